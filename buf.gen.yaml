@@ -1,0 +1,12 @@
+version: v2
+plugins:
+  - local: .tools/protoc-gen-go
+    out: proto
+    opt: paths=source_relative
+  - local: .tools/protoc-gen-go-grpc
+    out: proto
+    opt: paths=source_relative
+  - local: .tools/protoc-gen-connect-go
+    out: proto
+    # "simple" gives unary methods grpc-go's signature, so one handler serves both.
+    opt: [paths=source_relative, simple]
