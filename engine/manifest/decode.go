@@ -1,0 +1,153 @@
+package manifest
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	kjson "sigs.k8s.io/json"
+)
+
+// decodeAll decodes the objects in a JSON value, which may be a list.
+func decodeAll(data []byte, list header, found *findings, emit func(Object) error) error {
+	pieces, err := cutJSON(data, 0, list)
+	if err != nil {
+		return err
+	}
+	for _, p := range pieces {
+		if err := decodeObject(p.data, p.header, found, emit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func decodeObject(data []byte, h header, found *findings, emit func(Object) error) error {
+	if h.isList() {
+		return decodeAll(data, header{}, found, emit)
+	}
+	info, err := h.resolve()
+	if err != nil {
+		return err
+	}
+	if info == nil {
+		found.skipped = append(found.skipped, h.Kind)
+		return nil
+	}
+	object := info.newObject()
+	oddities, err := kjson.UnmarshalStrict(data, object)
+	if err != nil {
+		return describeBadValue(info, data, err)
+	}
+	if err := emit(object); err != nil {
+		return err
+	}
+	if want := info.version.String(); h.APIVersion != want {
+		found.warn("%s: apiVersion %q is read as %q, which is what Kubernetes serves", KeyOf(object), h.APIVersion, want)
+	}
+	for _, oddity := range oddities {
+		found.warn("%s: %v", KeyOf(object), oddity)
+	}
+	return nil
+}
+
+// resolve returns nil for a kind that is to be skipped.
+func (h header) resolve() (*kindInfo, error) {
+	if h.Kind == "" {
+		return nil, errors.New(`this is not a Kubernetes object: it has no "kind"`)
+	}
+	group, _, _ := strings.Cut(h.APIVersion, "/")
+	info := byKind[Kind(h.Kind)]
+	if strings.Contains(group, ".") && (info == nil || group != info.version.Group) {
+		return nil, nil // a custom resource, even if it is called Node or Service
+	}
+	if info == nil {
+		if meant, err := ParseKind(h.Kind); err == nil {
+			return nil, fmt.Errorf("unknown kind %q: did you mean %q?", h.Kind, meant)
+		}
+	}
+	return info, nil
+}
+
+// describeBadValue names the object and field behind a decoding error. Errors
+// from quantities and times carry no path, so it finds the field by decoding
+// ever smaller parts of the object.
+func describeBadValue(info *kindInfo, data []byte, cause error) error {
+	var tree map[string]any
+	if kjson.UnmarshalCaseSensitivePreserveInts(data, &tree) != nil {
+		return cause
+	}
+	try := func(part any) error {
+		data, err := json.Marshal(part)
+		if err != nil {
+			return err
+		}
+		return kjson.UnmarshalCaseSensitivePreserveInts(data, info.newObject())
+	}
+	path, value, cause := narrow("", tree, cause, try)
+
+	key := Key{Kind: info.kind}
+	if metadata, ok := tree["metadata"].(map[string]any); ok {
+		key.Namespace, _ = metadata["namespace"].(string)
+		key.Name, _ = metadata["name"].(string)
+	}
+	return fmt.Errorf("%s: %s: %s", key, strings.TrimPrefix(path, "."), advise(value, cause))
+}
+
+// narrow descends into value while some one child still makes try fail.
+func narrow(path string, value any, cause error, try func(any) error) (string, any, error) {
+	switch parent := value.(type) {
+	case map[string]any:
+		if try(map[string]any{}) != nil {
+			break
+		}
+		for _, key := range slices.Sorted(maps.Keys(parent)) {
+			tryChild := func(child any) error { return try(map[string]any{key: child}) }
+			if err := tryChild(parent[key]); err != nil {
+				return narrow(path+"."+key, parent[key], err, tryChild)
+			}
+		}
+	case []any:
+		if try([]any{}) != nil {
+			break
+		}
+		tryChild := func(child any) error { return try([]any{child}) }
+		for i, child := range parent {
+			if err := tryChild(child); err != nil {
+				return narrow(fmt.Sprintf("%s[%d]", path, i), child, err, tryChild)
+			}
+		}
+	}
+	return path, value, cause
+}
+
+func advise(value any, cause error) string {
+	shown, _ := json.Marshal(value) // it came from JSON
+	var mismatch *json.UnmarshalTypeError
+	switch {
+	case errors.Is(cause, resource.ErrFormatWrong), errors.Is(cause, resource.ErrSuffix), errors.Is(cause, resource.ErrNumeric):
+		return fmt.Sprintf("%.60s is not a quantity such as 500m, 2, 100k, 128Mi or 1G", shown)
+	case !errors.As(cause, &mismatch):
+		return fmt.Sprintf("%.60s: %v", shown, cause)
+	}
+	wanted := "a whole number in range"
+	switch mismatch.Type.Kind() {
+	case reflect.String:
+		wanted = "a string"
+		if mismatch.Value == "number" || mismatch.Value == "bool" {
+			wanted += ": put it in quotes"
+		}
+	case reflect.Bool:
+		wanted = "true or false"
+	case reflect.Slice:
+		wanted = "a list"
+	case reflect.Map, reflect.Struct:
+		wanted = "a mapping"
+	}
+	return fmt.Sprintf("found %.60s, but this must be %s", shown, wanted)
+}

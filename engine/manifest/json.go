@@ -1,0 +1,146 @@
+package manifest
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	kjson "sigs.k8s.io/json"
+)
+
+// header is what says how to decode an object.
+type header struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+}
+
+func (h header) isList() bool { return strings.HasSuffix(h.Kind, "List") }
+
+// within completes an item's header from its list's: the API server leaves the
+// kind out of the items of a typed list.
+func (h header) within(list header) header {
+	if h.Kind != "" || !list.isList() {
+		return h
+	}
+	return header{cmp.Or(h.APIVersion, list.APIVersion), strings.TrimSuffix(list.Kind, "List")}
+}
+
+// cutJSON finds the objects in a run of JSON values: objects, lists and arrays.
+// The pieces are slices of data, which begins on the given line.
+func cutJSON(data []byte, line int, list header) ([]piece, error) {
+	c := jsonCutter{data: data, line: line, decoder: kjson.NewDecoderCaseSensitivePreserveInts(bytes.NewReader(data))}
+	var pieces []piece
+	for start := c.next(); start < len(data); start = c.next() {
+		found, err := c.value(start, list)
+		if err != nil {
+			return nil, locateSyntaxError(data, start, line, err)
+		}
+		pieces = append(pieces, found...)
+	}
+	return pieces, nil
+}
+
+type jsonCutter struct {
+	data    []byte
+	decoder kjson.Decoder
+	line    int // of the byte at counted
+	counted int
+}
+
+// next returns the offset of the value that the decoder reads next.
+func (c *jsonCutter) next() int {
+	return len(c.data) - len(bytes.TrimLeft(c.data[c.decoder.InputOffset():], " \t\r\n,:"))
+}
+
+func (c *jsonCutter) lineAt(offset int) int {
+	c.line += bytes.Count(c.data[c.counted:offset], newline)
+	c.counted = offset
+	return c.line
+}
+
+func (c *jsonCutter) value(start int, list header) ([]piece, error) {
+	if c.data[start] == '[' {
+		return c.items(list)
+	}
+	whole := piece{line: c.lineAt(start)}
+	if token, err := c.decoder.Token(); err != nil || token == nil {
+		return nil, err
+	} else if c.data[start] != '{' {
+		return nil, errors.New("this is not a Kubernetes object: it has no fields")
+	}
+	var items []piece
+	for c.decoder.More() {
+		key, err := c.decoder.Token()
+		if err != nil {
+			return nil, err
+		}
+		switch {
+		case key == "kind" && whole.header.Kind != "":
+			err = errors.New(`"kind" is given twice`)
+		case key == "kind":
+			err = c.decoder.Decode(&whole.header.Kind)
+		case key == "apiVersion":
+			err = c.decoder.Decode(&whole.header.APIVersion)
+		case key == "items" && bytes.HasPrefix(c.data[c.next():], []byte("[")):
+			items, err = c.items(header{})
+		default:
+			err = c.decoder.Decode(&ignored{})
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if _, err := c.decoder.Token(); err != nil {
+		return nil, err
+	}
+	if !whole.header.isList() && (whole.header.Kind != "" || items == nil) {
+		whole.data, whole.header = c.data[start:c.decoder.InputOffset()], whole.header.within(list)
+		return []piece{whole}, nil
+	}
+	for i := range items { // only now: "kind" may follow "items"
+		items[i].header = items[i].header.within(whole.header)
+	}
+	return items, nil
+}
+
+func (c *jsonCutter) items(list header) ([]piece, error) {
+	if _, err := c.decoder.Token(); err != nil {
+		return nil, err
+	}
+	var items []piece
+	for c.decoder.More() {
+		start := c.next()
+		var h *header
+		if err := c.decoder.Decode(&h); err != nil {
+			return nil, fmt.Errorf("item %d of the list is not a Kubernetes object: %w", len(items)+1, err)
+		}
+		if h != nil {
+			items = append(items, piece{data: c.data[start:c.decoder.InputOffset()], line: c.lineAt(start), header: h.within(list)})
+		}
+	}
+	_, err := c.decoder.Token()
+	return items, err
+}
+
+// ignored takes any JSON value without building it.
+type ignored struct{}
+
+func (*ignored) UnmarshalJSON([]byte) error { return nil }
+
+// locateSyntaxError adds a line to an error in the value at start. Offsets from
+// a decoder that was read token by token are wrong, so it scans the value again.
+func locateSyntaxError(data []byte, start, line int, err error) error {
+	var syntax *json.SyntaxError
+	if again := json.NewDecoder(bytes.NewReader(data[start:])).Decode(&ignored{}); errors.As(again, &syntax) {
+		start, err = start+int(syntax.Offset)-1, fmt.Errorf("not valid JSON: %w", again)
+	} else if again != nil {
+		start, err = len(data)-1, errors.New("the JSON ends early: is the file cut short?")
+	}
+	if line == 0 {
+		return err
+	}
+	return fmt.Errorf("line %d: %w", line+bytes.Count(data[:start], newline), err)
+}

@@ -1,0 +1,137 @@
+// Package manifest turns files, as people save them, into Kubernetes objects as
+// the API server would have defaulted them, less whatever Berth must never
+// store. It also defines the encoded form in which objects are kept.
+package manifest
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// Object is a pointer to one of k8s.io/api's types, such as *corev1.Pod.
+type Object interface {
+	metav1.Object
+	runtime.Object
+	Marshal() ([]byte, error)
+	Unmarshal([]byte) error
+}
+
+// Key identifies an object. Namespace is empty for cluster-wide kinds.
+type Key struct {
+	Kind      Kind
+	Namespace string
+	Name      string
+}
+
+// NewKey builds a key from what a user typed: any spelling of the kind, and a
+// namespace that defaults to "default".
+func NewKey(kind, namespace, name string) (Key, error) {
+	parsed, err := ParseKind(kind)
+	if err != nil {
+		return Key{}, err
+	}
+	if name == "" {
+		return Key{}, fmt.Errorf("no name is given for the %s", parsed)
+	}
+	if !parsed.Namespaced() {
+		return Key{Kind: parsed, Name: name}, nil
+	}
+	return Key{parsed, cmp.Or(namespace, metav1.NamespaceDefault), name}, nil
+}
+
+// KeyOf returns an object's key.
+func KeyOf(object Object) Key {
+	return Key{KindOf(object), object.GetNamespace(), object.GetName()}
+}
+
+// ParseKey is the inverse of Key.String.
+func ParseKey(text string) Key {
+	kind, rest, _ := strings.Cut(text, "/")
+	if namespace, name, ok := strings.Cut(rest, "/"); ok {
+		return Key{Kind(kind), namespace, name}
+	}
+	return Key{Kind: Kind(kind), Name: rest}
+}
+
+// String returns "Kind/namespace/name", or "Kind/name".
+func (k Key) String() string { return string(k.Kind) + "/" + k.Path() }
+
+// Path returns "namespace/name", or the name alone.
+func (k Key) Path() string {
+	if k.Namespace == "" {
+		return k.Name
+	}
+	return k.Namespace + "/" + k.Name
+}
+
+// Record is an object in Kubernetes' protobuf encoding, which is deterministic:
+// equal objects have equal records. Nil Data stands for the object's absence.
+type Record struct {
+	Key  Key
+	Data []byte
+}
+
+// Encode returns an object's record.
+func Encode(object Object) Record {
+	data, err := object.Marshal()
+	if err != nil {
+		// The generated marshallers fail only on embedded JSON, which no kind
+		// in the table has once managedFields is gone.
+		panic(fmt.Sprintf("encode %s: %v", KeyOf(object), err))
+	}
+	return Record{KeyOf(object), data}
+}
+
+// Decode returns a new copy of the object.
+func (r Record) Decode() (Object, error) {
+	info := byKind[r.Key.Kind]
+	if info == nil {
+		return nil, fmt.Errorf("decode %s: unknown kind", r.Key)
+	}
+	object := info.newObject()
+	if err := object.Unmarshal(r.Data); err != nil {
+		return nil, fmt.Errorf("decode %s: %w", r.Key, err)
+	}
+	return object, nil
+}
+
+// JSON returns the object as a manifest that Read accepts.
+func (r Record) JSON() ([]byte, error) {
+	object, err := r.Decode()
+	if err != nil {
+		return nil, err
+	}
+	object.GetObjectKind().SetGroupVersionKind(byKind[r.Key.Kind].version.WithKind(string(r.Key.Kind)))
+	return json.Marshal(object)
+}
+
+// Template returns a controller's pod template and its path in the manifest, or
+// nil if the object makes no pods.
+func Template(object Object) (template *corev1.PodTemplateSpec, path string) {
+	const usual = "spec.template"
+	switch o := object.(type) {
+	case *appsv1.Deployment:
+		return &o.Spec.Template, usual
+	case *appsv1.ReplicaSet:
+		return &o.Spec.Template, usual
+	case *appsv1.StatefulSet:
+		return &o.Spec.Template, usual
+	case *appsv1.DaemonSet:
+		return &o.Spec.Template, usual
+	case *corev1.ReplicationController:
+		return o.Spec.Template, usual
+	case *batchv1.Job:
+		return &o.Spec.Template, usual
+	case *batchv1.CronJob:
+		return &o.Spec.JobTemplate.Spec.Template, "spec.jobTemplate.spec.template"
+	}
+	return nil, ""
+}

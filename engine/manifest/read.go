@@ -1,0 +1,216 @@
+package manifest
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"regexp"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/berthproject/berth/engine/internal/parallel"
+)
+
+// Source is something to read objects from.
+type Source struct {
+	// Name is what errors and warnings call it.
+	Name string
+	// Namespace is given to objects that name none. Empty means "default".
+	Namespace string
+	// Data is YAML or JSON: UTF-8, or UTF-16 with a byte-order mark.
+	Data []byte
+	// Protobuf, when set, says that Data is instead one encoded object of this kind.
+	Protobuf Kind
+}
+
+// maxWarnings keeps one mistake in 100,000 pods from burying the answer.
+const maxWarnings = 100
+
+// Report collects what reading passed over. The zero value is ready to use.
+type Report struct {
+	// Skipped counts, by kind, the objects that have no bearing on placement.
+	Skipped map[string]int32
+
+	warnings []string
+	unlisted int
+}
+
+// Warn adds a warning.
+func (r *Report) Warn(format string, args ...any) {
+	if len(r.warnings) == maxWarnings {
+		r.unlisted++
+		return
+	}
+	r.warnings = append(r.warnings, fmt.Sprintf(format, args...))
+}
+
+// Warnings returns the first hundred warnings, and then a count of the rest.
+func (r *Report) Warnings() []string {
+	if r.unlisted == 0 {
+		return r.warnings
+	}
+	return append(r.warnings[:maxWarnings:maxWarnings], fmt.Sprintf("and %d more warnings", r.unlisted))
+}
+
+// Read decodes every object in a source and returns what convert makes of each,
+// in the source's order. convert is called from several goroutines, and lets a
+// caller keep less than the decoded object: 100,000 real pods take 635 MB.
+//
+// The first error stops the reading, and names the source, line and object.
+func Read[T any](source Source, report *Report, convert func(Object) (T, error)) ([]T, error) {
+	name := cmp.Or(source.Name, "manifest")
+	if source.Protobuf != "" {
+		object, err := Record{Key{Kind: source.Protobuf}, source.Data}.Decode()
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		value, err := accept(object, source.Namespace, 0, convert)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		return []T{value}, nil
+	}
+
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), source.Data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	pieces, err := cut(withoutLogs(text))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	findings := make([]findings, len(pieces))
+	values := make([][]T, len(pieces))
+	err = parallel.Each(len(pieces), func(i int) error {
+		err := pieces[i].decode(&findings[i], func(object Object) error {
+			value, err := accept(object, source.Namespace, i+len(values[i]), convert)
+			values[i] = append(values[i], value)
+			return err
+		})
+		if err != nil {
+			return fmt.Errorf("%s:%d: %w", name, pieces[i].line, err)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	all := make([]T, 0, len(pieces))
+	for i, found := range findings {
+		all = append(all, values[i]...)
+		for _, warning := range found.warnings {
+			report.Warn("%s:%d: %s", name, pieces[i].line, warning)
+		}
+		for _, kind := range found.skipped {
+			if report.Skipped == nil {
+				report.Skipped = map[string]int32{}
+			}
+			report.Skipped[kind]++
+		}
+	}
+	return all, nil
+}
+
+// findings is what decoding one piece passed over.
+type findings struct {
+	warnings []string
+	skipped  []string // kinds
+}
+
+func (f *findings) warn(format string, args ...any) {
+	f.warnings = append(f.warnings, fmt.Sprintf(format, args...))
+}
+
+// accept completes a decoded object and converts it. position tells apart the
+// objects that leave their name to the server.
+func accept[T any](object Object, namespace string, position int, convert func(Object) (T, error)) (value T, err error) {
+	kind := KindOf(object)
+	switch {
+	case object.GetName() != "":
+	case object.GetGenerateName() != "":
+		object.SetName(fmt.Sprint(object.GetGenerateName(), position))
+	default:
+		return value, fmt.Errorf("%s: metadata.name is missing", kind)
+	}
+	if kind.Namespaced() {
+		object.SetNamespace(cmp.Or(object.GetNamespace(), namespace, "default"))
+	} else {
+		object.SetNamespace("")
+	}
+	Normalize(object)
+	if value, err = convert(object); err != nil {
+		return value, fmt.Errorf("%s: %w", KeyOf(object), err)
+	}
+	return value, nil
+}
+
+// Normalize gives an object that did not come through Read the same treatment:
+// it fills in the API server's defaults and removes what is never stored.
+func Normalize(object Object) {
+	setDefaults(object)
+	strip(object)
+}
+
+// piece is a part of a source that can be decoded by itself: a document, or an
+// item of a list.
+type piece struct {
+	data   []byte
+	line   int
+	yaml   bool
+	header header // for JSON its own; for YAML its list's, if it is an item
+}
+
+func (p piece) decode(found *findings, emit func(Object) error) error {
+	if !p.yaml {
+		return decodeObject(p.data, p.header, found, emit)
+	}
+	data, err := yamlToJSON(p, found)
+	if err != nil {
+		return err
+	}
+	return decodeAll(data, p.header, found, emit)
+}
+
+var jsonStart = regexp.MustCompile(`\A\s*(\{\s*"|\[\s*[{\]])`)
+
+// cut divides a text into pieces without decoding them.
+func cut(text []byte) ([]piece, error) {
+	var pieces []piece
+	for document, line := range documents(text) {
+		if !jsonStart.Match(document) {
+			pieces = append(pieces, cutYAML(document, line)...)
+			continue
+		}
+		items, err := cutJSON(document, line, header{})
+		if err != nil {
+			return nil, err
+		}
+		pieces = append(pieces, items...)
+	}
+	return pieces, nil
+}
+
+// withoutLogs blanks the container logs that `kubectl cluster-info dump` prints
+// between its lists, keeping line numbers.
+func withoutLogs(text []byte) []byte {
+	const start, end = "\n==== START logs for ", "==== END logs for "
+	var kept []byte
+	for {
+		before, rest, found := bytes.Cut(text, []byte(start))
+		if !found && kept == nil {
+			return text
+		}
+		kept = append(kept, before...)
+		if !found {
+			return kept
+		}
+		subject, _, _ := bytes.Cut(rest, newline)
+		var logs []byte
+		logs, text, _ = bytes.Cut(rest, append([]byte(end), bytes.TrimSpace(subject)...))
+		kept = append(kept, bytes.Repeat(newline, 1+bytes.Count(logs, newline))...)
+	}
+}
+
+var newline = []byte("\n")

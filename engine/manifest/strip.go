@@ -1,0 +1,98 @@
+package manifest
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"iter"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// omittedDigest is the annotation, on a pod template, that stands in for its
+// containers' env, command and args, so that a change to those is still a
+// change to the template.
+const omittedDigest = "berth/omitted-digest"
+
+// strip removes what may hold a secret, and what changes all the time without
+// changing any answer: an object that differs only there makes no revision.
+func strip(object Object) {
+	object.SetManagedFields(nil)
+	object.SetResourceVersion("")
+	delete(object.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
+
+	if template, _ := Template(object); template != nil {
+		if omitted := stripContainers(&template.Spec); len(omitted) > 0 {
+			data, _ := json.Marshal(omitted) // strings and API types always encode
+			digest := sha256.Sum256(data)
+			metav1.SetMetaDataAnnotation(&template.ObjectMeta, omittedDigest, hex.EncodeToString(digest[:8]))
+		}
+	}
+	switch o := object.(type) {
+	case *corev1.Pod:
+		stripContainers(&o.Spec)
+		o.Spec.EphemeralContainers = nil
+		stripPodStatus(&o.Status)
+	case *corev1.Node:
+		for i := range o.Status.Conditions {
+			o.Status.Conditions[i].LastHeartbeatTime = metav1.Time{}
+		}
+	}
+}
+
+// stripContainers returns what it removed.
+func stripContainers(spec *corev1.PodSpec) (omitted []corev1.Container) {
+	for c := range Containers(spec) {
+		if len(c.Env)+len(c.Command)+len(c.Args) > 0 {
+			omitted = append(omitted, corev1.Container{Name: c.Name, Env: c.Env, Command: c.Command, Args: c.Args})
+		}
+		c.Env, c.Command, c.Args = nil, nil, nil
+	}
+	return omitted
+}
+
+func stripPodStatus(status *corev1.PodStatus) {
+	var conditions []corev1.PodCondition
+	for _, c := range status.Conditions {
+		switch c.Type {
+		case corev1.PodReady, corev1.PodResizePending, corev1.DisruptionTarget:
+			conditions = append(conditions, corev1.PodCondition{Type: c.Type, Status: c.Status, Reason: c.Reason})
+		}
+	}
+	*status = corev1.PodStatus{
+		Phase:                 status.Phase,
+		Conditions:            conditions,
+		NominatedNodeName:     status.NominatedNodeName,
+		StartTime:             status.StartTime,
+		QOSClass:              status.QOSClass,
+		AllocatedResources:    status.AllocatedResources,
+		Resources:             status.Resources,
+		InitContainerStatuses: resourcesOnly(status.InitContainerStatuses),
+		ContainerStatuses:     resourcesOnly(status.ContainerStatuses),
+	}
+}
+
+// resourcesOnly keeps what a resize in progress is judged by.
+func resourcesOnly(statuses []corev1.ContainerStatus) []corev1.ContainerStatus {
+	for i, s := range statuses {
+		statuses[i] = corev1.ContainerStatus{Name: s.Name, AllocatedResources: s.AllocatedResources, Resources: s.Resources}
+	}
+	return slices.DeleteFunc(statuses, func(s corev1.ContainerStatus) bool {
+		return s.AllocatedResources == nil && s.Resources == nil
+	})
+}
+
+// Containers yields a pod's init containers and then its others.
+func Containers(spec *corev1.PodSpec) iter.Seq[*corev1.Container] {
+	return func(yield func(*corev1.Container) bool) {
+		for _, list := range [...][]corev1.Container{spec.InitContainers, spec.Containers} {
+			for i := range list {
+				if !yield(&list[i]) {
+					return
+				}
+			}
+		}
+	}
+}

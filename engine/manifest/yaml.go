@@ -1,0 +1,137 @@
+package manifest
+
+import (
+	"bytes"
+	"fmt"
+	"iter"
+	"regexp"
+	"slices"
+
+	yamlv3 "go.yaml.in/yaml/v3"
+	"sigs.k8s.io/yaml"
+)
+
+// documents yields each YAML document of a text, with its first line's number.
+// apimachinery's splitter is not used: it gives no line numbers, and drops a
+// last line whose length is a multiple of 4,096.
+func documents(text []byte) iter.Seq2[[]byte, int] {
+	return func(yield func([]byte, int) bool) {
+		start, startLine, offset, number := 0, 1, 0, 1
+		for line := range bytes.Lines(text) {
+			if marker := markerLength(line); marker > 0 {
+				if !yield(text[start:offset], startLine) {
+					return
+				}
+				start, startLine = offset+marker, number
+				if len(bytes.TrimSpace(line[marker:])) == 0 {
+					start, startLine = offset+len(line), number+1
+				}
+			}
+			offset, number = offset+len(line), number+1
+		}
+		yield(text[start:], startLine)
+	}
+}
+
+var marker = regexp.MustCompile(`\A(\x{FEFF}?(---|\.\.\.)(\s|\z)|%YAML .*)`)
+
+// markerLength returns how much of a line is a boundary between documents.
+func markerLength(line []byte) int {
+	if len(line) < 3 || line[0] == ' ' || line[1] == ' ' {
+		return 0
+	}
+	return len(bytes.TrimRight(marker.Find(line), "\n"))
+}
+
+var anchor = regexp.MustCompile(`[\s\[{,]&\w`)
+
+// cutYAML divides a list in kubectl's layout into its items, since converting
+// 10,000 real pods whole takes 960 MB and one core. Any other document, and a
+// list whose items may share anchors, stays in one piece.
+func cutYAML(document []byte, line int) []piece {
+	whole := []piece{{data: document, line: line, yaml: true}}
+	var (
+		items   []piece
+		outside []byte
+		inItems bool
+		offset  int
+	)
+	if !bytes.Contains(document, []byte("items:")) {
+		return whole
+	}
+	for text := range bytes.Lines(document) {
+		switch {
+		case inItems && bytes.HasPrefix(text, []byte("- ")):
+			items = append(items, piece{data: document[offset : offset+len(text)], line: line, yaml: true})
+		case inItems && len(items) > 0 && bytes.ContainsAny(text[:1], " #\r\n"):
+			last := &items[len(items)-1]
+			last.data = last.data[:len(last.data)+len(text)]
+		default:
+			inItems = string(bytes.TrimRight(text, " \r\n")) == "items:"
+			outside = append(outside, text...)
+		}
+		offset, line = offset+len(text), line+1
+	}
+	var list struct {
+		header
+		Items    any `json:"items"`
+		Metadata any `json:"metadata"`
+	}
+	if len(items) == 0 || yaml.UnmarshalStrict(outside, &list) != nil || !list.isList() || list.Items != nil ||
+		bytes.IndexByte(document, '&') >= 0 && anchor.Match(document) {
+		return whole
+	}
+	for i := range items {
+		items[i].header = list.header
+	}
+	return items
+}
+
+// yamlToJSON converts as kubectl does, so that `1.20` stays a number and is
+// refused as a label value, not silently read as "1.2".
+func yamlToJSON(p piece, found *findings) ([]byte, error) {
+	data, err := yaml.YAMLToJSONStrict(p.data)
+	if err == nil {
+		return data, nil
+	}
+	// The strict converter also refuses valid `<<` overrides and harmless
+	// repeats, so take a closer look.
+	if data, err = yaml.YAMLToJSON(p.data); err != nil {
+		_, err = yaml.YAMLToJSON(slices.Concat(bytes.Repeat(newline, p.line-1), p.data)) // for the file's line numbers
+		return nil, err
+	}
+	var tree yamlv3.Node
+	if err := yamlv3.Unmarshal(p.data, &tree); err != nil {
+		return nil, err
+	}
+	return data, checkRepeats(&tree, p.line-1, found)
+}
+
+// checkRepeats looks for keys that a mapping has twice. Charts often repeat a
+// label, and the last one wins. A repeat among an object's own top-level keys
+// is two objects run together, of which one would be lost.
+func checkRepeats(node *yamlv3.Node, linesBefore int, found *findings) error {
+	if node.Kind == yamlv3.MappingNode {
+		seen := map[string]bool{}
+		var repeats []*yamlv3.Node
+		for pair := range slices.Chunk(node.Content, 2) {
+			key := pair[0]
+			if seen[key.Value] && key.Value != "<<" {
+				repeats = append(repeats, key)
+			}
+			seen[key.Value] = true
+		}
+		for _, key := range repeats {
+			if seen["kind"] && (seen["metadata"] || seen["items"]) {
+				return fmt.Errorf("line %d: %q is given twice: is a `---` missing between two objects?", linesBefore+key.Line, key.Value)
+			}
+			found.warn("line %d: %q is given twice; the last one counts", linesBefore+key.Line, key.Value)
+		}
+	}
+	for _, child := range node.Content {
+		if err := checkRepeats(child, linesBefore, found); err != nil {
+			return err
+		}
+	}
+	return nil
+}
