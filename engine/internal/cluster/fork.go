@@ -1,0 +1,90 @@
+package cluster
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+
+	"github.com/berthproject/berth/engine/internal/cow"
+	"github.com/berthproject/berth/engine/manifest"
+)
+
+// Fork builds a snapshot from another, copying only what it changes. It belongs
+// to one goroutine.
+type Fork struct {
+	state Snapshot
+	owner *cow.Owner
+}
+
+// Fork returns a builder that starts from s. It does not write to s.
+func (s *Snapshot) Fork() *Fork { return &Fork{*s, new(cow.Owner)} }
+
+// View returns the fork's state for reading. It follows later writes, so it
+// must not be forked or handed on: Freeze is for that.
+func (f *Fork) View() *Snapshot { return &f.state }
+
+// Freeze returns the fork's state as a snapshot, which later writes leave alone.
+func (f *Fork) Freeze() *Snapshot {
+	f.owner = new(cow.Owner)
+	return new(f.state)
+}
+
+// PutObject creates or replaces an object, which the fork keeps.
+func (f *Fork) PutObject(object manifest.Object) {
+	f.Put(f.state.Prepare(object, manifest.Encode(object)))
+}
+
+// Put creates or replaces an object.
+func (f *Fork) Put(e Entry) {
+	if e.pod != nil {
+		f.PutPod(*e.pod)
+		return
+	}
+	f.Delete(e.Key)
+	f.index(e.value, true)
+	if template, _ := manifest.Template(e.value); template != nil || e.Key.Kind == manifest.Node {
+		e.value = nil
+	}
+	f.state.objects.Edit(f.owner, e.Key.Kind).Set(f.owner, e.Key.Path(), new(e))
+}
+
+// Delete removes an object, if it is there. A node's pods stay, as they do in
+// Kubernetes, and count for nothing until a node of that name is back.
+func (f *Fork) Delete(key manifest.Key) {
+	if key.Kind == manifest.Pod {
+		f.DeletePod(key.Path())
+	} else if old := f.state.objects.Get(key.Kind).Get(key.Path()); old != nil {
+		f.index(old.object(), false)
+		f.state.objects.Edit(f.owner, key.Kind).Delete(f.owner, key.Path())
+	}
+}
+
+// index adds an object to the indexes or takes it out. One function does both,
+// so that the two cannot drift apart.
+func (f *Fork) index(object manifest.Object, add bool) {
+	switch o := object.(type) {
+	case *corev1.Node:
+		f.indexNode(o, add)
+	case *storagev1.CSINode:
+		f.indexCSINode(o, add)
+	case *storagev1.VolumeAttachment:
+		f.indexAttachment(o, add)
+	case *corev1.Service:
+		setIf(f.owner, &f.state.services, serviceKey(o), o, add)
+	}
+}
+
+func setIf[V any](o *cow.Owner, m *cow.Map[string, V], key string, value V, add bool) {
+	if add {
+		m.Set(o, key, value)
+	} else {
+		m.Delete(o, key)
+	}
+}
+
+// sign is 1 for adding and -1 for taking away.
+func sign(add bool) int64 {
+	if add {
+		return 1
+	}
+	return -1
+}

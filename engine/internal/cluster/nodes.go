@@ -1,0 +1,189 @@
+package cluster
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"iter"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+
+	"github.com/berthproject/berth/engine/internal/cow"
+)
+
+type nodeIndex struct {
+	ids      cow.Map[string, NodeID]
+	idPool   idPool
+	nodes    cow.Column[*Node]
+	lots     cow.Column[uint64]
+	present  Posting // slots whose Node object exists
+	cordoned Posting
+
+	resources cow.Map[corev1.ResourceName, Resource]
+	labels    cow.Map[string, Topology]
+	taints    cow.Map[string, TaintedNodes]
+	images    cow.Map[string, cow.Map[int64, Posting]] // by name, then reported size
+	features  cow.Map[string, Posting]
+}
+
+// Node is a slot: everything that is filed under one node's name. A slot lasts
+// while anything names it, so a pod may arrive before its node.
+type Node struct {
+	Name        string
+	Labels      map[string]string
+	Taints      []corev1.Taint
+	Pods        []*Pod // bound and not finished, in no particular order
+	CSI         *storagev1.CSINode
+	Attachments []*storagev1.VolumeAttachment
+	Volumes     int // claims and disks of Pods, repeats included
+
+	present bool
+	owner   *cow.Owner
+}
+
+// TaintedNodes is the nodes that have one taint.
+type TaintedNodes struct {
+	Taint corev1.Taint
+	Nodes Posting
+}
+
+// NewSet returns an empty set with room for this snapshot's nodes.
+func (s *Snapshot) NewSet() NodeSet { return make(NodeSet, s.Words()) }
+
+// Words returns the length of this snapshot's sets.
+func (s *Snapshot) Words() int { return (int(s.idPool.next) + 63) / 64 }
+
+// Nodes returns the nodes that exist.
+func (s *Snapshot) Nodes() Posting { return s.present }
+
+// Cordoned returns the nodes that are marked unschedulable.
+func (s *Snapshot) Cordoned() Posting { return s.cordoned }
+
+// Declaring returns the nodes that declare a feature.
+func (s *Snapshot) Declaring(feature string) Posting { return s.features.Get(feature) }
+
+// Node returns what is in a slot.
+func (s *Snapshot) Node(n NodeID) *Node { return s.nodes.Get(int(n)) }
+
+// NodeNamed returns the slot of a node that exists.
+func (s *Snapshot) NodeNamed(name string) (NodeID, bool) {
+	n, ok := s.ids.Lookup(name)
+	return n, ok && s.Node(n).present
+}
+
+// Lots returns a chunk of the numbers that break ties between nodes: the lowest
+// wins. A lot is a hash of the node's name, so it is the same on every server.
+func (s *Snapshot) Lots(chunk int) *[cow.ChunkSize]uint64 { return s.lots.Chunk(chunk) }
+
+// Lot returns one node's lot.
+func (s *Snapshot) Lot(n NodeID) uint64 { return s.lots.Get(int(n)) }
+
+// Taints yields each distinct taint with its nodes.
+func (s *Snapshot) Taints() iter.Seq2[string, TaintedNodes] { return s.taints.All() }
+
+// Image yields each size that nodes report for an image, with those nodes.
+func (s *Snapshot) Image(name string) iter.Seq2[int64, Posting] { return s.images.Get(name).All() }
+
+// editNode returns a name's slot for writing, making one if there is none.
+// Call releaseNode after taking something out of it.
+func (f *Fork) editNode(name string) (NodeID, *Node) {
+	s := &f.state
+	n, ok := s.ids.Lookup(name)
+	if !ok {
+		n = NodeID(s.idPool.take())
+		s.ids.Set(f.owner, name, n)
+	}
+	slot := s.nodes.Edit(f.owner, int(n))
+	switch {
+	case !ok:
+		*slot = &Node{Name: name, owner: f.owner}
+	case (*slot).owner != f.owner:
+		mine := **slot
+		mine.owner, mine.Pods, mine.Attachments = f.owner, slices.Clone(mine.Pods), slices.Clone(mine.Attachments)
+		*slot = &mine
+	}
+	return n, *slot
+}
+
+func (f *Fork) releaseNode(n NodeID, node *Node) {
+	if !node.present && node.CSI == nil && len(node.Pods)+len(node.Attachments) == 0 {
+		f.state.ids.Delete(f.owner, node.Name)
+		*f.state.nodes.Edit(f.owner, int(n)) = nil
+		f.state.idPool.give(int32(n))
+	}
+}
+
+func (f *Fork) indexNode(object *corev1.Node, add bool) {
+	s, o := &f.state, f.owner
+	n, node := f.editNode(object.Name)
+	node.present, node.Labels, node.Taints = add, nil, nil
+	if add {
+		node.Labels, node.Taints = object.Labels, object.Spec.Taints
+		hash := sha256.Sum256([]byte(object.Name))
+		*s.lots.Edit(o, int(n)) = binary.BigEndian.Uint64(hash[:])
+	}
+	s.present.set(o, n, add)
+	if object.Spec.Unschedulable {
+		s.cordoned.set(o, n, add)
+	}
+	for _, amount := range AmountsOf(object.Status.Allocatable) {
+		*s.resources.Edit(o, amount.Name).Allocatable.Edit(o, int(n)) += sign(add) * amount.Value
+	}
+	for key, value := range object.Labels {
+		topology := s.labels.Edit(o, key)
+		if topology.set(o, n, value, add); topology.Nodes.Empty() {
+			s.labels.Delete(o, key)
+		}
+	}
+	for _, taint := range object.Spec.Taints {
+		key := taint.ToString()
+		tainted := s.taints.Edit(o, key)
+		tainted.Taint = corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect}
+		if tainted.Nodes.set(o, n, add); tainted.Nodes.Empty() {
+			s.taints.Delete(o, key)
+		}
+	}
+	for _, image := range object.Status.Images {
+		for _, name := range image.Names {
+			sizes := s.images.Edit(o, name)
+			if post(o, sizes, image.SizeBytes, n, add); sizes.Len() == 0 {
+				s.images.Delete(o, name)
+			}
+		}
+	}
+	for _, feature := range object.Status.DeclaredFeatures {
+		post(o, &s.features, feature, n, add)
+	}
+	f.releaseNode(n, node)
+}
+
+// post changes a key's posting, and drops the key with its last node.
+func post[K string | int64](o *cow.Owner, index *cow.Map[K, Posting], key K, n NodeID, add bool) {
+	posting := index.Edit(o, key)
+	if posting.set(o, n, add); posting.Empty() {
+		index.Delete(o, key)
+	}
+}
+
+func (f *Fork) indexCSINode(csi *storagev1.CSINode, add bool) {
+	n, node := f.editNode(csi.Name)
+	if node.CSI = nil; add {
+		node.CSI = csi
+	}
+	f.releaseNode(n, node)
+}
+
+func (f *Fork) indexAttachment(attachment *storagev1.VolumeAttachment, add bool) {
+	n, node := f.editNode(attachment.Spec.NodeName)
+	node.Attachments = withOrWithout(node.Attachments, attachment, add)
+	f.releaseNode(n, node)
+}
+
+func withOrWithout[T comparable](list []T, item T, add bool) []T {
+	if add {
+		return append(list, item)
+	}
+	i := slices.Index(list, item)
+	return slices.Delete(list, i, i+1)
+}

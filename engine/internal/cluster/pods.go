@@ -1,0 +1,146 @@
+package cluster
+
+import (
+	"iter"
+	"math"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berthproject/berth/engine/internal/cow"
+	"github.com/berthproject/berth/engine/manifest"
+)
+
+type podIndex struct {
+	pods       cow.Map[string, *Pod] // by path, as are the next two
+	pending    cow.Map[string, *Pod]
+	nominated  cow.Map[string, *Pod]
+	priorities cow.Map[int32, int32] // pods on nodes
+	groupIndex
+}
+
+// Pod is what sets one pod apart from its replicas.
+type Pod struct {
+	*Shape
+	Path      string // "namespace/name"
+	Node      string // empty while it is pending
+	Nominated string // the node that a pending pod has preempted on
+	Started   int64  // in Unix seconds; the largest value if it has not started
+	Preempted bool   // it is terminating to make room for another
+
+	data []byte
+}
+
+// NewPod returns the compact form of a pod whose shape is known.
+func NewPod(pod *corev1.Pod, shape *Shape) Pod {
+	p := Pod{Shape: shape, Path: pod.Namespace + "/" + pod.Name, Node: pod.Spec.NodeName, Started: math.MaxInt64}
+	if p.Node == "" {
+		p.Nominated = pod.Status.NominatedNodeName
+	}
+	if pod.Status.StartTime != nil {
+		p.Started = pod.Status.StartTime.Unix()
+	}
+	for _, c := range pod.Status.Conditions {
+		if c.Type == corev1.DisruptionTarget {
+			p.Preempted = shape.Terminating && c.Status == corev1.ConditionTrue && c.Reason == corev1.PodReasonPreemptionByScheduler
+		}
+	}
+	return p
+}
+
+// Name returns the pod's name.
+func (p *Pod) Name() string { return p.Path[len(p.Namespace)+1:] }
+
+// Key returns the pod's key.
+func (p *Pod) Key() manifest.Key {
+	return manifest.Key{Kind: manifest.Pod, Namespace: p.Namespace, Name: p.Name()}
+}
+
+// Pod returns the pod at "namespace/name", or nil.
+func (s *Snapshot) Pod(path string) *Pod { return s.pods.Get(path) }
+
+// Pending yields by path the pods that wait for a node, in one namespace or,
+// if that is empty, in all.
+func (s *Snapshot) Pending(namespace string) iter.Seq2[string, *Pod] {
+	if namespace == "" {
+		return s.pending.All()
+	}
+	return cow.WithPrefix(s.pending, namespace+"/")
+}
+
+// Nominated yields the pending pods that have a nominated node.
+func (s *Snapshot) Nominated() iter.Seq2[string, *Pod] { return s.nominated.All() }
+
+// RunsBelow reports whether any pod on a node has less than this priority.
+func (s *Snapshot) RunsBelow(priority int32) bool {
+	for lowest := range s.priorities.All() {
+		return lowest < priority
+	}
+	return false
+}
+
+// PutPod creates or replaces a pod.
+func (f *Fork) PutPod(p Pod) {
+	slot := f.state.pods.Edit(f.owner, p.Path)
+	if *slot != nil {
+		f.indexPod(*slot, false)
+	}
+	*slot = &p
+	f.indexPod(&p, true)
+}
+
+// DeletePod removes the pod at "namespace/name", if there is one.
+func (f *Fork) DeletePod(path string) {
+	if p := f.state.pods.Get(path); p != nil {
+		f.indexPod(p, false)
+		f.state.pods.Delete(f.owner, path)
+	}
+}
+
+func (f *Fork) indexPod(p *Pod, add bool) {
+	s, o := &f.state, f.owner
+	group := f.editGroup(p.Shape)
+	if add {
+		p.Shape = group.shape // let go of an equal copy
+	}
+	group.pods += int32(sign(add))
+	switch {
+	case p.Finished:
+	case p.Node == "":
+		setIf(o, &s.pending, p.Path, p, add)
+		if p.Nominated != "" {
+			setIf(o, &s.nominated, p.Path, p, add)
+		}
+	default:
+		count(o, &group.nodes, f.seat(p, add), add)
+		count(o, &s.priorities, p.Priority, add)
+	}
+	f.releaseGroup(group)
+}
+
+// seat puts a pod on its node or takes it off.
+func (f *Fork) seat(p *Pod, add bool) NodeID {
+	o, resources := f.owner, &f.state.resources
+	n, node := f.editNode(p.Node)
+	if add {
+		p.Node = node.Name // likewise
+	}
+	node.Pods = withOrWithout(node.Pods, p, add)
+	node.Volumes += int(sign(add)) * (len(p.Claims) + len(p.Disks))
+
+	*resources.Edit(o, corev1.ResourcePods).Requested.Edit(o, int(n)) += sign(add)
+	*resources.Edit(o, corev1.ResourceCPU).Assumed.Edit(o, int(n)) += sign(add) * p.Assumed.CPU
+	*resources.Edit(o, corev1.ResourceMemory).Assumed.Edit(o, int(n)) += sign(add) * p.Assumed.Memory
+	for _, amount := range p.Requests {
+		*resources.Edit(o, amount.Name).Requested.Edit(o, int(n)) += sign(add) * amount.Value
+	}
+	f.releaseNode(n, node)
+	return n
+}
+
+// count changes a key's count by one, and drops the key at zero.
+func count[K int32 | NodeID](o *cow.Owner, counts *cow.Map[K, int32], key K, add bool) {
+	n := counts.Edit(o, key)
+	if *n += int32(sign(add)); *n == 0 {
+		counts.Delete(o, key)
+	}
+}

@@ -1,0 +1,106 @@
+package cluster
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/berthproject/berth/engine/internal/cow"
+)
+
+// Resource is one resource on every node, in the units of Amount.
+type Resource struct {
+	Allocatable cow.Column[int64]
+	Requested   cow.Column[int64]
+	// Assumed is Requested with a default for each container that requests
+	// nothing. It is kept for CPU and memory, which are scored by it.
+	Assumed cow.Column[int64]
+}
+
+// Resource returns a resource's columns. Those of a fork's view are good until
+// its next write.
+func (s *Snapshot) Resource(name corev1.ResourceName) Resource { return s.resources.Get(name) }
+
+// MaxAmount caps every amount, at 64 PiB, so that percentages cannot overflow.
+const MaxAmount = 1 << 56
+
+// Amount is a quantity as kube-scheduler counts it: millicores for CPU, and
+// whole units, rounded up, for everything else.
+type Amount struct {
+	Name   corev1.ResourceName
+	Value  int64
+	Binary bool // written as Ki, Mi or Gi
+}
+
+// Amounts lists CPU, memory and ephemeral storage first, as kube-scheduler's
+// reasons do, and then the rest by name.
+type Amounts []Amount
+
+// AmountsOf converts a resource list.
+func AmountsOf(list corev1.ResourceList) Amounts {
+	amounts := make(Amounts, 0, len(list))
+	for name, quantity := range list {
+		amounts = append(amounts, Amount{name, valueOf(name, quantity), quantity.Format == resource.BinarySI})
+	}
+	slices.SortFunc(amounts, func(a, b Amount) int {
+		return cmp.Or(rank(a.Name)-rank(b.Name), cmp.Compare(a.Name, b.Name))
+	})
+	return amounts
+}
+
+func rank(name corev1.ResourceName) int {
+	switch name {
+	case corev1.ResourceCPU:
+		return 0
+	case corev1.ResourceMemory:
+		return 1
+	case corev1.ResourceEphemeralStorage:
+		return 2
+	}
+	return 3
+}
+
+func valueOf(name corev1.ResourceName, quantity resource.Quantity) int64 {
+	scale, perUnit := resource.Scale(0), 1.0
+	if name == corev1.ResourceCPU {
+		scale, perUnit = resource.Milli, 1000
+	}
+	if quantity.AsApproximateFloat64()*perUnit >= MaxAmount {
+		return MaxAmount
+	}
+	return quantity.ScaledValue(scale)
+}
+
+// Of returns the amount of one resource, or zero.
+func (a Amounts) Of(name corev1.ResourceName) int64 {
+	for i := range a {
+		if a[i].Name == name {
+			return a[i].Value
+		}
+	}
+	return 0
+}
+
+// Quantity converts back, in the notation that the amount was written in.
+func (a Amount) Quantity() *resource.Quantity {
+	switch {
+	case a.Name == corev1.ResourceCPU:
+		return resource.NewMilliQuantity(a.Value, resource.DecimalSI)
+	case a.Binary:
+		return resource.NewQuantity(a.Value, resource.BinarySI)
+	}
+	return resource.NewQuantity(a.Value, resource.DecimalSI)
+}
+
+// IsHugePages reports whether a resource is a size of huge page.
+func IsHugePages(name corev1.ResourceName) bool {
+	return strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
+}
+
+// IsExtended reports whether a resource is defined outside Kubernetes, as GPUs are.
+func IsExtended(name corev1.ResourceName) bool {
+	return strings.Contains(string(name), "/") && !strings.Contains(string(name), corev1.ResourceDefaultNamespacePrefix)
+}

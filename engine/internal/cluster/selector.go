@@ -1,0 +1,79 @@
+package cluster
+
+import (
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Selector is a label selector. The zero value matches everything.
+//
+// apimachinery's own validates with regular expressions each time that one is
+// built, which takes longer than the rest of a decision.
+type Selector struct {
+	Nothing      bool
+	Requirements []metav1.LabelSelectorRequirement
+}
+
+// SelectorOf converts a selector. As in Kubernetes, nil matches nothing.
+func SelectorOf(from *metav1.LabelSelector) Selector {
+	if from == nil {
+		return Selector{Nothing: true}
+	}
+	s := Selector{Requirements: slices.Clone(from.MatchExpressions)}
+	for key, value := range from.MatchLabels {
+		s.Require(key, value)
+	}
+	slices.SortStableFunc(s.Requirements, func(a, b metav1.LabelSelectorRequirement) int { return strings.Compare(a.Key, b.Key) })
+	return s
+}
+
+// Require adds the requirement that a label has a value.
+func (s *Selector) Require(key, value string) {
+	s.Requirements = append(s.Requirements, metav1.LabelSelectorRequirement{
+		Key: key, Operator: metav1.LabelSelectorOpIn, Values: []string{value},
+	})
+}
+
+// Everything reports whether the selector demands nothing at all.
+func (s Selector) Everything() bool { return !s.Nothing && len(s.Requirements) == 0 }
+
+// Matches reports whether labels satisfy the selector.
+func (s Selector) Matches(labels map[string]string) bool {
+	for i := range s.Requirements {
+		r := &s.Requirements[i]
+		value, has := labels[r.Key]
+		met := false
+		switch r.Operator {
+		case metav1.LabelSelectorOpIn:
+			met = has && slices.Contains(r.Values, value)
+		case metav1.LabelSelectorOpNotIn:
+			met = !has || !slices.Contains(r.Values, value)
+		case metav1.LabelSelectorOpExists:
+			met = has
+		case metav1.LabelSelectorOpDoesNotExist:
+			met = !has
+		}
+		if !met {
+			return false
+		}
+	}
+	return !s.Nothing
+}
+
+// tags returns index keys, of which any labels that meet r have exactly one. It
+// returns nil if r can be met without a particular value.
+func tags(r metav1.LabelSelectorRequirement) (tags []string) {
+	if r.Operator != metav1.LabelSelectorOpIn {
+		return nil
+	}
+	for i, value := range r.Values {
+		if !slices.Contains(r.Values[:i], value) {
+			tags = append(tags, labelTag(r.Key, value))
+		}
+	}
+	return tags
+}
+
+func labelTag(key, value string) string { return key + "=" + value }

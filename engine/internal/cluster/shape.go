@@ -1,0 +1,233 @@
+package cluster
+
+import (
+	"crypto/sha256"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	resourcehelper "k8s.io/component-helpers/resource"
+
+	"github.com/berthproject/berth/engine/manifest"
+)
+
+// Shape is all that one pod's presence means to others. Replicas share a shape,
+// and every index of pods is an index of shapes, so that spread and affinity
+// look at a few of these and never at each pod.
+type Shape struct {
+	Namespace   string
+	Labels      map[string]string
+	Controller  Controller
+	Terminating bool
+	Finished    bool // succeeded or failed: it holds nothing on its node
+
+	Priority      int32
+	PriorityClass string
+	BestEffort    bool
+	HasDeadline   bool
+
+	Requests, Limits Amounts
+	// Assumed is its CPU and memory for scoring, once it is on a node. Arriving
+	// is the same while it is being scored. They differ, in kube-scheduler too,
+	// when a pod has pod-level requests.
+	Assumed, Arriving CPUAndMemory
+
+	Terms  []*Term
+	Ports  []corev1.ContainerPort // those with a host port
+	Claims []Claim
+	Disks  []corev1.Volume // volumes that name a block device directly
+
+	key string // a digest of the essence
+}
+
+// Controller is the object that manages a pod. It is zero for a bare pod.
+type Controller struct{ APIVersion, Kind, Name string }
+
+// CPUAndMemory is in millicores and bytes.
+type CPUAndMemory struct{ CPU, Memory int64 }
+
+// Claim is a volume that a PersistentVolumeClaim backs.
+type Claim struct {
+	// Name is the claim's, or for an ephemeral volume the volume's.
+	Name      string
+	Ephemeral bool
+}
+
+// NameFor returns the name of the claim that a pod uses.
+func (c Claim) NameFor(pod string) string {
+	if c.Ephemeral {
+		return pod + "-" + c.Name
+	}
+	return c.Name
+}
+
+// ShapeOf returns a pod's shape: the one that s has already, if any.
+func (s *Snapshot) ShapeOf(pod *corev1.Pod) *Shape {
+	essence := essenceOf(pod)
+	digest := sha256.Sum256(manifest.Encode(essence).Data)
+	key := string(digest[:16])
+	if known := s.groups.Get(key).shape; known != nil {
+		return known
+	}
+	return newShape(key, essence)
+}
+
+// essenceOf keeps the fields of a pod that a shape is made from. A shape sees
+// nothing else, so two pods with the same essence cannot differ in shape.
+func essenceOf(pod *corev1.Pod) *corev1.Pod {
+	e := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Labels: pod.Labels},
+		Spec: corev1.PodSpec{
+			InitContainers:        containerEssences(pod.Spec.InitContainers),
+			Containers:            containerEssences(pod.Spec.Containers),
+			Resources:             pod.Spec.Resources,
+			Overhead:              pod.Spec.Overhead,
+			Priority:              pod.Spec.Priority,
+			PriorityClassName:     pod.Spec.PriorityClassName,
+			ActiveDeadlineSeconds: pod.Spec.ActiveDeadlineSeconds,
+		},
+		Status: corev1.PodStatus{
+			QOSClass:              pod.Status.QOSClass,
+			InitContainerStatuses: pod.Status.InitContainerStatuses,
+			ContainerStatuses:     pod.Status.ContainerStatuses,
+			AllocatedResources:    pod.Status.AllocatedResources,
+			Resources:             pod.Status.Resources,
+		},
+	}
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
+		e.OwnerReferences = []metav1.OwnerReference{{APIVersion: owner.APIVersion, Kind: owner.Kind, Name: owner.Name}}
+	}
+	if pod.DeletionTimestamp != nil {
+		e.DeletionTimestamp = &metav1.Time{}
+	}
+	if phase := pod.Status.Phase; phase == corev1.PodSucceeded || phase == corev1.PodFailed {
+		e.Status.Phase = phase
+	}
+	if resourcehelper.IsPodResizeInfeasible(pod) {
+		e.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodResizePending, Reason: corev1.PodReasonInfeasible}}
+	}
+	if a := pod.Spec.Affinity; a != nil && (a.PodAffinity != nil || a.PodAntiAffinity != nil) {
+		e.Spec.Affinity = &corev1.Affinity{PodAffinity: a.PodAffinity, PodAntiAffinity: a.PodAntiAffinity}
+	}
+	for i := range pod.Spec.Volumes {
+		if v := &pod.Spec.Volumes[i]; v.PersistentVolumeClaim != nil || v.Ephemeral != nil || isDisk(v) {
+			e.Spec.Volumes = append(e.Spec.Volumes, *v)
+		}
+	}
+	return e
+}
+
+func containerEssences(containers []corev1.Container) []corev1.Container {
+	essences := make([]corev1.Container, len(containers))
+	for i := range containers {
+		c, e := &containers[i], &essences[i]
+		e.Name, e.Resources, e.RestartPolicy = c.Name, c.Resources, c.RestartPolicy
+		for _, port := range c.Ports {
+			if port.HostPort > 0 {
+				e.Ports = append(e.Ports, port)
+			}
+		}
+	}
+	return essences
+}
+
+func isDisk(v *corev1.Volume) bool {
+	return v.GCEPersistentDisk != nil || v.AWSElasticBlockStore != nil || v.ISCSI != nil || v.RBD != nil ||
+		v.AzureDisk != nil || v.Cinder != nil || v.PortworxVolume != nil
+}
+
+func newShape(key string, pod *corev1.Pod) *Shape {
+	s := &Shape{
+		key:           key,
+		Namespace:     pod.Namespace,
+		Labels:        pod.Labels,
+		Terminating:   pod.DeletionTimestamp != nil,
+		Finished:      pod.Status.Phase != "",
+		PriorityClass: pod.Spec.PriorityClassName,
+		BestEffort:    pod.Status.QOSClass == corev1.PodQOSBestEffort,
+		HasDeadline:   pod.Spec.ActiveDeadlineSeconds != nil,
+	}
+	for _, owner := range pod.OwnerReferences {
+		s.Controller = Controller{owner.APIVersion, owner.Kind, owner.Name}
+	}
+	if pod.Spec.Priority != nil {
+		s.Priority = *pod.Spec.Priority
+	}
+	s.Terms = termsOf(s, pod.Spec.Affinity)
+	s.measure(pod)
+	for _, c := range pod.Spec.InitContainers {
+		if c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways {
+			s.Ports = append(s.Ports, c.Ports...)
+		}
+	}
+	for _, c := range pod.Spec.Containers {
+		s.Ports = append(s.Ports, c.Ports...)
+	}
+	for _, v := range pod.Spec.Volumes {
+		switch {
+		case v.PersistentVolumeClaim != nil:
+			s.Claims = append(s.Claims, Claim{Name: v.PersistentVolumeClaim.ClaimName})
+		case v.Ephemeral != nil:
+			s.Claims = append(s.Claims, Claim{Name: v.Name, Ephemeral: true})
+		default:
+			s.Disks = append(s.Disks, v)
+		}
+	}
+	return s
+}
+
+// assumedRequests is what kube-scheduler's scores charge a container that
+// requests nothing, so that such pods do not all pile onto one node.
+var assumedRequests = corev1.ResourceList{
+	corev1.ResourceCPU:    resource.MustParse("100m"),
+	corev1.ResourceMemory: resource.MustParse("200Mi"),
+}
+
+// measure adds up requests and limits. The helper builds several maps a call,
+// so calls that cannot give a new result are left out.
+func (s *Shape) measure(pod *corev1.Pod) {
+	status := &pod.Status
+	options := resourcehelper.PodResourcesOptions{
+		UseStatusResources: len(status.ContainerStatuses)+len(status.InitContainerStatuses)+len(status.Conditions) > 0 ||
+			status.Resources != nil,
+		InPlacePodLevelResourcesVerticalScalingEnabled: true,
+	}
+	requests := resourcehelper.PodRequests(pod, options)
+	s.Requests = AmountsOf(requests)
+
+	anyContainer := func(test func(corev1.Container) bool) bool {
+		return slices.ContainsFunc(pod.Spec.Containers, test) || slices.ContainsFunc(pod.Spec.InitContainers, test)
+	}
+	if pod.Spec.Resources != nil || anyContainer(func(c corev1.Container) bool { return len(c.Resources.Limits) > 0 }) {
+		s.Limits = AmountsOf(resourcehelper.PodLimits(pod, options))
+	}
+
+	assuming := func(defaults corev1.ResourceList) CPUAndMemory {
+		options.NonMissingContainerRequests = defaults
+		amounts := AmountsOf(resourcehelper.PodRequests(pod, options))
+		return CPUAndMemory{amounts.Of(corev1.ResourceCPU), amounts.Of(corev1.ResourceMemory)}
+	}
+	s.Arriving = CPUAndMemory{s.Requests.Of(corev1.ResourceCPU), s.Requests.Of(corev1.ResourceMemory)}
+	if options.UseStatusResources || anyContainer(func(c corev1.Container) bool { return len(unrequested(c.Resources.Requests)) > 0 }) {
+		s.Arriving = assuming(assumedRequests)
+	}
+	s.Assumed = s.Arriving
+	if resourcehelper.IsPodLevelRequestsSet(pod) {
+		s.Assumed = assuming(unrequested(requests))
+	}
+}
+
+// unrequested returns the assumed requests for the resources that are not listed.
+func unrequested(requests corev1.ResourceList) (missing corev1.ResourceList) {
+	for _, name := range [...]corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
+		if _, listed := requests[name]; listed {
+			continue
+		}
+		if missing == nil {
+			missing = corev1.ResourceList{}
+		}
+		missing[name] = assumedRequests[name]
+	}
+	return missing
+}

@@ -1,0 +1,181 @@
+// Package cluster holds an inventory in the form that rules read: immutable
+// snapshots with nodes in columns and pods counted by shape, and forks, which
+// are the only way to make one snapshot from another.
+//
+// Objects and slices that a snapshot hands out are shared. Do not change them.
+package cluster
+
+import (
+	"fmt"
+	"iter"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berthproject/berth/engine/internal/cow"
+	"github.com/berthproject/berth/engine/manifest"
+)
+
+// Snapshot is an inventory at one moment. Any number of goroutines may read and
+// fork it. The zero value is empty.
+type Snapshot struct {
+	objects  cow.Map[manifest.Kind, cow.Map[string, *Entry]] // by path; all but pods
+	services cow.Map[string, *corev1.Service]                // by serviceKey
+	nodeIndex
+	podIndex
+}
+
+// Entry is an object made ready to put in a fork. Making one is most of the
+// work of a put, and needs no fork, so entries can be made in parallel.
+type Entry struct {
+	manifest.Record
+	value manifest.Object // dropped by Put for the kinds that are large and seldom read
+	pod   *Pod
+}
+
+// Prepare makes an entry for an object and its record. It keeps the object.
+func (s *Snapshot) Prepare(object manifest.Object, record manifest.Record) Entry {
+	if pod, ok := object.(*corev1.Pod); ok {
+		compact := NewPod(pod, s.ShapeOf(pod))
+		compact.data = record.Data
+		return Entry{Record: record, pod: &compact}
+	}
+	return Entry{Record: record, value: object}
+}
+
+func (e *Entry) object() manifest.Object {
+	if e.value != nil {
+		return e.value
+	}
+	return mustDecode(e.Record)
+}
+
+func mustDecode(record manifest.Record) manifest.Object {
+	object, err := record.Decode()
+	if err != nil {
+		panic(fmt.Sprintf("a record that was decoded once no longer decodes: %v", err))
+	}
+	return object
+}
+
+// Record returns an object's record, whose Data is nil if there is no such
+// object or it is a pod that a batch placed.
+func (s *Snapshot) Record(key manifest.Key) manifest.Record {
+	if key.Kind == manifest.Pod {
+		if pod := s.pods.Get(key.Path()); pod != nil {
+			return manifest.Record{Key: key, Data: pod.data}
+		}
+	} else if entry := s.objects.Get(key.Kind).Get(key.Path()); entry != nil {
+		return entry.Record
+	}
+	return manifest.Record{Key: key}
+}
+
+// Object returns an object of any kind, or nil.
+func (s *Snapshot) Object(key manifest.Key) manifest.Object {
+	if entry := s.objects.Get(key.Kind).Get(key.Path()); entry != nil {
+		return entry.object()
+	}
+	if record := s.Record(key); record.Data != nil {
+		return mustDecode(record)
+	}
+	return nil
+}
+
+// Records yields, in order, the records of a kind whose paths are not below from.
+func (s *Snapshot) Records(kind manifest.Kind, from string) iter.Seq[manifest.Record] {
+	return func(yield func(manifest.Record) bool) {
+		if kind == manifest.Pod {
+			for _, pod := range s.pods.From(from) {
+				if !yield(manifest.Record{Key: pod.Key(), Data: pod.data}) {
+					return
+				}
+			}
+		}
+		for _, entry := range s.objects.Get(kind).From(from) {
+			if !yield(entry.Record) {
+				return
+			}
+		}
+	}
+}
+
+// Count returns the number of objects of a kind.
+func (s *Snapshot) Count(kind manifest.Kind) int {
+	if kind == manifest.Pod {
+		return s.pods.Len()
+	}
+	return s.objects.Get(kind).Len()
+}
+
+// Get returns the object of type T with this name, or nil.
+func Get[T manifest.Object](s *Snapshot, namespace, name string) (object T) {
+	object, _ = s.Object(manifest.Key{Kind: manifest.KindOf(object), Namespace: namespace, Name: name}).(T)
+	return object
+}
+
+// List yields by name the objects of type T, which is not a pod, in a namespace.
+// The empty namespace stands for all.
+func List[T manifest.Object](s *Snapshot, namespace string) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		var none T
+		all := s.objects.Get(manifest.KindOf(none))
+		if all.Len() == 0 {
+			return
+		}
+		for _, entry := range cow.WithPrefix(all, strings.TrimPrefix(namespace+"/", "/")) {
+			if !yield(entry.object().(T)) {
+				return
+			}
+		}
+	}
+}
+
+// NamespaceLabels returns a namespace's labels. One that the inventory does not
+// list is taken to exist, with the one label that every namespace has.
+func (s *Snapshot) NamespaceLabels(name string) map[string]string {
+	if namespace := Get[*corev1.Namespace](s, "", name); namespace != nil {
+		return namespace.Labels
+	}
+	return map[string]string{corev1.LabelMetadataName: name}
+}
+
+// ServicesSelecting yields the Services that select a pod of this shape.
+func (s *Snapshot) ServicesSelecting(pod *Shape) iter.Seq[*corev1.Service] {
+	return func(yield func(*corev1.Service) bool) {
+		if s.services.Len() == 0 {
+			return
+		}
+		for key, value := range pod.Labels {
+			for _, service := range cow.WithPrefix(s.services, servicePrefix(pod.Namespace, key, value)) {
+				if hasAll(pod.Labels, service.Spec.Selector) && !yield(service) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func servicePrefix(namespace, key, value string) string {
+	return namespace + " " + key + "=" + value + " "
+}
+
+// serviceKey files a Service under one of the labels that it demands.
+func serviceKey(service *corev1.Service) string {
+	first := ""
+	for key := range service.Spec.Selector {
+		if first == "" || key < first {
+			first = key
+		}
+	}
+	return servicePrefix(service.Namespace, first, service.Spec.Selector[first]) + service.Name
+}
+
+func hasAll(labels, wanted map[string]string) bool {
+	for key, want := range wanted {
+		if have, ok := labels[key]; !ok || have != want {
+			return false
+		}
+	}
+	return true
+}
