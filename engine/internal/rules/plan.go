@@ -1,0 +1,155 @@
+// Package rules has each of kube-scheduler's filters and scores, once, in a file
+// of its own. Compile turns them into a Plan for one pod: clauses, which know
+// the nodes that they rule out, and scorers. Everything else that Berth answers
+// is built from plans.
+package rules
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berthproject/berth/engine/internal/cluster"
+)
+
+// Rule is the name of a kube-scheduler plugin.
+type Rule string
+
+// The rules that Berth models.
+const (
+	NodeName           Rule = "NodeName"
+	NodeUnschedulable  Rule = "NodeUnschedulable"
+	TaintToleration    Rule = "TaintToleration"
+	NodeAffinity       Rule = "NodeAffinity"
+	NodePorts          Rule = "NodePorts"
+	NodeResourcesFit   Rule = "NodeResourcesFit"
+	PodTopologySpread  Rule = "PodTopologySpread"
+	InterPodAffinity   Rule = "InterPodAffinity"
+	BalancedAllocation Rule = "NodeResourcesBalancedAllocation"
+	ImageLocality      Rule = "ImageLocality"
+)
+
+// filters add a pod's clauses to its plan.
+var filters = map[Rule]func(*Plan){
+	NodeName:          filterNodeName,
+	NodeUnschedulable: filterCordons,
+	TaintToleration:   filterTaints,
+	NodeAffinity:      filterNodeAffinity,
+	NodePorts:         filterPorts,
+	NodeResourcesFit:  filterResources,
+	PodTopologySpread: filterSpread,
+	InterPodAffinity:  filterPodAffinity,
+}
+
+// scorers return how a rule scores a pod, or nil if it has nothing to say.
+var scorers = map[Rule]func(*Plan) *scorer{
+	TaintToleration:    scoreTaints,
+	NodeAffinity:       scoreNodeAffinity,
+	NodeResourcesFit:   scoreAllocation,
+	PodTopologySpread:  scoreSpread,
+	InterPodAffinity:   scorePodAffinity,
+	BalancedAllocation: scoreBalance,
+	ImageLocality:      scoreImages,
+}
+
+// Stage is when kube-scheduler applies a clause, which decides what it reports.
+type Stage int8
+
+// The stages, in order.
+const (
+	// Veto refuses the pod before any node is looked at.
+	Veto Stage = iota - 2
+	// Shortlist sets nodes aside by name, unexamined.
+	Shortlist
+	// PerNode is an ordinary filter.
+	PerNode
+)
+
+// Clause is one condition on a pod's node.
+type Clause struct {
+	Rule   Rule
+	Reason string // kube-scheduler's words
+	Stage  Stage
+	// Fails is the nodes that the clause rules out, as of the last Filter.
+	Fails cluster.NodeSet
+
+	// refresh recomputes Fails. It is nil if placing pods cannot change them.
+	refresh func()
+}
+
+// Plan is a pod compiled against a snapshot. It belongs to one goroutine.
+//
+// A plan compiled against a fork's view serves the pod's replicas too, as long
+// as only pods change and Touch hears of every node that gains or loses one.
+type Plan struct {
+	s       *cluster.Snapshot
+	pod     *corev1.Pod
+	shape   *cluster.Shape
+	profile *Profile
+
+	clauses []*Clause // in the order that kube-scheduler reports them
+	scorers []*scorer
+	scoring bool // scorers has been compiled
+	memo    loadMemo
+
+	all      cluster.NodeSet // the nodes that exist
+	stale    cluster.NodeSet // those whose pods have changed since the last Filter
+	among    cluster.NodeSet // those that the last Filter considered
+	feasible cluster.NodeSet // and those that passed
+
+	// Two rules' results, which spread needs as well. Nil until computed.
+	mismatching, untolerated cluster.NodeSet
+}
+
+// Compile prepares the decision for a pod, which has been admitted.
+func Compile(s *cluster.Snapshot, profile *Profile, pod *corev1.Pod, shape *cluster.Shape) *Plan {
+	p := &Plan{s: s, pod: pod, shape: shape, profile: profile}
+	p.all, p.feasible = p.setOf(s.Nodes()), p.newSet()
+	p.stale = p.copyOf(p.all)
+	for _, rule := range profile.Filters {
+		filters[rule](p)
+	}
+	slices.SortStableFunc(p.clauses, func(a, b *Clause) int { return cmp.Compare(a.Stage, b.Stage) })
+	return p
+}
+
+func (p *Plan) add(c *Clause) { p.clauses = append(p.clauses, c) }
+
+func (p *Plan) newSet() cluster.NodeSet { return p.s.NewSet() }
+
+func (p *Plan) copyOf(from cluster.NodeSet) cluster.NodeSet {
+	set := p.newSet()
+	copy(set, from)
+	return set
+}
+
+func (p *Plan) setOf(nodes cluster.Posting) cluster.NodeSet {
+	set := p.newSet()
+	nodes.AddTo(set)
+	return set
+}
+
+// Touch records that a node has gained or lost a pod.
+func (p *Plan) Touch(n cluster.NodeID) { p.stale.Add(n) }
+
+// Filter returns the nodes, of among or if that is nil of all, that pass every
+// clause. The set is the plan's, and good until the next Filter.
+func (p *Plan) Filter(among cluster.NodeSet) cluster.NodeSet {
+	if p.among = among; among == nil {
+		p.among = p.all
+	}
+	copy(p.feasible, p.among)
+	for _, c := range p.clauses {
+		if c.refresh != nil {
+			c.refresh()
+		}
+		p.feasible.Subtract(c.Fails)
+	}
+	p.memo.forget(p.stale)
+	clear(p.stale)
+	return p.feasible
+}
+
+// Considered returns the nodes that the last Filter chose among.
+func (p *Plan) Considered() cluster.NodeSet { return p.among }

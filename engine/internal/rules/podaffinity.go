@@ -1,0 +1,166 @@
+package rules
+
+import (
+	"slices"
+
+	"github.com/berthproject/berth/engine/internal/cluster"
+)
+
+// search finds the shapes that one of the pod's own terms is about.
+type search struct {
+	term  *cluster.Term
+	query cluster.Query
+}
+
+func newSearch(term *cluster.Term) *search {
+	namespace := ""
+	if len(term.Namespaces) == 1 && term.NamespaceSelector.Nothing {
+		namespace = term.Namespaces[0]
+	}
+	return &search{term, cluster.NewQuery(term.Selector, namespace)}
+}
+
+// count adds weight to the census for each running pod that the term selects.
+func (q *search) count(p *Plan, into *census, weight int64) {
+	for shape := range p.s.Find(&q.query) {
+		if q.term.Selects(p.s, shape) {
+			into.addPods(p.s, shape, p.all, weight)
+		}
+	}
+}
+
+func filterPodAffinity(p *Plan) {
+	var attracting, repelling []*cluster.Term
+	for _, term := range p.shape.Terms {
+		if term.Required && term.Anti {
+			repelling = append(repelling, term)
+		} else if term.Required {
+			attracting = append(attracting, term)
+		}
+	}
+	if len(attracting) > 0 {
+		p.requireCompany(attracting)
+	}
+	for _, term := range repelling {
+		p.avoid(term)
+	}
+	p.respectOthers()
+}
+
+// requireCompany is the pod's required affinity. Its terms are one clause,
+// because only a pod that matches them all counts for any of them.
+func (p *Plan) requireCompany(terms []*cluster.Term) {
+	isCompany := func(shape *cluster.Shape) bool {
+		return !slices.ContainsFunc(terms, func(t *cluster.Term) bool { return !t.Selects(p.s, shape) })
+	}
+	var company censuses
+	for _, term := range terms {
+		company.of(p, term.TopologyKey)
+	}
+	first, ownCompany, allowed := newSearch(terms[0]), isCompany(p.shape), p.newSet()
+
+	c := &Clause{Rule: InterPodAffinity, Reason: "node(s) didn't match pod affinity rules", Fails: p.newSet()}
+	c.refresh = func() {
+		company.reset()
+		for shape := range p.s.Find(&first.query) {
+			if isCompany(shape) {
+				for _, census := range company {
+					census.addPods(p.s, shape, p.all, 1)
+				}
+			}
+		}
+		// The first of a group that wants its own company may go anywhere.
+		pioneer := ownCompany && !slices.ContainsFunc(company, func(c *census) bool { return len(c.counted) > 0 })
+		copy(c.Fails, p.all)
+		for _, census := range company {
+			clear(allowed)
+			if census.cover(allowed); pioneer {
+				census.topology.Nodes.AddTo(allowed)
+			}
+			c.Fails.Intersect(allowed)
+		}
+		c.Fails.Invert(p.all)
+	}
+	p.add(c)
+}
+
+// avoid is one term of the pod's required anti-affinity.
+func (p *Plan) avoid(term *cluster.Term) {
+	search, avoided := newSearch(term), p.newCensus(term.TopologyKey)
+	c := &Clause{Rule: InterPodAffinity, Reason: "node(s) didn't match pod anti-affinity rules", Fails: p.newSet()}
+	c.refresh = func() {
+		avoided.reset()
+		search.count(p, avoided, 1)
+		clear(c.Fails)
+		avoided.cover(c.Fails)
+	}
+	p.add(c)
+}
+
+// respectOthers is the required anti-affinity of running pods towards this one.
+func (p *Plan) respectOthers() {
+	var repellers censuses
+	c := &Clause{Rule: InterPodAffinity, Reason: "node(s) didn't satisfy existing pods anti-affinity rules", Fails: p.newSet()}
+	c.refresh = func() {
+		repellers.reset()
+		for term := range p.s.TermsSelecting(p.shape) {
+			if term.Required && term.Anti {
+				repellers.of(p, term.TopologyKey).addPods(p.s, term.Owner, p.all, 1)
+			}
+		}
+		clear(c.Fails)
+		for _, census := range repellers {
+			census.cover(c.Fails)
+		}
+	}
+	p.add(c)
+}
+
+// scorePodAffinity sums, over a node's domains, the pod's preferences about the
+// pods there and theirs about it.
+func scorePodAffinity(p *Plan) *scorer {
+	pull := func(term *cluster.Term) int64 {
+		switch {
+		case term.Required && term.Anti:
+			return 0
+		case term.Required:
+			return p.profile.HardAffinityWeight
+		case term.Anti:
+			return -term.Weight
+		}
+		return term.Weight
+	}
+	var preferences []*search
+	for _, term := range p.shape.Terms {
+		if !term.Required {
+			preferences = append(preferences, newSearch(term))
+		}
+	}
+	var pulls censuses
+	return &scorer{
+		raw: func(feasible cluster.NodeSet, out *values) (any bool) {
+			pulls.reset()
+			for _, search := range preferences {
+				search.count(p, pulls.of(p, search.term.TopologyKey), pull(search.term))
+			}
+			for term := range p.s.TermsSelecting(p.shape) {
+				if weight := pull(term); weight != 0 {
+					pulls.of(p, term.TopologyKey).addPods(p.s, term.Owner, p.all, weight)
+				}
+			}
+			for _, census := range pulls {
+				for _, entry := range census.counted {
+					out.addTo(census.topology.Members(entry.domain), feasible, entry.count)
+					any = true
+				}
+			}
+			return any
+		},
+		scale: func(raw, lowest, highest int64) int64 {
+			if lowest == highest {
+				return 0
+			}
+			return int64(maxScore * (float64(raw-lowest) / float64(highest-lowest)))
+		},
+	}
+}

@@ -1,0 +1,45 @@
+package rules
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berthproject/berth/engine/internal/cluster"
+)
+
+func filterPorts(p *Plan) {
+	for _, port := range p.shape.Ports {
+		c := &Clause{Rule: NodePorts, Reason: "node(s) didn't have free ports for the requested pod ports", Fails: p.newSet()}
+		takes := func(other *cluster.Shape) bool {
+			for _, taken := range other.Ports {
+				if portsClash(port, taken) {
+					return true
+				}
+			}
+			return false
+		}
+		c.refresh = func() {
+			clear(c.Fails)
+			for _, other := range p.s.ShapesOnPort(port) {
+				if takes(other) {
+					p.addSeats(c.Fails, other)
+				}
+			}
+		}
+		p.add(c)
+	}
+}
+
+func portsClash(a, b corev1.ContainerPort) bool {
+	everyAddress := func(ip string) bool { return ip == "" || ip == "0.0.0.0" }
+	return a.HostPort == b.HostPort && a.Protocol == b.Protocol &&
+		(a.HostIP == b.HostIP || everyAddress(a.HostIP) || everyAddress(b.HostIP))
+}
+
+// addSeats adds to a set the nodes that run pods of a shape.
+func (p *Plan) addSeats(set cluster.NodeSet, shape *cluster.Shape) {
+	for n := range p.s.Seats(shape) {
+		if p.all.Has(n) {
+			set.Add(n)
+		}
+	}
+}

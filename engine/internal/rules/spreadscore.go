@@ -1,0 +1,114 @@
+package rules
+
+import (
+	"math"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berthproject/berth/engine/internal/cluster"
+)
+
+// softSpread is a ScheduleAnyway constraint with what it has counted.
+type softSpread struct {
+	*spread
+	// byNode is set for the hostname key, for which kube-scheduler counts each
+	// node's own pods, whatever the label says. The census is then by node.
+	byNode bool
+	// blank is the domain of the empty value, in which kube-scheduler also counts
+	// the nodes that lack the label.
+	blank     cluster.Domain
+	unlabeled cluster.NodeSet
+	cost      float64 // of one pod
+}
+
+// scoreSpread favours nodes whose domains hold the fewest matching pods.
+func scoreSpread(p *Plan) *scorer {
+	spreads, taking := p.spreads(corev1.ScheduleAnyway)
+	if spreads == nil {
+		return nil
+	}
+	soft := make([]*softSpread, len(spreads))
+	for i, s := range spreads {
+		soft[i] = &softSpread{
+			spread:    s,
+			byNode:    s.key == corev1.LabelHostname,
+			blank:     s.topology.Named(""),
+			unlabeled: p.labelled(s.key, corev1.NodeSelectorOpDoesNotExist),
+		}
+		if soft[i].byNode {
+			s.position = make([]int32, len(p.all)*64)
+		}
+	}
+	scoredNodes := p.newSet()
+	return &scorer{
+		raw: func(feasible cluster.NodeSet, out *values) bool {
+			copy(scoredNodes, feasible)
+			scoredNodes.Intersect(taking)
+			copy(out.ignored, feasible)
+			out.ignored.Subtract(taking)
+			for _, s := range soft {
+				s.recount(p.s, scoredNodes, out.special)
+				out.base += s.maxSkew - 1
+			}
+			out.special.Intersect(scoredNodes)
+			for n := range out.special.All() {
+				var crowding float64
+				for _, s := range soft {
+					crowding += s.crowding(n)
+				}
+				out.offset[n] = int64(math.Round(crowding)) - out.base
+			}
+			return true
+		},
+		scale: func(raw, lowest, highest int64) int64 {
+			if highest == 0 {
+				return maxScore
+			}
+			return maxScore * (highest + lowest - raw) / highest
+		},
+	}
+}
+
+// recount counts the pods, and adds to unusual the nodes whose crowding is not
+// that of an empty domain.
+func (s *softSpread) recount(snapshot *cluster.Snapshot, scoredNodes, unusual cluster.NodeSet) {
+	s.reset()
+	unusual.Union(s.unlabeled)
+	var domains int
+	if s.byNode {
+		s.eachSeat(snapshot, func(n cluster.NodeID, pods int64) {
+			s.add(cluster.Domain(n), pods)
+			unusual.Add(n)
+		})
+		domains = scoredNodes.Len()
+	} else {
+		s.eachSeat(snapshot, func(n cluster.NodeID, pods int64) {
+			if d := s.topology.Of(n); s.nodes.Has(n) && d != cluster.NoDomain {
+				s.add(d, pods)
+			} else if s.nodes.Has(n) {
+				s.add(s.blank, pods)
+			}
+		})
+		s.cover(unusual)
+		for _, d := range s.topology.Domains() {
+			if s.topology.Members(d).Meets(scoredNodes) {
+				domains++
+			}
+		}
+		if s.unlabeled.Meets(scoredNodes) && !s.topology.Members(s.blank).Meets(scoredNodes) {
+			domains++
+		}
+	}
+	s.cost = math.Log(float64(domains + 2))
+}
+
+func (s *softSpread) crowding(n cluster.NodeID) float64 {
+	if s.unlabeled.Has(n) {
+		return 0
+	}
+	d := cluster.Domain(n)
+	if !s.byNode {
+		d = s.topology.Of(n)
+	}
+	return float64(float64(s.in(d))*s.cost) + float64(s.maxSkew-1) // the outer conversion forbids fusing
+}

@@ -1,0 +1,63 @@
+package rules
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berthproject/berth/engine/internal/cluster"
+)
+
+func (p *Plan) tolerates(taint *corev1.Taint) bool {
+	for i := range p.pod.Spec.Tolerations {
+		t := &p.pod.Spec.Tolerations[i]
+		if t.Effect != "" && t.Effect != taint.Effect || t.Key != "" && t.Key != taint.Key {
+			continue
+		}
+		if t.Operator == corev1.TolerationOpExists || (t.Operator == "" || t.Operator == corev1.TolerationOpEqual) && t.Value == taint.Value {
+			return true
+		}
+	}
+	return false
+}
+
+func filterCordons(p *Plan) {
+	cordon := corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
+	if cordoned := p.s.Cordoned(); !cordoned.Empty() && !p.tolerates(&cordon) {
+		p.add(&Clause{Rule: NodeUnschedulable, Reason: "node(s) were unschedulable", Fails: p.setOf(cordoned)})
+	}
+}
+
+func filterTaints(p *Plan) {
+	p.add(&Clause{Rule: TaintToleration, Reason: "node(s) had untolerated taint(s)", Fails: p.untoleratedNodes()})
+}
+
+// untoleratedNodes returns the nodes with a taint that keeps the pod off.
+func (p *Plan) untoleratedNodes() cluster.NodeSet {
+	if p.untolerated == nil {
+		p.untolerated = p.newSet()
+		for _, tainted := range p.s.Taints() {
+			if tainted.Taint.Effect != corev1.TaintEffectPreferNoSchedule && !p.tolerates(&tainted.Taint) {
+				tainted.Nodes.AddTo(p.untolerated)
+			}
+		}
+	}
+	return p.untolerated
+}
+
+// scoreTaints favours nodes with the fewest untolerated PreferNoSchedule taints.
+func scoreTaints(p *Plan) *scorer {
+	var disliked []cluster.Posting
+	for _, tainted := range p.s.Taints() {
+		if tainted.Taint.Effect == corev1.TaintEffectPreferNoSchedule && !p.tolerates(&tainted.Taint) {
+			disliked = append(disliked, tainted.Nodes)
+		}
+	}
+	return &scorer{
+		raw: func(feasible cluster.NodeSet, out *values) bool {
+			for _, nodes := range disliked {
+				out.addTo(nodes, feasible, 1)
+			}
+			return true
+		},
+		scale: func(raw, lowest, highest int64) int64 { return maxScore - shareOfHighest(raw, lowest, highest) },
+	}
+}
