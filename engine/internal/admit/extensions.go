@@ -1,0 +1,76 @@
+package admit
+
+import (
+	"fmt"
+	"slices"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berthproject/berth/engine/internal/cluster"
+)
+
+// noteExtensions lists the webhooks and policies that would see the pod. Their
+// match conditions are CEL, which Berth does not run, so they count as met.
+func (a *admission) noteExtensions() {
+	note := func(what, name string) {
+		text := fmt.Sprintf("%s %q matches this pod", what, name)
+		if !slices.Contains(a.Unmodelled, text) {
+			a.Unmodelled = append(a.Unmodelled, text)
+		}
+	}
+	for config := range cluster.List[*admissionv1.MutatingWebhookConfiguration](a.s, "") {
+		for _, hook := range config.Webhooks {
+			if slices.ContainsFunc(hook.Rules, coversPodCreation) && a.selected(hook.NamespaceSelector, hook.ObjectSelector) {
+				note("mutating webhook", hook.Name)
+			}
+		}
+	}
+	for config := range cluster.List[*admissionv1.ValidatingWebhookConfiguration](a.s, "") {
+		for _, hook := range config.Webhooks {
+			if slices.ContainsFunc(hook.Rules, coversPodCreation) && a.selected(hook.NamespaceSelector, hook.ObjectSelector) {
+				note("validating webhook", hook.Name)
+			}
+		}
+	}
+	for binding := range cluster.List[*admissionv1.MutatingAdmissionPolicyBinding](a.s, "") {
+		policy := cluster.Get[*admissionv1.MutatingAdmissionPolicy](a.s, "", binding.Spec.PolicyName)
+		if policy != nil && a.matched(policy.Spec.MatchConstraints) && a.matched(binding.Spec.MatchResources) {
+			note("mutating admission policy", policy.Name)
+		}
+	}
+	for binding := range cluster.List[*admissionv1.ValidatingAdmissionPolicyBinding](a.s, "") {
+		policy := cluster.Get[*admissionv1.ValidatingAdmissionPolicy](a.s, "", binding.Spec.PolicyName)
+		if policy != nil && a.matched(policy.Spec.MatchConstraints) && a.matched(binding.Spec.MatchResources) {
+			note("validating admission policy", policy.Name)
+		}
+	}
+}
+
+func (a *admission) matched(m *admissionv1.MatchResources) bool {
+	if m == nil {
+		return true
+	}
+	included := len(m.ResourceRules) == 0 || slices.ContainsFunc(m.ResourceRules, func(r admissionv1.NamedRuleWithOperations) bool {
+		return coversPodCreation(r.RuleWithOperations)
+	})
+	excluded := slices.ContainsFunc(m.ExcludeResourceRules, func(r admissionv1.NamedRuleWithOperations) bool {
+		return len(r.ResourceNames) == 0 && coversPodCreation(r.RuleWithOperations)
+	})
+	return included && !excluded && a.selected(m.NamespaceSelector, m.ObjectSelector)
+}
+
+// selected applies selectors that, unlike most, match everything when nil.
+func (a *admission) selected(namespace, object *metav1.LabelSelector) bool {
+	return (namespace == nil || cluster.SelectorOf(namespace).Matches(a.s.NamespaceLabels(a.Pod.Namespace))) &&
+		(object == nil || cluster.SelectorOf(object).Matches(a.Pod.Labels))
+}
+
+func coversPodCreation(r admissionv1.RuleWithOperations) bool {
+	return hasAny(r.Operations, admissionv1.Create, "*") && hasAny(r.APIGroups, "", "*") && hasAny(r.APIVersions, "v1", "*") &&
+		hasAny(r.Resources, "pods", "pods/*", "*", "*/*") && (r.Scope == nil || *r.Scope != admissionv1.ClusterScope)
+}
+
+func hasAny[T comparable](list []T, wanted ...T) bool {
+	return slices.ContainsFunc(list, func(item T) bool { return slices.Contains(wanted, item) })
+}

@@ -1,0 +1,168 @@
+package admit
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	resourcehelper "k8s.io/component-helpers/resource"
+
+	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/manifest"
+)
+
+const resourceQuota = "ResourceQuota"
+
+// Quotas keeps the books of a batch. A namespace's usage is added up from the
+// inventory when first needed, never read from a quota's status, so that it is
+// right for hypothetical changes too.
+type Quotas struct {
+	s        *cluster.Snapshot
+	accounts map[string][]*account // by namespace
+}
+
+// NewQuotas keeps books on a fork's view.
+func NewQuotas(s *cluster.Snapshot) *Quotas { return &Quotas{s: s} }
+
+type account struct {
+	quota  *corev1.ResourceQuota
+	keys   []corev1.ResourceName // of spec.hard, sorted
+	scopes []corev1.ScopedResourceSelectorRequirement
+	used   corev1.ResourceList
+}
+
+// use is something that quotas count.
+type use interface {
+	inScope(corev1.ScopedResourceSelectorRequirement) bool
+	// amount returns how much it takes of one of a quota's keys.
+	amount(key string) cluster.Amount
+}
+
+func (q *Quotas) accountsOf(namespace string) []*account {
+	accounts, known := q.accounts[namespace]
+	if known {
+		return accounts
+	}
+	for quota := range cluster.List[*corev1.ResourceQuota](q.s, namespace) {
+		a := &account{quota: quota, keys: slices.Sorted(maps.Keys(quota.Spec.Hard)), used: corev1.ResourceList{}}
+		for _, scope := range quota.Spec.Scopes {
+			a.scopes = append(a.scopes, corev1.ScopedResourceSelectorRequirement{ScopeName: scope, Operator: corev1.ScopeSelectorOpExists})
+		}
+		if quota.Spec.ScopeSelector != nil {
+			a.scopes = append(a.scopes, quota.Spec.ScopeSelector.MatchExpressions...)
+		}
+		accounts = append(accounts, a)
+	}
+	if accounts == nil {
+		return nil
+	}
+	for _, shape := range q.s.ShapesIn(namespace) {
+		charge(accounts, podUse{shape}, q.s.Replicas(shape))
+	}
+	for claim := range cluster.List[*corev1.PersistentVolumeClaim](q.s, namespace) {
+		charge(accounts, claimUse{claim}, 1)
+	}
+	if q.accounts == nil {
+		q.accounts = map[string][]*account{}
+	}
+	q.accounts[namespace] = accounts
+	return accounts
+}
+
+func (a *account) covers(u use) bool {
+	return !slices.ContainsFunc(a.scopes, func(scope corev1.ScopedResourceSelectorRequirement) bool { return !u.inScope(scope) })
+}
+
+func charge(accounts []*account, u use, times int64) {
+	for _, a := range accounts {
+		if !a.covers(u) {
+			continue
+		}
+		for _, key := range a.keys {
+			if amount := u.amount(string(key)); amount.Value != 0 {
+				total, used := amount.Quantity(), a.used[key]
+				total.Mul(times)
+				used.Add(*total)
+				a.used[key] = used
+			}
+		}
+	}
+}
+
+// afford returns the complaint of the first quota that u would exceed.
+func afford(accounts []*account, u use) error {
+	for _, a := range accounts {
+		if !a.covers(u) {
+			continue
+		}
+		var requested, used, limited []string
+		for _, key := range a.keys {
+			amount := u.amount(string(key))
+			if amount.Value == 0 {
+				continue
+			}
+			total := amount.Quantity()
+			if total.Add(a.used[key]); total.Cmp(a.quota.Spec.Hard[key]) > 0 {
+				show := func(quantity resource.Quantity) string { return string(key) + "=" + quantity.String() }
+				requested = append(requested, show(*amount.Quantity()))
+				used, limited = append(used, show(a.used[key])), append(limited, show(a.quota.Spec.Hard[key]))
+			}
+		}
+		if requested != nil {
+			return fmt.Errorf("exceeded quota: %s, requested: %s, used: %s, limited: %s",
+				a.quota.Name, strings.Join(requested, ","), strings.Join(used, ","), strings.Join(limited, ","))
+		}
+	}
+	return nil
+}
+
+// Pod checks whether an admitted pod may be added. It does not count the pod.
+func (q *Quotas) Pod(pod *corev1.Pod, shape *cluster.Shape) *Refusal {
+	accounts := q.accountsOf(pod.Namespace)
+	for _, a := range accounts {
+		if unstated := a.unstated(pod); unstated != "" && a.covers(podUse{shape}) {
+			return &Refusal{By: resourceQuota, Cause: fmt.Errorf("failed quota: %s: must specify %s", a.quota.Name, unstated)}
+		}
+	}
+	if err := afford(accounts, podUse{shape}); err != nil {
+		return &Refusal{By: resourceQuota, Cause: err}
+	}
+	return nil
+}
+
+// Count must hear of each pod that the fork gains (1) or loses (-1).
+func (q *Quotas) Count(shape *cluster.Shape, change int64) {
+	charge(q.accounts[shape.Namespace], podUse{shape}, change)
+}
+
+// unstated lists the containers that leave out a CPU or memory figure that the
+// quota limits.
+func (a *account) unstated(pod *corev1.Pod) string {
+	if resourcehelper.IsPodLevelResourcesSet(pod) {
+		return ""
+	}
+	var parts []string
+	for _, key := range a.keys {
+		name, isLimit := resourceOf(string(key))
+		if name != corev1.ResourceCPU && name != corev1.ResourceMemory {
+			continue
+		}
+		var silent []string
+		for c := range manifest.Containers(&pod.Spec) {
+			list := c.Resources.Requests
+			if isLimit {
+				list = c.Resources.Limits
+			}
+			if _, stated := list[name]; !stated {
+				silent = append(silent, c.Name)
+			}
+		}
+		if slices.Sort(silent); silent != nil {
+			parts = append(parts, fmt.Sprintf("%s for: %s", key, strings.Join(silent, ",")))
+		}
+	}
+	return strings.Join(parts, "; ")
+}
