@@ -1,0 +1,166 @@
+package engine
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berthproject/berth/engine/internal/admit"
+	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/parallel"
+	"github.com/berthproject/berth/engine/internal/validate"
+	"github.com/berthproject/berth/engine/manifest"
+)
+
+// Read returns the records of a source's objects, checked and ready for Apply.
+func Read(source manifest.Source, report *manifest.Report) ([]manifest.Record, error) {
+	return manifest.Read(source, report, checkedRecord)
+}
+
+func checkedRecord(object manifest.Object) (manifest.Record, error) {
+	if err := validate.Stored(object); err != nil {
+		return manifest.Record{}, err
+	}
+	return manifest.Encode(object), nil
+}
+
+// Applied is what Apply did.
+type Applied struct {
+	// Changed has the records to store. It is empty if nothing changed.
+	Changed []manifest.Record
+
+	Created, Updated, Deleted, Unchanged int
+	Warnings                             []error
+}
+
+// Apply returns the snapshot that results from putting records, and deleting
+// those that have no Data. Of two records with one key, the later counts.
+//
+// Pods and claims that have not been through an API server get what it would
+// have given them, such as a priority, from the rest of the result.
+func (s *Snapshot) Apply(records []manifest.Record) (*Snapshot, Applied, error) {
+	fork := s.state.Fork()
+	applied, err := apply(fork, records)
+	if err != nil {
+		return nil, Applied{}, err
+	}
+	return &Snapshot{*fork.Freeze()}, applied, nil
+}
+
+func apply(fork *cluster.Fork, records []manifest.Record) (applied Applied, err error) {
+	var policies, subjects []manifest.Record
+	for _, record := range lastOfEach(records, func(r manifest.Record) manifest.Key { return r.Key }) {
+		if record.Key.Kind == manifest.Pod || record.Key.Kind == "PersistentVolumeClaim" {
+			subjects = append(subjects, record)
+		} else {
+			policies = append(policies, record)
+		}
+	}
+	for _, records := range [][]manifest.Record{policies, subjects} {
+		err := prepare(fork.View(), records, true, func(p *prepared) {
+			applied.Warnings = append(applied.Warnings, p.warnings...)
+			switch before := fork.View().Record(p.Key).Data; {
+			case bytes.Equal(before, p.Data):
+				applied.Unchanged++
+				return
+			case p.Data == nil:
+				applied.Deleted++
+			case before == nil:
+				applied.Created++
+			default:
+				applied.Updated++
+			}
+			applied.Changed = append(applied.Changed, p.Record)
+			p.writeTo(fork)
+		})
+		if err != nil {
+			return Applied{}, err
+		}
+	}
+	return applied, nil
+}
+
+// Restore is Apply for records that Apply returned before, which are taken just
+// as they are. It rebuilds a snapshot from a store, or winds one back.
+func (s *Snapshot) Restore(records []manifest.Record) (*Snapshot, error) {
+	fork := s.state.Fork()
+	if err := prepare(fork.View(), records, false, func(p *prepared) { p.writeTo(fork) }); err != nil {
+		return nil, err
+	}
+	return &Snapshot{*fork.Freeze()}, nil
+}
+
+type prepared struct {
+	cluster.Entry
+	warnings []error
+}
+
+func (p *prepared) writeTo(fork *cluster.Fork) {
+	if p.Data == nil {
+		fork.Delete(p.Key)
+	} else {
+		fork.Put(p.Entry)
+	}
+}
+
+// stride is how many records are prepared, on all cores, before they are put.
+// Each round finds the shapes of those before it, and so shares them.
+const stride = 1024
+
+func prepare(s *cluster.Snapshot, records []manifest.Record, admitting bool, use func(*prepared)) error {
+	round := make([]prepared, min(len(records), stride))
+	for records := range slices.Chunk(records, stride) {
+		err := parallel.Each(len(records), func(i int) (err error) {
+			round[i], err = prepareOne(s, records[i], admitting)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		for i := range records {
+			use(&round[i])
+		}
+	}
+	return nil
+}
+
+func prepareOne(s *cluster.Snapshot, record manifest.Record, admitting bool) (p prepared, err error) {
+	if record.Data == nil {
+		return prepared{Entry: cluster.Entry{Record: record}}, nil
+	}
+	object, err := record.Decode()
+	if err != nil {
+		return p, err
+	}
+	if pod, ok := object.(*corev1.Pod); ok && admitting && !admit.Admitted(pod) {
+		for _, problem := range admit.Assume(s, pod) {
+			p.warnings = append(p.warnings, fmt.Errorf("%s is kept, though the API server would refuse it: %w", record.Key, problem))
+		}
+		record = manifest.Encode(pod)
+	}
+	if claim, ok := object.(*corev1.PersistentVolumeClaim); ok && admitting && claim.CreationTimestamp.IsZero() {
+		admit.DefaultClaim(s, claim)
+		record = manifest.Encode(claim)
+	}
+	p.Entry = s.Prepare(object, record)
+	return p, nil
+}
+
+// lastOfEach keeps one item for each key: the last, in the place of the first.
+func lastOfEach[T any](items []T, key func(T) manifest.Key) []T {
+	if len(items) < 2 {
+		return items
+	}
+	kept, position := make([]T, 0, len(items)), make(map[manifest.Key]int, len(items))
+	for _, item := range items {
+		if i, seen := position[key(item)]; seen {
+			kept[i] = item
+		} else {
+			position[key(item)] = len(kept)
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}

@@ -1,0 +1,127 @@
+// Package schedule decides pods one after another on a fork, as the API server
+// and kube-scheduler would between them.
+package schedule
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/berthproject/berth/engine/internal/admit"
+	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/rules"
+	"github.com/berthproject/berth/engine/internal/validate"
+	"github.com/berthproject/berth/engine/internal/workload"
+)
+
+// Options apply to every pod of a batch.
+type Options struct {
+	Profile *rules.Profile
+	// Among is the nodes that may be chosen. Nil means all.
+	Among cluster.NodeSet
+	// Admitted skips admission.
+	Admitted bool
+}
+
+// Batch decides pods on a fork, which nothing else may change meanwhile.
+type Batch struct {
+	fork    *cluster.Fork
+	s       *cluster.Snapshot
+	options Options
+	quotas  *admit.Quotas
+	recipes recipes
+	touched []cluster.NodeID // each node that has gained or lost a pod, in order
+}
+
+// NewBatch starts a batch.
+func NewBatch(fork *cluster.Fork, options Options) *Batch {
+	return &Batch{fork: fork, s: fork.View(), options: options, quotas: admit.NewQuotas(fork.View())}
+}
+
+// Order sorts pods as the scheduler's queue would: by priority, then as given.
+func Order(s *cluster.Snapshot, pods []workload.Pod) {
+	type ranked struct {
+		workload.Pod
+		priority int32
+	}
+	queue := make([]ranked, len(pods))
+	for i, pod := range pods {
+		if i > 0 && pod.Template == pods[i-1].Template {
+			queue[i] = ranked{pod, queue[i-1].priority}
+		} else {
+			queue[i] = ranked{pod, admit.Priority(s, pod.Template)}
+		}
+	}
+	slices.SortStableFunc(queue, func(a, b ranked) int { return cmp.Compare(b.priority, a.priority) })
+	for i := range queue {
+		pods[i] = queue[i].Pod
+	}
+}
+
+// Attempt is a decision that later pods do not see yet.
+type Attempt struct {
+	Decision
+	// Plan holds the reasons, until the batch goes on. It is nil if the pod did
+	// not reach the scheduler.
+	Plan *rules.Plan
+	// Chosen is the node of a pod that is Placed.
+	Chosen cluster.NodeID
+
+	recipe *recipe
+}
+
+// Decide decides one pod. Commit makes the result count for the next.
+func (b *Batch) Decide(pod *workload.Pod) *Attempt {
+	r := b.recipeFor(pod.Template)
+	a := &Attempt{recipe: r, Decision: Decision{
+		Pod: pod.Path(), Workload: pod.Source,
+		QOSClass: r.qos, Injected: r.Injected, Warnings: r.Warnings, Unmodelled: r.Unmodelled,
+	}}
+	if refusal := b.refusal(pod, r); refusal != nil {
+		a.Outcome, a.Message = Rejected, refusal.Message(pod.Name)
+		return a
+	}
+	a.Plan = b.planOf(r)
+	b.choose(a)
+	return a
+}
+
+// refusal finishes admission with the checks that differ between replicas.
+func (b *Batch) refusal(pod *workload.Pod, r *recipe) *admit.Refusal {
+	if r.trusted || r.Refusal != nil {
+		return r.Refusal
+	}
+	if err := validate.Name(pod.Name); err != nil {
+		return &admit.Refusal{By: admit.Validation, Cause: err}
+	}
+	return b.quotas.Pod(r.Pod, r.shape)
+}
+
+func (b *Batch) choose(a *Attempt) {
+	feasible := a.Plan.Filter(b.options.Among)
+	a.Considered, a.Feasible = a.Plan.Considered().Len(), feasible.Len()
+	if a.Feasible == 0 {
+		a.Outcome = Unschedulable
+		a.Reasons, a.Message = a.Plan.Diagnose()
+		return
+	}
+	a.Chosen = a.Plan.Best()
+	a.Outcome, a.Node = Placed, b.s.Node(a.Chosen).Name
+}
+
+// Commit puts the pod of the last attempt in the fork: on its node, or pending,
+// where it still counts against quotas.
+func (b *Batch) Commit(a *Attempt) {
+	if a.Outcome == Rejected {
+		return
+	}
+	pod := cluster.NewPod(a.recipe.Pod, a.recipe.shape)
+	pod.Path, pod.Node = a.Pod, a.Node
+	if a.Outcome == Placed {
+		pod.Nominated = ""
+		b.touched = append(b.touched, a.Chosen)
+	}
+	if b.s.Pod(pod.Path) == nil {
+		b.quotas.Count(pod.Shape, 1)
+	}
+	b.fork.PutPod(pod)
+}

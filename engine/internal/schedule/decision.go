@@ -1,0 +1,40 @@
+package schedule
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berthproject/berth/engine/internal/admit"
+	"github.com/berthproject/berth/engine/internal/rules"
+	"github.com/berthproject/berth/engine/manifest"
+)
+
+// Outcome is what becomes of a pod.
+type Outcome int
+
+// The outcomes.
+const (
+	Placed        Outcome = iota + 1
+	Unschedulable         // no node fits
+	Preempts              // no node fits until others are evicted
+	Rejected              // by validation or admission
+	Gated
+	NoScheduler
+	Withdrawn // it had a node, but its all-or-nothing batch failed
+)
+
+// Decision is what would become of one pod. Replicas share its slices.
+type Decision struct {
+	Pod      string // "namespace/name"
+	Workload manifest.Key
+	Outcome  Outcome
+	Node     string // empty unless Placed
+	Message  string // in Kubernetes' words; empty if Placed
+
+	Considered, Feasible int
+	Reasons              []rules.ReasonCount // when no node fits
+
+	QOSClass   corev1.PodQOSClass
+	Injected   []admit.Injection
+	Warnings   []string
+	Unmodelled []string
+}

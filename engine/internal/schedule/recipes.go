@@ -1,0 +1,83 @@
+package schedule
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berthproject/berth/engine/internal/admit"
+	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/rules"
+	"github.com/berthproject/berth/engine/manifest"
+)
+
+// recipe is the work that pods share if they differ only in name: admission, the
+// shape and the plan.
+type recipe struct {
+	admit.Result
+	trusted bool // admission was skipped
+	qos     corev1.PodQOSClass
+	shape   *cluster.Shape
+	plan    *rules.Plan
+	heard   int // how much of the batch's touched list the plan knows
+}
+
+// recipes finds a pod's recipe: by its template's address if it follows another
+// replica, and otherwise by content.
+type recipes struct {
+	byContent map[string]*recipe
+	template  *corev1.Pod
+	last      *recipe
+}
+
+// maxRecipes bounds the memory of a batch of pods that are all different.
+const maxRecipes = 512
+
+func (b *Batch) recipeFor(template *corev1.Pod) *recipe {
+	known := &b.recipes
+	if template == known.template {
+		return known.last
+	}
+	anonymous := corev1.Pod{Spec: template.Spec, Status: template.Status, ObjectMeta: metav1.ObjectMeta{
+		Namespace:         template.Namespace,
+		Labels:            template.Labels,
+		Annotations:       template.Annotations,
+		OwnerReferences:   template.OwnerReferences,
+		DeletionTimestamp: template.DeletionTimestamp,
+	}}
+	content := manifest.Encode(&anonymous).Data
+	r := known.byContent[string(content)]
+	if r == nil {
+		if known.byContent == nil || len(known.byContent) == maxRecipes {
+			known.byContent = map[string]*recipe{}
+		}
+		r = b.newRecipe(&anonymous)
+		known.byContent[string(content)] = r
+	}
+	known.template, known.last = template, r
+	return r
+}
+
+func (b *Batch) newRecipe(pod *corev1.Pod) *recipe {
+	r := &recipe{Result: admit.Result{Pod: pod}, trusted: b.options.Admitted || admit.Admitted(pod)}
+	if !r.trusted {
+		r.Result = admit.Pod(b.s, pod)
+	}
+	if r.Refusal == nil {
+		r.qos, r.shape = admit.QOSClass(r.Pod), b.s.ShapeOf(r.Pod)
+	}
+	return r
+}
+
+// planOf returns a recipe's plan, brought up to date with the fork.
+func (b *Batch) planOf(r *recipe) *rules.Plan {
+	if r.plan == nil {
+		r.plan = rules.Compile(b.s, b.options.Profile, r.Pod, r.shape)
+	} else {
+		r.plan.Remember()
+		for _, n := range b.touched[r.heard:] {
+			r.plan.Touch(n)
+		}
+	}
+	r.heard = len(b.touched)
+	return r.plan
+}

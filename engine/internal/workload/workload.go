@@ -1,0 +1,158 @@
+// Package workload turns pods and controllers into the pods to place: for a
+// controller, those that it would create, given the ones that it has.
+package workload
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berthproject/berth/engine/internal/admit"
+	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/manifest"
+)
+
+// MaxPods is the most pods in one question: as many as Kubernetes supports in a
+// whole cluster.
+const MaxPods = 150_000
+
+// ErrTooMany is the error for a workload of more than MaxPods.
+var ErrTooMany = errors.New("the workload has more than 150,000 pods, which is the limit for one request")
+
+// Pod is one pod to place.
+type Pod struct {
+	Name string
+	// Template is the pod but for its name. Replicas may share one.
+	Template *corev1.Pod
+	// Source is the object that the pod comes from.
+	Source manifest.Key
+	// Claims are the claims that its StatefulSet would create, if they are missing.
+	Claims []*corev1.PersistentVolumeClaim
+}
+
+// Path returns "namespace/name".
+func (p *Pod) Path() string { return p.Template.Namespace + "/" + p.Name }
+
+// Subject is an object to expand.
+type Subject struct {
+	Object manifest.Object
+	// Stored says that it comes from the inventory, not from a manifest.
+	Stored bool
+}
+
+// Is reports whether an object is or makes pods.
+func Is(object manifest.Object) bool {
+	_, path := manifest.Template(object)
+	return path != "" || manifest.KindOf(object) == manifest.Pod
+}
+
+type expander struct {
+	fork     *cluster.Fork
+	s        *cluster.Snapshot
+	replicas *int32
+	names    map[string]bool // paths of the pods so far
+	notes    []string
+}
+
+// Expand returns the pods to place, in order, and notes on how it took the
+// subjects. It puts in the fork the controllers that the pods will belong to,
+// and takes out the pods that they stand for, so that none counts against itself.
+func Expand(fork *cluster.Fork, subjects []Subject, replicas *int32) (pods []Pod, notes []string, err error) {
+	e := &expander{fork: fork, s: fork.View(), replicas: replicas, names: make(map[string]bool, len(subjects))}
+	made := make([][]Pod, len(subjects))
+	// Pods and StatefulSets go first: their names are given, and others give way.
+	for _, named := range []bool{true, false} {
+		for i, subject := range subjects {
+			_, stateful := subject.Object.(*appsv1.StatefulSet)
+			if named != (stateful || manifest.KindOf(subject.Object) == manifest.Pod) {
+				continue
+			}
+			if made[i], err = e.expand(subject); err != nil {
+				return nil, nil, fmt.Errorf("%s: %w", manifest.KeyOf(subject.Object), err)
+			}
+			for j := range made[i] {
+				made[i][j].Source = manifest.KeyOf(subject.Object)
+			}
+		}
+	}
+	return slices.Concat(made...), e.notes, nil
+}
+
+func (e *expander) expand(subject Subject) ([]Pod, error) {
+	if pod, ok := subject.Object.(*corev1.Pod); ok {
+		return e.pod(pod, subject.Stored)
+	}
+	before := e.s.Object(manifest.KeyOf(subject.Object))
+	e.fork.PutObject(subject.Object)
+	c := &controller{expander: e, object: subject.Object, before: before}
+	switch o := subject.Object.(type) {
+	case *appsv1.Deployment:
+		return c.deployment(o)
+	case *appsv1.ReplicaSet:
+		return c.replicaSet(o.Spec.Replicas, cluster.SelectorOf(o.Spec.Selector))
+	case *corev1.ReplicationController:
+		return c.replicationController(o)
+	case *appsv1.StatefulSet:
+		return c.statefulSet(o)
+	case *appsv1.DaemonSet:
+		return c.daemonSet(o)
+	case *batchv1.Job:
+		return c.job(o)
+	case *batchv1.CronJob:
+		return c.cronJob(o)
+	}
+	panic(fmt.Sprintf("%T is not a workload", subject.Object))
+}
+
+func (e *expander) pod(pod *corev1.Pod, stored bool) ([]Pod, error) {
+	// A pod that has been scheduled is asked about afresh. Only one that has
+	// yet to be created names its own node.
+	if pod.Spec.NodeName != "" && (stored || admit.Admitted(pod)) {
+		e.note(pod, "is on %s; it is decided as if it were pending", pod.Spec.NodeName)
+		pod.Spec.NodeName, pod.DeletionTimestamp = "", nil
+		pod.Status = corev1.PodStatus{QOSClass: pod.Status.QOSClass}
+	}
+	e.fork.DeletePod(pod.Namespace + "/" + pod.Name)
+	if e.replicas != nil {
+		return e.invent(pod.Name, pod, int(*e.replicas))
+	}
+	return []Pod{e.named(pod.Name, pod)}, e.roomFor(0)
+}
+
+func (e *expander) note(object manifest.Object, format string, args ...any) {
+	e.notes = append(e.notes, manifest.KeyOf(object).String()+" "+fmt.Sprintf(format, args...))
+}
+
+func (e *expander) roomFor(count int) error {
+	if len(e.names)+count > MaxPods {
+		return ErrTooMany
+	}
+	return nil
+}
+
+func (e *expander) named(name string, template *corev1.Pod) Pod {
+	pod := Pod{Name: name, Template: template}
+	e.names[pod.Path()] = true
+	return pod
+}
+
+// invent makes replicas called NAME-0, NAME-1 and so on, skipping names in use.
+func (e *expander) invent(name string, template *corev1.Pod, count int) ([]Pod, error) {
+	if err := e.roomFor(count); err != nil {
+		return nil, err
+	}
+	pods := make([]Pod, 0, max(count, 0))
+	for i := 0; len(pods) < count; i++ {
+		pod := Pod{Name: name + "-" + strconv.Itoa(i), Template: template}
+		if path := pod.Path(); !e.names[path] && e.s.Pod(path) == nil {
+			e.names[path] = true
+			pods = append(pods, pod)
+		}
+	}
+	return pods, nil
+}

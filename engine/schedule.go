@@ -1,0 +1,79 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/berthproject/berth/engine/internal/schedule"
+)
+
+// Decision is what would become of one pod.
+type Decision = schedule.Decision
+
+// Outcome is a decision in one word.
+type Outcome = schedule.Outcome
+
+// The outcomes, as in the API.
+const (
+	Placed        = schedule.Placed
+	Unschedulable = schedule.Unschedulable
+	Preempts      = schedule.Preempts
+	Rejected      = schedule.Rejected
+	Gated         = schedule.Gated
+	NoScheduler   = schedule.NoScheduler
+	Withdrawn     = schedule.Withdrawn
+)
+
+// Placements is the answer of Schedule.
+type Placements struct {
+	Remarks
+	Decisions []Decision // in the order decided
+}
+
+// Schedule decides each pod of a workload: by priority, then in the order given,
+// each seeing those before it.
+func (s *Snapshot) Schedule(ctx context.Context, q Question) (*Placements, error) {
+	ss, err := s.open(q)
+	if err != nil {
+		return nil, err
+	}
+	answer := &Placements{ss.Remarks, make([]Decision, 0, len(ss.pods))}
+	err = ss.decide(ctx, func(attempt *schedule.Attempt) bool {
+		answer.Decisions = append(answer.Decisions, attempt.Decision)
+		return true
+	})
+	if err != nil {
+		return nil, err
+	}
+	return answer, nil
+}
+
+// decide shows each attempt to visit before it counts, until visit returns false.
+func (ss *session) decide(ctx context.Context, visit func(*schedule.Attempt) bool) error {
+	batch := schedule.NewBatch(ss.fork, ss.options)
+	for i := range ss.pods {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		attempt := batch.Decide(&ss.pods[i])
+		if !visit(attempt) || i == len(ss.pods)-1 {
+			break
+		}
+		batch.Commit(attempt)
+	}
+	return nil
+}
+
+// AllOrNothing withdraws every placement if any pod has none.
+func (p *Placements) AllOrNothing() {
+	first := slices.IndexFunc(p.Decisions, func(d Decision) bool { return d.Outcome != Placed })
+	if first < 0 {
+		return
+	}
+	message := "it fits, but the batch is all or nothing and " + p.Decisions[first].Pod + " is not placed"
+	for i := range p.Decisions {
+		if d := &p.Decisions[i]; d.Outcome == Placed {
+			d.Outcome, d.Node, d.Message = Withdrawn, "", message
+		}
+	}
+}
