@@ -1,0 +1,97 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"google.golang.org/grpc/codes"
+
+	"github.com/berthproject/berth/engine"
+	"github.com/berthproject/berth/engine/manifest"
+	berthv1 "github.com/berthproject/berth/proto/berth/v1"
+)
+
+// maxImportBytes is twice the JSON of a million real pods.
+const maxImportBytes = 8 << 30
+
+func (h *handlers) Apply(ctx context.Context, request *berthv1.ApplyRequest) (*berthv1.ApplyResponse, error) {
+	var in input
+	records, err := in.changes(request.GetChanges())
+	if err != nil {
+		return nil, err
+	}
+	return h.apply(ctx, &in, records, request.ExpectedRevision, request.GetActor())
+}
+
+func (h *handlers) apply(ctx context.Context, in *input, records []manifest.Record, expected *uint64, actor string) (*berthv1.ApplyResponse, error) {
+	var applied engine.Applied
+	revision, err := h.inventory.write(ctx, actor, func(latest state) (next *engine.Snapshot, _ []manifest.Record, err error) {
+		if expected != nil && *expected != uint64(latest.revision) {
+			return nil, nil, refuse(codes.Aborted, "the inventory is at revision %d, not %d", latest.revision, *expected)
+		}
+		next, applied, err = latest.snapshot.Apply(records)
+		return next, applied.Changed, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	in.warn(applied.Warnings)
+	return &berthv1.ApplyResponse{Revision: uint64(revision), Report: in.reportMessage(), Counts: &berthv1.ChangeCounts{
+		Created: int32(applied.Created), Updated: int32(applied.Updated), Deleted: int32(applied.Deleted), Unchanged: int32(applied.Unchanged),
+	}}, nil
+}
+
+// importFiles reads each file as its last part arrives, and commits at the end.
+func (h *handlers) importFiles(ctx context.Context, receive func() (*berthv1.ImportRequest, error)) (*berthv1.ImportResponse, error) {
+	var (
+		in      input
+		records []manifest.Record
+		first   = &berthv1.ImportRequest{}
+		file    *berthv1.Manifest
+		size    int
+	)
+	for parts := 0; ; parts++ {
+		part, err := receive()
+		ended := err == io.EOF //nolint:errorlint // a broken stream may wrap EOF, and must not commit
+		if err != nil && !ended {
+			return nil, err
+		}
+		if parts == 0 && !ended {
+			first = part
+		}
+		if file != nil && (ended || part.GetManifest() != nil) {
+			more, err := read(&in, file, engine.Read)
+			if err != nil {
+				return nil, err
+			}
+			records, file.Content = append(records, more...), nil
+		}
+		if ended {
+			break
+		}
+		if part.GetManifest() != nil {
+			file = part.GetManifest()
+		}
+		if size += len(part.GetMore()) + len(part.GetManifest().GetFile()) + len(part.GetManifest().GetText()); size > maxImportBytes {
+			return nil, refuse(codes.ResourceExhausted, "the import is over the limit of %d GiB", maxImportBytes>>30)
+		}
+		if err := extend(file, part.GetMore()); err != nil {
+			return nil, err
+		}
+	}
+	response, err := h.apply(ctx, &in, records, first.ExpectedRevision, first.GetActor())
+	if err != nil {
+		return nil, err
+	}
+	return &berthv1.ImportResponse{Revision: response.Revision, Counts: response.Counts, Report: response.Report}, nil
+}
+
+func extend(file *berthv1.Manifest, more []byte) error {
+	if content, ok := file.GetContent().(*berthv1.Manifest_File); ok {
+		content.File = append(content.File, more...)
+	} else if len(more) > 0 {
+		return invalid(errors.New(`"more" must follow a manifest that has "file" content`))
+	}
+	return nil
+}

@@ -1,0 +1,74 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"connectrpc.com/connect"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+
+	berthv1 "github.com/berthproject/berth/proto/berth/v1"
+	"github.com/berthproject/berth/proto/berth/v1/berthv1connect"
+)
+
+func (h *handlers) newHTTPServer() *http.Server {
+	options := connect.WithHandlerOptions(
+		connect.WithReadMaxBytes(maxMessageBytes),
+		connect.WithCodec(strictJSON("json")),
+		connect.WithCodec(strictJSON("json; charset=utf-8")),
+		connect.WithInterceptors(connect.UnaryInterceptorFunc(func(next connect.UnaryFunc) connect.UnaryFunc {
+			return func(ctx context.Context, request connect.AnyRequest) (connect.AnyResponse, error) {
+				response, err := next(ctx, request)
+				return response, h.connectError(request.Spec().Procedure, err)
+			}
+		})),
+	)
+	mux := http.NewServeMux()
+	mux.Handle(berthv1connect.NewInventoryServiceHandler(connectStreams{h}, options))
+	mux.Handle(berthv1connect.NewPlacementServiceHandler(h, options))
+	// Nothing is served until the inventory is loaded, so to answer is to be ready.
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = fmt.Fprintf(w, "ready at revision %d\n", h.inventory.latest.Load().revision) // the caller may have left
+	})
+
+	var protocols http.Protocols
+	protocols.SetHTTP1(true)
+	protocols.SetUnencryptedHTTP2(true)
+	return &http.Server{Handler: mux, Protocols: &protocols, ReadHeaderTimeout: 10 * time.Second}
+}
+
+// strictJSON refuses unknown fields. Connect's own codec drops them, so that a
+// misspelt option would silently change the question.
+type strictJSON string
+
+func (c strictJSON) Name() string { return string(c) }
+
+func (strictJSON) Marshal(message any) ([]byte, error) {
+	return protojson.MarshalOptions{EmitDefaultValues: true}.Marshal(message.(proto.Message))
+}
+
+func (strictJSON) Unmarshal(data []byte, message any) error {
+	return protojson.Unmarshal(data, message.(proto.Message))
+}
+
+// connectStreams gives the streaming handlers Connect's signatures.
+type connectStreams struct{ *handlers }
+
+func (c connectStreams) Import(ctx context.Context, stream *connect.ClientStream[berthv1.ImportRequest]) (*berthv1.ImportResponse, error) {
+	response, err := c.importFiles(ctx, func() (*berthv1.ImportRequest, error) {
+		if !stream.Receive() {
+			return nil, cmp.Or(stream.Err(), io.EOF)
+		}
+		return stream.Msg(), nil
+	})
+	return response, c.connectError(berthv1connect.InventoryServiceImportProcedure, err)
+}
+
+func (c connectStreams) Watch(ctx context.Context, request *berthv1.WatchRequest, stream *connect.ServerStream[berthv1.WatchResponse]) error {
+	return c.connectError(berthv1connect.InventoryServiceWatchProcedure, c.watch(ctx, request, stream.Send))
+}

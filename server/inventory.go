@@ -1,0 +1,94 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"google.golang.org/grpc/codes"
+
+	"github.com/berthproject/berth/engine"
+	"github.com/berthproject/berth/engine/manifest"
+	"github.com/berthproject/berth/store"
+)
+
+// inventory joins the log to the snapshot of its latest revision.
+type inventory struct {
+	log    store.Log
+	latest atomic.Pointer[published]
+
+	writes  chan *write
+	closing chan struct{}
+	closed  chan struct{}
+}
+
+// state is the inventory at one revision.
+type state struct {
+	revision store.Revision
+	snapshot *engine.Snapshot
+}
+
+// published is a state that is on disk, and that readers may see.
+type published struct {
+	state
+	superseded chan struct{} // closed once a later state is published
+}
+
+func openInventory(log store.Log) (*inventory, error) {
+	snapshot := new(engine.Snapshot)
+	revision, err := log.Load(func(objects []store.Change) (err error) {
+		snapshot, err = snapshot.Restore(toRecords(objects))
+		return err
+	})
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("load the store: %w", err), log.Close())
+	}
+	inv := &inventory{log: log, writes: make(chan *write), closing: make(chan struct{}), closed: make(chan struct{})}
+	inv.latest.Store(&published{state{revision, snapshot}, make(chan struct{})})
+	go inv.runWriter()
+	return inv, nil
+}
+
+func (inv *inventory) close() error {
+	close(inv.closing)
+	<-inv.closed
+	return inv.log.Close()
+}
+
+// at returns a revision, or for zero the latest. A past one is made by undoing
+// what came after it, so it costs what has changed since.
+func (inv *inventory) at(revision uint64) (state, error) {
+	latest, wanted := inv.latest.Load().state, store.Revision(revision)
+	if wanted == 0 || wanted == latest.revision {
+		return latest, nil
+	}
+	if wanted > latest.revision {
+		return state{}, notYet(wanted, latest.revision)
+	}
+	undo, err := inv.log.Undo(latest.revision, wanted)
+	if err != nil {
+		return state{}, err
+	}
+	snapshot, err := latest.snapshot.Restore(toRecords(undo))
+	return state{wanted, snapshot}, err
+}
+
+func notYet(wanted, latest store.Revision) error {
+	return refuse(codes.OutOfRange, "revision %d does not exist yet: the latest is %d", wanted, latest)
+}
+
+func toRecords(changes []store.Change) []manifest.Record {
+	records := make([]manifest.Record, len(changes))
+	for i, change := range changes {
+		records[i] = manifest.Record{Key: manifest.ParseKey(change.Key), Data: change.Value}
+	}
+	return records
+}
+
+func toChanges(records []manifest.Record) []store.Change {
+	changes := make([]store.Change, len(records))
+	for i, record := range records {
+		changes[i] = store.Change{Key: record.Key.String(), Value: record.Data}
+	}
+	return changes
+}

@@ -1,0 +1,89 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/berthproject/berth/engine"
+	"github.com/berthproject/berth/engine/manifest"
+	berthv1 "github.com/berthproject/berth/proto/berth/v1"
+)
+
+const (
+	defaultPageSize = 500
+	maxPageSize     = 5000
+	// maxPageBytes keeps a page within the 4 MiB that gRPC clients accept by default.
+	maxPageBytes = 3 << 20
+)
+
+func (h *handlers) Get(_ context.Context, request *berthv1.GetRequest) (*berthv1.GetResponse, error) {
+	key, err := keyOf(request.GetRef())
+	if err != nil {
+		return nil, err
+	}
+	at, err := h.inventory.at(request.GetRevision())
+	if err != nil {
+		return nil, err
+	}
+	record := at.snapshot.Get(key)
+	if record.Data == nil {
+		return nil, fmt.Errorf("%s is %w", key, engine.ErrNotFound)
+	}
+	object, err := objectMessage(record)
+	return &berthv1.GetResponse{Revision: uint64(at.revision), Object: object}, err
+}
+
+func (h *handlers) List(_ context.Context, request *berthv1.ListRequest) (*berthv1.ListResponse, error) {
+	var (
+		kind     manifest.Kind
+		after    manifest.Key
+		revision = request.GetRevision()
+		err      error
+	)
+	if request.GetKind() != "" {
+		if kind, err = manifest.ParseKind(request.GetKind()); err != nil {
+			return nil, invalid(err)
+		}
+	}
+	if token := request.GetPageToken(); token != "" {
+		number, key, ok := strings.Cut(token, " ")
+		if revision, err = strconv.ParseUint(number, 10, 64); err != nil || !ok {
+			return nil, invalid(errors.New("the page token is not one that List returned"))
+		}
+		after = manifest.ParseKey(key)
+	}
+	at, err := h.inventory.at(revision)
+	if err != nil {
+		return nil, err
+	}
+
+	response := &berthv1.ListResponse{Revision: uint64(at.revision)}
+	pageSize, size := min(cmp.Or(max(int(request.GetPageSize()), 0), defaultPageSize), maxPageSize), 0
+	for record := range at.snapshot.List(kind, request.GetNamespace(), after) {
+		object, err := objectMessage(record)
+		if err != nil {
+			return nil, err
+		}
+		if size += len(object.Json); len(response.Objects) == pageSize || size > maxPageBytes && len(response.Objects) > 0 {
+			response.NextPageToken = fmt.Sprint(at.revision, " ", after)
+			break
+		}
+		response.Objects, after = append(response.Objects, object), record.Key
+	}
+	return response, nil
+}
+
+func objectMessage(record manifest.Record) (*berthv1.Object, error) {
+	key := record.Key
+	object := &berthv1.Object{Ref: &berthv1.ObjectRef{Kind: string(key.Kind), Namespace: key.Namespace, Name: key.Name}}
+	if record.Data == nil {
+		return object, nil
+	}
+	data, err := record.JSON()
+	object.Json = string(data)
+	return object, err
+}

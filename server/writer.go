@@ -1,0 +1,109 @@
+package server
+
+import (
+	"context"
+	"time"
+
+	"github.com/berthproject/berth/engine"
+	"github.com/berthproject/berth/engine/manifest"
+	"github.com/berthproject/berth/store"
+)
+
+// An edit makes a change from the writer's latest state, which may be ahead of
+// the published one. It returns no records if nothing changed. It has no other
+// effect than its results, so it is safe to run again.
+type edit func(state) (*engine.Snapshot, []manifest.Record, error)
+
+type write struct {
+	actor string
+	edit  edit
+
+	done     chan struct{} // closed once the results below are set
+	revision store.Revision
+	err      error
+}
+
+// maxGroup bounds how long the first write of a group waits for the others.
+const maxGroup = 256
+
+// write commits an edit, and returns the revision that it made or found. If ctx
+// ends first, the edit may or may not be committed.
+func (inv *inventory) write(ctx context.Context, actor string, e edit) (store.Revision, error) {
+	w := &write{actor: actor, edit: e, done: make(chan struct{})}
+	select {
+	case inv.writes <- w:
+	case <-inv.closing:
+		return 0, errStopping
+	case <-ctx.Done():
+		return 0, ctx.Err()
+	}
+	select {
+	case <-w.done:
+		return w.revision, w.err
+	case <-ctx.Done():
+		return 0, ctx.Err()
+	}
+}
+
+// runWriter is the only goroutine that changes the inventory. Writes that arrive
+// during one sync share the next: bbolt's own Batch waits on a timer, and gave a
+// third of the rate.
+func (inv *inventory) runWriter() {
+	defer close(inv.closed)
+	for {
+		select {
+		case first := <-inv.writes:
+			inv.commit(inv.gather(first))
+		case <-inv.closing:
+			return
+		}
+	}
+}
+
+func (inv *inventory) gather(first *write) []*write {
+	group := []*write{first}
+	for len(group) < maxGroup {
+		select {
+		case w := <-inv.writes:
+			group = append(group, w)
+		default:
+			return group
+		}
+	}
+	return group
+}
+
+// commit gives each write of a group its own revision.
+//
+// The order is the invariant: on disk, then published, then acknowledged. No
+// reader sees a revision that a crash could take back, and a caller who is told
+// of one can read it. Even a write that failed or changed nothing waits, since
+// its result may rest on one before it.
+func (inv *inventory) commit(group []*write) {
+	before := inv.latest.Load()
+	next := before.state
+	var commits []store.Commit
+	for _, w := range group {
+		snapshot, records, err := w.edit(next)
+		if err == nil && len(records) > 0 {
+			next = state{next.revision + 1, snapshot}
+			commits = append(commits, store.Commit{
+				Revision: next.revision, Time: time.Now(), Actor: w.actor, Origin: store.FromAPI, Changes: toChanges(records),
+			})
+		}
+		w.revision, w.err = next.revision, err
+	}
+	var err error
+	if len(commits) > 0 {
+		if err = inv.log.Append(commits); err == nil {
+			inv.latest.Store(&published{next, make(chan struct{})})
+			close(before.superseded)
+		}
+	}
+	for _, w := range group {
+		if err != nil {
+			w.revision, w.err = 0, err
+		}
+		close(w.done)
+	}
+}
