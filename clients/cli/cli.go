@@ -1,0 +1,121 @@
+// Package cli is the berth command. It turns flags and files into RPCs and
+// renders the answers; it reads no manifest and holds no placement rule.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/grpc/status"
+)
+
+// Service is a Berth server in this process.
+type Service interface {
+	// Serve answers on the listeners, of which http may be nil, until ctx ends.
+	Serve(ctx context.Context, grpc, http net.Listener) error
+	Close() error
+}
+
+// ServiceConfig says how to open a Service.
+type ServiceConfig struct {
+	DataDir string // empty for a throwaway inventory in memory
+	Logger  *slog.Logger
+}
+
+// App is the command with its surroundings.
+type App struct {
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	// Open starts the service behind `serve` and `--inventory`.
+	Open func(ServiceConfig) (Service, error)
+}
+
+// errNo is a command's result when the answer, already printed, is no.
+var errNo = errors.New("the answer is no")
+
+// Run runs a command line and returns its exit status: 0 for yes, 1 for no, and
+// 2 if there is no answer.
+func (app App) Run(ctx context.Context, args []string) int {
+	s := &session{App: app, out: newPrinter(app.Stdout), err: newPrinter(app.Stderr)}
+	root := s.rootCommand()
+	root.SetArgs(args)
+	err := root.ExecuteContext(ctx)
+	if s.out.failure != nil {
+		err = s.out.failure
+	}
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, errNo):
+		return 1
+	}
+	s.err.lines(s.err.paint(red, "berth:")+" ", messageOf(err))
+	return 2
+}
+
+// session is one run of the command.
+type session struct {
+	App
+	out, err  *printer
+	stdinUsed bool
+
+	inventory []string
+	server    string
+	revision  uint64
+	namespace string
+	output    string
+}
+
+func (s *session) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "berth",
+		Short: "Ask where Kubernetes workloads would run, and why",
+		Long: `Berth gives kube-scheduler's answer for a workload before it is applied.
+
+A command asks the files given with --inventory, or else a server: --server,
+$BERTH_SERVER or ` + defaultGRPCAddress + `.
+
+Exit status: 0 yes, 1 no (something does not fit), 2 could not answer.`,
+		Example: `  kubectl get nodes,pods,services,replicasets -A -o yaml > cluster.yaml
+  berth schedule --inventory cluster.yaml -f deployment.yaml`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetIn(s.Stdin)
+	root.SetOut(s.Stdout)
+	root.SetErr(s.Stderr)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w\nSee '%s --help'", err, cmd.CommandPath())
+	})
+	root.AddCommand(
+		s.scheduleCommand(), s.explainCommand(),
+		s.applyCommand(), s.deleteCommand(), s.getCommand(),
+		s.serveCommand(), s.versionCommand(),
+	)
+	return root
+}
+
+func (s *session) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "version",
+		Short:   "Print the version of Berth, and of the Kubernetes that it models",
+		Example: "  berth version",
+		Args:    cobra.NoArgs,
+		Run: func(*cobra.Command, []string) {
+			version := "(unknown)"
+			if info, ok := debug.ReadBuildInfo(); ok {
+				version = info.Main.Version
+			}
+			s.out.printf("berth %s, modelling kube-scheduler 1.37\n", version)
+		},
+	}
+}
+
+// messageOf returns an error's text without the framing that gRPC adds.
+func messageOf(err error) string { return status.Convert(err).Message() }

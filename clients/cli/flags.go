@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	berthv1 "github.com/berthproject/berth/proto/berth/v1"
+)
+
+// commonFlags adds the flags of every command that talks to an inventory.
+// formats are the command's own output formats, besides table and json.
+func (s *session) commonFlags(cmd *cobra.Command, formats ...string) {
+	formats = append([]string{"table", "json"}, formats...)
+	flags := cmd.Flags()
+	flags.StringArrayVar(&s.inventory, "inventory", nil, "answer from the manifests at `PATH` (a file, a folder or -), with no server; can repeat")
+	flags.StringVar(&s.server, "server", "", "the server's gRPC address, as `HOST:PORT` (default $BERTH_SERVER, else "+defaultGRPCAddress+")")
+	flags.StringVarP(&s.namespace, "namespace", "n", "", "the namespace of objects that name none (default \"default\")")
+	flags.StringVarP(&s.output, "output", "o", "table", "the output `FORMAT`: "+strings.Join(formats, ", "))
+	cmd.MarkFlagsMutuallyExclusive("inventory", "server")
+	must(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)))
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if !slices.Contains(formats, s.output) {
+			return fmt.Errorf("unknown output format %q: use one of %s", s.output, strings.Join(formats, ", "))
+		}
+		return nil
+	}
+}
+
+func (s *session) revisionFlag(cmd *cobra.Command) {
+	cmd.Flags().Uint64Var(&s.revision, "revision", 0, "ask the inventory as it was at revision `N` (default the latest)")
+}
+
+func filesFlag(cmd *cobra.Command, paths *[]string) {
+	cmd.Flags().StringArrayVarP(paths, "filename", "f", nil, "read manifests from `PATH`: a file, a folder or -; can repeat")
+	must(cmd.MarkFlagFilename("filename", "yaml", "yml", "json"))
+}
+
+// must is for errors that only a misspelt flag name in this package can cause.
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+// refs parses arguments as kubectl does: KIND/NAME..., or KIND NAME....
+func (s *session) refs(args []string) (refs []*berthv1.ObjectRef, err error) {
+	kind := ""
+	if len(args) > 1 && !strings.Contains(args[0], "/") {
+		kind, args = args[0]+"/", args[1:]
+	}
+	for _, arg := range args {
+		switch parts := strings.Split(kind+arg, "/"); len(parts) {
+		case 2:
+			refs = append(refs, &berthv1.ObjectRef{Kind: parts[0], Namespace: s.namespace, Name: parts[1]})
+		case 3: // as Berth prints them
+			refs = append(refs, &berthv1.ObjectRef{Kind: parts[0], Namespace: parts[1], Name: parts[2]})
+		default:
+			return nil, fmt.Errorf("%q is not KIND/NAME, such as deployment/api; a file is given with -f", arg)
+		}
+	}
+	return refs, nil
+}
+
+// completeKinds offers the beginnings of KIND/NAME.
+func completeKinds(kinds ...string) cobra.CompletionFunc {
+	return cobra.FixedCompletions(kinds, cobra.ShellCompDirectiveNoFileComp|cobra.ShellCompDirectiveNoSpace)
+}

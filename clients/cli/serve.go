@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"net"
+
+	"github.com/spf13/cobra"
+
+	berthv1 "github.com/berthproject/berth/proto/berth/v1"
+)
+
+type serveOptions struct {
+	dataDir, grpcAddress, httpAddress string
+	load                              []string
+}
+
+func (s *session) serveCommand() *cobra.Command {
+	var options serveOptions
+	cmd := &cobra.Command{
+		Use:   "serve --data-dir DIR",
+		Short: "Run the server",
+		Long: `Keep an inventory in a folder and answer questions about it: gRPC on one port;
+Connect, gRPC-Web, JSON and GET /readyz on the other. There is no access control,
+so keep both on addresses that only trusted callers reach.`,
+		Example: "  berth serve --data-dir /var/lib/berth --load cluster.yaml",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return s.serve(cmd.Context(), options) },
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&options.dataDir, "data-dir", "", "keep the inventory and its history in `DIR`")
+	flags.StringVar(&options.grpcAddress, "grpc-addr", defaultGRPCAddress, "serve gRPC on `HOST:PORT`")
+	flags.StringVar(&options.httpAddress, "http-addr", defaultHTTPAddress, "serve HTTP on `HOST:PORT`")
+	flags.StringArrayVar(&options.load, "load", nil, "apply the manifests at `PATH` before serving; can repeat")
+	must(cmd.MarkFlagDirname("data-dir"))
+	return cmd
+}
+
+func (s *session) serve(ctx context.Context, options serveOptions) (err error) {
+	if options.dataDir == "" {
+		return errors.New("serve needs --data-dir, the folder to keep the inventory in")
+	}
+	logger := s.logger()
+	service, err := s.Open(ServiceConfig{DataDir: options.dataDir, Logger: logger})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, service.Close()) }()
+
+	// Take the ports before loading, so that a clash stores nothing.
+	var listeners [2]net.Listener
+	for i, address := range []string{options.grpcAddress, options.httpAddress} {
+		if listeners[i], err = new(net.ListenConfig).Listen(ctx, "tcp", address); err != nil {
+			return err
+		}
+		defer listeners[i].Close()
+	}
+	if len(options.load) > 0 {
+		err := dialInProcess(ctx, service, func(c client) error {
+			loaded, err := s.importFiles(ctx, c, options.load, &berthv1.ImportRequest{Actor: actor()}, "")
+			if err == nil {
+				s.printReport(loaded.GetReport())
+				logger.Info("loaded", "revision", loaded.GetRevision(), "objects", describeCounts(loaded.GetCounts()))
+			}
+			return err
+		})
+		if err != nil {
+			return errors.New(messageOf(err))
+		}
+	}
+	logger.Info("serving", "grpc", listeners[0].Addr(), "http", listeners[1].Addr())
+	return service.Serve(ctx, listeners[0], listeners[1])
+}

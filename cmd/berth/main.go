@@ -1,0 +1,23 @@
+// Command berth says where Kubernetes workloads would run, and why.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/berthproject/berth/clients/cli"
+	"github.com/berthproject/berth/server"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	app := cli.App{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Open: open}
+	os.Exit(app.Run(ctx, os.Args[1:]))
+}
+
+func open(config cli.ServiceConfig) (cli.Service, error) {
+	return server.Open(server.Config{DataDir: config.DataDir, Logger: config.Logger})
+}
