@@ -1,0 +1,53 @@
+# Plain `make` builds, tests and lints. `make help` lists the rest.
+
+BUF           := github.com/bufbuild/buf/cmd/buf@v1.75.0
+GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+PLUGINS       := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12 \
+                 google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2 \
+                 connectrpc.com/connect/cmd/protoc-gen-connect-go@v1.21.1
+
+# Tools are built from these pins into .tools, and stay out of go.mod.
+install = CGO_ENABLED=0 GOBIN=$(CURDIR)/.tools go install
+
+.PHONY: all help build run test race lint generate check-generated tools clean
+all: build test lint
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' Makefile
+
+build: ## Build bin/berth
+	go build -o bin/ ./cmd/...
+
+run: build ## Serve the example cluster, from a fresh store
+	@rm -rf .run
+	@printf '\nIn another terminal, try:\n\n  %s\n  %s\n\n' \
+		'bin/berth schedule -f examples/checkout.yaml' \
+		'bin/berth explain deployment/search -n shop'
+	@bin/berth serve --data-dir .run --load examples/cluster
+
+test: ## Run the tests
+	go test ./...
+
+race: ## Run the tests under the race detector, which needs a C compiler
+	go test -race ./...
+
+lint: tools ## Lint the Go code and the API
+	.tools/golangci-lint run ./...
+	.tools/buf lint
+	.tools/buf format --diff --exit-code
+
+generate: tools ## Regenerate the Go code in proto/
+	.tools/buf generate
+
+check-generated: tools ## Fail if the generated code is not fresh
+	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && \
+		.tools/buf generate --output "$$fresh" && diff -r --exclude='*.proto' "$$fresh/proto" proto
+
+tools: ## Build the pinned tools, if the pins have changed
+	@pins='$(BUF) $(GOLANGCI_LINT) $(PLUGINS)'; \
+	[ "$$(cat .tools/pins 2>/dev/null)" = "$$pins" ] || { \
+		for tool in $$pins; do echo "go install $$tool"; $(install) $$tool || exit; done; \
+		echo "$$pins" > .tools/pins; }
+
+clean: ## Remove what the targets built
+	rm -rf bin .run .tools
