@@ -2,14 +2,17 @@
 package parallel
 
 import (
+	"fmt"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 )
 
 // Each calls do for every index below n and returns the error of the lowest
 // index that failed, so that the result does not depend on timing. Once a call
-// fails, higher indexes may be left undone.
+// fails, higher indexes may be left undone. A panic is raised again in the
+// caller, which could not otherwise recover from it.
 func Each(n int, do func(i int) error) error {
 	if n == 1 {
 		return do(0)
@@ -18,10 +21,17 @@ func Each(n int, do func(i int) error) error {
 		errs    = make([]error, n)
 		next    atomic.Int64
 		failed  atomic.Bool
+		fault   atomic.Pointer[string]
 		workers sync.WaitGroup
 	)
 	for range min(n, runtime.GOMAXPROCS(0)) {
 		workers.Go(func() {
+			defer func() {
+				if cause := recover(); cause != nil {
+					fault.Store(new(fmt.Sprintf("%v\n%s", cause, debug.Stack())))
+					failed.Store(true)
+				}
+			}()
 			for !failed.Load() {
 				i := int(next.Add(1)) - 1
 				if i >= n {
@@ -34,6 +44,9 @@ func Each(n int, do func(i int) error) error {
 		})
 	}
 	workers.Wait()
+	if cause := fault.Load(); cause != nil {
+		panic(*cause)
+	}
 	for _, err := range errs {
 		if err != nil {
 			return err
