@@ -21,6 +21,7 @@ var (
 	revisionsBucket = []byte("revisions")
 	changedBucket   = []byte("changed")
 	replacedBucket  = []byte("replaced")
+	buckets         = [][]byte{metaBucket, objectsBucket, revisionsBucket, changedBucket, replacedBucket}
 
 	formatKey   = []byte("format")
 	revisionKey = []byte("revision")

@@ -32,54 +32,93 @@ func open(dir string) (*file, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	db, err := bolt.Open(filepath.Join(dir, fileName), 0o600, &bolt.Options{
-		Timeout: 100 * time.Millisecond, // zero would wait for the lock for ever
+	path := filepath.Join(dir, fileName)
+	if err := inspect(path); err != nil {
+		return nil, err
+	}
+	db, err := openBolt(path, bolt.Options{
 		// Address space, not memory. Growing the map copies every dirty page.
 		InitialMmapSize: 1 << 30,
 		FreelistType:    bolt.FreelistMapType,
 	})
-	if errors.Is(err, bolterrors.ErrTimeout) {
-		return nil, ErrLocked
-	} else if err != nil {
+	if err != nil {
 		return nil, err
 	}
 	f := &file{db}
-	if err := f.prepare(dir); err != nil {
+	if err := f.layOut(dir); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	return f, nil
 }
 
-// prepare checks the file or, if it is new, lays it out.
-func (f *file) prepare(dir string) error {
-	info, err := os.Stat(f.db.Path())
+func openBolt(path string, options bolt.Options) (*bolt.DB, error) {
+	options.Timeout = 100 * time.Millisecond // zero would wait for the lock for ever
+	db, err := bolt.Open(path, 0o600, &options)
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		return nil, ErrLocked
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: %w", fileName, err)
+	}
+	return db, nil
+}
+
+// inspect refuses a file that this Berth cannot use. It opens the file read-only:
+// opening for writing loads the list of free pages, and if that lies past the end
+// of a truncated file the process dies of SIGBUS.
+func inspect(path string) error {
+	if info, err := os.Stat(path); errors.Is(err, os.ErrNotExist) || err == nil && info.Size() == 0 {
+		return nil
+	}
+	db, err := openBolt(path, bolt.Options{ReadOnly: true})
 	if err != nil {
 		return err
 	}
-	fresh := false
-	err = f.db.View(func(tx *bolt.Tx) error {
-		if info.Size() < tx.Size() { // reading past the end would be a SIGBUS
-			return fmt.Errorf("%s is cut short: it has %d of %d bytes", fileName, info.Size(), tx.Size())
-		}
-		if first, _ := tx.Cursor().First(); first == nil {
-			fresh = true
-			return nil
-		}
-		meta := tx.Bucket(metaBucket)
-		if meta == nil {
-			return fmt.Errorf("%s is not a Berth store", fileName)
-		}
-		found, err := readNumber(meta.Get(formatKey))
-		if err == nil && found != format {
-			return fmt.Errorf("%s has format %d and this Berth reads format %d: use the version that wrote it, or a later one", fileName, found, format)
-		}
-		return err
-	})
-	if err != nil || !fresh {
+	return errors.Join(db.View(check), db.Close())
+}
+
+func check(tx *bolt.Tx) error {
+	info, err := os.Stat(tx.DB().Path())
+	if err != nil {
 		return err
 	}
-	err = f.db.Update(func(tx *bolt.Tx) error {
-		for _, name := range [][]byte{metaBucket, objectsBucket, revisionsBucket, changedBucket, replacedBucket} {
+	if info.Size() < tx.Size() {
+		return fmt.Errorf("%s is cut short: it has %d of %d bytes", fileName, info.Size(), tx.Size())
+	}
+	if isNew(tx) {
+		return nil
+	}
+	meta := tx.Bucket(metaBucket)
+	if meta == nil {
+		return fmt.Errorf("%s is not a Berth store", fileName)
+	}
+	found, err := readNumber(meta.Get(formatKey))
+	if err != nil {
+		return err
+	}
+	if found != format {
+		return fmt.Errorf("%s has format %d and this Berth reads format %d: use the version that wrote it, or a later one", fileName, found, format)
+	}
+	for _, name := range buckets {
+		if tx.Bucket(name) == nil {
+			return fmt.Errorf("%s is damaged: it has no bucket %q", fileName, name)
+		}
+	}
+	return nil
+}
+
+func isNew(tx *bolt.Tx) bool {
+	first, _ := tx.Cursor().First()
+	return first == nil
+}
+
+// layOut gives a new file its buckets.
+func (f *file) layOut(dir string) error {
+	var fresh bool
+	if err := f.db.View(func(tx *bolt.Tx) error { fresh = isNew(tx); return nil }); err != nil || !fresh {
+		return err
+	}
+	err := f.db.Update(func(tx *bolt.Tx) error {
+		for _, name := range buckets {
 			if _, err := tx.CreateBucket(name); err != nil {
 				return err
 			}

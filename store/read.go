@@ -74,6 +74,9 @@ func (f *file) Undo(from, to Revision) (changes []Change, err error) {
 	seen := map[string]bool{}
 	for next := number(to + 1); next != nil && err == nil; {
 		err = f.db.View(func(tx *bolt.Tx) error {
+			if from > 0 && tx.Bucket(revisionsBucket).Get(number(from)) == nil {
+				return ErrNoHistory
+			}
 			cursor, read := tx.Bucket(changedBucket).Cursor(), 0
 			k, _ := cursor.Seek(next)
 			for next = nil; k != nil && Revision(binary.BigEndian.Uint64(k)) <= from; k, _ = cursor.Next() {

@@ -11,7 +11,7 @@ import (
 type Revision uint64
 
 // Change is an object's value, or with a nil Value its absence. Keys must not
-// contain a zero byte.
+// be empty or contain a zero byte.
 type Change struct {
 	Key   string
 	Value []byte

@@ -50,7 +50,12 @@ func write(tx *bolt.Tx, commit Commit) error {
 	}
 	// bbolt splits pages only when it commits, so keys out of order are quadratic.
 	byKey := func(a, b Change) int { return strings.Compare(a.Key, b.Key) }
-	for _, change := range slices.SortedFunc(slices.Values(commit.Changes), byKey) {
+	changes := slices.SortedFunc(slices.Values(commit.Changes), byKey)
+	for i, change := range changes {
+		// Any of these would be written without complaint, and spoil the history.
+		if change.Key == "" || strings.Contains(change.Key, "\x00") || i > 0 && change.Key == changes[i-1].Key {
+			return fmt.Errorf("the key %q is empty, has a zero byte or is repeated", change.Key)
+		}
 		key := []byte(change.Key)
 		err := changed.Put(changedKey(commit.Revision, change.Key), nil)
 		if previous := objects.Get(key); previous != nil {
