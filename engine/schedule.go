@@ -10,6 +10,9 @@ import (
 // Decision is what would become of one pod.
 type Decision = schedule.Decision
 
+// Preemption is an eviction that would make room.
+type Preemption = schedule.Preemption
+
 // Outcome is a decision in one word.
 type Outcome = schedule.Outcome
 

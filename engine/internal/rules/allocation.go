@@ -34,8 +34,8 @@ func (p *Plan) lookAt(demands []demand, w int, assumed bool) {
 	}
 }
 
-// scoreAllocation is NodeResourcesFit's score: the weighted mean of the share of
-// each resource that would be left.
+// scoreAllocation is NodeResourcesFit's score: the weighted mean, over resources,
+// of the share that would be left, or used, or of a curve of that.
 func scoreAllocation(p *Plan) *scorer {
 	var demands []demand
 	for _, r := range p.profile.ScoredResources {
@@ -50,6 +50,7 @@ func scoreAllocation(p *Plan) *scorer {
 			demands = append(demands, demand{name: r.Name, amount: amount, weight: r.Weight})
 		}
 	}
+	strategy := p.profile.Strategy
 	return &scorer{load: func(w int, lanes uint64, weight int64, out *lane) {
 		p.lookAt(demands, w, true)
 		for ; lanes != 0; lanes &= lanes - 1 {
@@ -57,10 +58,24 @@ func scoreAllocation(p *Plan) *scorer {
 			var sum, weights int64
 			for j := range demands {
 				d := &demands[j]
-				if capacity := d.allocatable[i]; capacity > 0 {
-					sum += d.weight * (max(capacity-d.requested[i]-d.amount, 0) * maxScore / capacity)
-					weights += d.weight
+				capacity, used := d.allocatable[i], d.requested[i]+d.amount
+				var score int64
+				switch {
+				case capacity == 0:
+					continue
+				case strategy == LeastAllocated:
+					score = max(capacity-used, 0) * maxScore / capacity
+				case strategy == MostAllocated:
+					score = percent(used, capacity)
+				default:
+					if score = p.profile.Curve.at(percent(used, capacity)); score == 0 {
+						continue // a zero does not drag down this strategy's mean
+					}
 				}
+				sum, weights = sum+d.weight*score, weights+d.weight
+			}
+			if strategy == RequestedToCapacityRatio { // and this one rounds to nearest
+				sum, weights = 2*sum+weights, 2*weights
 			}
 			if weights > 0 {
 				out[i] += weight * (sum / weights)

@@ -8,6 +8,7 @@ type census struct {
 	key      string
 	topology *cluster.Topology
 	counted  []domainCount
+	total    int64
 	position []int32 // by domain: its index in counted, plus one
 }
 
@@ -25,7 +26,7 @@ func (c *census) reset() {
 	for _, entry := range c.counted {
 		c.position[entry.domain] = 0
 	}
-	c.counted = c.counted[:0]
+	c.counted, c.total = c.counted[:0], 0
 }
 
 func (c *census) add(d cluster.Domain, amount int64) {
@@ -34,6 +35,7 @@ func (c *census) add(d cluster.Domain, amount int64) {
 		c.position[d] = int32(len(c.counted))
 	}
 	c.counted[c.position[d]-1].count += amount
+	c.total += amount
 }
 
 // addPods adds weight for each pod of a shape that runs on one of nodes and in

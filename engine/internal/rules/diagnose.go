@@ -24,7 +24,8 @@ type Rejection struct {
 // reportedWith says whether kube-scheduler gives the reasons of two neighbouring
 // clauses together. Most rules stop at their first.
 func (c *Clause) reportedWith(before *Clause) bool {
-	return c.Rule == before.Rule && c.Stage == PerNode && before.Stage == PerNode && c.Rule == NodeResourcesFit
+	return c.Rule == before.Rule && c.Stage == PerNode && before.Stage == PerNode &&
+		(c.Rule == NodeResourcesFit || c.Rule == VolumeBinding)
 }
 
 // firstFailures calls visit for each clause, with the nodes that kube-scheduler
@@ -87,11 +88,21 @@ func Unavailable(nodes int, counts []ReasonCount) string {
 
 // Rejections returns every objection to a node as of the last Filter, beginning
 // with the one that kube-scheduler reports.
-func (p *Plan) Rejections(n cluster.NodeID) (rejections []Rejection) {
-	var last *Clause
+func (p *Plan) Rejections(n cluster.NodeID) []Rejection {
+	var failing []*Clause
 	for _, c := range p.clauses {
+		if c.Fails.Has(n) {
+			failing = append(failing, c)
+		}
+	}
+	return rejectionsOf(failing)
+}
+
+func rejectionsOf(failing []*Clause) (rejections []Rejection) {
+	var last *Clause
+	for _, c := range failing {
 		switch {
-		case !c.Fails.Has(n), last != nil && c.Reason == last.Reason:
+		case last != nil && c.Reason == last.Reason:
 			continue
 		case last != nil && c.reportedWith(last):
 			r := &rejections[len(rejections)-1]

@@ -1,8 +1,12 @@
 package rules
 
 import (
+	"slices"
+	"strings"
+
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/cow"
 )
 
@@ -10,10 +14,15 @@ func filterResources(p *Plan) {
 	p.require(corev1.ResourcePods, 1, "Too many pods")
 	for _, request := range p.shape.Requests {
 		// Asking for none of a resource fits even a node that is over its limit.
-		if request.Value > 0 {
+		if request.Value > 0 && !p.profile.ignores(request.Name) {
 			p.require(request.Name, request.Value, "Insufficient "+string(request.Name))
 		}
 	}
+}
+
+func (p *Profile) ignores(name corev1.ResourceName) bool {
+	group, _, _ := strings.Cut(string(name), "/")
+	return (slices.Contains(p.IgnoredResources, string(name)) || slices.Contains(p.IgnoredGroups, group)) && cluster.IsExtended(name)
 }
 
 func (p *Plan) require(name corev1.ResourceName, amount int64, reason string) {
@@ -25,6 +34,22 @@ func (p *Plan) require(name corev1.ResourceName, amount int64, reason string) {
 				c.Fails[w] = p.all[w] & short(chunk(&r.Allocatable, w), chunk(&r.Requested, w), amount)
 			}
 		}
+	}
+	weigh := func(pod *cluster.Pod) int64 { return pod.Requests.Of(name) }
+	if name == corev1.ResourcePods {
+		weigh = func(*cluster.Pod) int64 { return 1 }
+	} else {
+		c.incurable = func() cluster.NodeSet { // too small even when empty
+			r, small := p.s.Resource(name), p.newSet()
+			for w := range small {
+				small[w] = short(chunk(&r.Allocatable, w), &zeros, amount)
+			}
+			return small
+		}
+	}
+	c.try = func(n cluster.NodeID) trial {
+		r := p.s.Resource(name)
+		return &slack{r.Allocatable.Get(int(n)) - r.Requested.Get(int(n)) - amount, weigh}
 	}
 	p.add(c)
 }

@@ -23,6 +23,11 @@ func filterNodeAffinity(p *Plan) {
 	} else if pinned {
 		p.shortlist(NodeAffinity, names...)
 	}
+	if added := p.profile.AddedAffinity.RequiredDuringSchedulingIgnoredDuringExecution; added != nil {
+		outside := p.selected(added)
+		outside.Invert(p.all)
+		p.add(&Clause{Rule: NodeAffinity, Reason: "node(s) didn't match scheduler-enforced node affinity", Fails: outside})
+	}
 	if required != nil || len(p.pod.Spec.NodeSelector) > 0 {
 		p.add(&Clause{Rule: NodeAffinity, Reason: "node(s) didn't match Pod's node affinity/selector", Fails: p.mismatchingNodes()})
 	}
@@ -138,7 +143,8 @@ func (p *Plan) labelled(key string, operator corev1.NodeSelectorOperator, operan
 
 // scoreNodeAffinity sums the weights of the preferences that a node meets.
 func scoreNodeAffinity(p *Plan) *scorer {
-	preferred := nodeAffinityOf(p.pod).PreferredDuringSchedulingIgnoredDuringExecution
+	preferred := slices.Concat(nodeAffinityOf(p.pod).PreferredDuringSchedulingIgnoredDuringExecution,
+		p.profile.AddedAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
 	if len(preferred) == 0 {
 		return nil
 	}

@@ -18,28 +18,38 @@ type Rule string
 
 // The rules that Berth models.
 const (
-	NodeName           Rule = "NodeName"
-	NodeUnschedulable  Rule = "NodeUnschedulable"
-	TaintToleration    Rule = "TaintToleration"
-	NodeAffinity       Rule = "NodeAffinity"
-	NodePorts          Rule = "NodePorts"
-	NodeResourcesFit   Rule = "NodeResourcesFit"
-	PodTopologySpread  Rule = "PodTopologySpread"
-	InterPodAffinity   Rule = "InterPodAffinity"
-	BalancedAllocation Rule = "NodeResourcesBalancedAllocation"
-	ImageLocality      Rule = "ImageLocality"
+	NodeName             Rule = "NodeName"
+	NodeUnschedulable    Rule = "NodeUnschedulable"
+	TaintToleration      Rule = "TaintToleration"
+	NodeAffinity         Rule = "NodeAffinity"
+	NodePorts            Rule = "NodePorts"
+	NodeResourcesFit     Rule = "NodeResourcesFit"
+	VolumeRestrictions   Rule = "VolumeRestrictions"
+	NodeVolumeLimits     Rule = "NodeVolumeLimits"
+	VolumeBinding        Rule = "VolumeBinding"
+	VolumeZone           Rule = "VolumeZone"
+	NodeDeclaredFeatures Rule = "NodeDeclaredFeatures"
+	PodTopologySpread    Rule = "PodTopologySpread"
+	InterPodAffinity     Rule = "InterPodAffinity"
+	BalancedAllocation   Rule = "NodeResourcesBalancedAllocation"
+	ImageLocality        Rule = "ImageLocality"
 )
 
 // filters add a pod's clauses to its plan.
 var filters = map[Rule]func(*Plan){
-	NodeName:          filterNodeName,
-	NodeUnschedulable: filterCordons,
-	TaintToleration:   filterTaints,
-	NodeAffinity:      filterNodeAffinity,
-	NodePorts:         filterPorts,
-	NodeResourcesFit:  filterResources,
-	PodTopologySpread: filterSpread,
-	InterPodAffinity:  filterPodAffinity,
+	NodeName:             filterNodeName,
+	NodeUnschedulable:    filterCordons,
+	TaintToleration:      filterTaints,
+	NodeAffinity:         filterNodeAffinity,
+	NodePorts:            filterPorts,
+	NodeResourcesFit:     filterResources,
+	VolumeRestrictions:   filterVolumeRestrictions,
+	NodeVolumeLimits:     filterVolumeLimits,
+	VolumeBinding:        filterVolumeBinding,
+	VolumeZone:           filterVolumeZones,
+	NodeDeclaredFeatures: filterFeatures,
+	PodTopologySpread:    filterSpread,
+	InterPodAffinity:     filterPodAffinity,
 }
 
 // scorers return how a rule scores a pod, or nil if it has nothing to say.
@@ -47,6 +57,7 @@ var scorers = map[Rule]func(*Plan) *scorer{
 	TaintToleration:    scoreTaints,
 	NodeAffinity:       scoreNodeAffinity,
 	NodeResourcesFit:   scoreAllocation,
+	VolumeBinding:      scoreVolumes,
 	PodTopologySpread:  scoreSpread,
 	InterPodAffinity:   scorePodAffinity,
 	BalancedAllocation: scoreBalance,
@@ -76,13 +87,23 @@ type Clause struct {
 
 	// refresh recomputes Fails. It is nil if placing pods cannot change them.
 	refresh func()
+	// try follows the clause on one node as pods leave it. It is nil if they
+	// make no difference, and kube-scheduler then does not look for victims.
+	try func(cluster.NodeID) trial
+	// incurable, if set, decides that instead: it returns the nodes on which
+	// kube-scheduler takes a failure as final.
+	incurable func() cluster.NodeSet
 }
 
 // Plan is a pod compiled against a snapshot. It belongs to one goroutine.
 //
 // A plan compiled against a fork's view serves the pod's replicas too, as long
-// as only pods change and Touch hears of every node that gains or loses one.
+// as only pods change and Touch hears of every node that gains or loses one. A
+// pod with claims needs a new plan each time, since placing it changes volumes.
 type Plan struct {
+	// Unmodelled is what the rules met and could not decide.
+	Unmodelled []string
+
 	s       *cluster.Snapshot
 	pod     *corev1.Pod
 	shape   *cluster.Shape
@@ -98,6 +119,9 @@ type Plan struct {
 	among    cluster.NodeSet // those that the last Filter considered
 	feasible cluster.NodeSet // and those that passed
 
+	nominees map[cluster.NodeID][]*cluster.Pod // as of the last Filter
+	offers   [][]offer                         // by node; nil if no claim waits for one
+
 	// Two rules' results, which spread needs as well. Nil until computed.
 	mismatching, untolerated cluster.NodeSet
 }
@@ -110,11 +134,30 @@ func Compile(s *cluster.Snapshot, profile *Profile, pod *corev1.Pod, shape *clus
 	for _, rule := range profile.Filters {
 		filters[rule](p)
 	}
-	slices.SortStableFunc(p.clauses, func(a, b *Clause) int { return cmp.Compare(a.Stage, b.Stage) })
+	for _, rule := range profile.PreFilters {
+		if !slices.Contains(profile.Filters, rule) {
+			filters[rule](p)
+		}
+	}
+	slices.SortStableFunc(p.clauses, func(a, b *Clause) int {
+		if a.Stage != b.Stage || a.Stage == PerNode {
+			return cmp.Compare(a.Stage, b.Stage)
+		}
+		return slices.Index(profile.PreFilters, a.Rule) - slices.Index(profile.PreFilters, b.Rule)
+	})
 	return p
 }
 
-func (p *Plan) add(c *Clause) { p.clauses = append(p.clauses, c) }
+// add keeps a clause if the profile runs its rule at its stage.
+func (p *Plan) add(c *Clause) {
+	enabled := p.profile.PreFilters
+	if c.Stage == PerNode {
+		enabled = p.profile.Filters
+	}
+	if slices.Contains(enabled, c.Rule) {
+		p.clauses = append(p.clauses, c)
+	}
+}
 
 func (p *Plan) newSet() cluster.NodeSet { return p.s.NewSet() }
 
@@ -134,20 +177,25 @@ func (p *Plan) setOf(nodes cluster.Posting) cluster.NodeSet {
 func (p *Plan) Touch(n cluster.NodeID) { p.stale.Add(n) }
 
 // Filter returns the nodes, of among or if that is nil of all, that pass every
-// clause. The set is the plan's, and good until the next Filter.
-func (p *Plan) Filter(among cluster.NodeSet) cluster.NodeSet {
+// clause. The set is the plan's, and good until the next Filter. self is the
+// pod's "namespace/name", by which its own nomination is told from others'.
+func (p *Plan) Filter(self string, among cluster.NodeSet) cluster.NodeSet {
+	for _, c := range p.clauses {
+		if c.refresh != nil {
+			c.refresh()
+		}
+	}
+	p.memo.forget(p.stale)
+	clear(p.stale)
+	p.makeRoomForNominees(self)
+
 	if p.among = among; among == nil {
 		p.among = p.all
 	}
 	copy(p.feasible, p.among)
 	for _, c := range p.clauses {
-		if c.refresh != nil {
-			c.refresh()
-		}
 		p.feasible.Subtract(c.Fails)
 	}
-	p.memo.forget(p.stale)
-	clear(p.stale)
 	return p.feasible
 }
 

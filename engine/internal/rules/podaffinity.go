@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"math"
 	"slices"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
@@ -44,7 +45,7 @@ func filterPodAffinity(p *Plan) {
 	for _, term := range repelling {
 		p.avoid(term)
 	}
-	p.respectOthers()
+	p.respectOthers(len(attracting)+len(repelling) > 0)
 }
 
 // requireCompany is the pod's required affinity. Its terms are one clause,
@@ -81,8 +82,36 @@ func (p *Plan) requireCompany(terms []*cluster.Term) {
 		}
 		c.Fails.Invert(p.all)
 	}
+	c.incurable = func() cluster.NodeSet { return p.all }
+	c.try = func(n cluster.NodeID) trial {
+		t := &companyTrial{isCompany: isCompany, ownCompany: ownCompany, nearby: math.MaxInt32}
+		for _, census := range company {
+			d := census.topology.Of(n)
+			if d == cluster.NoDomain {
+				return settled(false)
+			}
+			t.nearby = min(t.nearby, census.in(d))
+			t.anywhere = max(t.anywhere, census.total)
+		}
+		return t
+	}
 	p.add(c)
 }
+
+// companyTrial matters because evicting the pod's only company undoes a fit.
+type companyTrial struct {
+	isCompany        func(*cluster.Shape) bool
+	ownCompany       bool
+	nearby, anywhere int64
+}
+
+func (t *companyTrial) move(pod *cluster.Pod, by int64) {
+	if t.isCompany(pod.Shape) {
+		t.nearby, t.anywhere = t.nearby+by, t.anywhere+by
+	}
+}
+
+func (t *companyTrial) passes() bool { return t.nearby > 0 || t.anywhere == 0 && t.ownCompany }
 
 // avoid is one term of the pod's required anti-affinity.
 func (p *Plan) avoid(term *cluster.Term) {
@@ -94,11 +123,17 @@ func (p *Plan) avoid(term *cluster.Term) {
 		clear(c.Fails)
 		avoided.cover(c.Fails)
 	}
+	c.try = func(n cluster.NodeID) trial {
+		d := avoided.topology.Of(n)
+		return &slack{-avoided.in(d), func(pod *cluster.Pod) int64 {
+			return oneIf(d != cluster.NoDomain && term.Selects(p.s, pod.Shape))
+		}}
+	}
 	p.add(c)
 }
 
 // respectOthers is the required anti-affinity of running pods towards this one.
-func (p *Plan) respectOthers() {
+func (p *Plan) respectOthers(hasOwnTerms bool) {
 	var repellers censuses
 	c := &Clause{Rule: InterPodAffinity, Reason: "node(s) didn't satisfy existing pods anti-affinity rules", Fails: p.newSet()}
 	c.refresh = func() {
@@ -112,6 +147,24 @@ func (p *Plan) respectOthers() {
 		for _, census := range repellers {
 			census.cover(c.Fails)
 		}
+	}
+	c.try = func(n cluster.NodeID) trial {
+		t := &slack{weigh: func(pod *cluster.Pod) (repelling int64) {
+			for _, term := range pod.Terms {
+				_, inDomain := p.s.Node(n).Labels[term.TopologyKey]
+				repelling += oneIf(term.Required && term.Anti && inDomain && term.Selects(p.s, p.shape))
+			}
+			return repelling
+		}}
+		inPlay := hasOwnTerms
+		for _, census := range repellers {
+			t.room -= census.in(census.topology.Of(n))
+			inPlay = inPlay || census.total > 0
+		}
+		if !inPlay { // kube-scheduler skips the rule, and so overlooks a nominated pod's terms
+			return settled(true)
+		}
+		return t
 	}
 	p.add(c)
 }
@@ -136,9 +189,12 @@ func scorePodAffinity(p *Plan) *scorer {
 			preferences = append(preferences, newSearch(term))
 		}
 	}
+	if preferences == nil && p.profile.IgnoreOthersPreferences {
+		return nil
+	}
 	var pulls censuses
 	return &scorer{
-		raw: func(feasible cluster.NodeSet, out *values) (any bool) {
+		raw: func(feasible cluster.NodeSet, out *values) (found bool) {
 			pulls.reset()
 			for _, search := range preferences {
 				search.count(p, pulls.of(p, search.term.TopologyKey), pull(search.term))
@@ -151,10 +207,10 @@ func scorePodAffinity(p *Plan) *scorer {
 			for _, census := range pulls {
 				for _, entry := range census.counted {
 					out.addTo(census.topology.Members(entry.domain), feasible, entry.count)
-					any = true
+					found = true
 				}
 			}
-			return any
+			return found
 		},
 		scale: func(raw, lowest, highest int64) int64 {
 			if lowest == highest {

@@ -17,6 +17,7 @@ func filterPorts(p *Plan) {
 			}
 			return false
 		}
+		c.try = p.alone(takes)
 		c.refresh = func() {
 			clear(c.Fails)
 			for _, other := range p.s.ShapesOnPort(port) {

@@ -4,15 +4,38 @@ import corev1 "k8s.io/api/core/v1"
 
 // Profile is one scheduler's choice of rules. It is not changed once built.
 type Profile struct {
-	Filters []Rule // in the order that they run
-	Scores  []Weighted[Rule]
+	PreFilters []Rule // those whose Veto and Shortlist clauses apply, in order
+	Filters    []Rule // likewise for PerNode clauses
+	Scores     []Weighted[Rule]
+	Gates      bool // pods wait for their scheduling gates
+	Preempts   bool
+	// Unmodelled describes what else the scheduler runs.
+	Unmodelled []string
 
-	// ScoredResources are what NodeResourcesFit scores.
+	// IgnoredResources and IgnoredGroups are extended resources, by name and by
+	// domain, that NodeResourcesFit leaves to others.
+	IgnoredResources, IgnoredGroups []string
+	// Strategy is how NodeResourcesFit scores ScoredResources. Curve is the shape
+	// of RequestedToCapacityRatio.
+	Strategy        Strategy
 	ScoredResources []Weighted[corev1.ResourceName]
+	Curve           Curve
 	// BalancedResources are what NodeResourcesBalancedAllocation evens out.
 	BalancedResources []corev1.ResourceName
+	// AddedAffinity applies to every pod, beside its own.
+	AddedAffinity corev1.NodeAffinity
+	// DefaultSpread applies to pods that have no constraints. BuiltInSpread says
+	// that it is kube-scheduler's own, which tolerates nodes without a zone.
+	DefaultSpread []corev1.TopologySpreadConstraint
+	BuiltInSpread bool
 	// HardAffinityWeight is the pull of a running pod's required affinity.
 	HardAffinityWeight int64
+	// IgnoreOthersPreferences skips the affinity score of pods without preferences.
+	IgnoreOthersPreferences bool
+	// VolumeCurve scores how full storage would be.
+	VolumeCurve Curve
+
+	kubelet bool
 }
 
 // Weighted is a name with a weight.
@@ -21,22 +44,58 @@ type Weighted[T any] struct {
 	Weight int64
 }
 
-// DefaultProfile returns kube-scheduler's default profile.
-func DefaultProfile() *Profile {
-	return &Profile{
-		Filters: []Rule{
-			NodeName, NodeUnschedulable, TaintToleration, NodeAffinity, NodePorts, NodeResourcesFit,
-			PodTopologySpread, InterPodAffinity,
-		},
-		Scores: []Weighted[Rule]{
-			{TaintToleration, 3}, {NodeAffinity, 2}, {NodeResourcesFit, 1}, {PodTopologySpread, 2},
-			{InterPodAffinity, 2}, {BalancedAllocation, 1}, {ImageLocality, 1},
-		},
-		ScoredResources:    []Weighted[corev1.ResourceName]{{corev1.ResourceCPU, 1}, {corev1.ResourceMemory, 1}},
-		BalancedResources:  []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory},
-		HardAffinityWeight: 1,
+// Strategy is a way to score allocation.
+type Strategy int
+
+// The strategies.
+const (
+	LeastAllocated Strategy = iota
+	MostAllocated
+	RequestedToCapacityRatio
+)
+
+// Curve maps a percentage to a score, along straight lines between points that
+// are in ascending order.
+type Curve []Point
+
+// Point is a corner of a Curve. Both coordinates go from 0 to 100.
+type Point struct{ Percent, Score int64 }
+
+func (c Curve) at(percent int64) int64 {
+	for i, to := range c {
+		switch {
+		case percent > to.Percent:
+		case i == 0:
+			return to.Score
+		default:
+			from := c[i-1]
+			return from.Score + (to.Score-from.Score)*(percent-from.Percent)/(to.Percent-from.Percent)
+		}
 	}
+	return c[len(c)-1].Score
 }
 
+// percent returns how much of a capacity is used, at most 100.
+func percent(used, capacity int64) int64 {
+	if used >= capacity {
+		return 100
+	}
+	return used * 100 / capacity
+}
+
+// Filtering reports whether Berth has a filter by this name.
+func (r Rule) Filtering() bool { return filters[r] != nil }
+
+// Scoring reports whether Berth has a score by this name.
+func (r Rule) Scoring() bool { return scorers[r] != nil }
+
 // DaemonSetProfile picks the nodes that a DaemonSet's controller makes pods for.
-var DaemonSetProfile = &Profile{Filters: []Rule{NodeName, TaintToleration, NodeAffinity}}
+var DaemonSetProfile = &Profile{PreFilters: []Rule{NodeName}, Filters: []Rule{TaintToleration, NodeAffinity}}
+
+// KubeletProfile judges a pod that names its own node. No scheduler sees such a
+// pod, so cordons, NoSchedule taints, spread and pod affinity do not hold it back.
+var KubeletProfile = &Profile{
+	PreFilters: []Rule{NodeName},
+	Filters:    []Rule{TaintToleration, NodeAffinity, NodePorts, NodeResourcesFit, NodeDeclaredFeatures},
+	kubelet:    true,
+}

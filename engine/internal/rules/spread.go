@@ -19,12 +19,6 @@ type spread struct {
 	nodes      cluster.NodeSet // those whose pods count
 }
 
-// builtInSpread applies to pods that have no constraints of their own.
-var builtInSpread = []corev1.TopologySpreadConstraint{
-	{TopologyKey: corev1.LabelHostname, MaxSkew: 3, WhenUnsatisfiable: corev1.ScheduleAnyway},
-	{TopologyKey: corev1.LabelTopologyZone, MaxSkew: 5, WhenUnsatisfiable: corev1.ScheduleAnyway},
-}
-
 // spreads compiles the pod's hard or its soft constraints. It also returns the
 // nodes that take part: those with every topology key, or under the built-in
 // constraints all, so that a cluster without zones still spreads over hosts.
@@ -32,7 +26,7 @@ func (p *Plan) spreads(mode corev1.UnsatisfiableConstraintAction) (spreads []*sp
 	constraints := p.pod.Spec.TopologySpreadConstraints
 	byDefault := len(constraints) == 0
 	if byDefault {
-		constraints = builtInSpread
+		constraints = p.profile.DefaultSpread
 	}
 	var siblings *cluster.Selector
 	for i := range constraints {
@@ -61,7 +55,7 @@ func (p *Plan) spreads(mode corev1.UnsatisfiableConstraintAction) (spreads []*sp
 	}
 	taking = p.copyOf(p.all)
 	for _, s := range spreads {
-		if !byDefault {
+		if !byDefault || !p.profile.BuiltInSpread {
 			taking.Intersect(p.setOf(s.topology.Nodes))
 		}
 	}
@@ -153,6 +147,13 @@ func filterSpread(p *Plan) {
 					s.topology.Members(entry.domain).AddTo(c.Fails)
 				}
 			}
+		}
+		c.try = func(n cluster.NodeID) trial {
+			// As in kube-scheduler, a pod that comes or goes counts even if it is
+			// terminating or the selector is empty.
+			return &slack{limit.room(s.topology.Of(n)), func(pod *cluster.Pod) int64 {
+				return oneIf(s.nodes.Has(n) && s.query.Matches(pod.Shape))
+			}}
 		}
 		p.add(c)
 	}

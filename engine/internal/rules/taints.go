@@ -35,7 +35,9 @@ func (p *Plan) untoleratedNodes() cluster.NodeSet {
 	if p.untolerated == nil {
 		p.untolerated = p.newSet()
 		for _, tainted := range p.s.Taints() {
-			if tainted.Taint.Effect != corev1.TaintEffectPreferNoSchedule && !p.tolerates(&tainted.Taint) {
+			effect := tainted.Taint.Effect
+			hard := effect == corev1.TaintEffectNoExecute || effect == corev1.TaintEffectNoSchedule && !p.profile.kubelet
+			if hard && !p.tolerates(&tainted.Taint) {
 				tainted.Nodes.AddTo(p.untolerated)
 			}
 		}

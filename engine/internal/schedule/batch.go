@@ -4,6 +4,7 @@ package schedule
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/berthproject/berth/engine/internal/admit"
@@ -15,6 +16,9 @@ import (
 
 // Options apply to every pod of a batch.
 type Options struct {
+	// Profiles are the schedulers, by name.
+	Profiles map[string]*rules.Profile
+	// Profile, if set, decides every pod, whichever scheduler it names.
 	Profile *rules.Profile
 	// Among is the nodes that may be chosen. Nil means all.
 	Among cluster.NodeSet
@@ -63,25 +67,45 @@ type Attempt struct {
 	// Plan holds the reasons, until the batch goes on. It is nil if the pod did
 	// not reach the scheduler.
 	Plan *rules.Plan
-	// Chosen is the node of a pod that is Placed.
+	// Chosen is the node of a pod that is Placed or Preempts.
 	Chosen cluster.NodeID
 
-	recipe *recipe
+	recipe  *recipe
+	victims []*cluster.Pod
 }
 
-// Decide decides one pod. Commit makes the result count for the next.
+// Decide decides one pod, after creating its claims. Commit makes the result
+// count for the next.
 func (b *Batch) Decide(pod *workload.Pod) *Attempt {
-	r := b.recipeFor(pod.Template)
+	r := b.recipeFor(pod)
 	a := &Attempt{recipe: r, Decision: Decision{
 		Pod: pod.Path(), Workload: pod.Source,
 		QOSClass: r.qos, Injected: r.Injected, Warnings: r.Warnings, Unmodelled: r.Unmodelled,
 	}}
-	if refusal := b.refusal(pod, r); refusal != nil {
-		a.Outcome, a.Message = Rejected, refusal.Message(pod.Name)
-		return a
+	refusal := b.createClaims(pod.Claims)
+	if refusal == nil {
+		refusal = b.refusal(pod, r)
 	}
-	a.Plan = b.planOf(r)
-	b.choose(a)
+	switch spec := &r.Pod.Spec; {
+	case refusal != nil:
+		a.Outcome, a.Message = Rejected, refusal.Message(pod.Name)
+	case r.profile == nil:
+		a.Outcome, a.Message = NoScheduler, fmt.Sprintf("no scheduler profile is named %q", spec.SchedulerName)
+	case r.profile.Gates && len(spec.SchedulingGates) > 0:
+		gates := make([]string, len(spec.SchedulingGates))
+		for i, gate := range spec.SchedulingGates {
+			gates[i] = gate.Name
+		}
+		a.Outcome, a.Message = Gated, fmt.Sprint("waiting for scheduling gates: ", gates)
+	default:
+		// A refused ephemeral claim leaves the pod waiting for it.
+		if refusal := b.createClaims(ephemeralClaims(r.Pod)); refusal != nil {
+			a.Warnings = append(slices.Clip(a.Warnings), refusal.Message(pod.Name))
+		}
+		a.Plan = b.planOf(r)
+		a.Unmodelled = append(slices.Clip(a.Unmodelled), a.Plan.Unmodelled...)
+		b.choose(a)
+	}
 	return a
 }
 
@@ -97,28 +121,38 @@ func (b *Batch) refusal(pod *workload.Pod, r *recipe) *admit.Refusal {
 }
 
 func (b *Batch) choose(a *Attempt) {
-	feasible := a.Plan.Filter(b.options.Among)
+	feasible := a.Plan.Filter(a.Pod, b.options.Among)
 	a.Considered, a.Feasible = a.Plan.Considered().Len(), feasible.Len()
 	if a.Feasible == 0 {
 		a.Outcome = Unschedulable
-		a.Reasons, a.Message = a.Plan.Diagnose()
+		if a.Reasons, a.Message = a.Plan.Diagnose(); a.recipe.profile.Preempts && a.Considered > 0 {
+			b.preempt(a)
+		}
 		return
 	}
-	a.Chosen = a.Plan.Best()
+	// A pod that has preempted takes its nominated node without comparing.
+	nominated, exists := b.s.NodeNamed(a.recipe.Pod.Status.NominatedNodeName)
+	if a.Chosen = nominated; !exists || !feasible.Has(nominated) {
+		a.Chosen = a.Plan.Best()
+	}
 	a.Outcome, a.Node = Placed, b.s.Node(a.Chosen).Name
 }
 
-// Commit puts the pod of the last attempt in the fork: on its node, or pending,
-// where it still counts against quotas.
+// Commit puts the pod of the last attempt in the fork: on its node, in place of
+// its victims if it has any, or else pending, where it still counts for quotas.
 func (b *Batch) Commit(a *Attempt) {
 	if a.Outcome == Rejected {
 		return
 	}
 	pod := cluster.NewPod(a.recipe.Pod, a.recipe.shape)
-	pod.Path, pod.Node = a.Pod, a.Node
-	if a.Outcome == Placed {
-		pod.Nominated = ""
+	pod.Path, pod.Node = a.Pod, ""
+	if a.Outcome == Placed || a.Outcome == Preempts {
+		pod.Node, pod.Nominated = b.s.Node(a.Chosen).Name, ""
 		b.touched = append(b.touched, a.Chosen)
+		b.evict(a.victims)
+		for _, object := range a.Plan.Bindings(a.Chosen) {
+			b.fork.PutObject(object)
+		}
 	}
 	if b.s.Pod(pod.Path) == nil {
 		b.quotas.Count(pod.Shape, 1)

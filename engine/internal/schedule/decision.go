@@ -33,8 +33,18 @@ type Decision struct {
 	Considered, Feasible int
 	Reasons              []rules.ReasonCount // when no node fits
 
+	Preemption *Preemption // nil unless it Preempts
+	// PreemptionMessage says, in kube-scheduler's words, why evictions would not help.
+	PreemptionMessage string
+
 	QOSClass   corev1.PodQOSClass
 	Injected   []admit.Injection
 	Warnings   []string
 	Unmodelled []string
+}
+
+// Preemption is an eviction that would make room.
+type Preemption struct {
+	Node    string
+	Victims []string // "namespace/name", most important first
 }

@@ -1,12 +1,15 @@
 package schedule
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berthproject/berth/engine/internal/admit"
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/rules"
+	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -17,6 +20,7 @@ type recipe struct {
 	trusted bool // admission was skipped
 	qos     corev1.PodQOSClass
 	shape   *cluster.Shape
+	profile *rules.Profile // nil if no scheduler serves the pod
 	plan    *rules.Plan
 	heard   int // how much of the batch's touched list the plan knows
 }
@@ -32,9 +36,11 @@ type recipes struct {
 // maxRecipes bounds the memory of a batch of pods that are all different.
 const maxRecipes = 512
 
-func (b *Batch) recipeFor(template *corev1.Pod) *recipe {
-	known := &b.recipes
-	if template == known.template {
+func (b *Batch) recipeFor(pod *workload.Pod) *recipe {
+	known, template := &b.recipes, pod.Template
+	// The claim of an ephemeral volume is named after its pod.
+	personal := slices.ContainsFunc(template.Spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil })
+	if template == known.template && !personal {
 		return known.last
 	}
 	anonymous := corev1.Pod{Spec: template.Spec, Status: template.Status, ObjectMeta: metav1.ObjectMeta{
@@ -44,6 +50,9 @@ func (b *Batch) recipeFor(template *corev1.Pod) *recipe {
 		OwnerReferences:   template.OwnerReferences,
 		DeletionTimestamp: template.DeletionTimestamp,
 	}}
+	if personal {
+		anonymous.Name, anonymous.UID = pod.Name, template.UID
+	}
 	content := manifest.Encode(&anonymous).Data
 	r := known.byContent[string(content)]
 	if r == nil {
@@ -64,14 +73,26 @@ func (b *Batch) newRecipe(pod *corev1.Pod) *recipe {
 	}
 	if r.Refusal == nil {
 		r.qos, r.shape = admit.QOSClass(r.Pod), b.s.ShapeOf(r.Pod)
+		r.profile = b.profileFor(r.Pod)
+		r.Unmodelled = append(r.Unmodelled, b.unmodelled(r)...)
 	}
 	return r
 }
 
+func (b *Batch) profileFor(pod *corev1.Pod) *rules.Profile {
+	switch {
+	case pod.Spec.NodeName != "":
+		return rules.KubeletProfile
+	case b.options.Profile != nil:
+		return b.options.Profile
+	}
+	return b.options.Profiles[pod.Spec.SchedulerName]
+}
+
 // planOf returns a recipe's plan, brought up to date with the fork.
 func (b *Batch) planOf(r *recipe) *rules.Plan {
-	if r.plan == nil {
-		r.plan = rules.Compile(b.s, b.options.Profile, r.Pod, r.shape)
+	if r.plan == nil || len(r.shape.Claims) > 0 {
+		r.plan = rules.Compile(b.s, r.profile, r.Pod, r.shape)
 	} else {
 		r.plan.Remember()
 		for _, n := range b.touched[r.heard:] {

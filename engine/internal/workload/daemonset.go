@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/berthproject/berth/engine/internal/admit"
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/rules"
 )
@@ -26,7 +27,15 @@ func (c *controller) daemonSet(set *appsv1.DaemonSet) ([]Pod, error) {
 	template := c.newPod(owner, map[string]string{appsv1.ControllerRevisionHashLabelKey: revision})
 	tolerateNodeConditions(&template.Spec)
 
-	lacking := rules.Compile(c.s, rules.DaemonSetProfile, template, c.s.ShapeOf(template)).Filter(nil)
+	// A selector that is not valid matches no node, and pinning would replace it:
+	// either way the refusal would go unseen.
+	if c.before == nil || changed {
+		if refusal := admit.Pod(c.s, template).Refusal; refusal != nil && refusal.By == admit.Validation {
+			return c.invent(set.Name, template, 1)
+		}
+	}
+
+	lacking := rules.Compile(c.s, rules.DaemonSetProfile, template, c.s.ShapeOf(template)).Filter("", nil)
 	for _, shape := range m.shapes {
 		for n := range c.s.Seats(shape) {
 			lacking.Remove(n)

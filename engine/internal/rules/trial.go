@@ -1,0 +1,162 @@
+package rules
+
+import (
+	"slices"
+
+	"github.com/berthproject/berth/engine/internal/cluster"
+)
+
+// trial follows one clause on one node while pods are put there and taken off.
+type trial interface {
+	move(pod *cluster.Pod, by int64)
+	passes() bool
+}
+
+// slack is the trial of most clauses: each pod uses up some room, and the clause
+// passes while none is owed.
+type slack struct {
+	room  int64
+	weigh func(*cluster.Pod) int64
+}
+
+func (s *slack) move(pod *cluster.Pod, by int64) { s.room -= by * s.weigh(pod) }
+func (s *slack) passes() bool                    { return s.room >= 0 }
+
+// settled is the trial of a clause that no pod can sway.
+type settled bool
+
+func (settled) move(*cluster.Pod, int64) {}
+func (s settled) passes() bool           { return bool(s) }
+
+// alone returns the trial of a clause that one pod on the node itself can fail.
+func (p *Plan) alone(clashes func(*cluster.Shape) bool) func(cluster.NodeID) trial {
+	return func(n cluster.NodeID) trial {
+		s := &slack{weigh: func(pod *cluster.Pod) int64 { return oneIf(clashes(pod.Shape)) }}
+		for _, pod := range p.s.Node(n).Pods {
+			s.move(pod, 1)
+		}
+		return s
+	}
+}
+
+func oneIf(condition bool) int64 {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+// Trial checks one node again with some of its pods gone. It changes neither the
+// plan nor the snapshot, and is good until the next Filter.
+type Trial struct {
+	clauses  []*Clause
+	trials   []trial // one for each clause
+	nominees []*cluster.Pod
+}
+
+// Try begins a trial of a node as it is.
+func (p *Plan) Try(n cluster.NodeID) *Trial {
+	t := &Trial{p.clauses, make([]trial, len(p.clauses)), p.nominees[n]}
+	for i, c := range p.clauses {
+		if c.try != nil {
+			t.trials[i] = c.try(n)
+		} else {
+			t.trials[i] = settled(!c.Fails.Has(n))
+		}
+	}
+	return t
+}
+
+// Remove takes pods off the node.
+func (t *Trial) Remove(pods ...*cluster.Pod) { t.move(pods, -1) }
+
+// Restore puts pods back.
+func (t *Trial) Restore(pods ...*cluster.Pod) { t.move(pods, 1) }
+
+func (t *Trial) move(pods []*cluster.Pod, by int64) {
+	for _, pod := range pods {
+		for _, trial := range t.trials {
+			trial.move(pod, by)
+		}
+	}
+}
+
+// failing returns the clauses that fail. The pod must fit beside those that are
+// nominated for the node, and also without them, since they may never come.
+func (t *Trial) failing() (failing []*Clause) {
+	collect := func() {
+		for i, trial := range t.trials {
+			if !trial.passes() {
+				failing = append(failing, t.clauses[i])
+			}
+		}
+	}
+	if len(t.nominees) > 0 {
+		t.move(t.nominees, 1)
+		collect()
+		t.move(t.nominees, -1)
+	}
+	if failing == nil {
+		collect()
+	}
+	return failing
+}
+
+// Rejection returns what kube-scheduler would say against the node, or nil if
+// the pod fits.
+func (t *Trial) Rejection() *Rejection {
+	if rejections := rejectionsOf(t.failing()); rejections != nil {
+		return &rejections[0]
+	}
+	return nil
+}
+
+// makeRoomForNominees judges again each node that pending pods of no lower
+// priority have been promised.
+func (p *Plan) makeRoomForNominees(self string) {
+	p.nominees = nil
+	for path, pod := range p.s.Nominated() {
+		n, exists := p.s.NodeNamed(pod.Nominated)
+		if !exists || path == self || pod.Priority < p.shape.Priority || p.profile.kubelet {
+			continue
+		}
+		if p.nominees == nil {
+			p.nominees = map[cluster.NodeID][]*cluster.Pod{}
+		}
+		p.nominees[n] = append(p.nominees[n], pod)
+	}
+	for n := range p.nominees {
+		failing := p.Try(n).failing()
+		for _, c := range p.clauses {
+			if c.try == nil {
+				continue
+			}
+			if c.Fails.Remove(n); slices.Contains(failing, c) {
+				c.Fails.Add(n)
+			}
+		}
+		p.Touch(n) // so that the next Filter starts from the plain result
+	}
+}
+
+// Curable returns the nodes, of those that the last Filter ruled out, on which
+// kube-scheduler would look for victims. It goes by their first rejection alone.
+func (p *Plan) Curable() cluster.NodeSet {
+	curable, hopeless := p.copyOf(p.among), p.newSet()
+	p.firstFailures(func(c *Clause, reached cluster.NodeSet) {
+		switch {
+		case !c.Fails.Meets(reached):
+			return
+		case c.incurable != nil:
+			copy(hopeless, c.incurable())
+		case c.try == nil:
+			copy(hopeless, reached)
+		default:
+			return
+		}
+		hopeless.Intersect(reached)
+		hopeless.Intersect(c.Fails)
+		curable.Subtract(hopeless)
+	})
+	return curable
+}

@@ -1,0 +1,172 @@
+package rules
+
+import (
+	"fmt"
+	"math"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berthproject/berth/engine/internal/cluster"
+)
+
+const (
+	bindCompleted = "pv.kubernetes.io/bind-completed"
+	selectedNode  = "volume.kubernetes.io/selected-node"
+)
+
+func (p *Plan) classOf(claim *corev1.PersistentVolumeClaim) *storagev1.StorageClass {
+	return cluster.Get[*storagev1.StorageClass](p.s, "", cluster.ClassOf(claim))
+}
+
+// filterVolumeBinding finds the nodes from which each claim has, or can get, a volume.
+func filterVolumeBinding(p *Plan) {
+	if len(p.shape.Claims) == 0 {
+		return
+	}
+	var bound, waiting []*corev1.PersistentVolumeClaim
+	stuck := false
+	for _, use := range p.shape.Claims {
+		claim, problem := p.usable(use)
+		switch {
+		case problem != "":
+			p.veto(VolumeBinding, problem)
+			return
+		case claim.Spec.VolumeName != "" && metav1.HasAnnotation(claim.ObjectMeta, bindCompleted):
+			bound = append(bound, claim)
+		case p.waitsForPod(claim):
+			waiting = append(waiting, claim)
+		default:
+			stuck = true
+		}
+	}
+	if stuck {
+		p.veto(VolumeBinding, "pod has unbound immediate PersistentVolumeClaims")
+		return
+	}
+	unreachable, missing := p.reachBound(bound)
+	unmatched, full := p.bindWaiting(waiting)
+	p.add(&Clause{Rule: VolumeBinding, Reason: "node(s) didn't match PersistentVolume's node affinity", Fails: unreachable})
+	p.add(&Clause{Rule: VolumeBinding, Reason: "node(s) didn't find available persistent volumes to bind", Fails: unmatched})
+	p.add(&Clause{Rule: VolumeBinding, Reason: "node(s) did not have enough free storage", Fails: full})
+	p.add(&Clause{Rule: VolumeBinding, Reason: "node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)", Fails: missing})
+}
+
+// usable returns the claim behind a volume, or why the pod cannot use it.
+func (p *Plan) usable(use cluster.Claim) (claim *corev1.PersistentVolumeClaim, problem string) {
+	name := use.NameFor(p.pod.Name)
+	switch claim = p.claim(name); {
+	case claim == nil && use.Ephemeral:
+		problem = fmt.Sprintf("waiting for ephemeral volume controller to create the persistentvolumeclaim %q", name)
+	case claim == nil:
+		problem = notFound("persistentvolumeclaim", name)
+	case claim.Status.Phase == corev1.ClaimLost:
+		problem = fmt.Sprintf("persistentvolumeclaim %q bound to non-existent persistentvolume %q", name, claim.Spec.VolumeName)
+	case claim.DeletionTimestamp != nil:
+		problem = fmt.Sprintf("persistentvolumeclaim %q is being deleted", name)
+	case use.Ephemeral && !p.owns(claim):
+		problem = fmt.Sprintf("PVC %[1]s/%[2]s was not created for pod %[1]s/%[3]s (pod is not owner)", claim.Namespace, name, p.pod.Name)
+	}
+	return claim, problem
+}
+
+// owns goes by name for a pod that has no uid yet.
+func (p *Plan) owns(claim *corev1.PersistentVolumeClaim) bool {
+	owner := metav1.GetControllerOfNoCopy(claim)
+	return owner != nil && owner.Name == p.pod.Name && (p.pod.UID == "" || owner.UID == p.pod.UID)
+}
+
+// waitsForPod reports whether an unbound claim's volume is chosen with the node.
+//
+// A claim that the workload itself brings, in a class that binds at once, would
+// have a volume by the time that the pod is tried again. Which one is up to its
+// controller, so Berth lets the node choose, and says that it did.
+func (p *Plan) waitsForPod(claim *corev1.PersistentVolumeClaim) bool {
+	class := p.classOf(claim)
+	if class != nil && *class.VolumeBindingMode == storagev1.VolumeBindingWaitForFirstConsumer && claim.Spec.VolumeName == "" {
+		return true
+	}
+	if !cluster.IsNew(claim) || len(p.volumesFor(claim)) == 0 && !provisions(class, claim) {
+		return false
+	}
+	if claim.Spec.VolumeName == "" {
+		p.Unmodelled = append(p.Unmodelled, fmt.Sprintf("claim %q gets its volume before the pod is scheduled, perhaps in another zone", claim.Name))
+	}
+	return true
+}
+
+// reachBound goes through the claims in order: a node gets the first objection.
+func (p *Plan) reachBound(claims []*corev1.PersistentVolumeClaim) (unreachable, missing cluster.NodeSet) {
+	reaching, missing := p.copyOf(p.all), p.newSet()
+	for _, claim := range claims {
+		volume := cluster.Get[*corev1.PersistentVolume](p.s, "", claim.Spec.VolumeName)
+		if volume == nil {
+			copy(missing, reaching)
+			break
+		}
+		reaching.Intersect(p.reachingMigrated(volume))
+	}
+	reaching.Invert(p.all)
+	return reaching, missing
+}
+
+// reaching returns the nodes that a volume's affinity allows. Only their labels
+// count: kube-scheduler does not apply matchFields here.
+func (p *Plan) reaching(volume *corev1.PersistentVolume) cluster.NodeSet {
+	if volume.Spec.NodeAffinity == nil || volume.Spec.NodeAffinity.Required == nil {
+		return p.copyOf(p.all)
+	}
+	nodes := p.newSet()
+	for _, term := range volume.Spec.NodeAffinity.Required.NodeSelectorTerms {
+		if len(term.MatchExpressions) == 0 && len(term.MatchFields) > 0 {
+			return p.copyOf(p.all)
+		}
+		nodes.Union(p.matching(&corev1.NodeSelectorTerm{MatchExpressions: term.MatchExpressions}))
+	}
+	return nodes
+}
+
+// scoreVolumes scores, class by class, how full the storage would be that the
+// pod's waiting claims get. Existing volumes count if there are any, and
+// otherwise the capacity that new ones come from.
+func scoreVolumes(p *Plan) *scorer {
+	if p.offers == nil {
+		return nil
+	}
+	return &scorer{
+		raw: func(feasible cluster.NodeSet, out *values) bool {
+			for n := range feasible.All() {
+				out.add(n, p.scoreOffers(p.offers[n]))
+			}
+			return true
+		},
+		scale: func(raw, _, _ int64) int64 { return raw },
+	}
+}
+
+func (p *Plan) scoreOffers(offers []offer) int64 {
+	type usage struct{ requested, capacity int64 }
+	existing, pooled := map[string]usage{}, map[string]usage{}
+	for _, o := range offers {
+		requested := o.claim.Spec.Resources.Requests.Storage().Value()
+		if o.volume != nil {
+			u := existing[o.volume.Spec.StorageClassName]
+			existing[o.volume.Spec.StorageClassName] = usage{u.requested + requested, u.capacity + o.volume.Spec.Capacity.Storage().Value()}
+		} else if o.pool != nil {
+			u := usage{requested: pooled[o.pool.StorageClassName].requested + requested}
+			if o.pool.Capacity != nil {
+				u.capacity = o.pool.Capacity.Value()
+			}
+			pooled[o.pool.StorageClassName] = u
+		}
+	}
+	if len(existing) == 0 {
+		existing = pooled
+	}
+	var sum int64
+	for _, u := range existing {
+		sum += p.profile.VolumeCurve.at(percent(u.requested, u.capacity))
+	}
+	return int64(math.Round(float64(sum) / float64(max(len(existing), 1))))
+}

@@ -1,0 +1,170 @@
+package rules
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/berthproject/berth/engine/internal/cluster"
+)
+
+// attachment is a volume as its driver counts it.
+type attachment struct {
+	driver, handle string
+	migrated       bool // it counts only on nodes that have a CSINode
+}
+
+// attachments returns the distinct volumes that a pod needs attached.
+func (p *Plan) attachments(shape *cluster.Shape, pod string) (all []attachment) {
+	add := func(a attachment) {
+		if a.driver != "" && a.handle != "" && !slices.Contains(all, a) {
+			all = append(all, a)
+		}
+	}
+	for _, use := range shape.Claims {
+		if claim := cluster.Get[*corev1.PersistentVolumeClaim](p.s, shape.Namespace, use.NameFor(pod)); claim != nil {
+			add(p.attachmentFor(claim))
+		}
+	}
+	for i := range shape.Disks {
+		if volume := migratedDisk(&shape.Disks[i], shape.Namespace); volume != nil && volume.Spec.CSI != nil {
+			add(attachment{volume.Spec.CSI.Driver, volume.Spec.CSI.VolumeHandle, true})
+		}
+	}
+	return all
+}
+
+func (p *Plan) attachmentFor(claim *corev1.PersistentVolumeClaim) (a attachment) {
+	if volume := cluster.Get[*corev1.PersistentVolume](p.s, "", claim.Spec.VolumeName); volume != nil {
+		if translated, _ := migrated(volume); translated != nil {
+			volume, a.migrated = translated, true
+		}
+		if csi := volume.Spec.CSI; csi != nil {
+			a.driver, a.handle = csi.Driver, csi.VolumeHandle
+		}
+		return a
+	}
+	class := p.classOf(claim)
+	if class == nil {
+		return a
+	}
+	a = attachment{driver: class.Provisioner, handle: "to be made for " + claim.Namespace + "/" + claim.Name}
+	if driver, err := translator.GetCSINameFromInTreeName(a.driver); err == nil {
+		if !isMigrated(a.driver) {
+			return attachment{}
+		}
+		a.driver, a.migrated = driver, true
+	}
+	return a
+}
+
+func driverOn(node *cluster.Node, name string) *storagev1.CSINodeDriver {
+	for i := 0; node.CSI != nil && i < len(node.CSI.Spec.Drivers); i++ {
+		if driver := &node.CSI.Spec.Drivers[i]; driver.Name == name {
+			return driver
+		}
+	}
+	return nil
+}
+
+// filterVolumeLimits holds each node to the number of volumes that each of its
+// drivers can attach.
+func filterVolumeLimits(p *Plan) {
+	if len(p.shape.Claims)+len(p.shape.Disks) == 0 {
+		return
+	}
+	own := p.attachments(p.shape, p.pod.Name)
+	if len(own) == 0 {
+		return
+	}
+	for _, a := range own {
+		p.requireDriver(a)
+	}
+	c := &Clause{Rule: NodeVolumeLimits, Reason: "node(s) exceed max volume count", Fails: p.newSet()}
+	c.try = func(n cluster.NodeID) trial { return p.newAttachTrial(p.s.Node(n), own) }
+	c.refresh = func() {
+		for n := range p.stale.All() {
+			// Counting exactly means looking up every claim on the node, and
+			// most nodes are nowhere near a limit.
+			node := p.s.Node(n)
+			most := node.Volumes + len(node.Attachments) + len(own)
+			near := slices.ContainsFunc(own, func(a attachment) bool { return over(node, a.driver, most) })
+			if c.Fails.Remove(n); near && !c.try(n).passes() {
+				c.Fails.Add(n)
+			}
+		}
+	}
+	p.add(c)
+}
+
+func over(node *cluster.Node, driver string, volumes int) bool {
+	d := driverOn(node, driver)
+	return d != nil && d.Allocatable != nil && d.Allocatable.Count != nil && volumes > int(*d.Allocatable.Count)
+}
+
+// requireDriver applies to drivers that ask not to be scheduled without.
+func (p *Plan) requireDriver(a attachment) {
+	driver := cluster.Get[*storagev1.CSIDriver](p.s, "", a.driver)
+	if driver == nil || !ptr.Deref(driver.Spec.PreventPodSchedulingIfMissing, false) {
+		return
+	}
+	lacking := p.newSet()
+	for n := range p.all.All() {
+		if node := p.s.Node(n); driverOn(node, a.driver) == nil && (node.CSI != nil || !a.migrated) {
+			lacking.Add(n)
+		}
+	}
+	// No eviction helps, but kube-scheduler does look for victims on such nodes.
+	p.add(&Clause{Rule: NodeVolumeLimits, Reason: a.driver + " CSI driver is not installed on the node", Fails: lacking, incurable: p.newSet})
+}
+
+type attachTrial struct {
+	plan *Plan
+	node *cluster.Node
+	own  []attachment
+	uses map[attachment]int64 // by the node's pods; zero for one that is attached all the same
+	kept map[attachment]bool  // by a VolumeAttachment
+}
+
+func (p *Plan) newAttachTrial(node *cluster.Node, own []attachment) *attachTrial {
+	t := &attachTrial{p, node, own, map[attachment]int64{}, map[attachment]bool{}}
+	for _, pod := range node.Pods {
+		t.move(pod, 1)
+	}
+	for _, va := range node.Attachments {
+		volume := cluster.Get[*corev1.PersistentVolume](p.s, "", ptr.Deref(va.Spec.Source.PersistentVolumeName, ""))
+		if volume != nil && volume.Spec.CSI != nil {
+			a := attachment{driver: va.Spec.Attacher, handle: volume.Spec.CSI.VolumeHandle}
+			t.kept[a] = true
+			t.uses[a] += 0
+		}
+	}
+	return t
+}
+
+func (t *attachTrial) move(pod *cluster.Pod, by int64) {
+	for _, a := range t.plan.attachments(pod.Shape, pod.Name()) {
+		t.uses[attachment{driver: a.driver, handle: a.handle}] += by
+	}
+}
+
+func (t *attachTrial) passes() bool {
+	total, added := map[string]int{}, map[attachment]bool{}
+	for a, uses := range t.uses {
+		if uses > 0 || t.kept[a] {
+			total[a.driver]++
+		}
+	}
+	for _, a := range t.own {
+		if a.migrated = false; t.uses[a] > 0 || added[a] {
+			continue
+		}
+		added[a] = true
+		if total[a.driver]++; over(t.node, a.driver, total[a.driver]) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,78 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+
+	"github.com/berthproject/berth/engine/internal/cluster"
+)
+
+// zoneLabels are the labels that tie a volume to a place, each with the label
+// that a node may have instead.
+var zoneLabels = [...]struct{ key, successor string }{
+	{corev1.LabelFailureDomainBetaZone, corev1.LabelTopologyZone},
+	{corev1.LabelFailureDomainBetaRegion, corev1.LabelTopologyRegion},
+	{corev1.LabelTopologyZone, corev1.LabelTopologyZone},
+	{corev1.LabelTopologyRegion, corev1.LabelTopologyRegion},
+}
+
+// filterVolumeZones applies the zone labels of bound volumes.
+func filterVolumeZones(p *Plan) {
+	for _, use := range p.shape.Claims {
+		if use.Ephemeral {
+			continue
+		}
+		volume, problem := p.volumeBehind(use.Name)
+		if problem != "" {
+			p.veto(VolumeZone, problem)
+			return
+		}
+		for _, label := range zoneLabels {
+			if volume != nil && volume.Labels[label.key] != "" {
+				p.requireZone(label.key, label.successor, strings.Split(volume.Labels[label.key], "__"))
+			}
+		}
+	}
+}
+
+// volumeBehind returns a claim's volume, which is nil if it may still get one.
+func (p *Plan) volumeBehind(name string) (volume *corev1.PersistentVolume, problem string) {
+	claim := p.claim(name)
+	if claim == nil {
+		return nil, notFound("persistentvolumeclaim", name)
+	}
+	if name := claim.Spec.VolumeName; name != "" {
+		if volume = cluster.Get[*corev1.PersistentVolume](p.s, "", name); volume == nil {
+			return nil, notFound("persistentvolume", name)
+		}
+		return volume, ""
+	}
+	switch class := p.classOf(claim); {
+	case cluster.IsNew(claim):
+	case cluster.ClassOf(claim) == "":
+		problem = "PersistentVolumeClaim had no pv name and storageClass name"
+	case class == nil:
+		problem = notFound("storageclass.storage.k8s.io", cluster.ClassOf(claim))
+	case *class.VolumeBindingMode != storagev1.VolumeBindingWaitForFirstConsumer:
+		problem = "PersistentVolume had no name"
+	}
+	return nil, problem
+}
+
+func (p *Plan) requireZone(key, successor string, zones []string) {
+	if slices.Contains(zones, "") {
+		return // a malformed list is ignored
+	}
+	fails := p.newSet()
+	for _, label := range zoneLabels { // a node with none of the labels may use any volume
+		p.s.Topology(label.key).Nodes.AddTo(fails)
+	}
+	bySuccessor := p.labelled(successor, corev1.NodeSelectorOpIn, zones...)
+	p.s.Topology(key).Nodes.RemoveFrom(bySuccessor)
+	fails.Subtract(bySuccessor)
+	fails.Subtract(p.labelled(key, corev1.NodeSelectorOpIn, zones...))
+	p.add(&Clause{Rule: VolumeZone, Reason: "node(s) had no available volume zone", Fails: fails})
+}

@@ -1,0 +1,55 @@
+package schedule
+
+import (
+	"slices"
+
+	policyv1 "k8s.io/api/policy/v1"
+
+	"github.com/berthproject/berth/engine/internal/cluster"
+)
+
+// budgets finds the disruption budgets of pods, once for each shape.
+type budgets struct {
+	s       *cluster.Snapshot
+	byShape map[*cluster.Shape][]*policyv1.PodDisruptionBudget
+}
+
+func newBudgets(s *cluster.Snapshot) *budgets {
+	return &budgets{s, map[*cluster.Shape][]*policyv1.PodDisruptionBudget{}}
+}
+
+// covering returns the budgets that evicting a pod would draw on. For preemption
+// an empty selector covers nothing, and a pod without labels is never covered.
+func (b *budgets) covering(pod *cluster.Pod) []*policyv1.PodDisruptionBudget {
+	matching, known := b.byShape[pod.Shape]
+	if !known && len(pod.Labels) > 0 {
+		for budget := range cluster.List[*policyv1.PodDisruptionBudget](b.s, pod.Namespace) {
+			if selector := cluster.SelectorOf(budget.Spec.Selector); !selector.Everything() && selector.Matches(pod.Labels) {
+				matching = append(matching, budget)
+			}
+		}
+		b.byShape[pod.Shape] = matching
+	}
+	return slices.DeleteFunc(slices.Clone(matching), func(budget *policyv1.PodDisruptionBudget) bool {
+		_, counted := budget.Status.DisruptedPods[pod.Name()]
+		return counted
+	})
+}
+
+// divide spends the budgets on pods in order, and sets apart those for which one
+// has run out.
+func (b *budgets) divide(pods []*cluster.Pod) (protected, others []*cluster.Pod) {
+	spent := map[*policyv1.PodDisruptionBudget]int32{}
+	for _, pod := range pods {
+		overdrawn := slices.ContainsFunc(b.covering(pod), func(budget *policyv1.PodDisruptionBudget) bool {
+			spent[budget]++
+			return spent[budget] > budget.Status.DisruptionsAllowed
+		})
+		if overdrawn {
+			protected = append(protected, pod)
+		} else {
+			others = append(others, pod)
+		}
+	}
+	return protected, others
+}

@@ -1,0 +1,140 @@
+package schedule
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/rules"
+)
+
+const (
+	notHelpful = "Preemption is not helpful for scheduling"
+	noVictims  = "No preemption victims found for incoming pod"
+)
+
+// preempt is DefaultPreemption, for a pod that fits nowhere. kube-scheduler stops
+// after 100 candidates or a tenth of the nodes; this looks at all.
+func (b *Batch) preempt(a *Attempt) {
+	pod, priority := a.recipe.Pod, a.recipe.shape.Priority
+	if ptr.Deref(pod.Spec.PreemptionPolicy, "") == corev1.PreemptNever {
+		a.PreemptionMessage = "not eligible due to preemptionPolicy=Never."
+		return
+	}
+	curable := a.Plan.Curable()
+	if n, exists := b.s.NodeNamed(pod.Status.NominatedNodeName); exists && curable.Has(n) &&
+		slices.ContainsFunc(b.s.Node(n).Pods, func(p *cluster.Pod) bool { return p.Preempted && p.Priority < priority }) {
+		a.PreemptionMessage = "not eligible due to a terminating pod on the nominated node."
+		return
+	}
+
+	var best *candidate
+	counts := rules.Tally(nil, rules.ReasonCount{Reason: notHelpful, Nodes: a.Considered - curable.Len()})
+	if !b.s.RunsBelow(priority) {
+		counts = rules.Tally(counts, rules.ReasonCount{Reason: noVictims, Nodes: curable.Len()})
+		clear(curable)
+	}
+	budgets := newBudgets(b.s)
+	for n := range curable.All() {
+		c, reasons := b.victimsOn(a.Plan, n, priority, budgets)
+		for _, reason := range reasons {
+			counts = rules.Tally(counts, rules.ReasonCount{Reason: reason, Nodes: 1})
+		}
+		if c != nil && (best == nil || c.compare(best) < 0) {
+			best = c
+		}
+	}
+	if best == nil {
+		a.PreemptionMessage = rules.Unavailable(a.Considered, counts)
+		return
+	}
+	a.Outcome, a.Chosen, a.victims = Preempts, best.node, best.victims
+	a.Preemption = &Preemption{Node: b.s.Node(best.node).Name}
+	for _, victim := range best.victims {
+		a.Preemption.Victims = append(a.Preemption.Victims, victim.Path)
+	}
+}
+
+type candidate struct {
+	node       cluster.NodeID
+	lot        uint64
+	victims    []*cluster.Pod // most important first
+	violations int            // of disruption budgets
+}
+
+// victimsOn takes away every pod of lower priority, then puts back each that the
+// pod can live with: first those whose budgets are spent, and the more important
+// before the less. If that cannot work, it says why.
+func (b *Batch) victimsOn(plan *rules.Plan, n cluster.NodeID, priority int32, budgets *budgets) (*candidate, []string) {
+	lower := slices.DeleteFunc(slices.Clone(b.s.Node(n).Pods), func(p *cluster.Pod) bool { return p.Priority >= priority })
+	if len(lower) == 0 {
+		return nil, []string{noVictims}
+	}
+	trial := plan.Try(n)
+	trial.Remove(lower...)
+	if rejection := trial.Rejection(); rejection != nil {
+		return nil, rejection.Reasons
+	}
+	slices.SortFunc(lower, byImportance)
+	protected, others := budgets.divide(lower)
+
+	c := &candidate{node: n, lot: b.s.Lot(n)}
+	for i, pod := range append(protected, others...) {
+		if trial.Restore(pod); trial.Rejection() == nil {
+			continue
+		}
+		trial.Remove(pod)
+		if c.victims = append(c.victims, pod); i < len(protected) {
+			c.violations++
+		}
+	}
+	if c.victims == nil {
+		// The node failed only by a count that taking pods away and putting them
+		// back does not restore. kube-scheduler treats this as an error.
+		return nil, []string{noVictims}
+	}
+	slices.SortFunc(c.victims, byImportance)
+	return c, nil
+}
+
+// byImportance puts higher priority first, then the pod that has run longer.
+func byImportance(a, b *cluster.Pod) int {
+	return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.Started, b.Started), cmp.Compare(a.Path, b.Path))
+}
+
+// compare is negative if c does less harm than other.
+func (c *candidate) compare(other *candidate) int {
+	return cmp.Or(
+		cmp.Compare(c.violations, other.violations),
+		cmp.Compare(c.victims[0].Priority, other.victims[0].Priority),
+		cmp.Compare(c.prioritySum(), other.prioritySum()),
+		cmp.Compare(len(c.victims), len(other.victims)),
+		cmp.Compare(other.victims[0].Started, c.victims[0].Started),
+		cmp.Compare(c.lot, other.lot),
+	)
+}
+
+// prioritySum shifts priorities to be positive, so that more victims never weigh less.
+func (c *candidate) prioritySum() (sum int64) {
+	for _, victim := range c.victims {
+		sum += int64(victim.Priority) - math.MinInt32
+	}
+	return sum
+}
+
+// evict takes victims out of the fork, and out of their budgets.
+func (b *Batch) evict(victims []*cluster.Pod) {
+	for _, victim := range victims {
+		for _, budget := range newBudgets(b.s).covering(victim) {
+			spent := budget.DeepCopy()
+			spent.Status.DisruptionsAllowed = max(spent.Status.DisruptionsAllowed-1, 0)
+			b.fork.PutObject(spent)
+		}
+		b.quotas.Count(victim.Shape, -1)
+		b.fork.DeletePod(victim.Path)
+	}
+}
