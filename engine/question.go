@@ -1,14 +1,16 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
-	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/schedule"
 	"github.com/berthproject/berth/engine/internal/validate"
 	"github.com/berthproject/berth/engine/internal/workload"
@@ -33,6 +35,8 @@ type Question struct {
 	// Replicas, if not nil, overrides the number of replicas of each.
 	Replicas *int32
 
+	// Schedulers are the cluster's. Nil means kube-scheduler as it comes.
+	Schedulers *Schedulers
 	// Profile names the profile for every pod. Empty leaves it to each pod.
 	Profile string
 	// Candidates are the nodes that may be chosen. Empty means all.
@@ -73,10 +77,11 @@ func (s *Snapshot) open(q Question) (*session, error) {
 	if q.Replicas != nil && *q.Replicas < 0 {
 		return nil, fmt.Errorf("the number of replicas is %d, but cannot be negative", *q.Replicas)
 	}
-	if q.Profile != "" && q.Profile != corev1.DefaultSchedulerName {
-		return nil, fmt.Errorf("there is no scheduler profile %q", q.Profile)
+	ss := &session{fork: s.state.Fork(), options: schedule.Options{Admitted: q.Admitted}}
+	ss.options.Profiles = cmp.Or(q.Schedulers, defaultSchedulers).profiles
+	if ss.options.Profile = ss.options.Profiles[q.Profile]; ss.options.Profile == nil && q.Profile != "" {
+		return nil, fmt.Errorf("there is no scheduler profile %q: there are %q", q.Profile, slices.Sorted(maps.Keys(ss.options.Profiles)))
 	}
-	ss := &session{fork: s.state.Fork(), options: schedule.Options{Profile: defaultProfile, Admitted: q.Admitted}}
 	subjects, err := ss.subjects(q)
 	if err != nil {
 		return nil, err
@@ -102,8 +107,6 @@ func (s *Snapshot) open(q Question) (*session, error) {
 	return ss, nil
 }
 
-var defaultProfile = rules.DefaultProfile()
-
 // subjects returns what is to be placed, and puts the other objects in the fork.
 // Those include what a controller among the objects already owns.
 func (ss *session) subjects(q Question) (subjects []workload.Subject, err error) {
@@ -119,9 +122,15 @@ func (ss *session) subjects(q Question) (subjects []workload.Subject, err error)
 		owned := owner != nil && controllers[manifest.Key{Kind: manifest.Kind(owner.Kind), Namespace: object.GetNamespace(), Name: owner.Name}]
 		if workload.Is(object) && !owned {
 			subjects = append(subjects, workload.Subject{Object: object})
-		} else {
-			others = append(others, manifest.Encode(object))
+			continue
 		}
+		if claim, ok := object.(*corev1.PersistentVolumeClaim); ok && claim.Status.Phase == corev1.ClaimPending {
+			if ss.fork.View().Record(manifest.KeyOf(claim)).Data != nil {
+				continue // applying a claim again does not unbind it
+			}
+			cluster.MarkNew(claim)
+		}
+		others = append(others, manifest.Encode(object))
 	}
 	if _, err := apply(ss.fork, others); err != nil {
 		return nil, err

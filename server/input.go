@@ -13,8 +13,7 @@ import (
 // that it returns is the caller's.
 type input struct{ report manifest.Report }
 
-// read applies one of the engine's readers to a manifest.
-func read[T any](in *input, m *berthv1.Manifest, reader func(manifest.Source, *manifest.Report) ([]T, error)) ([]T, error) {
+func sourceOf(m *berthv1.Manifest) (manifest.Source, error) {
 	source := manifest.Source{Name: m.GetName(), Namespace: m.GetNamespace()}
 	switch content := m.GetContent().(type) {
 	case *berthv1.Manifest_Text:
@@ -24,11 +23,32 @@ func read[T any](in *input, m *berthv1.Manifest, reader func(manifest.Source, *m
 	case *berthv1.Manifest_Protobuf:
 		kind, err := manifest.ParseKind(content.Protobuf.GetKind())
 		if err != nil {
-			return nil, invalid(err)
+			return source, invalid(err)
 		}
 		source.Protobuf, source.Data = kind, content.Protobuf.GetData()
 	default:
-		return nil, invalid(errors.New("a manifest needs one of text, file and protobuf"))
+		return source, invalid(errors.New("a manifest needs one of text, file and protobuf"))
+	}
+	return source, nil
+}
+
+func readSchedulers(m *berthv1.Manifest) (*engine.Schedulers, error) {
+	source, err := sourceOf(m)
+	if err != nil {
+		return nil, err
+	}
+	schedulers, err := engine.ReadSchedulerConfig(source)
+	if err != nil {
+		return nil, invalid(err)
+	}
+	return schedulers, nil
+}
+
+// read applies one of the engine's readers to a manifest.
+func read[T any](in *input, m *berthv1.Manifest, reader func(manifest.Source, *manifest.Report) ([]T, error)) ([]T, error) {
+	source, err := sourceOf(m)
+	if err != nil {
+		return nil, err
 	}
 	values, err := reader(source, &in.report)
 	if err != nil {

@@ -28,16 +28,20 @@ func decisionMessage(d *engine.Decision) *berthv1.Decision {
 		return nil
 	}
 	m := &berthv1.Decision{
-		Pod:             d.Pod,
-		Workload:        d.Workload.String(),
-		Outcome:         outcomes[d.Outcome],
-		Node:            d.Node,
-		Message:         d.Message,
-		ConsideredNodes: int32(d.Considered),
-		FeasibleNodes:   int32(d.Feasible),
-		QosClass:        string(d.QOSClass),
-		Warnings:        d.Warnings,
-		Unmodelled:      d.Unmodelled,
+		Pod:               d.Pod,
+		Workload:          d.Workload.String(),
+		Outcome:           outcomes[d.Outcome],
+		Node:              d.Node,
+		Message:           d.Message,
+		ConsideredNodes:   int32(d.Considered),
+		FeasibleNodes:     int32(d.Feasible),
+		QosClass:          string(d.QOSClass),
+		Warnings:          d.Warnings,
+		Unmodelled:        d.Unmodelled,
+		PreemptionMessage: d.PreemptionMessage,
+	}
+	if p := d.Preemption; p != nil {
+		m.Preemption = &berthv1.Preemption{Node: p.Node, Victims: p.Victims}
 	}
 	for _, r := range d.Reasons {
 		m.Reasons = append(m.Reasons, &berthv1.ReasonCount{Rule: string(r.Rule), Reason: r.Reason, Nodes: int32(r.Nodes)})

@@ -17,6 +17,7 @@ type placementRequest interface {
 	GetProfile() string
 	GetCandidateNodes() []string
 	GetAdmitted() bool
+	GetSchedulerConfig() *berthv1.Manifest
 }
 
 // question is a request as the engine takes it.
@@ -28,8 +29,13 @@ type question struct {
 
 func (h *handlers) question(request placementRequest) (q *question, err error) {
 	q = &question{Question: engine.Question{
-		Profile: request.GetProfile(), Candidates: request.GetCandidateNodes(), Admitted: request.GetAdmitted(),
+		Schedulers: h.schedulers, Profile: request.GetProfile(), Candidates: request.GetCandidateNodes(), Admitted: request.GetAdmitted(),
 	}}
+	if config := request.GetSchedulerConfig(); config != nil {
+		if q.Schedulers, err = readSchedulers(config); err != nil {
+			return nil, err
+		}
+	}
 	if workload := request.GetWorkload(); workload != nil {
 		q.Replicas = workload.Replicas
 	}

@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"log/slog"
 
+	"github.com/berthproject/berth/engine"
+	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 	"github.com/berthproject/berth/store"
 )
 
@@ -14,30 +16,38 @@ type Config struct {
 	// DataDir is the folder of the store. If empty, the inventory lives in
 	// memory and has no history.
 	DataDir string
+	// SchedulerConfig is the cluster's KubeSchedulerConfiguration. Nil means
+	// kube-scheduler as it comes.
+	SchedulerConfig *berthv1.Manifest
 	// Logger gets the errors that callers are not shown. Nil means slog's default.
 	Logger *slog.Logger
 }
 
 // Server is an inventory that can be served.
 type Server struct {
-	inventory *inventory
-	logger    *slog.Logger
+	inventory  *inventory
+	logger     *slog.Logger
+	schedulers *engine.Schedulers
 }
 
 // Open loads the inventory. Close releases it.
-func Open(config Config) (*Server, error) {
+func Open(config Config) (_ *Server, err error) {
+	s := &Server{logger: cmp.Or(config.Logger, slog.Default())}
+	if config.SchedulerConfig != nil {
+		if s.schedulers, err = readSchedulers(config.SchedulerConfig); err != nil {
+			return nil, err
+		}
+	}
 	log := store.Discard
 	if config.DataDir != "" {
-		var err error
 		if log, err = store.Open(config.DataDir); err != nil {
 			return nil, err
 		}
 	}
-	inventory, err := openInventory(log)
-	if err != nil {
+	if s.inventory, err = openInventory(log); err != nil {
 		return nil, err
 	}
-	return &Server{inventory, cmp.Or(config.Logger, slog.Default())}, nil
+	return s, nil
 }
 
 // Close waits for the write in progress, refuses others and closes the store.

@@ -13,6 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc/status"
+
+	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 )
 
 // Service is a Berth server in this process.
@@ -24,8 +26,9 @@ type Service interface {
 
 // ServiceConfig says how to open a Service.
 type ServiceConfig struct {
-	DataDir string // empty for a throwaway inventory in memory
-	Logger  *slog.Logger
+	DataDir         string            // empty for a throwaway inventory in memory
+	SchedulerConfig *berthv1.Manifest // may be nil
+	Logger          *slog.Logger
 }
 
 // App is the command with its surroundings.
@@ -65,11 +68,12 @@ type session struct {
 	out, err  *printer
 	stdinUsed bool
 
-	inventory []string
-	server    string
-	revision  uint64
-	namespace string
-	output    string
+	inventory       []string
+	server          string
+	revision        uint64
+	namespace       string
+	output          string
+	schedulerConfig string
 }
 
 func (s *session) rootCommand() *cobra.Command {

@@ -27,13 +27,12 @@ every pod is placed, and 1 if not.`,
 	s.questionFlags(cmd, &q)
 	cmd.Flags().BoolVar(&allNodes, "all-nodes", false, "list every node, not only the best and the nearest misses")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		workload, err := s.workload(cmd, &q, args)
-		if err != nil {
+		if err := s.read(cmd, &q, args); err != nil {
 			return err
 		}
 		return s.connect(cmd.Context(), func(c client) error {
 			response, err := c.Explain(cmd.Context(), &berthv1.ExplainRequest{
-				View: &berthv1.View{Revision: s.revision}, Workload: workload,
+				View: &berthv1.View{Revision: s.revision}, Workload: q.workload, SchedulerConfig: q.config,
 				Profile: q.profile, CandidateNodes: q.candidates, Admitted: q.admitted, AllNodes: allNodes,
 			})
 			if err != nil {
@@ -62,17 +61,36 @@ func (s *session) printExplanation(response *berthv1.ExplainResponse) {
 		s.out.printf("No pod to explain at revision %d; --replicas asks about more.\n", response.GetRevision())
 		return
 	case placed(d):
-		s.out.printf("%s is %s on %s: it fits %d of %s.\n", s.out.paint(bold, d.GetPod()), s.out.outcome(d),
+		s.out.printf("%s (%s) is %s on %s: it fits %d of %s.\n", s.out.paint(bold, d.GetPod()), d.GetQosClass(), s.out.outcome(d),
 			s.out.paint(bold, d.GetNode()), d.GetFeasibleNodes(), count(d.GetConsideredNodes(), "node"))
 	default:
 		s.out.printf("%s: %s\n%s\n", s.out.paint(bold, d.GetPod()), s.out.outcome(d), whyNot(d))
 	}
+	if message := d.GetPreemptionMessage(); message != "" {
+		s.out.printf("%s\n", s.out.paint(dim, "preemption: "+message))
+	}
+	s.printAdmission(d)
 	nodes := response.GetNodes()
 	fitting := min(int(d.GetFeasibleNodes()), len(nodes))
 	s.printScores(nodes[:fitting])
 	s.printRejections(nodes[fitting:])
 	if unlisted := int(d.GetConsideredNodes()) - len(nodes); unlisted > 0 {
 		s.out.printf("and %s; --all-nodes lists them\n", count(unlisted, "more node"))
+	}
+}
+
+// printAdmission leaves out what every pod gets.
+func (s *session) printAdmission(d *berthv1.Decision) {
+	var rows [][]styled
+	for _, i := range d.GetInjected() {
+		routine := i.GetBy() == "DefaultTolerationSeconds" || i.GetValue() == "PreemptLowerPriority" || i.GetPath() == "spec.priority" && i.GetValue() == "0"
+		if !routine {
+			rows = append(rows, []styled{plain(i.GetBy()), plain(i.GetPath()), plain(i.GetValue())})
+		}
+	}
+	if rows != nil {
+		s.out.printf("\n")
+		s.out.table([]string{"SET BY", "FIELD", "VALUE"}, rows)
 	}
 }
 

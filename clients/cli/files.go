@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -82,4 +83,16 @@ func (s *session) manifests(paths []string) (manifests []*berthv1.Manifest, err 
 		return err
 	})
 	return manifests, err
+}
+
+// readSchedulerConfig returns nil if the flag is not set.
+func (s *session) readSchedulerConfig() (*berthv1.Manifest, error) {
+	if s.schedulerConfig == "" {
+		return nil, nil
+	}
+	manifests, err := s.manifests([]string{s.schedulerConfig})
+	if err != nil || len(manifests) > 1 {
+		return nil, cmp.Or(err, errors.New("--scheduler-config takes one file"))
+	}
+	return manifests[0], nil
 }

@@ -33,6 +33,11 @@ func (s *session) revisionFlag(cmd *cobra.Command) {
 	cmd.Flags().Uint64Var(&s.revision, "revision", 0, "ask the inventory as it was at revision `N` (default the latest)")
 }
 
+func (s *session) schedulerConfigFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&s.schedulerConfig, "scheduler-config", "", "decide by the KubeSchedulerConfiguration in `FILE`")
+	must(cmd.MarkFlagFilename("scheduler-config", "yaml", "yml", "json"))
+}
+
 func filesFlag(cmd *cobra.Command, paths *[]string) {
 	cmd.Flags().StringArrayVarP(paths, "filename", "f", nil, "read manifests from `PATH`: a file, a folder or -; can repeat")
 	must(cmd.MarkFlagFilename("filename", "yaml", "yml", "json"))

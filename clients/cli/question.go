@@ -16,10 +16,15 @@ type question struct {
 	profile    string
 	candidates []string
 	admitted   bool
+
+	// What read makes of the flags and arguments.
+	workload *berthv1.Workload
+	config   *berthv1.Manifest
 }
 
 func (s *session) questionFlags(cmd *cobra.Command, q *question) {
 	s.revisionFlag(cmd)
+	s.schedulerConfigFlag(cmd)
 	filesFlag(cmd, &q.files)
 	flags := cmd.Flags()
 	flags.Int32Var(&q.replicas, "replicas", 0, "ask for `N` replicas in all, whatever the workload says")
@@ -29,13 +34,17 @@ func (s *session) questionFlags(cmd *cobra.Command, q *question) {
 	cmd.ValidArgsFunction = completeKinds("pod/", "deployment/", "statefulset/", "daemonset/", "replicaset/", "job/", "cronjob/")
 }
 
-func (s *session) workload(cmd *cobra.Command, q *question, args []string) (*berthv1.Workload, error) {
+func (s *session) read(cmd *cobra.Command, q *question, args []string) error {
 	refs, manifests, err := s.objects(args, q.files)
-	workload := &berthv1.Workload{Objects: refs, Manifests: manifests}
-	if cmd.Flags().Changed("replicas") {
-		workload.Replicas = &q.replicas
+	if err != nil {
+		return err
 	}
-	return workload, err
+	q.workload = &berthv1.Workload{Objects: refs, Manifests: manifests}
+	if cmd.Flags().Changed("replicas") {
+		q.workload.Replicas = &q.replicas
+	}
+	q.config, err = s.readSchedulerConfig()
+	return err
 }
 
 type answer interface {

@@ -29,13 +29,12 @@ changed. The exit status is 0 if every pod is placed, and 1 if not.`,
 	s.questionFlags(cmd, &q)
 	cmd.Flags().BoolVar(&allOrNothing, "all-or-nothing", false, "place no pod unless all fit")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		workload, err := s.workload(cmd, &q, args)
-		if err != nil {
+		if err := s.read(cmd, &q, args); err != nil {
 			return err
 		}
 		return s.connect(cmd.Context(), func(c client) error {
 			response, err := c.Schedule(cmd.Context(), &berthv1.ScheduleRequest{
-				View: &berthv1.View{Revision: s.revision}, Workload: workload,
+				View: &berthv1.View{Revision: s.revision}, Workload: q.workload, SchedulerConfig: q.config,
 				Profile: q.profile, CandidateNodes: q.candidates, Admitted: q.admitted, AllOrNothing: allOrNothing,
 			})
 			if err != nil {

@@ -32,6 +32,7 @@ so keep both on addresses that only trusted callers reach.`,
 	flags.StringVar(&options.grpcAddress, "grpc-addr", defaultGRPCAddress, "serve gRPC on `HOST:PORT`")
 	flags.StringVar(&options.httpAddress, "http-addr", defaultHTTPAddress, "serve HTTP on `HOST:PORT`")
 	flags.StringArrayVar(&options.load, "load", nil, "apply the manifests at `PATH` before serving; can repeat")
+	s.schedulerConfigFlag(cmd)
 	must(cmd.MarkFlagDirname("data-dir"))
 	return cmd
 }
@@ -40,8 +41,12 @@ func (s *session) serve(ctx context.Context, options serveOptions) (err error) {
 	if options.dataDir == "" {
 		return errors.New("serve needs --data-dir, the folder to keep the inventory in")
 	}
+	config, err := s.readSchedulerConfig()
+	if err != nil {
+		return err
+	}
 	logger := s.logger()
-	service, err := s.Open(ServiceConfig{DataDir: options.dataDir, Logger: logger})
+	service, err := s.Open(ServiceConfig{DataDir: options.dataDir, SchedulerConfig: config, Logger: logger})
 	if err != nil {
 		return err
 	}

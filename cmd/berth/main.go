@@ -19,5 +19,5 @@ func main() {
 }
 
 func open(config cli.ServiceConfig) (cli.Service, error) {
-	return server.Open(server.Config{DataDir: config.DataDir, Logger: config.Logger})
+	return server.Open(server.Config{DataDir: config.DataDir, SchedulerConfig: config.SchedulerConfig, Logger: config.Logger})
 }

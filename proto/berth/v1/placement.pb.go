@@ -178,9 +178,11 @@ type ScheduleRequest struct {
 	// A pod whose status has a QoS class is always taken so.
 	Admitted bool `protobuf:"varint,5,opt,name=admitted,proto3" json:"admitted,omitempty"`
 	// Place every pod or none: if one is not placed, the rest are WITHDRAWN.
-	AllOrNothing  bool `protobuf:"varint,6,opt,name=all_or_nothing,json=allOrNothing,proto3" json:"all_or_nothing,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	AllOrNothing bool `protobuf:"varint,6,opt,name=all_or_nothing,json=allOrNothing,proto3" json:"all_or_nothing,omitempty"`
+	// A KubeSchedulerConfiguration to decide by. Unset means the server's.
+	SchedulerConfig *Manifest `protobuf:"bytes,7,opt,name=scheduler_config,json=schedulerConfig,proto3" json:"scheduler_config,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *ScheduleRequest) Reset() {
@@ -253,6 +255,13 @@ func (x *ScheduleRequest) GetAllOrNothing() bool {
 		return x.AllOrNothing
 	}
 	return false
+}
+
+func (x *ScheduleRequest) GetSchedulerConfig() *Manifest {
+	if x != nil {
+		return x.SchedulerConfig
+	}
+	return nil
 }
 
 // ScheduleResponse is the result of Schedule.
@@ -351,9 +360,11 @@ type ExplainRequest struct {
 	// As in ScheduleRequest.
 	Admitted bool `protobuf:"varint,5,opt,name=admitted,proto3" json:"admitted,omitempty"`
 	// List every node, not only the first 10.
-	AllNodes      bool `protobuf:"varint,6,opt,name=all_nodes,json=allNodes,proto3" json:"all_nodes,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	AllNodes bool `protobuf:"varint,6,opt,name=all_nodes,json=allNodes,proto3" json:"all_nodes,omitempty"`
+	// As in ScheduleRequest.
+	SchedulerConfig *Manifest `protobuf:"bytes,7,opt,name=scheduler_config,json=schedulerConfig,proto3" json:"scheduler_config,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *ExplainRequest) Reset() {
@@ -426,6 +437,13 @@ func (x *ExplainRequest) GetAllNodes() bool {
 		return x.AllNodes
 	}
 	return false
+}
+
+func (x *ExplainRequest) GetSchedulerConfig() *Manifest {
+	if x != nil {
+		return x.SchedulerConfig
+	}
+	return nil
 }
 
 // ExplainResponse is the result of Explain.
@@ -550,9 +568,12 @@ type Decision struct {
 	// The values that admission put in the pod, in order.
 	Injected []*Injection `protobuf:"bytes,12,rep,name=injected,proto3" json:"injected,omitempty"`
 	// What the API server would warn of or, with the prefix "audit: ", log.
-	Warnings      []string `protobuf:"bytes,13,rep,name=warnings,proto3" json:"warnings,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Warnings []string `protobuf:"bytes,13,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// When it is UNSCHEDULABLE: why evicting pods would not help, as kube-scheduler
+	// says it after "preemption: ". Empty if the profile does not preempt.
+	PreemptionMessage string `protobuf:"bytes,14,opt,name=preemption_message,json=preemptionMessage,proto3" json:"preemption_message,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Decision) Reset() {
@@ -674,6 +695,13 @@ func (x *Decision) GetWarnings() []string {
 		return x.Warnings
 	}
 	return nil
+}
+
+func (x *Decision) GetPreemptionMessage() string {
+	if x != nil {
+		return x.PreemptionMessage
+	}
+	return ""
 }
 
 // Injection is a value that admission put in a pod.
@@ -997,34 +1025,36 @@ const file_berth_v1_placement_proto_rawDesc = "" +
 	"\tmanifests\x18\x01 \x03(\v2\x12.berth.v1.ManifestR\tmanifests\x12-\n" +
 	"\aobjects\x18\x02 \x03(\v2\x13.berth.v1.ObjectRefR\aobjects\x12\x1f\n" +
 	"\breplicas\x18\x03 \x01(\x05H\x00R\breplicas\x88\x01\x01B\v\n" +
-	"\t_replicas\"\xea\x01\n" +
+	"\t_replicas\"\xa9\x02\n" +
 	"\x0fScheduleRequest\x12\"\n" +
 	"\x04view\x18\x01 \x01(\v2\x0e.berth.v1.ViewR\x04view\x12.\n" +
 	"\bworkload\x18\x02 \x01(\v2\x12.berth.v1.WorkloadR\bworkload\x12\x18\n" +
 	"\aprofile\x18\x03 \x01(\tR\aprofile\x12'\n" +
 	"\x0fcandidate_nodes\x18\x04 \x03(\tR\x0ecandidateNodes\x12\x1a\n" +
 	"\badmitted\x18\x05 \x01(\bR\badmitted\x12$\n" +
-	"\x0eall_or_nothing\x18\x06 \x01(\bR\fallOrNothing\"\xc9\x01\n" +
+	"\x0eall_or_nothing\x18\x06 \x01(\bR\fallOrNothing\x12=\n" +
+	"\x10scheduler_config\x18\a \x01(\v2\x12.berth.v1.ManifestR\x0fschedulerConfig\"\xc9\x01\n" +
 	"\x10ScheduleResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x120\n" +
 	"\tdecisions\x18\x02 \x03(\v2\x12.berth.v1.DecisionR\tdecisions\x12,\n" +
 	"\x06report\x18\x03 \x01(\v2\x14.berth.v1.ReadReportR\x06report\x12\x14\n" +
 	"\x05notes\x18\x04 \x03(\tR\x05notes\x12#\n" +
-	"\runknown_nodes\x18\x05 \x03(\tR\funknownNodes\"\xe0\x01\n" +
+	"\runknown_nodes\x18\x05 \x03(\tR\funknownNodes\"\x9f\x02\n" +
 	"\x0eExplainRequest\x12\"\n" +
 	"\x04view\x18\x01 \x01(\v2\x0e.berth.v1.ViewR\x04view\x12.\n" +
 	"\bworkload\x18\x02 \x01(\v2\x12.berth.v1.WorkloadR\bworkload\x12\x18\n" +
 	"\aprofile\x18\x03 \x01(\tR\aprofile\x12'\n" +
 	"\x0fcandidate_nodes\x18\x04 \x03(\tR\x0ecandidateNodes\x12\x1a\n" +
 	"\badmitted\x18\x05 \x01(\bR\badmitted\x12\x1b\n" +
-	"\tall_nodes\x18\x06 \x01(\bR\ballNodes\"\xf3\x01\n" +
+	"\tall_nodes\x18\x06 \x01(\bR\ballNodes\x12=\n" +
+	"\x10scheduler_config\x18\a \x01(\v2\x12.berth.v1.ManifestR\x0fschedulerConfig\"\xf3\x01\n" +
 	"\x0fExplainResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12.\n" +
 	"\bdecision\x18\x02 \x01(\v2\x12.berth.v1.DecisionR\bdecision\x12+\n" +
 	"\x05nodes\x18\x03 \x03(\v2\x15.berth.v1.NodeVerdictR\x05nodes\x12,\n" +
 	"\x06report\x18\x04 \x01(\v2\x14.berth.v1.ReadReportR\x06report\x12\x14\n" +
 	"\x05notes\x18\x05 \x03(\tR\x05notes\x12#\n" +
-	"\runknown_nodes\x18\x06 \x03(\tR\funknownNodes\"\xd6\x03\n" +
+	"\runknown_nodes\x18\x06 \x03(\tR\funknownNodes\"\x85\x04\n" +
 	"\bDecision\x12\x10\n" +
 	"\x03pod\x18\x01 \x01(\tR\x03pod\x12+\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x11.berth.v1.OutcomeR\aoutcome\x12\x12\n" +
@@ -1043,7 +1073,8 @@ const file_berth_v1_placement_proto_rawDesc = "" +
 	" \x03(\v2\x15.berth.v1.ReasonCountR\areasons\x12\x1b\n" +
 	"\tqos_class\x18\v \x01(\tR\bqosClass\x12/\n" +
 	"\binjected\x18\f \x03(\v2\x13.berth.v1.InjectionR\binjected\x12\x1a\n" +
-	"\bwarnings\x18\r \x03(\tR\bwarnings\"E\n" +
+	"\bwarnings\x18\r \x03(\tR\bwarnings\x12-\n" +
+	"\x12preemption_message\x18\x0e \x01(\tR\x11preemptionMessage\"E\n" +
 	"\tInjection\x12\x0e\n" +
 	"\x02by\x18\x01 \x01(\tR\x02by\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12\x14\n" +
@@ -1120,28 +1151,30 @@ var file_berth_v1_placement_proto_depIdxs = []int32{
 	14, // 1: berth.v1.Workload.objects:type_name -> berth.v1.ObjectRef
 	15, // 2: berth.v1.ScheduleRequest.view:type_name -> berth.v1.View
 	1,  // 3: berth.v1.ScheduleRequest.workload:type_name -> berth.v1.Workload
-	6,  // 4: berth.v1.ScheduleResponse.decisions:type_name -> berth.v1.Decision
-	16, // 5: berth.v1.ScheduleResponse.report:type_name -> berth.v1.ReadReport
-	15, // 6: berth.v1.ExplainRequest.view:type_name -> berth.v1.View
-	1,  // 7: berth.v1.ExplainRequest.workload:type_name -> berth.v1.Workload
-	6,  // 8: berth.v1.ExplainResponse.decision:type_name -> berth.v1.Decision
-	10, // 9: berth.v1.ExplainResponse.nodes:type_name -> berth.v1.NodeVerdict
-	16, // 10: berth.v1.ExplainResponse.report:type_name -> berth.v1.ReadReport
-	0,  // 11: berth.v1.Decision.outcome:type_name -> berth.v1.Outcome
-	8,  // 12: berth.v1.Decision.preemption:type_name -> berth.v1.Preemption
-	9,  // 13: berth.v1.Decision.reasons:type_name -> berth.v1.ReasonCount
-	7,  // 14: berth.v1.Decision.injected:type_name -> berth.v1.Injection
-	12, // 15: berth.v1.NodeVerdict.scores:type_name -> berth.v1.NodeVerdict.ScoresEntry
-	11, // 16: berth.v1.NodeVerdict.rejections:type_name -> berth.v1.Rejection
-	2,  // 17: berth.v1.PlacementService.Schedule:input_type -> berth.v1.ScheduleRequest
-	4,  // 18: berth.v1.PlacementService.Explain:input_type -> berth.v1.ExplainRequest
-	3,  // 19: berth.v1.PlacementService.Schedule:output_type -> berth.v1.ScheduleResponse
-	5,  // 20: berth.v1.PlacementService.Explain:output_type -> berth.v1.ExplainResponse
-	19, // [19:21] is the sub-list for method output_type
-	17, // [17:19] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	13, // 4: berth.v1.ScheduleRequest.scheduler_config:type_name -> berth.v1.Manifest
+	6,  // 5: berth.v1.ScheduleResponse.decisions:type_name -> berth.v1.Decision
+	16, // 6: berth.v1.ScheduleResponse.report:type_name -> berth.v1.ReadReport
+	15, // 7: berth.v1.ExplainRequest.view:type_name -> berth.v1.View
+	1,  // 8: berth.v1.ExplainRequest.workload:type_name -> berth.v1.Workload
+	13, // 9: berth.v1.ExplainRequest.scheduler_config:type_name -> berth.v1.Manifest
+	6,  // 10: berth.v1.ExplainResponse.decision:type_name -> berth.v1.Decision
+	10, // 11: berth.v1.ExplainResponse.nodes:type_name -> berth.v1.NodeVerdict
+	16, // 12: berth.v1.ExplainResponse.report:type_name -> berth.v1.ReadReport
+	0,  // 13: berth.v1.Decision.outcome:type_name -> berth.v1.Outcome
+	8,  // 14: berth.v1.Decision.preemption:type_name -> berth.v1.Preemption
+	9,  // 15: berth.v1.Decision.reasons:type_name -> berth.v1.ReasonCount
+	7,  // 16: berth.v1.Decision.injected:type_name -> berth.v1.Injection
+	12, // 17: berth.v1.NodeVerdict.scores:type_name -> berth.v1.NodeVerdict.ScoresEntry
+	11, // 18: berth.v1.NodeVerdict.rejections:type_name -> berth.v1.Rejection
+	2,  // 19: berth.v1.PlacementService.Schedule:input_type -> berth.v1.ScheduleRequest
+	4,  // 20: berth.v1.PlacementService.Explain:input_type -> berth.v1.ExplainRequest
+	3,  // 21: berth.v1.PlacementService.Schedule:output_type -> berth.v1.ScheduleResponse
+	5,  // 22: berth.v1.PlacementService.Explain:output_type -> berth.v1.ExplainResponse
+	21, // [21:23] is the sub-list for method output_type
+	19, // [19:21] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_placement_proto_init() }
