@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"google.golang.org/grpc/codes"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/berthproject/berth/engine"
 	"github.com/berthproject/berth/engine/manifest"
@@ -14,6 +15,9 @@ import (
 
 // maxImportBytes is twice the JSON of a million real pods.
 const maxImportBytes = 8 << 30
+
+// maxActorBytes bounds a name that Watch repeats in every event.
+const maxActorBytes = 1024
 
 func (h *handlers) Apply(ctx context.Context, request *berthv1.ApplyRequest) (*berthv1.ApplyResponse, error) {
 	var in input
@@ -25,6 +29,9 @@ func (h *handlers) Apply(ctx context.Context, request *berthv1.ApplyRequest) (*b
 }
 
 func (h *handlers) apply(ctx context.Context, in *input, records []manifest.Record, expected *uint64, actor string) (*berthv1.ApplyResponse, error) {
+	if len(actor) > maxActorBytes {
+		return nil, refuse(codes.InvalidArgument, "the actor has %d bytes, and the limit is %d", len(actor), maxActorBytes)
+	}
 	var applied engine.Applied
 	revision, err := h.inventory.write(ctx, actor, func(latest state) (next *engine.Snapshot, _ []manifest.Record, err error) {
 		if expected != nil && *expected != uint64(latest.revision) {
@@ -73,7 +80,7 @@ func (h *handlers) importFiles(ctx context.Context, receive func() (*berthv1.Imp
 		if part.GetManifest() != nil {
 			file = part.GetManifest()
 		}
-		if size += len(part.GetMore()) + len(part.GetManifest().GetFile()) + len(part.GetManifest().GetText()); size > maxImportBytes {
+		if size += proto.Size(part); size > maxImportBytes {
 			return nil, refuse(codes.ResourceExhausted, "the import is over the limit of %d GiB", maxImportBytes>>30)
 		}
 		if err := extend(file, part.GetMore()); err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"strings"
 
 	"connectrpc.com/connect"
@@ -30,6 +31,17 @@ func refuse(code codes.Code, format string, args ...any) error {
 func invalid(err error) error { return refusal{codes.InvalidArgument, err} }
 
 var errStopping = refuse(codes.Unavailable, "the server is stopping")
+
+// recovering turns a panic into an error. Whatever panicked had only a fork of
+// its own to spoil, so other calls can go on.
+func recovering(do func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return do()
+}
 
 // classify gives an error its status, for both transports, since each library
 // turns the other's errors into Unknown. What it does not recognise is logged,
@@ -65,17 +77,19 @@ func (s *Server) classify(method string, err error) (codes.Code, string) {
 	return code, strings.ToValidUTF8(err.Error(), "\uFFFD")
 }
 
-func (s *Server) grpcError(method string, err error) error {
-	if err == nil {
-		return nil
+// grpcCall runs a handler, and gives its failure grpc-go's form.
+func (s *Server) grpcCall(method string, handle func() error) error {
+	if err := recovering(handle); err != nil {
+		return status.Error(s.classify(method, err))
 	}
-	return status.Error(s.classify(method, err))
+	return nil
 }
 
-func (s *Server) connectError(method string, err error) error {
-	if err == nil {
-		return nil
+// connectCall runs a handler, and gives its failure Connect's form.
+func (s *Server) connectCall(method string, handle func() error) error {
+	if err := recovering(handle); err != nil {
+		code, message := s.classify(method, err)
+		return connect.NewError(connect.Code(code), errors.New(message))
 	}
-	code, message := s.classify(method, err)
-	return connect.NewError(connect.Code(code), errors.New(message))
+	return nil
 }

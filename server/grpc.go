@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 
 	"google.golang.org/grpc"
@@ -14,12 +15,15 @@ import (
 func (h *handlers) newGRPCServer() *grpc.Server {
 	server := grpc.NewServer(
 		grpc.MaxRecvMsgSize(maxMessageBytes),
-		grpc.UnaryInterceptor(func(ctx context.Context, request any, info *grpc.UnaryServerInfo, next grpc.UnaryHandler) (any, error) {
-			response, err := next(ctx, request)
-			return response, h.grpcError(info.FullMethod, err)
+		grpc.UnaryInterceptor(func(ctx context.Context, request any, info *grpc.UnaryServerInfo, next grpc.UnaryHandler) (response any, err error) {
+			err = h.grpcCall(info.FullMethod, func() error {
+				response, err = next(ctx, request)
+				return err
+			})
+			return response, err
 		}),
 		grpc.StreamInterceptor(func(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, next grpc.StreamHandler) error {
-			return h.grpcError(info.FullMethod, next(service, stream))
+			return h.grpcCall(info.FullMethod, func() error { return next(service, stream) })
 		}),
 	)
 	berthv1.RegisterInventoryServiceServer(server, grpcStreams{h})
@@ -29,10 +33,38 @@ func (h *handlers) newGRPCServer() *grpc.Server {
 	for service := range server.GetServiceInfo() {
 		checks.SetServingStatus(service, healthv1.HealthCheckResponse_SERVING)
 	}
-	healthv1.RegisterHealthServer(server, checks)
+	healthv1.RegisterHealthServer(server, healthChecks{checks, h.stopping})
 	reflection.Register(server)
 	return server
 }
+
+// healthChecks ends health watches when the server stops. Load balancers keep one
+// open, and the server would wait for it.
+type healthChecks struct {
+	*health.Server
+	stopping <-chan struct{}
+}
+
+func (c healthChecks) Watch(request *healthv1.HealthCheckRequest, stream healthv1.Health_WatchServer) error {
+	ctx, cancel := context.WithCancelCause(stream.Context())
+	defer cancel(nil)
+	go func() {
+		select {
+		case <-c.stopping:
+			cancel(errStopping)
+		case <-ctx.Done():
+		}
+	}()
+	err := c.Server.Watch(request, healthStream{stream, ctx})
+	return cmp.Or(context.Cause(ctx), err)
+}
+
+type healthStream struct {
+	healthv1.Health_WatchServer
+	ctx context.Context
+}
+
+func (s healthStream) Context() context.Context { return s.ctx }
 
 // grpcStreams gives the streaming handlers grpc-go's signatures.
 type grpcStreams struct{ *handlers }
@@ -46,5 +78,8 @@ func (g grpcStreams) Import(stream berthv1.InventoryService_ImportServer) error 
 }
 
 func (g grpcStreams) Watch(request *berthv1.WatchRequest, stream berthv1.InventoryService_WatchServer) error {
+	if err := stream.SendHeader(nil); err != nil { // so that the caller knows that the watch is open
+		return err
+	}
 	return g.watch(stream.Context(), request, stream.Send)
 }

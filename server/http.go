@@ -22,9 +22,12 @@ func (h *handlers) newHTTPServer() *http.Server {
 		connect.WithCodec(strictJSON("json")),
 		connect.WithCodec(strictJSON("json; charset=utf-8")),
 		connect.WithInterceptors(connect.UnaryInterceptorFunc(func(next connect.UnaryFunc) connect.UnaryFunc {
-			return func(ctx context.Context, request connect.AnyRequest) (connect.AnyResponse, error) {
-				response, err := next(ctx, request)
-				return response, h.connectError(request.Spec().Procedure, err)
+			return func(ctx context.Context, request connect.AnyRequest) (response connect.AnyResponse, err error) {
+				err = h.connectCall(request.Spec().Procedure, func() error {
+					response, err = next(ctx, request)
+					return err
+				})
+				return response, err
 			}
 		})),
 	)
@@ -59,16 +62,26 @@ func (strictJSON) Unmarshal(data []byte, message any) error {
 // connectStreams gives the streaming handlers Connect's signatures.
 type connectStreams struct{ *handlers }
 
-func (c connectStreams) Import(ctx context.Context, stream *connect.ClientStream[berthv1.ImportRequest]) (*berthv1.ImportResponse, error) {
-	response, err := c.importFiles(ctx, func() (*berthv1.ImportRequest, error) {
+func (c connectStreams) Import(ctx context.Context, stream *connect.ClientStream[berthv1.ImportRequest]) (response *berthv1.ImportResponse, err error) {
+	receive := func() (*berthv1.ImportRequest, error) {
 		if !stream.Receive() {
 			return nil, cmp.Or(stream.Err(), io.EOF)
 		}
 		return stream.Msg(), nil
+	}
+	err = c.connectCall(berthv1connect.InventoryServiceImportProcedure, func() error {
+		response, err = c.importFiles(ctx, receive)
+		return err
 	})
-	return response, c.connectError(berthv1connect.InventoryServiceImportProcedure, err)
+	return response, err
 }
 
 func (c connectStreams) Watch(ctx context.Context, request *berthv1.WatchRequest, stream *connect.ServerStream[berthv1.WatchResponse]) error {
-	return c.connectError(berthv1connect.InventoryServiceWatchProcedure, c.watch(ctx, request, stream.Send))
+	return c.connectCall(berthv1connect.InventoryServiceWatchProcedure, func() error {
+		// Headers alone. A client's call waits for them, and the next revision may be hours away.
+		if err := stream.Send(nil); err != nil {
+			return err
+		}
+		return c.watch(ctx, request, stream.Send)
+	})
 }

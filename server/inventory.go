@@ -3,6 +3,7 @@ package server
 import (
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 
 	"google.golang.org/grpc/codes"
@@ -18,6 +19,7 @@ type inventory struct {
 	latest atomic.Pointer[published]
 
 	writes  chan *write
+	stop    sync.Once
 	closing chan struct{}
 	closed  chan struct{}
 }
@@ -50,7 +52,7 @@ func openInventory(log store.Log) (*inventory, error) {
 }
 
 func (inv *inventory) close() error {
-	close(inv.closing)
+	inv.stop.Do(func() { close(inv.closing) })
 	<-inv.closed
 	return inv.log.Close()
 }

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/berthproject/berth/engine"
 	"github.com/berthproject/berth/engine/manifest"
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
@@ -16,7 +18,8 @@ import (
 const (
 	defaultPageSize = 500
 	maxPageSize     = 5000
-	// maxPageBytes keeps a page within the 4 MiB that gRPC clients accept by default.
+	// maxPageBytes keeps a page, or a part of a watched revision, within the 4 MiB
+	// that gRPC clients accept by default.
 	maxPageBytes = 3 << 20
 )
 
@@ -68,7 +71,7 @@ func (h *handlers) List(_ context.Context, request *berthv1.ListRequest) (*berth
 		if err != nil {
 			return nil, err
 		}
-		if size += len(object.Json); len(response.Objects) == pageSize || size > maxPageBytes && len(response.Objects) > 0 {
+		if size += proto.Size(object); len(response.Objects) == pageSize || size > maxPageBytes && len(response.Objects) > 0 {
 			response.NextPageToken = fmt.Sprint(at.revision, " ", after)
 			break
 		}

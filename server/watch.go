@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
@@ -35,11 +36,17 @@ func (h *handlers) watch(ctx context.Context, request *berthv1.WatchRequest, sen
 
 func (h *handlers) sendRevision(revision store.Revision, send func(*berthv1.WatchResponse) error) error {
 	for after := ""; ; {
+		select {
+		case <-h.stopping:
+			return errStopping
+		default:
+		}
 		commit, more, err := h.inventory.log.Read(revision, after)
 		if err != nil {
 			return err
 		}
 		response := &berthv1.WatchResponse{Revision: uint64(revision), Time: timestamppb.New(commit.Time), Partial: more}
+		size := 0
 		for _, record := range toRecords(commit.Changes) {
 			event := &berthv1.Event{Type: berthv1.EventType_EVENT_TYPE_PUT, Actor: commit.Actor}
 			if record.Data == nil {
@@ -48,9 +55,14 @@ func (h *handlers) sendRevision(revision store.Revision, send func(*berthv1.Watc
 			if event.Object, err = objectMessage(record); err != nil {
 				return err
 			}
+			// The store bounds a page by what it keeps, and JSON is several times that.
+			if size += proto.Size(event); size > maxPageBytes && len(response.Events) > 0 {
+				response.Partial = true
+				break
+			}
 			response.Events, after = append(response.Events, event), record.Key.String()
 		}
-		if err := send(response); err != nil || !more {
+		if err := send(response); err != nil || !response.Partial {
 			return err
 		}
 	}

@@ -29,6 +29,9 @@ const maxGroup = 256
 // write commits an edit, and returns the revision that it made or found. If ctx
 // ends first, the edit may or may not be committed.
 func (inv *inventory) write(ctx context.Context, actor string, e edit) (store.Revision, error) {
+	if err := ctx.Err(); err != nil {
+		return 0, err
+	}
 	w := &write{actor: actor, edit: e, done: make(chan struct{})}
 	select {
 	case inv.writes <- w:
@@ -84,7 +87,14 @@ func (inv *inventory) commit(group []*write) {
 	next := before.state
 	var commits []store.Commit
 	for _, w := range group {
-		snapshot, records, err := w.edit(next)
+		var (
+			snapshot *engine.Snapshot
+			records  []manifest.Record
+		)
+		err := recovering(func() (err error) {
+			snapshot, records, err = w.edit(next)
+			return err
+		})
 		if err == nil && len(records) > 0 {
 			next = state{next.revision + 1, snapshot}
 			commits = append(commits, store.Commit{
