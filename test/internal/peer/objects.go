@@ -1,0 +1,200 @@
+package peer
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/cache"
+	coredefaults "k8s.io/kubernetes/pkg/apis/core/v1"
+
+	"github.com/berthproject/berth/engine/manifest"
+)
+
+// defaults are the API server's, and not Berth's, which are on trial too.
+var defaults = func() *runtime.Scheme {
+	s := runtime.NewScheme()
+	if err := coredefaults.RegisterDefaults(s); err != nil {
+		panic(err)
+	}
+	return s
+}()
+
+// Put creates or replaces an object, with a copy that has the API server's defaults.
+func (p *Peer) Put(object manifest.Object) error {
+	object = object.DeepCopyObject().(manifest.Object)
+	defaults.Default(object)
+	key := manifest.KeyOf(object)
+	if object.GetUID() == "" {
+		object.SetUID(types.UID(key.String()))
+	}
+	p.version++
+	object.SetResourceVersion(strconv.Itoa(p.version))
+	if pod, ok := object.(*corev1.Pod); ok && (pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed) {
+		return p.Delete(key) // the scheduler's watch leaves these out
+	}
+	return p.replace(key, object)
+}
+
+// Delete removes an object, if it is there.
+func (p *Peer) Delete(key manifest.Key) error { return p.replace(key, nil) }
+
+// Clear removes every object. It is far cheaper than a new Peer.
+func (p *Peer) Clear() error {
+	for key := range p.objects {
+		if err := p.Delete(key); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Trial calls try, and then takes back whatever it changed. Trials do not nest.
+func (p *Peer) Trial(try func() error) error {
+	p.undo = []func() error{}
+	err := try()
+	steps := p.undo
+	p.undo = nil
+	for _, step := range slices.Backward(steps) {
+		err = errors.Join(err, step())
+	}
+	return err
+}
+
+func (p *Peer) onUndo(step func() error) {
+	if p.undo != nil {
+		p.undo = append(p.undo, step)
+	}
+}
+
+// replace does what an informer and the scheduler's event handlers would. A nil
+// object stands for absence.
+func (p *Peer) replace(key manifest.Key, after manifest.Object) error {
+	before := p.objects[key]
+	if before == nil && after == nil {
+		return nil
+	}
+	informer := p.informerOf(key.Kind)
+	if informer == nil {
+		return fmt.Errorf("the scheduler does not watch %s", key)
+	}
+	p.onUndo(func() error { return p.replace(key, before) })
+
+	var err error
+	if after == nil {
+		delete(p.objects, key)
+		err = informer.GetStore().Delete(before)
+	} else {
+		p.objects[key] = after
+		err = informer.GetStore().Update(after)
+	}
+	switch {
+	case err != nil:
+	case key.Kind == manifest.Node:
+		err = p.replaceNode(as[*corev1.Node](before), as[*corev1.Node](after))
+	case key.Kind == manifest.Pod:
+		err = p.replacePod(as[*corev1.Pod](before), as[*corev1.Pod](after))
+	}
+	if err != nil {
+		return fmt.Errorf("change %s: %w", key, err)
+	}
+	return nil
+}
+
+// as is a type assertion that lets nil through.
+func as[T manifest.Object](object manifest.Object) T {
+	typed, _ := object.(T)
+	return typed
+}
+
+func (p *Peer) replaceNode(before, after *corev1.Node) error {
+	for _, node := range []*corev1.Node{before, after} {
+		p.staleImages = p.staleImages || node != nil && len(node.Status.Images) > 0
+	}
+	switch {
+	case before == nil:
+		p.scheduler.Cache.AddNode(p.log, after)
+	case after == nil:
+		return p.scheduler.Cache.RemoveNode(p.log, before)
+	default:
+		p.scheduler.Cache.UpdateNode(p.log, before, after)
+	}
+	return nil
+}
+
+func (p *Peer) replacePod(before, after *corev1.Pod) error {
+	switch {
+	case before == nil:
+	case before.Spec.NodeName == "":
+		p.scheduler.SchedulingQueue.Delete(p.log, before)
+	default:
+		if err := p.scheduler.Cache.RemovePod(p.log, before); err != nil {
+			return err
+		}
+	}
+	switch {
+	case after == nil:
+	case after.Spec.NodeName != "":
+		return p.scheduler.Cache.AddPod(p.log, after)
+	case p.scheduler.Profiles.HandlesSchedulerName(after.Spec.SchedulerName):
+		p.scheduler.SchedulingQueue.Add(p.ctx, after) // which tells the nominator
+	}
+	return nil
+}
+
+// refresh brings the snapshot up to date with the cache.
+//
+// The snapshot notes how many nodes have an image only when it copies a node, so
+// the count lags on nodes that have not changed since. Touching them all gives
+// the answer of a scheduler that has just started, which is Berth's.
+func (p *Peer) refresh() error {
+	if p.staleImages {
+		for _, object := range p.informerOf(manifest.Node).GetStore().List() {
+			node := object.(*corev1.Node)
+			p.scheduler.Cache.UpdateNode(p.log, node, node)
+		}
+		p.staleImages = false
+	}
+	return p.scheduler.Cache.UpdateSnapshot(p.log, p.snapshot)
+}
+
+func (p *Peer) informerOf(kind manifest.Kind) cache.SharedIndexInformer {
+	core, apps, storage := p.informers.Core().V1(), p.informers.Apps().V1(), p.informers.Storage().V1()
+	switch kind {
+	case manifest.Pod:
+		return core.Pods().Informer()
+	case manifest.Node:
+		return core.Nodes().Informer()
+	case "Namespace":
+		return core.Namespaces().Informer()
+	case "Service":
+		return core.Services().Informer()
+	case "ReplicationController":
+		return core.ReplicationControllers().Informer()
+	case "PersistentVolume":
+		return core.PersistentVolumes().Informer()
+	case "PersistentVolumeClaim":
+		return core.PersistentVolumeClaims().Informer()
+	case "ReplicaSet":
+		return apps.ReplicaSets().Informer()
+	case "StatefulSet":
+		return apps.StatefulSets().Informer()
+	case "PodDisruptionBudget":
+		return p.informers.Policy().V1().PodDisruptionBudgets().Informer()
+	case "StorageClass":
+		return storage.StorageClasses().Informer()
+	case "CSIDriver":
+		return storage.CSIDrivers().Informer()
+	case "CSINode":
+		return storage.CSINodes().Informer()
+	case "CSIStorageCapacity":
+		return storage.CSIStorageCapacities().Informer()
+	case "VolumeAttachment":
+		return storage.VolumeAttachments().Informer()
+	}
+	return nil
+}

@@ -1,0 +1,105 @@
+// Package peer runs kube-scheduler's own code as a library, so that Berth can be
+// judged by it and timed beside it.
+//
+// No informer is ever started. Objects go straight into the informers' stores and
+// the scheduler's cache and queue, so a change is visible as soon as it is made
+// and nothing has to wait.
+package peer
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/kubernetes/fake"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/klog/v2"
+	"k8s.io/kubernetes/pkg/scheduler"
+	"k8s.io/kubernetes/pkg/scheduler/apis/config"
+	"k8s.io/kubernetes/pkg/scheduler/apis/config/scheme"
+	"k8s.io/kubernetes/pkg/scheduler/apis/config/validation"
+	"k8s.io/kubernetes/pkg/scheduler/backend/cache"
+
+	"github.com/berthproject/berth/engine/manifest"
+)
+
+// Options configure a Peer.
+type Options struct {
+	// Config is a KubeSchedulerConfiguration. Empty means the default.
+	Config []byte
+	// Sample lets the scheduler stop once it has found enough nodes, as it does
+	// in production. Otherwise it scores them all.
+	Sample bool
+	// Serial overrides the configured parallelism, which only slows a small cluster.
+	Serial bool
+}
+
+// Peer is one kube-scheduler and the cluster that it sees. It is not safe for
+// concurrent use.
+type Peer struct {
+	ctx       context.Context
+	stop      context.CancelFunc
+	log       klog.Logger
+	informers informers.SharedInformerFactory
+	scheduler *scheduler.Scheduler
+	snapshot  *cache.Snapshot
+
+	objects     map[manifest.Key]manifest.Object
+	version     int
+	staleImages bool
+	undo        []func() error // nil outside a Trial
+}
+
+const defaultConfig = "{apiVersion: kubescheduler.config.k8s.io/v1, kind: KubeSchedulerConfiguration}"
+
+// New starts a scheduler with an empty cluster. The caller must Close it.
+func New(options Options) (*Peer, error) {
+	cfg, err := readConfig(options)
+	if err != nil {
+		return nil, fmt.Errorf("read the scheduler's configuration: %w", err)
+	}
+	p := &Peer{log: logr.Discard(), snapshot: cache.NewEmptySnapshot(), objects: map[manifest.Key]manifest.Object{}}
+	p.ctx, p.stop = context.WithCancel(klog.NewContext(context.Background(), p.log))
+	client := fake.NewClientset()
+	p.informers = informers.NewSharedInformerFactory(client, 0)
+	p.scheduler, err = scheduler.New(p.ctx, client, p.informers, nil,
+		func(string) events.EventRecorderLogger { return &events.FakeRecorder{} },
+		scheduler.WithProfiles(cfg.Profiles...),
+		scheduler.WithParallelism(cfg.Parallelism),
+		scheduler.WithPercentageOfNodesToScore(cfg.PercentageOfNodesToScore),
+		scheduler.WithNodeInfoSnapshot(p.snapshot))
+	if err != nil {
+		p.stop()
+		return nil, fmt.Errorf("start the scheduler: %w", err)
+	}
+	return p, nil
+}
+
+// Close ends the scheduler's goroutines.
+func (p *Peer) Close() { p.stop() }
+
+func readConfig(options Options) (*config.KubeSchedulerConfiguration, error) {
+	text := options.Config
+	if len(text) == 0 {
+		text = []byte("---\n" + defaultConfig)
+	}
+	cfg := &config.KubeSchedulerConfiguration{}
+	_, kind, err := scheme.Codecs.UniversalDecoder().Decode(text, nil, cfg)
+	if err != nil {
+		return nil, err
+	}
+	cfg.APIVersion = kind.GroupVersion().String()
+	if invalid := validation.ValidateKubeSchedulerConfiguration(cfg); invalid != nil {
+		return nil, invalid
+	}
+	if options.Serial {
+		cfg.Parallelism = 1
+	}
+	if !options.Sample {
+		for i := range cfg.Profiles {
+			cfg.Profiles[i].PercentageOfNodesToScore = new(int32(100))
+		}
+	}
+	return cfg, nil
+}

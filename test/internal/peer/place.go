@@ -1,0 +1,89 @@
+package peer
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
+)
+
+// Assume puts a pending pod on a node of the caller's choice, and reserves the
+// volumes that it takes there.
+func (p *Peer) Assume(pod *corev1.Pod, nodeName string) error {
+	pod, profile, err := p.enqueue(pod)
+	if err != nil {
+		return err
+	}
+	if profile == nil {
+		return fmt.Errorf("no profile serves pod %s", pod.Name)
+	}
+	bound := pod.DeepCopy()
+	bound.Spec.NodeName, bound.Status.NominatedNodeName = nodeName, ""
+	if len(pod.Spec.Volumes) > 0 {
+		if err := p.reserve(profile, pod, nodeName); err != nil {
+			return fmt.Errorf("reserve volumes for %s on %s: %w", pod.Name, nodeName, err)
+		}
+	}
+	return p.Put(bound)
+}
+
+func (p *Peer) reserve(profile framework.Framework, pod *corev1.Pod, nodeName string) error {
+	if err := p.refresh(); err != nil {
+		return err
+	}
+	node, err := p.snapshot.Get(nodeName)
+	if err != nil {
+		return err
+	}
+	// Filter is where VolumeBinding picks the volumes that Reserve takes.
+	state := framework.NewCycleState()
+	if _, status, _ := profile.RunPreFilterPlugins(p.ctx, state, pod); !status.IsSuccess() {
+		return status.AsError()
+	}
+	if status := profile.RunFilterPlugins(p.ctx, state, pod, node); !status.IsSuccess() {
+		return status.AsError()
+	}
+	p.onUndo(func() error {
+		profile.RunReservePluginsUnreserve(p.ctx, state, pod, nodeName)
+		return nil
+	})
+	return profile.RunReservePluginsReserve(p.ctx, state, pod, nodeName).AsError()
+}
+
+// Time lets the scheduler place a pod that has no volumes, and returns how long it
+// took to update its snapshot, filter, score and assume. No other pod may be
+// pending, and the Peer is good for nothing but Time afterwards.
+//
+// The pod passes through the queue, which signs it and counts the cycle: without
+// those the scheduler does not batch.
+func (p *Peer) Time(pod *corev1.Pod) (time.Duration, error) {
+	pod, profile, err := p.enqueue(pod)
+	if err != nil {
+		return 0, err
+	}
+	if profile == nil || p.gated(profile, pod) {
+		return 0, fmt.Errorf("pod %s would never leave the queue", pod.Name)
+	}
+	next, err := p.scheduler.NextEntity(p.log)
+	if err != nil {
+		return 0, err
+	}
+	defer p.scheduler.SchedulingQueue.Done(pod.UID)
+
+	start := time.Now()
+	if err := p.refresh(); err != nil {
+		return 0, err
+	}
+	result, err := p.scheduler.SchedulePod(p.ctx, profile, framework.NewCycleState(), next.(*framework.QueuedPodInfo))
+	if unfit := new(framework.FitError); errors.As(err, &unfit) {
+		return time.Since(start), nil
+	} else if err != nil {
+		return 0, err
+	}
+	assumed := pod.DeepCopy()
+	assumed.Spec.NodeName = result.SuggestedHost
+	err = p.scheduler.Cache.AssumePod(p.log, assumed)
+	return time.Since(start), err
+}
