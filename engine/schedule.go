@@ -54,6 +54,7 @@ func (s *Snapshot) Schedule(ctx context.Context, q Question) (*Placements, error
 // decide shows each attempt to visit before it counts, until visit returns false.
 func (ss *session) decide(ctx context.Context, visit func(*schedule.Attempt) bool) error {
 	batch := schedule.NewBatch(ss.fork, ss.options)
+	defer batch.Close()
 	for i := range ss.pods {
 		if err := ctx.Err(); err != nil {
 			return err

@@ -128,7 +128,7 @@ func (f *Fork) indexNode(object *corev1.Node, add bool) {
 		s.cordoned.set(o, n, add)
 	}
 	for _, amount := range AmountsOf(object.Status.Allocatable) {
-		*s.resources.Edit(o, amount.Name).Allocatable.Edit(o, int(n)) += sign(add) * amount.Value
+		s.resources.Edit(o, amount.Name).change(o, n, sign(add)*amount.Value, 0)
 	}
 	for key, value := range object.Labels {
 		topology := s.labels.Edit(o, key)

@@ -139,6 +139,17 @@ func (p Posting) Meets(s NodeSet) bool {
 	return false
 }
 
+// Words yields the words of the posting, as a NodeSet has them, that are not zero.
+func (p Posting) Words() iter.Seq2[int, uint64] {
+	return func(yield func(int, uint64) bool) {
+		for _, w := range p.words {
+			if !yield(w.at, w.bits) {
+				return
+			}
+		}
+	}
+}
+
 // Within yields the posting's nodes that are in s.
 func (p Posting) Within(s NodeSet) iter.Seq[NodeID] {
 	return func(yield func(NodeID) bool) {

@@ -127,11 +127,11 @@ func (f *Fork) seat(p *Pod, add bool) NodeID {
 	node.Pods = withOrWithout(node.Pods, p, add)
 	node.Volumes += int(sign(add)) * (len(p.Claims) + len(p.Disks))
 
-	*resources.Edit(o, corev1.ResourcePods).Requested.Edit(o, int(n)) += sign(add)
+	resources.Edit(o, corev1.ResourcePods).change(o, n, 0, sign(add))
 	*resources.Edit(o, corev1.ResourceCPU).Assumed.Edit(o, int(n)) += sign(add) * p.Assumed.CPU
 	*resources.Edit(o, corev1.ResourceMemory).Assumed.Edit(o, int(n)) += sign(add) * p.Assumed.Memory
 	for _, amount := range p.Requests {
-		*resources.Edit(o, amount.Name).Requested.Edit(o, int(n)) += sign(add) * amount.Value
+		resources.Edit(o, amount.Name).change(o, n, 0, sign(add)*amount.Value)
 	}
 	f.releaseNode(n, node)
 	return n

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 
@@ -18,6 +19,35 @@ type Resource struct {
 	// Assumed is Requested with a default for each container that requests
 	// nothing. It is kept for CPU and memory, which are scored by it.
 	Assumed cow.Column[int64]
+	// Spans has one value for each chunk, which often settles all its nodes at once.
+	Spans cow.Column[Span]
+}
+
+// Span is the range of a resource over the slots of one chunk, empty ones too.
+type Span struct{ LeastFree, MostFree, Largest int64 }
+
+// change adds to what a node has and to what is requested of it.
+func (r *Resource) change(o *cow.Owner, n NodeID, allocatable, requested int64) {
+	i, w := int(n), int(n)/cow.ChunkSize
+	span, before := r.Spans.Get(w), r.Allocatable.Get(i)-r.Requested.Get(i)
+	if allocatable != 0 {
+		*r.Allocatable.Edit(o, i) += allocatable
+	}
+	if requested != 0 {
+		*r.Requested.Edit(o, i) += requested
+	}
+	if after := before + allocatable - requested; allocatable == 0 && span.LeastFree < min(before, after) && max(before, after) < span.MostFree {
+		return
+	}
+	var none [cow.ChunkSize]int64
+	has, uses := cmp.Or(r.Allocatable.Chunk(w), &none), cmp.Or(r.Requested.Chunk(w), &none)
+	next := Span{LeastFree: math.MaxInt64, MostFree: math.MinInt64}
+	for i := range has {
+		next = Span{min(next.LeastFree, has[i]-uses[i]), max(next.MostFree, has[i]-uses[i]), max(next.Largest, has[i])}
+	}
+	if next != span {
+		*r.Spans.Edit(o, w) = next
+	}
 }
 
 // Resource returns a resource's columns. Those of a fork's view are good until

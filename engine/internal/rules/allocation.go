@@ -4,16 +4,31 @@ import (
 	"math"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/cow"
 )
 
-// demand is a pod's request for one scored resource, beside one chunk of nodes.
+// demand is a pod's request for one scored resource, beside the nodes' columns.
 type demand struct {
 	name   corev1.ResourceName
 	amount int64
 	weight int64
+	// assumed counts what pods that request none are assumed to use.
+	assumed bool
 
-	allocatable, requested *lane
+	has, uses              cow.Column[int64]
+	allocatable, requested *lane // one chunk of them
 }
+
+func (d *demand) locate(s *cluster.Snapshot) {
+	r := s.Resource(d.name)
+	if d.has, d.uses = r.Allocatable, r.Requested; d.assumed {
+		d.uses = r.Assumed
+	}
+}
+
+func (d *demand) lookAt(w int) { d.allocatable, d.requested = chunk(&d.has, w), chunk(&d.uses, w) }
 
 // scored reports whether a resource counts in a pod's score. Extended resources
 // and huge pages count only for pods that ask for them.
@@ -21,99 +36,106 @@ func scored(name corev1.ResourceName, amount int64) bool {
 	return amount > 0 || name == corev1.ResourceCPU || name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage
 }
 
-// lookAt points each demand at a chunk. With assumed set, CPU and memory include
-// what pods that request none are assumed to use.
-func (p *Plan) lookAt(demands []demand, w int, assumed bool) {
-	for i := range demands {
-		d := &demands[i]
-		r := p.s.Resource(d.name)
-		d.allocatable, d.requested = chunk(&r.Allocatable, w), chunk(&r.Requested, w)
-		if assumed && (d.name == corev1.ResourceCPU || d.name == corev1.ResourceMemory) {
-			d.requested = chunk(&r.Assumed, w)
-		}
-	}
-}
-
-// scoreAllocation is NodeResourcesFit's score: the weighted mean, over resources,
-// of the share that would be left, or used, or of a curve of that.
+// scoreAllocation is NodeResourcesFit's score.
 func scoreAllocation(p *Plan) *scorer {
-	var demands []demand
+	sc := &scorer{load: p.profile.allocation, demands: make([]demand, 0, len(p.profile.ScoredResources))}
 	for _, r := range p.profile.ScoredResources {
-		amount := p.shape.Requests.Of(r.Name)
+		d := demand{name: r.Name, amount: p.shape.Requests.Of(r.Name), weight: r.Weight}
 		switch r.Name {
 		case corev1.ResourceCPU:
-			amount = p.shape.Arriving.CPU
+			d.amount, d.assumed = p.shape.Arriving.CPU, true
 		case corev1.ResourceMemory:
-			amount = p.shape.Arriving.Memory
+			d.amount, d.assumed = p.shape.Arriving.Memory, true
 		}
-		if scored(r.Name, amount) {
-			demands = append(demands, demand{name: r.Name, amount: amount, weight: r.Weight})
+		if scored(d.name, d.amount) {
+			sc.demands = append(sc.demands, d)
 		}
 	}
-	strategy := p.profile.Strategy
-	return &scorer{load: func(w int, lanes uint64, weight int64, out *lane) {
-		p.lookAt(demands, w, true)
-		for ; lanes != 0; lanes &= lanes - 1 {
-			i := lowest(lanes)
-			var sum, weights int64
-			for j := range demands {
-				d := &demands[j]
-				capacity, used := d.allocatable[i], d.requested[i]+d.amount
-				var score int64
-				switch {
-				case capacity == 0:
-					continue
-				case strategy == LeastAllocated:
-					score = max(capacity-used, 0) * maxScore / capacity
-				case strategy == MostAllocated:
-					score = percent(used, capacity)
-				default:
-					if score = p.profile.Curve.at(percent(used, capacity)); score == 0 {
-						continue // a zero does not drag down this strategy's mean
-					}
-				}
-				sum, weights = sum+d.weight*score, weights+d.weight
-			}
-			if strategy == RequestedToCapacityRatio { // and this one rounds to nearest
-				sum, weights = 2*sum+weights, 2*weights
-			}
-			if weights > 0 {
-				out[i] += weight * (sum / weights)
-			}
-		}
-	}}
+	if d := sc.demands; len(d) == 2 && d[0].weight == d[1].weight && p.profile.Strategy == LeastAllocated {
+		sc.load = tuned(leastOfTwo, sc.load)
+	}
+	return sc
 }
 
-// scoreBalance favours the node whose resources the pod would even out the most:
-// 75 if it makes no difference, and from 50 to 100 otherwise.
+type loadScore = func(demands []demand, lanes uint64, weight int64, out *lane)
+
+// tuned runs a kernel for two resources, and the general loop on what it leaves.
+func tuned(kernel func(x, y *demand, lanes uint64, weight int64, out *lane) uint64, general loadScore) loadScore {
+	return func(demands []demand, lanes uint64, weight int64, out *lane) {
+		if rest := kernel(&demands[0], &demands[1], lanes, weight, out); rest != 0 {
+			general(demands, rest, weight, out)
+		}
+	}
+}
+
+// allocation is the weighted mean, over resources, of the share that would be
+// left, or used, or of a curve of that.
+func (p *Profile) allocation(demands []demand, lanes uint64, weight int64, out *lane) {
+	for ; lanes != 0; lanes &= lanes - 1 {
+		i := lowest(lanes)
+		var sum, weights int64
+		for j := range demands {
+			d := &demands[j]
+			capacity, used := d.allocatable[i], d.requested[i]+d.amount
+			var score int64
+			switch {
+			case capacity == 0:
+				continue
+			case p.Strategy == LeastAllocated:
+				score = max(capacity-used, 0) * maxScore / capacity
+			case p.Strategy == MostAllocated:
+				score = percent(used, capacity)
+			default:
+				if score = p.Curve.at(percent(used, capacity)); score == 0 {
+					continue // a zero does not drag down this strategy's mean
+				}
+			}
+			sum, weights = sum+d.weight*score, weights+d.weight
+		}
+		if p.Strategy == RequestedToCapacityRatio { // and this one rounds to nearest
+			sum, weights = 2*sum+weights, 2*weights
+		}
+		if weights > 0 {
+			out[i] += weight * (sum / weights)
+		}
+	}
+}
+
+// scoreBalance has nothing to say about a pod that requests nothing.
 func scoreBalance(p *Plan) *scorer {
-	var demands []demand
+	sc := &scorer{load: balance, demands: make([]demand, 0, len(p.profile.BalancedResources))}
 	var total int64
 	for _, name := range p.profile.BalancedResources {
 		if amount := p.shape.Requests.Of(name); scored(name, amount) {
-			demands = append(demands, demand{name: name, amount: amount})
+			sc.demands = append(sc.demands, demand{name: name, amount: amount})
 			total += amount
 		}
 	}
 	if total == 0 {
 		return nil
 	}
-	shares := make([]float64, 2*len(demands))
-	return &scorer{load: func(w int, lanes uint64, weight int64, out *lane) {
-		p.lookAt(demands, w, false)
-		for ; lanes != 0; lanes &= lanes - 1 {
-			i := lowest(lanes)
-			before, after := shares[:0], shares[len(demands):][:0]
-			for j := range demands {
-				d := &demands[j]
-				if capacity := float64(d.allocatable[i]); capacity > 0 {
-					before = append(before, min(float64(d.requested[i])/capacity, 1))
-					after = append(after, min(float64(d.requested[i]+d.amount)/capacity, 1))
-				}
+	if len(sc.demands) == 2 {
+		sc.load = tuned(balanceOfTwo, balance)
+	}
+	return sc
+}
+
+// balance favours the node whose resources the pod would even out the most: 75
+// if it makes no difference, and from 50 to 100 otherwise.
+func balance(demands []demand, lanes uint64, weight int64, out *lane) {
+	before, after := make([]float64, 0, 8), make([]float64, 0, 8)
+	for ; lanes != 0; lanes &= lanes - 1 {
+		i := lowest(lanes)
+		before, after = before[:0], after[:0]
+		for j := range demands {
+			d := &demands[j]
+			if capacity := float64(d.allocatable[i]); capacity > 0 {
+				before = append(before, min(float64(d.requested[i])/capacity, 1))
+				after = append(after, min(float64(d.requested[i]+d.amount)/capacity, 1))
 			}
-			out[i] += weight * (maxScore/2 + (maxScore/2+evenness(after)-evenness(before))/2)
 		}
-	}}
+		out[i] += weight * (maxScore/2 + (maxScore/2+evenness(after)-evenness(before))/2)
+	}
 }
 
 // evenness is 100 less the standard deviation of shares, in percent. The order

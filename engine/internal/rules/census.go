@@ -19,7 +19,7 @@ type domainCount struct {
 
 func (p *Plan) newCensus(key string) *census {
 	topology := p.s.Topology(key)
-	return &census{key: key, topology: topology, position: make([]int32, topology.Limit())}
+	return &census{key: key, topology: topology, position: p.arena.positions.take(topology.Limit())}
 }
 
 func (c *census) reset() {

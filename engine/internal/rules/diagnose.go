@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
@@ -31,7 +32,7 @@ func (c *Clause) reportedWith(before *Clause) bool {
 // firstFailures calls visit for each clause, with the nodes that kube-scheduler
 // would still be examining when it came to it.
 func (p *Plan) firstFailures(visit func(c *Clause, reached cluster.NodeSet)) {
-	reached, start := p.copyOf(p.among), 0
+	reached, start := p.spareSet(0, p.among), 0
 	for i, c := range p.clauses {
 		if i > 0 && !c.reportedWith(p.clauses[i-1]) {
 			for _, done := range p.clauses[start:i] {
@@ -80,10 +81,10 @@ func Unavailable(nodes int, counts []ReasonCount) string {
 	}
 	parts := make([]string, len(counts))
 	for i, count := range counts {
-		parts[i] = fmt.Sprint(count.Nodes, " ", count.Reason)
+		parts[i] = strconv.Itoa(count.Nodes) + " " + count.Reason
 	}
 	slices.Sort(parts)
-	return fmt.Sprintf("0/%d nodes are available: %s.", nodes, strings.Join(parts, ", "))
+	return "0/" + strconv.Itoa(nodes) + " nodes are available: " + strings.Join(parts, ", ") + "."
 }
 
 // Rejections returns every objection to a node as of the last Filter, beginning

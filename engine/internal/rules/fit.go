@@ -30,7 +30,15 @@ func (p *Plan) require(name corev1.ResourceName, amount int64, reason string) {
 	c.refresh = func() {
 		r := p.s.Resource(name)
 		for w, stale := range p.stale {
-			if stale != 0 {
+			if stale == 0 {
+				continue
+			}
+			switch span := r.Spans.Get(w); {
+			case amount <= span.LeastFree:
+				c.Fails[w] = 0
+			case amount > span.MostFree:
+				c.Fails[w] = p.all[w]
+			default:
 				c.Fails[w] = p.all[w] & short(chunk(&r.Allocatable, w), chunk(&r.Requested, w), amount)
 			}
 		}
@@ -39,10 +47,17 @@ func (p *Plan) require(name corev1.ResourceName, amount int64, reason string) {
 	if name == corev1.ResourcePods {
 		weigh = func(*cluster.Pod) int64 { return 1 }
 	} else {
-		c.incurable = func() cluster.NodeSet { // too small even when empty
-			r, small := p.s.Resource(name), p.newSet()
+		var small cluster.NodeSet // too small even when empty
+		c.incurable = func() cluster.NodeSet {
+			if small != nil {
+				return small
+			}
+			r := p.s.Resource(name)
+			small = p.copyOf(p.all)
 			for w := range small {
-				small[w] = short(chunk(&r.Allocatable, w), &zeros, amount)
+				if amount <= r.Spans.Get(w).Largest {
+					small[w] = short(chunk(&r.Allocatable, w), &zeros, amount)
+				}
 			}
 			return small
 		}
@@ -52,14 +67,6 @@ func (p *Plan) require(name corev1.ResourceName, amount int64, reason string) {
 		return &slack{r.Allocatable.Get(int(n)) - r.Requested.Get(int(n)) - amount, weigh}
 	}
 	p.add(c)
-}
-
-// short returns the lanes that have less than amount free.
-func short(allocatable, requested *lane, amount int64) (lanes uint64) {
-	for i := range allocatable {
-		lanes = lanes>>1 | uint64(allocatable[i]-requested[i]-amount)&(1<<63)
-	}
-	return lanes
 }
 
 func chunk(column *cow.Column[int64], i int) *lane {

@@ -152,14 +152,11 @@ func scoreNodeAffinity(p *Plan) *scorer {
 	for i := range preferred {
 		matches[i] = p.matching(&preferred[i].Preference)
 	}
-	nodes := p.newSet()
 	return &scorer{
 		raw: func(feasible cluster.NodeSet, out *values) bool {
-			for i, term := range preferred {
-				copy(nodes, matches[i])
-				nodes.Intersect(feasible)
-				for n := range nodes.All() {
-					out.add(n, int64(term.Weight))
+			for i, nodes := range matches {
+				for w, lanes := range nodes {
+					out.addLanes(w, lanes&feasible[w], int64(preferred[i].Weight))
 				}
 			}
 			return true

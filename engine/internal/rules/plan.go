@@ -111,8 +111,9 @@ type Plan struct {
 
 	clauses []*Clause // in the order that kube-scheduler reports them
 	scorers []*scorer
-	scoring bool // scorers has been compiled
-	memo    loadMemo
+	scoring bool        // scorers has been compiled
+	memo    []chunkMemo // nil unless it is to Remember
+	arena   *arena
 
 	all      cluster.NodeSet // the nodes that exist
 	stale    cluster.NodeSet // those whose pods have changed since the last Filter
@@ -122,13 +123,15 @@ type Plan struct {
 	nominees map[cluster.NodeID][]*cluster.Pod // as of the last Filter
 	offers   [][]offer                         // by node; nil if no claim waits for one
 
+	spare [3]cluster.NodeSet // for Diagnose and Curable
+
 	// Two rules' results, which spread needs as well. Nil until computed.
 	mismatching, untolerated cluster.NodeSet
 }
 
 // Compile prepares the decision for a pod, which has been admitted.
 func Compile(s *cluster.Snapshot, profile *Profile, pod *corev1.Pod, shape *cluster.Shape) *Plan {
-	p := &Plan{s: s, pod: pod, shape: shape, profile: profile}
+	p := &Plan{s: s, pod: pod, shape: shape, profile: profile, arena: arenas.Get().(*arena), clauses: make([]*Clause, 0, 8)}
 	p.all, p.feasible = p.setOf(s.Nodes()), p.newSet()
 	p.stale = p.copyOf(p.all)
 	for _, rule := range profile.Filters {
@@ -159,20 +162,6 @@ func (p *Plan) add(c *Clause) {
 	}
 }
 
-func (p *Plan) newSet() cluster.NodeSet { return p.s.NewSet() }
-
-func (p *Plan) copyOf(from cluster.NodeSet) cluster.NodeSet {
-	set := p.newSet()
-	copy(set, from)
-	return set
-}
-
-func (p *Plan) setOf(nodes cluster.Posting) cluster.NodeSet {
-	set := p.newSet()
-	nodes.AddTo(set)
-	return set
-}
-
 // Touch records that a node has gained or lost a pod.
 func (p *Plan) Touch(n cluster.NodeID) { p.stale.Add(n) }
 
@@ -185,7 +174,7 @@ func (p *Plan) Filter(self string, among cluster.NodeSet) cluster.NodeSet {
 			c.refresh()
 		}
 	}
-	p.memo.forget(p.stale)
+	p.forget(p.stale)
 	clear(p.stale)
 	p.makeRoomForNominees(self)
 

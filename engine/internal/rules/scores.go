@@ -2,7 +2,6 @@ package rules
 
 import (
 	"math"
-	"math/bits"
 	"sync"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
@@ -24,11 +23,18 @@ type scorer struct {
 	scale func(raw, lowest, highest int64) int64
 
 	// load is for a score that depends on a node's own requests and nothing
-	// else. It adds weight times the score to the chosen lanes of one chunk.
-	load func(chunk int, lanes uint64, weight int64, out *lane)
+	// else. It adds weight times the score to some lanes of the chunk that the
+	// demands look at.
+	load    func(demands []demand, lanes uint64, weight int64, out *lane)
+	demands []demand
 }
 
-type lane = [cow.ChunkSize]int64
+func (sc *scorer) addLoad(w int, lanes uint64, out *lane) {
+	for i := range sc.demands {
+		sc.demands[i].lookAt(w)
+	}
+	sc.load(sc.demands, lanes, sc.weight, out)
+}
 
 // values gives each node a number. Most rules tell few nodes apart, so it holds
 // one base value and the exceptions, and costs what those cost.
@@ -49,17 +55,25 @@ func (v *values) reset(words int) {
 	clear(v.ignored)
 }
 
-func (v *values) add(n cluster.NodeID, amount int64) {
-	if !v.special.Has(n) {
-		v.special.Add(n)
-		v.offset[n] = 0
+func (v *values) offsets(w int) *lane { return (*lane)(v.offset[w*cow.ChunkSize:]) }
+
+// addLanes adds an amount to some nodes of one chunk.
+func (v *values) addLanes(w int, lanes uint64, amount int64) {
+	offsets, known := v.offsets(w), v.special[w]
+	for left := lanes &^ known; left != 0; left &= left - 1 {
+		offsets[lowest(left)] = amount
 	}
-	v.offset[n] += amount
+	for left := lanes & known; left != 0; left &= left - 1 {
+		offsets[lowest(left)] += amount
+	}
+	v.special[w] |= lanes
 }
 
+func (v *values) add(n cluster.NodeID, amount int64) { v.addLanes(int(n>>6), 1<<(n&63), amount) }
+
 func (v *values) addTo(nodes cluster.Posting, feasible cluster.NodeSet, amount int64) {
-	for n := range nodes.Within(feasible) {
-		v.add(n, amount)
+	for w, lanes := range nodes.Words() {
+		v.addLanes(w, lanes&feasible[w], amount)
 	}
 }
 
@@ -70,19 +84,20 @@ func (v *values) of(n cluster.NodeID) int64 {
 	return v.base
 }
 
-func (v *values) bounds(feasible cluster.NodeSet) (lowest, highest int64) {
-	lowest, highest = math.MaxInt64, math.MinInt64
-	for w, word := range feasible {
-		if word&^v.special[w]&^v.ignored[w] != 0 {
-			lowest, highest = v.base, v.base
-			break
+func (v *values) bounds(feasible cluster.NodeSet) (least, most int64) {
+	least, most = math.MaxInt64, math.MinInt64
+	for w, lanes := range v.special {
+		if feasible[w]&^lanes&^v.ignored[w] != 0 {
+			least, most = min(least, 0), max(most, 0)
+		}
+		for offsets := v.offsets(w); lanes != 0; lanes &= lanes - 1 {
+			least, most = min(least, offsets[lowest(lanes)]), max(most, offsets[lowest(lanes)])
 		}
 	}
-	for n := range v.special.All() {
-		value := v.base + v.offset[n]
-		lowest, highest = min(lowest, value), max(highest, value)
+	if least > most { // every node is ignored
+		return 1, 0
 	}
-	return lowest, highest
+	return v.base + least, v.base + most
 }
 
 // addScores adds the scorer's weighted scores to total, using raw as room.
@@ -91,25 +106,41 @@ func (sc *scorer) addScores(feasible cluster.NodeSet, raw, total *values) bool {
 	if !sc.raw(feasible, raw) {
 		return false
 	}
-	lowest, highest := raw.bounds(feasible)
-	if lowest > highest {
-		return true // every node is ignored
+	if raw.special.Empty() && raw.ignored.Empty() {
+		total.base += sc.weight * sc.scale(raw.base, raw.base, raw.base)
+		return true
+	}
+	least, most := raw.bounds(feasible)
+	if least > most {
+		return true
 	}
 	// If no node has the base value, any score will do for it.
-	base := sc.weight * sc.scale(min(max(raw.base, lowest), highest), lowest, highest)
+	base := sc.weight * sc.scale(min(max(raw.base, least), most), least, most)
 	total.base += base
-	last, score := int64(math.MinInt64), int64(0)
-	for n := range raw.special.All() {
-		if raw.offset[n] != last { // neighbours are often alike, and scale divides
-			last = raw.offset[n]
-			score = sc.weight * sc.scale(raw.base+last, lowest, highest)
+	var scaled scaleCache
+	for w, lanes := range raw.special {
+		if lanes|raw.ignored[w] == 0 {
+			continue
 		}
-		total.add(n, score-base)
-	}
-	for n := range raw.ignored.All() {
-		total.add(n, -base)
+		from, to, known := raw.offsets(w), total.offsets(w), total.special[w]
+		for left := lanes; left != 0; left &= left - 1 {
+			i := lowest(left)
+			entry := &scaled[uint64(from[i])%uint64(len(scaled))]
+			if !entry.valid || entry.offset != from[i] {
+				entry.valid, entry.offset, entry.score = true, from[i], sc.weight*sc.scale(raw.base+from[i], least, most)-base
+			}
+			to[i] = to[i]*int64(known>>i&1) + entry.score
+		}
+		total.special[w] |= lanes
+		total.addLanes(w, raw.ignored[w], -base)
 	}
 	return true
+}
+
+// scaleCache saves dividing again for each of the many nodes that share a value.
+type scaleCache [16]struct {
+	valid         bool
+	offset, score int64
 }
 
 func shareOfHighest(raw, _, highest int64) int64 {
@@ -120,123 +151,36 @@ func shareOfHighest(raw, _, highest int64) int64 {
 }
 
 // room is the working memory of one scoring.
-type room struct{ raw, total values }
+type room struct {
+	raw, total values
+	sums       lane
+}
 
 var rooms = sync.Pool{New: func() any { return new(room) }}
 
-func (p *Plan) compileScorers() {
-	if p.scoring {
-		return
-	}
-	p.scoring = true
-	for _, score := range p.profile.Scores {
-		if sc := scorers[score.Name](p); sc != nil {
-			sc.rule, sc.weight = score.Name, score.Weight
-			p.scorers = append(p.scorers, sc)
+// beginScoring returns a room, to be put back in rooms.
+func (p *Plan) beginScoring() *room {
+	if !p.scoring {
+		p.scoring = true
+		for _, score := range p.profile.Scores {
+			if sc := scorers[score.Name](p); sc != nil {
+				sc.rule, sc.weight = score.Name, score.Weight
+				p.scorers = append(p.scorers, sc)
+			}
 		}
-	}
-}
-
-// loadMemo keeps the sum of the load scores of nodes that no placement has
-// touched, so that a replica scores again only what the last one changed.
-type loadMemo struct {
-	known cluster.NodeSet
-	sums  []lane
-}
-
-func (m *loadMemo) forget(nodes cluster.NodeSet) {
-	if m.known != nil {
-		m.known.Subtract(nodes)
-	}
-}
-
-// Remember makes the plan keep load scores from one decision to the next, which
-// takes 8 bytes a node and pays once it decides a second pod.
-func (p *Plan) Remember() {
-	if p.memo.known == nil {
-		p.memo = loadMemo{p.newSet(), make([]lane, len(p.all))}
-	}
-}
-
-// loads returns the sum of the load scores in the chosen lanes of a chunk.
-func (p *Plan) loads(chunk int, lanes uint64, sums *lane) *lane {
-	if m := &p.memo; m.known != nil {
-		sums, lanes = &m.sums[chunk], lanes&^m.known[chunk]
-		m.known[chunk] |= lanes
-	}
-	if lanes == 0 {
-		return sums
-	}
-	for left := lanes; left != 0; left &= left - 1 {
-		sums[lowest(left)] = 0
 	}
 	for _, sc := range p.scorers {
-		if sc.load != nil {
-			sc.load(chunk, lanes, sc.weight, sums)
+		for i := range sc.demands {
+			sc.demands[i].locate(p.s)
 		}
 	}
-	return sums
-}
-
-// lowest returns the index of a word's lowest bit, in a form that the compiler
-// knows to be within a chunk.
-func lowest(lanes uint64) int { return bits.TrailingZeros64(lanes) & (cow.ChunkSize - 1) }
-
-// Best returns the node with the highest total score among those that the last
-// Filter left, which must be some. Of equals it takes the one with the lowest lot.
-func (p *Plan) Best() cluster.NodeID {
-	p.compileScorers()
-	r := rooms.Get().(*room)
-	defer rooms.Put(r)
-	r.total.reset(len(p.feasible))
-	var mostLoad int64
-	for _, sc := range p.scorers {
-		if sc.load != nil {
-			mostLoad += sc.weight * maxScore
-		} else {
-			sc.addScores(p.feasible, &r.raw, &r.total)
-		}
-	}
-
-	// Totals are relative to the base. The special nodes go first: if they are
-	// preferred enough, the others need no load scores at all.
-	best := leader{total: math.MinInt64}
-	sums := new(lane)
-	for w, lanes := range r.total.special {
-		if lanes != 0 {
-			best.challenge(w, lanes, p.loads(w, lanes, sums), (*lane)(r.total.offset[w*cow.ChunkSize:]), p.s.Lots(w))
-		}
-	}
-	for w, lanes := range p.feasible {
-		if lanes &^= r.total.special[w]; lanes != 0 && best.total <= mostLoad {
-			best.challenge(w, lanes, p.loads(w, lanes, sums), &zeros, p.s.Lots(w))
-		}
-	}
-	return best.node
-}
-
-var zeros lane
-
-type leader struct {
-	node  cluster.NodeID
-	total int64
-	lot   uint64
-}
-
-func (l *leader) challenge(chunk int, lanes uint64, loads, offsets *lane, lots *[cow.ChunkSize]uint64) {
-	for ; lanes != 0; lanes &= lanes - 1 {
-		i := lowest(lanes)
-		if total := loads[i] + offsets[i]; total > l.total || total == l.total && lots[i] < l.lot {
-			*l = leader{cluster.NodeID(chunk*cow.ChunkSize + i), total, lots[i]}
-		}
-	}
+	return rooms.Get().(*room)
 }
 
 // Scores calls visit with each rule's weighted score for each node that the last
 // Filter left.
 func (p *Plan) Scores(visit func(n cluster.NodeID, rule Rule, score int64)) {
-	p.compileScorers()
-	r := rooms.Get().(*room)
+	r := p.beginScoring()
 	defer rooms.Put(r)
 	for _, sc := range p.scorers {
 		r.total.reset(len(p.feasible))
@@ -244,7 +188,7 @@ func (p *Plan) Scores(visit func(n cluster.NodeID, rule Rule, score int64)) {
 			clear(r.total.offset)
 			for w, lanes := range p.feasible {
 				r.total.special[w] = lanes
-				sc.load(w, lanes, sc.weight, (*lane)(r.total.offset[w*cow.ChunkSize:]))
+				sc.addLoad(w, lanes, r.total.offsets(w))
 			}
 		} else if !sc.addScores(p.feasible, &r.raw, &r.total) {
 			continue

@@ -36,7 +36,7 @@ func scoreSpread(p *Plan) *scorer {
 			unlabeled: p.labelled(s.key, corev1.NodeSelectorOpDoesNotExist),
 		}
 		if soft[i].byNode {
-			s.position = make([]int32, len(p.all)*64)
+			s.position = p.arena.positions.take(len(p.all) * 64)
 		}
 	}
 	scoredNodes := p.newSet()

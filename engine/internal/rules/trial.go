@@ -142,7 +142,7 @@ func (p *Plan) makeRoomForNominees(self string) {
 // Curable returns the nodes, of those that the last Filter ruled out, on which
 // kube-scheduler would look for victims. It goes by their first rejection alone.
 func (p *Plan) Curable() cluster.NodeSet {
-	curable, hopeless := p.copyOf(p.among), p.newSet()
+	curable, hopeless := p.spareSet(1, p.among), p.spareSet(2, nil)
 	p.firstFailures(func(c *Clause, reached cluster.NodeSet) {
 		switch {
 		case !c.Fails.Meets(reached):

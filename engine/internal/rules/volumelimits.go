@@ -110,14 +110,15 @@ func (p *Plan) requireDriver(a attachment) {
 	if driver == nil || !ptr.Deref(driver.Spec.PreventPodSchedulingIfMissing, false) {
 		return
 	}
-	lacking := p.newSet()
+	lacking, none := p.newSet(), p.newSet()
 	for n := range p.all.All() {
 		if node := p.s.Node(n); driverOn(node, a.driver) == nil && (node.CSI != nil || !a.migrated) {
 			lacking.Add(n)
 		}
 	}
 	// No eviction helps, but kube-scheduler does look for victims on such nodes.
-	p.add(&Clause{Rule: NodeVolumeLimits, Reason: a.driver + " CSI driver is not installed on the node", Fails: lacking, incurable: p.newSet})
+	p.add(&Clause{Rule: NodeVolumeLimits, Reason: a.driver + " CSI driver is not installed on the node", Fails: lacking,
+		incurable: func() cluster.NodeSet { return none }})
 }
 
 type attachTrial struct {

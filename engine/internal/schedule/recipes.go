@@ -22,6 +22,7 @@ type recipe struct {
 	shape   *cluster.Shape
 	profile *rules.Profile // nil if no scheduler serves the pod
 	plan    *rules.Plan
+	uses    int
 	heard   int // how much of the batch's touched list the plan knows
 }
 
@@ -31,6 +32,7 @@ type recipes struct {
 	byContent map[string]*recipe
 	template  *corev1.Pod
 	last      *recipe
+	planned   *recipe // the last to be given a plan
 }
 
 // maxRecipes bounds the memory of a batch of pods that are all different.
@@ -57,6 +59,7 @@ func (b *Batch) recipeFor(pod *workload.Pod) *recipe {
 	r := known.byContent[string(content)]
 	if r == nil {
 		if known.byContent == nil || len(known.byContent) == maxRecipes {
+			b.Close()
 			known.byContent = map[string]*recipe{}
 		}
 		r = b.newRecipe(&anonymous)
@@ -89,16 +92,37 @@ func (b *Batch) profileFor(pod *corev1.Pod) *rules.Profile {
 	return b.options.Profiles[pod.Spec.SchedulerName]
 }
 
-// planOf returns a recipe's plan, brought up to date with the fork.
+// planOf returns a recipe's plan, brought up to date with the fork. A plan is
+// kept only once a second pod has asked for it: until then the next pod is better
+// off with its memory, which is still in the cache.
 func (b *Batch) planOf(r *recipe) *rules.Plan {
-	if r.plan == nil || len(r.shape.Claims) > 0 {
-		r.plan = rules.Compile(b.s, r.profile, r.Pod, r.shape)
-	} else {
-		r.plan.Remember()
-		for _, n := range b.touched[r.heard:] {
-			r.plan.Touch(n)
-		}
+	if last := b.recipes.planned; last != nil && (last != r && last.uses == 1 || len(last.shape.Claims) > 0) {
+		last.dropPlan()
+	}
+	b.recipes.planned = r
+	if r.plan == nil {
+		r.plan, r.heard = rules.Compile(b.s, r.profile, r.Pod, r.shape), len(b.touched)
+	}
+	for _, n := range b.touched[r.heard:] {
+		r.plan.Touch(n)
 	}
 	r.heard = len(b.touched)
+	if r.uses++; r.uses > 1 && len(r.shape.Claims) == 0 {
+		r.plan.Remember()
+	}
 	return r.plan
+}
+
+func (r *recipe) dropPlan() {
+	if r.plan != nil {
+		r.plan.Release()
+		r.plan = nil
+	}
+}
+
+// Close gives back the memory of the batch's plans. It is optional.
+func (b *Batch) Close() {
+	for _, r := range b.recipes.byContent {
+		r.dropPlan()
+	}
 }
