@@ -25,6 +25,7 @@ require (
 require (
 	github.com/inconshreveable/mousetrap v1.1.0 // indirect
 	github.com/spf13/pflag v1.0.10 // indirect
+	golang.org/x/tools v0.49.0 // indirect
 	k8s.io/component-base v0.37.2 // indirect
 )
 
