@@ -41,7 +41,7 @@ func TestAFaultIsLoggedAndNotShown(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var logged bytes.Buffer
-			s := &Server{openTestInventory(t, faultyLog{store.Discard, fail}), slog.New(slog.NewTextHandler(&logged, nil))}
+			s := &Server{inventory: openTestInventory(t, faultyLog{store.Discard, fail}), logger: slog.New(slog.NewTextHandler(&logged, nil))}
 			grpcListener, httpListener := listen(t), listen(t)
 			ctx, stop := context.WithCancel(t.Context())
 			served := make(chan error, 1)
