@@ -8,8 +8,15 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	kjson "sigs.k8s.io/json"
 )
 
@@ -29,20 +36,26 @@ func decodeAll(data []byte, list header, found *findings, emit func(Object) erro
 
 func decodeObject(data []byte, h header, found *findings, emit func(Object) error) error {
 	if h.isList() {
-		return decodeAll(data, header{}, found, emit)
+		var list map[string]ignored
+		_ = kjson.UnmarshalCaseSensitivePreserveInts(data, &list) // it has been scanned as an object
+		if _, hasItems := list["items"]; hasItems {
+			return decodeAll(data, header{}, found, emit)
+		}
 	}
 	info, err := h.resolve()
 	if err != nil {
 		return err
 	}
 	if info == nil {
+		if h.isMisspelt() {
+			found.warn("%s has no kind %q, so the object is skipped", h.APIVersion, h.Kind)
+		}
 		found.skipped = append(found.skipped, h.Kind)
 		return nil
 	}
-	object := info.newObject()
-	oddities, err := kjson.UnmarshalStrict(data, object)
+	object, oddities, err := info.decode(data)
 	if err != nil {
-		return describeBadValue(info, data, err)
+		return err
 	}
 	if err := emit(object); err != nil {
 		return err
@@ -56,18 +69,49 @@ func decodeObject(data []byte, h header, found *findings, emit func(Object) erro
 	return nil
 }
 
+// decode returns an object, and complaints about fields that it does not have.
+func (info *kindInfo) decode(data []byte) (object Object, oddities []error, err error) {
+	object = info.newObject()
+	if oddities, err = kjson.UnmarshalStrict(data, object); err == nil {
+		return object, oddities, nil
+	}
+	// kubectl sends an object by way of a generic tree, in which 3.0 becomes 3.
+	var tree map[string]any
+	if kjson.UnmarshalCaseSensitivePreserveInts(data, &tree) != nil {
+		return nil, nil, err
+	}
+	data, _ = json.Marshal(tree) // it came from JSON
+	object = info.newObject()
+	if oddities, err = kjson.UnmarshalStrict(data, object); err != nil {
+		return nil, nil, describeBadValue(info, tree, err)
+	}
+	return object, oddities, nil
+}
+
+// builtIn knows every kind in the API groups that workloads come from.
+var builtIn = sync.OnceValue(func() *runtime.Scheme {
+	scheme := runtime.NewScheme()
+	utilruntime.Must(errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme), batchv1.AddToScheme(scheme)))
+	return scheme
+})
+
+func (h header) isMisspelt() bool {
+	kind := schema.FromAPIVersionAndKind(h.APIVersion, h.Kind)
+	return h.Kind != "List" && builtIn().IsVersionRegistered(kind.GroupVersion()) && !builtIn().Recognizes(kind)
+}
+
 // resolve returns nil for a kind that is to be skipped.
 func (h header) resolve() (*kindInfo, error) {
 	if h.Kind == "" {
 		return nil, errors.New(`this is not a Kubernetes object: it has no "kind"`)
 	}
-	group, _, _ := strings.Cut(h.APIVersion, "/")
+	group, _, grouped := strings.Cut(h.APIVersion, "/")
 	info := byKind[Kind(h.Kind)]
-	if strings.Contains(group, ".") && (info == nil || group != info.version.Group) {
+	if grouped && strings.Contains(group, ".") && (info == nil || group != info.version.Group) {
 		return nil, nil // a custom resource, even if it is called Node or Service
 	}
 	if info == nil {
-		if meant, err := ParseKind(h.Kind); err == nil {
+		if meant, err := ParseKind(strings.TrimSpace(h.Kind)); err == nil {
 			return nil, fmt.Errorf("unknown kind %q: did you mean %q?", h.Kind, meant)
 		}
 	}
@@ -77,11 +121,7 @@ func (h header) resolve() (*kindInfo, error) {
 // describeBadValue names the object and field behind a decoding error. Errors
 // from quantities and times carry no path, so it finds the field by decoding
 // ever smaller parts of the object.
-func describeBadValue(info *kindInfo, data []byte, cause error) error {
-	var tree map[string]any
-	if kjson.UnmarshalCaseSensitivePreserveInts(data, &tree) != nil {
-		return cause
-	}
+func describeBadValue(info *kindInfo, tree map[string]any, cause error) error {
 	try := func(part any) error {
 		data, err := json.Marshal(part)
 		if err != nil {

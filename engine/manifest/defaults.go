@@ -198,6 +198,11 @@ func defaultVolume(v *corev1.VolumeSource) {
 		orNew(&v.Ephemeral.VolumeClaimTemplate.Spec.VolumeMode, corev1.PersistentVolumeFilesystem)
 	case v.Image != nil:
 		or(&v.Image.PullPolicy, pullPolicy(v.Image.Reference))
+	case v.AzureDisk != nil:
+		orNew(&v.AzureDisk.CachingMode, corev1.AzureDataDiskCachingReadWrite)
+		orNew(&v.AzureDisk.Kind, corev1.AzureSharedBlobDisk)
+		orNew(&v.AzureDisk.FSType, "ext4")
+		orNew(&v.AzureDisk.ReadOnly, false)
 	case v.ISCSI != nil:
 		or(&v.ISCSI.ISCSIInterface, "default")
 	case v.RBD != nil:

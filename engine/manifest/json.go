@@ -72,11 +72,14 @@ func (c *jsonCutter) value(start int, list header) ([]piece, error) {
 		return nil, errors.New("this is not a Kubernetes object: it has no fields")
 	}
 	var items []piece
+	var strayItems any
+	hasItems := false
 	for c.decoder.More() {
 		key, err := c.decoder.Token()
 		if err != nil {
 			return nil, err
 		}
+		hasItems = hasItems || key == "items"
 		switch {
 		case key == "kind" && whole.header.Kind != "":
 			err = errors.New(`"kind" is given twice`)
@@ -86,6 +89,8 @@ func (c *jsonCutter) value(start int, list header) ([]piece, error) {
 			err = c.decoder.Decode(&whole.header.APIVersion)
 		case key == "items" && bytes.HasPrefix(c.data[c.next():], []byte("[")):
 			items, err = c.items(header{})
+		case key == "items":
+			err = c.decoder.Decode(&strayItems)
 		default:
 			err = c.decoder.Decode(&ignored{})
 		}
@@ -96,9 +101,13 @@ func (c *jsonCutter) value(start int, list header) ([]piece, error) {
 	if _, err := c.decoder.Token(); err != nil {
 		return nil, err
 	}
-	if !whole.header.isList() && (whole.header.Kind != "" || items == nil) {
+	// A custom resource's kind may end in "List" too, but it has no items.
+	if isList := hasItems && (whole.header.isList() || whole.header.Kind == ""); !isList {
 		whole.data, whole.header = c.data[start:c.decoder.InputOffset()], whole.header.within(list)
 		return []piece{whole}, nil
+	}
+	if strayItems != nil {
+		return nil, errors.New(`"items" must be a list`)
 	}
 	for i := range items { // only now: "kind" may follow "items"
 		items[i].header = items[i].header.within(whole.header)
@@ -114,8 +123,11 @@ func (c *jsonCutter) items(list header) ([]piece, error) {
 	for c.decoder.More() {
 		start := c.next()
 		var h *header
-		if err := c.decoder.Decode(&h); err != nil {
-			return nil, fmt.Errorf("item %d of the list is not a Kubernetes object: %w", len(items)+1, err)
+		err := c.decoder.Decode(&h)
+		if _, misfit := errors.AsType[*json.UnmarshalTypeError](err); misfit {
+			h = &header{} // refused later, unless these are a custom resource's own "items"
+		} else if err != nil {
+			return nil, err
 		}
 		if h != nil {
 			items = append(items, piece{data: c.data[start:c.decoder.InputOffset()], line: c.lineAt(start), header: h.within(list)})

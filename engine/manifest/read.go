@@ -76,7 +76,10 @@ func Read[T any](source Source, report *Report, convert func(Object) (T, error))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	pieces, err := cut(withoutLogs(text))
+	if len(bytes.TrimSpace(text)) == 0 {
+		report.Warn("%s is empty", name) // as a failed export leaves it
+	}
+	pieces, err := cut(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
@@ -177,6 +180,10 @@ var jsonStart = regexp.MustCompile(`\A\s*(\{\s*"|\[\s*[{\]])`)
 
 // cut divides a text into pieces without decoding them.
 func cut(text []byte) ([]piece, error) {
+	text, err := withoutLogs(text)
+	if err != nil {
+		return nil, err
+	}
 	var pieces []piece
 	for document, line := range documents(text) {
 		if !jsonStart.Match(document) {
@@ -194,21 +201,23 @@ func cut(text []byte) ([]piece, error) {
 
 // withoutLogs blanks the container logs that `kubectl cluster-info dump` prints
 // between its lists, keeping line numbers.
-func withoutLogs(text []byte) []byte {
+func withoutLogs(text []byte) ([]byte, error) {
 	const start, end = "\n==== START logs for ", "==== END logs for "
 	var kept []byte
 	for {
 		before, rest, found := bytes.Cut(text, []byte(start))
 		if !found && kept == nil {
-			return text
+			return text, nil
 		}
 		kept = append(kept, before...)
 		if !found {
-			return kept
+			return kept, nil
 		}
 		subject, _, _ := bytes.Cut(rest, newline)
 		var logs []byte
-		logs, text, _ = bytes.Cut(rest, append([]byte(end), bytes.TrimSpace(subject)...))
+		if logs, text, found = bytes.Cut(rest, append([]byte(end), bytes.TrimSpace(subject)...)); !found {
+			return nil, fmt.Errorf("line %d: these logs never end: is the file cut short?", 2+bytes.Count(kept, newline))
+		}
 		kept = append(kept, bytes.Repeat(newline, 1+bytes.Count(logs, newline))...)
 	}
 }

@@ -6,14 +6,15 @@ import (
 	"encoding/json"
 	"iter"
 	"slices"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // omittedDigest is the annotation, on a pod template, that stands in for its
-// containers' env, command and args, so that a change to those is still a
-// change to the template.
+// containers' env, commands, args and probe headers, so that a change to those
+// is still a change to the template.
 const omittedDigest = "berth/omitted-digest"
 
 // strip removes what may hold a secret, and what changes all the time without
@@ -21,9 +22,10 @@ const omittedDigest = "berth/omitted-digest"
 func strip(object Object) {
 	object.SetManagedFields(nil)
 	object.SetResourceVersion("")
-	delete(object.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
+	stripCopies(object)
 
 	if template, _ := Template(object); template != nil {
+		stripCopies(template)
 		if omitted := stripContainers(&template.Spec); len(omitted) > 0 {
 			data, _ := json.Marshal(omitted) // strings and API types always encode
 			digest := sha256.Sum256(data)
@@ -42,13 +44,48 @@ func strip(object Object) {
 	}
 }
 
-// stripContainers returns what it removed.
-func stripContainers(spec *corev1.PodSpec) (omitted []corev1.Container) {
+// stripCopies removes the annotations in which deployment tools keep the whole
+// manifest, or the command line that changed it.
+func stripCopies(object metav1.Object) {
+	for _, key := range [...]string{
+		corev1.LastAppliedConfigAnnotation, "kubernetes.io/change-cause",
+		"kapp.k14s.io/original", "objectset.rio.cattle.io/applied", "banzaicloud.com/last-applied",
+	} {
+		delete(object.GetAnnotations(), key)
+	}
+}
+
+// stripContainers returns what it removed, by container and field.
+func stripContainers(spec *corev1.PodSpec) map[string]any {
+	omitted := map[string]any{}
 	for c := range Containers(spec) {
 		if len(c.Env)+len(c.Command)+len(c.Args) > 0 {
-			omitted = append(omitted, corev1.Container{Name: c.Name, Env: c.Env, Command: c.Command, Args: c.Args})
+			omitted[c.Name] = corev1.Container{Env: c.Env, Command: c.Command, Args: c.Args}
 		}
 		c.Env, c.Command, c.Args = nil, nil, nil
+
+		// Probes and hooks log in to things, too.
+		stripAction := func(field string, exec *corev1.ExecAction, get *corev1.HTTPGetAction) {
+			if exec != nil && len(exec.Command) > 0 {
+				omitted[c.Name+"/"+field], exec.Command = exec.Command, nil
+			}
+			if get != nil && len(get.HTTPHeaders) > 0 {
+				omitted[c.Name+"/"+field], get.HTTPHeaders = get.HTTPHeaders, nil
+			}
+		}
+		for i, probe := range [...]*corev1.Probe{c.LivenessProbe, c.ReadinessProbe, c.StartupProbe} {
+			if probe != nil {
+				stripAction("probe"+strconv.Itoa(i), probe.Exec, probe.HTTPGet)
+			}
+		}
+		if c.Lifecycle == nil {
+			continue
+		}
+		for i, hook := range [...]*corev1.LifecycleHandler{c.Lifecycle.PostStart, c.Lifecycle.PreStop} {
+			if hook != nil {
+				stripAction("hook"+strconv.Itoa(i), hook.Exec, hook.HTTPGet)
+			}
+		}
 	}
 	return omitted
 }

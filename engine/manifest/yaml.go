@@ -2,7 +2,10 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
+	"io"
 	"iter"
 	"regexp"
 	"slices"
@@ -92,7 +95,7 @@ func cutYAML(document []byte, line int) []piece {
 func yamlToJSON(p piece, found *findings) ([]byte, error) {
 	data, err := yaml.YAMLToJSONStrict(p.data)
 	if err == nil {
-		return data, nil
+		return data, checkEnd(p.data)
 	}
 	// The strict converter also refuses valid `<<` overrides and harmless
 	// repeats, so take a closer look.
@@ -104,7 +107,24 @@ func yamlToJSON(p piece, found *findings) ([]byte, error) {
 	if err := yamlv3.Unmarshal(p.data, &tree); err != nil {
 		return nil, err
 	}
-	return data, checkRepeats(&tree, p.line-1, found)
+	return data, cmp.Or(checkRepeats(&tree, p.line-1, found), checkEnd(p.data))
+}
+
+// atMargin matches a document that starts with a key or an item in the first
+// column. Nothing but a marker can end one of those.
+var atMargin = regexp.MustCompile(`\A([ \t]*(#[^\r\n]*)?\r?\n)*([A-Za-z]|- )`)
+
+// checkEnd refuses text after a document's first value, which the converter
+// drops without a word.
+func checkEnd(document []byte) error {
+	if atMargin.Match(document) && !bytes.Contains(document, []byte("\r---")) {
+		return nil // not worth parsing twice
+	}
+	decoder := yamlv3.NewDecoder(bytes.NewReader(document))
+	if decoder.Decode(new(yamlv3.Node)) == nil && !errors.Is(decoder.Decode(new(yamlv3.Node)), io.EOF) {
+		return errors.New("there is more text after the object: check the indentation, and that `---` is on a line of its own, ending in LF or CRLF, between objects")
+	}
+	return nil
 }
 
 // checkRepeats looks for keys that a mapping has twice. Charts often repeat a
