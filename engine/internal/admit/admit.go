@@ -87,8 +87,12 @@ var validating = []step{
 func Pod(s *cluster.Snapshot, pod *corev1.Pod) Result {
 	a := admission{s, Result{Pod: pod.DeepCopy()}}
 	a.Pod.Status = corev1.PodStatus{}
-	if a.run(step{"NamespaceLifecycle", (*admission).checkNamespace}) && a.run(mutating...) && a.run(validating...) {
-		a.noteExtensions()
+	if !a.run(step{"NamespaceLifecycle", (*admission).checkNamespace}) || !a.run(mutating...) {
+		return a.Result
+	}
+	a.noteMutators() // one of them may mend what would be refused below
+	if a.run(validating...) {
+		a.noteValidators()
 	}
 	return a.Result
 }

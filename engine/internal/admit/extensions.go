@@ -5,44 +5,63 @@ import (
 	"slices"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 )
 
-// noteExtensions lists the webhooks and policies that would see the pod. Their
-// match conditions are CEL, which Berth does not run, so they count as met.
-func (a *admission) noteExtensions() {
-	note := func(what, name string) {
-		text := fmt.Sprintf("%s %q matches this pod", what, name)
-		if !slices.Contains(a.Unmodelled, text) {
-			a.Unmodelled = append(a.Unmodelled, text)
+func (a *admission) note(what, name string) {
+	text := fmt.Sprintf("%s %q matches this pod", what, name)
+	if !slices.Contains(a.Unmodelled, text) {
+		a.Unmodelled = append(a.Unmodelled, text)
+	}
+}
+
+// namespaceDefaults are read by admission plugins that only some clusters enable.
+var namespaceDefaults = []string{
+	"scheduler.alpha.kubernetes.io/node-selector", "scheduler.alpha.kubernetes.io/defaultTolerations",
+	"scheduler.alpha.kubernetes.io/tolerationsWhitelist", "openshift.io/node-selector",
+}
+
+// noteMutators lists what else might change the pod. Match conditions are CEL,
+// which Berth does not run, so they count as met.
+func (a *admission) noteMutators() {
+	if namespace := cluster.Get[*corev1.Namespace](a.s, "", a.Pod.Namespace); namespace != nil {
+		for _, key := range namespaceDefaults {
+			if namespace.Annotations[key] != "" {
+				a.note("namespace annotation", key)
+			}
 		}
 	}
 	for config := range cluster.List[*admissionv1.MutatingWebhookConfiguration](a.s, "") {
 		for _, hook := range config.Webhooks {
 			if slices.ContainsFunc(hook.Rules, coversPodCreation) && a.selected(hook.NamespaceSelector, hook.ObjectSelector) {
-				note("mutating webhook", hook.Name)
-			}
-		}
-	}
-	for config := range cluster.List[*admissionv1.ValidatingWebhookConfiguration](a.s, "") {
-		for _, hook := range config.Webhooks {
-			if slices.ContainsFunc(hook.Rules, coversPodCreation) && a.selected(hook.NamespaceSelector, hook.ObjectSelector) {
-				note("validating webhook", hook.Name)
+				a.note("mutating webhook", hook.Name)
 			}
 		}
 	}
 	for binding := range cluster.List[*admissionv1.MutatingAdmissionPolicyBinding](a.s, "") {
 		policy := cluster.Get[*admissionv1.MutatingAdmissionPolicy](a.s, "", binding.Spec.PolicyName)
 		if policy != nil && a.matched(policy.Spec.MatchConstraints) && a.matched(binding.Spec.MatchResources) {
-			note("mutating admission policy", policy.Name)
+			a.note("mutating admission policy", policy.Name)
+		}
+	}
+}
+
+// noteValidators lists what else might refuse the pod.
+func (a *admission) noteValidators() {
+	for config := range cluster.List[*admissionv1.ValidatingWebhookConfiguration](a.s, "") {
+		for _, hook := range config.Webhooks {
+			if slices.ContainsFunc(hook.Rules, coversPodCreation) && a.selected(hook.NamespaceSelector, hook.ObjectSelector) {
+				a.note("validating webhook", hook.Name)
+			}
 		}
 	}
 	for binding := range cluster.List[*admissionv1.ValidatingAdmissionPolicyBinding](a.s, "") {
 		policy := cluster.Get[*admissionv1.ValidatingAdmissionPolicy](a.s, "", binding.Spec.PolicyName)
 		if policy != nil && a.matched(policy.Spec.MatchConstraints) && a.matched(binding.Spec.MatchResources) {
-			note("validating admission policy", policy.Name)
+			a.note("validating admission policy", policy.Name)
 		}
 	}
 }

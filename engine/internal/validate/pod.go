@@ -2,6 +2,7 @@ package validate
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -40,7 +41,11 @@ func (c *checker) containersPresent(spec *corev1.PodSpec) {
 
 func (c *checker) podSpec(spec *corev1.PodSpec, path *field.Path) {
 	for i := range spec.Volumes {
-		c.volume(&spec.Volumes[i].VolumeSource, path.Child("volumes").Index(i))
+		v, at := &spec.Volumes[i], path.Child("volumes").Index(i)
+		c.volume(&v.VolumeSource, at)
+		if slices.ContainsFunc(spec.Volumes[:i], func(other corev1.Volume) bool { return other.Name == v.Name }) {
+			c.add(field.Duplicate(at.Child("name"), v.Name))
+		}
 	}
 	c.containers(spec.Containers, spec.HostNetwork, path.Child("containers"))
 	for i := range spec.InitContainers { // one at a time, so they may reuse a host port
@@ -66,6 +71,9 @@ func (c *checker) podSpec(spec *corev1.PodSpec, path *field.Path) {
 	}
 	if name := spec.NodeName; name != "" && !plain(name, true) {
 		c.invalid(path.Child("nodeName"), name, validation.IsDNS1123Subdomain(name)...)
+	}
+	if seconds := spec.ActiveDeadlineSeconds; seconds != nil && (*seconds < 1 || *seconds > math.MaxInt32) {
+		c.invalid(path.Child("activeDeadlineSeconds"), *seconds, validation.InclusiveRangeError(1, math.MaxInt32))
 	}
 	for i := range spec.Tolerations {
 		c.toleration(&spec.Tolerations[i], func(child string) *field.Path { return path.Child("tolerations").Index(i).Child(child) })
@@ -118,6 +126,10 @@ func (c *checker) container(container *corev1.Container, hostNetwork bool, taken
 		}
 	}
 	c.requirements(&container.Resources, containerResource, path.Child("resources"))
+	if policy := container.RestartPolicy; policy != nil { // it makes an init container a sidecar
+		oneOf(c, path.Child("restartPolicy"), *policy,
+			corev1.ContainerRestartPolicyAlways, corev1.ContainerRestartPolicyNever, corev1.ContainerRestartPolicyOnFailure)
+	}
 }
 
 var effects = []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute}
@@ -141,6 +153,9 @@ func (c *checker) toleration(t *corev1.Toleration, at func(child string) *field.
 		if t.Value != "" {
 			c.invalid(at("operator"), t.Value, "value must be empty when `operator` is 'Exists'")
 		}
+	case corev1.TolerationOpLt, corev1.TolerationOpGt: // behind a feature gate that is off, yet listed
+		c.add(field.NotSupported(at("operator"), t.Operator,
+			[]corev1.TolerationOperator{corev1.TolerationOpEqual, corev1.TolerationOpExists, corev1.TolerationOpLt, corev1.TolerationOpGt}))
 	default:
 		oneOf(c, at("operator"), t.Operator, corev1.TolerationOpEqual, corev1.TolerationOpExists)
 	}

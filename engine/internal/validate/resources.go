@@ -50,6 +50,8 @@ func containerResource(c *checker, name corev1.ResourceName, path *field.Path) {
 			c.invalid(path, name, "must be a standard resource type or fully qualified")
 		}
 		c.invalid(path, name, "must be a standard resource for containers")
+	case cluster.IsExtended(name) && strings.HasPrefix(text, corev1.DefaultResourceRequestsPrefix):
+		c.invalid(path, name, "doesn't follow extended resource name standard")
 	}
 }
 

@@ -5,11 +5,14 @@ package validate
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -69,7 +72,14 @@ func Pod(pod *corev1.Pod) error {
 // the years and a real cluster must always load.
 func Stored(object manifest.Object) error {
 	var c checker
-	c.name(object.GetName())
+	switch name := object.GetName(); object.(type) {
+	case *policyv1.PodDisruptionBudget:
+		c.invalid(metadataPath.Child("name"), name, content.IsPathSegmentName(name)...)
+	case *storagev1.CSIDriver:
+		c.name(strings.ToLower(name))
+	default:
+		c.name(name)
+	}
 	c.namespaceAndLabels(object)
 	typed := object.GetCreationTimestamp().Time.IsZero()
 	if template, path := manifest.Template(object); template != nil && typed {
@@ -118,7 +128,7 @@ func Controller(object manifest.Object) error {
 func (c *checker) controller(object manifest.Object) {
 	var (
 		selector *metav1.LabelSelector
-		replicas = new(int32)
+		replicas *int32
 	)
 	switch o := object.(type) {
 	case *appsv1.Deployment:
@@ -127,16 +137,23 @@ func (c *checker) controller(object manifest.Object) {
 		selector, replicas = o.Spec.Selector, o.Spec.Replicas
 	case *appsv1.StatefulSet:
 		selector, replicas = o.Spec.Selector, o.Spec.Replicas
+		if o.Spec.Ordinals != nil {
+			c.count(&o.Spec.Ordinals.Start, specPath.Child("ordinals", "start"))
+		}
 	case *appsv1.DaemonSet:
 		selector = o.Spec.Selector
 	case *corev1.ReplicationController:
 		selector, replicas = &metav1.LabelSelector{MatchLabels: o.Spec.Selector}, o.Spec.Replicas
+	case *batchv1.Job:
+		c.job(&o.Spec, specPath)
+		return
+	case *batchv1.CronJob:
+		c.job(&o.Spec.JobTemplate.Spec, specPath.Child("jobTemplate", "spec"))
+		return
 	default:
 		return
 	}
-	if *replicas < 0 {
-		c.invalid(specPath.Child("replicas"), *replicas, notNegative)
-	}
+	c.count(replicas, specPath.Child("replicas"))
 	switch template, _ := manifest.Template(object); {
 	case template == nil:
 		c.add(field.Required(specPath.Child("template"), ""))
@@ -144,6 +161,17 @@ func (c *checker) controller(object manifest.Object) {
 		c.add(field.Required(specPath.Child("selector"), ""))
 	case !cluster.SelectorOf(selector).Matches(template.Labels):
 		c.invalid(specPath.Child("template", "metadata", "labels"), template.Labels, "`selector` does not match template `labels`")
+	}
+}
+
+func (c *checker) job(spec *batchv1.JobSpec, path *field.Path) {
+	c.count(spec.Parallelism, path.Child("parallelism"))
+	c.count(spec.Completions, path.Child("completions"))
+}
+
+func (c *checker) count(n *int32, path *field.Path) {
+	if n != nil && *n < 0 {
+		c.invalid(path, *n, notNegative)
 	}
 }
 
