@@ -98,12 +98,19 @@ func (c *controller) resume(pending *cluster.Pod) Pod {
 func (c *controller) fill(wanted int, m members, changed bool, template *corev1.Pod) ([]Pod, error) {
 	c.noteRunning(m.running, wanted, changed)
 	var pods []Pod
+	var spare []*cluster.Pod
 	for _, pending := range m.pending {
-		if changed {
+		switch {
+		case changed:
 			c.fork.DeletePod(pending.Path)
-		} else if m.running+len(pods) < wanted {
+		case m.running+len(pods) < wanted:
 			pods = append(pods, c.resume(pending))
+		default:
+			spare = append(spare, pending)
 		}
+	}
+	if len(spare) > 0 { // as when a rollout has stalled
+		c.note(c.object, "also has %d pending beyond the replicas wanted: ask about pod/%s to see why", len(spare), spare[0].Name())
 	}
 	invented, err := c.invent(c.object.GetName(), template, wanted-m.running-len(pods))
 	return append(pods, invented...), err

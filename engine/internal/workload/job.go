@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -16,7 +17,6 @@ func (c *controller) job(job *batchv1.Job) ([]Pod, error) {
 	if before, ok := c.before.(*batchv1.Job); ok {
 		live = before
 	}
-	wanted := concurrency(&job.Spec, live.Status.Succeeded)
 	finished := slices.ContainsFunc(live.Status.Conditions, func(c batchv1.JobCondition) bool {
 		return (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) && c.Status == corev1.ConditionTrue
 	})
@@ -24,17 +24,20 @@ func (c *controller) job(job *batchv1.Job) ([]Pod, error) {
 		c.note(job, "is suspended or finished and makes no pods; give a number of replicas to ask anyway")
 		return nil, nil
 	}
-	return c.jobPods(job.Name, cmp.Or(string(live.UID), digest(job)), &job.Spec, wanted)
+	return c.jobPods(job.Name, cmp.Or(string(live.UID), digest(job)), &job.Spec, &live.Status)
 }
 
 // cronJob makes the pods of the next run.
 func (c *controller) cronJob(cron *batchv1.CronJob) ([]Pod, error) {
 	spec := &cron.Spec.JobTemplate.Spec
-	return c.jobPods(cron.Name+"-next", digest(cron), spec, concurrency(spec, 0))
+	return c.jobPods(cron.Name+"-next", digest(cron), spec, &batchv1.JobStatus{})
 }
 
 // concurrency returns how many pods a Job runs at once.
-func concurrency(spec *batchv1.JobSpec, succeeded int32) int32 {
+func concurrency(spec *batchv1.JobSpec, succeeded, active int32) int32 {
+	if spec.Completions == nil && succeeded > 0 {
+		return active // a work queue is empty once one pod succeeds
+	}
 	parallelism := int32(1)
 	if spec.Parallelism != nil {
 		parallelism = *spec.Parallelism
@@ -45,7 +48,7 @@ func concurrency(spec *batchv1.JobSpec, succeeded int32) int32 {
 	return max(parallelism, 0)
 }
 
-func (c *controller) jobPods(name, uid string, spec *batchv1.JobSpec, wanted int32) ([]Pod, error) {
+func (c *controller) jobPods(name, uid string, spec *batchv1.JobSpec, status *batchv1.JobStatus) ([]Pod, error) {
 	owner := cluster.Controller{APIVersion: "batch/v1", Kind: "Job", Name: name}
 	labels := map[string]string{}
 	if spec.ManualSelector == nil || !*spec.ManualSelector {
@@ -53,13 +56,45 @@ func (c *controller) jobPods(name, uid string, spec *batchv1.JobSpec, wanted int
 	}
 	m := c.members(func(pod *cluster.Shape) bool { return pod.Controller == owner })
 	template := c.newPod(owner, labels)
+	wanted := concurrency(spec, status.Succeeded, int32(m.running+len(m.pending)))
 	// A Job's template cannot change, and its stored form has more labels.
 	pods, err := c.fill(c.wanted(wanted), m, false, template)
+	if spec.CompletionMode == nil || *spec.CompletionMode != batchv1.IndexedCompletion {
+		return pods, err
+	}
+	nextIndex := freeIndexes(status.CompletedIndexes, m)
 	for i := range pods {
-		if indexed := spec.CompletionMode != nil && *spec.CompletionMode == batchv1.IndexedCompletion; indexed && pods[i].Template == template {
-			labels[batchv1.JobCompletionIndexAnnotation] = strconv.Itoa(m.running + i)
+		if pods[i].Template == template {
+			labels[batchv1.JobCompletionIndexAnnotation] = strconv.Itoa(nextIndex())
 			pods[i].Template = c.newPod(owner, labels)
 		}
 	}
 	return pods, err
+}
+
+// freeIndexes counts up through the indexes that no live pod has and that are not
+// among the completed ones, which a Job's status gives in order, as "1,3-5".
+func freeIndexes(completed string, m members) (next func() int) {
+	lastOf := map[int]int{} // the end of each run of taken indexes, by its start
+	runs := strings.Split(completed, ",")
+	for _, shape := range m.shapes {
+		runs = append(runs, shape.Labels[batchv1.JobCompletionIndexAnnotation])
+	}
+	for _, run := range runs {
+		from, to, _ := strings.Cut(run, "-")
+		if first, err := strconv.ParseInt(from, 10, 32); err == nil {
+			last, _ := strconv.ParseInt(to, 10, 32) // 0 for a single index
+			lastOf[int(first)] = max(lastOf[int(first)], int(first), int(last))
+		}
+	}
+	index := -1
+	return func() int {
+		for index++; ; index++ {
+			last, taken := lastOf[index]
+			if !taken {
+				return index
+			}
+			index = last
+		}
+	}
 }

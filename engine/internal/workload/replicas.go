@@ -1,6 +1,8 @@
 package workload
 
 import (
+	"cmp"
+	"strconv"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -17,7 +19,8 @@ func (c *controller) deployment(d *appsv1.Deployment) ([]Pod, error) {
 	// A ReplicaSet's name is its Deployment's and a hash, so pods can be traced
 	// even in an inventory that has no ReplicaSets.
 	m := c.members(func(pod *cluster.Shape) bool {
-		return pod.Controller.Kind == "ReplicaSet" && pod.Controller.Name == d.Name+"-"+pod.Labels[hashLabel]
+		return pod.Controller.Kind == "ReplicaSet" &&
+			(pod.Controller.Name == d.Name+"-"+pod.Labels[hashLabel] || c.controls(pod.Controller.Name))
 	})
 	hash, changed := c.templateHash(d, m)
 
@@ -26,7 +29,7 @@ func (c *controller) deployment(d *appsv1.Deployment) ([]Pod, error) {
 	if cluster.Get[*appsv1.ReplicaSet](c.s, d.Namespace, owner.Name) == nil {
 		set := &appsv1.ReplicaSet{
 			ObjectMeta: metav1.ObjectMeta{Namespace: d.Namespace, Name: owner.Name},
-			Spec:       appsv1.ReplicaSetSpec{Selector: d.Spec.Selector.DeepCopy(), Template: d.Spec.Template},
+			Spec:       appsv1.ReplicaSetSpec{Replicas: d.Spec.Replicas, Selector: d.Spec.Selector.DeepCopy(), Template: d.Spec.Template},
 		}
 		metav1.AddLabelToSelector(set.Spec.Selector, hashLabel, hash)
 		c.fork.PutObject(set)
@@ -34,28 +37,54 @@ func (c *controller) deployment(d *appsv1.Deployment) ([]Pod, error) {
 	return c.fill(c.wanted(*d.Spec.Replicas), m, changed, c.newPod(owner, map[string]string{hashLabel: hash}))
 }
 
+// controls reports whether a ReplicaSet names the Deployment as its controller.
+func (c *controller) controls(replicaSet string) bool {
+	set := cluster.Get[*appsv1.ReplicaSet](c.s, c.object.GetNamespace(), replicaSet)
+	if set == nil {
+		return false
+	}
+	owner := metav1.GetControllerOfNoCopy(set)
+	return owner != nil && owner.Kind == "Deployment" && owner.Name == c.object.GetName()
+}
+
 // templateHash returns the pod-template-hash of a Deployment's new pods, and
 // whether they would be of another template than the pods that it has.
 func (c *controller) templateHash(d *appsv1.Deployment, m members) (hash string, changed bool) {
-	own, changed, prefix := digest(d), c.changed(), d.Namespace+"/"+d.Name+"-"
+	own, prefix := digest(d), d.Namespace+"/"+d.Name+"-"
+	// After `kubectl rollout restart` several sets match, and the latest has the pods.
+	var latest, matching *appsv1.ReplicaSet
 	for record := range c.s.Records("ReplicaSet", prefix) {
 		if !strings.HasPrefix(record.Key.Path(), prefix) {
 			break
 		}
 		set := c.s.Object(record.Key).(*appsv1.ReplicaSet)
-		hash := set.Spec.Template.Labels[hashLabel]
-		if set.Name != d.Name+"-"+hash {
+		if set.Name != d.Name+"-"+set.Spec.Template.Labels[hashLabel] {
 			continue
 		}
-		if digest(set) == own {
-			return hash, c.changed()
+		if latest = later(latest, set); digest(set) == own {
+			matching = later(matching, set)
 		}
-		changed = changed || c.before == nil
 	}
-	if changed || len(m.shapes) == 0 {
+	changed = c.changed() || c.before == nil && matching != latest
+	switch {
+	case matching != nil:
+		return matching.Spec.Template.Labels[hashLabel], changed
+	case changed || len(m.shapes) == 0:
 		return own, changed
 	}
-	return m.shapes[0].Labels[hashLabel], false // nothing says that the template has changed
+	return cmp.Or(m.shapes[0].Labels[hashLabel], own), false // nothing says that the template has changed
+}
+
+// later returns the ReplicaSet that its Deployment rolled out last. a may be nil.
+func later(a, b *appsv1.ReplicaSet) *appsv1.ReplicaSet {
+	revision := func(set *appsv1.ReplicaSet) int {
+		n, _ := strconv.Atoi(set.Annotations["deployment.kubernetes.io/revision"]) // none counts as 0
+		return n
+	}
+	if a == nil || cmp.Or(cmp.Compare(revision(b), revision(a)), cmp.Compare(*b.Spec.Replicas, *a.Spec.Replicas)) > 0 {
+		return b
+	}
+	return a
 }
 
 func (c *controller) replicationController(rc *corev1.ReplicationController) ([]Pod, error) {
