@@ -7,10 +7,12 @@ import (
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
 	coredefaults "k8s.io/kubernetes/pkg/apis/core/v1"
+	schedulercache "k8s.io/kubernetes/pkg/scheduler/backend/cache"
 
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -26,9 +28,17 @@ var defaults = func() *runtime.Scheme {
 
 // Put creates or replaces an object, with a copy that has the API server's defaults.
 func (p *Peer) Put(object manifest.Object) error {
-	object = object.DeepCopyObject().(manifest.Object)
+	// Through protobuf, as from a real watch: an empty map arrives as nil, and
+	// the scheduler tells the two apart.
+	object, err := manifest.Encode(object).Decode()
+	if err != nil {
+		return err
+	}
 	defaults.Default(object)
 	key := manifest.KeyOf(object)
+	if err := p.ensureNamespace(key.Namespace); err != nil {
+		return err
+	}
 	if object.GetUID() == "" {
 		object.SetUID(types.UID(key.String()))
 	}
@@ -38,6 +48,14 @@ func (p *Peer) Put(object manifest.Object) error {
 		return p.Delete(key) // the scheduler's watch leaves these out
 	}
 	return p.replace(key, object)
+}
+
+// ensureNamespace stands in for an API server, which holds nothing outside one.
+func (p *Peer) ensureNamespace(name string) error {
+	if name == "" || p.objects[manifest.Key{Kind: "Namespace", Name: name}] != nil {
+		return nil
+	}
+	return p.Put(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})
 }
 
 // Delete removes an object, if it is there.
@@ -112,9 +130,7 @@ func as[T manifest.Object](object manifest.Object) T {
 }
 
 func (p *Peer) replaceNode(before, after *corev1.Node) error {
-	for _, node := range []*corev1.Node{before, after} {
-		p.staleImages = p.staleImages || node != nil && len(node.Status.Images) > 0
-	}
+	p.drifting = true
 	switch {
 	case before == nil:
 		p.scheduler.Cache.AddNode(p.log, after)
@@ -127,6 +143,11 @@ func (p *Peer) replaceNode(before, after *corev1.Node) error {
 }
 
 func (p *Peer) replacePod(before, after *corev1.Pod) error {
+	for _, pod := range []*corev1.Pod{before, after} {
+		if pod != nil && pod.Spec.NodeName != "" && p.objects[manifest.Key{Kind: manifest.Node, Name: pod.Spec.NodeName}] == nil {
+			p.drifting = true
+		}
+	}
 	switch {
 	case before == nil:
 	case before.Spec.NodeName == "":
@@ -148,16 +169,13 @@ func (p *Peer) replacePod(before, after *corev1.Pod) error {
 
 // refresh brings the snapshot up to date with the cache.
 //
-// The snapshot notes how many nodes have an image only when it copies a node, so
-// the count lags on nodes that have not changed since. Touching them all gives
-// the answer of a scheduler that has just started, which is Berth's.
+// Two of the snapshot's counts depend on its history: the nodes that have an image
+// lag after a node changes, and the users of a claim drift when a pod's node is
+// missing. Copying the cache afresh gives the answer of a scheduler that has just
+// started, which is Berth's.
 func (p *Peer) refresh() error {
-	if p.staleImages {
-		for _, object := range p.informerOf(manifest.Node).GetStore().List() {
-			node := object.(*corev1.Node)
-			p.scheduler.Cache.UpdateNode(p.log, node, node)
-		}
-		p.staleImages = false
+	if p.drifting {
+		*p.snapshot, p.drifting = *schedulercache.NewEmptySnapshot(), false
 	}
 	return p.scheduler.Cache.UpdateSnapshot(p.log, p.snapshot)
 }

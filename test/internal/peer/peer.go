@@ -45,10 +45,10 @@ type Peer struct {
 	scheduler *scheduler.Scheduler
 	snapshot  *cache.Snapshot
 
-	objects     map[manifest.Key]manifest.Object
-	version     int
-	staleImages bool
-	undo        []func() error // nil outside a Trial
+	objects  map[manifest.Key]manifest.Object
+	version  int
+	drifting bool           // see refresh
+	undo     []func() error // nil outside a Trial
 }
 
 const defaultConfig = "{apiVersion: kubescheduler.config.k8s.io/v1, kind: KubeSchedulerConfiguration}"

@@ -1,12 +1,16 @@
 package peer
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
 	fwk "k8s.io/kube-scheduler/framework"
@@ -70,7 +74,8 @@ func preemptionOf(profile framework.Framework) *defaultpreemption.DefaultPreempt
 // less important pods to the node.
 func (p *Peer) Evict(preemptor *corev1.Pod, node string, victims []string) error {
 	for _, path := range victims {
-		if err := p.Delete(manifest.ParseKey("Pod/" + path)); err != nil {
+		key := manifest.ParseKey("Pod/" + path)
+		if err := errors.Join(p.spendBudgets(p.pod(key)), p.Delete(key)); err != nil {
 			return err
 		}
 	}
@@ -79,6 +84,27 @@ func (p *Peer) Evict(preemptor *corev1.Pod, node string, victims []string) error
 			continue
 		}
 		if err := p.withdrawNomination(info.GetPod()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// spendBudgets stands in for the disruption controller: a victim takes one from
+// each budget that the scheduler would have counted it against.
+func (p *Peer) spendBudgets(victim *corev1.Pod) error {
+	for _, object := range p.informerOf("PodDisruptionBudget").GetStore().List() {
+		budget := object.(*policyv1.PodDisruptionBudget).DeepCopy()
+		selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
+		if err != nil {
+			return err
+		}
+		_, counted := budget.Status.DisruptedPods[victim.Name]
+		if counted || budget.Namespace != victim.Namespace || len(victim.Labels) == 0 || !selector.Matches(labels.Set(victim.Labels)) {
+			continue
+		}
+		budget.Status.DisruptionsAllowed = max(budget.Status.DisruptionsAllowed-1, 0)
+		if err := p.Put(budget); err != nil {
 			return err
 		}
 	}
@@ -105,6 +131,9 @@ type candidates struct {
 func (c *candidates) SelectVictimsOnNode(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, node fwk.NodeInfo,
 	possible []*preemption.DomainVictim, budgets []*policyv1.PodDisruptionBudget,
 ) ([]*corev1.Pod, int, *fwk.Status) {
+	// A pod is charged to its budgets until one runs out, in the order of a map.
+	// Any order is the scheduler's, and this one can be repeated.
+	budgets = slices.SortedFunc(slices.Values(budgets), func(a, b *policyv1.PodDisruptionBudget) int { return cmp.Compare(a.Name, b.Name) })
 	victims, violations, status := c.Interface.SelectVictimsOnNode(ctx, state, pod, node, possible, budgets)
 	if status.IsSuccess() && len(victims) > 0 {
 		c.mu.Lock()
