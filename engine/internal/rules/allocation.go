@@ -38,14 +38,20 @@ func scored(name corev1.ResourceName, amount int64) bool {
 
 // scoreAllocation is NodeResourcesFit's score.
 func scoreAllocation(p *Plan) *scorer {
+	shape := p.shape
+	if p.pod.Spec.Resources != nil { // this score alone overlooks pod-level requests
+		bare := *p.pod
+		bare.Spec.Resources = nil
+		shape = p.s.ShapeOf(&bare)
+	}
 	sc := &scorer{load: p.profile.allocation, demands: make([]demand, 0, len(p.profile.ScoredResources))}
 	for _, r := range p.profile.ScoredResources {
-		d := demand{name: r.Name, amount: p.shape.Requests.Of(r.Name), weight: r.Weight}
+		d := demand{name: r.Name, amount: shape.Requests.Of(r.Name), weight: r.Weight}
 		switch r.Name {
 		case corev1.ResourceCPU:
-			d.amount, d.assumed = p.shape.Arriving.CPU, true
+			d.amount, d.assumed = shape.Assumed.CPU, true
 		case corev1.ResourceMemory:
-			d.amount, d.assumed = p.shape.Arriving.Memory, true
+			d.amount, d.assumed = shape.Assumed.Memory, true
 		}
 		if scored(d.name, d.amount) {
 			sc.demands = append(sc.demands, d)

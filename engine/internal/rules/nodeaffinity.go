@@ -21,7 +21,8 @@ func filterNodeAffinity(p *Plan) {
 	if names, pinned := pinnedTo(required); pinned && len(names) == 0 {
 		p.veto(NodeAffinity, "pod affinity terms conflict")
 	} else if pinned {
-		p.shortlist(NodeAffinity, names...)
+		// The nominated node is examined first, on the list or not.
+		p.shortlist(NodeAffinity, append(names, p.pod.Status.NominatedNodeName)...)
 	}
 	if added := p.profile.AddedAffinity.RequiredDuringSchedulingIgnoredDuringExecution; added != nil {
 		outside := p.selected(added)

@@ -72,6 +72,8 @@ type Attempt struct {
 
 	recipe  *recipe
 	victims []*cluster.Pod
+	// ineligible says that the pod may not preempt, which leaves its nomination be.
+	ineligible bool
 }
 
 // Decide decides one pod, after creating its claims. Commit makes the result
@@ -146,6 +148,12 @@ func (b *Batch) Commit(a *Attempt) {
 	}
 	pod := cluster.NewPod(a.recipe.Pod, a.recipe.shape)
 	pod.Path, pod.Node = a.Pod, ""
+	if a.Outcome == Unschedulable && !a.ineligible {
+		pod.Nominated = ""
+	}
+	if a.Outcome == Preempts {
+		b.displaceNominees(a.Preemption.Node, pod.Priority)
+	}
 	if a.Outcome == Placed || a.Outcome == Preempts {
 		pod.Node, pod.Nominated = b.s.Node(a.Chosen).Name, ""
 		b.touched = append(b.touched, a.Chosen)

@@ -22,13 +22,13 @@ const (
 func (b *Batch) preempt(a *Attempt) {
 	pod, priority := a.recipe.Pod, a.recipe.shape.Priority
 	if ptr.Deref(pod.Spec.PreemptionPolicy, "") == corev1.PreemptNever {
-		a.PreemptionMessage = "not eligible due to preemptionPolicy=Never."
+		a.ineligible, a.PreemptionMessage = true, "not eligible due to preemptionPolicy=Never."
 		return
 	}
 	curable := a.Plan.Curable()
 	if n, exists := b.s.NodeNamed(pod.Status.NominatedNodeName); exists && curable.Has(n) &&
 		slices.ContainsFunc(b.s.Node(n).Pods, func(p *cluster.Pod) bool { return p.Preempted && p.Priority < priority }) {
-		a.PreemptionMessage = "not eligible due to a terminating pod on the nominated node."
+		a.ineligible, a.PreemptionMessage = true, "not eligible due to a terminating pod on the nominated node."
 		return
 	}
 
@@ -124,6 +124,21 @@ func (c *candidate) prioritySum() (sum int64) {
 		sum += int64(victim.Priority) - math.MinInt32
 	}
 	return sum
+}
+
+// displaceNominees takes a preemptor's node back from the less important pods
+// that it was promised to.
+func (b *Batch) displaceNominees(node string, priority int32) {
+	var displaced []cluster.Pod
+	for _, pod := range b.s.Nominated() {
+		if pod.Nominated == node && pod.Priority < priority {
+			displaced = append(displaced, *pod)
+		}
+	}
+	for _, pod := range displaced {
+		pod.Nominated = ""
+		b.fork.PutPod(pod)
+	}
 }
 
 // evict takes victims out of the fork, and out of their budgets.
