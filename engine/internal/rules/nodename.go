@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 )
@@ -16,7 +17,26 @@ func filterNodeName(p *Plan) {
 func (p *Plan) shortlist(rule Rule, names ...string) {
 	others := p.named(names)
 	others.Invert(p.all)
-	p.add(&Clause{Rule: rule, Stage: Shortlist, Reason: fmt.Sprintf("node(s) didn't satisfy plugin(s) [%s]", rule), Fails: others})
+	p.add(&Clause{Rule: rule, Stage: Shortlist, Reason: unsatisfied(rule), Fails: others})
+}
+
+func unsatisfied(rules ...Rule) string {
+	slices.Sort(rules)
+	return fmt.Sprint("node(s) didn't satisfy plugin(s) ", slices.Compact(rules))
+}
+
+// wordShortlist follows kube-scheduler in blaming, for the nodes set aside, also
+// the rule that has just rejected the pod's nominated node.
+func (p *Plan) wordShortlist() {
+	n, nominated := p.s.NodeNamed(p.pod.Status.NominatedNodeName)
+	if !nominated || len(p.clauses) == 0 || p.clauses[0].Stage != Shortlist {
+		return
+	}
+	shortlist := p.clauses[0]
+	shortlist.Reason = unsatisfied(shortlist.Rule)
+	if rejections := p.Rejections(n); rejections != nil {
+		shortlist.Reason = unsatisfied(shortlist.Rule, rejections[0].Rule)
+	}
 }
 
 // veto refuses the pod on every node.

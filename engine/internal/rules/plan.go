@@ -177,6 +177,7 @@ func (p *Plan) Filter(self string, among cluster.NodeSet) cluster.NodeSet {
 	p.forget(p.stale)
 	clear(p.stale)
 	p.makeRoomForNominees(self)
+	p.wordShortlist()
 
 	if p.among = among; among == nil {
 		p.among = p.all

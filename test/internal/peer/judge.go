@@ -60,7 +60,7 @@ func (p *Peer) Judge(pod *corev1.Pod) (*Verdict, error) {
 	case p.gated(profile, pod):
 		return &Verdict{Gated: true}, nil
 	}
-	if err := p.refresh(); err != nil {
+	if err := p.Refresh(); err != nil {
 		return nil, err
 	}
 	info, err := framework.NewPodInfo(pod)
@@ -75,7 +75,7 @@ func (p *Peer) Judge(pod *corev1.Pod) (*Verdict, error) {
 	case errors.Is(err, scheduler.ErrNoNodesAvailable):
 		return &Verdict{Message: err.Error()}, p.withdrawNomination(pod)
 	case errors.As(err, &unfit):
-		v := &Verdict{Message: unfit.Error(), Rejected: w.rejections(p.nodes())}
+		v := &Verdict{Message: unfit.Error(), Rejected: w.rejections(pod, p.nodes())}
 		v.Preemption, err = p.preempt(profile, state, pod, unfit)
 		return v, err
 	case err != nil:
@@ -87,7 +87,7 @@ func (p *Peer) Judge(pod *corev1.Pod) (*Verdict, error) {
 			return nil, err
 		}
 	}
-	v := &Verdict{Feasible: make(map[string]fwk.NodePluginScores, len(w.scores)), Rejected: w.rejections(p.nodes())}
+	v := &Verdict{Feasible: make(map[string]fwk.NodePluginScores, len(w.scores)), Rejected: w.rejections(pod, p.nodes())}
 	for _, node := range w.scores {
 		v.Feasible[node.Name] = node
 	}
@@ -169,12 +169,17 @@ func (w *witness) RunScorePlugins(ctx context.Context, state fwk.CycleState, pod
 	return scores, status
 }
 
-func (w *witness) rejections(nodes []fwk.NodeInfo) map[string]Rejection {
+func (w *witness) rejections(pod *corev1.Pod, nodes []fwk.NodeInfo) map[string]Rejection {
 	var unseen Rejection
 	if !w.veto.IsSuccess() {
 		unseen = Rejection{w.veto.Plugin(), w.veto.Reasons()}
 	} else if len(w.narrowers) > 0 {
-		unseen = Rejection{w.narrowers[0], []string{fmt.Sprintf("node(s) didn't satisfy plugin(s) %v", w.narrowers)}}
+		// The scheduler keeps these words to itself unless no node fits.
+		blamed := sets.New(w.narrowers...)
+		if status := w.filtered[pod.Status.NominatedNodeName]; status != nil {
+			blamed.Insert(status.Plugin())
+		}
+		unseen = Rejection{w.narrowers[0], []string{fmt.Sprintf("node(s) didn't satisfy plugin(s) %v", sets.List(blamed))}}
 	}
 	rejections := map[string]Rejection{}
 	for _, node := range nodes {

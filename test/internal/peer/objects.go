@@ -167,13 +167,13 @@ func (p *Peer) replacePod(before, after *corev1.Pod) error {
 	return nil
 }
 
-// refresh brings the snapshot up to date with the cache.
+// Refresh brings the snapshot up to date with the cache, as each cycle does first.
 //
 // Two of the snapshot's counts depend on its history: the nodes that have an image
 // lag after a node changes, and the users of a claim drift when a pod's node is
 // missing. Copying the cache afresh gives the answer of a scheduler that has just
 // started, which is Berth's.
-func (p *Peer) refresh() error {
+func (p *Peer) Refresh() error {
 	if p.drifting {
 		*p.snapshot, p.drifting = *schedulercache.NewEmptySnapshot(), false
 	}

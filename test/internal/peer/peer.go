@@ -47,7 +47,7 @@ type Peer struct {
 
 	objects  map[manifest.Key]manifest.Object
 	version  int
-	drifting bool           // see refresh
+	drifting bool           // see Refresh
 	undo     []func() error // nil outside a Trial
 }
 

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 )
 
 // Assume puts a pending pod on a node of the caller's choice, and reserves the
@@ -30,17 +31,24 @@ func (p *Peer) Assume(pod *corev1.Pod, nodeName string) error {
 }
 
 func (p *Peer) reserve(profile framework.Framework, pod *corev1.Pod, nodeName string) error {
-	if err := p.refresh(); err != nil {
+	if err := p.Refresh(); err != nil {
 		return err
 	}
 	node, err := p.snapshot.Get(nodeName)
 	if err != nil {
 		return err
 	}
-	// Filter is where VolumeBinding picks the volumes that Reserve takes.
+	// Filter is where VolumeBinding picks the volumes that Reserve takes. Whether
+	// the other plugins like the node is the caller's business.
 	state := framework.NewCycleState()
 	if _, status, _ := profile.RunPreFilterPlugins(p.ctx, state, pod); !status.IsSuccess() {
 		return status.AsError()
+	}
+	skipped := state.GetSkipFilterPlugins()
+	for _, plugin := range profile.ListPlugins().Filter.Enabled {
+		if plugin.Name != names.VolumeBinding {
+			skipped.Insert(plugin.Name)
+		}
 	}
 	if status := profile.RunFilterPlugins(p.ctx, state, pod, node); !status.IsSuccess() {
 		return status.AsError()
@@ -73,7 +81,7 @@ func (p *Peer) Time(pod *corev1.Pod) (time.Duration, error) {
 	defer p.scheduler.SchedulingQueue.Done(pod.UID)
 
 	start := time.Now()
-	if err := p.refresh(); err != nil {
+	if err := p.Refresh(); err != nil {
 		return 0, err
 	}
 	result, err := p.scheduler.SchedulePod(p.ctx, profile, framework.NewCycleState(), next.(*framework.QueuedPodInfo))

@@ -14,7 +14,8 @@ const (
 )
 
 var (
-	zones = []string{"a", "b", "c"}
+	// A GCE disk can be translated only if its zone is spelt like this.
+	zones = []string{"eu-west-a", "eu-west-b", "eu-west-c"}
 
 	nodeLabelKeys   = []string{zoneKey, "rack", "disk", "generation"}
 	nodeLabelValues = map[string][]string{

@@ -156,7 +156,7 @@ func (g *generator) bind(claim *corev1.PersistentVolumeClaim, name string) *core
 	}
 	switch g.IntN(8) {
 	case 0, 1:
-		volume.Labels = map[string]string{pick(g.dice, zoneKey, corev1.LabelFailureDomainBetaZone): pick(g.dice, "a", "b", "a__c")}
+		volume.Labels = map[string]string{pick(g.dice, zoneKey, corev1.LabelFailureDomainBetaZone): pick(g.dice, zones[0], zones[1], zones[0]+"__"+zones[2])}
 	case 2:
 		volume.Labels = map[string]string{pick(g.dice, corev1.LabelTopologyRegion, corev1.LabelFailureDomainBetaRegion): "region-0"}
 	}
