@@ -105,22 +105,43 @@ func (p *prepared) writeTo(fork *cluster.Fork) {
 	}
 }
 
-// stride is how many records are prepared, on all cores, before they are put.
-// Each round finds the shapes of those before it, and so shares them.
-const stride = 1024
+// Records are prepared a round at a time, on all cores, and then put. Each round
+// finds the shapes of those before it, and so shares them. A core takes a run of
+// neighbours, which are often replicas.
+const (
+	roundSize = 4096
+	runSize   = 256
+)
 
 func prepare(s *cluster.Snapshot, records []manifest.Record, admitting bool, use func(*prepared)) error {
-	round := make([]prepared, min(len(records), stride))
-	for records := range slices.Chunk(records, stride) {
-		err := parallel.Each(len(records), func(i int) (err error) {
-			round[i], err = prepareOne(s, records[i], admitting)
-			return err
+	round := make([]prepared, min(len(records), roundSize))
+	for records := range slices.Chunk(records, roundSize) {
+		err := parallel.Each((len(records)+runSize-1)/runSize, func(run int) error {
+			from, to := run*runSize, min((run+1)*runSize, len(records))
+			return prepareRun(s, records[from:to], admitting, round[from:to])
 		})
 		if err != nil {
 			return err
 		}
 		for i := range records {
 			use(&round[i])
+		}
+	}
+	return nil
+}
+
+func prepareRun(s *cluster.Snapshot, records []manifest.Record, admitting bool, into []prepared) (err error) {
+	var stencil cluster.Stencil
+	for i, record := range records {
+		if entry, copied := stencil.Copy(record); copied {
+			into[i] = prepared{Entry: entry}
+			continue
+		}
+		if into[i], err = prepareOne(s, record, admitting); err != nil {
+			return err
+		}
+		if bytes.Equal(into[i].Data, record.Data) { // admission had nothing to add
+			stencil.Trace(into[i].Entry)
 		}
 	}
 	return nil

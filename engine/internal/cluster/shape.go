@@ -74,7 +74,8 @@ func (s *Snapshot) ShapeOf(pod *corev1.Pod) *Shape {
 }
 
 // essenceOf keeps the fields of a pod that a shape is made from. A shape sees
-// nothing else, so two pods with the same essence cannot differ in shape.
+// nothing else, so two pods with the same essence cannot differ in shape. It must
+// keep nothing that a Stencil takes to be personal.
 func essenceOf(pod *corev1.Pod) *corev1.Pod {
 	e := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Labels: pod.Labels},
