@@ -88,9 +88,13 @@ func (p *Plan) newSpread(from *corev1.TopologySpreadConstraint, selector cluster
 // siblings selects the pods that default constraints spread this one against:
 // those that its Services and its controller all select.
 func (p *Plan) siblings() (selector cluster.Selector) {
+	var controlled map[string]string
 	require := func(labels map[string]string) {
 		for key, value := range labels {
-			selector.Require(key, value)
+			// A ReplicationController's value wins over a Service's.
+			if _, decided := controlled[key]; !decided {
+				selector.Require(key, value)
+			}
 		}
 	}
 	switch owner, namespace := p.shape.Controller, p.shape.Namespace; owner.APIVersion + " " + owner.Kind {
@@ -105,6 +109,7 @@ func (p *Plan) siblings() (selector cluster.Selector) {
 	case "v1 ReplicationController":
 		if controller := cluster.Get[*corev1.ReplicationController](p.s, namespace, owner.Name); controller != nil {
 			require(controller.Spec.Selector)
+			controlled = controller.Spec.Selector
 		}
 	}
 	for service := range p.s.ServicesSelecting(p.shape) {
