@@ -51,7 +51,10 @@ type Peer struct {
 	undo     []func() error // nil outside a Trial
 }
 
-const defaultConfig = "{apiVersion: kubescheduler.config.k8s.io/v1, kind: KubeSchedulerConfiguration}"
+// Parts of the scheduler log through the global logger, whatever their context says.
+func init() { klog.SetLogger(logr.Discard()) }
+
+const defaultConfig = "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration"
 
 // New starts a scheduler with an empty cluster. The caller must Close it.
 func New(options Options) (*Peer, error) {
@@ -82,7 +85,7 @@ func (p *Peer) Close() { p.stop() }
 func readConfig(options Options) (*config.KubeSchedulerConfiguration, error) {
 	text := options.Config
 	if len(text) == 0 {
-		text = []byte("---\n" + defaultConfig)
+		text = []byte(defaultConfig)
 	}
 	cfg := &config.KubeSchedulerConfiguration{}
 	_, kind, err := scheme.Codecs.UniversalDecoder().Decode(text, nil, cfg)
