@@ -148,7 +148,7 @@ func (b *Batch) Commit(a *Attempt) {
 	}
 	pod := cluster.NewPod(a.recipe.Pod, a.recipe.shape)
 	pod.Path, pod.Node = a.Pod, ""
-	if a.Outcome == Unschedulable && !a.ineligible {
+	if a.Outcome == NoScheduler || a.Outcome == Unschedulable && !a.ineligible {
 		pod.Nominated = ""
 	}
 	if a.Outcome == Preempts {

@@ -13,16 +13,15 @@ import (
 // Assume puts a pending pod on a node of the caller's choice, and reserves the
 // volumes that it takes there.
 func (p *Peer) Assume(pod *corev1.Pod, nodeName string) error {
-	pod, profile, err := p.enqueue(pod)
+	pod, _, err := p.enqueue(pod)
 	if err != nil {
 		return err
 	}
-	if profile == nil {
-		return fmt.Errorf("no profile serves pod %s", pod.Name)
-	}
 	bound := pod.DeepCopy()
 	bound.Spec.NodeName, bound.Status.NominatedNodeName = nodeName, ""
-	if len(pod.Spec.Volumes) > 0 {
+	// Each profile keeps its own reservations. In a real cluster the others learn
+	// of them from the API server a moment later.
+	for _, profile := range p.scheduler.Profiles {
 		if err := p.reserve(profile, pod, nodeName); err != nil {
 			return fmt.Errorf("reserve volumes for %s on %s: %w", pod.Name, nodeName, err)
 		}
@@ -31,6 +30,9 @@ func (p *Peer) Assume(pod *corev1.Pod, nodeName string) error {
 }
 
 func (p *Peer) reserve(profile framework.Framework, pod *corev1.Pod, nodeName string) error {
+	if len(pod.Spec.Volumes) == 0 {
+		return nil
+	}
 	if err := p.Refresh(); err != nil {
 		return err
 	}
