@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	gpu         corev1.ResourceName = "nvidia.com/gpu"
-	gpuModelKey                     = "example.com/gpu-model"
+	gpu         = corev1.ResourceName("nvidia.com/gpu")
+	gpuModelKey = "example.com/gpu-model"
 )
 
 // openb is a production GPU cluster, from Alibaba's cluster-trace-gpu-v2023. Tasks

@@ -65,9 +65,12 @@ func (g *generator) changePod() {
 }
 
 func (g *generator) changePending() {
-	switch pod := g.somePod(isPending); {
-	case pod != nil && g.percent(40):
+	pod := g.somePod(isPending)
+	if pod != nil && g.percent(40) {
 		g.putPod(g.running(pod))
+		return
+	}
+	switch {
 	case !g.playing[nominations]:
 		g.putPod(g.withOwnClaims(g.pod()))
 	case pod != nil && g.percent(40):
