@@ -12,6 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berthproject/berth/engine/manifest"
 	"github.com/berthproject/berth/test/parity"
@@ -24,17 +25,18 @@ type generator struct {
 	// scheduler would name either.
 	vitalDriver string
 
-	nodeNames []string // some have no node, yet or any more
-	nodes     []*corev1.Node
-	pods      []*corev1.Pod
-	others    []manifest.Object
-	serial    int
-	step      parity.Step
+	nodeNames  []string // some have no node, yet or any more
+	nodes      []*corev1.Node
+	pods       []*corev1.Pod
+	others     []manifest.Object
+	takenPorts map[string]sets.Set[corev1.ContainerPort] // by node
+	serial     int
+	step       parity.Step
 }
 
 // Case returns the case of a seed.
 func Case(seed uint64) *parity.Case {
-	g := &generator{dice: newDice(seed)}
+	g := &generator{dice: newDice(seed), takenPorts: map[string]sets.Set[corev1.ContainerPort]{}}
 	g.profile = pick(g.dice, "default", "default", "default", "packing", "ratio", "rearranged", "two-schedulers")
 	g.vitalDriver = pick(g.dice, diskDriver, ebsDriver)
 	c := &parity.Case{Profile: g.profile}

@@ -86,7 +86,7 @@ func (g *generator) nominated(pod *corev1.Pod) *corev1.Pod {
 // running binds a pod, whether or not it fits.
 func (g *generator) running(pod *corev1.Pod) *corev1.Pod {
 	pod.Spec.NodeName, pod.DeletionTimestamp = g.nodeName(), nil
-	if g.portTaken(pod) {
+	if !g.takePorts(pod) {
 		for c := range manifest.Containers(&pod.Spec) {
 			c.Ports = nil
 		}
@@ -103,13 +103,15 @@ func (g *generator) running(pod *corev1.Pod) *corev1.Pod {
 	return g.withOwnClaims(pod)
 }
 
-// portTaken reports whether another pod on the node has the very same port. No
-// kubelet would run both, and the scheduler frees the port when either leaves.
-func (g *generator) portTaken(pod *corev1.Pod) bool {
-	own := hostPorts(pod)
-	return len(own) > 0 && slices.ContainsFunc(g.pods, func(other *corev1.Pod) bool {
-		return other.Spec.NodeName == pod.Spec.NodeName && own.Intersection(hostPorts(other)).Len() > 0
-	})
+// takePorts reports whether no other pod on the node has had the very same port. No
+// kubelet would run two such, and the scheduler frees the port when either leaves.
+func (g *generator) takePorts(pod *corev1.Pod) bool {
+	own, taken := hostPorts(pod), g.takenPorts[pod.Spec.NodeName]
+	if own.Intersection(taken).Len() > 0 {
+		return false
+	}
+	g.takenPorts[pod.Spec.NodeName] = own.Union(taken)
+	return true
 }
 
 func hostPorts(pod *corev1.Pod) sets.Set[corev1.ContainerPort] {
