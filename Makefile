@@ -9,7 +9,7 @@ PLUGINS       := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12 \
 # Tools are built from these pins into .tools, and stay out of go.mod.
 install = CGO_ENABLED=0 GOBIN=$(CURDIR)/.tools go install
 
-.PHONY: all help build run test race lint generate check-generated tools clean
+.PHONY: all help build run test race bench bench-large lint generate check-generated tools clean
 all: build test lint
 
 help: ## List the targets
@@ -30,6 +30,13 @@ test: ## Run the tests
 
 race: ## Run the tests under the race detector, which needs a C compiler
 	go test -race ./...
+
+bench: build ## Measure speed beside kube-scheduler; TRACES=folder adds openb, BENCH=flags picks rows
+	go -C test build -o ../bin/ ./cmd/bench ./cmd/peerbench
+	bin/bench -traces '$(TRACES)' $(BENCH)
+
+bench-large: ## Measure 50,000 nodes and a million pods, which takes 12 GB of memory
+	$(MAKE) bench BENCH='-rows large,large-exported $(BENCH)'
 
 lint: tools ## Lint the Go code and the API
 	.tools/golangci-lint run ./...

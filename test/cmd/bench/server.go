@@ -1,0 +1,126 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+
+	"github.com/berthproject/berth/engine/manifest"
+)
+
+// server is a `berth serve` process on loopback.
+type server struct {
+	berth, dataDir string
+
+	process *exec.Cmd
+	address string
+	conn    *grpc.ClientConn
+}
+
+// serve starts a server with an empty store. The caller must close it.
+func (b *bench) serve(ctx context.Context) (_ *server, err error) {
+	s := &server{berth: filepath.Join(b.bin, "berth")}
+	if s.dataDir, err = os.MkdirTemp(b.scratch, "data-"); err != nil {
+		return nil, err
+	}
+	if err := s.start(ctx); err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// serveWith starts a server that has an inventory.
+func (b *bench) serveWith(ctx context.Context, inventory []manifest.Object) (*server, error) {
+	path, err := writeList(b.scratch, "inventory", slices.Values(inventory))
+	if err != nil {
+		return nil, err
+	}
+	s, err := b.serve(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if _, _, err := s.run(ctx, "apply", "-f", path); err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+var serving = regexp.MustCompile(`msg=serving grpc=(\S+) http=(\S+)`)
+
+// start returns once /readyz has answered.
+func (s *server) start(ctx context.Context) error {
+	process := exec.CommandContext(ctx, s.berth, "serve", "--data-dir", s.dataDir, "--grpc-addr", "127.0.0.1:0", "--http-addr", "127.0.0.1:0")
+	pipe, err := process.StderrPipe()
+	if err != nil {
+		return err
+	}
+	if err := process.Start(); err != nil {
+		return err
+	}
+	s.process = process
+	log := bufio.NewReader(pipe)
+	line, _ := log.ReadString('\n') // whatever went wrong, the line will not match
+	addresses := serving.FindStringSubmatch(line)
+	if addresses == nil {
+		return fmt.Errorf("the server did not start: %s", line)
+	}
+	go io.Copy(os.Stderr, log) //nolint:errcheck // it ends with the process
+
+	response, err := http.Get("http://" + addresses[2] + "/readyz")
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("the server is not ready: %s", response.Status)
+	}
+	s.address = addresses[1]
+	s.conn, err = grpc.NewClient(s.address, grpc.WithTransportCredentials(insecure.NewCredentials()))
+	return err
+}
+
+// kill ends the process as a crash would.
+func (s *server) kill() {
+	if s.conn != nil {
+		s.conn.Close()
+	}
+	if s.process != nil {
+		_ = s.process.Process.Kill() // it may have gone already
+		_ = s.process.Wait()         // which reports the kill
+	}
+	s.conn, s.process = nil, nil
+}
+
+func (s *server) close() {
+	s.kill()
+	os.RemoveAll(s.dataDir)
+}
+
+// run times a berth command against the server. An answer of no is no error.
+func (s *server) run(ctx context.Context, args ...string) (output []byte, seconds float64, err error) {
+	cmd := exec.CommandContext(ctx, s.berth, append(args, "--server", s.address)...)
+	start := time.Now()
+	output, err = cmd.Output()
+	seconds = time.Since(start).Seconds()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		if exit.ExitCode() == 1 {
+			return output, seconds, nil
+		}
+		err = fmt.Errorf("berth %s: %w: %s", args[0], err, exit.Stderr)
+	}
+	return output, seconds, err
+}
