@@ -2,39 +2,100 @@ package engine
 
 import (
 	"context"
+	"fmt"
+	"slices"
 
 	"github.com/berthproject/berth/engine/internal/explain"
+	"github.com/berthproject/berth/engine/internal/fixes"
+	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/workload"
+	"github.com/berthproject/berth/engine/manifest"
 )
 
-// NodeVerdict is how one node fares for one pod.
-type NodeVerdict = explain.NodeVerdict
+// The parts of an Explanation. The API's messages of the same names describe them.
+type (
+	// Account is why a decision came out as it did.
+	Account = explain.Account
+	// NodeVerdict is how one node fares for one pod.
+	NodeVerdict = explain.NodeVerdict
+	// NodeGroup is the nodes that fail the same clauses.
+	NodeGroup = explain.Group
+	// Rejection is one rule's objection to one node.
+	Rejection = rules.Rejection
+	// Clause is one condition on a pod's node.
+	Clause = explain.Clause
+	// FunnelStep is a clause with the nodes that it leaves.
+	FunnelStep = explain.Step
+	// Conflict is a smallest set of clauses that no node satisfies together.
+	Conflict = explain.Conflict
+	// Fix is a set of edits that is proven to place a pod.
+	Fix = fixes.Fix
+	// Edit is one step of a fix.
+	Edit = fixes.Edit
+)
+
+// Detail says how much an explanation holds. The zero value lists every node and
+// looks for no fixes.
+type Detail struct {
+	// MaxNodes bounds the lists of nodes and of groups.
+	MaxNodes int
+	// Node is the only node to list besides the chosen one.
+	Node  string
+	Fixes bool
+}
 
 // Explanation is the answer of Explain.
 type Explanation struct {
 	Remarks
 	// Decision is nil if the workload has no pod to place.
 	Decision *Decision
-	// Nodes that fit come first, best first; then the others, nearest miss first.
-	Nodes []NodeVerdict
+	// Placed of the workload's Pods come before it, or all are placed.
+	Placed, Pods int
+	Account
+	Fixes     []Fix // smallest first
+	MoreNodes fixes.MoreNodes
+
+	// mentioned are objects that it may speak of and the inventory may lack.
+	mentioned []manifest.Object
 }
 
 // Explain decides a workload as Schedule does, and accounts for the first pod
 // that is not placed or, if all are, for the first.
 func (s *Snapshot) Explain(ctx context.Context, q Question) (*Explanation, error) {
-	ss, err := s.open(q)
+	ss, r, err := s.open(q)
 	if err != nil {
 		return nil, err
 	}
-	answer := &Explanation{Remarks: ss.Remarks}
-	err = ss.decide(ctx, func(attempt *schedule.Attempt) bool {
-		if answer.Decision == nil || attempt.Outcome != Placed {
-			answer.Decision, answer.Nodes = &attempt.Decision, explain.Nodes(ss.fork.View(), attempt)
+	if _, exists := ss.base.NodeNamed(q.Detail.Node); !exists && q.Detail.Node != "" {
+		return nil, fmt.Errorf("%s is %w", manifest.Key{Kind: manifest.Node, Name: q.Detail.Node}, ErrNotFound)
+	}
+	answer := &Explanation{Remarks: ss.Remarks, Pods: len(r.pods), mentioned: slices.Clip(q.Objects)}
+	var search *fixes.Search
+	err = r.decide(ctx, func(i int, attempt *schedule.Attempt) bool {
+		placed := attempt.Outcome == Placed
+		if placed {
+			answer.Placed++
 		}
-		return attempt.Outcome == Placed
+		if i > 0 && placed {
+			return true
+		}
+		source := ss.subjects[ss.indexOf(attempt.Workload)].Object
+		answer.Decision, answer.mentioned = &attempt.Decision, append(answer.mentioned, source, attempt.Admitted())
+		answer.Account = explain.Of(attempt, explain.Options{MaxNodes: q.Detail.MaxNodes, Node: q.Detail.Node, Locate: workload.Locator(source)})
+		if !placed && q.Detail.Fixes {
+			search = fixes.Begin(ss.problem(ctx, r.pods, i), attempt)
+		}
+		return placed
 	})
-	if err != nil {
-		return nil, err
+	if err != nil || search == nil {
+		return answer, err
 	}
-	return answer, nil
+	found, err := search.Run()
+	answer.Fixes, answer.MoreNodes, answer.Limits = found.Fixes, found.MoreNodes, append(answer.Limits, found.Limits...)
+	return answer, err
+}
+
+func (ss *session) indexOf(key manifest.Key) int {
+	return slices.IndexFunc(ss.subjects, func(s workload.Subject) bool { return manifest.KeyOf(s.Object) == key })
 }

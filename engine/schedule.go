@@ -36,12 +36,12 @@ type Placements struct {
 // Schedule decides each pod of a workload: by priority, then in the order given,
 // each seeing those before it.
 func (s *Snapshot) Schedule(ctx context.Context, q Question) (*Placements, error) {
-	ss, err := s.open(q)
+	ss, r, err := s.open(q)
 	if err != nil {
 		return nil, err
 	}
-	answer := &Placements{ss.Remarks, make([]Decision, 0, len(ss.pods))}
-	err = ss.decide(ctx, func(attempt *schedule.Attempt) bool {
+	answer := &Placements{ss.Remarks, make([]Decision, 0, len(r.pods))}
+	err = r.decide(ctx, func(_ int, attempt *schedule.Attempt) bool {
 		answer.Decisions = append(answer.Decisions, attempt.Decision)
 		return true
 	})
@@ -49,23 +49,6 @@ func (s *Snapshot) Schedule(ctx context.Context, q Question) (*Placements, error
 		return nil, err
 	}
 	return answer, nil
-}
-
-// decide shows each attempt to visit before it counts, until visit returns false.
-func (ss *session) decide(ctx context.Context, visit func(*schedule.Attempt) bool) error {
-	batch := schedule.NewBatch(ss.fork, ss.options)
-	defer batch.Close()
-	for i := range ss.pods {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		attempt := batch.Decide(&ss.pods[i])
-		if !visit(attempt) || i == len(ss.pods)-1 {
-			break
-		}
-		batch.Commit(attempt)
-	}
-	return nil
 }
 
 // AllOrNothing withdraws every placement if any pod has none.

@@ -58,11 +58,11 @@ func withStatus(object, status string) string {
 
 func expansionOf(t *testing.T, s *Snapshot, q Question) (pods []workload.Pod, notes string) {
 	t.Helper()
-	ss, err := s.open(q)
+	ss, r, err := s.open(q)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return ss.pods, strings.Join(ss.Notes, "\n")
+	return r.pods, strings.Join(ss.Notes, "\n")
 }
 
 func TestPodsThatAWorkloadLacks(t *testing.T) {

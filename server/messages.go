@@ -3,6 +3,7 @@ package server
 import (
 	"github.com/berthproject/berth/engine"
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
+	"github.com/berthproject/berth/store"
 )
 
 func each[From, To any](from []From, convert func(*From) To) []To {
@@ -57,8 +58,65 @@ func verdictMessage(v *engine.NodeVerdict) *berthv1.NodeVerdict {
 	for rule, score := range v.Scores {
 		m.Scores[string(rule)] = int32(score)
 	}
-	for _, r := range v.Rejections {
-		m.Rejections = append(m.Rejections, &berthv1.Rejection{Rule: string(r.Rule), Reasons: r.Reasons})
-	}
+	m.Rejections = each(v.Rejections, rejectionMessage)
 	return m
+}
+
+func rejectionMessage(r *engine.Rejection) *berthv1.Rejection {
+	return &berthv1.Rejection{Rule: string(r.Rule), Reasons: r.Reasons, Facts: r.Facts}
+}
+
+func clauseMessage(c *engine.Clause) *berthv1.Clause {
+	return &berthv1.Clause{Rule: string(c.Rule), Path: c.Path, Text: c.Text}
+}
+
+func explanationMessage(revision store.Revision, e *engine.Explanation) (*berthv1.ExplainResponse, error) {
+	m := &berthv1.ExplainResponse{
+		Revision: uint64(revision), Decision: decisionMessage(e.Decision), Summary: e.Summary,
+		Pods: int32(e.Pods), PlacedPods: int32(e.Placed), MoreNodes: berthv1.MoreNodes(e.MoreNodes),
+		Notes: e.Notes, UnknownNodes: e.UnknownNodes, Limits: e.Limits,
+		Nodes: each(e.Nodes, verdictMessage),
+		NodeGroups: each(e.Groups, func(g *engine.NodeGroup) *berthv1.NodeGroup {
+			return &berthv1.NodeGroup{Count: int32(g.Count), Nodes: g.Nodes, Rejections: each(g.Rejections, rejectionMessage)}
+		}),
+		Funnel: each(e.Funnel, func(s *engine.FunnelStep) *berthv1.FunnelStep {
+			return &berthv1.FunnelStep{Clause: clauseMessage(&s.Clause), Remaining: int32(s.Remaining), PassingAlone: int32(s.Alone)}
+		}),
+		Conflicts: each(e.Conflicts, func(c *engine.Conflict) *berthv1.Conflict {
+			return &berthv1.Conflict{Clauses: each(c.Clauses, clauseMessage), Contradiction: c.Contradiction}
+		}),
+	}
+	for i := range e.Fixes {
+		fix, err := fixMessage(&e.Fixes[i])
+		if err != nil {
+			return nil, err
+		}
+		m.Fixes = append(m.Fixes, fix)
+	}
+	return m, nil
+}
+
+func fixMessage(f *engine.Fix) (*berthv1.Fix, error) {
+	m := &berthv1.Fix{
+		Node: f.Node, FeasibleNodes: int32(f.Feasible), OpenedNodes: f.Opened, PlacedPods: int32(f.Placed), Pods: int32(f.Pods),
+		Edits: each(f.Edits, func(e *engine.Edit) *berthv1.Edit {
+			return &berthv1.Edit{Kind: berthv1.EditKind(e.Kind), Description: e.Description, Isolation: e.Isolation, Command: e.Command}
+		}),
+	}
+	if p := f.Patch; p != nil {
+		target := &berthv1.ObjectRef{Kind: string(p.Target.Kind), Namespace: p.Target.Namespace, Name: p.Target.Name}
+		m.Patch = &berthv1.Patch{Target: target, Json: p.JSON, Recreate: p.Recreate}
+	}
+	for _, record := range f.Changes {
+		object, err := objectMessage(record)
+		if err != nil {
+			return nil, err
+		}
+		change := &berthv1.Change{Change: &berthv1.Change_Delete{Delete: object.GetRef()}}
+		if record.Data != nil {
+			change.Change = &berthv1.Change_Put{Put: &berthv1.Manifest{Content: &berthv1.Manifest_Text{Text: object.GetJson()}}}
+		}
+		m.Changes = append(m.Changes, change)
+	}
+	return m, nil
 }

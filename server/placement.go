@@ -7,9 +7,6 @@ import (
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 )
 
-// fewNodes is how many nodes Explain lists unless it is asked for all.
-const fewNodes = 10
-
 // placementRequest is what the questions of PlacementService have in common.
 type placementRequest interface {
 	GetView() *berthv1.View
@@ -87,28 +84,6 @@ func (h *handlers) Schedule(ctx context.Context, request *berthv1.ScheduleReques
 	return &berthv1.ScheduleResponse{
 		Revision:     uint64(q.revision),
 		Decisions:    each(answer.Decisions, decisionMessage),
-		Report:       q.reportMessage(),
-		Notes:        answer.Notes,
-		UnknownNodes: answer.UnknownNodes,
-	}, nil
-}
-
-func (h *handlers) Explain(ctx context.Context, request *berthv1.ExplainRequest) (*berthv1.ExplainResponse, error) {
-	q, err := h.question(request)
-	if err != nil {
-		return nil, err
-	}
-	answer, err := q.snapshot.Explain(ctx, q.Question)
-	if err != nil {
-		return nil, invalid(err)
-	}
-	if !request.GetAllNodes() {
-		answer.Nodes = answer.Nodes[:min(len(answer.Nodes), fewNodes)]
-	}
-	return &berthv1.ExplainResponse{
-		Revision:     uint64(q.revision),
-		Decision:     decisionMessage(answer.Decision),
-		Nodes:        each(answer.Nodes, verdictMessage),
 		Report:       q.reportMessage(),
 		Notes:        answer.Notes,
 		UnknownNodes: answer.UnknownNodes,

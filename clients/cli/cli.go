@@ -67,6 +67,7 @@ type session struct {
 	App
 	out, err  *printer
 	stdinUsed bool
+	quiet     bool // leave out read reports, which quote files
 
 	inventory       []string
 	server          string

@@ -71,7 +71,7 @@ func (s *session) fetch(ctx context.Context, c client, args []string) (proto.Mes
 
 func (s *session) printManifests(objects []*berthv1.Object) error {
 	for i, object := range objects {
-		text, err := yaml.JSONToYAML([]byte(object.GetJson()))
+		text, err := yaml.JSONToYAML(escapeControls([]byte(object.GetJson())))
 		if err != nil {
 			return err
 		}

@@ -132,13 +132,26 @@ func (p *printer) json(message proto.Message) error {
 	if err := json.Indent(&indented, data, "", "  "); err != nil {
 		return err
 	}
-	p.write(append(indented.Bytes(), '\n'))
+	p.write(append(escapeControls(indented.Bytes()), '\n'))
 	return nil
+}
+
+var laxControls = regexp.MustCompile(`[\x{7f}-\x{9f}]`)
+
+// escapeControls escapes the control characters that JSON allows in a string.
+func escapeControls(data []byte) []byte {
+	if !slices.ContainsFunc(data, func(b byte) bool { return b >= 0x7f }) {
+		return data
+	}
+	return laxControls.ReplaceAllFunc(data, func(control []byte) []byte { return fmt.Appendf(nil, `\u%04x`, bytes.Runes(control)[0]) })
 }
 
 func (s *session) warn(text string) { s.err.printf("%s %s\n", s.err.paint(yellow, "warning:"), text) }
 
 func (s *session) printReport(report *berthv1.ReadReport) {
+	if s.quiet {
+		return
+	}
 	for _, warning := range report.GetWarnings() {
 		s.warn(warning)
 	}
@@ -147,7 +160,7 @@ func (s *session) printReport(report *berthv1.ReadReport) {
 		skipped = append(skipped, fmt.Sprint(report.GetSkipped()[kind], " ", kind))
 	}
 	if skipped != nil {
-		s.err.printf("%s\n", s.err.paint(dim, "skipped, with no bearing on placement: "+strings.Join(skipped, ", ")))
+		s.err.printf("%s\n", s.err.paint(dim, "skipped, as kinds that Berth does not read: "+strings.Join(skipped, ", ")))
 	}
 }
 

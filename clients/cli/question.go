@@ -86,6 +86,14 @@ func (s *session) printNotes(a answer) {
 
 func placed(d *berthv1.Decision) bool { return d.GetOutcome() == berthv1.Outcome_OUTCOME_PLACED }
 
+// verdict returns errNo unless every pod is placed.
+func verdict(decisions []*berthv1.Decision) error {
+	if slices.ContainsFunc(decisions, func(d *berthv1.Decision) bool { return !placed(d) }) {
+		return errNo
+	}
+	return nil
+}
+
 func (p *printer) outcome(d *berthv1.Decision) styled {
 	word := strings.ReplaceAll(strings.ToLower(strings.TrimPrefix(d.GetOutcome().String(), "OUTCOME_")), "_", " ")
 	switch d.GetOutcome() {

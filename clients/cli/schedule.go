@@ -46,10 +46,7 @@ changed. The exit status is 0 if every pod is placed, and 1 if not.`,
 			} else {
 				s.printDecisions(response)
 			}
-			if slices.ContainsFunc(response.GetDecisions(), func(d *berthv1.Decision) bool { return !placed(d) }) {
-				return cmp.Or(err, errNo)
-			}
-			return err
+			return cmp.Or(err, verdict(response.GetDecisions()))
 		})
 	}
 	return cmd

@@ -99,6 +99,7 @@ func afford(accounts []*account, u use) error {
 			continue
 		}
 		var requested, used, limited []string
+		needed := corev1.ResourceList{}
 		for _, key := range a.keys {
 			amount := u.amount(string(key))
 			if amount.Value == 0 {
@@ -107,16 +108,29 @@ func afford(accounts []*account, u use) error {
 			total := amount.Quantity()
 			if total.Add(a.used[key]); total.Cmp(a.quota.Spec.Hard[key]) > 0 {
 				show := func(quantity resource.Quantity) string { return string(key) + "=" + quantity.String() }
-				requested = append(requested, show(*amount.Quantity()))
+				requested, needed[key] = append(requested, show(*amount.Quantity())), *total
 				used, limited = append(used, show(a.used[key])), append(limited, show(a.quota.Spec.Hard[key]))
 			}
 		}
 		if requested != nil {
-			return fmt.Errorf("exceeded quota: %s, requested: %s, used: %s, limited: %s",
-				a.quota.Name, strings.Join(requested, ","), strings.Join(used, ","), strings.Join(limited, ","))
+			return &QuotaExceeded{a.quota, needed, fmt.Errorf("exceeded quota: %s, requested: %s, used: %s, limited: %s",
+				a.quota.Name, strings.Join(requested, ","), strings.Join(used, ","), strings.Join(limited, ","))}
 		}
 	}
 	return nil
+}
+
+// QuotaExceeded is the cause of a refusal for want of quota.
+type QuotaExceeded struct {
+	Quota  *corev1.ResourceQuota
+	Needed corev1.ResourceList // what each exceeded limit would have to be
+	error
+}
+
+// QuotaUnstated is the cause of a refusal for leaving out what a quota limits.
+type QuotaUnstated struct {
+	Quota *corev1.ResourceQuota
+	error
 }
 
 // Pod checks whether an admitted pod may be added. It does not count the pod.
@@ -124,7 +138,7 @@ func (q *Quotas) Pod(pod *corev1.Pod, shape *cluster.Shape) *Refusal {
 	accounts := q.accountsOf(pod.Namespace)
 	for _, a := range accounts {
 		if unstated := a.unstated(pod); unstated != "" && a.covers(podUse{shape}) {
-			return &Refusal{By: resourceQuota, Cause: fmt.Errorf("failed quota: %s: must specify %s", a.quota.Name, unstated)}
+			return &Refusal{By: resourceQuota, Cause: &QuotaUnstated{a.quota, fmt.Errorf("failed quota: %s: must specify %s", a.quota.Name, unstated)}}
 		}
 	}
 	if err := afford(accounts, podUse{shape}); err != nil {

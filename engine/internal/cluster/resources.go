@@ -134,3 +134,15 @@ func IsHugePages(name corev1.ResourceName) bool {
 func IsExtended(name corev1.ResourceName) bool {
 	return strings.Contains(string(name), "/") && !strings.Contains(string(name), corev1.ResourceDefaultNamespacePrefix)
 }
+
+// With returns another amount of the same resource.
+func (a Amount) With(value int64) Amount { return Amount{a.Name, value, a.Binary} }
+
+// String words an amount for people. A size that is no whole number of
+// mebibytes is rounded down to one.
+func (a Amount) String() string {
+	if a.Binary && a.Value > 10<<20 {
+		a.Value &^= 1<<20 - 1
+	}
+	return a.Quantity().String()
+}

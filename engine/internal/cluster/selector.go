@@ -77,3 +77,34 @@ func tags(r metav1.LabelSelectorRequirement) (tags []string) {
 }
 
 func labelTag(key, value string) string { return key + "=" + value }
+
+// String words a selector for people.
+func (s Selector) String() string {
+	parts := make([]string, len(s.Requirements))
+	for i, r := range s.Requirements {
+		parts[i] = DescribeRequirement(r.Key, string(r.Operator), r.Values)
+	}
+	switch {
+	case s.Nothing:
+		return "no selector"
+	case len(parts) == 0:
+		return "any labels"
+	}
+	return strings.Join(slices.Compact(parts), ", ")
+}
+
+// DescribeRequirement words a requirement of a label or node selector.
+func DescribeRequirement(key, operator string, values []string) string {
+	list := strings.Join(values, ", ")
+	switch {
+	case operator == "Exists":
+		return "label " + key
+	case operator == "DoesNotExist":
+		return "no label " + key
+	case len(values) == 1:
+		return key + map[string]string{"In": "=", "NotIn": "!=", "Gt": ">", "Lt": "<"}[operator] + list
+	case operator == "NotIn":
+		return key + " not in (" + list + ")"
+	}
+	return key + " in (" + list + ")"
+}

@@ -28,10 +28,8 @@ type Shape struct {
 	HasDeadline   bool
 
 	Requests, Limits Amounts
-	// Assumed is its CPU and memory for scoring, once it is on a node. Arriving
-	// is the same while it is being scored. They differ, in kube-scheduler too,
-	// when a pod has pod-level requests.
-	Assumed, Arriving CPUAndMemory
+	// Assumed is its CPU and memory for scoring.
+	Assumed CPUAndMemory
 
 	Terms  []*Term
 	Ports  []corev1.ContainerPort // those with a host port
@@ -204,19 +202,16 @@ func (s *Shape) measure(pod *corev1.Pod) {
 		s.Limits = AmountsOf(resourcehelper.PodLimits(pod, options))
 	}
 
-	assuming := func(defaults corev1.ResourceList) CPUAndMemory {
-		options.NonMissingContainerRequests = defaults
-		amounts := AmountsOf(resourcehelper.PodRequests(pod, options))
-		return CPUAndMemory{amounts.Of(corev1.ResourceCPU), amounts.Of(corev1.ResourceMemory)}
-	}
-	s.Arriving = CPUAndMemory{s.Requests.Of(corev1.ResourceCPU), s.Requests.Of(corev1.ResourceMemory)}
-	if options.UseStatusResources || anyContainer(func(c corev1.Container) bool { return len(unrequested(c.Resources.Requests)) > 0 }) {
-		s.Arriving = assuming(assumedRequests)
-	}
-	s.Assumed = s.Arriving
+	defaults := assumedRequests
 	if resourcehelper.IsPodLevelRequestsSet(pod) {
-		s.Assumed = assuming(unrequested(requests))
+		defaults = unrequested(requests)
 	}
+	assumed := s.Requests
+	if options.UseStatusResources || anyContainer(func(c corev1.Container) bool { return len(unrequested(c.Resources.Requests)) > 0 }) {
+		options.NonMissingContainerRequests = defaults
+		assumed = AmountsOf(resourcehelper.PodRequests(pod, options))
+	}
+	s.Assumed = CPUAndMemory{assumed.Of(corev1.ResourceCPU), assumed.Of(corev1.ResourceMemory)}
 }
 
 // unrequested returns the assumed requests for the resources that are not listed.

@@ -1,8 +1,8 @@
-// Package explain gives an account of one decision.
 package explain
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
@@ -18,38 +18,85 @@ type NodeVerdict struct {
 	Rejections []rules.Rejection    // kube-scheduler's first
 }
 
-// Nodes returns the nodes that fit, the chosen one first and then by score, and
-// then the others, those with the fewest faults first.
-func Nodes(s *cluster.Snapshot, attempt *schedule.Attempt) []NodeVerdict {
-	plan := attempt.Plan
-	if plan == nil {
-		return nil
-	}
-	var verdicts []NodeVerdict
-	position := make([]int, len(plan.Considered())*64)
-	for n := range plan.Considered().All() {
-		position[n] = len(verdicts)
-		verdicts = append(verdicts, NodeVerdict{Name: s.Node(n).Name, Rejections: plan.Rejections(n)})
-	}
-	plan.Scores(func(n cluster.NodeID, rule rules.Rule, score int64) {
-		v := &verdicts[position[n]]
-		if v.Scores == nil {
-			v.Scores = map[rules.Rule]int64{}
+// Group is the nodes that fail the same clauses.
+type Group struct {
+	Count      int
+	Nodes      []string          // the nearest few
+	Rejections []rules.Rejection // of the first of those
+}
+
+// examples is how many nodes stand for a group or a fix.
+const examples = 3
+
+func (s *subject) nodes() []NodeVerdict {
+	room := cmp.Or(s.MaxNodes, math.MaxInt)
+	var fitting, failing []cluster.NodeID
+	if s.Options.Node == "" {
+		fitting = s.ranked(room)
+		for _, m := range s.misses {
+			failing = append(failing, m.nearest(room-len(fitting)-len(failing))...)
 		}
-		v.Scores[rule] = score
-		v.Total += score
+	} else {
+		fitting = s.ranked(1)
+		switch n, exists := s.View.NodeNamed(s.Options.Node); {
+		case !exists || !s.Plan.Considered().Has(n) || slices.Contains(fitting, n):
+		case s.Plan.Feasible().Has(n):
+			fitting = append(fitting, n)
+		default:
+			failing = append(failing, n)
+		}
+	}
+
+	verdicts := make([]NodeVerdict, 0, len(fitting)+len(failing))
+	position := make([]int32, 64*len(s.Plan.Considered())) // plus one
+	for _, n := range fitting {
+		verdicts = append(verdicts, NodeVerdict{Name: s.View.Node(n).Name, Scores: map[rules.Rule]int64{}})
+		position[n] = int32(len(verdicts))
+	}
+	s.scores(func(n cluster.NodeID, rule rules.Rule, score int64) {
+		if i := position[n] - 1; i >= 0 {
+			verdicts[i].Scores[rule] = score
+			verdicts[i].Total += score
+		}
 	})
-	faults := func(v *NodeVerdict) (count int) {
-		if v.Name == attempt.Node {
-			return -1
-		}
-		for _, r := range v.Rejections {
-			count += len(r.Reasons)
-		}
-		return count
+	for _, n := range failing {
+		verdicts = append(verdicts, NodeVerdict{Name: s.View.Node(n).Name, Rejections: s.Plan.Rejections(n)})
 	}
-	slices.SortFunc(verdicts, func(a, b NodeVerdict) int {
-		return cmp.Or(faults(&a)-faults(&b), cmp.Compare(b.Total, a.Total), cmp.Compare(a.Name, b.Name))
-	})
 	return verdicts
+}
+
+func (s *subject) scores(visit func(cluster.NodeID, rules.Rule, int64)) {
+	if s.Feasible > 0 {
+		s.Plan.Scores(visit)
+	}
+}
+
+// ranked returns the best nodes that fit, the chosen one first.
+func (s *subject) ranked(count int) []cluster.NodeID {
+	totals := make([]float64, 64*len(s.Plan.Considered()))
+	s.scores(func(n cluster.NodeID, _ rules.Rule, score int64) { totals[n] += float64(score) })
+	if s.Outcome == schedule.Placed {
+		totals[s.Chosen] = math.Inf(1)
+	}
+	return lowest(s.View, slices.Collect(s.Plan.Feasible().All()), count, func(n cluster.NodeID) float64 { return -totals[n] })
+}
+
+func (s *subject) groups() (groups []Group) {
+	for _, m := range s.misses[:min(len(s.misses), cmp.Or(s.MaxNodes, math.MaxInt))] {
+		groups = append(groups, Group{len(m.Nodes), names(s.View, m.nearest(examples)), s.Plan.Rejections(m.Nearest)})
+	}
+	return groups
+}
+
+// Examples returns the names of the first few nodes of a set.
+func Examples(s *cluster.Snapshot, nodes cluster.NodeSet) []string {
+	return names(s, lowest(s, slices.Collect(nodes.All()), examples, func(cluster.NodeID) float64 { return 0 }))
+}
+
+func names(s *cluster.Snapshot, nodes []cluster.NodeID) []string {
+	names := make([]string, len(nodes))
+	for i, n := range nodes {
+		names[i] = s.Node(n).Name
+	}
+	return names
 }

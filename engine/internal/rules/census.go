@@ -55,6 +55,12 @@ func (c *census) in(d cluster.Domain) int64 {
 	return 0
 }
 
+// beside returns a test for the nodes that share a domain with n.
+func (c *census) beside(n cluster.NodeID) func(cluster.NodeID) bool {
+	d := c.topology.Of(n)
+	return func(other cluster.NodeID) bool { return d != cluster.NoDomain && c.topology.Of(other) == d }
+}
+
 // cover adds to a set the nodes of every domain that has a count.
 func (c *census) cover(set cluster.NodeSet) {
 	for _, entry := range c.counted {

@@ -20,6 +20,7 @@ type ReasonCount struct {
 type Rejection struct {
 	Rule    Rule
 	Reasons []string
+	Facts   []string // the names and numbers behind them
 }
 
 // reportedWith says whether kube-scheduler gives the reasons of two neighbouring
@@ -96,20 +97,24 @@ func (p *Plan) Rejections(n cluster.NodeID) []Rejection {
 			failing = append(failing, c)
 		}
 	}
-	return rejectionsOf(failing)
+	return rejectionsOf(failing, func(c *Clause) []string { return p.facts(c, n) })
 }
 
-func rejectionsOf(failing []*Clause) (rejections []Rejection) {
+func rejectionsOf(failing []*Clause, facts func(*Clause) []string) (rejections []Rejection) {
 	var last *Clause
 	for _, c := range failing {
-		switch {
-		case last != nil && c.Reason == last.Reason:
-			continue
-		case last != nil && c.reportedWith(last):
-			r := &rejections[len(rejections)-1]
+		repeat := last != nil && c.Reason == last.Reason
+		if last == nil || !repeat && !c.reportedWith(last) {
+			rejections = append(rejections, Rejection{Rule: c.Rule})
+		}
+		r := &rejections[len(rejections)-1]
+		if !repeat {
 			r.Reasons = append(r.Reasons, c.Reason)
-		default:
-			rejections = append(rejections, Rejection{c.Rule, []string{c.Reason}})
+		}
+		for _, fact := range facts(c) {
+			if !slices.Contains(r.Facts, fact) {
+				r.Facts = append(r.Facts, fact)
+			}
 		}
 		last = c
 	}

@@ -23,6 +23,8 @@ func filterFeatures(p *Plan) {
 	for _, name := range names {
 		lacking := p.setOf(p.s.Declaring(name))
 		lacking.Invert(p.all)
-		p.add(&Clause{Rule: NodeDeclaredFeatures, Reason: "node(s) didn't match Pod's required features", Fails: lacking})
+		p.add(&Clause{Rule: NodeDeclaredFeatures, Reason: "node(s) didn't match Pod's required features", Fails: lacking, describe: func() []Condition {
+			return only(Condition{Text: "feature " + name, Cause: Feature{name}, Fact: always("does not declare feature " + name)})
+		}})
 	}
 }

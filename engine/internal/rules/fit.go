@@ -1,21 +1,23 @@
 package rules
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/cow"
 )
 
 func filterResources(p *Plan) {
-	p.require(corev1.ResourcePods, 1, "Too many pods")
+	p.require(cluster.Amount{Name: corev1.ResourcePods, Value: 1}, "Too many pods")
 	for _, request := range p.shape.Requests {
 		// Asking for none of a resource fits even a node that is over its limit.
 		if request.Value > 0 && !p.profile.ignores(request.Name) {
-			p.require(request.Name, request.Value, "Insufficient "+string(request.Name))
+			p.require(request, "Insufficient "+string(request.Name))
 		}
 	}
 }
@@ -25,7 +27,8 @@ func (p *Profile) ignores(name corev1.ResourceName) bool {
 	return (slices.Contains(p.IgnoredResources, string(name)) || slices.Contains(p.IgnoredGroups, group)) && cluster.IsExtended(name)
 }
 
-func (p *Plan) require(name corev1.ResourceName, amount int64, reason string) {
+func (p *Plan) require(request cluster.Amount, reason string) {
+	name, amount := request.Name, request.Value
 	c := &Clause{Rule: NodeResourcesFit, Reason: reason, Fails: p.newSet()}
 	c.refresh = func() {
 		r := p.s.Resource(name)
@@ -66,7 +69,39 @@ func (p *Plan) require(name corev1.ResourceName, amount int64, reason string) {
 		r := p.s.Resource(name)
 		return &slack{r.Allocatable.Get(int(n)) - r.Requested.Get(int(n)) - amount, weigh}
 	}
+	c.describe = func() []Condition { return only(p.describeRequest(request)) }
 	p.add(c)
+}
+
+func (p *Plan) describeRequest(request cluster.Amount) Condition {
+	r := p.s.Resource(request.Name)
+	cause := Request{
+		Amount:      request,
+		Allocatable: func(n cluster.NodeID) int64 { return r.Allocatable.Get(int(n)) },
+		Free:        func(n cluster.NodeID) int64 { return r.Allocatable.Get(int(n)) - r.Requested.Get(int(n)) },
+	}
+	if request.Name == corev1.ResourcePods {
+		return Condition{Text: "room for one more pod", Cause: cause, Fact: func(n cluster.NodeID) string {
+			return fmt.Sprintf("has %d of at most %d pods", r.Requested.Get(int(n)), cause.Allocatable(n))
+		}}
+	}
+	c := Condition{Path: "spec.overhead[" + string(request.Name) + "]", Text: fmt.Sprintf("%s %s free", request, request.Name), Cause: cause}
+	c.Fact = func(n cluster.NodeID) string {
+		if cause.Allocatable(n) == 0 {
+			return "has no " + string(request.Name)
+		}
+		return fmt.Sprintf("%s: %s requested, %s free of %s", request.Name, request, request.With(max(cause.Free(n), 0)), request.With(cause.Allocatable(n)))
+	}
+	var largest resource.Quantity
+	for path, container := range p.containers() {
+		if own := container.Resources.Requests[request.Name]; own.Cmp(largest) > 0 {
+			largest, c.Path = own, fmt.Sprintf("%s.resources.requests[%s]", path, request.Name)
+		}
+	}
+	if own := p.pod.Spec.Resources; own != nil && !own.Requests.Name(request.Name, resource.DecimalSI).IsZero() {
+		c.Path = fmt.Sprintf("spec.resources.requests[%s]", request.Name)
+	}
+	return c
 }
 
 func chunk(column *cow.Column[int64], i int) *lane {

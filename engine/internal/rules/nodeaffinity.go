@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -18,20 +20,74 @@ func nodeAffinityOf(pod *corev1.Pod) corev1.NodeAffinity {
 
 func filterNodeAffinity(p *Plan) {
 	required := nodeAffinityOf(p.pod).RequiredDuringSchedulingIgnoredDuringExecution
-	if names, pinned := pinnedTo(required); pinned && len(names) == 0 {
-		p.veto(NodeAffinity, "pod affinity terms conflict")
-	} else if pinned {
+	if names, pinned := pinnedTo(required); pinned {
 		// The nominated node is examined first, on the list or not.
-		p.shortlist(NodeAffinity, append(names, p.pod.Status.NominatedNodeName)...)
+		c := p.shortlist(NodeAffinity, append(names, p.pod.Status.NominatedNodeName)...)
+		if len(names) == 0 {
+			c.Stage, c.Reason, c.Fails = Veto, "pod affinity terms conflict", p.all
+		}
+		if !slices.Contains(p.profile.Filters, NodeAffinity) { // otherwise the clause below covers it
+			c.describe = func() []Condition {
+				return only(Condition{Path: requiredNodeAffinity, Text: "one of the names in matchFields", Fact: always("has another name")})
+			}
+		}
 	}
 	if added := p.profile.AddedAffinity.RequiredDuringSchedulingIgnoredDuringExecution; added != nil {
 		outside := p.selected(added)
 		outside.Invert(p.all)
-		p.add(&Clause{Rule: NodeAffinity, Reason: "node(s) didn't match scheduler-enforced node affinity", Fails: outside})
+		p.add(&Clause{Rule: NodeAffinity, Reason: "node(s) didn't match scheduler-enforced node affinity", Fails: outside, describe: func() []Condition {
+			return only(Condition{Text: "the scheduler profile's addedAffinity", Fact: always("is outside the scheduler profile's addedAffinity")})
+		}})
 	}
 	if required != nil || len(p.pod.Spec.NodeSelector) > 0 {
-		p.add(&Clause{Rule: NodeAffinity, Reason: "node(s) didn't match Pod's node affinity/selector", Fails: p.mismatchingNodes()})
+		p.add(&Clause{Rule: NodeAffinity, Reason: "node(s) didn't match Pod's node affinity/selector", Fails: p.mismatchingNodes(), describe: p.describeSelection})
 	}
+}
+
+const requiredNodeAffinity = "spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution"
+
+func (p *Plan) describeSelection() (conditions []Condition) {
+	for _, key := range slices.Sorted(maps.Keys(p.pod.Spec.NodeSelector)) {
+		r := corev1.NodeSelectorRequirement{Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{p.pod.Spec.NodeSelector[key]}}
+		conditions = append(conditions, p.labelCondition("spec.nodeSelector["+key+"]", 0, Label{r, FromNodeSelector, 0}))
+	}
+	required := nodeAffinityOf(p.pod).RequiredDuringSchedulingIgnoredDuringExecution
+	if required == nil {
+		return conditions
+	}
+	selectors := len(conditions)
+	for t, term := range required.NodeSelectorTerms {
+		path := fmt.Sprintf("%s.nodeSelectorTerms[%d]", requiredNodeAffinity, t)
+		for i, e := range term.MatchExpressions {
+			conditions = append(conditions, p.labelCondition(fmt.Sprintf("%s.matchExpressions[%d]", path, i), t+1, Label{e, FromExpression, i}))
+		}
+		for i, f := range term.MatchFields {
+			conditions = append(conditions, p.labelCondition(fmt.Sprintf("%s.matchFields[%d]", path, i), t+1, Label{f, FromField, i}))
+		}
+	}
+	if len(conditions) == selectors {
+		conditions = append(conditions, Condition{
+			Path: requiredNodeAffinity, Text: "to match an empty term", Fails: p.all, Fact: always("an empty term matches no node"),
+		})
+	}
+	return conditions
+}
+
+func (p *Plan) labelCondition(path string, term int, label Label) Condition {
+	c := Condition{Path: path, Term: term, Text: describeRequirement(label.NodeSelectorRequirement), Cause: label, Fact: p.labelFact(label.Key)}
+	requirements := []corev1.NodeSelectorRequirement{label.NodeSelectorRequirement}
+	if label.From == FromField {
+		c.Fails = p.matching(&corev1.NodeSelectorTerm{MatchFields: requirements})
+		c.Fact = func(n cluster.NodeID) string { return "has the name " + p.s.Node(n).Name }
+	} else {
+		c.Fails = p.matching(&corev1.NodeSelectorTerm{MatchExpressions: requirements})
+	}
+	c.Fails.Invert(p.all)
+	return c
+}
+
+func describeRequirement(r corev1.NodeSelectorRequirement) string {
+	return cluster.DescribeRequirement(r.Key, string(r.Operator), r.Values)
 }
 
 // PinnedNodes returns the nodes that a pod is confined to by name, if it is.

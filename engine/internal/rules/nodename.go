@@ -9,15 +9,19 @@ import (
 
 func filterNodeName(p *Plan) {
 	if name := p.pod.Spec.NodeName; name != "" {
-		p.shortlist(NodeName, name)
+		p.shortlist(NodeName, name).describe = func() []Condition {
+			return only(Condition{Path: "spec.nodeName", Text: "the name " + name, Fact: always("is not " + name)})
+		}
 	}
 }
 
 // shortlist sets aside every node but the named ones.
-func (p *Plan) shortlist(rule Rule, names ...string) {
+func (p *Plan) shortlist(rule Rule, names ...string) *Clause {
 	others := p.named(names)
 	others.Invert(p.all)
-	p.add(&Clause{Rule: rule, Stage: Shortlist, Reason: unsatisfied(rule), Fails: others})
+	c := &Clause{Rule: rule, Stage: Shortlist, Reason: unsatisfied(rule), Fails: others}
+	p.add(c)
+	return c
 }
 
 func unsatisfied(rules ...Rule) string {
@@ -34,14 +38,9 @@ func (p *Plan) wordShortlist() {
 	}
 	shortlist := p.clauses[0]
 	shortlist.Reason = unsatisfied(shortlist.Rule)
-	if rejections := p.Rejections(n); rejections != nil {
-		shortlist.Reason = unsatisfied(shortlist.Rule, rejections[0].Rule)
+	if i := slices.IndexFunc(p.clauses, func(c *Clause) bool { return c.Fails.Has(n) }); i >= 0 {
+		shortlist.Reason = unsatisfied(shortlist.Rule, p.clauses[i].Rule)
 	}
-}
-
-// veto refuses the pod on every node.
-func (p *Plan) veto(rule Rule, reason string) {
-	p.add(&Clause{Rule: rule, Stage: Veto, Reason: reason, Fails: p.all})
 }
 
 func (p *Plan) named(names []string) cluster.NodeSet {

@@ -93,6 +93,10 @@ type Clause struct {
 	// incurable, if set, decides that instead: it returns the nodes on which
 	// kube-scheduler takes a failure as final.
 	incurable func() cluster.NodeSet
+	// describe divides the clause into conditions; one without Fails has the
+	// clause's. It is nil if another clause rules out all that this one does.
+	describe   func() []Condition
+	conditions []*Condition
 }
 
 // Plan is a pod compiled against a snapshot. It belongs to one goroutine.
@@ -170,7 +174,7 @@ func (p *Plan) Touch(n cluster.NodeID) { p.stale.Add(n) }
 // pod's "namespace/name", by which its own nomination is told from others'.
 func (p *Plan) Filter(self string, among cluster.NodeSet) cluster.NodeSet {
 	for _, c := range p.clauses {
-		if c.refresh != nil {
+		if c.conditions = nil; c.refresh != nil {
 			c.refresh()
 		}
 	}
@@ -191,3 +195,6 @@ func (p *Plan) Filter(self string, among cluster.NodeSet) cluster.NodeSet {
 
 // Considered returns the nodes that the last Filter chose among.
 func (p *Plan) Considered() cluster.NodeSet { return p.among }
+
+// Feasible returns the nodes that the last Filter left.
+func (p *Plan) Feasible() cluster.NodeSet { return p.feasible }

@@ -1,8 +1,10 @@
 package rules
 
 import (
+	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 )
@@ -82,6 +84,7 @@ func (p *Plan) requireCompany(terms []*cluster.Term) {
 		}
 		c.Fails.Invert(p.all)
 	}
+	c.describe = func() []Condition { return only(p.describeCompany(terms, company)) }
 	c.incurable = func() cluster.NodeSet { return p.all }
 	c.try = func(n cluster.NodeID) trial {
 		t := &companyTrial{isCompany: isCompany, ownCompany: ownCompany, nearby: math.MaxInt32}
@@ -96,6 +99,31 @@ func (p *Plan) requireCompany(terms []*cluster.Term) {
 		return t
 	}
 	p.add(c)
+}
+
+func (p *Plan) describeCompany(terms []*cluster.Term, company censuses) Condition {
+	var selectors, keys []string
+	for _, term := range terms {
+		selectors, keys = append(selectors, term.Selector.String()), append(keys, term.TopologyKey)
+	}
+	wanted := "pod with " + strings.Join(slices.Compact(selectors), " and also ")
+	return Condition{
+		Path:  "spec.affinity.podAffinity.requiredDuringSchedulingIgnoredDuringExecution",
+		Text:  fmt.Sprintf("a %s in its %s", wanted, strings.Join(slices.Compact(keys), " and ")),
+		Cause: PodAffinity{},
+		Fact: func(n cluster.NodeID) string {
+			census := company[max(slices.IndexFunc(company, func(c *census) bool { return c.in(c.topology.Of(n)) == 0 }), 0)]
+			switch value, labelled := p.s.Node(n).Labels[census.key]; {
+			case !labelled:
+				return "has no label " + census.key
+			case census.total > 0:
+				return fmt.Sprintf("no %s runs in %s=%s", wanted, census.key, value)
+			case len(terms) > 1:
+				return fmt.Sprintf("no %s runs anywhere, and one pod must match all the terms", wanted)
+			}
+			return fmt.Sprintf("no %s runs anywhere", wanted)
+		},
+	}
 }
 
 // companyTrial matters because evicting the pod's only company undoes a fit.
@@ -123,6 +151,19 @@ func (p *Plan) avoid(term *cluster.Term) {
 		clear(c.Fails)
 		avoided.cover(c.Fails)
 	}
+	c.describe = func() []Condition {
+		neighbours := func(n cluster.NodeID) []*cluster.Pod {
+			return slices.DeleteFunc(p.podsOf(p.s.Find(&search.query), avoided.beside(n)), func(pod *cluster.Pod) bool { return !term.Selects(p.s, pod.Shape) })
+		}
+		return only(Condition{
+			Path:  fmt.Sprintf("spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution[%d]", term.Index),
+			Text:  fmt.Sprintf("no pod with %s in its %s", term.Selector, term.TopologyKey),
+			Cause: PodAntiAffinity{term.Index}, Blockers: neighbours,
+			Fact: func(n cluster.NodeID) string {
+				return fmt.Sprintf("%s=%s has %s", term.TopologyKey, p.s.Node(n).Labels[term.TopologyKey], listPods(neighbours(n)))
+			},
+		})
+	}
 	c.try = func(n cluster.NodeID) trial {
 		d := avoided.topology.Of(n)
 		return &slack{-avoided.in(d), func(pod *cluster.Pod) int64 {
@@ -148,6 +189,19 @@ func (p *Plan) respectOthers(hasOwnTerms bool) {
 			census.cover(c.Fails)
 		}
 	}
+	c.describe = func() []Condition {
+		repelling := func(n cluster.NodeID) (pods []*cluster.Pod) {
+			for term := range p.s.TermsSelecting(p.shape) {
+				if term.Required && term.Anti {
+					pods = append(pods, p.podsOf(slices.Values([]*cluster.Shape{term.Owner}), repellers.of(p, term.TopologyKey).beside(n))...)
+				}
+			}
+			return byPath(pods)
+		}
+		return only(Condition{Text: "no pod nearby whose anti-affinity repels this one", Blockers: repelling, Fact: func(n cluster.NodeID) string {
+			return "the anti-affinity of " + listPods(repelling(n)) + " repels it"
+		}})
+	}
 	c.try = func(n cluster.NodeID) trial {
 		t := &slack{weigh: func(pod *cluster.Pod) (repelling int64) {
 			for _, term := range pod.Terms {
@@ -167,56 +221,4 @@ func (p *Plan) respectOthers(hasOwnTerms bool) {
 		return t
 	}
 	p.add(c)
-}
-
-// scorePodAffinity sums, over a node's domains, the pod's preferences about the
-// pods there and theirs about it.
-func scorePodAffinity(p *Plan) *scorer {
-	pull := func(term *cluster.Term) int64 {
-		switch {
-		case term.Required && term.Anti:
-			return 0
-		case term.Required:
-			return p.profile.HardAffinityWeight
-		case term.Anti:
-			return -term.Weight
-		}
-		return term.Weight
-	}
-	var preferences []*search
-	for _, term := range p.shape.Terms {
-		if !term.Required {
-			preferences = append(preferences, newSearch(term))
-		}
-	}
-	if preferences == nil && p.profile.IgnoreOthersPreferences {
-		return nil
-	}
-	var pulls censuses
-	return &scorer{
-		raw: func(feasible cluster.NodeSet, out *values) (found bool) {
-			pulls.reset()
-			for _, search := range preferences {
-				search.count(p, pulls.of(p, search.term.TopologyKey), pull(search.term))
-			}
-			for term := range p.s.TermsSelecting(p.shape) {
-				if weight := pull(term); weight != 0 {
-					pulls.of(p, term.TopologyKey).addPods(p.s, term.Owner, p.all, weight)
-				}
-			}
-			for _, census := range pulls {
-				for _, entry := range census.counted {
-					out.addTo(census.topology.Members(entry.domain), feasible, entry.count)
-					found = true
-				}
-			}
-			return found
-		},
-		scale: func(raw, lowest, highest int64) int64 {
-			if lowest == highest {
-				return 0
-			}
-			return int64(maxScore * (float64(raw-lowest) / float64(highest-lowest)))
-		},
-	}
 }

@@ -1,6 +1,9 @@
 package rules
 
 import (
+	"fmt"
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
@@ -18,6 +21,13 @@ func filterPorts(p *Plan) {
 			return false
 		}
 		c.try = p.alone(takes)
+		c.describe = func() []Condition {
+			name, owners := fmt.Sprintf("host port %d/%s", port.HostPort, port.Protocol), p.clashing(takes)
+			return only(Condition{
+				Path: p.portPath(port), Text: name + " free", Cause: HostPort{port}, Blockers: owners,
+				Fact: func(n cluster.NodeID) string { return name + " is taken by " + listPods(owners(n)) },
+			})
+		}
 		c.refresh = func() {
 			clear(c.Fails)
 			for _, other := range p.s.ShapesOnPort(port) {
@@ -28,6 +38,15 @@ func filterPorts(p *Plan) {
 		}
 		p.add(c)
 	}
+}
+
+func (p *Plan) portPath(port corev1.ContainerPort) string {
+	for path, c := range p.containers() {
+		if i := slices.Index(c.Ports, port); i >= 0 {
+			return fmt.Sprintf("%s.ports[%d].hostPort", path, i)
+		}
+	}
+	return ""
 }
 
 func portsClash(a, b corev1.ContainerPort) bool {

@@ -1,8 +1,6 @@
 package rules
 
 import (
-	"math"
-
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
@@ -12,6 +10,7 @@ import (
 // spread is one topology spread constraint.
 type spread struct {
 	*census
+	index      int // in the pod's constraints; -1 for a default one
 	maxSkew    int64
 	minDomains int
 	query      cluster.Query
@@ -48,7 +47,11 @@ func (p *Plan) spreads(mode corev1.UnsatisfiableConstraintAction) (spreads []*sp
 				return nil, nil
 			}
 		}
-		spreads = append(spreads, p.newSpread(from, selector))
+		s := p.newSpread(from, selector)
+		if s.index = i; byDefault {
+			s.index = -1
+		}
+		spreads = append(spreads, s)
 	}
 	if spreads == nil {
 		return nil, nil
@@ -130,84 +133,4 @@ func (s *spread) eachSeat(snapshot *cluster.Snapshot, visit func(n cluster.NodeI
 			}
 		}
 	}
-}
-
-func filterSpread(p *Plan) {
-	const reason = "node(s) didn't match pod topology spread constraints"
-	spreads, _ := p.spreads(corev1.DoNotSchedule)
-	for _, s := range spreads {
-		unlabelled := p.labelled(s.key, corev1.NodeSelectorOpDoesNotExist)
-		p.add(&Clause{Rule: PodTopologySpread, Reason: reason + " (missing required label)", Fails: unlabelled})
-
-		limit := &skewLimit{spread: s, empty: p.newSet()}
-		if s.query.Matches(p.shape) {
-			limit.self = 1
-		}
-		c := &Clause{Rule: PodTopologySpread, Reason: reason, Fails: p.newSet()}
-		c.refresh = func() {
-			limit.recount(p.s)
-			clear(c.Fails)
-			for _, entry := range s.counted { // a domain without pods cannot be too full
-				if limit.room(entry.domain) < 0 {
-					s.topology.Members(entry.domain).AddTo(c.Fails)
-				}
-			}
-		}
-		c.try = func(n cluster.NodeID) trial {
-			// As in kube-scheduler, a pod that comes or goes counts even if it is
-			// terminating or the selector is empty.
-			return &slack{limit.room(s.topology.Of(n)), func(pod *cluster.Pod) int64 {
-				return oneIf(s.nodes.Has(n) && s.query.Matches(pod.Shape))
-			}}
-		}
-		p.add(c)
-	}
-}
-
-// skewLimit is a hard constraint with what it has counted.
-type skewLimit struct {
-	*spread
-	self     int64          // 1 if the pod counts for its own constraint
-	emptiest [2]domainCount // the two domains with the fewest pods
-	empty    cluster.NodeSet
-}
-
-func (l *skewLimit) recount(snapshot *cluster.Snapshot) {
-	l.reset()
-	l.eachSeat(snapshot, func(n cluster.NodeID, pods int64) {
-		if l.nodes.Has(n) {
-			l.add(l.topology.Of(n), pods)
-		}
-	})
-	// Of the domains that have no pods, two are enough to know.
-	clear(l.empty)
-	l.cover(l.empty)
-	l.empty.Invert(l.nodes)
-	for range len(l.emptiest) {
-		for n := range l.empty.All() {
-			l.add(l.topology.Of(n), 0)
-			l.topology.Members(l.topology.Of(n)).RemoveFrom(l.empty)
-			break
-		}
-	}
-	l.emptiest = [2]domainCount{{count: math.MaxInt32}, {count: math.MaxInt32}}
-	for _, entry := range l.counted {
-		if entry.count < l.emptiest[0].count {
-			l.emptiest = [2]domainCount{entry, l.emptiest[0]}
-		} else if entry.count < l.emptiest[1].count {
-			l.emptiest[1] = entry
-		}
-	}
-	if len(l.counted) < l.minDomains { // the missing domains are as good as empty
-		l.emptiest = [2]domainCount{}
-	}
-}
-
-// room returns how many more pods a domain could hold and still take this one.
-func (l *skewLimit) room(d cluster.Domain) int64 {
-	fewestElsewhere := l.emptiest[0]
-	if fewestElsewhere.domain == d {
-		fewestElsewhere = l.emptiest[1]
-	}
-	return fewestElsewhere.count + l.maxSkew - l.in(d) - l.self
 }

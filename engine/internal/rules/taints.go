@@ -22,12 +22,30 @@ func (p *Plan) tolerates(taint *corev1.Taint) bool {
 func filterCordons(p *Plan) {
 	cordon := corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
 	if cordoned := p.s.Cordoned(); !cordoned.Empty() && !p.tolerates(&cordon) {
-		p.add(&Clause{Rule: NodeUnschedulable, Reason: "node(s) were unschedulable", Fails: p.setOf(cordoned)})
+		p.add(&Clause{Rule: NodeUnschedulable, Reason: "node(s) were unschedulable", Fails: p.setOf(cordoned), describe: func() []Condition {
+			return only(Condition{Text: "no cordon", Cause: Cordon{}, Fact: always("is cordoned")})
+		}})
 	}
 }
 
 func filterTaints(p *Plan) {
-	p.add(&Clause{Rule: TaintToleration, Reason: "node(s) had untolerated taint(s)", Fails: p.untoleratedNodes()})
+	p.add(&Clause{Rule: TaintToleration, Reason: "node(s) had untolerated taint(s)", Fails: p.untoleratedNodes(), describe: p.describeTaints})
+}
+
+func (p *Plan) describeTaints() (conditions []Condition) {
+	for name, tainted := range p.s.Taints() {
+		if p.keptOffBy(&tainted.Taint) {
+			conditions = append(conditions, Condition{
+				Text: "no taint " + name, Cause: Taint{tainted.Taint}, Fails: p.setOf(tainted.Nodes), Fact: always("has taint " + name),
+			})
+		}
+	}
+	return conditions
+}
+
+func (p *Plan) keptOffBy(taint *corev1.Taint) bool {
+	hard := taint.Effect == corev1.TaintEffectNoExecute || taint.Effect == corev1.TaintEffectNoSchedule && !p.profile.kubelet
+	return hard && !p.tolerates(taint)
 }
 
 // untoleratedNodes returns the nodes with a taint that keeps the pod off.
@@ -35,9 +53,7 @@ func (p *Plan) untoleratedNodes() cluster.NodeSet {
 	if p.untolerated == nil {
 		p.untolerated = p.newSet()
 		for _, tainted := range p.s.Taints() {
-			effect := tainted.Taint.Effect
-			hard := effect == corev1.TaintEffectNoExecute || effect == corev1.TaintEffectNoSchedule && !p.profile.kubelet
-			if hard && !p.tolerates(&tainted.Taint) {
+			if p.keptOffBy(&tainted.Taint) {
 				tainted.Nodes.AddTo(p.untolerated)
 			}
 		}

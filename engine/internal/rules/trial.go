@@ -105,7 +105,7 @@ func (t *Trial) failing() (failing []*Clause) {
 // Rejection returns what kube-scheduler would say against the node, or nil if
 // the pod fits.
 func (t *Trial) Rejection() *Rejection {
-	if rejections := rejectionsOf(t.failing()); rejections != nil {
+	if rejections := rejectionsOf(t.failing(), func(*Clause) []string { return nil }); rejections != nil {
 		return &rejections[0]
 	}
 	return nil

@@ -1,8 +1,10 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -26,31 +28,46 @@ func filterVolumeBinding(p *Plan) {
 		return
 	}
 	var bound, waiting []*corev1.PersistentVolumeClaim
-	stuck := false
+	stuck := ""
 	for _, use := range p.shape.Claims {
 		claim, problem := p.usable(use)
 		switch {
 		case problem != "":
-			p.veto(VolumeBinding, problem)
+			p.vetoClaim(VolumeBinding, use.NameFor(p.pod.Name), problem)
 			return
 		case claim.Spec.VolumeName != "" && metav1.HasAnnotation(claim.ObjectMeta, bindCompleted):
 			bound = append(bound, claim)
 		case p.waitsForPod(claim):
 			waiting = append(waiting, claim)
 		default:
-			stuck = true
+			stuck = cmp.Or(stuck, claim.Name)
 		}
 	}
-	if stuck {
-		p.veto(VolumeBinding, "pod has unbound immediate PersistentVolumeClaims")
+	if stuck != "" {
+		p.vetoClaim(VolumeBinding, stuck, "pod has unbound immediate PersistentVolumeClaims")
 		return
 	}
 	unreachable, missing := p.reachBound(bound)
-	unmatched, full := p.bindWaiting(waiting)
-	p.add(&Clause{Rule: VolumeBinding, Reason: "node(s) didn't match PersistentVolume's node affinity", Fails: unreachable})
-	p.add(&Clause{Rule: VolumeBinding, Reason: "node(s) didn't find available persistent volumes to bind", Fails: unmatched})
-	p.add(&Clause{Rule: VolumeBinding, Reason: "node(s) did not have enough free storage", Fails: full})
-	p.add(&Clause{Rule: VolumeBinding, Reason: "node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)", Fails: missing})
+	unmatched, full := p.bindWaiting(slices.Clone(waiting))
+	add := func(reason string, fails cluster.NodeSet, describe func() []Condition) {
+		p.add(&Clause{Rule: VolumeBinding, Reason: reason, Fails: fails, describe: describe})
+	}
+	add("node(s) didn't match PersistentVolume's node affinity", unreachable, func() []Condition { return p.describeBound(bound) })
+	add("node(s) didn't find available persistent volumes to bind", unmatched, func() []Condition {
+		return p.describeWaiting(waiting, "a volume", "no volume here is free and fits, nor can the class make one")
+	})
+	add("node(s) did not have enough free storage", full, func() []Condition {
+		return p.describeWaiting(waiting, "free storage", "its driver reports less than that here")
+	})
+	const lost = "node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)"
+	add(lost, missing, func() (conditions []Condition) {
+		for _, claim := range bound {
+			if cluster.Get[*corev1.PersistentVolume](p.s, "", claim.Spec.VolumeName) == nil {
+				conditions = append(conditions, p.unusable(claim.Name, notFound("persistentvolume", claim.Spec.VolumeName)))
+			}
+		}
+		return conditions
+	})
 }
 
 // usable returns the claim behind a volume, or why the pod cannot use it.

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -84,6 +85,16 @@ func filterVolumeLimits(p *Plan) {
 	}
 	c := &Clause{Rule: NodeVolumeLimits, Reason: "node(s) exceed max volume count", Fails: p.newSet()}
 	c.try = func(n cluster.NodeID) trial { return p.newAttachTrial(p.s.Node(n), own) }
+	c.describe = func() []Condition {
+		return only(Condition{Path: "spec.volumes", Text: "room to attach its volumes", Fact: func(n cluster.NodeID) string {
+			node := p.s.Node(n)
+			driver, needed := p.newAttachTrial(node, own).overflow()
+			if driver == "" {
+				return "has too many volumes attached"
+			}
+			return fmt.Sprintf("driver %s attaches at most %d volumes here, and this would make %d", driver, *driverOn(node, driver).Allocatable.Count, needed)
+		}})
+	}
 	c.refresh = func() {
 		for n := range p.stale.All() {
 			// Counting exactly means looking up every claim on the node, and
@@ -118,7 +129,11 @@ func (p *Plan) requireDriver(a attachment) {
 	}
 	// No eviction helps, but kube-scheduler does look for victims on such nodes.
 	p.add(&Clause{Rule: NodeVolumeLimits, Reason: a.driver + " CSI driver is not installed on the node", Fails: lacking,
-		incurable: func() cluster.NodeSet { return none }})
+		incurable: func() cluster.NodeSet { return none },
+		describe: func() []Condition {
+			return only(Condition{Path: "spec.volumes", Text: "CSI driver " + a.driver, Fact: always("does not run CSI driver " + a.driver)})
+		},
+	})
 }
 
 type attachTrial struct {
@@ -152,6 +167,12 @@ func (t *attachTrial) move(pod *cluster.Pod, by int64) {
 }
 
 func (t *attachTrial) passes() bool {
+	driver, _ := t.overflow()
+	return driver == ""
+}
+
+// overflow returns a driver whose limit the pod would pass, and by what count.
+func (t *attachTrial) overflow() (driver string, volumes int) {
 	total, added := map[string]int{}, map[attachment]bool{}
 	for a, uses := range t.uses {
 		if uses > 0 || t.kept[a] {
@@ -164,8 +185,8 @@ func (t *attachTrial) passes() bool {
 		}
 		added[a] = true
 		if total[a.driver]++; over(t.node, a.driver, total[a.driver]) {
-			return false
+			return a.driver, total[a.driver]
 		}
 	}
-	return true
+	return "", 0
 }

@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -24,7 +25,7 @@ func filterVolumeRestrictions(p *Plan) {
 		}
 		claim := p.claim(use.Name)
 		if claim == nil {
-			p.veto(VolumeRestrictions, notFound("persistentvolumeclaim", use.Name))
+			p.vetoClaim(VolumeRestrictions, use.Name, notFound("persistentvolumeclaim", use.Name))
 			return
 		}
 		if slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteOncePod) && !slices.Contains(exclusive, use.Name) {
@@ -63,6 +64,12 @@ func (p *Plan) avoidDiskConflicts() {
 		return false
 	}
 	c := &Clause{Rule: VolumeRestrictions, Reason: "node(s) had no available disk", Fails: p.newSet(), try: p.alone(clashes)}
+	c.describe = func() []Condition {
+		users := p.clashing(clashes)
+		return only(Condition{Path: "spec.volumes", Text: "no other user of its disks", Blockers: users, Fact: func(n cluster.NodeID) string {
+			return "one of its disks is in use by " + listPods(users(n))
+		}})
+	}
 	c.refresh = func() {
 		clear(c.Fails)
 		for _, other := range p.s.ShapesWithDisks() {
@@ -102,6 +109,20 @@ func (p *Plan) awaitExclusiveClaims(names []string, held int64) {
 		if clear(c.Fails); held > 0 {
 			copy(c.Fails, p.all)
 		}
+	}
+	c.describe = func() []Condition {
+		var holders []*cluster.Pod
+		for _, name := range names {
+			for _, shape := range p.s.ShapesClaiming(p.shape.Namespace, name) {
+				holders = append(holders, p.podsOf(slices.Values([]*cluster.Shape{shape}), p.all.Has)...)
+			}
+		}
+		holders = byPath(holders)
+		return only(Condition{
+			Path: p.claimPath(names[0]), Text: "sole use of claim " + strings.Join(names, " and "),
+			Fact:     always("the claim is ReadWriteOncePod and held by " + listPods(holders)),
+			Blockers: func(cluster.NodeID) []*cluster.Pod { return holders },
+		})
 	}
 	c.try = func(cluster.NodeID) trial {
 		return &slack{-held, func(pod *cluster.Pod) (uses int64) {

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -27,12 +28,12 @@ func filterVolumeZones(p *Plan) {
 		}
 		volume, problem := p.volumeBehind(use.Name)
 		if problem != "" {
-			p.veto(VolumeZone, problem)
+			p.vetoClaim(VolumeZone, use.Name, problem)
 			return
 		}
 		for _, label := range zoneLabels {
 			if volume != nil && volume.Labels[label.key] != "" {
-				p.requireZone(label.key, label.successor, strings.Split(volume.Labels[label.key], "__"))
+				p.requireZone(use.Name, volume, label.key, label.successor)
 			}
 		}
 	}
@@ -62,7 +63,8 @@ func (p *Plan) volumeBehind(name string) (volume *corev1.PersistentVolume, probl
 	return nil, problem
 }
 
-func (p *Plan) requireZone(key, successor string, zones []string) {
+func (p *Plan) requireZone(claim string, volume *corev1.PersistentVolume, key, successor string) {
+	zones := strings.Split(volume.Labels[key], "__")
 	if slices.Contains(zones, "") {
 		return // a malformed list is ignored
 	}
@@ -74,5 +76,9 @@ func (p *Plan) requireZone(key, successor string, zones []string) {
 	p.s.Topology(key).Nodes.RemoveFrom(bySuccessor)
 	fails.Subtract(bySuccessor)
 	fails.Subtract(p.labelled(key, corev1.NodeSelectorOpIn, zones...))
-	p.add(&Clause{Rule: VolumeZone, Reason: "node(s) had no available volume zone", Fails: fails})
+	p.add(&Clause{Rule: VolumeZone, Reason: "node(s) had no available volume zone", Fails: fails, describe: func() []Condition {
+		return only(Condition{Path: p.claimPath(claim), Text: "the zone of volume " + volume.Name, Fact: func(n cluster.NodeID) string {
+			return fmt.Sprintf("volume %s is in %s, and the node %s", volume.Name, strings.Join(zones, " and "), p.labelFact(successor)(n))
+		}})
+	}})
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/berthproject/berth/engine/internal/admit"
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/rules"
@@ -70,17 +72,29 @@ type Attempt struct {
 	// Chosen is the node of a pod that is Placed or Preempts.
 	Chosen cluster.NodeID
 
+	// View is the cluster that the pod met, until the batch goes on.
+	View *cluster.Snapshot
+	// Refusal is set if the pod is Rejected.
+	Refusal *admit.Refusal
+
+	batch   *Batch
 	recipe  *recipe
 	victims []*cluster.Pod
 	// ineligible says that the pod may not preempt, which leaves its nomination be.
 	ineligible bool
 }
 
+// Admitted returns the pod as admission left it, without its name.
+func (a *Attempt) Admitted() *corev1.Pod { return a.recipe.Pod }
+
+// Shape returns the pod's shape. It is nil if the pod was refused before its quotas.
+func (a *Attempt) Shape() *cluster.Shape { return a.recipe.shape }
+
 // Decide decides one pod, after creating its claims. Commit makes the result
 // count for the next.
 func (b *Batch) Decide(pod *workload.Pod) *Attempt {
 	r := b.recipeFor(pod)
-	a := &Attempt{recipe: r, Decision: Decision{
+	a := &Attempt{View: b.s, batch: b, recipe: r, Decision: Decision{
 		Pod: pod.Path(), Workload: pod.Source,
 		QOSClass: r.qos, Injected: r.Injected, Warnings: r.Warnings, Unmodelled: r.Unmodelled,
 	}}
@@ -90,7 +104,7 @@ func (b *Batch) Decide(pod *workload.Pod) *Attempt {
 	}
 	switch spec := &r.Pod.Spec; {
 	case refusal != nil:
-		a.Outcome, a.Message = Rejected, refusal.Message(pod.Name)
+		a.Outcome, a.Message, a.Refusal = Rejected, refusal.Message(pod.Name), refusal
 	case r.profile == nil:
 		a.Outcome, a.Message = NoScheduler, fmt.Sprintf("no scheduler profile is named %q", spec.SchedulerName)
 	case r.profile.Gates && len(spec.SchedulingGates) > 0:
@@ -113,7 +127,7 @@ func (b *Batch) Decide(pod *workload.Pod) *Attempt {
 
 // refusal finishes admission with the checks that differ between replicas.
 func (b *Batch) refusal(pod *workload.Pod, r *recipe) *admit.Refusal {
-	if r.trusted || r.Refusal != nil {
+	if b.options.Admitted || r.trusted && !pod.Copy || r.Refusal != nil {
 		return r.Refusal
 	}
 	if err := validate.Name(pod.Name); err != nil {

@@ -32,11 +32,38 @@ func (b *Batch) preempt(a *Attempt) {
 		return
 	}
 
-	var best *candidate
-	counts := rules.Tally(nil, rules.ReasonCount{Reason: notHelpful, Nodes: a.Considered - curable.Len()})
+	best, counts := b.bestCandidate(a, curable)
+	if best == nil {
+		a.PreemptionMessage = rules.Unavailable(a.Considered, counts)
+		return
+	}
+	a.Outcome, a.Chosen, a.victims = Preempts, best.node, best.victims
+	a.Preemption = &Preemption{Node: b.s.Node(best.node).Name}
+	for _, victim := range best.victims {
+		a.Preemption.Victims = append(a.Preemption.Victims, victim.Path)
+	}
+}
+
+// Eviction returns the pods of lower priority that would make room, also for a
+// pod that may not evict them itself. It returns nil if none would.
+func (a *Attempt) Eviction() (node string, victims []*cluster.Pod) {
+	if a.Outcome == Preempts {
+		return a.Preemption.Node, a.victims
+	}
+	if a.ineligible || !a.recipe.profile.Preempts {
+		if best, _ := a.batch.bestCandidate(a, a.Plan.Curable()); best != nil {
+			return a.View.Node(best.node).Name, best.victims
+		}
+	}
+	return "", nil
+}
+
+// bestCandidate returns nil if no node will do, and counts why each will not.
+func (b *Batch) bestCandidate(a *Attempt, curable cluster.NodeSet) (best *candidate, counts []rules.ReasonCount) {
+	priority := a.recipe.shape.Priority
+	counts = rules.Tally(nil, rules.ReasonCount{Reason: notHelpful, Nodes: a.Considered - curable.Len()})
 	if !b.s.RunsBelow(priority) {
-		counts = rules.Tally(counts, rules.ReasonCount{Reason: noVictims, Nodes: curable.Len()})
-		clear(curable)
+		return nil, rules.Tally(counts, rules.ReasonCount{Reason: noVictims, Nodes: curable.Len()})
 	}
 	budgets := newBudgets(b.s)
 	for n := range curable.All() {
@@ -48,15 +75,7 @@ func (b *Batch) preempt(a *Attempt) {
 			best = c
 		}
 	}
-	if best == nil {
-		a.PreemptionMessage = rules.Unavailable(a.Considered, counts)
-		return
-	}
-	a.Outcome, a.Chosen, a.victims = Preempts, best.node, best.victims
-	a.Preemption = &Preemption{Node: b.s.Node(best.node).Name}
-	for _, victim := range best.victims {
-		a.Preemption.Victims = append(a.Preemption.Victims, victim.Path)
-	}
+	return best, counts
 }
 
 type candidate struct {

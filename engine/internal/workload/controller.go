@@ -18,6 +18,7 @@ type controller struct {
 	*expander
 	object manifest.Object
 	before manifest.Object // its version in the inventory, or nil
+	edited bool
 }
 
 // digest identifies a template. It leaves out what Kubernetes and kubectl add to
@@ -96,6 +97,9 @@ func (c *controller) resume(pending *cluster.Pod) Pod {
 // fill returns the pods that bring a controller up to a number of replicas. Its
 // pending pods come first, unless a changed template replaces them.
 func (c *controller) fill(wanted int, m members, changed bool, template *corev1.Pod) ([]Pod, error) {
+	if c.replacing {
+		return c.invent(c.object.GetName(), template, 1)
+	}
 	c.noteRunning(m.running, wanted, changed)
 	var pods []Pod
 	var spare []*cluster.Pod

@@ -97,3 +97,20 @@ func pinnedTo(template *corev1.Pod, node string) *corev1.Pod {
 	}
 	return pod
 }
+
+// DaemonPods returns the pods that a node would get from the DaemonSets, if it
+// were added.
+func DaemonPods(s *cluster.Snapshot, node *corev1.Node) (pods []*corev1.Pod) {
+	alone := new(cluster.Snapshot).Fork()
+	alone.PutObject(node)
+	for set := range cluster.List[*appsv1.DaemonSet](s, "") {
+		c := &controller{object: set}
+		pod := c.newPod(c.asOwner("apps/v1"), nil)
+		tolerateNodeConditions(&pod.Spec)
+		if !rules.Compile(alone.View(), rules.DaemonSetProfile, pod, s.ShapeOf(pod)).Filter("", nil).Empty() {
+			pod.Name, pod.Spec.NodeName = set.Name+"-"+node.Name, node.Name
+			pods = append(pods, pod)
+		}
+	}
+	return pods
+}

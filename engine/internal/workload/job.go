@@ -58,7 +58,7 @@ func (c *controller) jobPods(name, uid string, spec *batchv1.JobSpec, status *ba
 	template := c.newPod(owner, labels)
 	wanted := concurrency(spec, status.Succeeded, int32(m.running+len(m.pending)))
 	// A Job's template cannot change, and its stored form has more labels.
-	pods, err := c.fill(c.wanted(wanted), m, false, template)
+	pods, err := c.fill(c.wanted(wanted), m, c.edited, template)
 	if spec.CompletionMode == nil || *spec.CompletionMode != batchv1.IndexedCompletion {
 		return pods, err
 	}

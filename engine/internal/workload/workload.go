@@ -33,6 +33,8 @@ type Pod struct {
 	Source manifest.Key
 	// Claims are the claims that its StatefulSet would create, if they are missing.
 	Claims []*corev1.PersistentVolumeClaim
+	// Copy says that it is a new pod, even if its template was admitted.
+	Copy bool
 }
 
 // Path returns "namespace/name".
@@ -43,6 +45,8 @@ type Subject struct {
 	Object manifest.Object
 	// Stored says that it comes from the inventory, not from a manifest.
 	Stored bool
+	// Edited says that a fix has changed it, so that its pending pods are replaced.
+	Edited bool
 }
 
 // Is reports whether an object is or makes pods.
@@ -57,6 +61,8 @@ type expander struct {
 	replicas *int32
 	names    map[string]bool // paths of the pods so far
 	notes    []string
+	// replacing asks a controller for one new pod, however many it has.
+	replacing bool
 }
 
 // Expand returns the pods to place, in order, and notes on how it took the
@@ -89,7 +95,7 @@ func (e *expander) expand(subject Subject) ([]Pod, error) {
 	}
 	before := e.s.Object(manifest.KeyOf(subject.Object))
 	e.fork.PutObject(subject.Object)
-	c := &controller{expander: e, object: subject.Object, before: before}
+	c := &controller{expander: e, object: subject.Object, before: before, edited: subject.Edited}
 	switch o := subject.Object.(type) {
 	case *appsv1.Deployment:
 		return c.deployment(o)
@@ -119,7 +125,11 @@ func (e *expander) pod(pod *corev1.Pod, stored bool) ([]Pod, error) {
 	}
 	e.fork.DeletePod(pod.Namespace + "/" + pod.Name)
 	if e.replicas != nil {
-		return e.invent(pod.Name, pod, int(*e.replicas))
+		copies, err := e.invent(pod.Name, pod, int(*e.replicas))
+		for i := 1; i < len(copies); i++ { // the first takes the place of the original
+			copies[i].Copy = true
+		}
+		return copies, err
 	}
 	return []Pod{e.named(pod.Name, pod)}, e.roomFor(0)
 }

@@ -83,7 +83,8 @@ type ApplyRequest struct {
 	// When set, the call fails with ABORTED unless this is the latest revision.
 	// An empty inventory is at revision 0.
 	ExpectedRevision *uint64 `protobuf:"varint,2,opt,name=expected_revision,json=expectedRevision,proto3,oneof" json:"expected_revision,omitempty"`
-	// Who is making the change, as recorded in the history.
+	// Who is making the change, as recorded in the history. More than 1,024 bytes
+	// is INVALID_ARGUMENT.
 	Actor         string `protobuf:"bytes,3,opt,name=actor,proto3" json:"actor,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

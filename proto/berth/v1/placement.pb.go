@@ -359,12 +359,19 @@ type ExplainRequest struct {
 	CandidateNodes []string `protobuf:"bytes,4,rep,name=candidate_nodes,json=candidateNodes,proto3" json:"candidate_nodes,omitempty"`
 	// As in ScheduleRequest.
 	Admitted bool `protobuf:"varint,5,opt,name=admitted,proto3" json:"admitted,omitempty"`
-	// List every node, not only the first 10.
+	// List every node and group, not only the first 10 of each.
 	AllNodes bool `protobuf:"varint,6,opt,name=all_nodes,json=allNodes,proto3" json:"all_nodes,omitempty"`
 	// As in ScheduleRequest.
 	SchedulerConfig *Manifest `protobuf:"bytes,7,opt,name=scheduler_config,json=schedulerConfig,proto3" json:"scheduler_config,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// List only this node, and the chosen one. An unknown one is NOT_FOUND.
+	Node string `protobuf:"bytes,8,opt,name=node,proto3" json:"node,omitempty"`
+	// Explain the inventory's pending pods instead of a workload.
+	Pending *PendingPods `protobuf:"bytes,9,opt,name=pending,proto3" json:"pending,omitempty"`
+	// Replace names and labels with consistent stand-ins, and leave out patches,
+	// changes, commands and the report.
+	Redact        bool `protobuf:"varint,10,opt,name=redact,proto3" json:"redact,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ExplainRequest) Reset() {
@@ -446,6 +453,73 @@ func (x *ExplainRequest) GetSchedulerConfig() *Manifest {
 	return nil
 }
 
+func (x *ExplainRequest) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *ExplainRequest) GetPending() *PendingPods {
+	if x != nil {
+		return x.Pending
+	}
+	return nil
+}
+
+func (x *ExplainRequest) GetRedact() bool {
+	if x != nil {
+		return x.Redact
+	}
+	return false
+}
+
+// PendingPods selects pods that wait for a node.
+type PendingPods struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Only this namespace. Unset means all.
+	Namespace     string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PendingPods) Reset() {
+	*x = PendingPods{}
+	mi := &file_berth_v1_placement_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PendingPods) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PendingPods) ProtoMessage() {}
+
+func (x *PendingPods) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_placement_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PendingPods.ProtoReflect.Descriptor instead.
+func (*PendingPods) Descriptor() ([]byte, []int) {
+	return file_berth_v1_placement_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *PendingPods) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
 // ExplainResponse is the result of Explain.
 type ExplainResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -461,14 +535,36 @@ type ExplainResponse struct {
 	// As in ScheduleResponse.
 	Notes []string `protobuf:"bytes,5,rep,name=notes,proto3" json:"notes,omitempty"`
 	// As in ScheduleResponse.
-	UnknownNodes  []string `protobuf:"bytes,6,rep,name=unknown_nodes,json=unknownNodes,proto3" json:"unknown_nodes,omitempty"`
+	UnknownNodes []string `protobuf:"bytes,6,rep,name=unknown_nodes,json=unknownNodes,proto3" json:"unknown_nodes,omitempty"`
+	// The gist, in one sentence for people.
+	Summary string `protobuf:"bytes,7,opt,name=summary,proto3" json:"summary,omitempty"`
+	// The clauses in kube-scheduler's order, less those that the cluster imposes
+	// and every node passes.
+	Funnel []*FunnelStep `protobuf:"bytes,8,rep,name=funnel,proto3" json:"funnel,omitempty"`
+	// When no node fits: up to five conflicts, smallest first.
+	Conflicts []*Conflict `protobuf:"bytes,9,rep,name=conflicts,proto3" json:"conflicts,omitempty"`
+	// When the pod is not placed: up to five fixes, smallest first.
+	Fixes []*Fix `protobuf:"bytes,10,rep,name=fixes,proto3" json:"fixes,omitempty"`
+	// Whether adding a node would help.
+	MoreNodes MoreNodes `protobuf:"varint,11,opt,name=more_nodes,json=moreNodes,proto3,enum=berth.v1.MoreNodes" json:"more_nodes,omitempty"`
+	// The nodes that do not fit, grouped by what they fail, nearest misses first.
+	NodeGroups []*NodeGroup `protobuf:"bytes,12,rep,name=node_groups,json=nodeGroups,proto3" json:"node_groups,omitempty"`
+	// Each bound that a search reached, so that there may be more to find.
+	Limits []string `protobuf:"bytes,13,rep,name=limits,proto3" json:"limits,omitempty"`
+	// How many pods the workload has to place.
+	Pods int32 `protobuf:"varint,14,opt,name=pods,proto3" json:"pods,omitempty"`
+	// How many are placed before this one; all of them if it is placed.
+	PlacedPods int32 `protobuf:"varint,15,opt,name=placed_pods,json=placedPods,proto3" json:"placed_pods,omitempty"`
+	// The answer for pending pods, largest group first. Only revision and report
+	// are set beside it.
+	Pending       []*PendingGroup `protobuf:"bytes,16,rep,name=pending,proto3" json:"pending,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ExplainResponse) Reset() {
 	*x = ExplainResponse{}
-	mi := &file_berth_v1_placement_proto_msgTypes[4]
+	mi := &file_berth_v1_placement_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -480,7 +576,7 @@ func (x *ExplainResponse) String() string {
 func (*ExplainResponse) ProtoMessage() {}
 
 func (x *ExplainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_placement_proto_msgTypes[4]
+	mi := &file_berth_v1_placement_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -493,7 +589,7 @@ func (x *ExplainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainResponse.ProtoReflect.Descriptor instead.
 func (*ExplainResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_placement_proto_rawDescGZIP(), []int{4}
+	return file_berth_v1_placement_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ExplainResponse) GetRevision() uint64 {
@@ -538,6 +634,141 @@ func (x *ExplainResponse) GetUnknownNodes() []string {
 	return nil
 }
 
+func (x *ExplainResponse) GetSummary() string {
+	if x != nil {
+		return x.Summary
+	}
+	return ""
+}
+
+func (x *ExplainResponse) GetFunnel() []*FunnelStep {
+	if x != nil {
+		return x.Funnel
+	}
+	return nil
+}
+
+func (x *ExplainResponse) GetConflicts() []*Conflict {
+	if x != nil {
+		return x.Conflicts
+	}
+	return nil
+}
+
+func (x *ExplainResponse) GetFixes() []*Fix {
+	if x != nil {
+		return x.Fixes
+	}
+	return nil
+}
+
+func (x *ExplainResponse) GetMoreNodes() MoreNodes {
+	if x != nil {
+		return x.MoreNodes
+	}
+	return MoreNodes_MORE_NODES_UNSPECIFIED
+}
+
+func (x *ExplainResponse) GetNodeGroups() []*NodeGroup {
+	if x != nil {
+		return x.NodeGroups
+	}
+	return nil
+}
+
+func (x *ExplainResponse) GetLimits() []string {
+	if x != nil {
+		return x.Limits
+	}
+	return nil
+}
+
+func (x *ExplainResponse) GetPods() int32 {
+	if x != nil {
+		return x.Pods
+	}
+	return 0
+}
+
+func (x *ExplainResponse) GetPlacedPods() int32 {
+	if x != nil {
+		return x.PlacedPods
+	}
+	return 0
+}
+
+func (x *ExplainResponse) GetPending() []*PendingGroup {
+	if x != nil {
+		return x.Pending
+	}
+	return nil
+}
+
+// PendingGroup is the pending pods of one workload that wait for one cause. Each
+// pod is decided by itself, as if it were next.
+type PendingGroup struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The topmost controller in the inventory, or the pod, as "Kind/namespace/name".
+	Workload string `protobuf:"bytes,1,opt,name=workload,proto3" json:"workload,omitempty"`
+	// The pods, as "namespace/name".
+	Pods []string `protobuf:"bytes,2,rep,name=pods,proto3" json:"pods,omitempty"`
+	// The explanation of the first.
+	Explanation   *ExplainResponse `protobuf:"bytes,3,opt,name=explanation,proto3" json:"explanation,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PendingGroup) Reset() {
+	*x = PendingGroup{}
+	mi := &file_berth_v1_placement_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PendingGroup) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PendingGroup) ProtoMessage() {}
+
+func (x *PendingGroup) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_placement_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PendingGroup.ProtoReflect.Descriptor instead.
+func (*PendingGroup) Descriptor() ([]byte, []int) {
+	return file_berth_v1_placement_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *PendingGroup) GetWorkload() string {
+	if x != nil {
+		return x.Workload
+	}
+	return ""
+}
+
+func (x *PendingGroup) GetPods() []string {
+	if x != nil {
+		return x.Pods
+	}
+	return nil
+}
+
+func (x *PendingGroup) GetExplanation() *ExplainResponse {
+	if x != nil {
+		return x.Explanation
+	}
+	return nil
+}
+
 // Decision is what would become of one pod.
 type Decision struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -578,7 +809,7 @@ type Decision struct {
 
 func (x *Decision) Reset() {
 	*x = Decision{}
-	mi := &file_berth_v1_placement_proto_msgTypes[5]
+	mi := &file_berth_v1_placement_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -590,7 +821,7 @@ func (x *Decision) String() string {
 func (*Decision) ProtoMessage() {}
 
 func (x *Decision) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_placement_proto_msgTypes[5]
+	mi := &file_berth_v1_placement_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -603,7 +834,7 @@ func (x *Decision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Decision.ProtoReflect.Descriptor instead.
 func (*Decision) Descriptor() ([]byte, []int) {
-	return file_berth_v1_placement_proto_rawDescGZIP(), []int{5}
+	return file_berth_v1_placement_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Decision) GetPod() string {
@@ -719,7 +950,7 @@ type Injection struct {
 
 func (x *Injection) Reset() {
 	*x = Injection{}
-	mi := &file_berth_v1_placement_proto_msgTypes[6]
+	mi := &file_berth_v1_placement_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -731,7 +962,7 @@ func (x *Injection) String() string {
 func (*Injection) ProtoMessage() {}
 
 func (x *Injection) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_placement_proto_msgTypes[6]
+	mi := &file_berth_v1_placement_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -744,7 +975,7 @@ func (x *Injection) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Injection.ProtoReflect.Descriptor instead.
 func (*Injection) Descriptor() ([]byte, []int) {
-	return file_berth_v1_placement_proto_rawDescGZIP(), []int{6}
+	return file_berth_v1_placement_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Injection) GetBy() string {
@@ -781,7 +1012,7 @@ type Preemption struct {
 
 func (x *Preemption) Reset() {
 	*x = Preemption{}
-	mi := &file_berth_v1_placement_proto_msgTypes[7]
+	mi := &file_berth_v1_placement_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -793,7 +1024,7 @@ func (x *Preemption) String() string {
 func (*Preemption) ProtoMessage() {}
 
 func (x *Preemption) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_placement_proto_msgTypes[7]
+	mi := &file_berth_v1_placement_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -806,7 +1037,7 @@ func (x *Preemption) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Preemption.ProtoReflect.Descriptor instead.
 func (*Preemption) Descriptor() ([]byte, []int) {
-	return file_berth_v1_placement_proto_rawDescGZIP(), []int{7}
+	return file_berth_v1_placement_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Preemption) GetNode() string {
@@ -838,7 +1069,7 @@ type ReasonCount struct {
 
 func (x *ReasonCount) Reset() {
 	*x = ReasonCount{}
-	mi := &file_berth_v1_placement_proto_msgTypes[8]
+	mi := &file_berth_v1_placement_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -850,7 +1081,7 @@ func (x *ReasonCount) String() string {
 func (*ReasonCount) ProtoMessage() {}
 
 func (x *ReasonCount) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_placement_proto_msgTypes[8]
+	mi := &file_berth_v1_placement_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -863,7 +1094,7 @@ func (x *ReasonCount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReasonCount.ProtoReflect.Descriptor instead.
 func (*ReasonCount) Descriptor() ([]byte, []int) {
-	return file_berth_v1_placement_proto_rawDescGZIP(), []int{8}
+	return file_berth_v1_placement_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ReasonCount) GetRule() string {
@@ -887,140 +1118,11 @@ func (x *ReasonCount) GetNodes() int32 {
 	return 0
 }
 
-// NodeVerdict is how one node fares for one pod.
-type NodeVerdict struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// The node.
-	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// The sum of its scores. Zero if it does not fit.
-	Total int32 `protobuf:"varint,2,opt,name=total,proto3" json:"total,omitempty"`
-	// Weighted scores by plugin name, also when only one node fits. Plugins that
-	// have nothing to say about this pod are left out.
-	Scores map[string]int32 `protobuf:"bytes,3,rep,name=scores,proto3" json:"scores,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
-	// Every rule that it fails. The one that kube-scheduler reports comes first.
-	Rejections    []*Rejection `protobuf:"bytes,4,rep,name=rejections,proto3" json:"rejections,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *NodeVerdict) Reset() {
-	*x = NodeVerdict{}
-	mi := &file_berth_v1_placement_proto_msgTypes[9]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *NodeVerdict) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*NodeVerdict) ProtoMessage() {}
-
-func (x *NodeVerdict) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_placement_proto_msgTypes[9]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use NodeVerdict.ProtoReflect.Descriptor instead.
-func (*NodeVerdict) Descriptor() ([]byte, []int) {
-	return file_berth_v1_placement_proto_rawDescGZIP(), []int{9}
-}
-
-func (x *NodeVerdict) GetName() string {
-	if x != nil {
-		return x.Name
-	}
-	return ""
-}
-
-func (x *NodeVerdict) GetTotal() int32 {
-	if x != nil {
-		return x.Total
-	}
-	return 0
-}
-
-func (x *NodeVerdict) GetScores() map[string]int32 {
-	if x != nil {
-		return x.Scores
-	}
-	return nil
-}
-
-func (x *NodeVerdict) GetRejections() []*Rejection {
-	if x != nil {
-		return x.Rejections
-	}
-	return nil
-}
-
-// Rejection is one rule's objection to one node.
-type Rejection struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// The rule, by kube-scheduler's plugin name.
-	Rule string `protobuf:"bytes,1,opt,name=rule,proto3" json:"rule,omitempty"`
-	// kube-scheduler's texts.
-	Reasons       []string `protobuf:"bytes,2,rep,name=reasons,proto3" json:"reasons,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Rejection) Reset() {
-	*x = Rejection{}
-	mi := &file_berth_v1_placement_proto_msgTypes[10]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Rejection) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Rejection) ProtoMessage() {}
-
-func (x *Rejection) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_placement_proto_msgTypes[10]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Rejection.ProtoReflect.Descriptor instead.
-func (*Rejection) Descriptor() ([]byte, []int) {
-	return file_berth_v1_placement_proto_rawDescGZIP(), []int{10}
-}
-
-func (x *Rejection) GetRule() string {
-	if x != nil {
-		return x.Rule
-	}
-	return ""
-}
-
-func (x *Rejection) GetReasons() []string {
-	if x != nil {
-		return x.Reasons
-	}
-	return nil
-}
-
 var File_berth_v1_placement_proto protoreflect.FileDescriptor
 
 const file_berth_v1_placement_proto_rawDesc = "" +
 	"\n" +
-	"\x18berth/v1/placement.proto\x12\bberth.v1\x1a\x16berth/v1/objects.proto\"\x99\x01\n" +
+	"\x18berth/v1/placement.proto\x12\bberth.v1\x1a\x1aberth/v1/explanation.proto\x1a\x16berth/v1/objects.proto\"\x99\x01\n" +
 	"\bWorkload\x120\n" +
 	"\tmanifests\x18\x01 \x03(\v2\x12.berth.v1.ManifestR\tmanifests\x12-\n" +
 	"\aobjects\x18\x02 \x03(\v2\x13.berth.v1.ObjectRefR\aobjects\x12\x1f\n" +
@@ -1039,7 +1141,7 @@ const file_berth_v1_placement_proto_rawDesc = "" +
 	"\tdecisions\x18\x02 \x03(\v2\x12.berth.v1.DecisionR\tdecisions\x12,\n" +
 	"\x06report\x18\x03 \x01(\v2\x14.berth.v1.ReadReportR\x06report\x12\x14\n" +
 	"\x05notes\x18\x04 \x03(\tR\x05notes\x12#\n" +
-	"\runknown_nodes\x18\x05 \x03(\tR\funknownNodes\"\x9f\x02\n" +
+	"\runknown_nodes\x18\x05 \x03(\tR\funknownNodes\"\xfc\x02\n" +
 	"\x0eExplainRequest\x12\"\n" +
 	"\x04view\x18\x01 \x01(\v2\x0e.berth.v1.ViewR\x04view\x12.\n" +
 	"\bworkload\x18\x02 \x01(\v2\x12.berth.v1.WorkloadR\bworkload\x12\x18\n" +
@@ -1047,14 +1149,38 @@ const file_berth_v1_placement_proto_rawDesc = "" +
 	"\x0fcandidate_nodes\x18\x04 \x03(\tR\x0ecandidateNodes\x12\x1a\n" +
 	"\badmitted\x18\x05 \x01(\bR\badmitted\x12\x1b\n" +
 	"\tall_nodes\x18\x06 \x01(\bR\ballNodes\x12=\n" +
-	"\x10scheduler_config\x18\a \x01(\v2\x12.berth.v1.ManifestR\x0fschedulerConfig\"\xf3\x01\n" +
+	"\x10scheduler_config\x18\a \x01(\v2\x12.berth.v1.ManifestR\x0fschedulerConfig\x12\x12\n" +
+	"\x04node\x18\b \x01(\tR\x04node\x12/\n" +
+	"\apending\x18\t \x01(\v2\x15.berth.v1.PendingPodsR\apending\x12\x16\n" +
+	"\x06redact\x18\n" +
+	" \x01(\bR\x06redact\"+\n" +
+	"\vPendingPods\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"\xfb\x04\n" +
 	"\x0fExplainResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12.\n" +
 	"\bdecision\x18\x02 \x01(\v2\x12.berth.v1.DecisionR\bdecision\x12+\n" +
 	"\x05nodes\x18\x03 \x03(\v2\x15.berth.v1.NodeVerdictR\x05nodes\x12,\n" +
 	"\x06report\x18\x04 \x01(\v2\x14.berth.v1.ReadReportR\x06report\x12\x14\n" +
 	"\x05notes\x18\x05 \x03(\tR\x05notes\x12#\n" +
-	"\runknown_nodes\x18\x06 \x03(\tR\funknownNodes\"\x85\x04\n" +
+	"\runknown_nodes\x18\x06 \x03(\tR\funknownNodes\x12\x18\n" +
+	"\asummary\x18\a \x01(\tR\asummary\x12,\n" +
+	"\x06funnel\x18\b \x03(\v2\x14.berth.v1.FunnelStepR\x06funnel\x120\n" +
+	"\tconflicts\x18\t \x03(\v2\x12.berth.v1.ConflictR\tconflicts\x12#\n" +
+	"\x05fixes\x18\n" +
+	" \x03(\v2\r.berth.v1.FixR\x05fixes\x122\n" +
+	"\n" +
+	"more_nodes\x18\v \x01(\x0e2\x13.berth.v1.MoreNodesR\tmoreNodes\x124\n" +
+	"\vnode_groups\x18\f \x03(\v2\x13.berth.v1.NodeGroupR\n" +
+	"nodeGroups\x12\x16\n" +
+	"\x06limits\x18\r \x03(\tR\x06limits\x12\x12\n" +
+	"\x04pods\x18\x0e \x01(\x05R\x04pods\x12\x1f\n" +
+	"\vplaced_pods\x18\x0f \x01(\x05R\n" +
+	"placedPods\x120\n" +
+	"\apending\x18\x10 \x03(\v2\x16.berth.v1.PendingGroupR\apending\"{\n" +
+	"\fPendingGroup\x12\x1a\n" +
+	"\bworkload\x18\x01 \x01(\tR\bworkload\x12\x12\n" +
+	"\x04pods\x18\x02 \x03(\tR\x04pods\x12;\n" +
+	"\vexplanation\x18\x03 \x01(\v2\x19.berth.v1.ExplainResponseR\vexplanation\"\x85\x04\n" +
 	"\bDecision\x12\x10\n" +
 	"\x03pod\x18\x01 \x01(\tR\x03pod\x12+\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x11.berth.v1.OutcomeR\aoutcome\x12\x12\n" +
@@ -1086,20 +1212,7 @@ const file_berth_v1_placement_proto_rawDesc = "" +
 	"\vReasonCount\x12\x12\n" +
 	"\x04rule\x18\x01 \x01(\tR\x04rule\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x14\n" +
-	"\x05nodes\x18\x03 \x01(\x05R\x05nodes\"\xe2\x01\n" +
-	"\vNodeVerdict\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
-	"\x05total\x18\x02 \x01(\x05R\x05total\x129\n" +
-	"\x06scores\x18\x03 \x03(\v2!.berth.v1.NodeVerdict.ScoresEntryR\x06scores\x123\n" +
-	"\n" +
-	"rejections\x18\x04 \x03(\v2\x13.berth.v1.RejectionR\n" +
-	"rejections\x1a9\n" +
-	"\vScoresEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"9\n" +
-	"\tRejection\x12\x12\n" +
-	"\x04rule\x18\x01 \x01(\tR\x04rule\x12\x18\n" +
-	"\areasons\x18\x02 \x03(\tR\areasons*\xc1\x01\n" +
+	"\x05nodes\x18\x03 \x01(\x05R\x05nodes*\xc1\x01\n" +
 	"\aOutcome\x12\x17\n" +
 	"\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eOUTCOME_PLACED\x10\x01\x12\x19\n" +
@@ -1126,55 +1239,66 @@ func file_berth_v1_placement_proto_rawDescGZIP() []byte {
 }
 
 var file_berth_v1_placement_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_berth_v1_placement_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_berth_v1_placement_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_berth_v1_placement_proto_goTypes = []any{
 	(Outcome)(0),             // 0: berth.v1.Outcome
 	(*Workload)(nil),         // 1: berth.v1.Workload
 	(*ScheduleRequest)(nil),  // 2: berth.v1.ScheduleRequest
 	(*ScheduleResponse)(nil), // 3: berth.v1.ScheduleResponse
 	(*ExplainRequest)(nil),   // 4: berth.v1.ExplainRequest
-	(*ExplainResponse)(nil),  // 5: berth.v1.ExplainResponse
-	(*Decision)(nil),         // 6: berth.v1.Decision
-	(*Injection)(nil),        // 7: berth.v1.Injection
-	(*Preemption)(nil),       // 8: berth.v1.Preemption
-	(*ReasonCount)(nil),      // 9: berth.v1.ReasonCount
-	(*NodeVerdict)(nil),      // 10: berth.v1.NodeVerdict
-	(*Rejection)(nil),        // 11: berth.v1.Rejection
-	nil,                      // 12: berth.v1.NodeVerdict.ScoresEntry
-	(*Manifest)(nil),         // 13: berth.v1.Manifest
-	(*ObjectRef)(nil),        // 14: berth.v1.ObjectRef
-	(*View)(nil),             // 15: berth.v1.View
-	(*ReadReport)(nil),       // 16: berth.v1.ReadReport
+	(*PendingPods)(nil),      // 5: berth.v1.PendingPods
+	(*ExplainResponse)(nil),  // 6: berth.v1.ExplainResponse
+	(*PendingGroup)(nil),     // 7: berth.v1.PendingGroup
+	(*Decision)(nil),         // 8: berth.v1.Decision
+	(*Injection)(nil),        // 9: berth.v1.Injection
+	(*Preemption)(nil),       // 10: berth.v1.Preemption
+	(*ReasonCount)(nil),      // 11: berth.v1.ReasonCount
+	(*Manifest)(nil),         // 12: berth.v1.Manifest
+	(*ObjectRef)(nil),        // 13: berth.v1.ObjectRef
+	(*View)(nil),             // 14: berth.v1.View
+	(*ReadReport)(nil),       // 15: berth.v1.ReadReport
+	(*NodeVerdict)(nil),      // 16: berth.v1.NodeVerdict
+	(*FunnelStep)(nil),       // 17: berth.v1.FunnelStep
+	(*Conflict)(nil),         // 18: berth.v1.Conflict
+	(*Fix)(nil),              // 19: berth.v1.Fix
+	(MoreNodes)(0),           // 20: berth.v1.MoreNodes
+	(*NodeGroup)(nil),        // 21: berth.v1.NodeGroup
 }
 var file_berth_v1_placement_proto_depIdxs = []int32{
-	13, // 0: berth.v1.Workload.manifests:type_name -> berth.v1.Manifest
-	14, // 1: berth.v1.Workload.objects:type_name -> berth.v1.ObjectRef
-	15, // 2: berth.v1.ScheduleRequest.view:type_name -> berth.v1.View
+	12, // 0: berth.v1.Workload.manifests:type_name -> berth.v1.Manifest
+	13, // 1: berth.v1.Workload.objects:type_name -> berth.v1.ObjectRef
+	14, // 2: berth.v1.ScheduleRequest.view:type_name -> berth.v1.View
 	1,  // 3: berth.v1.ScheduleRequest.workload:type_name -> berth.v1.Workload
-	13, // 4: berth.v1.ScheduleRequest.scheduler_config:type_name -> berth.v1.Manifest
-	6,  // 5: berth.v1.ScheduleResponse.decisions:type_name -> berth.v1.Decision
-	16, // 6: berth.v1.ScheduleResponse.report:type_name -> berth.v1.ReadReport
-	15, // 7: berth.v1.ExplainRequest.view:type_name -> berth.v1.View
+	12, // 4: berth.v1.ScheduleRequest.scheduler_config:type_name -> berth.v1.Manifest
+	8,  // 5: berth.v1.ScheduleResponse.decisions:type_name -> berth.v1.Decision
+	15, // 6: berth.v1.ScheduleResponse.report:type_name -> berth.v1.ReadReport
+	14, // 7: berth.v1.ExplainRequest.view:type_name -> berth.v1.View
 	1,  // 8: berth.v1.ExplainRequest.workload:type_name -> berth.v1.Workload
-	13, // 9: berth.v1.ExplainRequest.scheduler_config:type_name -> berth.v1.Manifest
-	6,  // 10: berth.v1.ExplainResponse.decision:type_name -> berth.v1.Decision
-	10, // 11: berth.v1.ExplainResponse.nodes:type_name -> berth.v1.NodeVerdict
-	16, // 12: berth.v1.ExplainResponse.report:type_name -> berth.v1.ReadReport
-	0,  // 13: berth.v1.Decision.outcome:type_name -> berth.v1.Outcome
-	8,  // 14: berth.v1.Decision.preemption:type_name -> berth.v1.Preemption
-	9,  // 15: berth.v1.Decision.reasons:type_name -> berth.v1.ReasonCount
-	7,  // 16: berth.v1.Decision.injected:type_name -> berth.v1.Injection
-	12, // 17: berth.v1.NodeVerdict.scores:type_name -> berth.v1.NodeVerdict.ScoresEntry
-	11, // 18: berth.v1.NodeVerdict.rejections:type_name -> berth.v1.Rejection
-	2,  // 19: berth.v1.PlacementService.Schedule:input_type -> berth.v1.ScheduleRequest
-	4,  // 20: berth.v1.PlacementService.Explain:input_type -> berth.v1.ExplainRequest
-	3,  // 21: berth.v1.PlacementService.Schedule:output_type -> berth.v1.ScheduleResponse
-	5,  // 22: berth.v1.PlacementService.Explain:output_type -> berth.v1.ExplainResponse
-	21, // [21:23] is the sub-list for method output_type
-	19, // [19:21] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	12, // 9: berth.v1.ExplainRequest.scheduler_config:type_name -> berth.v1.Manifest
+	5,  // 10: berth.v1.ExplainRequest.pending:type_name -> berth.v1.PendingPods
+	8,  // 11: berth.v1.ExplainResponse.decision:type_name -> berth.v1.Decision
+	16, // 12: berth.v1.ExplainResponse.nodes:type_name -> berth.v1.NodeVerdict
+	15, // 13: berth.v1.ExplainResponse.report:type_name -> berth.v1.ReadReport
+	17, // 14: berth.v1.ExplainResponse.funnel:type_name -> berth.v1.FunnelStep
+	18, // 15: berth.v1.ExplainResponse.conflicts:type_name -> berth.v1.Conflict
+	19, // 16: berth.v1.ExplainResponse.fixes:type_name -> berth.v1.Fix
+	20, // 17: berth.v1.ExplainResponse.more_nodes:type_name -> berth.v1.MoreNodes
+	21, // 18: berth.v1.ExplainResponse.node_groups:type_name -> berth.v1.NodeGroup
+	7,  // 19: berth.v1.ExplainResponse.pending:type_name -> berth.v1.PendingGroup
+	6,  // 20: berth.v1.PendingGroup.explanation:type_name -> berth.v1.ExplainResponse
+	0,  // 21: berth.v1.Decision.outcome:type_name -> berth.v1.Outcome
+	10, // 22: berth.v1.Decision.preemption:type_name -> berth.v1.Preemption
+	11, // 23: berth.v1.Decision.reasons:type_name -> berth.v1.ReasonCount
+	9,  // 24: berth.v1.Decision.injected:type_name -> berth.v1.Injection
+	2,  // 25: berth.v1.PlacementService.Schedule:input_type -> berth.v1.ScheduleRequest
+	4,  // 26: berth.v1.PlacementService.Explain:input_type -> berth.v1.ExplainRequest
+	3,  // 27: berth.v1.PlacementService.Schedule:output_type -> berth.v1.ScheduleResponse
+	6,  // 28: berth.v1.PlacementService.Explain:output_type -> berth.v1.ExplainResponse
+	27, // [27:29] is the sub-list for method output_type
+	25, // [25:27] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_placement_proto_init() }
@@ -1182,6 +1306,7 @@ func file_berth_v1_placement_proto_init() {
 	if File_berth_v1_placement_proto != nil {
 		return
 	}
+	file_berth_v1_explanation_proto_init()
 	file_berth_v1_objects_proto_init()
 	file_berth_v1_placement_proto_msgTypes[0].OneofWrappers = []any{}
 	type x struct{}
@@ -1190,7 +1315,7 @@ func file_berth_v1_placement_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_placement_proto_rawDesc), len(file_berth_v1_placement_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   12,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -34,7 +34,8 @@ type PlacementServiceClient interface {
 	// priority, then in input order, each pod seeing those before it.
 	Schedule(ctx context.Context, in *ScheduleRequest, opts ...grpc.CallOption) (*ScheduleResponse, error)
 	// Explain decides a workload as Schedule does, and accounts for one decision:
-	// that of the first pod that is not placed, or else of the first pod.
+	// that of the first pod that is not placed, or else of the first pod. For one
+	// that is not placed it finds the smallest conflicts, and fixes.
 	Explain(ctx context.Context, in *ExplainRequest, opts ...grpc.CallOption) (*ExplainResponse, error)
 }
 
@@ -77,7 +78,8 @@ type PlacementServiceServer interface {
 	// priority, then in input order, each pod seeing those before it.
 	Schedule(context.Context, *ScheduleRequest) (*ScheduleResponse, error)
 	// Explain decides a workload as Schedule does, and accounts for one decision:
-	// that of the first pod that is not placed, or else of the first pod.
+	// that of the first pod that is not placed, or else of the first pod. For one
+	// that is not placed it finds the smallest conflicts, and fixes.
 	Explain(context.Context, *ExplainRequest) (*ExplainResponse, error)
 	mustEmbedUnimplementedPlacementServiceServer()
 }

@@ -47,7 +47,8 @@ type PlacementServiceClient interface {
 	// priority, then in input order, each pod seeing those before it.
 	Schedule(context.Context, *v1.ScheduleRequest) (*v1.ScheduleResponse, error)
 	// Explain decides a workload as Schedule does, and accounts for one decision:
-	// that of the first pod that is not placed, or else of the first pod.
+	// that of the first pod that is not placed, or else of the first pod. For one
+	// that is not placed it finds the smallest conflicts, and fixes.
 	Explain(context.Context, *v1.ExplainRequest) (*v1.ExplainResponse, error)
 }
 
@@ -109,7 +110,8 @@ type PlacementServiceHandler interface {
 	// priority, then in input order, each pod seeing those before it.
 	Schedule(context.Context, *v1.ScheduleRequest) (*v1.ScheduleResponse, error)
 	// Explain decides a workload as Schedule does, and accounts for one decision:
-	// that of the first pod that is not placed, or else of the first pod.
+	// that of the first pod that is not placed, or else of the first pod. For one
+	// that is not placed it finds the smallest conflicts, and fixes.
 	Explain(context.Context, *v1.ExplainRequest) (*v1.ExplainResponse, error)
 }
 

@@ -1,0 +1,77 @@
+// Package explain gives an account of one decision, from the conditions of its
+// plan: how many nodes each leaves, which of them cannot hold together, and how
+// each node fares.
+package explain
+
+import (
+	"slices"
+
+	"github.com/berthproject/berth/engine/internal/admit"
+	"github.com/berthproject/berth/engine/internal/rules"
+	"github.com/berthproject/berth/engine/internal/schedule"
+)
+
+// Clause is one condition on a pod's node.
+type Clause struct {
+	Rule rules.Rule
+	Path string // in the submitted object; empty if the cluster imposes it
+	Text string // what a node must have
+}
+
+// Account is why a decision came out as it did.
+type Account struct {
+	// Summary is the gist, in one sentence.
+	Summary string
+	// Nodes that fit come first, the chosen one and then by score; then the
+	// others, nearest misses first.
+	Nodes     []NodeVerdict
+	Groups    []Group
+	Funnel    []Step
+	Conflicts []Conflict
+	// Limits names each bound that a search reached.
+	Limits []string
+}
+
+// Options say how much to list.
+type Options struct {
+	// MaxNodes bounds Nodes and Groups. Zero means no bound.
+	MaxNodes int
+	// Node, if set, is the only node to list besides the chosen one.
+	Node string
+	// Locate turns a path in the pod into one in the submitted object.
+	Locate func(string) string
+}
+
+// subject is a decision under examination.
+type subject struct {
+	*schedule.Attempt
+	Options
+	conditions []*rules.Condition
+	misses     []*Miss
+}
+
+// Of accounts for an attempt, before its batch goes on.
+func Of(attempt *schedule.Attempt, options Options) Account {
+	s := &subject{Attempt: attempt, Options: options}
+	var a Account
+	if attempt.Plan != nil {
+		s.conditions = attempt.Plan.Conditions()
+		s.misses = Misses(attempt)
+		a = Account{Nodes: s.nodes(), Groups: s.groups(), Funnel: s.funnel()}
+		if attempt.Feasible == 0 && attempt.Considered > 0 {
+			a.Conflicts, a.Limits = s.conflicts()
+		}
+	}
+	a.Summary = s.summary(&a)
+	return a
+}
+
+func (s *subject) clause(c *rules.Condition) Clause {
+	if c.Path == "" {
+		return Clause{c.Rule, "", c.Text}
+	}
+	if slices.ContainsFunc(s.Injected, func(i admit.Injection) bool { return i.By == "RuntimeClass" && i.Path == c.Path }) {
+		return Clause{c.Rule, s.Locate("spec.runtimeClassName"), c.Text}
+	}
+	return Clause{c.Rule, s.Locate(c.Path), c.Text}
+}

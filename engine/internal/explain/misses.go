@@ -1,0 +1,115 @@
+package explain
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/rules"
+	"github.com/berthproject/berth/engine/internal/schedule"
+)
+
+// Miss is the nodes that fail the same conditions.
+type Miss struct {
+	Unmet   []*rules.Condition
+	Nodes   []cluster.NodeID
+	Nearest cluster.NodeID // the one that fails them by the least
+
+	s *cluster.Snapshot
+}
+
+// Misses divides the nodes that do not fit by what they fail, nearest miss first.
+func Misses(attempt *schedule.Attempt) (misses []*Miss) {
+	conditions, considered := attempt.Plan.Conditions(), attempt.Plan.Considered()
+	unaffine := failingAll(termsOf(conditions))
+
+	// Each condition splits the classes so far into those that fail it and not.
+	class, classes := make([]int32, 64*len(considered)), int32(1)
+	for _, c := range conditions {
+		fails := slices.Clone(c.Fails)
+		if fails.Intersect(considered); c.Term != 0 {
+			fails.Intersect(unaffine)
+		}
+		split := make([]int32, classes)
+		for n := range fails.All() {
+			if split[class[n]] == 0 {
+				split[class[n]] = classes
+				classes++
+			}
+			class[n] = split[class[n]]
+		}
+	}
+	byClass := make([]*Miss, classes)
+	for n := range considered.All() {
+		if class[n] == 0 {
+			continue
+		}
+		if byClass[class[n]] == nil {
+			byClass[class[n]] = &Miss{Unmet: rules.Unmet(conditions, n), s: attempt.View}
+			misses = append(misses, byClass[class[n]])
+		}
+		byClass[class[n]].Nodes = append(byClass[class[n]].Nodes, n)
+	}
+	for _, m := range misses {
+		m.Nearest = m.nearest(1)[0]
+	}
+	slices.SortFunc(misses, func(a, b *Miss) int {
+		return cmp.Or(len(a.Unmet)-len(b.Unmet), cmp.Compare(a.gap(a.Nearest), b.gap(b.Nearest)), len(b.Nodes)-len(a.Nodes),
+			cmp.Compare(a.s.Node(a.Nearest).Name, a.s.Node(b.Nearest).Name))
+	})
+	return misses
+}
+
+// gap measures a failure: 1 for each condition, less for one that is nearly met.
+func (m *Miss) gap(n cluster.NodeID) (gap float64) {
+	for _, c := range m.Unmet {
+		switch cause := c.Cause.(type) {
+		case rules.Request:
+			gap += 1 - float64(max(cause.Free(n), 0))/float64(cause.Value)
+		case rules.Skew:
+			gap += 1 - 1/float64(1+max(cause.Excess(n), 0))
+		default:
+			gap++
+		}
+	}
+	return gap
+}
+
+func (m *Miss) nearest(count int) []cluster.NodeID {
+	return lowest(m.s, m.Nodes, count, m.gap)
+}
+
+// lowest returns the count nodes with the lowest keys, in order and then by name.
+func lowest(s *cluster.Snapshot, nodes []cluster.NodeID, count int, key func(cluster.NodeID) float64) []cluster.NodeID {
+	type keyed struct {
+		n   cluster.NodeID
+		key float64
+	}
+	order := func(a, b keyed) int {
+		if a.key != b.key {
+			return cmp.Compare(a.key, b.key)
+		}
+		return cmp.Compare(s.Node(a.n).Name, s.Node(b.n).Name)
+	}
+	count = min(count, len(nodes))
+	best := make([]keyed, 0, 2*count)
+	trim := func() {
+		slices.SortFunc(best, order)
+		best = best[:count]
+	}
+	trimmed := false
+	for _, n := range nodes {
+		if next := (keyed{n, key(n)}); count > 0 && (!trimmed || order(next, best[count-1]) < 0) {
+			if best = append(best, next); len(best) == cap(best) {
+				trim()
+				trimmed = true
+			}
+		}
+	}
+	trim()
+	chosen := make([]cluster.NodeID, count)
+	for i := range chosen {
+		chosen[i] = best[i].n
+	}
+	return chosen
+}

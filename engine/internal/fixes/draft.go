@@ -1,0 +1,100 @@
+package fixes
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/manifest"
+)
+
+// draft is edits that may be a fix, in the order to make them.
+type draft []*edit
+
+// distinct leaves out each edit to the pod that a later one of its sort overrides.
+func (d draft) distinct() (edits draft) {
+	for i, e := range d {
+		if !slices.ContainsFunc(d[i+1:], func(later *edit) bool { return later.about == e.about && (e.spec != nil || e.Kind == RaiseQuota) }) {
+			edits = append(edits, e)
+		}
+	}
+	return edits
+}
+
+func (d draft) cost() (cost float64) {
+	for _, e := range d {
+		cost += e.cost
+	}
+	return cost
+}
+
+func (d draft) crossings() (count int) {
+	for _, e := range d {
+		if e.Isolation != "" {
+			count++
+		}
+	}
+	return count
+}
+
+func (d draft) compare(other draft) int {
+	return cmp.Or(len(d.distinct())-len(other.distinct()), cmp.Compare(d.cost(), other.cost()))
+}
+
+// includes reports whether d has an edit of every sort that other has.
+func (d draft) includes(other draft) bool {
+	return !slices.ContainsFunc(other, func(e *edit) bool {
+		return !slices.ContainsFunc(d, func(own *edit) bool { return own.about == e.about })
+	})
+}
+
+func specOf(target manifest.Object) (spec *corev1.PodSpec, path string) {
+	if template, path := manifest.Template(target); template != nil {
+		return &template.Spec, path + ".spec"
+	}
+	return &target.(*corev1.Pod).Spec, "spec"
+}
+
+// editedCopy returns nil if the draft leaves the workload alone. It is not
+// effective if an edit finds nothing to change, as when admission added the value.
+func (d draft) editedCopy(target manifest.Object) (edited manifest.Object, effective bool) {
+	var before []byte
+	for _, e := range d {
+		if e.spec == nil {
+			continue
+		}
+		if edited == nil {
+			edited, before = target.DeepCopyObject().(manifest.Object), manifest.Encode(target).Data
+		}
+		spec, _ := specOf(edited)
+		e.spec(spec)
+		after := manifest.Encode(edited).Data
+		if bytes.Equal(before, after) {
+			return nil, false
+		}
+		before = after
+	}
+	return edited, true
+}
+
+func (d draft) records(base *cluster.Snapshot) (records []manifest.Record) {
+	objects := map[manifest.Key]manifest.Object{}
+	for _, e := range d {
+		for _, c := range e.changes {
+			object, seen := objects[c.key]
+			if !seen {
+				object, records = base.Object(c.key), append(records, manifest.Record{Key: c.key})
+			}
+			objects[c.key] = c.apply(object)
+		}
+	}
+	for i, record := range records {
+		if object := objects[record.Key]; object != nil {
+			records[i] = manifest.Encode(object)
+		}
+	}
+	return records
+}

@@ -1,0 +1,121 @@
+// Package fixes looks for the smallest changes that would let a pod run. It only
+// proposes: a fix counts once the question, asked again with the change made,
+// places the pod. So nothing here needs to be right for an answer to be right.
+package fixes
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berthproject/berth/engine/manifest"
+)
+
+// Fix is a set of edits that is proven to place a pod.
+type Fix struct {
+	Edits []Edit
+	// Patch is the edits to the workload, or nil.
+	Patch *Patch
+	// Changes are the edits to the cluster. A record without Data is a deletion.
+	Changes []manifest.Record
+
+	Node     string   // where the pod then goes
+	Feasible int      // how many nodes it then fits
+	Opened   []string // the first few of them
+	// Placed of the workload's Pods are then placed.
+	Placed, Pods int
+}
+
+// Edit is one step of a fix.
+type Edit struct {
+	Kind        Kind
+	Description string
+	// Isolation, if set, says what boundary the edit crosses.
+	Isolation string
+	// Command is a kubectl command line that makes an edit to the cluster, if one does.
+	Command []string
+}
+
+// Kind is a kind of edit. The values are those of the API.
+type Kind int
+
+// The kinds: first on the workload, then on the cluster.
+const (
+	LowerRequest Kind = iota + 1
+	Tolerate
+	Prefer
+	RaiseMaxSkew
+	HonourTaints
+	EditPod
+	Uncordon
+	Label
+	Evict
+	RaiseQuota
+	AddNode
+	EditStorage
+)
+
+// Patch is a JSON patch to a pod or its controller.
+type Patch struct {
+	Target manifest.Key
+	JSON   string
+	// Recreate says that the target does not allow the patch in place.
+	Recreate bool
+}
+
+// edit is an Edit with the means to make it.
+type edit struct {
+	Edit
+	// about tells edits apart regardless of amount and node, so that one stands
+	// for all of its sort.
+	about string
+	// cost orders fixes of equal length. A gentle edit costs about 1.
+	cost    float64
+	spec    func(*corev1.PodSpec)
+	changes []change
+}
+
+// change replaces an object, which is nil if there is none. Nil deletes it.
+type change struct {
+	key   manifest.Key
+	apply func(manifest.Object) manifest.Object
+}
+
+func mutate[T manifest.Object](namespace, name string, do func(T)) change {
+	var none T
+	return change{manifest.Key{Kind: manifest.KindOf(none), Namespace: namespace, Name: name}, func(object manifest.Object) manifest.Object {
+		if object == nil {
+			return nil
+		}
+		changed := object.DeepCopyObject().(T)
+		do(changed)
+		return changed
+	}}
+}
+
+func put(object manifest.Object) change {
+	return change{manifest.KeyOf(object), func(manifest.Object) manifest.Object { return object }}
+}
+
+func remove(key manifest.Key) change {
+	return change{key, func(manifest.Object) manifest.Object { return nil }}
+}
+
+func onPod(kind Kind, about string, cost float64, description string, do func(*corev1.PodSpec)) *edit {
+	return &edit{Edit: Edit{Kind: kind, Description: description}, about: about, cost: cost, spec: do}
+}
+
+func onCluster(kind Kind, about string, cost float64, description string, changes ...change) *edit {
+	return &edit{Edit: Edit{Kind: kind, Description: description}, about: about, cost: cost, changes: changes}
+}
+
+// crossing marks an edit as crossing a boundary, and puts it after those that do not.
+func (e *edit) crossing(boundary string) *edit {
+	if boundary != "" {
+		e.Isolation, e.cost = boundary, e.cost+10
+	}
+	return e
+}
+
+func (e *edit) by(command ...string) *edit {
+	e.Command = append([]string{"kubectl"}, command...)
+	return e
+}

@@ -1,0 +1,210 @@
+package fixes
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	securityapi "k8s.io/pod-security-admission/api"
+
+	"github.com/berthproject/berth/engine/internal/admit"
+	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/manifest"
+)
+
+// mendRefusal returns the ways past admission.
+func mendRefusal(attempt *schedule.Attempt) (edits []*edit) {
+	pod := attempt.Admitted()
+	var (
+		exceeded *admit.QuotaExceeded
+		unstated *admit.QuotaUnstated
+	)
+	switch refusal := attempt.Refusal; {
+	case errors.As(refusal.Cause, &exceeded):
+		edits = append(edits, raiseQuota(exceeded))
+		if refusal.Claim != "" {
+			break
+		}
+		for _, request := range attempt.Shape().Requests {
+			for _, key := range []corev1.ResourceName{request.Name, corev1.DefaultResourceRequestsPrefix + request.Name} {
+				if needed, short := exceeded.Needed[key]; short {
+					needed.Sub(exceeded.Quota.Spec.Hard[key])
+					excess := cluster.AmountsOf(corev1.ResourceList{request.Name: needed})[0].Value
+					edits = append(edits, lowerRequest(pod, request, request.Value-excess))
+				}
+			}
+		}
+	case errors.As(refusal.Cause, &unstated):
+		edits = append(edits, stateResources(pod, unstated.Quota))
+	case refusal.By == admit.Validation, refusal.By == "LimitRanger":
+		edits = append(edits, respectRanges(attempt.View, pod))
+	case refusal.By == "Priority":
+		edits = append(edits, onPod(EditPod, "priority", 2, "leave the priority to the cluster's default", func(spec *corev1.PodSpec) {
+			spec.PriorityClassName, spec.Priority, spec.PreemptionPolicy = "", nil, nil
+		}))
+	case refusal.By == "RuntimeClass":
+		edits = append(edits, onPod(EditPod, "runtime", 2, "run under the default runtime", func(spec *corev1.PodSpec) {
+			spec.RuntimeClassName, spec.Overhead = nil, nil
+		}).crossing("a runtime class may be what sandboxes the pod"))
+	case refusal.By == "PodSecurity":
+		edits = append(edits, harden(pod), lowerSecurityLevel(attempt.View, pod.Namespace))
+	}
+	return slices.DeleteFunc(edits, func(e *edit) bool { return e == nil })
+}
+
+func raiseQuota(exceeded *admit.QuotaExceeded) *edit {
+	quota := exceeded.Quota
+	var parts []string
+	for _, key := range slices.Sorted(maps.Keys(exceeded.Needed)) {
+		hard, needed := quota.Spec.Hard[key], exceeded.Needed[key]
+		more := needed.DeepCopy()
+		more.Sub(hard)
+		parts = append(parts, fmt.Sprintf("%s by %s to %s", key, &more, &needed))
+	}
+	patch, _ := json.Marshal(map[string]any{"spec": map[string]any{"hard": exceeded.Needed}}) // quantities always encode
+	return onCluster(RaiseQuota, fmt.Sprint("quota ", quota.Name, slices.Sorted(maps.Keys(exceeded.Needed))), 2,
+		fmt.Sprintf("in quota %s, raise %s", quota.Name, strings.Join(parts, ", and ")),
+		mutate(quota.Namespace, quota.Name, func(q *corev1.ResourceQuota) { maps.Copy(q.Spec.Hard, exceeded.Needed) }),
+	).by("patch", "resourcequota", quota.Name, "-n", quota.Namespace, "--type=merge", "-p", string(patch))
+}
+
+// settings are values for containers' requests and limits.
+type settings struct {
+	parts []string
+	apply []func(container string, r *corev1.ResourceRequirements)
+}
+
+func (s *settings) set(container string, isLimit bool, name corev1.ResourceName, quantity resource.Quantity) {
+	what := map[bool]string{false: "request", true: "limit"}[isLimit]
+	s.parts = append(s.parts, fmt.Sprintf("the %s %s of %s to %s", name, what, container, &quantity))
+	s.apply = append(s.apply, func(own string, r *corev1.ResourceRequirements) {
+		if own == container && isLimit {
+			setQuantity(&r.Limits, name, quantity)
+		} else if own == container {
+			setQuantity(&r.Requests, name, quantity)
+		}
+	})
+}
+
+func (s *settings) edit(about string) *edit {
+	if s.parts == nil {
+		return nil
+	}
+	return onPod(EditPod, about, 1, "set "+strings.Join(s.parts, ", and "), func(spec *corev1.PodSpec) {
+		for _, apply := range s.apply {
+			eachRequirements(spec, apply)
+		}
+	})
+}
+
+// stateResources fills in what a quota wants stated: a limit from the request,
+// and either from another container or, failing that, a small amount.
+func stateResources(pod *corev1.Pod, quota *corev1.ResourceQuota) *edit {
+	var s settings
+	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
+		guess := map[corev1.ResourceName]resource.Quantity{corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("128Mi")}[name]
+		if first := pod.Spec.Containers[0].Resources.Requests[name]; !first.IsZero() {
+			guess = first
+		}
+		limited := func(key corev1.ResourceName) bool { _, ok := quota.Spec.Hard[key]; return ok }
+		for c := range manifest.Containers(&pod.Spec) {
+			request, requested := c.Resources.Requests[name]
+			if _, stated := c.Resources.Limits[name]; !stated && limited("limits."+name) {
+				if !requested {
+					request = guess
+				}
+				s.set(c.Name, true, name, request)
+			} else if !requested && (limited(name) || limited("requests."+name)) {
+				s.set(c.Name, false, name, guess)
+			}
+		}
+	}
+	return s.edit("state for " + quota.Name)
+}
+
+// respectRanges moves each container's figures the least that brings them within
+// the namespace's ranges, and its limit up to its request.
+func respectRanges(snapshot *cluster.Snapshot, pod *corev1.Pod) *edit {
+	var items []corev1.LimitRangeItem
+	for limits := range cluster.List[*corev1.LimitRange](snapshot, pod.Namespace) {
+		items = append(items, limits.Spec.Limits...)
+	}
+	var s settings
+	for c := range manifest.Containers(&pod.Spec) {
+		limits := cluster.AmountsOf(c.Resources.Limits)
+		for _, was := range cluster.AmountsOf(c.Resources.Requests) {
+			name, request := was.Name, was.Value
+			limit := max(limits.Of(name), request)
+			for _, item := range items {
+				if item.Type != corev1.LimitTypeContainer {
+					continue
+				}
+				least := cluster.AmountsOf(item.Min).Of(name)
+				request, limit = max(request, least), max(limit, least)
+				if most := cluster.AmountsOf(item.Max).Of(name); most > 0 {
+					request, limit = min(request, most), min(limit, most)
+				}
+				if ratio := item.MaxLimitRequestRatio[name]; !ratio.IsZero() {
+					limit = min(limit, int64(float64(request)*ratio.AsApproximateFloat64()))
+				}
+			}
+			if request != was.Value {
+				s.set(c.Name, false, name, *was.With(request).Quantity())
+			}
+			if _, limited := c.Resources.Limits[name]; limited && limit != limits.Of(name) {
+				s.set(c.Name, true, name, *was.With(limit).Quantity())
+			}
+		}
+	}
+	return s.edit("ranges")
+}
+
+// harden adds what the restricted level asks for and the pod leaves unset. It
+// takes away nothing that the pod asks for.
+func harden(pod *corev1.Pod) *edit {
+	apply := func(spec *corev1.PodSpec) (added []string) {
+		shared := orNew(&spec.SecurityContext)
+		for c := range manifest.Containers(spec) {
+			own, before := orNew(&c.SecurityContext), len(added)
+			if own.AllowPrivilegeEscalation == nil {
+				own.AllowPrivilegeEscalation, added = new(false), append(added, "allowPrivilegeEscalation: false")
+			}
+			if capabilities := orNew(&own.Capabilities); !slices.Contains(capabilities.Drop, "ALL") {
+				capabilities.Drop, added = []corev1.Capability{"ALL"}, append(added, "capabilities.drop: [ALL]")
+			}
+			if own.RunAsNonRoot == nil && shared.RunAsNonRoot == nil {
+				own.RunAsNonRoot, added = new(true), append(added, "runAsNonRoot: true")
+			}
+			if own.SeccompProfile == nil && shared.SeccompProfile == nil {
+				own.SeccompProfile = &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault}
+				added = append(added, "seccompProfile.type: RuntimeDefault")
+			}
+			if len(added) > before {
+				added[len(added)-1] += " on " + c.Name
+			}
+		}
+		return added
+	}
+	added := apply(pod.Spec.DeepCopy())
+	if added == nil {
+		return nil
+	}
+	return onPod(EditPod, "harden", 1, "set "+strings.Join(added, ", "), func(spec *corev1.PodSpec) { apply(spec) })
+}
+
+func lowerSecurityLevel(s *cluster.Snapshot, namespace string) *edit {
+	const key = securityapi.EnforceLevelLabel
+	level := securityapi.LevelBaseline
+	if s.NamespaceLabels(namespace)[key] == string(level) {
+		level = securityapi.LevelPrivileged
+	}
+	return onCluster(Label, "security level", 3, fmt.Sprintf("enforce only the %s level in namespace %s", level, namespace),
+		mutate("", namespace, func(ns *corev1.Namespace) { ns.Labels[key] = string(level) }),
+	).by("label", "namespace", namespace, key+"="+string(level), "--overwrite").crossing("every pod in the namespace may then do more")
+}

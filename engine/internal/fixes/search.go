@@ -1,0 +1,142 @@
+package fixes
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/explain"
+	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/manifest"
+)
+
+// The bounds of a search.
+const (
+	maxFixes     = 5
+	maxEdits     = 6      // in one fix
+	maxProofs    = 32     // besides those of new nodes
+	maxDecisions = 20_000 // in all proofs together; one that has begun is finished
+)
+
+// Problem is a question in which a pod is not placed.
+type Problem struct {
+	// Base is the inventory that the question is asked of.
+	Base *cluster.Snapshot
+	// Target is the pod, or the controller that it comes from.
+	Target manifest.Object
+	// Ask asks again, with the target edited unless that is nil, and after some
+	// changes. It shows visit the pod's attempt, or an earlier one that fails.
+	Ask func(edited manifest.Object, changes []manifest.Record, visit func(*schedule.Attempt)) (Tally, error)
+	// FixedNodes says that the question is about given nodes, so none can be added.
+	FixedNodes bool
+	// Schedulers are the names of the profiles.
+	Schedulers []string
+}
+
+// Tally counts the pods of one asking.
+type Tally struct{ Pods, Decided, Placed int }
+
+// Result is what a search found.
+type Result struct {
+	Fixes     []Fix // smallest first
+	MoreNodes MoreNodes
+	Limits    []string // each bound that it reached
+}
+
+// Search is a search that has seen the failure, and can run after its batch is gone.
+type Search struct {
+	Problem
+	queue    []draft
+	newNodes []newNode
+	reached  bool // the pod reached the scheduler
+
+	proven            []proof
+	proofs, decisions int
+}
+
+type proof struct {
+	draft
+	Fix
+	edited manifest.Object
+}
+
+// Begin takes from an attempt all that a search needs of it.
+func Begin(problem Problem, attempt *schedule.Attempt) *Search {
+	s := &Search{Problem: problem, reached: attempt.Plan != nil}
+	s.queue = s.propose(attempt)
+	if s.reached && !s.FixedNodes && attempt.Admitted().Spec.NodeName == "" {
+		s.newNodes = proposeNodes(attempt)
+	}
+	return s
+}
+
+// Run tries drafts, smallest first. One that fails is extended by what its
+// failure suggests, so that edits combine where one is not enough.
+func (s *Search) Run() (result Result, err error) {
+	if result.MoreNodes, err = s.tryNodes(); err != nil {
+		return Result{}, err
+	}
+	s.proofs = 0
+	for len(s.queue) > 0 && len(s.proven) < maxFixes {
+		slices.SortStableFunc(s.queue, draft.compare)
+		next := s.queue[0]
+		if s.queue = s.queue[1:]; slices.ContainsFunc(s.proven, func(p proof) bool { return next.includes(p.draft) }) {
+			continue
+		}
+		if s.proofs == maxProofs || s.decisions >= maxDecisions && s.proofs > 0 {
+			result.Limits = []string{fmt.Sprintf("the search for fixes stopped at its bound of %d proofs or %d decisions, with %d ideas untried",
+				maxProofs, maxDecisions, len(s.queue)+1)}
+			break
+		}
+		if _, err := s.prove(next, true); err != nil {
+			return Result{}, err
+		}
+	}
+	slices.SortStableFunc(s.proven, func(a, b proof) int {
+		return cmp.Or(len(a.Edits)-len(b.Edits), a.crossings()-b.crossings(), b.Placed-a.Placed, a.compare(b.draft))
+	})
+	for _, p := range s.proven {
+		if p.edited != nil {
+			p.Patch = patchBetween(s.Target, p.edited)
+			if p.Patch.Target.Kind == manifest.Pod && len(p.draft) == 1 && p.draft[0].about == gates {
+				p.Patch.Recreate = false
+			}
+		}
+		result.Fixes = append(result.Fixes, p.Fix)
+	}
+	return result, nil
+}
+
+// prove asks the question with a draft's edits made, and keeps it if it works.
+func (s *Search) prove(d draft, extend bool) (proven bool, err error) {
+	edited, effective := d.editedCopy(s.Target)
+	if !effective {
+		return false, nil
+	}
+	fix := Fix{Changes: d.records(s.Base)}
+	tally, err := s.Ask(edited, fix.Changes, func(attempt *schedule.Attempt) {
+		if proven = attempt.Outcome == schedule.Placed; proven {
+			fix.Node, fix.Feasible, fix.Opened = attempt.Node, attempt.Feasible, explain.Examples(attempt.View, attempt.Plan.Feasible())
+		} else if extend {
+			const branches = 3
+			more := s.propose(attempt)
+			slices.SortStableFunc(more, draft.compare)
+			for _, rest := range more[:min(len(more), branches)] {
+				if len(d)+len(rest) <= maxEdits {
+					s.queue = append(s.queue, slices.Concat(d, rest))
+				}
+			}
+		}
+	})
+	s.proofs, s.decisions = s.proofs+1, s.decisions+tally.Decided
+	if err != nil || !proven {
+		return false, err
+	}
+	fix.Placed, fix.Pods = tally.Placed, tally.Pods
+	for _, e := range d.distinct() {
+		fix.Edits = append(fix.Edits, e.Edit)
+	}
+	s.proven = append(s.proven, proof{d, fix, edited})
+	return true, nil
+}

@@ -1,0 +1,101 @@
+package engine
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berthproject/berth/engine/internal/admit"
+	"github.com/berthproject/berth/engine/internal/fixes"
+	"github.com/berthproject/berth/engine/internal/rules"
+	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/workload"
+	"github.com/berthproject/berth/engine/manifest"
+)
+
+// problem sets up the search for fixes to one pod of a round. A fix is proven by
+// asking the whole question again, as its user would after making the change: a
+// patch changes the replicas before the pod too.
+func (ss *session) problem(ctx context.Context, pods []workload.Pod, failed int) fixes.Problem {
+	index := ss.indexOf(pods[failed].Source)
+	subject := ss.subjects[index]
+	target := subject.Object
+	if pod, ok := target.(*corev1.Pod); subject.Stored || ok && admit.Admitted(pod) {
+		target = workload.Owner(ss.base, target)
+	}
+
+	ask := func(edited manifest.Object, changes []manifest.Record, visit func(*schedule.Attempt)) (tally fixes.Tally, err error) {
+		fork := ss.base.Fork()
+		if _, err := apply(fork, changes); err != nil {
+			return tally, err
+		}
+		var (
+			again  []workload.Pod
+			wanted int
+		)
+		replaced := edited != nil && target != subject.Object
+		if replaced {
+			again, err = workload.Replacement(fork, edited, namedPod(&pods[failed]))
+		} else {
+			subjects := slices.Clone(ss.subjects)
+			if edited != nil {
+				subjects[index].Object, subjects[index].Edited = edited, true
+			}
+			again, _, err = workload.Expand(fork, subjects, ss.Replicas)
+		}
+		if err != nil {
+			return tally, err
+		}
+		r := ss.newRound(fork, again)
+		if !replaced {
+			wanted = counterpart(pods, failed, again)
+		}
+		tally.Pods = len(again)
+		err = r.decide(ctx, func(i int, attempt *schedule.Attempt) bool {
+			placed := attempt.Outcome == Placed
+			if tally.Decided++; placed {
+				tally.Placed++
+			}
+			if i == wanted || i < wanted && !placed {
+				visit(attempt)
+			}
+			return placed || i > wanted && wanted >= 0
+		})
+		return tally, err
+	}
+	return fixes.Problem{
+		Base: ss.base, Target: target, Ask: ask,
+		FixedNodes: len(ss.Candidates) > 0, Schedulers: slices.Sorted(maps.Keys(ss.options.Profiles)),
+	}
+}
+
+func namedPod(pod *workload.Pod) *corev1.Pod {
+	named := *pod.Template
+	named.Name = pod.Name
+	return &named
+}
+
+// counterpart finds a pod in another round, or returns -1. Names may differ, so
+// it goes by source, by the node of a DaemonSet's pod, and then by position.
+func counterpart(pods []workload.Pod, i int, others []workload.Pod) int {
+	alike := func(p *workload.Pod) bool {
+		return p.Source == pods[i].Source &&
+			(p.Source.Kind != "DaemonSet" || slices.Equal(rules.PinnedNodes(p.Template), rules.PinnedNodes(pods[i].Template)))
+	}
+	before := 0
+	for j := range i {
+		if alike(&pods[j]) {
+			before++
+		}
+	}
+	for j := range others {
+		if alike(&others[j]) {
+			if before--; before < 0 {
+				return j
+			}
+		}
+	}
+	return -1
+}
