@@ -45,6 +45,7 @@ func (a account) print() {
 	a.printScores()
 	a.printRejections()
 	a.printAdmission()
+	a.printOriginal()
 	for _, limit := range a.GetLimits() {
 		a.printf("%s\n", a.paint(dim, "Note: "+limit+"."))
 	}
@@ -281,10 +282,19 @@ func (a account) printAdmission() {
 		a.heading("Set by admission")
 		a.table(nil, rows)
 	}
-	if d := a.GetDecision(); a.full && d.GetQosClass() != "" {
+}
+
+// printOriginal gives the text that the user will have seen in Kubernetes.
+func (a account) printOriginal() {
+	d := a.GetDecision()
+	if a.full && d.GetQosClass() != "" {
 		a.printf("\nQoS class: %s\n", d.GetQosClass())
 	}
-	if d := a.GetDecision(); a.full && d.GetMessage() != "" {
-		a.printf("Kubernetes would say: %s\n", strings.TrimSuffix(d.GetMessage()+" preemption: "+d.GetPreemptionMessage(), " preemption: "))
+	message := d.GetMessage()
+	if a.full && d.GetPreemptionMessage() != "" {
+		message += " preemption: " + d.GetPreemptionMessage()
+	}
+	if message != "" && (a.full || d.GetConsideredNodes() > 0) {
+		a.printf("\n%s\n", a.paint(dim, "In Kubernetes' words: "+message))
 	}
 }
