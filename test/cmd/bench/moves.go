@@ -2,14 +2,12 @@ package main
 
 import (
 	"context"
-	"errors"
 	"math/rand/v2"
 	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/manifest"
-	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 )
 
 // moves is an endless run of one-pod changes. Each puts a running pod on another
@@ -47,16 +45,11 @@ func (m *moves) next() (*corev1.Pod, error) {
 
 // on returns a function that commits the next move with an Apply call of its own.
 func (m *moves) on(s *server) func(context.Context) error {
-	client := berthv1.NewInventoryServiceClient(s.conn)
 	return func(ctx context.Context) error {
 		pod, err := m.next()
 		if err != nil {
 			return err
 		}
-		response, err := client.Apply(ctx, &berthv1.ApplyRequest{Changes: []*berthv1.Change{{Change: &berthv1.Change_Put{Put: encoded(pod)}}}})
-		if err == nil && response.GetCounts().GetUpdated() != 1 {
-			return errors.New("a move changed nothing")
-		}
-		return err
+		return s.put(ctx, pod)
 	}
 }

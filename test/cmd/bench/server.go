@@ -16,8 +16,10 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/manifest"
+	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 )
 
 // server is a `berth serve` process on loopback.
@@ -108,6 +110,16 @@ func (s *server) kill() {
 func (s *server) close() {
 	s.kill()
 	os.RemoveAll(s.dataDir)
+}
+
+// put commits a pod, which must be a change.
+func (s *server) put(ctx context.Context, pod *corev1.Pod) error {
+	request := &berthv1.ApplyRequest{Changes: []*berthv1.Change{{Change: &berthv1.Change_Put{Put: encoded(pod)}}}}
+	response, err := berthv1.NewInventoryServiceClient(s.conn).Apply(ctx, request)
+	if response.GetCounts().GetUnchanged() > 0 {
+		return fmt.Errorf("putting %s changed nothing", pod.Name)
+	}
+	return err
 }
 
 // run times a berth command against the server. An answer of no is no error.

@@ -4,11 +4,15 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"sync/atomic"
 
 	bolt "go.etcd.io/bbolt"
 )
 
-const writers = 64
+const (
+	writers    = 64
+	nodeStride = 1009 // a prime, which scatters new pods over all the nodes
+)
 
 func (b *bench) writes(ctx context.Context) error {
 	b.heading("Durable one-pod Apply calls over gRPC, in Kubernetes protobuf, against one bbolt commit at a time")
@@ -22,7 +26,7 @@ func (b *bench) writes(ctx context.Context) error {
 	}
 	defer s.close()
 	moves := newMoves(sc.Inventory)
-	change := moves.on(s)
+	change, replica := moves.on(s), sc.Workload[0]
 
 	// The floor is the cheapest commit there is: one key, in a file that has no other.
 	db, err := bolt.Open(filepath.Join(b.scratch, "floor.db"), 0o600, nil)
@@ -40,15 +44,28 @@ func (b *bench) writes(ctx context.Context) error {
 		})
 	}
 
-	var floor, berth series
+	// New replicas have neighbouring keys, and share the file's pages. Moves do not.
+	var created atomic.Int64
+	create := func(ctx context.Context, _ int) error {
+		pod, n := *replica, int(created.Add(1))
+		pod.Name, pod.Spec.NodeName = fmt.Sprint("new-", n), moves.nodes[n*nodeStride%len(moves.nodes)]
+		return s.put(ctx, &pod)
+	}
+	move := func(ctx context.Context, _ int) error { return change(ctx) }
+
+	var floor, creating, moving series
 	for range loadRounds {
 		if err := floor.add(load(ctx, 1, commit)); err != nil {
 			return err
 		}
-		if err := berth.add(load(ctx, writers, func(ctx context.Context, _ int) error { return change(ctx) })); err != nil {
+		if err := creating.add(load(ctx, writers, create)); err != nil {
+			return err
+		}
+		if err := moving.add(load(ctx, writers, move)); err != nil {
 			return err
 		}
 	}
-	b.atLeast("64 callers", berth.rate()/floor.rate(), 4, "×", fmt.Sprintf("%v; bbolt %v", &berth, &floor))
+	b.atLeast("64 callers add replicas", creating.rate()/floor.rate(), 4, "×", fmt.Sprintf("%v; bbolt %v", &creating, &floor))
+	b.atLeast("64 callers change pods at random", moving.rate()/floor.rate(), 4, "×", moving.String())
 	return nil
 }
