@@ -9,7 +9,7 @@ PLUGINS       := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12 \
 # Tools are built from these pins into .tools, and stay out of go.mod.
 install = CGO_ENABLED=0 GOBIN=$(CURDIR)/.tools go install
 
-.PHONY: all help build run test race bench bench-large lint generate check-generated tools clean
+.PHONY: all help build run test race parity replay bench bench-large lint generate check-generated tools clean
 all: build test lint
 
 help: ## List the targets
@@ -38,8 +38,17 @@ bench: build ## Measure speed beside kube-scheduler; TRACES=folder adds openb, B
 bench-large: ## Measure 50,000 nodes and a million pods, which takes 12 GB of memory
 	$(MAKE) bench BENCH='-rows large,large-exported $(BENCH)'
 
-lint: tools ## Lint the Go code and the API
+DECISIONS ?= 10000
+
+parity: ## Compare with kube-scheduler on DECISIONS generated decisions
+	go -C test test -timeout 0 ./parity -decisions $(DECISIONS)
+
+replay: ## Replay the openb trace, from the folder TRACES, through kube-scheduler
+	go -C test run ./cmd/replay -traces $(abspath $(TRACES))
+
+lint: tools ## Lint both Go modules and the API
 	.tools/golangci-lint run ./...
+	cd test && ../.tools/golangci-lint run ./...
 	.tools/buf lint
 	.tools/buf format --diff --exit-code
 
