@@ -1,9 +1,11 @@
 package server
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
+	"slices"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/proto"
@@ -15,6 +17,9 @@ import (
 
 // maxImportBytes is twice the JSON of a million real pods.
 const maxImportBytes = 8 << 30
+
+// largeImportBytes is the size from which an import's garbage is worth a collection.
+const largeImportBytes = 8 << 20
 
 // maxActorBytes bounds a name that Watch repeats in every event.
 const maxActorBytes = 1024
@@ -56,8 +61,14 @@ func (h *handlers) importFiles(ctx context.Context, receive func() (*berthv1.Imp
 		records []manifest.Record
 		first   = &berthv1.ImportRequest{}
 		file    *berthv1.Manifest
+		rest    [][]byte // of file; joined once, as appending copied it five times over
 		size    int
 	)
+	defer func() {
+		if size > largeImportBytes {
+			h.releaseMemory()
+		}
+	}()
 	for parts := 0; ; parts++ {
 		part, err := receive()
 		ended := err == io.EOF //nolint:errorlint // a broken stream may wrap EOF, and must not commit
@@ -68,6 +79,9 @@ func (h *handlers) importFiles(ctx context.Context, receive func() (*berthv1.Imp
 			first = part
 		}
 		if file != nil && (ended || part.GetManifest() != nil) {
+			if content, ok := file.GetContent().(*berthv1.Manifest_File); ok {
+				content.File, rest = bytes.Join(slices.Insert(rest, 0, content.File), nil), nil
+			}
 			more, err := read(&in, file, engine.Read)
 			if err != nil {
 				return nil, err
@@ -83,8 +97,11 @@ func (h *handlers) importFiles(ctx context.Context, receive func() (*berthv1.Imp
 		if size += proto.Size(part); size > maxImportBytes {
 			return nil, refuse(codes.ResourceExhausted, "the import is over the limit of %d GiB", maxImportBytes>>30)
 		}
-		if err := extend(file, part.GetMore()); err != nil {
-			return nil, err
+		if len(part.GetMore()) > 0 {
+			if _, ok := file.GetContent().(*berthv1.Manifest_File); !ok {
+				return nil, invalid(errors.New(`"more" must follow a manifest that has "file" content`))
+			}
+			rest = append(rest, part.GetMore())
 		}
 	}
 	response, err := h.apply(ctx, &in, records, first.ExpectedRevision, first.GetActor())
@@ -92,13 +109,4 @@ func (h *handlers) importFiles(ctx context.Context, receive func() (*berthv1.Imp
 		return nil, err
 	}
 	return &berthv1.ImportResponse{Revision: response.Revision, Counts: response.Counts, Report: response.Report}, nil
-}
-
-func extend(file *berthv1.Manifest, more []byte) error {
-	if content, ok := file.GetContent().(*berthv1.Manifest_File); ok {
-		content.File = append(content.File, more...)
-	} else if len(more) > 0 {
-		return invalid(errors.New(`"more" must follow a manifest that has "file" content`))
-	}
-	return nil
 }

@@ -5,6 +5,8 @@ package server
 import (
 	"cmp"
 	"log/slog"
+	"runtime"
+	"runtime/debug"
 
 	"github.com/berthproject/berth/engine"
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
@@ -47,7 +49,23 @@ func Open(config Config) (_ *Server, err error) {
 	if s.inventory, err = openInventory(log); err != nil {
 		return nil, err
 	}
+	if s.inventory.latest.Load().revision > 0 {
+		s.releaseMemory()
+	}
 	return s, nil
+}
+
+// releaseMemory gives the garbage of a bulk load back to the system, in the
+// background. An idle server would hold it for minutes: 1.7 GB after importing
+// 100,000 real pods. One that keeps nothing is about to exit, and need not.
+func (s *Server) releaseMemory() {
+	if s.inventory.log == store.Discard {
+		return
+	}
+	go func() {
+		runtime.GC() // pools, such as bbolt's of pages, outlive one collection
+		debug.FreeOSMemory()
+	}()
 }
 
 // Close waits for the write in progress, refuses others and closes the store.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -72,7 +73,7 @@ func Read[T any](source Source, report *Report, convert func(Object) (T, error))
 		return []T{value}, nil
 	}
 
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), source.Data)
+	text, err := toUTF8(source.Data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
@@ -114,6 +115,15 @@ func Read[T any](source Source, report *Report, convert func(Object) (T, error))
 		}
 	}
 	return all, nil
+}
+
+// toUTF8 follows a byte-order mark. Text that has none is not copied.
+func toUTF8(data []byte) ([]byte, error) {
+	if len(data) == 0 || data[0] < utf8.RuneSelf {
+		return data, nil
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return text, err
 }
 
 // findings is what decoding one piece passed over.
