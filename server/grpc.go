@@ -12,9 +12,14 @@ import (
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 )
 
+// streamWorkers is how many goroutines are kept for calls; further calls get new
+// ones. Growing a new stack for each call took a tenth of the server's time.
+const streamWorkers = 128
+
 func (h *handlers) newGRPCServer() *grpc.Server {
 	server := grpc.NewServer(
 		grpc.MaxRecvMsgSize(maxMessageBytes),
+		grpc.NumStreamWorkers(streamWorkers),
 		grpc.UnaryInterceptor(func(ctx context.Context, request any, info *grpc.UnaryServerInfo, next grpc.UnaryHandler) (response any, err error) {
 			err = h.grpcCall(info.FullMethod, func() error {
 				response, err = next(ctx, request)
