@@ -37,6 +37,9 @@ type node[K cmp.Ordered, V any] struct {
 	keys     []K
 	values   []V
 	children []*node[K, V]
+	// borrowed says that keys is another node's array. Most nodes on the path of
+	// a write keep their keys, which are most of their bytes.
+	borrowed bool
 }
 
 // Len returns the number of keys.
@@ -97,7 +100,7 @@ func (m *Map[K, V]) Edit(o *Owner, key K) *V {
 	i, found := slices.BinarySearch(n.keys, key)
 	if !found {
 		var zero V
-		n.keys, n.values = slices.Insert(n.keys, i, key), slices.Insert(n.values, i, zero)
+		n.keys, n.values = slices.Insert(n.ownKeys(), i, key), slices.Insert(n.values, i, zero)
 		m.size++
 	}
 	return &n.values[i]
@@ -107,7 +110,15 @@ func (n *node[K, V]) own(o *Owner) *node[K, V] {
 	if n.owner == o {
 		return n
 	}
-	return &node[K, V]{o, slices.Clone(n.keys), slices.Clone(n.values), slices.Clone(n.children)}
+	return &node[K, V]{o, n.keys, slices.Clone(n.values), slices.Clone(n.children), true}
+}
+
+// ownKeys returns the keys for writing.
+func (n *node[K, V]) ownKeys() []K {
+	if n.borrowed {
+		n.keys, n.borrowed = append(make([]K, 0, len(n.keys)+1), n.keys...), false
+	}
+	return n.keys
 }
 
 // split halves child i, which is full. The left half gets new, tight arrays:
@@ -115,10 +126,10 @@ func (n *node[K, V]) own(o *Owner) *node[K, V] {
 func (n *node[K, V]) split(i int) {
 	right := n.children[i]
 	left := &node[K, V]{owner: n.owner}
-	left.keys, right.keys = halve(right.keys)
+	left.keys, right.keys = halve(right.ownKeys())
 	left.values, right.values = halve(right.values)
 	left.children, right.children = halve(right.children)
-	n.keys = slices.Insert(n.keys, i+1, right.keys[0])
+	n.keys = slices.Insert(n.ownKeys(), i+1, right.keys[0])
 	n.children = slices.Insert(n.children, i, left)
 }
 
@@ -143,11 +154,11 @@ func (n *node[K, V]) without(o *Owner, key K) *node[K, V] {
 	n = n.own(o)
 	if n.children == nil {
 		i, _ := slices.BinarySearch(n.keys, key)
-		n.keys, n.values = slices.Delete(n.keys, i, i+1), slices.Delete(n.values, i, i+1)
+		n.keys, n.values = slices.Delete(n.ownKeys(), i, i+1), slices.Delete(n.values, i, i+1)
 	} else {
 		i := n.childFor(key)
 		if n.children[i] = n.children[i].without(o, key); n.children[i] == nil {
-			n.keys, n.children = slices.Delete(n.keys, i, i+1), slices.Delete(n.children, i, i+1)
+			n.keys, n.children = slices.Delete(n.ownKeys(), i, i+1), slices.Delete(n.children, i, i+1)
 		}
 	}
 	if len(n.keys) == 0 {
