@@ -35,8 +35,8 @@ bench: build ## Measure speed beside kube-scheduler; TRACES=folder adds openb, B
 	go -C test build -o ../bin/ ./cmd/bench ./cmd/peerbench
 	bin/bench -traces '$(TRACES)' $(BENCH)
 
-bench-large: ## Measure 50,000 nodes and a million pods, which takes 12 GB of memory
-	$(MAKE) bench BENCH='-rows large,large-exported $(BENCH)'
+bench-large: ## Measure 50,000 nodes and a million pods
+	$(MAKE) bench BENCH='-rows large $(BENCH)'
 
 DECISIONS ?= 10000
 

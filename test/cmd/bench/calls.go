@@ -18,32 +18,37 @@ const (
 
 func (b *bench) calls(ctx context.Context) error {
 	b.heading("One-pod Schedule calls over gRPC, in Kubernetes protobuf, from 32 callers, against an empty call")
+	cluster, err := b.scenario(anySynthetic, usualNodes)
+	if err != nil {
+		return err
+	}
+	s, err := b.serveWith(ctx, cluster.Inventory)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	change := newMoves(cluster.Inventory).on(s)
 	for _, name := range b.scenarios {
 		if !slices.Contains([]string{"mixed", "spread", "affinity"}, name) {
 			continue
 		}
-		if err := b.callsOn(ctx, name); err != nil {
+		if err := b.callsOn(ctx, s, name, change); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (b *bench) callsOn(ctx context.Context, name string) error {
+func (b *bench) callsOn(ctx context.Context, s *server, name string, change func(context.Context) error) error {
 	sc, err := b.scenario(name, usualNodes)
 	if err != nil {
 		return err
 	}
-	s, err := b.serveWith(ctx, sc.Inventory)
-	if err != nil {
-		return err
-	}
-	defer s.close()
 	var requests []*berthv1.ScheduleRequest
 	for _, pod := range sc.Workload {
 		requests = append(requests, &berthv1.ScheduleRequest{Workload: &berthv1.Workload{Manifests: []*berthv1.Manifest{encoded(pod)}}})
 	}
-	health, placement, change := healthv1.NewHealthClient(s.conn), berthv1.NewPlacementServiceClient(s.conn), newMoves(sc.Inventory).on(s)
+	health, placement := healthv1.NewHealthClient(s.conn), berthv1.NewPlacementServiceClient(s.conn)
 	check := func(ctx context.Context, _ int) error {
 		_, err := health.Check(ctx, &healthv1.HealthCheckRequest{})
 		return err

@@ -46,7 +46,8 @@ func (b *bench) commandOn(ctx context.Context, name string) error {
 		return err
 	}
 	b.atLeast(name, float64(len(sc.Workload))/seconds/peer, targets[name].command, "×",
-		fmt.Sprintf("%s ms; %d of %d pods placed", short(seconds*1e3), bytes.Count(answer, []byte(`"OUTCOME_PLACED"`)), len(sc.Workload)))
+		fmt.Sprintf("%s ms; %d of %d pods placed; import %s s", short(seconds*1e3),
+			bytes.Count(answer, []byte(`"OUTCOME_PLACED"`)), len(sc.Workload), short(s.importSeconds)))
 
 	before := answer
 	s.kill()

@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/berthproject/berth/engine"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -31,7 +33,7 @@ func (b *bench) decisions(ctx context.Context) (err error) {
 	var measured []rates
 	for name := range b.runnable {
 		r := rates{scenario: name}
-		if r.berth, err = b.engineRate(ctx, name, usualNodes); err != nil {
+		if r.berth, err = b.scenarioRate(ctx, name); err != nil {
 			return err
 		}
 		if r.all, err = b.peerRate(ctx, name, "all"); err != nil {
@@ -59,10 +61,8 @@ func (b *bench) decisions(ctx context.Context) (err error) {
 	return drawChart(b.chart, measured)
 }
 
-// engineRate times whole workloads from their decoded pods, on one core but for
-// the garbage collector. A run keeps nothing from the one before it.
-func (b *bench) engineRate(ctx context.Context, name string, nodes int) (float64, error) {
-	s, err := b.scenario(name, nodes)
+func (b *bench) scenarioRate(ctx context.Context, name string) (float64, error) {
+	s, err := b.scenario(name, usualNodes)
 	if err != nil {
 		return 0, err
 	}
@@ -70,7 +70,12 @@ func (b *bench) engineRate(ctx context.Context, name string, nodes int) (float64
 	if err != nil {
 		return 0, err
 	}
-	workload := s.Workload
+	return engineRate(ctx, snapshot, s.Workload)
+}
+
+// engineRate times whole workloads from their decoded pods, on one core but for
+// the garbage collector. A run keeps nothing from the one before it.
+func engineRate(ctx context.Context, snapshot *engine.Snapshot, workload []*corev1.Pod) (float64, error) {
 	runtime.GC() // of the inventory; the runs' own garbage is on the clock
 	return median(15, func() (float64, error) {
 		var q engine.Question

@@ -3,25 +3,62 @@ package main
 import (
 	"context"
 	"fmt"
+	"runtime/debug"
+	"slices"
 )
 
 func (b *bench) large(ctx context.Context) error {
-	b.heading("Decision time at 50,000 nodes, against that at 5,000")
-	for _, name := range b.scenarios {
-		if name == "openb" { // it has one size
-			continue
-		}
-		usual, err := b.engineRate(ctx, name, usualNodes)
-		if err != nil {
-			return err
-		}
-		large, err := b.engineRate(ctx, name, largeNodes)
-		if err != nil {
-			return err
-		}
-		b.atMost(name, usual/large, largeFactor, "×", fmt.Sprintf("%s µs against %s µs", short(1e6/large), short(1e6/usual)))
+	names := slices.DeleteFunc(slices.Clone(b.scenarios), func(name string) bool { return name == "openb" }) // it has one size
+	usual, err := b.timesAt(ctx, usualNodes, names)
+	if err != nil {
+		return err
 	}
+	large, err := b.timesAt(ctx, largeNodes, names)
+	if err != nil {
+		return err
+	}
+	b.heading("Time at 50,000 nodes, against that at 5,000")
+	compare := func(name string, large, usual, target float64) {
+		b.atMost(name, large/usual, target, "×", fmt.Sprintf("%s µs against %s µs", short(large*1e6), short(usual*1e6)))
+	}
+	for i, name := range names {
+		compare(name, large.decide[i], usual.decide[i], largeFactor)
+	}
+	compare("publishing a one-pod change", large.publish, usual.publish, 2)
+	debug.FreeOSMemory()
 	return b.footprintOf(ctx, largeNodes, smallPods, largeFactor)
+}
+
+// times are in seconds.
+type times struct {
+	decide  []float64 // by scenario
+	publish float64
+}
+
+// timesAt gives a cluster of any size the same pods to place.
+func (b *bench) timesAt(ctx context.Context, nodes int, names []string) (t times, err error) {
+	cluster, err := b.scenario(anySynthetic, nodes)
+	if err != nil {
+		return t, err
+	}
+	moves := newMoves(cluster.Inventory)
+	snapshot, err := snapshotOf(cluster.Inventory)
+	if err != nil {
+		return t, err
+	}
+	for _, name := range names {
+		usual, err := b.scenario(name, usualNodes)
+		if err != nil {
+			return t, err
+		}
+		rate, err := engineRate(ctx, snapshot, usual.Workload)
+		if err != nil {
+			return t, err
+		}
+		t.decide = append(t.decide, 1/rate)
+	}
+	t.publish, err = publishTime(snapshot, moves)
+	return t, err
 }
 
 func (b *bench) largeExported(ctx context.Context) error {

@@ -33,7 +33,6 @@ var groups = []group{
 	{"command", (*bench).command},
 	{"calls", (*bench).calls},
 	{"writes", (*bench).writes},
-	{"publish", (*bench).publish},
 	{"footprint", (*bench).footprint},
 	{"large", (*bench).large},
 	{"large-exported", (*bench).largeExported},
@@ -50,7 +49,7 @@ type bench struct {
 
 func main() {
 	b := &bench{peerRates: map[[2]string]float64{}}
-	rows := flag.String("rows", "decisions,command,calls,writes,publish,footprint", "the groups of rows to measure; there are also large and large-exported")
+	rows := flag.String("rows", "decisions,command,calls,writes,footprint", "the groups of rows to measure; there are also large and large-exported")
 	scenarios := flag.String("scenarios", "identical,mixed,spread,affinity,unschedulable,openb", "the scenarios to run")
 	flag.StringVar(&b.bin, "bin", "bin", "folder with the berth and peerbench commands")
 	flag.StringVar(&b.traces, "traces", "", "folder with openb's two CSV files")

@@ -1,39 +1,14 @@
 package main
 
 import (
-	"context"
-	"fmt"
-	"runtime"
 	"time"
 
+	"github.com/berthproject/berth/engine"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
-func (b *bench) publish(context.Context) error {
-	b.heading("Publishing a one-pod change: from its record to the next snapshot")
-	usual, err := b.publishTime(usualNodes)
-	if err != nil {
-		return err
-	}
-	large, err := b.publishTime(largeNodes)
-	if err != nil {
-		return err
-	}
-	b.atMost("50,000 nodes against 5,000", large/usual, 2, "×", fmt.Sprintf("%s µs against %s µs", short(large*1e6), short(usual*1e6)))
-	return nil
-}
-
-func (b *bench) publishTime(nodes int) (seconds float64, err error) {
-	sc, err := b.scenario(anySynthetic, nodes)
-	if err != nil {
-		return 0, err
-	}
-	moves := newMoves(sc.Inventory)
-	snapshot, err := snapshotOf(sc.Inventory)
-	if err != nil {
-		return 0, err
-	}
-	runtime.GC()
+// publishTime returns the seconds from a changed pod's record to the next snapshot.
+func publishTime(snapshot *engine.Snapshot, moves *moves) (float64, error) {
 	return median(9, func() (_ float64, err error) {
 		records := make([]manifest.Record, 10_000)
 		for i := range records {

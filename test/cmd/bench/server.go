@@ -29,6 +29,8 @@ type server struct {
 	process *exec.Cmd
 	address string
 	conn    *grpc.ClientConn
+
+	importSeconds float64 // set by serveWith
 }
 
 // serve starts a server with an empty store. The caller must close it.
@@ -54,7 +56,7 @@ func (b *bench) serveWith(ctx context.Context, inventory []manifest.Object) (*se
 	if err != nil {
 		return nil, err
 	}
-	if _, _, err := s.run(ctx, "apply", "-f", path); err != nil {
+	if _, s.importSeconds, err = s.run(ctx, "apply", "-f", path); err != nil {
 		s.close()
 		return nil, err
 	}
