@@ -4,4 +4,4 @@ package store
 
 import bolt "go.etcd.io/bbolt"
 
-func forgetPages(*bolt.Tx) {}
+func readThrough(*bolt.Tx) (done func()) { return func() {} }

@@ -23,7 +23,7 @@ func (f *file) Load(visit func([]Change) error) (latest Revision, err error) {
 		if latest, err = latestIn(tx); err != nil {
 			return err
 		}
-		defer forgetPages(tx)
+		defer readThrough(tx)()
 		var page []Change
 		cursor := tx.Bucket(objectsBucket).Cursor()
 		for key, version := cursor.First(); key != nil; key, version = cursor.Next() {
