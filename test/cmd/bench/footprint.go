@@ -24,7 +24,7 @@ var (
 
 const (
 	residentLimitMB = 400
-	settleTime      = 2 * time.Second
+	settleTime      = 2 * time.Second // and longer, as the limits are, for a larger cluster
 )
 
 func (b *bench) footprint(ctx context.Context) error {
@@ -82,7 +82,7 @@ func (b *bench) footprintOf(ctx context.Context, nodes int, l limits, factor flo
 
 // resident reports a server's memory once it has been idle for a moment.
 func (b *bench) resident(s *server, name string, factor float64) error {
-	time.Sleep(settleTime)
+	time.Sleep(time.Duration(factor) * settleTime)
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.process.Process.Pid))
 	if err != nil {
 		b.note(name, "not run", "it needs Linux")
