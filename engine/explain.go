@@ -58,6 +58,8 @@ type Explanation struct {
 
 	// mentioned are objects that it may speak of and the inventory may lack.
 	mentioned []manifest.Object
+	// schedulers are the ones that decided it.
+	schedulers map[string]*rules.Profile
 }
 
 // Explain decides a workload as Schedule does, and accounts for the first pod
@@ -70,7 +72,7 @@ func (s *Snapshot) Explain(ctx context.Context, q Question) (*Explanation, error
 	if _, exists := ss.base.NodeNamed(q.Detail.Node); !exists && q.Detail.Node != "" {
 		return nil, fmt.Errorf("%s is %w", manifest.Key{Kind: manifest.Node, Name: q.Detail.Node}, ErrNotFound)
 	}
-	answer := &Explanation{Remarks: ss.Remarks, Pods: len(r.pods), mentioned: slices.Clip(q.Objects)}
+	answer := &Explanation{Remarks: ss.Remarks, Pods: len(r.pods), mentioned: slices.Clip(q.Objects), schedulers: ss.options.Profiles}
 	var search *fixes.Search
 	err = r.decide(ctx, func(i int, attempt *schedule.Attempt) bool {
 		placed := attempt.Outcome == Placed
@@ -82,9 +84,10 @@ func (s *Snapshot) Explain(ctx context.Context, q Question) (*Explanation, error
 		}
 		source := ss.subjects[ss.indexOf(attempt.Workload)].Object
 		answer.Decision, answer.mentioned = &attempt.Decision, append(answer.mentioned, source, attempt.Admitted())
-		answer.Account = explain.Of(attempt, explain.Options{MaxNodes: q.Detail.MaxNodes, Node: q.Detail.Node, Locate: workload.Locator(source)})
+		misses := explain.Misses(attempt)
+		answer.Account = explain.Of(attempt, misses, explain.Options{MaxNodes: q.Detail.MaxNodes, Node: q.Detail.Node, Locate: workload.Locator(source)})
 		if !placed && q.Detail.Fixes {
-			search = fixes.Begin(ss.problem(ctx, r.pods, i), attempt)
+			search = fixes.Begin(ss.problem(ctx, r.pods, i), attempt, misses)
 		}
 		return placed
 	})

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
@@ -69,7 +70,7 @@ func (s *Snapshot) ExplainPending(ctx context.Context, namespace string, q Quest
 		skipped := q.Detail.Fixes && i >= MaxExplained
 		q.Detail.Fixes = q.Detail.Fixes && !skipped
 		if groups[i].Explanation, err = s.Explain(ctx, q); err == nil && skipped {
-			groups[i].Explanation.Limits = append(groups[i].Explanation.Limits, "only the 50 largest groups get fixes")
+			groups[i].Explanation.Limits = append(groups[i].Explanation.Limits, fmt.Sprintf("only the %d largest groups get fixes", MaxExplained))
 		}
 		return err
 	})

@@ -26,10 +26,13 @@ func (ss *session) problem(ctx context.Context, pods []workload.Pod, failed int)
 		target = workload.Owner(ss.base, target)
 	}
 
-	ask := func(edited manifest.Object, changes []manifest.Record, visit func(*schedule.Attempt)) (tally fixes.Tally, err error) {
+	ask := func(edited manifest.Object, recreated bool, changes []manifest.Record, visit func(*schedule.Attempt)) (tally fixes.Tally, err error) {
 		fork := ss.base.Fork()
 		if _, err := apply(fork, changes); err != nil {
 			return tally, err
+		}
+		if pod, ok := edited.(*corev1.Pod); ok {
+			edited = asApplied(pod, recreated)
 		}
 		var (
 			again  []workload.Pod
@@ -65,10 +68,27 @@ func (ss *session) problem(ctx context.Context, pods []workload.Pod, failed int)
 		})
 		return tally, err
 	}
+	remaining := 0
+	for _, pod := range pods[failed:] {
+		if pod.Source == pods[failed].Source {
+			remaining++
+		}
+	}
 	return fixes.Problem{
-		Base: ss.base, Target: target, Ask: ask,
+		Base: ss.base, Target: target, Ask: ask, Remaining: remaining,
+		Submitted: target == subject.Object && !subject.Stored, StalePod: workload.StalePod(ss.base, target, &pods[failed]),
 		FixedNodes: len(ss.Candidates) > 0, Schedulers: slices.Sorted(maps.Keys(ss.options.Profiles)),
 	}
+}
+
+// asApplied returns an edited pod as the API server would take it. One that is
+// created again has no status, and so must pass admission.
+func asApplied(edited *corev1.Pod, recreated bool) *corev1.Pod {
+	pod := edited.DeepCopy()
+	if manifest.Normalize(pod); recreated {
+		pod.Status = corev1.PodStatus{}
+	}
+	return pod
 }
 
 func namedPod(pod *workload.Pod) *corev1.Pod {

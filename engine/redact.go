@@ -2,7 +2,9 @@ package engine
 
 import (
 	"encoding/json"
+	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -10,18 +12,19 @@ import (
 )
 
 // Redactor replaces the names and labels in texts with stand-ins. The same word
-// always gets the same one. Numbers, and Kubernetes' own words, stay.
+// always gets the same one. Amounts, and Kubernetes' own words, stay.
 type Redactor struct {
 	classes  map[string]string // of each word to hide: "node", "namespace", "name"
 	standIns map[string]string
 	used     map[string]int
+	numbers  map[string]bool // that are labels' values
 }
 
 // Redactor returns one for some explanations of this snapshot. It learns every
 // name in the inventory, and every string of the objects that an explanation may
 // quote, rather than trust each sentence to say which of its words are private.
 func (s *Snapshot) Redactor(explanations ...*Explanation) *Redactor {
-	r := &Redactor{classes: map[string]string{}, standIns: map[string]string{}, used: map[string]int{}}
+	r := &Redactor{classes: map[string]string{}, standIns: map[string]string{}, used: map[string]int{}, numbers: map[string]bool{}}
 	var quoted []manifest.Object
 	for record := range s.List("", "", manifest.Key{}) {
 		r.hide("namespace", record.Key.Namespace)
@@ -31,9 +34,8 @@ func (s *Snapshot) Redactor(explanations ...*Explanation) *Redactor {
 		}
 	}
 	for _, e := range explanations {
-		if quoted = append(quoted, e.mentioned...); e.Decision != nil {
-			r.hide("pod", e.Decision.Pod)
-		}
+		quoted = append(quoted, e.mentioned...)
+		r.hideQuestion(e)
 	}
 	for _, object := range quoted {
 		var tree any
@@ -44,12 +46,34 @@ func (s *Snapshot) Redactor(explanations ...*Explanation) *Redactor {
 	return r
 }
 
+// hideQuestion hides what an explanation has from elsewhere than objects.
+func (r *Redactor) hideQuestion(e *Explanation) {
+	if e.Decision != nil {
+		namespace, pod, _ := strings.Cut(e.Decision.Pod, "/")
+		r.hide("namespace", namespace)
+		r.hide("pod", pod)
+	}
+	r.hide("node", strings.Join(e.UnknownNodes, " "))
+	for _, name := range slices.Sorted(maps.Keys(e.schedulers)) {
+		profile := e.schedulers[name]
+		r.hide("name", name)
+		for _, gap := range profile.Unmodelled {
+			_, plugin, _ := strings.Cut(gap, `"`)
+			r.hide("name", plugin)
+		}
+		for _, constraint := range profile.DefaultSpread {
+			r.hide("label", constraint.TopologyKey)
+		}
+	}
+}
+
 var (
 	word = regexp.MustCompile(`[\pL\pN]([-_.\pL\pN]*[\pL\pN])?(/[\pL\pN]([-_.\pL\pN]*[\pL\pN])?)?`)
 	// public matches numbers, quantities and Kubernetes' own words.
 	public = regexp.MustCompile(`^(\d+(\.\d+)?(m|k|[KMGTPE]i?)?|(([a-z-]+\.)?(beta\.)?(kubernetes|k8s)\.io)(/.*)?|` +
 		`cpu|memory|pods|storage|ephemeral-storage|hugepages-.*|(requests|limits)\.(cpu|memory|storage|ephemeral-storage)|` +
 		`nodes?|pod|default|default-scheduler|kube-system|true|false|restricted|baseline|privileged|metadata\.name)$`)
+	number = regexp.MustCompile(`^\d+(\.\d+)?$`)
 	// administered are Kubernetes' prefixes under which users choose the names.
 	administered = regexp.MustCompile(`node-restriction\.kubernetes\.io/|node-role\.kubernetes\.io/(.*)`)
 )
@@ -77,10 +101,12 @@ func (r *Redactor) hideAll(field string, value any) {
 	case string:
 		switch field {
 		case "kind", "apiVersion", "effect", "operator", "protocol", "type", "phase", "whenUnsatisfiable", "qosClass",
-			"preemptionPolicy", "nodeTaintsPolicy", "drop", "add": // Kubernetes' own constants
+			"preemptionPolicy", "nodeTaintsPolicy", "nodeAffinityPolicy", "restartPolicy", "accessModes", "drop", "add": // Kubernetes' own constants
+		case "message", "reason", "description": // prose, which is never quoted
 		default:
-			if !strings.Contains(v, " ") { // prose is never quoted
-				r.hide("name", v)
+			r.hide("name", v)
+			if (field == "value" || field == "values") && number.MatchString(v) {
+				r.numbers[v] = true
 			}
 		}
 	case []any:
@@ -88,51 +114,82 @@ func (r *Redactor) hideAll(field string, value any) {
 			r.hideAll(field, item)
 		}
 	case map[string]any:
-		for key, item := range v {
-			switch field {
-			case "labels", "matchLabels", "nodeSelector", "selector", "requests", "limits", "allocatable", "hard", "overhead", "podFixed":
-				if _, flat := item.(string); flat { // the keys of these maps are chosen too
-					r.hide("label", key)
-					key = ""
-				}
-			}
-			if key != "annotations" && key != "conditions" && key != "images" && key != "nodeInfo" { // nor are these
+		for _, key := range slices.Sorted(maps.Keys(v)) { // a word's first use gives its class
+			item := v[key]
+			_, flat := item.(string)
+			switch {
+			case field == "annotations" && !strings.HasPrefix(key, "volume."): // only a claim's node and class are quoted
+			case flat && slices.Contains(labelMaps, field):
+				r.hide("label", key)
+				r.hideAll("value", item)
+			case flat && slices.Contains(resourceMaps, field):
+				r.hide("resource", key)
+			case key != "conditions" && key != "images" && key != "nodeInfo": // these are never quoted
 				r.hideAll(key, item)
 			}
 		}
 	}
 }
 
+// The keys of these maps are chosen too.
+var (
+	labelMaps    = []string{"labels", "matchLabels", "nodeSelector", "selector"}
+	resourceMaps = []string{"requests", "limits", "allocatable", "hard", "overhead", "podFixed", "min", "max", "maxLimitRequestRatio"}
+)
+
 // Text returns a text with its private words replaced.
 func (r *Redactor) Text(text string) string {
-	return word.ReplaceAllStringFunc(text, func(w string) string {
-		if isPublic(w) {
-			return w
-		}
-		parts := strings.Split(w, "/")
-		for i, part := range parts {
-			parts[i] = r.standIn(part)
-		}
-		return strings.Join(parts, "/")
-	})
-}
-
-func (r *Redactor) standIn(w string) string {
-	class := r.classes[w]
-	if class == "" {
-		// Names are made from others: pod web-0 of web, claim data-web-0 of data.
-		for i := range w {
-			if w[i] == '-' && r.classes[w[:i]] != "" && strings.ContainsAny(w[i:], "0123456789") || w[i] == '-' && r.classes[w[:i]] == "pod" {
-				class = "name"
+	var out strings.Builder
+	done := 0
+	for _, span := range word.FindAllStringIndex(text, -1) {
+		before, w, after := text[:span[0]], text[span[0]:span[1]], text[span[1]:]
+		out.WriteString(before[done:])
+		done = span[1]
+		switch {
+		case r.numbers[w] && (len(w) >= identifying || valueFollows.MatchString(before)):
+			out.WriteString(r.standIn("value", w))
+		case isPublic(w), isWording(before, w, after):
+			out.WriteString(w)
+		default:
+			parts := strings.Split(w, "/")
+			for i, part := range parts {
+				parts[i] = r.standIn(r.classOf(part), part)
 			}
+			out.WriteString(strings.Join(parts, "/"))
 		}
 	}
+	return out.String() + text[done:]
+}
+
+// A label's value that is a number is told from an amount by its place, or by
+// having this many digits.
+const identifying = 6
+
+var valueFollows = regexp.MustCompile(`([=<>]|in place of |skew in | in \([^)]*)$`)
+
+// classOf returns the empty string for a word that is not private.
+func (r *Redactor) classOf(w string) string {
+	if class := r.classes[w]; class != "" {
+		return class
+	}
+	// Names are made from others: pod web-0 of web, claim web-scratch of its volume.
+	for i := range w {
+		if w[i] == '-' && r.classes[w[:i]] != "" && (strings.ContainsAny(w[i:], "0123456789") || r.classOf(w[i+1:]) != "" || w[i:] == "-next") {
+			return "name"
+		}
+	}
+	return ""
+}
+
+func (r *Redactor) standIn(class, w string) string {
 	if class == "" {
 		return w
 	}
-	if r.standIns[w] == "" {
+	for r.standIns[w] == "" {
 		r.used[class]++
-		r.standIns[w] = class + "-" + strconv.Itoa(r.used[class])
+		if next := class + "-" + strconv.Itoa(r.used[class]); r.classes[next] == "" { // never a real name
+			r.standIns[w] = next
+		}
 	}
 	return r.standIns[w]
 }

@@ -249,9 +249,11 @@ func (w *world) schedule(s *engine.Snapshot, pods ...manifest.Object) []engine.D
 	return answer.Decisions
 }
 
-// answers is the decisions for a batch, and every node's verdict on one of them.
+// answers is the decisions for a batch, and the explanation of one of them.
 func (w *world) answers(s *engine.Snapshot, pods []manifest.Object) []any {
-	explanation, err := s.Explain(w.t.Context(), w.question(pods))
+	q := w.question(pods)
+	q.Detail.Fixes = true
+	e, err := s.Explain(w.t.Context(), q)
 	w.check(err)
-	return []any{w.schedule(s, pods...), explanation}
+	return []any{w.schedule(s, pods...), e.Remarks, e.Decision, e.Account, e.Fixes, e.MoreNodes}
 }

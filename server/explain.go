@@ -34,6 +34,13 @@ func (h *handlers) Explain(ctx context.Context, request *berthv1.ExplainRequest)
 		return nil, err
 	}
 	response.Report = q.reportMessage()
+	if manifests := request.GetWorkload().GetManifests(); len(manifests) == 1 && len(q.Objects) == 1 && len(q.report.Skipped) == 0 {
+		for _, fix := range response.GetFixes() {
+			if fix.GetPatch().GetSubmitted() {
+				fix.Patch.Manifest = manifests[0].GetName()
+			}
+		}
+	}
 	if request.GetRedact() {
 		response.Report = nil // it quotes files
 		redact(response.ProtoReflect(), q.snapshot.Redactor(answers...))

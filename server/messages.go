@@ -105,7 +105,7 @@ func fixMessage(f *engine.Fix) (*berthv1.Fix, error) {
 	}
 	if p := f.Patch; p != nil {
 		target := &berthv1.ObjectRef{Kind: string(p.Target.Kind), Namespace: p.Target.Namespace, Name: p.Target.Name}
-		m.Patch = &berthv1.Patch{Target: target, Json: p.JSON, Recreate: p.Recreate}
+		m.Patch = &berthv1.Patch{Target: target, Json: p.JSON, Recreate: p.Recreate, Submitted: p.Submitted, StalePod: p.StalePod}
 	}
 	for _, record := range f.Changes {
 		object, err := objectMessage(record)

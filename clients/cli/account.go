@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -123,7 +122,7 @@ func (a account) printFixes() {
 	case berthv1.MoreNodes_MORE_NODES_ONLY_OF_NEW_KIND:
 		a.printf("  More nodes of the existing kinds would not help.\n")
 	case berthv1.MoreNodes_MORE_NODES_WOULD_NOT_HELP:
-		a.printf("  More nodes would not help.\n")
+		a.printf("  No new node that was tried would help.\n")
 	}
 }
 
@@ -141,38 +140,6 @@ func someOf(names []string, total int32) string {
 		text += fmt.Sprintf(" and %d more", rest)
 	}
 	return text
-}
-
-// commands returns the lines that make a fix.
-func commands(fix *berthv1.Fix) (lines []string) {
-	if patch := fix.GetPatch(); patch != nil {
-		target := patch.GetTarget()
-		words := []string{"kubectl", "patch", strings.ToLower(target.GetKind()), target.GetName(), "-n", target.GetNamespace()}
-		if patch.GetRecreate() {
-			lines = append(lines, "# A "+target.GetKind()+" must be created again. This prints its changed manifest:")
-			words = append(words, "--dry-run=client", "-o", "yaml")
-		}
-		lines = append(lines, shellLine(append(words, "--type=json", "-p", patch.GetJson())))
-	}
-	for _, edit := range fix.GetEdits() {
-		if len(edit.GetCommand()) > 0 {
-			lines = append(lines, shellLine(edit.GetCommand()))
-		}
-	}
-	return lines
-}
-
-var shellSafe = regexp.MustCompile(`^[\w./=:-]+$`)
-
-// shellLine quotes words for a POSIX shell.
-func shellLine(words []string) string {
-	quoted := slices.Clone(words)
-	for i, word := range words {
-		if !shellSafe.MatchString(word) {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(quoted, " ")
 }
 
 func (a account) printFunnel() {

@@ -14,7 +14,10 @@ import (
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 )
 
-const stdinPath = "-"
+const (
+	stdinPath = "-"
+	stdinName = "standard input"
+)
 
 // findFiles replaces each folder by the manifests in and below it.
 func findFiles(paths []string) (files []string, err error) {
@@ -65,7 +68,7 @@ func (s *session) withFile(path string, use func(name string, content io.Reader)
 			return errors.New("standard input can be read only once")
 		}
 		s.stdinUsed = true
-		return use("standard input", s.Stdin)
+		return use(stdinName, s.Stdin)
 	}
 	file, err := os.Open(path)
 	if err != nil {

@@ -99,7 +99,6 @@ func afford(accounts []*account, u use) error {
 			continue
 		}
 		var requested, used, limited []string
-		needed := corev1.ResourceList{}
 		for _, key := range a.keys {
 			amount := u.amount(string(key))
 			if amount.Value == 0 {
@@ -108,12 +107,12 @@ func afford(accounts []*account, u use) error {
 			total := amount.Quantity()
 			if total.Add(a.used[key]); total.Cmp(a.quota.Spec.Hard[key]) > 0 {
 				show := func(quantity resource.Quantity) string { return string(key) + "=" + quantity.String() }
-				requested, needed[key] = append(requested, show(*amount.Quantity())), *total
+				requested = append(requested, show(*amount.Quantity()))
 				used, limited = append(used, show(a.used[key])), append(limited, show(a.quota.Spec.Hard[key]))
 			}
 		}
 		if requested != nil {
-			return &QuotaExceeded{a.quota, needed, fmt.Errorf("exceeded quota: %s, requested: %s, used: %s, limited: %s",
+			return &QuotaExceeded{a.quota, a.keys, maps.Clone(a.used), u, fmt.Errorf("exceeded quota: %s, requested: %s, used: %s, limited: %s",
 				a.quota.Name, strings.Join(requested, ","), strings.Join(used, ","), strings.Join(limited, ","))}
 		}
 	}
@@ -122,9 +121,26 @@ func afford(accounts []*account, u use) error {
 
 // QuotaExceeded is the cause of a refusal for want of quota.
 type QuotaExceeded struct {
-	Quota  *corev1.ResourceQuota
-	Needed corev1.ResourceList // what each exceeded limit would have to be
+	Quota   *corev1.ResourceQuota
+	keys    []corev1.ResourceName
+	used    corev1.ResourceList
+	refused use
 	error
+}
+
+// Needed returns what each limit would have to become, if it is too low for a
+// number of objects like the refused one.
+func (e *QuotaExceeded) Needed(count int) corev1.ResourceList {
+	needed := corev1.ResourceList{}
+	for _, key := range e.keys {
+		amount := e.refused.amount(string(key))
+		total := amount.Quantity()
+		total.Mul(int64(count))
+		if total.Add(e.used[key]); amount.Value != 0 && total.Cmp(e.Quota.Spec.Hard[key]) > 0 {
+			needed[key] = *total
+		}
+	}
+	return needed
 }
 
 // QuotaUnstated is the cause of a refusal for leaving out what a quota limits.

@@ -50,13 +50,12 @@ type subject struct {
 	misses     []*Miss
 }
 
-// Of accounts for an attempt, before its batch goes on.
-func Of(attempt *schedule.Attempt, options Options) Account {
-	s := &subject{Attempt: attempt, Options: options}
+// Of accounts for an attempt and its Misses, before its batch goes on.
+func Of(attempt *schedule.Attempt, misses []*Miss, options Options) Account {
+	s := &subject{Attempt: attempt, Options: options, misses: misses}
 	var a Account
 	if attempt.Plan != nil {
 		s.conditions = attempt.Plan.Conditions()
-		s.misses = Misses(attempt)
 		a = Account{Nodes: s.nodes(), Groups: s.groups(), Funnel: s.funnel()}
 		if attempt.Feasible == 0 && attempt.Considered > 0 {
 			a.Conflicts, a.Limits = s.conflicts()

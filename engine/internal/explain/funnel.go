@@ -70,7 +70,9 @@ func failingAll(terms [][]*rules.Condition) (all cluster.NodeSet) {
 
 func (s *subject) alternatives(terms [][]*rules.Condition) Clause {
 	clause := s.clause(terms[0][0])
-	clause.Path = clause.Path[:strings.LastIndex(clause.Path, "nodeSelectorTerms")] + "nodeSelectorTerms"
+	if affinity, _, found := strings.Cut(clause.Path, "nodeSelectorTerms"); found {
+		clause.Path = affinity + "nodeSelectorTerms"
+	}
 	texts := make([]string, len(terms))
 	for i, term := range terms {
 		texts[i] = list(textsOf(term))

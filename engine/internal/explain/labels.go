@@ -1,8 +1,10 @@
 package explain
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -35,29 +37,35 @@ func contradictory(conditions []*rules.Condition) bool {
 // LabelFor returns a value of one label that meets all that some conditions ask
 // of it, taking one term of node affinity. Nil stands for leaving the label off.
 func LabelFor(conditions []*rules.Condition, term int, key string) (value *string, possible bool) {
-	var requirements []corev1.NodeSelectorRequirement
-	candidates := []*string{nil}
+	var wanted corev1.NodeSelectorTerm
+	candidates, unlisted := []*string{nil}, "other"
 	for _, c := range conditions {
 		label, isLabel := c.Cause.(rules.Label)
 		if !isLabel || label.Key != key || c.Term != 0 && c.Term != term {
 			continue
 		}
-		requirements = append(requirements, label.NodeSelectorRequirement)
+		if label.From == rules.FromField {
+			wanted.MatchFields = append(wanted.MatchFields, label.NodeSelectorRequirement)
+		} else {
+			wanted.MatchExpressions = append(wanted.MatchExpressions, label.NodeSelectorRequirement)
+		}
 		for _, operand := range label.Values {
-			candidates = append(candidates, &operand)
-			if n, err := strconv.ParseInt(operand, 10, 64); err == nil {
-				candidates = append(candidates, new(strconv.FormatInt(n+1, 10)), new(strconv.FormatInt(n-1, 10)))
+			if candidates = append(candidates, &operand); strings.HasPrefix(operand, unlisted) {
+				unlisted = operand + "2"
+			}
+			if n, err := strconv.ParseInt(operand, 10, 64); err == nil && n >= 0 { // no label is negative
+				candidates = append(candidates, new(strconv.FormatInt(n+1, 10)), new(strconv.FormatInt(max(n-1, 0), 10)))
 			}
 		}
 	}
-	if len(requirements) == 0 {
+	if wanted.Size() == 0 {
 		return nil, true
 	}
-	selector := nodeaffinity.NewLazyErrorNodeSelector(&corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: requirements}}})
-	for _, candidate := range append(candidates, new("true"), new("other")) {
-		node := &corev1.Node{}
+	selector := nodeaffinity.NewLazyErrorNodeSelector(&corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{wanted}})
+	for _, candidate := range append(candidates, new("true"), &unlisted) {
+		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: unlisted}}
 		if candidate != nil {
-			metav1.SetMetaDataLabel(&node.ObjectMeta, key, *candidate)
+			node.Name, node.Labels = cmp.Or(*candidate, unlisted), map[string]string{key: *candidate}
 		}
 		if met, _ := selector.Match(node); met { // a requirement that does not parse is never met
 			return candidate, true

@@ -20,6 +20,9 @@ type Miss struct {
 
 // Misses divides the nodes that do not fit by what they fail, nearest miss first.
 func Misses(attempt *schedule.Attempt) (misses []*Miss) {
+	if attempt.Plan == nil {
+		return nil
+	}
 	conditions, considered := attempt.Plan.Conditions(), attempt.Plan.Considered()
 	unaffine := failingAll(termsOf(conditions))
 
@@ -91,7 +94,9 @@ func lowest(s *cluster.Snapshot, nodes []cluster.NodeID, count int, key func(clu
 		}
 		return cmp.Compare(s.Node(a.n).Name, s.Node(b.n).Name)
 	}
-	count = min(count, len(nodes))
+	if count = min(count, len(nodes)); count == 0 {
+		return nil
+	}
 	best := make([]keyed, 0, 2*count)
 	trim := func() {
 		slices.SortFunc(best, order)
@@ -99,7 +104,7 @@ func lowest(s *cluster.Snapshot, nodes []cluster.NodeID, count int, key func(clu
 	}
 	trimmed := false
 	for _, n := range nodes {
-		if next := (keyed{n, key(n)}); count > 0 && (!trimmed || order(next, best[count-1]) < 0) {
+		if next := (keyed{n, key(n)}); !trimmed || order(next, best[count-1]) < 0 {
 			if best = append(best, next); len(best) == cap(best) {
 				trim()
 				trimmed = true

@@ -19,6 +19,9 @@ func (s *subject) summary(a *Account) string {
 		}
 		return fmt.Sprintf("%s does not fit %s: %s.", s.Pod, s.Options.Node, strings.Join(facts, "; "))
 	}
+	if n, exists := s.View.NodeNamed(s.Options.Node); exists && s.Plan != nil && !s.Plan.Considered().Has(n) {
+		return fmt.Sprintf("%s cannot go to %s, which is not among the candidates.", s.Pod, s.Options.Node)
+	}
 	switch s.Outcome {
 	case schedule.Placed:
 		return fmt.Sprintf("%s goes to %s, %s.", s.Pod, s.Attempt.Node, s.whyThere(a.Nodes))

@@ -51,6 +51,12 @@ func (d draft) includes(other draft) bool {
 	})
 }
 
+// recreates reports whether a target must be created again to take the draft.
+func (d draft) recreates(target manifest.Object) bool {
+	kind := manifest.KindOf(target)
+	return kind == "Job" || kind == manifest.Pod && slices.ContainsFunc(d, func(e *edit) bool { return e.spec != nil && e.about != gates })
+}
+
 func specOf(target manifest.Object) (spec *corev1.PodSpec, path string) {
 	if template, path := manifest.Template(target); template != nil {
 		return &template.Spec, path + ".spec"

@@ -59,6 +59,10 @@ type Patch struct {
 	JSON   string
 	// Recreate says that the target does not allow the patch in place.
 	Recreate bool
+	// Submitted says that the target is the question's own object, not the inventory's.
+	Submitted bool
+	// StalePod is a pending pod that the target will not replace until it is deleted.
+	StalePod string
 }
 
 // edit is an Edit with the means to make it.

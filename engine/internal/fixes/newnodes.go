@@ -45,12 +45,12 @@ type newNode struct {
 const maxNewNodes = 6
 
 // proposeNodes derives a node from each group of nodes that fail alike.
-func proposeNodes(attempt *schedule.Attempt) (nodes []newNode) {
+func proposeNodes(attempt *schedule.Attempt, misses []*explain.Miss) (nodes []newNode) {
 	conditions, requests := attempt.Plan.Conditions(), attempt.Shape().Requests
 	if attempt.Considered == 0 {
 		return []newNode{derive(conditions, conditions, "", requests)}
 	}
-	for _, miss := range explain.Misses(attempt) {
+	for _, miss := range misses {
 		// Of nodes that are short of something, the largest is the best model.
 		model := miss.Nearest
 		for _, c := range miss.Unmet {
@@ -69,10 +69,10 @@ func proposeNodes(attempt *schedule.Attempt) (nodes []newNode) {
 		nodes = append(nodes, node)
 	}
 	slices.SortStableFunc(nodes, func(a, b newNode) int { return a.differences - b.differences })
-	if len(nodes) > maxNewNodes { // the last is of a new kind, if there is one
+	if len(nodes) > maxNewNodes { // the last to be tried is of a new kind, if there is one
 		nodes[maxNewNodes-1] = nodes[max(maxNewNodes-1, slices.IndexFunc(nodes, func(n newNode) bool { return n.differences > 0 }))]
 	}
-	return nodes[:min(len(nodes), maxNewNodes)]
+	return nodes
 }
 
 func derive(conditions, unmet []*rules.Condition, like string, requests cluster.Amounts) newNode {
@@ -80,10 +80,19 @@ func derive(conditions, unmet []*rules.Condition, like string, requests cluster.
 	for _, c := range unmet {
 		switch cause := c.Cause.(type) {
 		case rules.Label:
-			value, possible := explain.LabelFor(conditions, termOf(unmet, c), cause.Key)
-			if possible && cause.From != rules.FromField && cause.Key != corev1.LabelHostname {
+			if value, possible := explain.LabelFor(conditions, termOf(unmet, c), cause.Key); possible && cause.From != rules.FromField {
 				node.labels[cause.Key] = value
 			}
+		case rules.Reach:
+			for key, value := range cause.Labels {
+				node.labels[key] = &value
+			}
+		case rules.Skew:
+			node.setApart(cause.Key)
+		case rules.PodAntiAffinity:
+			node.setApart(cause.Key)
+		case rules.Repelled:
+			node.setApart(cause.Keys...)
 		case rules.Taint:
 			if !passing(cause.Taint) {
 				node.untainted = append(node.untainted, cause.Taint)
@@ -92,9 +101,19 @@ func derive(conditions, unmet []*rules.Condition, like string, requests cluster.
 			node.features = append(node.features, cause.Name)
 		}
 	}
+	delete(node.labels, corev1.LabelHostname) // it has its own
 	// A tainted node is of a pool that is set apart, and a poor model for another.
 	node.differences = len(node.labels) + len(node.features) + 4*len(node.untainted)
 	return node
+}
+
+// setApart puts the node in domains that have no pods yet.
+func (n newNode) setApart(keys ...string) {
+	for _, key := range keys {
+		if _, wanted := n.labels[key]; !wanted {
+			n.labels[key] = new("new-domain")
+		}
+	}
 }
 
 // tryNodes keeps the first node that works, and prefers one of an existing kind.
@@ -103,7 +122,7 @@ func (s *Search) tryNodes() (MoreNodes, error) {
 		return 0, nil
 	}
 	var unusual []*edit
-	for _, node := range s.newNodes {
+	for _, node := range s.newNodes[:min(len(s.newNodes), maxNewNodes)] {
 		e, ordinary := node.add(s.Base)
 		if !ordinary {
 			unusual = append(unusual, e)
@@ -157,25 +176,47 @@ func (n newNode) add(base *cluster.Snapshot) (e *edit, ordinary bool) {
 
 	description := "add a node"
 	if n.like != "" {
-		description += " like " + n.like
+		description += " like " + n.like + shapeOf(has)
 	}
 	if differences != nil {
 		description += map[bool]string{true: " with ", false: ", but with "}[n.like == ""] + strings.Join(differences, ", ")
 	}
 	if len(daemons) > 0 {
-		description += " (its DaemonSet pods are counted)"
+		description += ", counting its DaemonSet pods"
 	}
 	e = onCluster(AddNode, "add a node", 3.5, description, changes...)
-	for key := range n.labels {
-		e.crossing(guarded(key))
+	return e.crossing(n.boundary(node)), differences == nil
+}
+
+// shapeOf words a node's size.
+func shapeOf(allocatable cluster.Amounts) string {
+	var parts []string
+	for _, amount := range allocatable {
+		if amount.Name == corev1.ResourceCPU || amount.Name == corev1.ResourceMemory {
+			parts = append(parts, fmt.Sprint(amount, " ", amount.Name))
+		}
 	}
-	return e, differences == nil
+	if parts == nil {
+		return ""
+	}
+	return " (" + strings.Join(parts, ", ") + ")"
+}
+
+// boundary objects to a guarded label that the node is given, or keeps without
+// the taint that went with it.
+func (n newNode) boundary(node *corev1.Node) string {
+	for _, key := range slices.Sorted(maps.Keys(node.Labels)) {
+		if boundary := guarded(key); boundary != "" && (n.labels[key] != nil || n.untainted != nil) {
+			return boundary
+		}
+	}
+	return ""
 }
 
 func (n newNode) build(base *cluster.Snapshot, name string) (node *corev1.Node, differences []string) {
 	node = &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}
 	node.Status.Allocatable = corev1.ResourceList{corev1.ResourcePods: resource.MustParse("110")}
-	if model := cluster.Get[*corev1.Node](base, "", n.like); model != nil {
+	if model := cluster.Get[*corev1.Node](base, "", n.like).DeepCopy(); model != nil {
 		node.Labels, node.Spec.Taints = model.Labels, slices.DeleteFunc(model.Spec.Taints, passing)
 		node.Status.Allocatable, node.Status.DeclaredFeatures = model.Status.Allocatable, model.Status.DeclaredFeatures
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,7 +23,9 @@ type operation struct {
 	Value any    `json:"value,omitempty"`
 }
 
-func patchBetween(target, edited manifest.Object) *Patch {
+// patchBetween returns a patch that applies to the target as it is stored, and
+// also as its author wrote it, before defaults.
+func patchBetween(target, edited manifest.Object) string {
 	tree := func(object manifest.Object) any {
 		spec, _ := specOf(object)
 		tree, err := runtime.DefaultUnstructuredConverter.ToUnstructured(spec)
@@ -33,12 +36,13 @@ func patchBetween(target, edited manifest.Object) *Patch {
 	}
 	_, path := specOf(target)
 	data, _ := json.Marshal(diff("/"+strings.ReplaceAll(path, ".", "/"), tree(target), tree(edited))) // it came from JSON
-	key := manifest.KeyOf(target)
-	return &Patch{Target: key, JSON: string(data), Recreate: key.Kind == manifest.Pod || key.Kind == "Job"}
+	return string(data)
 }
 
 var escapePointer = strings.NewReplacer("~", "~0", "/", "~1")
 
+// diff sets an object's members with "add", which unlike "replace" does not mind
+// whether they were written.
 func diff(path string, from, to any) (operations []operation) {
 	fromMap, wasMap := from.(map[string]any)
 	toMap, isMap := to.(map[string]any)
@@ -48,15 +52,13 @@ func diff(path string, from, to any) (operations []operation) {
 	case reflect.DeepEqual(from, to):
 	case to == nil:
 		return []operation{{Op: "remove", Path: path}}
-	case from == nil:
-		return []operation{{"add", path, to}}
-	case wasMap && isMap:
+	case wasMap && isMap && len(fromMap) > 0 && !podRequests.MatchString(path):
 		keys := slices.AppendSeq(slices.Collect(maps.Keys(fromMap)), maps.Keys(toMap))
 		slices.Sort(keys)
 		for _, key := range slices.Compact(keys) {
 			operations = append(operations, diff(path+"/"+escapePointer.Replace(key), fromMap[key], toMap[key])...)
 		}
-	case wasList && isList && len(toList) >= len(fromList):
+	case wasList && isList && len(toList) >= len(fromList) && allObjects(fromList):
 		for i, item := range toList {
 			if i < len(fromList) {
 				operations = append(operations, diff(path+"/"+strconv.Itoa(i), fromList[i], item)...)
@@ -65,7 +67,19 @@ func diff(path string, from, to any) (operations []operation) {
 			}
 		}
 	default:
-		return []operation{{"replace", path, to}}
+		return []operation{{"add", path, to}}
 	}
 	return operations
+}
+
+// podRequests matches what a Pod, unlike a template, may have only from its limits.
+var podRequests = regexp.MustCompile(`^/spec/(\w+/\d+/)?resources/requests$`)
+
+// allObjects reports whether each item can be changed from within. To "add" an
+// item itself would insert it.
+func allObjects(items []any) bool {
+	return !slices.ContainsFunc(items, func(item any) bool {
+		members, _ := item.(map[string]any)
+		return len(members) == 0
+	})
 }

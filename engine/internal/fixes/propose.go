@@ -22,10 +22,10 @@ const (
 const gates = "gates"
 
 // propose returns what might mend an attempt.
-func (s *Search) propose(attempt *schedule.Attempt) (drafts []draft) {
+func (s *Search) propose(attempt *schedule.Attempt, misses []*explain.Miss) (drafts []draft) {
 	switch attempt.Outcome {
 	case schedule.Rejected:
-		return each(mendRefusal(attempt))
+		return each(mendRefusal(attempt, s.Remaining))
 	case schedule.Gated:
 		return []draft{{onPod(EditPod, gates, 1, "remove the scheduling gates", func(spec *corev1.PodSpec) { spec.SchedulingGates = nil })}}
 	case schedule.NoScheduler:
@@ -41,11 +41,13 @@ func (s *Search) propose(attempt *schedule.Attempt) (drafts []draft) {
 		}
 		drafts = append(drafts, draft{e})
 	}
-	misses := explain.Misses(attempt)
+	s.passedOver = s.passedOver || len(misses) > maxMisses
 	for _, miss := range misses[:min(len(misses), maxMisses)] {
-		if len(miss.Unmet) <= maxEdits {
-			drafts = append(drafts, site{attempt, miss.Nearest, attempt.View.Node(miss.Nearest), miss.Unmet}.drafts()...)
+		if len(miss.Unmet) > maxEdits {
+			s.passedOver = true
+			continue
 		}
+		drafts = append(drafts, site{attempt, miss.Nearest, attempt.View.Node(miss.Nearest), miss.Unmet}.drafts()...)
 	}
 	return drafts
 }
@@ -70,7 +72,7 @@ type site struct {
 func (at site) drafts() []draft {
 	drafts := []draft{nil}
 	for _, condition := range slices.Backward(at.unmet) {
-		var longer []draft
+		longer := slices.DeleteFunc(slices.Clone(drafts), func(d draft) bool { return !at.mayFollow(condition, d) })
 		for _, e := range at.edits(condition) {
 			for _, d := range drafts {
 				switch {
@@ -86,6 +88,19 @@ func (at site) drafts() []draft {
 		drafts = longer[:min(len(longer), maxDrafts)]
 	}
 	return drafts
+}
+
+// mayFollow reports whether a condition may need no edit of its own. Replicas
+// that repel each other stop once their own term goes, and an eviction frees room.
+func (at site) mayFollow(c *rules.Condition, d draft) bool {
+	switch c.Cause.(type) {
+	case rules.Repelled:
+		return slices.ContainsFunc(at.unmet, func(own *rules.Condition) bool { _, anti := own.Cause.(rules.PodAntiAffinity); return anti }) &&
+			!slices.ContainsFunc(c.Blockers(at.id), func(p *cluster.Pod) bool { return p.Controller != at.Shape().Controller })
+	case rules.Request:
+		return slices.ContainsFunc(d, func(e *edit) bool { return e.Kind == Evict })
+	}
+	return false
 }
 
 // edits returns the ways to meet one condition. Some may be nil.
@@ -137,7 +152,7 @@ func isFact(key string) bool {
 }
 
 func guarded(key string) string {
-	if prefix, _, _ := strings.Cut(key, "/"); strings.HasSuffix(prefix, corev1.LabelNamespaceNodeRestriction) || prefix == "node-role.kubernetes.io" {
+	if prefix, _, _ := strings.Cut(key, "/"); strings.HasSuffix("."+prefix, "."+corev1.LabelNamespaceNodeRestriction) || prefix == "node-role.kubernetes.io" {
 		return "only an administrator may set " + key + ", which marks nodes as set apart"
 	}
 	return ""
@@ -188,7 +203,7 @@ func (at site) evictBlockers(c *rules.Condition) *edit {
 	const most = 2
 	blockers, own := c.Blockers(at.id), at.Shape().Controller
 	if len(blockers) == 0 || len(blockers) > most || slices.ContainsFunc(blockers, func(p *cluster.Pod) bool {
-		return !p.Terminating && (p.Controller.Kind == "DaemonSet" || p.Controller == own && own != cluster.Controller{})
+		return !p.Terminating && (p.Controller.Kind == "DaemonSet" || p.Controller.Kind == "Node" || p.Controller == own && own != cluster.Controller{})
 	}) {
 		return nil
 	}

@@ -18,8 +18,8 @@ import (
 	"github.com/berthproject/berth/engine/manifest"
 )
 
-// mendRefusal returns the ways past admission.
-func mendRefusal(attempt *schedule.Attempt) (edits []*edit) {
+// mendRefusal returns the ways past admission for the first of some replicas.
+func mendRefusal(attempt *schedule.Attempt, replicas int) (edits []*edit) {
 	pod := attempt.Admitted()
 	var (
 		exceeded *admit.QuotaExceeded
@@ -27,13 +27,13 @@ func mendRefusal(attempt *schedule.Attempt) (edits []*edit) {
 	)
 	switch refusal := attempt.Refusal; {
 	case errors.As(refusal.Cause, &exceeded):
-		edits = append(edits, raiseQuota(exceeded))
+		edits = append(edits, raiseQuota(exceeded.Quota, exceeded.Needed(replicas)))
 		if refusal.Claim != "" {
 			break
 		}
 		for _, request := range attempt.Shape().Requests {
 			for _, key := range []corev1.ResourceName{request.Name, corev1.DefaultResourceRequestsPrefix + request.Name} {
-				if needed, short := exceeded.Needed[key]; short {
+				if needed, short := exceeded.Needed(1)[key]; short {
 					needed.Sub(exceeded.Quota.Spec.Hard[key])
 					excess := cluster.AmountsOf(corev1.ResourceList{request.Name: needed})[0].Value
 					edits = append(edits, lowerRequest(pod, request, request.Value-excess))
@@ -58,19 +58,18 @@ func mendRefusal(attempt *schedule.Attempt) (edits []*edit) {
 	return slices.DeleteFunc(edits, func(e *edit) bool { return e == nil })
 }
 
-func raiseQuota(exceeded *admit.QuotaExceeded) *edit {
-	quota := exceeded.Quota
+func raiseQuota(quota *corev1.ResourceQuota, limits corev1.ResourceList) *edit {
 	var parts []string
-	for _, key := range slices.Sorted(maps.Keys(exceeded.Needed)) {
-		hard, needed := quota.Spec.Hard[key], exceeded.Needed[key]
+	for _, key := range slices.Sorted(maps.Keys(limits)) {
+		hard, needed := quota.Spec.Hard[key], limits[key]
 		more := needed.DeepCopy()
 		more.Sub(hard)
 		parts = append(parts, fmt.Sprintf("%s by %s to %s", key, &more, &needed))
 	}
-	patch, _ := json.Marshal(map[string]any{"spec": map[string]any{"hard": exceeded.Needed}}) // quantities always encode
-	return onCluster(RaiseQuota, fmt.Sprint("quota ", quota.Name, slices.Sorted(maps.Keys(exceeded.Needed))), 2,
+	patch, _ := json.Marshal(map[string]any{"spec": map[string]any{"hard": limits}}) // quantities always encode
+	return onCluster(RaiseQuota, fmt.Sprint("quota ", quota.Name, slices.Sorted(maps.Keys(limits))), 2,
 		fmt.Sprintf("in quota %s, raise %s", quota.Name, strings.Join(parts, ", and ")),
-		mutate(quota.Namespace, quota.Name, func(q *corev1.ResourceQuota) { maps.Copy(q.Spec.Hard, exceeded.Needed) }),
+		mutate(quota.Namespace, quota.Name, func(q *corev1.ResourceQuota) { maps.Copy(q.Spec.Hard, limits) }),
 	).by("patch", "resourcequota", quota.Name, "-n", quota.Namespace, "--type=merge", "-p", string(patch))
 }
 

@@ -3,6 +3,7 @@ package fixes
 import (
 	"fmt"
 	"math/big"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -48,8 +49,9 @@ func unitOf(request cluster.Amount) int64 {
 	return 1e6
 }
 
-// lowerRequest shrinks every request for a resource in proportion, until the pod
-// takes no more than free. It does not offer to go below a tenth, or to nothing.
+// lowerRequest shrinks requests for a resource until the pod takes no more than
+// free: in proportion those that run together, and the others each only as far
+// as it must. It does not offer to go below a tenth, or to nothing.
 func lowerRequest(pod *corev1.Pod, total cluster.Amount, free int64) *edit {
 	name, unit := total.Name, unitOf(total)
 	overhead := cluster.AmountsOf(pod.Spec.Overhead).Of(name)
@@ -57,20 +59,20 @@ func lowerRequest(pod *corev1.Pod, total cluster.Amount, free int64) *edit {
 	if name == corev1.ResourcePods || want >= have || want < max(have/10, unit) {
 		return nil
 	}
+	ceilings := ceilingsWithin(&pod.Spec, name, want)
 	lowered, vanishes := map[string]cluster.Amount{}, false
 	var parts []string
 	eachRequirements(&pod.Spec, func(container string, r *corev1.ResourceRequirements) {
 		for _, own := range cluster.AmountsOf(r.Requests) {
-			if own.Name != name || own.Value == 0 {
+			if own.Name != name || own.Value <= ceilings[container] {
 				continue
 			}
-			scaled := new(big.Int).Mul(big.NewInt(own.Value), big.NewInt(want))
-			less := own.With(scaled.Div(scaled, big.NewInt(have)).Int64() / unit * unit)
-			lowered[container], vanishes = less, vanishes || less.Value == 0
+			less := own.With(ceilings[container] / unit * unit)
+			lowered[container], vanishes = less, vanishes || less.Value <= 0
 			parts = append(parts, fmt.Sprintf("of %s from %s to %s", container, own.Quantity(), less.Quantity()))
 		}
 	})
-	if vanishes {
+	if vanishes || parts == nil {
 		return nil
 	}
 	description := fmt.Sprintf("lower the %s request %s", name, strings.Join(parts, ", and "))
@@ -84,4 +86,30 @@ func lowerRequest(pod *corev1.Pod, total cluster.Amount, free int64) *edit {
 			}
 		})
 	})
+}
+
+// ceilingsWithin returns the most that each container may ask for, if the pod is
+// to take no more than total.
+func ceilingsWithin(spec *corev1.PodSpec, name corev1.ResourceName, total int64) map[string]int64 {
+	asks := func(c corev1.Container) int64 { return cluster.AmountsOf(c.Resources.Requests).Of(name) }
+	exits := func(c corev1.Container) bool {
+		return c.RestartPolicy == nil || *c.RestartPolicy != corev1.ContainerRestartPolicyAlways
+	}
+	together, sum := slices.Concat(spec.Containers, slices.DeleteFunc(slices.Clone(spec.InitContainers), exits)), int64(0)
+	for _, c := range together {
+		sum += asks(c)
+	}
+	ceilings := map[string]int64{podLevel: total}
+	for _, c := range together {
+		share := new(big.Int).Mul(big.NewInt(asks(c)), big.NewInt(total))
+		ceilings[c.Name] = share.Div(share, big.NewInt(max(sum, total))).Int64()
+	}
+	for _, c := range spec.InitContainers { // each runs beside the sidecars before it
+		if exits(c) {
+			ceilings[c.Name] = total
+		} else {
+			total -= ceilings[c.Name]
+		}
+	}
+	return ceilings
 }

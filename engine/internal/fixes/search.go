@@ -25,9 +25,14 @@ type Problem struct {
 	Base *cluster.Snapshot
 	// Target is the pod, or the controller that it comes from.
 	Target manifest.Object
+	// Submitted and StalePod are those of any Patch to it.
+	Submitted bool
+	StalePod  string
+	// Remaining counts the pod and its replicas after it.
+	Remaining int
 	// Ask asks again, with the target edited unless that is nil, and after some
 	// changes. It shows visit the pod's attempt, or an earlier one that fails.
-	Ask func(edited manifest.Object, changes []manifest.Record, visit func(*schedule.Attempt)) (Tally, error)
+	Ask func(edited manifest.Object, recreated bool, changes []manifest.Record, visit func(*schedule.Attempt)) (Tally, error)
 	// FixedNodes says that the question is about given nodes, so none can be added.
 	FixedNodes bool
 	// Schedulers are the names of the profiles.
@@ -49,7 +54,8 @@ type Search struct {
 	Problem
 	queue    []draft
 	newNodes []newNode
-	reached  bool // the pod reached the scheduler
+	// passedOver says that a bound kept drafts from being made.
+	passedOver bool
 
 	proven            []proof
 	proofs, decisions int
@@ -61,12 +67,12 @@ type proof struct {
 	edited manifest.Object
 }
 
-// Begin takes from an attempt all that a search needs of it.
-func Begin(problem Problem, attempt *schedule.Attempt) *Search {
-	s := &Search{Problem: problem, reached: attempt.Plan != nil}
-	s.queue = s.propose(attempt)
-	if s.reached && !s.FixedNodes && attempt.Admitted().Spec.NodeName == "" {
-		s.newNodes = proposeNodes(attempt)
+// Begin takes from an attempt and its misses all that a search needs of it.
+func Begin(problem Problem, attempt *schedule.Attempt, misses []*explain.Miss) *Search {
+	s := &Search{Problem: problem}
+	s.queue = s.propose(attempt, misses)
+	if attempt.Plan != nil && !s.FixedNodes && attempt.Admitted().Spec.NodeName == "" {
+		s.newNodes = proposeNodes(attempt, misses)
 	}
 	return s
 }
@@ -77,6 +83,9 @@ func (s *Search) Run() (result Result, err error) {
 	if result.MoreNodes, err = s.tryNodes(); err != nil {
 		return Result{}, err
 	}
+	if result.MoreNodes != OfExistingKind && len(s.newNodes) > maxNewNodes {
+		result.Limits = append(result.Limits, fmt.Sprintf("the search for a node to add stopped at its bound of %d kinds", maxNewNodes))
+	}
 	s.proofs = 0
 	for len(s.queue) > 0 && len(s.proven) < maxFixes {
 		slices.SortStableFunc(s.queue, draft.compare)
@@ -85,22 +94,25 @@ func (s *Search) Run() (result Result, err error) {
 			continue
 		}
 		if s.proofs == maxProofs || s.decisions >= maxDecisions && s.proofs > 0 {
-			result.Limits = []string{fmt.Sprintf("the search for fixes stopped at its bound of %d proofs or %d decisions, with %d ideas untried",
-				maxProofs, maxDecisions, len(s.queue)+1)}
+			result.Limits = append(result.Limits, fmt.Sprintf("the search for fixes stopped at its bound of %d proofs or %d decisions, with %d ideas untried",
+				maxProofs, maxDecisions, len(s.queue)+1))
 			break
 		}
 		if _, err := s.prove(next, true); err != nil {
 			return Result{}, err
 		}
 	}
+	if s.passedOver && len(s.proven) < maxFixes {
+		result.Limits = append(result.Limits, fmt.Sprintf("fixes were sought for the %d nearest groups of nodes, with up to %d edits", maxMisses, maxEdits))
+	}
 	slices.SortStableFunc(s.proven, func(a, b proof) int {
 		return cmp.Or(len(a.Edits)-len(b.Edits), a.crossings()-b.crossings(), b.Placed-a.Placed, a.compare(b.draft))
 	})
 	for _, p := range s.proven {
 		if p.edited != nil {
-			p.Patch = patchBetween(s.Target, p.edited)
-			if p.Patch.Target.Kind == manifest.Pod && len(p.draft) == 1 && p.draft[0].about == gates {
-				p.Patch.Recreate = false
+			p.Patch = &Patch{
+				Target: manifest.KeyOf(s.Target), JSON: patchBetween(s.Target, p.edited),
+				Recreate: p.recreates(s.Target), Submitted: s.Submitted, StalePod: s.StalePod,
 			}
 		}
 		result.Fixes = append(result.Fixes, p.Fix)
@@ -115,16 +127,18 @@ func (s *Search) prove(d draft, extend bool) (proven bool, err error) {
 		return false, nil
 	}
 	fix := Fix{Changes: d.records(s.Base)}
-	tally, err := s.Ask(edited, fix.Changes, func(attempt *schedule.Attempt) {
+	tally, err := s.Ask(edited, d.recreates(s.Target), fix.Changes, func(attempt *schedule.Attempt) {
 		if proven = attempt.Outcome == schedule.Placed; proven {
 			fix.Node, fix.Feasible, fix.Opened = attempt.Node, attempt.Feasible, explain.Examples(attempt.View, attempt.Plan.Feasible())
 		} else if extend {
 			const branches = 3
-			more := s.propose(attempt)
+			more := s.propose(attempt, explain.Misses(attempt))
 			slices.SortStableFunc(more, draft.compare)
 			for _, rest := range more[:min(len(more), branches)] {
 				if len(d)+len(rest) <= maxEdits {
 					s.queue = append(s.queue, slices.Concat(d, rest))
+				} else {
+					s.passedOver = true
 				}
 			}
 		}

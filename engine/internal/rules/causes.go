@@ -51,7 +51,19 @@ type Skew struct {
 type PodAffinity struct{}
 
 // PodAntiAffinity is one term of the pod's required anti-affinity.
-type PodAntiAffinity struct{ Index int }
+type PodAntiAffinity struct {
+	Index int
+	Key   string
+}
+
+// Repelled is the required anti-affinity of running pods, over some topology keys.
+type Repelled struct{ Keys []string }
+
+// Reach is the condition that a node is where a volume is.
+type Reach struct {
+	// Labels would put a node there.
+	Labels map[string]string
+}
 
 // HostPort is the condition that a port is free.
 type HostPort struct{ corev1.ContainerPort }

@@ -75,17 +75,20 @@ func (p *Plan) describeBound(claims []*corev1.PersistentVolumeClaim) (conditions
 		fails := p.reachingMigrated(volume)
 		fails.Invert(p.all)
 		var terms []string
+		cause := Reach{map[string]string{}}
 		if affinity := volume.Spec.NodeAffinity; affinity != nil && affinity.Required != nil {
 			for _, term := range affinity.Required.NodeSelectorTerms {
 				var parts []string
 				for _, e := range term.MatchExpressions {
-					parts = append(parts, describeRequirement(e))
+					if parts = append(parts, describeRequirement(e)); terms == nil && e.Operator == corev1.NodeSelectorOpIn && len(e.Values) > 0 {
+						cause.Labels[e.Key] = e.Values[0]
+					}
 				}
 				terms = append(terms, strings.Join(parts, " and "))
 			}
 		}
 		conditions = append(conditions, Condition{
-			Path: p.claimPath(claim.Name), Text: "access to volume " + volume.Name, Fails: fails,
+			Path: p.claimPath(claim.Name), Text: "access to volume " + volume.Name, Fails: fails, Cause: cause,
 			Fact: always(fmt.Sprintf("volume %s of claim %s is only where %s", volume.Name, claim.Name, strings.Join(terms, ", or "))),
 		})
 	}

@@ -61,8 +61,10 @@ func (p *Plan) conditionsOf(c *Clause) []*Condition {
 
 // facts returns what a clause has against a node.
 func (p *Plan) facts(c *Clause, n cluster.NodeID) (facts []string) {
-	conditions := p.conditionsOf(c)
-	for _, condition := range Unmet(conditions, n) {
+	if c.describe == nil {
+		return []string{"is not among the nodes that the pod names"}
+	}
+	for _, condition := range Unmet(p.conditionsOf(c), n) {
 		fact := condition.Fact(n)
 		if c.try != nil && len(p.nominees[n]) > 0 && c.try(n).passes() {
 			fact = fmt.Sprintf("%s is kept for nominated %s", condition.Text, listPods(p.nominees[n]))

@@ -94,7 +94,7 @@ type Clause struct {
 	// kube-scheduler takes a failure as final.
 	incurable func() cluster.NodeSet
 	// describe divides the clause into conditions; one without Fails has the
-	// clause's. It is nil if another clause rules out all that this one does.
+	// clause's. It is nil for a shortlist, if another clause rules out as much.
 	describe   func() []Condition
 	conditions []*Condition
 }

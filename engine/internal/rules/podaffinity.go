@@ -158,7 +158,7 @@ func (p *Plan) avoid(term *cluster.Term) {
 		return only(Condition{
 			Path:  fmt.Sprintf("spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution[%d]", term.Index),
 			Text:  fmt.Sprintf("no pod with %s in its %s", term.Selector, term.TopologyKey),
-			Cause: PodAntiAffinity{term.Index}, Blockers: neighbours,
+			Cause: PodAntiAffinity{term.Index, term.TopologyKey}, Blockers: neighbours,
 			Fact: func(n cluster.NodeID) string {
 				return fmt.Sprintf("%s=%s has %s", term.TopologyKey, p.s.Node(n).Labels[term.TopologyKey], listPods(neighbours(n)))
 			},
@@ -198,7 +198,11 @@ func (p *Plan) respectOthers(hasOwnTerms bool) {
 			}
 			return byPath(pods)
 		}
-		return only(Condition{Text: "no pod nearby whose anti-affinity repels this one", Blockers: repelling, Fact: func(n cluster.NodeID) string {
+		var cause Repelled
+		for _, census := range repellers {
+			cause.Keys = append(cause.Keys, census.key)
+		}
+		return only(Condition{Text: "no pod nearby whose anti-affinity repels this one", Cause: cause, Blockers: repelling, Fact: func(n cluster.NodeID) string {
 			return "the anti-affinity of " + listPods(repelling(n)) + " repels it"
 		}})
 	}

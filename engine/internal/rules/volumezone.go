@@ -77,7 +77,8 @@ func (p *Plan) requireZone(claim string, volume *corev1.PersistentVolume, key, s
 	fails.Subtract(bySuccessor)
 	fails.Subtract(p.labelled(key, corev1.NodeSelectorOpIn, zones...))
 	p.add(&Clause{Rule: VolumeZone, Reason: "node(s) had no available volume zone", Fails: fails, describe: func() []Condition {
-		return only(Condition{Path: p.claimPath(claim), Text: "the zone of volume " + volume.Name, Fact: func(n cluster.NodeID) string {
+		cause := Reach{map[string]string{key: zones[0], successor: zones[0]}}
+		return only(Condition{Path: p.claimPath(claim), Text: "the zone of volume " + volume.Name, Cause: cause, Fact: func(n cluster.NodeID) string {
 			return fmt.Sprintf("volume %s is in %s, and the node %s", volume.Name, strings.Join(zones, " and "), p.labelFact(successor)(n))
 		}})
 	}})

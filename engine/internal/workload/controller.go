@@ -33,8 +33,10 @@ func digest(object manifest.Object) string {
 	return hex.EncodeToString(sum[:5])
 }
 
-// changed reports whether the template differs from the inventory's.
-func (c *controller) changed() bool { return c.before != nil && digest(c.before) != digest(c.object) }
+// changed reports whether the template differs from that of the inventory's pods.
+func (c *controller) changed() bool {
+	return c.edited || c.before != nil && digest(c.before) != digest(c.object)
+}
 
 // wanted returns the number of replicas asked for.
 func (c *controller) wanted(own int32) int {

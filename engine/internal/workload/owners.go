@@ -47,6 +47,22 @@ func Replacement(fork *cluster.Fork, edited manifest.Object, pod *corev1.Pod) ([
 	}), err
 }
 
+// StalePod returns the name of a pod in the inventory if its owner, given a new
+// template, would leave it pending as it is. A StatefulSet waits for it to run.
+func StalePod(s *cluster.Snapshot, owner manifest.Object, pod *Pod) string {
+	replaces := true
+	switch o := owner.(type) {
+	case *appsv1.StatefulSet, *appsv1.ReplicaSet, *corev1.ReplicationController:
+		replaces = false
+	case *appsv1.DaemonSet:
+		replaces = o.Spec.UpdateStrategy.Type != appsv1.OnDeleteDaemonSetStrategyType
+	}
+	if stored := s.Pod(pod.Path()); replaces || stored == nil || stored.Node != "" {
+		return ""
+	}
+	return pod.Name
+}
+
 // Locator returns a function that turns a path in a pod into the path in the
 // object that the pod comes from.
 func Locator(source manifest.Object) func(string) string {

@@ -124,7 +124,7 @@ const (
 	MoreNodes_MORE_NODES_OF_EXISTING_KIND MoreNodes = 1
 	// No copy that was tried would, but the node that a fix describes would.
 	MoreNodes_MORE_NODES_ONLY_OF_NEW_KIND MoreNodes = 2
-	// No node that was tried would, whatever its labels, taints and size.
+	// No node that was tried would, even with other labels, taints and size.
 	MoreNodes_MORE_NODES_WOULD_NOT_HELP MoreNodes = 3
 )
 
@@ -755,7 +755,14 @@ type Patch struct {
 	Json string `protobuf:"bytes,2,opt,name=json,proto3" json:"json,omitempty"`
 	// The target is a Pod or a Job, which cannot be changed so in place: patch its
 	// manifest and create it again.
-	Recreate      bool `protobuf:"varint,3,opt,name=recreate,proto3" json:"recreate,omitempty"`
+	Recreate bool `protobuf:"varint,3,opt,name=recreate,proto3" json:"recreate,omitempty"`
+	// The target is an object of the request's manifests, not of the inventory.
+	Submitted bool `protobuf:"varint,4,opt,name=submitted,proto3" json:"submitted,omitempty"`
+	// The name of the manifest that has a submitted target, if it has nothing else.
+	Manifest string `protobuf:"bytes,5,opt,name=manifest,proto3" json:"manifest,omitempty"`
+	// A pending pod, in the target's namespace, that the target will not replace
+	// until it is deleted.
+	StalePod      string `protobuf:"bytes,6,opt,name=stale_pod,json=stalePod,proto3" json:"stale_pod,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -811,6 +818,27 @@ func (x *Patch) GetRecreate() bool {
 	return false
 }
 
+func (x *Patch) GetSubmitted() bool {
+	if x != nil {
+		return x.Submitted
+	}
+	return false
+}
+
+func (x *Patch) GetManifest() string {
+	if x != nil {
+		return x.Manifest
+	}
+	return ""
+}
+
+func (x *Patch) GetStalePod() string {
+	if x != nil {
+		return x.StalePod
+	}
+	return ""
+}
+
 var File_berth_v1_explanation_proto protoreflect.FileDescriptor
 
 const file_berth_v1_explanation_proto_rawDesc = "" +
@@ -862,11 +890,14 @@ const file_berth_v1_explanation_proto_rawDesc = "" +
 	"\x04kind\x18\x01 \x01(\x0e2\x12.berth.v1.EditKindR\x04kind\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x1c\n" +
 	"\tisolation\x18\x03 \x01(\tR\tisolation\x12\x18\n" +
-	"\acommand\x18\x04 \x03(\tR\acommand\"d\n" +
+	"\acommand\x18\x04 \x03(\tR\acommand\"\xbb\x01\n" +
 	"\x05Patch\x12+\n" +
 	"\x06target\x18\x01 \x01(\v2\x13.berth.v1.ObjectRefR\x06target\x12\x12\n" +
 	"\x04json\x18\x02 \x01(\tR\x04json\x12\x1a\n" +
-	"\brecreate\x18\x03 \x01(\bR\brecreate*\xd3\x02\n" +
+	"\brecreate\x18\x03 \x01(\bR\brecreate\x12\x1c\n" +
+	"\tsubmitted\x18\x04 \x01(\bR\tsubmitted\x12\x1a\n" +
+	"\bmanifest\x18\x05 \x01(\tR\bmanifest\x12\x1b\n" +
+	"\tstale_pod\x18\x06 \x01(\tR\bstalePod*\xd3\x02\n" +
 	"\bEditKind\x12\x19\n" +
 	"\x15EDIT_KIND_UNSPECIFIED\x10\x00\x12\x1b\n" +
 	"\x17EDIT_KIND_LOWER_REQUEST\x10\x01\x12\x16\n" +

@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	berthv1 "github.com/berthproject/berth/proto/berth/v1"
+)
+
+// commands returns the shell lines that make a fix.
+func commands(fix *berthv1.Fix) (lines []string) {
+	if patch := fix.GetPatch(); patch != nil {
+		lines = patchCommands(patch)
+	}
+	for _, edit := range fix.GetEdits() {
+		if len(edit.GetCommand()) > 0 {
+			lines = append(lines, shellLine(edit.GetCommand()...))
+		}
+	}
+	return lines
+}
+
+func patchCommands(patch *berthv1.Patch) (lines []string) {
+	target := patch.GetTarget()
+	kind := target.GetKind()
+	words := []string{"kubectl", "patch", strings.ToLower(kind), target.GetName(), "-n", target.GetNamespace()}
+	prints := "This prints its changed manifest:"
+	switch {
+	// The cluster may have no such object. And its copy of a Job cannot be created
+	// again, because the selector holds the old one's UID.
+	case patch.GetSubmitted(), kind == "Job":
+		file := patch.GetManifest()
+		if file == "" || file == stdinName {
+			file = target.GetName() + ".yaml"
+			prints = "With only this " + kind + " in " + file + ", this prints it changed:"
+		}
+		words = []string{"kubectl", "patch", "--local", "-f", file, "-o", "yaml"}
+	case patch.GetRecreate():
+		words = append(words, "--dry-run=client", "-o", "yaml")
+	}
+	switch {
+	case patch.GetRecreate():
+		lines = append(lines, "# A "+kind+" must be created again. "+prints)
+	case patch.GetSubmitted():
+		lines = append(lines, "# "+prints)
+	case kind == "CronJob":
+		lines = append(lines, "# This counts from the next run on:")
+	}
+	lines = append(lines, shellLine(append(words, "--type=json", "-p", patch.GetJson())...))
+	if pod := patch.GetStalePod(); pod != "" {
+		lines = append(lines, "# Once it is changed, a "+kind+" still keeps its pending pod:",
+			shellLine("kubectl", "delete", "pod", pod, "-n", target.GetNamespace()))
+	}
+	return lines
+}
+
+var shellSafe = regexp.MustCompile(`^[\w./=:-]+$`)
+
+// shellLine quotes words for a POSIX shell.
+func shellLine(words ...string) string {
+	quoted := slices.Clone(words)
+	for i, word := range words {
+		if !shellSafe.MatchString(word) {
+			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(quoted, " ")
+}
