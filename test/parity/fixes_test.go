@@ -1,0 +1,131 @@
+package parity_test
+
+import (
+	"encoding/json"
+	"slices"
+	"testing"
+
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/storage/volume"
+
+	"github.com/berthproject/berth/engine"
+	"github.com/berthproject/berth/engine/manifest"
+	berthv1 "github.com/berthproject/berth/proto/berth/v1"
+	"github.com/berthproject/berth/test/parity"
+)
+
+func TestFixesPlaceThePod(t *testing.T) {
+	events := []string{"combined", "in a batch"}
+	for kind, name := range berthv1.EditKind_name {
+		// Generated pods have been admitted, and so meet no quota.
+		if kind != 0 && berthv1.EditKind(kind) != berthv1.EditKind_EDIT_KIND_RAISE_QUOTA {
+			events = append(events, name)
+		}
+	}
+	eachInquiry(t, engine.Detail{MaxNodes: 10, Fixes: true}, func(q *inquiry) {
+		if q.answer.Decision.Outcome != engine.Placed && len(q.answer.Fixes) == 0 {
+			q.seen["no fix"]++
+		}
+		for _, fix := range q.answer.Fixes {
+			q.seen["fix"]++
+			for _, edit := range fix.Edits {
+				q.seen[berthv1.EditKind(edit.Kind).String()]++
+			}
+			if len(fix.Edits) > 1 {
+				q.seen["combined"]++
+			}
+			if q.answer.Placed > 0 {
+				q.seen["in a batch"]++
+			}
+			q.checkFix(fix)
+		}
+	}, events...)
+}
+
+func (q *inquiry) checkFix(fix engine.Fix) {
+	step := parity.Step{Ask: slices.Clone(q.pods)}
+	for _, record := range fix.Changes {
+		if record.Data == nil {
+			step.Delete = append(step.Delete, record.Key.String())
+			continue
+		}
+		text, err := record.JSON()
+		q.must(err)
+		q.must(json.Unmarshal([]byte("["+string(text)+"]"), &step.Put))
+	}
+	step.Put = append(step.Put, q.provision(step.Put)...)
+	if fix.Patch != nil {
+		i := slices.IndexFunc(q.pods, func(pod *corev1.Pod) bool { return manifest.KeyOf(pod) == fix.Patch.Target })
+		if i < 0 {
+			q.seen["patch to an owner"]++ // which kube-scheduler could not turn into a pod
+			return
+		}
+		if step.Ask[i] = q.patched(q.pods[i], fix.Patch.JSON); step.Ask[i] == nil {
+			return
+		}
+		if fix.Patch.Recreate {
+			step.Ask[i].Status = corev1.PodStatus{QOSClass: step.Ask[i].Status.QOSClass}
+		}
+	}
+	decisions, err := q.Suppose(q.Context(), step)
+	if err != nil {
+		q.failf("after %+v: %v", fix.Edits, err)
+		return
+	}
+	for _, d := range decisions {
+		if d.Outcome != engine.Placed {
+			q.failf("after %+v, %s is not placed: %s", fix.Edits, d.Pod, d.Message)
+			return
+		}
+		if d.Pod == q.answer.Decision.Pod {
+			if d.Node != fix.Node || d.Feasible != fix.Feasible {
+				q.failf("%+v promised %s of %d nodes, and gave %s of %d", fix.Edits, fix.Node, fix.Feasible, d.Node, d.Feasible)
+			}
+			return
+		}
+	}
+}
+
+// provision does the volume controller's part for new claims that do not wait
+// for a pod: it binds each, and returns their volumes.
+func (q *inquiry) provision(objects parity.Objects) (volumes parity.Objects) {
+	for _, object := range objects {
+		claim, ok := object.(*corev1.PersistentVolumeClaim)
+		if !ok || claim.Spec.VolumeName != "" {
+			continue
+		}
+		if record := q.Snapshot().Get(manifest.Key{Kind: "StorageClass", Name: volume.GetPersistentVolumeClaimClass(claim)}); record.Data != nil {
+			class, err := record.Decode()
+			if q.must(err); *class.(*storagev1.StorageClass).VolumeBindingMode == storagev1.VolumeBindingWaitForFirstConsumer {
+				continue
+			}
+		}
+		made := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: "provisioned-" + claim.Name}}
+		claim.Spec.VolumeName, claim.Status.Phase, claim.Annotations = made.Name, corev1.ClaimBound, map[string]string{volume.AnnBindCompleted: "yes"}
+		volumes = append(volumes, made)
+	}
+	return volumes
+}
+
+// patched applies a patch to a pod as its author wrote it, without defaults.
+func (q *inquiry) patched(pod *corev1.Pod, text string) *corev1.Pod {
+	patch, err := jsonpatch.DecodePatch([]byte(text))
+	q.must(err)
+	document, err := json.Marshal(pod)
+	q.must(err)
+	if document, err = patch.Apply(document); err != nil {
+		q.failf("%s does not apply: %v", text, err)
+		return nil
+	}
+	patched := &corev1.Pod{}
+	q.must(json.Unmarshal(document, patched))
+	for _, added := range patched.Spec.Tolerations[len(pod.Spec.Tolerations):] {
+		if added.Key == "" || added.Effect == "" || added.Operator != corev1.TolerationOpEqual {
+			q.failf("%+v tolerates more than one taint", added)
+		}
+	}
+	return patched
+}
