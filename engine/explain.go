@@ -85,7 +85,7 @@ func (s *Snapshot) Explain(ctx context.Context, q Question) (*Explanation, error
 		source := ss.subjects[ss.indexOf(attempt.Workload)].Object
 		answer.Decision, answer.mentioned = &attempt.Decision, append(answer.mentioned, source, attempt.Admitted())
 		misses := explain.Misses(attempt)
-		answer.Account = explain.Of(attempt, misses, explain.Options{MaxNodes: q.Detail.MaxNodes, Node: q.Detail.Node, Locate: workload.Locator(source)})
+		answer.Account = explain.Of(attempt, misses, explain.Options{MaxNodes: q.Detail.MaxNodes, Only: q.Detail.Node, Locate: workload.Locator(source)})
 		if !placed && q.Detail.Fixes {
 			search = fixes.Begin(ss.problem(ctx, r.pods, i), attempt, misses)
 		}

@@ -36,8 +36,8 @@ type Account struct {
 type Options struct {
 	// MaxNodes bounds Nodes and Groups. Zero means no bound.
 	MaxNodes int
-	// Node, if set, is the only node to list besides the chosen one.
-	Node string
+	// Only, if set, is the only node to list besides the chosen one.
+	Only string
 	// Locate turns a path in the pod into one in the submitted object.
 	Locate func(string) string
 }

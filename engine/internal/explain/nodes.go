@@ -31,14 +31,14 @@ const examples = 3
 func (s *subject) nodes() []NodeVerdict {
 	room := cmp.Or(s.MaxNodes, math.MaxInt)
 	var fitting, failing []cluster.NodeID
-	if s.Options.Node == "" {
+	if s.Only == "" {
 		fitting = s.ranked(room)
 		for _, m := range s.misses {
 			failing = append(failing, m.nearest(room-len(fitting)-len(failing))...)
 		}
 	} else {
 		fitting = s.ranked(1)
-		switch n, exists := s.View.NodeNamed(s.Options.Node); {
+		switch n, exists := s.View.NodeNamed(s.Only); {
 		case !exists || !s.Plan.Considered().Has(n) || slices.Contains(fitting, n):
 		case s.Plan.Feasible().Has(n):
 			fitting = append(fitting, n)

@@ -12,19 +12,19 @@ import (
 )
 
 func (s *subject) summary(a *Account) string {
-	if i := slices.IndexFunc(a.Nodes, func(v NodeVerdict) bool { return v.Name == s.Options.Node }); i >= 0 && a.Nodes[i].Rejections != nil {
+	if i := slices.IndexFunc(a.Nodes, func(v NodeVerdict) bool { return v.Name == s.Only }); i >= 0 && a.Nodes[i].Rejections != nil {
 		var facts []string
 		for _, r := range a.Nodes[i].Rejections {
 			facts = append(facts, r.Facts...)
 		}
-		return fmt.Sprintf("%s does not fit %s: %s.", s.Pod, s.Options.Node, strings.Join(facts, "; "))
+		return fmt.Sprintf("%s does not fit %s: %s.", s.Pod, s.Only, strings.Join(facts, "; "))
 	}
-	if n, exists := s.View.NodeNamed(s.Options.Node); exists && s.Plan != nil && !s.Plan.Considered().Has(n) {
-		return fmt.Sprintf("%s cannot go to %s, which is not among the candidates.", s.Pod, s.Options.Node)
+	if n, exists := s.View.NodeNamed(s.Only); exists && s.Plan != nil && !s.Plan.Considered().Has(n) {
+		return fmt.Sprintf("%s cannot go to %s, which is not among the candidates.", s.Pod, s.Only)
 	}
 	switch s.Outcome {
 	case schedule.Placed:
-		return fmt.Sprintf("%s goes to %s, %s.", s.Pod, s.Attempt.Node, s.whyThere(a.Nodes))
+		return fmt.Sprintf("%s goes to %s, %s.", s.Pod, s.Node, s.whyThere(a.Nodes))
 	case schedule.Preempts:
 		return fmt.Sprintf("%s fits no node as things are, and gets %s by evicting %s.", s.Pod, s.Preemption.Node, list(s.Preemption.Victims))
 	case schedule.Unschedulable:
@@ -41,7 +41,7 @@ func (s *subject) whyThere(nodes []NodeVerdict) string {
 		return "which it names, and whose kubelet would accept it"
 	case s.Feasible == 1:
 		return fmt.Sprintf("the only one of %d nodes that fits", s.Considered)
-	case s.Admitted().Status.NominatedNodeName == s.Attempt.Node:
+	case s.Admitted().Status.NominatedNodeName == s.Node:
 		return "its nominated node, which is taken without comparing scores"
 	}
 	text := fmt.Sprintf("the best of %d nodes that fit", s.Feasible)
