@@ -1,8 +1,7 @@
 package engine
 
 import (
-	"errors"
-
+	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/validate"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
@@ -11,7 +10,7 @@ import (
 // Errors that callers tell apart. Any other error from a question, but the
 // context's, means that the question is malformed.
 var (
-	ErrNotFound = errors.New("not in the inventory")
+	ErrNotFound = cluster.ErrNotFound
 	ErrTooMany  = workload.ErrTooMany
 )
 
@@ -37,6 +36,9 @@ type Question struct {
 
 	// Detail is read by Explain.
 	Detail Detail
+
+	// copies says that its pods are new, even if they look admitted.
+	copies bool
 }
 
 // Remarks say how a question was taken.

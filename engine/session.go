@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
@@ -34,22 +33,41 @@ type round struct {
 	pods    []workload.Pod // in the order to decide them
 }
 
-func (s *Snapshot) open(q Question) (*session, *round, error) {
+// newSession reads a question's options.
+func (s *Snapshot) newSession(q Question) (*session, error) {
 	if q.Replicas != nil && *q.Replicas < 0 {
-		return nil, nil, fmt.Errorf("the number of replicas is %d, but cannot be negative", *q.Replicas)
+		return nil, fmt.Errorf("the number of replicas is %d, but cannot be negative", *q.Replicas)
 	}
 	ss := &session{Question: q, base: &s.state, options: schedule.Options{Admitted: q.Admitted}}
 	ss.options.Profiles = cmp.Or(q.Schedulers, defaultSchedulers).profiles
 	if ss.options.Profile = ss.options.Profiles[q.Profile]; ss.options.Profile == nil && q.Profile != "" {
-		return nil, nil, fmt.Errorf("there is no scheduler profile %q: there are %q", q.Profile, slices.Sorted(maps.Keys(ss.options.Profiles)))
+		return nil, fmt.Errorf("there is no scheduler profile %q: there are %q", q.Profile, slices.Sorted(maps.Keys(ss.options.Profiles)))
+	}
+	return ss, nil
+}
+
+// read reads its workload too.
+func (s *Snapshot) read(q Question) (*session, error) {
+	ss, err := s.newSession(q)
+	if err != nil {
+		return nil, err
 	}
 	if err := ss.sortObjects(); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	for _, name := range q.Candidates {
 		if _, ok := ss.base.NodeNamed(name); !ok {
 			ss.UnknownNodes = append(ss.UnknownNodes, name)
 		}
+	}
+	return ss, nil
+}
+
+// open reads a question, and makes the pods of its first round.
+func (s *Snapshot) open(q Question) (*session, *round, error) {
+	ss, err := s.read(q)
+	if err != nil {
+		return nil, nil, err
 	}
 	fork := ss.base.Fork()
 	pods, notes, err := workload.Expand(fork, ss.subjects, q.Replicas)
@@ -61,17 +79,22 @@ func (s *Snapshot) open(q Question) (*session, *round, error) {
 }
 
 func (ss *session) newRound(fork *cluster.Fork, pods []workload.Pod) *round {
-	r, view := &round{fork, ss.options, pods}, fork.View()
-	schedule.Order(view, pods)
+	schedule.Order(fork.View(), pods)
+	return &round{fork, ss.optionsOn(fork.View()), pods}
+}
+
+// optionsOn adds the candidates, as a set of one snapshot's nodes.
+func (ss *session) optionsOn(s *cluster.Snapshot) schedule.Options {
+	options := ss.options
 	if len(ss.Candidates) > 0 {
-		r.options.Among = view.NewSet()
+		options.Among = s.NewSet()
 	}
 	for _, name := range ss.Candidates {
-		if n, ok := view.NodeNamed(name); ok {
-			r.options.Among.Add(n)
+		if n, ok := s.NodeNamed(name); ok {
+			options.Among.Add(n)
 		}
 	}
-	return r
+	return options
 }
 
 // decide shows each attempt to visit before it counts, until visit returns false.
@@ -106,16 +129,10 @@ func (ss *session) sortObjects() error {
 		owner := metav1.GetControllerOfNoCopy(object)
 		owned := owner != nil && controllers[manifest.Key{Kind: manifest.Kind(owner.Kind), Namespace: object.GetNamespace(), Name: owner.Name}]
 		if workload.Is(object) && !owned {
-			subjects = append(subjects, workload.Subject{Object: object})
-			continue
+			subjects = append(subjects, workload.Subject{Object: object, Copy: ss.copies})
+		} else if workload.Brings(ss.base, object) {
+			others = append(others, manifest.Encode(object))
 		}
-		if claim, ok := object.(*corev1.PersistentVolumeClaim); ok && claim.Status.Phase == corev1.ClaimPending {
-			if ss.base.Record(manifest.KeyOf(claim)).Data != nil {
-				continue // applying a claim again does not unbind it
-			}
-			cluster.MarkNew(claim)
-		}
-		others = append(others, manifest.Encode(object))
 	}
 	if others != nil {
 		fork := ss.base.Fork()

@@ -57,6 +57,13 @@ func (s *Snapshot) Words() int { return (int(s.idPool.next) + 63) / 64 }
 // Nodes returns the nodes that exist.
 func (s *Snapshot) Nodes() Posting { return s.present }
 
+// AllNodes returns them as a new set.
+func (s *Snapshot) AllNodes() NodeSet {
+	set := s.NewSet()
+	s.present.AddTo(set)
+	return set
+}
+
 // Cordoned returns the nodes that are marked unschedulable.
 func (s *Snapshot) Cordoned() Posting { return s.cordoned }
 

@@ -26,8 +26,11 @@ type Pod struct {
 	Nominated string // the node that a pending pod has preempted on
 	Started   int64  // in Unix seconds; the largest value if it has not started
 	Preempted bool   // it is terminating to make room for another
+	Unready   bool   // its status says so
 
-	data []byte
+	// The object is in data or, if a batch made the pod, is like template.
+	data     []byte
+	template *corev1.Pod
 }
 
 // NewPod returns the compact form of a pod whose shape is known.
@@ -40,11 +43,31 @@ func NewPod(pod *corev1.Pod, shape *Shape) Pod {
 		p.Started = pod.Status.StartTime.Unix()
 	}
 	for _, c := range pod.Status.Conditions {
+		if c.Type == corev1.PodReady {
+			p.Unready = c.Status != corev1.ConditionTrue
+		}
 		if c.Type == corev1.DisruptionTarget {
 			p.Preempted = shape.Terminating && c.Status == corev1.ConditionTrue && c.Reason == corev1.PodReasonPreemptionByScheduler
 		}
 	}
 	return p
+}
+
+// Like returns the compact form of a new pod that is like a template, which it
+// keeps. The caller gives it its Path and Node.
+func Like(template *corev1.Pod, shape *Shape) Pod {
+	p := NewPod(template, shape)
+	p.template, p.Unready = template, false
+	return p
+}
+
+func (p *Pod) record() manifest.Record {
+	if p.template == nil {
+		return manifest.Record{Key: p.Key(), Data: p.data}
+	}
+	object := *p.template
+	object.Name, object.Spec.NodeName, object.Status.NominatedNodeName = p.Name(), p.Node, p.Nominated
+	return manifest.Encode(&object)
 }
 
 // Name returns the pod's name.

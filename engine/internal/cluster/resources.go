@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"iter"
 	"math"
 	"slices"
 	"strings"
@@ -53,6 +54,9 @@ func (r *Resource) change(o *cow.Owner, n NodeID, allocatable, requested int64) 
 // Resource returns a resource's columns. Those of a fork's view are good until
 // its next write.
 func (s *Snapshot) Resource(name corev1.ResourceName) Resource { return s.resources.Get(name) }
+
+// Resources yields by name each resource that a node or pod has named.
+func (s *Snapshot) Resources() iter.Seq2[corev1.ResourceName, Resource] { return s.resources.All() }
 
 // MaxAmount caps every amount, at 64 PiB, so that percentages cannot overflow.
 const MaxAmount = 1 << 56

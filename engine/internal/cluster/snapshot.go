@@ -6,6 +6,7 @@
 package cluster
 
 import (
+	"errors"
 	"fmt"
 	"iter"
 	"strings"
@@ -15,6 +16,9 @@ import (
 	"github.com/berthproject/berth/engine/internal/cow"
 	"github.com/berthproject/berth/engine/manifest"
 )
+
+// ErrNotFound is the error for an object that a snapshot lacks.
+var ErrNotFound = errors.New("not in the inventory")
 
 // Snapshot is an inventory at one moment. Any number of goroutines may read and
 // fork it. The zero value is empty.
@@ -58,12 +62,11 @@ func mustDecode(record manifest.Record) manifest.Object {
 	return object
 }
 
-// Record returns an object's record, whose Data is nil if there is no such
-// object or it is a pod that a batch placed.
+// Record returns an object's record, whose Data is nil if there is no such object.
 func (s *Snapshot) Record(key manifest.Key) manifest.Record {
 	if key.Kind == manifest.Pod {
 		if pod := s.pods.Get(key.Path()); pod != nil {
-			return manifest.Record{Key: key, Data: pod.data}
+			return pod.record()
 		}
 	} else if entry := s.objects.Get(key.Kind).Get(key.Path()); entry != nil {
 		return entry.Record
@@ -87,7 +90,7 @@ func (s *Snapshot) Records(kind manifest.Kind, from string) iter.Seq[manifest.Re
 	return func(yield func(manifest.Record) bool) {
 		if kind == manifest.Pod {
 			for _, pod := range s.pods.From(from) {
-				if !yield(manifest.Record{Key: pod.Key(), Data: pod.data}) {
+				if !yield(pod.record()) {
 					return
 				}
 			}

@@ -39,6 +39,9 @@ func (t *Topology) Members(d Domain) Posting { return t.members.Get(int(d)) }
 // Domains yields each value with its domain.
 func (t *Topology) Domains() iter.Seq2[string, Domain] { return t.ids.All() }
 
+// Size returns the number of domains.
+func (t *Topology) Size() int { return t.ids.Len() }
+
 // Limit returns a number above every Domain, to size an array by.
 func (t *Topology) Limit() int { return int(t.idPool.next) + 1 }
 

@@ -16,13 +16,14 @@ func filterResources(p *Plan) {
 	p.require(cluster.Amount{Name: corev1.ResourcePods, Value: 1}, "Too many pods")
 	for _, request := range p.shape.Requests {
 		// Asking for none of a resource fits even a node that is over its limit.
-		if request.Value > 0 && !p.profile.ignores(request.Name) {
+		if request.Value > 0 && !p.profile.Ignores(request.Name) {
 			p.require(request, "Insufficient "+string(request.Name))
 		}
 	}
 }
 
-func (p *Profile) ignores(name corev1.ResourceName) bool {
+// Ignores reports whether NodeResourcesFit leaves a resource to others.
+func (p *Profile) Ignores(name corev1.ResourceName) bool {
 	group, _, _ := strings.Cut(string(name), "/")
 	return (slices.Contains(p.IgnoredResources, string(name)) || slices.Contains(p.IgnoredGroups, group)) && cluster.IsExtended(name)
 }

@@ -1,6 +1,10 @@
 package rules
 
-import corev1 "k8s.io/api/core/v1"
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
 
 // Profile is one scheduler's choice of rules. It is not changed once built.
 type Profile struct {
@@ -36,6 +40,14 @@ type Profile struct {
 	VolumeCurve Curve
 
 	kubelet bool
+}
+
+// Without returns a copy that lacks some filters.
+func (p *Profile) Without(rules ...Rule) *Profile {
+	without := *p
+	dropped := func(rule Rule) bool { return slices.Contains(rules, rule) }
+	without.PreFilters, without.Filters = slices.DeleteFunc(slices.Clone(p.PreFilters), dropped), slices.DeleteFunc(slices.Clone(p.Filters), dropped)
+	return &without
 }
 
 // Weighted is a name with a weight.

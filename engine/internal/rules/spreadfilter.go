@@ -143,3 +143,23 @@ func (l *skewLimit) listCounts() string {
 	}
 	return text
 }
+
+// Spread is how even the pods of one hard constraint are.
+type Spread struct {
+	Key           string
+	Skew, MaxSkew int64
+}
+
+// Spreads measures the pod's hard constraints, without the pod.
+func (p *Plan) Spreads() (all []Spread) {
+	spreads, _ := p.spreads(corev1.DoNotSchedule)
+	for _, s := range spreads {
+		limit, fullest := &skewLimit{spread: s, empty: p.newSet()}, int64(0)
+		limit.recount(p.s)
+		for _, entry := range s.counted {
+			fullest = max(fullest, entry.count)
+		}
+		all = append(all, Spread{s.key, max(fullest-limit.emptiest[0].count, 0), s.maxSkew})
+	}
+	return all
+}

@@ -6,17 +6,39 @@ import (
 	"github.com/berthproject/berth/engine/internal/cluster"
 )
 
-func (p *Plan) tolerates(taint *corev1.Taint) bool {
-	for i := range p.pod.Spec.Tolerations {
-		t := &p.pod.Spec.Tolerations[i]
+// toleration returns the first of some tolerations that matches a taint, or nil.
+func toleration(tolerations []corev1.Toleration, taint *corev1.Taint) *corev1.Toleration {
+	for i := range tolerations {
+		t := &tolerations[i]
 		if t.Effect != "" && t.Effect != taint.Effect || t.Key != "" && t.Key != taint.Key {
 			continue
 		}
 		if t.Operator == corev1.TolerationOpExists || (t.Operator == "" || t.Operator == corev1.TolerationOpEqual) && t.Value == taint.Value {
-			return true
+			return t
 		}
 	}
-	return false
+	return nil
+}
+
+func (p *Plan) tolerates(taint *corev1.Taint) bool {
+	return toleration(p.pod.Spec.Tolerations, taint) != nil
+}
+
+// EvictionDelay returns how long a pod may stay on a node with these taints, if
+// not for ever.
+func EvictionDelay(tolerations []corev1.Toleration, taints []corev1.Taint) (seconds int64, evicted bool) {
+	for i := range taints {
+		if taints[i].Effect != corev1.TaintEffectNoExecute {
+			continue
+		}
+		switch t := toleration(tolerations, &taints[i]); {
+		case t == nil:
+			return 0, true
+		case t.TolerationSeconds != nil && (!evicted || *t.TolerationSeconds < seconds):
+			seconds, evicted = max(*t.TolerationSeconds, 0), true
+		}
+	}
+	return seconds, evicted
 }
 
 func filterCordons(p *Plan) {

@@ -26,6 +26,8 @@ type Options struct {
 	Among cluster.NodeSet
 	// Admitted skips admission.
 	Admitted bool
+	// NoPreemption leaves a pod Unschedulable that could evict others.
+	NoPreemption bool
 }
 
 // Batch decides pods on a fork, which nothing else may change meanwhile.
@@ -90,6 +92,9 @@ func (a *Attempt) Admitted() *corev1.Pod { return a.recipe.Pod }
 // Shape returns the pod's shape. It is nil if the pod was refused before its quotas.
 func (a *Attempt) Shape() *cluster.Shape { return a.recipe.shape }
 
+// Profile returns the pod's scheduler, or nil if it has none.
+func (a *Attempt) Profile() *rules.Profile { return a.recipe.profile }
+
 // Decide decides one pod, after creating its claims. Commit makes the result
 // count for the next.
 func (b *Batch) Decide(pod *workload.Pod) *Attempt {
@@ -141,7 +146,7 @@ func (b *Batch) choose(a *Attempt) {
 	a.Considered, a.Feasible = a.Plan.Considered().Len(), feasible.Len()
 	if a.Feasible == 0 {
 		a.Outcome = Unschedulable
-		if a.Reasons, a.Message = a.Plan.Diagnose(); a.recipe.profile.Preempts && a.Considered > 0 {
+		if a.Reasons, a.Message = a.Plan.Diagnose(); a.recipe.profile.Preempts && a.Considered > 0 && !b.options.NoPreemption {
 			b.preempt(a)
 		}
 		return
@@ -160,7 +165,7 @@ func (b *Batch) Commit(a *Attempt) {
 	if a.Outcome == Rejected {
 		return
 	}
-	pod := cluster.NewPod(a.recipe.Pod, a.recipe.shape)
+	pod := cluster.Like(a.recipe.Pod, a.recipe.shape)
 	pod.Path, pod.Node = a.Pod, ""
 	if a.Outcome == NoScheduler || a.Outcome == Unschedulable && !a.ineligible {
 		pod.Nominated = ""
@@ -180,4 +185,17 @@ func (b *Batch) Commit(a *Attempt) {
 		b.quotas.Count(pod.Shape, 1)
 	}
 	b.fork.PutPod(pod)
+}
+
+// Delete takes a pod, if there is one at "namespace/name", out of the fork.
+func (b *Batch) Delete(path string) {
+	pod := b.s.Pod(path)
+	if pod == nil {
+		return
+	}
+	if n, exists := b.s.NodeNamed(pod.Node); exists {
+		b.touched = append(b.touched, n)
+	}
+	b.quotas.Count(pod.Shape, -1)
+	b.fork.DeletePod(path)
 }

@@ -168,7 +168,6 @@ func (b *Batch) evict(victims []*cluster.Pod) {
 			spent.Status.DisruptionsAllowed = max(spent.Status.DisruptionsAllowed-1, 0)
 			b.fork.PutObject(spent)
 		}
-		b.quotas.Count(victim.Shape, -1)
-		b.fork.DeletePod(victim.Path)
+		b.Delete(victim.Path)
 	}
 }

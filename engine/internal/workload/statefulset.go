@@ -20,10 +20,7 @@ func (c *controller) statefulSet(set *appsv1.StatefulSet) ([]Pod, error) {
 	if set.Spec.Ordinals != nil {
 		first = int(set.Spec.Ordinals.Start)
 	}
-	revision := set.Name + "-" + digest(set)
-	if before, ok := c.before.(*appsv1.StatefulSet); ok && !changed {
-		revision = cmp.Or(before.Status.UpdateRevision, revision)
-	}
+	revision := c.revision(set)
 
 	var pods []Pod
 	running := 0
@@ -40,17 +37,31 @@ func (c *controller) statefulSet(set *appsv1.StatefulSet) ([]Pod, error) {
 			pods = append(pods, c.resume(existing))
 		default:
 			c.fork.DeletePod(path)
-			pod := c.named(name, c.newPod(c.asOwner("apps/v1"), map[string]string{
-				appsv1.StatefulSetPodNameLabel:        name,
-				appsv1.PodIndexLabel:                  strconv.Itoa(ordinal),
-				appsv1.ControllerRevisionHashLabelKey: revision,
-			}))
-			addClaims(&pod, set.Spec.VolumeClaimTemplates)
-			pods = append(pods, pod)
+			c.names[path] = true
+			pods = append(pods, c.statefulPod(set, ordinal, revision))
 		}
 	}
 	c.noteRunning(running, wanted, changed)
 	return pods, nil
+}
+
+func (c *controller) revision(set *appsv1.StatefulSet) string {
+	revision := set.Name + "-" + digest(set)
+	if before, ok := c.before.(*appsv1.StatefulSet); ok && !c.changed() {
+		return cmp.Or(before.Status.UpdateRevision, revision)
+	}
+	return revision
+}
+
+func (c *controller) statefulPod(set *appsv1.StatefulSet, ordinal int, revision string) Pod {
+	pod := Pod{Name: set.Name + "-" + strconv.Itoa(ordinal)}
+	pod.Template = c.newPod(c.asOwner("apps/v1"), map[string]string{
+		appsv1.StatefulSetPodNameLabel:        pod.Name,
+		appsv1.PodIndexLabel:                  strconv.Itoa(ordinal),
+		appsv1.ControllerRevisionHashLabelKey: revision,
+	})
+	addClaims(&pod, set.Spec.VolumeClaimTemplates)
+	return pod
 }
 
 // addClaims gives a pod a volume and a claim for each template.

@@ -40,6 +40,13 @@ type Pod struct {
 // Path returns "namespace/name".
 func (p *Pod) Path() string { return p.Template.Namespace + "/" + p.Name }
 
+// Object returns the pod with its name. It shares the template's parts.
+func (p *Pod) Object() *corev1.Pod {
+	object := *p.Template
+	object.Name = p.Name
+	return &object
+}
+
 // Subject is an object to expand.
 type Subject struct {
 	Object manifest.Object
@@ -47,12 +54,50 @@ type Subject struct {
 	Stored bool
 	// Edited says that a fix has changed it, so that its pending pods are replaced.
 	Edited bool
+	// Copy says that it is a new pod, even if it looks admitted.
+	Copy bool
 }
 
 // Is reports whether an object is or makes pods.
 func Is(object manifest.Object) bool {
 	_, path := manifest.Template(object)
 	return path != "" || manifest.KindOf(object) == manifest.Pod
+}
+
+// SpecOf returns the spec of a pod or of a controller's template, and its path.
+func SpecOf(object manifest.Object) (spec *corev1.PodSpec, path string) {
+	if template, path := manifest.Template(object); template != nil {
+		return &template.Spec, path + ".spec"
+	}
+	return &object.(*corev1.Pod).Spec, "spec"
+}
+
+// Brings prepares an object that comes with a workload, and reports whether to put
+// it in the inventory: applying a claim again does not unbind it.
+func Brings(s *cluster.Snapshot, object manifest.Object) bool {
+	claim, ok := object.(*corev1.PersistentVolumeClaim)
+	if !ok || claim.Status.Phase != corev1.ClaimPending {
+		return true
+	}
+	cluster.MarkNew(claim)
+	return s.Record(manifest.KeyOf(claim)).Data == nil
+}
+
+// Changed reports whether a controller's template differs from the inventory's.
+func Changed(s *cluster.Snapshot, object manifest.Object) bool {
+	return (&controller{object: object, before: s.Object(manifest.KeyOf(object))}).changed()
+}
+
+// Pending returns the pods that wait for a node, in one namespace or if that is
+// empty in all.
+func Pending(s *cluster.Snapshot, namespace string) (pods []Pod) {
+	for _, pod := range s.Pending(namespace) {
+		if !pod.Terminating {
+			object := s.Object(pod.Key()).(*corev1.Pod)
+			pods = append(pods, Pod{Name: pod.Name(), Template: object, Source: SourceOf(s, object)})
+		}
+	}
+	return pods
 }
 
 type expander struct {
@@ -91,7 +136,11 @@ func Expand(fork *cluster.Fork, subjects []Subject, replicas *int32) (pods []Pod
 
 func (e *expander) expand(subject Subject) ([]Pod, error) {
 	if pod, ok := subject.Object.(*corev1.Pod); ok {
-		return e.pod(pod, subject.Stored)
+		pods, err := e.pod(pod, subject.Stored)
+		for i := range pods {
+			pods[i].Copy = pods[i].Copy || subject.Copy
+		}
+		return pods, err
 	}
 	before := e.s.Object(manifest.KeyOf(subject.Object))
 	e.fork.PutObject(subject.Object)

@@ -319,7 +319,10 @@ func (x *Object) GetJson() string {
 	return ""
 }
 
-// Change is one edit to an inventory.
+// Change is one edit to an inventory. The first three store and delete objects
+// and no more. The others are things that happen to a cluster, to which its
+// controllers and scheduler react: they are for views and what-ifs, and Apply
+// refuses them.
 type Change struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The edit. Leaving it unset is INVALID_ARGUMENT.
@@ -329,6 +332,18 @@ type Change struct {
 	//	*Change_Put
 	//	*Change_Delete
 	//	*Change_DeleteManifest
+	//	*Change_AddNodes
+	//	*Change_RemoveNodes
+	//	*Change_FailNodes
+	//	*Change_CordonNodes
+	//	*Change_UncordonNodes
+	//	*Change_DrainNodes
+	//	*Change_LabelNodes
+	//	*Change_TaintNodes
+	//	*Change_ResizeNodes
+	//	*Change_Apply
+	//	*Change_Scale
+	//	*Change_Remove
 	Change        isChange_Change `protobuf_oneof:"change"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -398,6 +413,114 @@ func (x *Change) GetDeleteManifest() *Manifest {
 	return nil
 }
 
+func (x *Change) GetAddNodes() *NewNodes {
+	if x != nil {
+		if x, ok := x.Change.(*Change_AddNodes); ok {
+			return x.AddNodes
+		}
+	}
+	return nil
+}
+
+func (x *Change) GetRemoveNodes() *NodeSelection {
+	if x != nil {
+		if x, ok := x.Change.(*Change_RemoveNodes); ok {
+			return x.RemoveNodes
+		}
+	}
+	return nil
+}
+
+func (x *Change) GetFailNodes() *NodeSelection {
+	if x != nil {
+		if x, ok := x.Change.(*Change_FailNodes); ok {
+			return x.FailNodes
+		}
+	}
+	return nil
+}
+
+func (x *Change) GetCordonNodes() *NodeSelection {
+	if x != nil {
+		if x, ok := x.Change.(*Change_CordonNodes); ok {
+			return x.CordonNodes
+		}
+	}
+	return nil
+}
+
+func (x *Change) GetUncordonNodes() *NodeSelection {
+	if x != nil {
+		if x, ok := x.Change.(*Change_UncordonNodes); ok {
+			return x.UncordonNodes
+		}
+	}
+	return nil
+}
+
+func (x *Change) GetDrainNodes() *NodeSelection {
+	if x != nil {
+		if x, ok := x.Change.(*Change_DrainNodes); ok {
+			return x.DrainNodes
+		}
+	}
+	return nil
+}
+
+func (x *Change) GetLabelNodes() *NodeEdits {
+	if x != nil {
+		if x, ok := x.Change.(*Change_LabelNodes); ok {
+			return x.LabelNodes
+		}
+	}
+	return nil
+}
+
+func (x *Change) GetTaintNodes() *NodeEdits {
+	if x != nil {
+		if x, ok := x.Change.(*Change_TaintNodes); ok {
+			return x.TaintNodes
+		}
+	}
+	return nil
+}
+
+func (x *Change) GetResizeNodes() *NodeEdits {
+	if x != nil {
+		if x, ok := x.Change.(*Change_ResizeNodes); ok {
+			return x.ResizeNodes
+		}
+	}
+	return nil
+}
+
+func (x *Change) GetApply() *Manifest {
+	if x != nil {
+		if x, ok := x.Change.(*Change_Apply); ok {
+			return x.Apply
+		}
+	}
+	return nil
+}
+
+func (x *Change) GetScale() *Scale {
+	if x != nil {
+		if x, ok := x.Change.(*Change_Scale); ok {
+			return x.Scale
+		}
+	}
+	return nil
+}
+
+func (x *Change) GetRemove() *ObjectRef {
+	if x != nil {
+		if x, ok := x.Change.(*Change_Remove); ok {
+			return x.Remove
+		}
+	}
+	return nil
+}
+
 type isChange_Change interface {
 	isChange_Change()
 }
@@ -417,11 +540,357 @@ type Change_DeleteManifest struct {
 	DeleteManifest *Manifest `protobuf:"bytes,3,opt,name=delete_manifest,json=deleteManifest,proto3,oneof"`
 }
 
+type Change_AddNodes struct {
+	// Adds nodes, with their DaemonSet pods.
+	AddNodes *NewNodes `protobuf:"bytes,4,opt,name=add_nodes,json=addNodes,proto3,oneof"`
+}
+
+type Change_RemoveNodes struct {
+	// Deletes nodes. Their pods are replaced.
+	RemoveNodes *NodeSelection `protobuf:"bytes,5,opt,name=remove_nodes,json=removeNodes,proto3,oneof"`
+}
+
+type Change_FailNodes struct {
+	// Makes nodes unreachable. They stay listed, and still count as spread domains.
+	FailNodes *NodeSelection `protobuf:"bytes,6,opt,name=fail_nodes,json=failNodes,proto3,oneof"`
+}
+
+type Change_CordonNodes struct {
+	// Marks nodes unschedulable.
+	CordonNodes *NodeSelection `protobuf:"bytes,7,opt,name=cordon_nodes,json=cordonNodes,proto3,oneof"`
+}
+
+type Change_UncordonNodes struct {
+	// Marks nodes schedulable.
+	UncordonNodes *NodeSelection `protobuf:"bytes,8,opt,name=uncordon_nodes,json=uncordonNodes,proto3,oneof"`
+}
+
+type Change_DrainNodes struct {
+	// Cordons nodes and evicts their pods, but for DaemonSet and mirror pods.
+	DrainNodes *NodeSelection `protobuf:"bytes,9,opt,name=drain_nodes,json=drainNodes,proto3,oneof"`
+}
+
+type Change_LabelNodes struct {
+	// Edits labels, as for kubectl: "disk=ssd" sets one and "disk-" removes it.
+	LabelNodes *NodeEdits `protobuf:"bytes,10,opt,name=label_nodes,json=labelNodes,proto3,oneof"`
+}
+
+type Change_TaintNodes struct {
+	// Edits taints, as for kubectl: "gpu=a100:NoSchedule" and "gpu-".
+	TaintNodes *NodeEdits `protobuf:"bytes,11,opt,name=taint_nodes,json=taintNodes,proto3,oneof"`
+}
+
+type Change_ResizeNodes struct {
+	// Sets allocatable resources: "cpu=8".
+	ResizeNodes *NodeEdits `protobuf:"bytes,12,opt,name=resize_nodes,json=resizeNodes,proto3,oneof"`
+}
+
+type Change_Apply struct {
+	// Applies objects. Workloads are created, scaled or rolled out to match.
+	Apply *Manifest `protobuf:"bytes,13,opt,name=apply,proto3,oneof"`
+}
+
+type Change_Scale struct {
+	// Sets a workload's number of replicas.
+	Scale *Scale `protobuf:"bytes,14,opt,name=scale,proto3,oneof"`
+}
+
+type Change_Remove struct {
+	// Deletes an object with the pods that it owns. A pod's controller replaces
+	// it. A missing object is NOT_FOUND.
+	Remove *ObjectRef `protobuf:"bytes,15,opt,name=remove,proto3,oneof"`
+}
+
 func (*Change_Put) isChange_Change() {}
 
 func (*Change_Delete) isChange_Change() {}
 
 func (*Change_DeleteManifest) isChange_Change() {}
+
+func (*Change_AddNodes) isChange_Change() {}
+
+func (*Change_RemoveNodes) isChange_Change() {}
+
+func (*Change_FailNodes) isChange_Change() {}
+
+func (*Change_CordonNodes) isChange_Change() {}
+
+func (*Change_UncordonNodes) isChange_Change() {}
+
+func (*Change_DrainNodes) isChange_Change() {}
+
+func (*Change_LabelNodes) isChange_Change() {}
+
+func (*Change_TaintNodes) isChange_Change() {}
+
+func (*Change_ResizeNodes) isChange_Change() {}
+
+func (*Change_Apply) isChange_Change() {}
+
+func (*Change_Scale) isChange_Change() {}
+
+func (*Change_Remove) isChange_Change() {}
+
+// NodeSelection is some nodes. Selecting none is INVALID_ARGUMENT.
+type NodeSelection struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Nodes by name. A missing one is NOT_FOUND.
+	Names []string `protobuf:"bytes,1,rep,name=names,proto3" json:"names,omitempty"`
+	// More, by a label selector in kubectl's syntax, or one by its name.
+	Selector      string `protobuf:"bytes,2,opt,name=selector,proto3" json:"selector,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NodeSelection) Reset() {
+	*x = NodeSelection{}
+	mi := &file_berth_v1_objects_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NodeSelection) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NodeSelection) ProtoMessage() {}
+
+func (x *NodeSelection) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_objects_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NodeSelection.ProtoReflect.Descriptor instead.
+func (*NodeSelection) Descriptor() ([]byte, []int) {
+	return file_berth_v1_objects_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *NodeSelection) GetNames() []string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
+func (x *NodeSelection) GetSelector() string {
+	if x != nil {
+		return x.Selector
+	}
+	return ""
+}
+
+// NodeEdits is edits to some nodes.
+type NodeEdits struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The nodes.
+	Nodes *NodeSelection `protobuf:"bytes,1,opt,name=nodes,proto3" json:"nodes,omitempty"`
+	// The edits, in order.
+	Edits         []string `protobuf:"bytes,2,rep,name=edits,proto3" json:"edits,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NodeEdits) Reset() {
+	*x = NodeEdits{}
+	mi := &file_berth_v1_objects_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NodeEdits) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NodeEdits) ProtoMessage() {}
+
+func (x *NodeEdits) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_objects_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NodeEdits.ProtoReflect.Descriptor instead.
+func (*NodeEdits) Descriptor() ([]byte, []int) {
+	return file_berth_v1_objects_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *NodeEdits) GetNodes() *NodeSelection {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
+}
+
+func (x *NodeEdits) GetEdits() []string {
+	if x != nil {
+		return x.Edits
+	}
+	return nil
+}
+
+// NewNodes is nodes to add, called TEMPLATE-new-0 and so on.
+type NewNodes struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What they are like.
+	//
+	// Types that are valid to be assigned to Template:
+	//
+	//	*NewNodes_Manifest
+	//	*NewNodes_Like
+	Template isNewNodes_Template `protobuf_oneof:"template"`
+	// How many of each, up to 10,000 in all. Zero means one.
+	Count         int32 `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NewNodes) Reset() {
+	*x = NewNodes{}
+	mi := &file_berth_v1_objects_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NewNodes) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NewNodes) ProtoMessage() {}
+
+func (x *NewNodes) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_objects_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NewNodes.ProtoReflect.Descriptor instead.
+func (*NewNodes) Descriptor() ([]byte, []int) {
+	return file_berth_v1_objects_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *NewNodes) GetTemplate() isNewNodes_Template {
+	if x != nil {
+		return x.Template
+	}
+	return nil
+}
+
+func (x *NewNodes) GetManifest() *Manifest {
+	if x != nil {
+		if x, ok := x.Template.(*NewNodes_Manifest); ok {
+			return x.Manifest
+		}
+	}
+	return nil
+}
+
+func (x *NewNodes) GetLike() string {
+	if x != nil {
+		if x, ok := x.Template.(*NewNodes_Like); ok {
+			return x.Like
+		}
+	}
+	return ""
+}
+
+func (x *NewNodes) GetCount() int32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+type isNewNodes_Template interface {
+	isNewNodes_Template()
+}
+
+type NewNodes_Manifest struct {
+	// Each Node in this manifest.
+	Manifest *Manifest `protobuf:"bytes,1,opt,name=manifest,proto3,oneof"`
+}
+
+type NewNodes_Like struct {
+	// The existing node of this name, less its cordon and passing taints.
+	Like string `protobuf:"bytes,2,opt,name=like,proto3,oneof"`
+}
+
+func (*NewNodes_Manifest) isNewNodes_Template() {}
+
+func (*NewNodes_Like) isNewNodes_Template() {}
+
+// Scale is a number of replicas for a workload in the inventory.
+type Scale struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The workload.
+	Workload *ObjectRef `protobuf:"bytes,1,opt,name=workload,proto3" json:"workload,omitempty"`
+	// The number.
+	Replicas      int32 `protobuf:"varint,2,opt,name=replicas,proto3" json:"replicas,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Scale) Reset() {
+	*x = Scale{}
+	mi := &file_berth_v1_objects_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Scale) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Scale) ProtoMessage() {}
+
+func (x *Scale) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_objects_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Scale.ProtoReflect.Descriptor instead.
+func (*Scale) Descriptor() ([]byte, []int) {
+	return file_berth_v1_objects_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Scale) GetWorkload() *ObjectRef {
+	if x != nil {
+		return x.Workload
+	}
+	return nil
+}
+
+func (x *Scale) GetReplicas() int32 {
+	if x != nil {
+		return x.Replicas
+	}
+	return 0
+}
 
 // View is the inventory that a question is asked of.
 type View struct {
@@ -429,7 +898,8 @@ type View struct {
 	// The revision to start from. Zero means the latest; one that does not exist
 	// yet is OUT_OF_RANGE.
 	Revision uint64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
-	// Hypothetical changes on top of it, in order. Nothing is stored.
+	// Hypothetical changes on top of it. Nothing is stored. Pods that the changes
+	// displace or create are scheduled; those that were pending stay so.
 	Changes       []*Change `protobuf:"bytes,2,rep,name=changes,proto3" json:"changes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -437,7 +907,7 @@ type View struct {
 
 func (x *View) Reset() {
 	*x = View{}
-	mi := &file_berth_v1_objects_proto_msgTypes[5]
+	mi := &file_berth_v1_objects_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -449,7 +919,7 @@ func (x *View) String() string {
 func (*View) ProtoMessage() {}
 
 func (x *View) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_objects_proto_msgTypes[5]
+	mi := &file_berth_v1_objects_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -462,7 +932,7 @@ func (x *View) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use View.ProtoReflect.Descriptor instead.
 func (*View) Descriptor() ([]byte, []int) {
-	return file_berth_v1_objects_proto_rawDescGZIP(), []int{5}
+	return file_berth_v1_objects_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *View) GetRevision() uint64 {
@@ -493,7 +963,7 @@ type ReadReport struct {
 
 func (x *ReadReport) Reset() {
 	*x = ReadReport{}
-	mi := &file_berth_v1_objects_proto_msgTypes[6]
+	mi := &file_berth_v1_objects_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -505,7 +975,7 @@ func (x *ReadReport) String() string {
 func (*ReadReport) ProtoMessage() {}
 
 func (x *ReadReport) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_objects_proto_msgTypes[6]
+	mi := &file_berth_v1_objects_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -518,7 +988,7 @@ func (x *ReadReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadReport.ProtoReflect.Descriptor instead.
 func (*ReadReport) Descriptor() ([]byte, []int) {
-	return file_berth_v1_objects_proto_rawDescGZIP(), []int{6}
+	return file_berth_v1_objects_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ReadReport) GetWarnings() []string {
@@ -556,12 +1026,44 @@ const file_berth_v1_objects_proto_rawDesc = "" +
 	"\x04name\x18\x03 \x01(\tR\x04name\"C\n" +
 	"\x06Object\x12%\n" +
 	"\x03ref\x18\x01 \x01(\v2\x13.berth.v1.ObjectRefR\x03ref\x12\x12\n" +
-	"\x04json\x18\x02 \x01(\tR\x04json\"\xa8\x01\n" +
+	"\x04json\x18\x02 \x01(\tR\x04json\"\xbd\x06\n" +
 	"\x06Change\x12&\n" +
 	"\x03put\x18\x01 \x01(\v2\x12.berth.v1.ManifestH\x00R\x03put\x12-\n" +
 	"\x06delete\x18\x02 \x01(\v2\x13.berth.v1.ObjectRefH\x00R\x06delete\x12=\n" +
-	"\x0fdelete_manifest\x18\x03 \x01(\v2\x12.berth.v1.ManifestH\x00R\x0edeleteManifestB\b\n" +
-	"\x06change\"N\n" +
+	"\x0fdelete_manifest\x18\x03 \x01(\v2\x12.berth.v1.ManifestH\x00R\x0edeleteManifest\x121\n" +
+	"\tadd_nodes\x18\x04 \x01(\v2\x12.berth.v1.NewNodesH\x00R\baddNodes\x12<\n" +
+	"\fremove_nodes\x18\x05 \x01(\v2\x17.berth.v1.NodeSelectionH\x00R\vremoveNodes\x128\n" +
+	"\n" +
+	"fail_nodes\x18\x06 \x01(\v2\x17.berth.v1.NodeSelectionH\x00R\tfailNodes\x12<\n" +
+	"\fcordon_nodes\x18\a \x01(\v2\x17.berth.v1.NodeSelectionH\x00R\vcordonNodes\x12@\n" +
+	"\x0euncordon_nodes\x18\b \x01(\v2\x17.berth.v1.NodeSelectionH\x00R\runcordonNodes\x12:\n" +
+	"\vdrain_nodes\x18\t \x01(\v2\x17.berth.v1.NodeSelectionH\x00R\n" +
+	"drainNodes\x126\n" +
+	"\vlabel_nodes\x18\n" +
+	" \x01(\v2\x13.berth.v1.NodeEditsH\x00R\n" +
+	"labelNodes\x126\n" +
+	"\vtaint_nodes\x18\v \x01(\v2\x13.berth.v1.NodeEditsH\x00R\n" +
+	"taintNodes\x128\n" +
+	"\fresize_nodes\x18\f \x01(\v2\x13.berth.v1.NodeEditsH\x00R\vresizeNodes\x12*\n" +
+	"\x05apply\x18\r \x01(\v2\x12.berth.v1.ManifestH\x00R\x05apply\x12'\n" +
+	"\x05scale\x18\x0e \x01(\v2\x0f.berth.v1.ScaleH\x00R\x05scale\x12-\n" +
+	"\x06remove\x18\x0f \x01(\v2\x13.berth.v1.ObjectRefH\x00R\x06removeB\b\n" +
+	"\x06change\"A\n" +
+	"\rNodeSelection\x12\x14\n" +
+	"\x05names\x18\x01 \x03(\tR\x05names\x12\x1a\n" +
+	"\bselector\x18\x02 \x01(\tR\bselector\"P\n" +
+	"\tNodeEdits\x12-\n" +
+	"\x05nodes\x18\x01 \x01(\v2\x17.berth.v1.NodeSelectionR\x05nodes\x12\x14\n" +
+	"\x05edits\x18\x02 \x03(\tR\x05edits\"t\n" +
+	"\bNewNodes\x120\n" +
+	"\bmanifest\x18\x01 \x01(\v2\x12.berth.v1.ManifestH\x00R\bmanifest\x12\x14\n" +
+	"\x04like\x18\x02 \x01(\tH\x00R\x04like\x12\x14\n" +
+	"\x05count\x18\x03 \x01(\x05R\x05countB\n" +
+	"\n" +
+	"\btemplate\"T\n" +
+	"\x05Scale\x12/\n" +
+	"\bworkload\x18\x01 \x01(\v2\x13.berth.v1.ObjectRefR\bworkload\x12\x1a\n" +
+	"\breplicas\x18\x02 \x01(\x05R\breplicas\"N\n" +
 	"\x04View\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12*\n" +
 	"\achanges\x18\x02 \x03(\v2\x10.berth.v1.ChangeR\achanges\"\xa1\x01\n" +
@@ -585,30 +1087,49 @@ func file_berth_v1_objects_proto_rawDescGZIP() []byte {
 	return file_berth_v1_objects_proto_rawDescData
 }
 
-var file_berth_v1_objects_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_berth_v1_objects_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_berth_v1_objects_proto_goTypes = []any{
 	(*Manifest)(nil),      // 0: berth.v1.Manifest
 	(*EncodedObject)(nil), // 1: berth.v1.EncodedObject
 	(*ObjectRef)(nil),     // 2: berth.v1.ObjectRef
 	(*Object)(nil),        // 3: berth.v1.Object
 	(*Change)(nil),        // 4: berth.v1.Change
-	(*View)(nil),          // 5: berth.v1.View
-	(*ReadReport)(nil),    // 6: berth.v1.ReadReport
-	nil,                   // 7: berth.v1.ReadReport.SkippedEntry
+	(*NodeSelection)(nil), // 5: berth.v1.NodeSelection
+	(*NodeEdits)(nil),     // 6: berth.v1.NodeEdits
+	(*NewNodes)(nil),      // 7: berth.v1.NewNodes
+	(*Scale)(nil),         // 8: berth.v1.Scale
+	(*View)(nil),          // 9: berth.v1.View
+	(*ReadReport)(nil),    // 10: berth.v1.ReadReport
+	nil,                   // 11: berth.v1.ReadReport.SkippedEntry
 }
 var file_berth_v1_objects_proto_depIdxs = []int32{
-	1, // 0: berth.v1.Manifest.protobuf:type_name -> berth.v1.EncodedObject
-	2, // 1: berth.v1.Object.ref:type_name -> berth.v1.ObjectRef
-	0, // 2: berth.v1.Change.put:type_name -> berth.v1.Manifest
-	2, // 3: berth.v1.Change.delete:type_name -> berth.v1.ObjectRef
-	0, // 4: berth.v1.Change.delete_manifest:type_name -> berth.v1.Manifest
-	4, // 5: berth.v1.View.changes:type_name -> berth.v1.Change
-	7, // 6: berth.v1.ReadReport.skipped:type_name -> berth.v1.ReadReport.SkippedEntry
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	1,  // 0: berth.v1.Manifest.protobuf:type_name -> berth.v1.EncodedObject
+	2,  // 1: berth.v1.Object.ref:type_name -> berth.v1.ObjectRef
+	0,  // 2: berth.v1.Change.put:type_name -> berth.v1.Manifest
+	2,  // 3: berth.v1.Change.delete:type_name -> berth.v1.ObjectRef
+	0,  // 4: berth.v1.Change.delete_manifest:type_name -> berth.v1.Manifest
+	7,  // 5: berth.v1.Change.add_nodes:type_name -> berth.v1.NewNodes
+	5,  // 6: berth.v1.Change.remove_nodes:type_name -> berth.v1.NodeSelection
+	5,  // 7: berth.v1.Change.fail_nodes:type_name -> berth.v1.NodeSelection
+	5,  // 8: berth.v1.Change.cordon_nodes:type_name -> berth.v1.NodeSelection
+	5,  // 9: berth.v1.Change.uncordon_nodes:type_name -> berth.v1.NodeSelection
+	5,  // 10: berth.v1.Change.drain_nodes:type_name -> berth.v1.NodeSelection
+	6,  // 11: berth.v1.Change.label_nodes:type_name -> berth.v1.NodeEdits
+	6,  // 12: berth.v1.Change.taint_nodes:type_name -> berth.v1.NodeEdits
+	6,  // 13: berth.v1.Change.resize_nodes:type_name -> berth.v1.NodeEdits
+	0,  // 14: berth.v1.Change.apply:type_name -> berth.v1.Manifest
+	8,  // 15: berth.v1.Change.scale:type_name -> berth.v1.Scale
+	2,  // 16: berth.v1.Change.remove:type_name -> berth.v1.ObjectRef
+	5,  // 17: berth.v1.NodeEdits.nodes:type_name -> berth.v1.NodeSelection
+	0,  // 18: berth.v1.NewNodes.manifest:type_name -> berth.v1.Manifest
+	2,  // 19: berth.v1.Scale.workload:type_name -> berth.v1.ObjectRef
+	4,  // 20: berth.v1.View.changes:type_name -> berth.v1.Change
+	11, // 21: berth.v1.ReadReport.skipped:type_name -> berth.v1.ReadReport.SkippedEntry
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_objects_proto_init() }
@@ -625,6 +1146,22 @@ func file_berth_v1_objects_proto_init() {
 		(*Change_Put)(nil),
 		(*Change_Delete)(nil),
 		(*Change_DeleteManifest)(nil),
+		(*Change_AddNodes)(nil),
+		(*Change_RemoveNodes)(nil),
+		(*Change_FailNodes)(nil),
+		(*Change_CordonNodes)(nil),
+		(*Change_UncordonNodes)(nil),
+		(*Change_DrainNodes)(nil),
+		(*Change_LabelNodes)(nil),
+		(*Change_TaintNodes)(nil),
+		(*Change_ResizeNodes)(nil),
+		(*Change_Apply)(nil),
+		(*Change_Scale)(nil),
+		(*Change_Remove)(nil),
+	}
+	file_berth_v1_objects_proto_msgTypes[7].OneofWrappers = []any{
+		(*NewNodes_Manifest)(nil),
+		(*NewNodes_Like)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -632,7 +1169,7 @@ func file_berth_v1_objects_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_objects_proto_rawDesc), len(file_berth_v1_objects_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

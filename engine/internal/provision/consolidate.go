@@ -1,0 +1,113 @@
+package provision
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/whatif"
+)
+
+// Removal is the nodes that can go together.
+type Removal struct {
+	Remove    []string
+	Saving    float64             // their prices
+	Displaced []schedule.Decision // when all are drained at once
+	Kept      []Kept
+}
+
+// Kept is a node that must stay.
+type Kept struct{ Node, Why string }
+
+// Consolidate finds nodes that can be drained and removed together, with every pod
+// placed again, none lost or preempted, and no budget in the way. It takes the
+// emptiest first, so the set is a large one but not always the largest.
+func Consolidate(ctx context.Context, w whatif.World, among whatif.Selection) (*Removal, error) {
+	w.Options.NoPreemption = true
+	candidates, err := emptiestFirst(w.Base, among)
+	if err != nil {
+		return nil, err
+	}
+	r, remaining := &Removal{}, w
+	for _, name := range candidates {
+		result, why, err := retire(ctx, remaining, name)
+		if err != nil {
+			return nil, err
+		}
+		if why != "" {
+			r.Kept = append(r.Kept, Kept{name, why})
+			continue
+		}
+		r.Remove, remaining.Base = append(r.Remove, name), result.After
+	}
+
+	// Pods that move once land elsewhere than pods that move node by node, so the
+	// set must be proven as a whole. Give back more nodes each time that it fails.
+	for back := 1; len(r.Remove) > 0; back *= 2 {
+		result, why, err := retire(ctx, w, r.Remove...)
+		if err != nil {
+			return nil, err
+		}
+		if why == "" {
+			r.Displaced = result.Displaced
+			break
+		}
+		keep := max(len(r.Remove)-back, min(len(r.Remove)-1, 1))
+		for _, name := range r.Remove[keep:] {
+			r.Kept = append(r.Kept, Kept{name, "if it goes with the others, " + why})
+		}
+		r.Remove = r.Remove[:keep]
+	}
+	for _, name := range r.Remove {
+		price, _, err := priceOf(cluster.Get[*corev1.Node](w.Base, "", name))
+		if err != nil {
+			return nil, err
+		}
+		r.Saving += price
+	}
+	return r, nil
+}
+
+func emptiestFirst(s *cluster.Snapshot, among whatif.Selection) (names []string, err error) {
+	if among.Selector != "" || len(among.Names) > 0 {
+		if names, err = among.Resolve(s); err != nil {
+			return nil, err
+		}
+	} else {
+		for n := range s.AllNodes().All() {
+			if _, controlPlane := s.Node(n).Labels["node-role.kubernetes.io/control-plane"]; !controlPlane {
+				names = append(names, s.Node(n).Name)
+			}
+		}
+	}
+	fullness := map[string]float64{}
+	for _, name := range names {
+		n, _ := s.NodeNamed(name)
+		for _, r := range s.Resources() {
+			fullness[name] = max(fullness[name], float64(r.Requested.Get(int(n)))/float64(max(r.Allocatable.Get(int(n)), 1)))
+		}
+	}
+	slices.SortFunc(names, func(a, b string) int { return cmp.Or(cmp.Compare(fullness[a], fullness[b]), cmp.Compare(a, b)) })
+	return names, nil
+}
+
+// retire drains and removes nodes, and says what speaks against it, if anything.
+func retire(ctx context.Context, w whatif.World, names ...string) (result *whatif.Result, why string, err error) {
+	nodes := whatif.Selection{Names: names}
+	result, err = w.Run(ctx, []whatif.Change{{Action: whatif.Drain, Nodes: nodes}, {Action: whatif.Remove, Nodes: nodes}}, false)
+	switch {
+	case err != nil:
+	case len(result.Lost) > 0:
+		why = fmt.Sprintf("%s has no controller to replace it", result.Lost[0])
+	case len(result.Failures) > 0:
+		why = fmt.Sprintf("%s would be stranded: %s", result.Failures[0].Pod, result.Failures[0].Message)
+	case len(result.Budgets) > 0:
+		why = fmt.Sprintf("disruption budget %s does not allow it", result.Budgets[0].Name)
+	}
+	return result, why, err
+}

@@ -1,0 +1,169 @@
+package provision
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// item is a class as the packing sees it.
+type item struct {
+	*class
+	size []int64 // by dimension
+	// worth is what one pod costs at best: its share of the node that suits it most.
+	worth float64
+}
+
+// bin is a template as the packing sees it.
+type bin struct {
+	index int
+	room  []int64
+	// yield is the worth that a node holds for its price. As pods are packed it
+	// can only fall, so an old value is an upper bound.
+	yield float64
+}
+
+type packing struct {
+	items    []*item // the worthiest first
+	smallest []int64
+	left     []int64
+	taken    []int // by item, in the last fill
+}
+
+// pack returns counts with enough more nodes for the classes, each time choosing
+// the template that holds the most worth for its price.
+func (p *planner) pack(classes []*class, counts []int) []int {
+	counts = slices.Clone(counts)
+	k, bins := p.newPacking(classes)
+	total := 0
+	for _, count := range counts {
+		total += count
+	}
+	refresh := func(b *bin) { b.yield = k.fill(b) / max(p.templates[b.index].price, 1e-9) }
+	for _, b := range bins {
+		refresh(b)
+	}
+	for total < MaxNodes {
+		// Only the leaders are worth looking at again.
+		const leaders = 6
+		bins = slices.DeleteFunc(bins, func(b *bin) bool { return b.yield == 0 || counts[b.index] >= p.templates[b.index].most })
+		if len(bins) == 0 {
+			break
+		}
+		slices.SortStableFunc(bins, func(a, b *bin) int { return cmp.Compare(b.yield, a.yield) })
+		best := bins[0]
+		for i, b := range bins {
+			if i > 0 && (b.yield <= best.yield || i >= leaders && len(k.items) > 100) {
+				break
+			}
+			if refresh(b); b.yield > best.yield {
+				best = b
+			}
+		}
+		if k.fill(best) > 0 {
+			times := k.take(min(p.templates[best.index].most-counts[best.index], MaxNodes-total))
+			counts[best.index], total = counts[best.index]+times, total+times
+		}
+	}
+	return counts
+}
+
+func (p *planner) newPacking(classes []*class) (k *packing, bins []*bin) {
+	dimensions := []corev1.ResourceName{corev1.ResourcePods}
+	for _, c := range classes {
+		for _, request := range c.shape.Requests {
+			if request.Value > 0 && !slices.Contains(dimensions, request.Name) && !c.profile.Ignores(request.Name) {
+				dimensions = append(dimensions, request.Name)
+			}
+		}
+	}
+	for i, t := range p.templates {
+		b := &bin{index: i}
+		for _, name := range dimensions {
+			b.room = append(b.room, max(t.room[name], 0))
+		}
+		bins = append(bins, b)
+	}
+	k = &packing{smallest: slices.Repeat([]int64{math.MaxInt64}, len(dimensions)), left: make([]int64, len(dimensions))}
+	for _, c := range classes {
+		it := &item{class: c, size: []int64{1}, worth: math.Inf(1)}
+		for _, name := range dimensions[1:] {
+			it.size = append(it.size, c.shape.Requests.Of(name))
+		}
+		for i, b := range bins {
+			if !c.fits[i] {
+				continue
+			}
+			if n := it.fitting(b.room); n > 0 {
+				it.worth = min(it.worth, max(p.templates[i].price, 1e-9)/float64(n))
+			}
+		}
+		if c.count == 0 || math.IsInf(it.worth, 1) {
+			continue
+		}
+		for d, size := range it.size {
+			k.smallest[d] = min(k.smallest[d], size)
+		}
+		k.items = append(k.items, it)
+	}
+	slices.SortStableFunc(k.items, func(a, b *item) int { return cmp.Compare(b.worth, a.worth) })
+	return k, bins
+}
+
+// fitting returns how many would fit in some room, were there no end to them.
+func (it *item) fitting(room []int64) int {
+	for d, size := range it.size {
+		if size > room[d] {
+			return 0
+		}
+	}
+	n := int64(it.perNode)
+	for d, size := range it.size {
+		if size > 0 {
+			n = min(n, room[d]/size)
+		}
+	}
+	return int(n)
+}
+
+// fill packs one node, first fit, and returns the worth that it holds.
+func (k *packing) fill(b *bin) (worth float64) {
+	copy(k.left, b.room)
+	k.taken = k.taken[:0]
+	for _, it := range k.items {
+		n := 0
+		if it.fits[b.index] {
+			n = min(it.fitting(k.left), it.count)
+		}
+		if k.taken = append(k.taken, n); n == 0 {
+			continue
+		}
+		worth += float64(n) * it.worth
+		full := false
+		for d, size := range it.size {
+			k.left[d] -= int64(n) * size
+			full = full || k.left[d] < k.smallest[d]
+		}
+		if full {
+			break
+		}
+	}
+	return worth
+}
+
+// take repeats the last fill as often as there are pods for it, up to most times.
+func (k *packing) take(most int) (times int) {
+	times = most
+	for i, n := range k.taken {
+		if n > 0 {
+			times = min(times, k.items[i].count/n)
+		}
+	}
+	for i, n := range k.taken {
+		k.items[i].count -= n * times
+	}
+	k.items = slices.DeleteFunc(k.items, func(it *item) bool { return it.count == 0 })
+	return times
+}

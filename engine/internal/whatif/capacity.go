@@ -1,0 +1,258 @@
+package whatif
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/parallel"
+	"github.com/berthproject/berth/engine/internal/rules"
+	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/workload"
+	"github.com/berthproject/berth/engine/manifest"
+)
+
+// Capacity is how much more of a workload fits.
+type Capacity struct {
+	// Replicas is the pods that fit, in Sets whole sets of the mix.
+	Replicas, Sets int
+	Shares         []Share
+	// Considered nodes, of which the first replica fits Feasible.
+	Considered, Feasible int
+	Zones                []Zone // the smallest first
+	// Fragments is what is free, in the end, on the nodes where only room is lacking.
+	Fragments map[corev1.ResourceName]int64
+	// Daemons is what the pods of DaemonSets request.
+	Daemons map[corev1.ResourceName]int64
+
+	// Limit is the first pod that does not fit, in the cluster After the others.
+	// It is nil if counting stopped at workload.MaxPods.
+	Limit *Failure
+	After *cluster.Snapshot
+}
+
+// Share is one workload of a mix.
+type Share struct {
+	Workload manifest.Key
+	PerSet   int
+	Replicas int
+	// Surge is the extra pods that a Deployment's rollout would start with, and
+	// SurgeFits how many of those fit now.
+	Surge, SurgeFits int
+}
+
+// Zone is the headroom of one zone. Nodes without one form a zone with no name.
+type Zone struct {
+	Name string
+	// Placed of the replicas are there. Room is how many the zone could take by
+	// itself, were they not spread over zones.
+	Placed, Room int
+}
+
+// Capacity counts more replicas by placing them, until one does not fit without
+// preempting. A mix is placed in sets, in the proportion of its replica counts.
+func (w World) Capacity(ctx context.Context, subjects []workload.Subject) (*Capacity, error) {
+	c := &Capacity{Shares: sharesOf(subjects), Daemons: daemonRequests(w.Base)}
+	zones := w.Base.Topology(corev1.LabelTopologyZone)
+	placed, inSet := map[cluster.Domain]int{}, map[cluster.Domain]int{}
+	fork, first := w.Base.Fork(), true
+	sets, err := w.fill(ctx, fork, subjects, c.Shares, nil, func(pod *workload.Pod, a *schedule.Attempt, setDone bool) {
+		if first {
+			c.Considered, c.Feasible, first = a.Considered, a.Feasible, false
+		}
+		if a.Outcome != schedule.Placed {
+			c.Limit, c.Fragments = &Failure{a.Decision, pod.Object()}, fragments(a)
+			return
+		}
+		if inSet[zones.Of(a.Chosen)]++; setDone {
+			for zone, count := range inSet {
+				placed[zone] += count
+			}
+			clear(inSet)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	c.Sets, c.After = sets, fork.Freeze()
+	for i := range c.Shares {
+		share := &c.Shares[i]
+		share.Replicas = sets * share.PerSet
+		if c.Replicas += share.Replicas; err == nil {
+			err = w.trySurge(ctx, subjects[i], share)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	c.Zones, err = w.headroom(ctx, subjects, c.Shares, placed)
+	return c, err
+}
+
+func sharesOf(subjects []workload.Subject) []Share {
+	shares, divisor := make([]Share, len(subjects)), 0
+	for i, subject := range subjects {
+		shares[i] = Share{Workload: manifest.KeyOf(subject.Object), PerSet: 1}
+		if replicas := replicasOf(subject.Object); replicas != nil {
+			shares[i].PerSet = max(int(*replicas), 1)
+		}
+		for n := shares[i].PerSet; n != 0; {
+			divisor, n = n, divisor%n
+		}
+	}
+	for i := range shares {
+		shares[i].PerSet /= divisor
+	}
+	return shares
+}
+
+// fill places sets until a pod does not fit, and returns the number of whole ones.
+// visit, if not nil, sees each attempt.
+func (w World) fill(ctx context.Context, fork *cluster.Fork, subjects []workload.Subject, shares []Share, among cluster.NodeSet,
+	visit func(pod *workload.Pod, attempt *schedule.Attempt, setDone bool),
+) (sets int, err error) {
+	supplies := make([]func() workload.Pod, len(subjects))
+	for i, subject := range subjects {
+		if supplies[i], err = workload.Supply(fork, subject); err != nil {
+			return 0, err
+		}
+	}
+	options := w.Options
+	if among != nil {
+		options.Among = among
+	}
+	batch := schedule.NewBatch(fork, options)
+	defer batch.Close()
+	for total := 0; ; sets++ {
+		for i, share := range shares {
+			for j := range share.PerSet {
+				if total++; total > workload.MaxPods || ctx.Err() != nil {
+					return sets, ctx.Err()
+				}
+				pod := supplies[i]()
+				attempt := batch.Decide(&pod)
+				if visit != nil {
+					visit(&pod, attempt, i == len(shares)-1 && j == share.PerSet-1)
+				}
+				if attempt.Outcome != schedule.Placed {
+					return sets, nil
+				}
+				batch.Commit(attempt)
+			}
+		}
+	}
+}
+
+func fragments(last *schedule.Attempt) amounts {
+	if last.Plan == nil {
+		return nil
+	}
+	var others []*rules.Condition
+	for _, c := range last.Plan.Conditions() {
+		if c.Rule != rules.NodeResourcesFit {
+			others = append(others, c)
+		}
+	}
+	free := amounts{}
+	for n := range last.Plan.Considered().All() {
+		if len(rules.Unmet(others, n)) > 0 {
+			continue
+		}
+		for _, request := range last.Shape().Requests {
+			r := last.View.Resource(request.Name)
+			free.add(cluster.Amounts{request.With(max(r.Allocatable.Get(int(n))-r.Requested.Get(int(n)), 0))}, 1)
+		}
+	}
+	return free
+}
+
+func daemonRequests(s *cluster.Snapshot) amounts {
+	total := amounts{}
+	for n := range s.AllNodes().All() {
+		for _, pod := range s.Node(n).Pods {
+			if pod.Controller.Kind == "DaemonSet" {
+				total.add(pod.Requests, 1)
+			}
+		}
+	}
+	return total
+}
+
+// headroom fills each zone by itself.
+func (w World) headroom(ctx context.Context, subjects []workload.Subject, shares []Share, placed map[cluster.Domain]int) ([]Zone, error) {
+	topology, rest := w.Base.Topology(corev1.LabelTopologyZone), w.Base.AllNodes()
+	if w.Options.Among != nil {
+		rest.Intersect(w.Options.Among)
+	}
+	if !topology.Nodes.Meets(rest) {
+		return nil, nil
+	}
+	nodes := map[string]cluster.NodeSet{}
+	for name, d := range topology.Domains() {
+		if set := w.Base.NewSet(); topology.Members(d).Meets(rest) {
+			topology.Members(d).AddTo(set)
+			set.Intersect(rest)
+			rest.Subtract(set)
+			nodes[name] = set
+		}
+	}
+	if !rest.Empty() {
+		nodes[""] = rest
+	}
+	names, perSet := slices.Sorted(maps.Keys(nodes)), 0
+	for _, share := range shares {
+		perSet += share.PerSet
+	}
+	zones := make([]Zone, len(names))
+	err := parallel.Each(len(names), func(i int) error {
+		sets, err := w.fill(ctx, w.Base.Fork(), withoutZoneSpread(subjects), shares, nodes[names[i]], nil)
+		zones[i] = Zone{names[i], placed[topology.Named(names[i])], sets * perSet}
+		return err
+	})
+	slices.SortStableFunc(zones, func(a, b Zone) int { return cmp.Compare(a.Room, b.Room) })
+	return zones, err
+}
+
+func withoutZoneSpread(subjects []workload.Subject) []workload.Subject {
+	subjects = slices.Clone(subjects)
+	for i := range subjects {
+		subjects[i].Object = subjects[i].Object.DeepCopyObject().(manifest.Object)
+		spec, _ := workload.SpecOf(subjects[i].Object)
+		for j := range spec.TopologySpreadConstraints {
+			if c := &spec.TopologySpreadConstraints[j]; c.TopologyKey == corev1.LabelTopologyZone {
+				c.MaxSkew = 1 << 30
+			}
+		}
+	}
+	return subjects
+}
+
+// trySurge places the first pods of a rollout, which have a new template hash.
+func (w World) trySurge(ctx context.Context, subject workload.Subject, share *Share) error {
+	deployment, ok := subject.Object.(*appsv1.Deployment)
+	if !ok || deployment.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType {
+		return nil
+	}
+	share.Surge, _ = fenceposts(deployment)
+	fork := w.Base.Fork()
+	next, err := workload.Supply(fork, workload.Subject{Object: restarted(deployment)})
+	if err != nil {
+		return err
+	}
+	batch := schedule.NewBatch(fork, w.Options)
+	defer batch.Close()
+	for ; share.SurgeFits < min(share.Surge, workload.MaxPods) && ctx.Err() == nil; share.SurgeFits++ {
+		pod := next()
+		attempt := batch.Decide(&pod)
+		if attempt.Outcome != schedule.Placed {
+			break
+		}
+		batch.Commit(attempt)
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,78 @@
+// Package whatif plays changes out on a fork, as the cluster's controllers and
+// scheduler would: drains and failures, scaling, rollouts, and filling it up.
+package whatif
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/manifest"
+)
+
+// Action is a kind of change.
+type Action int
+
+// The actions, each with the fields of Change that it reads.
+const (
+	Write    Action = iota + 1 // Records, as they are
+	AddNodes                   // Count of each of Objects, or like the node Key
+	Remove                     // Nodes
+	Fail                       // Nodes
+	Cordon                     // Nodes
+	Uncordon                   // Nodes
+	Drain                      // Nodes
+	Label                      // Nodes, with Edits such as "disk=ssd" and "disk-"
+	Taint                      // Nodes, with Edits such as "gpu=a100:NoSchedule" and "gpu-"
+	Resize                     // Nodes, with Edits such as "cpu=8"
+	Apply                      // Objects, which their controllers act on
+	Scale                      // Key, to Count replicas
+	Delete                     // Key, with the pods that it owns
+)
+
+// Change is one thing that might happen to a cluster.
+type Change struct {
+	Action  Action
+	Records []manifest.Record
+	Objects []manifest.Object
+	Key     manifest.Key
+	Count   int32
+	Nodes   Selection
+	Edits   []string
+}
+
+// Selection is some nodes, by name and by a selector in kubectl's syntax.
+type Selection struct {
+	Names    []string
+	Selector string
+}
+
+// Resolve returns the names in order. Selecting nothing is taken for a mistake.
+func (sel Selection) Resolve(s *cluster.Snapshot) ([]string, error) {
+	names := slices.Clone(sel.Names)
+	for _, name := range names {
+		if _, exists := s.NodeNamed(name); !exists {
+			return nil, fmt.Errorf("%s is %w", manifest.Key{Kind: manifest.Node, Name: name}, cluster.ErrNotFound)
+		}
+	}
+	if _, isName := s.NodeNamed(sel.Selector); isName { // as a selector, it would ask for a label of that name
+		names = append(names, sel.Selector)
+	} else if sel.Selector != "" {
+		selector, err := labels.Parse(sel.Selector)
+		if err != nil {
+			return nil, fmt.Errorf("%q is not a node's name or a label selector: %w", sel.Selector, err)
+		}
+		for n := range s.AllNodes().All() {
+			if node := s.Node(n); selector.Matches(labels.Set(node.Labels)) {
+				names = append(names, node.Name)
+			}
+		}
+	}
+	if len(names) == 0 {
+		return nil, fmt.Errorf("no node has the name or labels %q", sel.Selector)
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}

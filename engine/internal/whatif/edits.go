@@ -1,0 +1,65 @@
+package whatif
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// editNode makes edits that are written as for `kubectl label` and `kubectl taint`.
+func editNode(node *corev1.Node, action Action, edits []string) error {
+	if len(edits) == 0 {
+		return errors.New("a change to nodes' labels, taints or size needs at least one edit")
+	}
+	for _, edit := range edits {
+		key, value, assigned := strings.Cut(edit, "=")
+		removal, removes := strings.CutSuffix(edit, "-")
+		switch {
+		case action == Label && assigned:
+			metav1.SetMetaDataLabel(&node.ObjectMeta, key, value)
+		case action == Label && removes:
+			delete(node.Labels, removal)
+		case action == Label:
+			return fmt.Errorf("%q is not a label edit: write KEY=VALUE, or KEY- to remove one", edit)
+		case action == Taint && removes:
+			removeTaint(node, parseTaint(removal))
+		case action == Taint && strings.Contains(edit, ":"):
+			setTaint(node, parseTaint(edit))
+		case action == Taint:
+			return fmt.Errorf("%q is not a taint edit: write KEY=VALUE:EFFECT, or KEY- to remove one", edit)
+		default:
+			quantity, err := resource.ParseQuantity(value)
+			if err != nil || key == "" {
+				return fmt.Errorf("%q is not a size: write RESOURCE=QUANTITY, such as cpu=8", edit)
+			}
+			if node.Status.Allocatable == nil {
+				node.Status.Allocatable = corev1.ResourceList{}
+			}
+			node.Status.Allocatable[corev1.ResourceName(key)] = quantity
+		}
+	}
+	return nil
+}
+
+func parseTaint(text string) corev1.Taint {
+	text, effect, _ := strings.Cut(text, ":")
+	key, value, _ := strings.Cut(text, "=")
+	return corev1.Taint{Key: key, Value: value, Effect: corev1.TaintEffect(effect)}
+}
+
+func setTaint(node *corev1.Node, taint corev1.Taint) {
+	removeTaint(node, taint)
+	node.Spec.Taints = append(node.Spec.Taints, taint)
+}
+
+// removeTaint removes a key's taint of one effect or, if none is given, of all.
+func removeTaint(node *corev1.Node, taint corev1.Taint) {
+	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool {
+		return t.Key == taint.Key && (taint.Effect == "" || t.Effect == taint.Effect)
+	})
+}

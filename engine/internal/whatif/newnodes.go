@@ -1,0 +1,75 @@
+package whatif
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/rules"
+	"github.com/berthproject/berth/engine/internal/workload"
+	"github.com/berthproject/berth/engine/manifest"
+)
+
+// MaxNewNodes bounds the nodes that one change adds.
+const MaxNewNodes = 10_000
+
+func (sim *simulation) addNodes(c Change) error {
+	count := max(int(c.Count), 1)
+	var templates []*corev1.Node
+	for _, object := range c.Objects {
+		if node, ok := object.(*corev1.Node); ok {
+			templates = append(templates, node)
+		}
+	}
+	if c.Key.Name != "" {
+		like := cluster.Get[*corev1.Node](sim.s, "", c.Key.Name)
+		if like == nil {
+			return fmt.Errorf("%s is %w", c.Key, cluster.ErrNotFound)
+		}
+		templates = append(templates, like)
+	}
+	switch {
+	case len(templates) == 0:
+		return errors.New("there is no Node to add: give a Node manifest, or the name of one to copy")
+	case c.Count < 0 || count*len(templates) > MaxNewNodes:
+		return fmt.Errorf("a change adds from 1 to %d nodes, not %d", MaxNewNodes, int(c.Count)*len(templates))
+	}
+	for _, template := range templates {
+		mint := workload.NewMint(sim.s, template)
+		for range count {
+			_, daemons := mint.Add(sim.fork)
+			sim.daemons = append(sim.daemons, daemons...)
+		}
+	}
+	return nil
+}
+
+// reconcileDaemons gives a node whose labels or taints have changed the daemons
+// that it now lacks, and takes away those that no longer select it.
+func (sim *simulation) reconcileDaemons(node *corev1.Node) {
+	untainted := *node
+	untainted.Spec.Taints = nil // a taint keeps new daemons off, and evicts only by NoExecute
+	selecting := workload.Daemons(sim.s, &untainted)
+	has := map[manifest.Key]bool{}
+	for _, pod := range sim.podsOn(node.Name) {
+		owner := manifest.Key{Kind: "DaemonSet", Namespace: pod.Namespace, Name: pod.Controller.Name}
+		if pod.Controller.Kind != "DaemonSet" || sim.s.Record(owner).Data == nil {
+			continue
+		}
+		if has[owner] = true; !slices.ContainsFunc(selecting, func(p workload.Pod) bool { return p.Source == owner }) {
+			sim.fork.DeletePod(pod.Path)
+			sim.Deleted = append(sim.Deleted, pod.Path)
+		}
+	}
+	sim.daemons = slices.DeleteFunc(sim.daemons, func(p workload.Pod) bool {
+		return sim.s.Record(p.Source).Data != nil && slices.Contains(rules.PinnedNodes(p.Template), node.Name)
+	})
+	for _, pod := range workload.Daemons(sim.s, node) {
+		if !has[pod.Source] {
+			sim.daemons = append(sim.daemons, pod)
+		}
+	}
+}

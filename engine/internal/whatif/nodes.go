@@ -1,0 +1,132 @@
+package whatif
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/rules"
+	"github.com/berthproject/berth/engine/internal/validate"
+	"github.com/berthproject/berth/engine/internal/workload"
+	"github.com/berthproject/berth/engine/manifest"
+)
+
+func (sim *simulation) changeNodes(c Change) error {
+	switch c.Action {
+	case Write:
+		return sim.write(c.Records)
+	case AddNodes:
+		return sim.addNodes(c)
+	case Delete:
+		if c.Key.Kind != manifest.Node {
+			return nil
+		}
+		c = Change{Action: Remove, Nodes: Selection{Names: []string{c.Key.Name}}}
+	case Apply, Scale:
+		return nil
+	}
+	names, err := c.Nodes.Resolve(sim.s)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		if err := cmp.Or(sim.ctx.Err(), sim.changeNode(name, c)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (sim *simulation) changeNode(name string, c Change) (err error) {
+	if c.Action == Remove {
+		sim.removeNode(name)
+		return nil
+	}
+	node := cluster.Get[*corev1.Node](sim.s, "", name)
+	switch c.Action {
+	case Fail:
+		setTaint(node, corev1.Taint{Key: corev1.TaintNodeUnreachable, Effect: corev1.TaintEffectNoSchedule})
+		setTaint(node, corev1.Taint{Key: corev1.TaintNodeUnreachable, Effect: corev1.TaintEffectNoExecute})
+	case Cordon, Drain: // a controller adds the taint, and spread goes by that
+		node.Spec.Unschedulable = true
+		setTaint(node, corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})
+	case Uncordon:
+		node.Spec.Unschedulable = false
+		removeTaint(node, corev1.Taint{Key: corev1.TaintNodeUnschedulable})
+	default:
+		if err := editNode(node, c.Action, c.Edits); err != nil {
+			return err
+		}
+		if err := validate.Stored(node); err != nil {
+			return fmt.Errorf("%s: %w", manifest.KeyOf(node), err)
+		}
+	}
+	sim.fork.PutObject(node)
+	if c.Action == Drain {
+		for _, pod := range sim.podsOn(name) {
+			if object := sim.object(pod); !tied(pod, object) {
+				sim.fork.DeletePod(pod.Path)
+				sim.displace(pod, object, true)
+			}
+		}
+	}
+	if c.Action == Label || c.Action == Taint {
+		sim.reconcileDaemons(node)
+	}
+	sim.react(node, c.Action == Fail)
+	return nil
+}
+
+// react evicts what a node's taints no longer allow, and notes if it is overfull.
+func (sim *simulation) react(node *corev1.Node, failed bool) {
+	sim.evictByTaints(node, failed)
+	n, _ := sim.s.NodeNamed(node.Name)
+	for _, amount := range cluster.AmountsOf(node.Status.Allocatable) {
+		r := sim.s.Resource(amount.Name)
+		if requested := r.Requested.Get(int(n)); requested > amount.Value && !failed {
+			sim.note("%s has %s %s and its pods request %s: they stay until its kubelet restarts", node.Name, amount, amount.Name, amount.With(requested))
+		}
+	}
+}
+
+// podsOn returns a node's pods by name, in a list that changes leave alone.
+func (sim *simulation) podsOn(node string) []*cluster.Pod {
+	n, exists := sim.s.NodeNamed(node)
+	if !exists {
+		return nil
+	}
+	return slices.SortedFunc(slices.Values(sim.s.Node(n).Pods), func(a, b *cluster.Pod) int { return cmp.Compare(a.Path, b.Path) })
+}
+
+func (sim *simulation) removeNode(name string) {
+	for _, pod := range sim.podsOn(name) {
+		object := sim.object(pod)
+		sim.fork.DeletePod(pod.Path)
+		sim.displace(pod, object, false)
+	}
+	sim.daemons = slices.DeleteFunc(sim.daemons, func(p workload.Pod) bool { return slices.Contains(rules.PinnedNodes(p.Template), name) })
+	sim.fork.Delete(manifest.Key{Kind: manifest.Node, Name: name})
+	sim.fork.Delete(manifest.Key{Kind: "CSINode", Name: name})
+}
+
+// write stores records, and lets the cluster react to the nodes among them.
+func (sim *simulation) write(records []manifest.Record) error {
+	for _, record := range records {
+		if record.Key.Kind == manifest.Node && record.Data == nil {
+			sim.removeNode(record.Key.Name)
+		}
+	}
+	if err := sim.Write(sim.fork, records); err != nil {
+		return err
+	}
+	for _, record := range records {
+		if node, ok := sim.s.Object(record.Key).(*corev1.Node); ok {
+			sim.reconcileDaemons(node)
+			sim.react(node, false)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,75 @@
+package whatif
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/berthproject/berth/engine/internal/admit"
+	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/manifest"
+)
+
+// Pressured is a pod on a node that is short of memory.
+type Pressured struct {
+	Pod                      string
+	QOSClass                 corev1.PodQOSClass
+	Priority                 int32
+	RequestBytes, UsageBytes int64
+	// WorstCase says that no usage was given, so that it is the pod's limit or,
+	// if it has none, all of the node.
+	WorstCase bool
+}
+
+// systemCritical is the priority from which the kubelet evicts no pod.
+const systemCritical = 2_000_000_000
+
+// MemoryPressure returns a node's pods in the order that its kubelet would evict
+// them: those above their requests first, then by priority, then by the excess.
+// The QoS class plays no part. usage gives quantities by "namespace/name".
+func MemoryPressure(s *cluster.Snapshot, node string, usage map[string]string) (order []Pressured, err error) {
+	n, exists := s.NodeNamed(node)
+	if !exists {
+		return nil, fmt.Errorf("%s is %w", manifest.Key{Kind: manifest.Node, Name: node}, cluster.ErrNotFound)
+	}
+	for _, path := range slices.Sorted(maps.Keys(usage)) {
+		if pod := s.Pod(path); pod == nil || pod.Node != node {
+			return nil, fmt.Errorf("usage is given for %q, which is not the namespace/name of a pod on %s", path, node)
+		}
+	}
+	memory := s.Resource(corev1.ResourceMemory)
+	for _, pod := range s.Node(n).Pods {
+		object := s.Object(pod.Key()).(*corev1.Pod)
+		if _, mirror := object.Annotations[corev1.MirrorPodAnnotationKey]; mirror || pod.Priority >= systemCritical {
+			continue
+		}
+		p := Pressured{Pod: pod.Path, QOSClass: admit.QOSClass(object), Priority: pod.Priority, RequestBytes: pod.Requests.Of(corev1.ResourceMemory)}
+		if text, given := usage[pod.Path]; given {
+			quantity, err := resource.ParseQuantity(text)
+			if err != nil || quantity.Sign() < 0 {
+				return nil, fmt.Errorf("the usage of %s is %q, which is not a quantity such as 512Mi", pod.Path, text)
+			}
+			p.UsageBytes = cluster.AmountsOf(corev1.ResourceList{corev1.ResourceMemory: quantity})[0].Value
+		} else if p.UsageBytes, p.WorstCase = memory.Allocatable.Get(int(n)), true; limited(object) {
+			p.UsageBytes = pod.Limits.Of(corev1.ResourceMemory)
+		}
+		order = append(order, p)
+	}
+	within := func(p Pressured) int64 { return min(max(p.RequestBytes-p.UsageBytes+1, 0), 1) }
+	slices.SortFunc(order, func(a, b Pressured) int {
+		return cmp.Or(cmp.Compare(within(a), within(b)), cmp.Compare(a.Priority, b.Priority),
+			cmp.Compare(b.UsageBytes-b.RequestBytes, a.UsageBytes-a.RequestBytes), cmp.Compare(a.Pod, b.Pod))
+	})
+	return order, nil
+}
+
+func limited(pod *corev1.Pod) bool {
+	if own := pod.Spec.Resources; own != nil && !own.Limits.Memory().IsZero() {
+		return true
+	}
+	return !slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Resources.Limits.Memory().IsZero() })
+}

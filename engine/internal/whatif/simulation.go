@@ -1,0 +1,245 @@
+package whatif
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/workload"
+	"github.com/berthproject/berth/engine/manifest"
+)
+
+// World is what a simulation starts from.
+type World struct {
+	Base    *cluster.Snapshot
+	Options schedule.Options
+	// Write puts and deletes records as the inventory does.
+	Write func(*cluster.Fork, []manifest.Record) error
+}
+
+// Result is what came of some changes. Pods are "namespace/name".
+type Result struct {
+	// Displaced has a decision for the successor of each pod that must move, under
+	// the old name. Created has one for each new pod, and Unblocked for each
+	// pending pod that now has a node.
+	Displaced, Created, Unblocked []schedule.Decision
+	Lost                          []string // they have no controller to replace them
+	Stuck                         []string // they tolerate staying on a failed node for ever
+	Deleted                       []string // as was asked
+	LocalData                     []LocalData
+	Evictions                     []Eviction
+	Budgets                       []Budget
+	Rollouts                      []*Rollout
+	Notes                         []string
+
+	// Failures are the displaced and created pods that get no node.
+	Failures []Failure
+	// After is the cluster when all has settled.
+	After *cluster.Snapshot
+}
+
+// LocalData is the volumes whose content a moving pod leaves behind.
+type LocalData struct {
+	Pod     string
+	Volumes []string
+}
+
+// Failure is a pod that gets no node, with enough to ask about it again.
+type Failure struct {
+	schedule.Decision
+	Object *corev1.Pod
+}
+
+// departure is a pod that has left its node.
+type departure struct {
+	*cluster.Pod
+	voluntary bool // by an eviction that respects budgets
+	replaced  bool
+}
+
+type simulation struct {
+	World
+	Result
+	ctx  context.Context
+	fork *cluster.Fork
+	s    *cluster.Snapshot
+
+	successors workload.Successors
+	departures map[string]*departure
+	queue      []workload.Pod // successors that wait for the scheduler
+	daemons    []workload.Pod // likewise, for nodes that are new or changed
+	// inspect, if set, sees each attempt that fails, before the batch goes on.
+	inspect func(*schedule.Attempt)
+}
+
+func (w World) begin(ctx context.Context) *simulation {
+	fork := w.Base.Fork()
+	return &simulation{World: w, ctx: ctx, fork: fork, s: fork.View(), departures: map[string]*departure{}}
+}
+
+// Run makes changes, all at once, and lets the cluster settle. Pods that were
+// pending before are tried again only if retry is set.
+func (w World) Run(ctx context.Context, changes []Change, retry bool) (*Result, error) {
+	sim := w.begin(ctx)
+	return &sim.Result, sim.run(changes, retry)
+}
+
+func (sim *simulation) run(changes []Change, retry bool) error {
+	// What a user takes away goes first, so that it is not moved only to be
+	// deleted; and what a user adds goes last, as the scheduler would see it last.
+	var additions []workload.Subject
+	for _, c := range changes {
+		more, err := sim.changeWorkloads(c)
+		if err != nil {
+			return err
+		}
+		additions = append(additions, more...)
+	}
+	for _, c := range changes {
+		if err := sim.changeNodes(c); err != nil {
+			return err
+		}
+	}
+	if err := sim.settle(retry); err != nil {
+		return err
+	}
+	if err := sim.add(additions); err != nil {
+		return err
+	}
+	sim.Budgets, sim.After = sim.judgeBudgets(), sim.fork.Freeze()
+	return nil
+}
+
+func (sim *simulation) note(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(sim.Notes, note) {
+		sim.Notes = append(sim.Notes, note)
+	}
+}
+
+func (sim *simulation) object(pod *cluster.Pod) *corev1.Pod {
+	return sim.s.Object(pod.Key()).(*corev1.Pod)
+}
+
+// tied reports whether a pod belongs to its node, and so never moves.
+func tied(pod *cluster.Pod, object *corev1.Pod) bool {
+	_, mirror := object.Annotations[corev1.MirrorPodAnnotationKey]
+	return mirror || pod.Controller.Kind == "DaemonSet" || pod.Controller.Kind == "Node"
+}
+
+// displace records that a pod has left the fork, and queues its successor.
+func (sim *simulation) displace(pod *cluster.Pod, object *corev1.Pod, voluntary bool) {
+	if pod.Terminating || tied(pod, object) {
+		return
+	}
+	sim.departures[pod.Path] = &departure{Pod: pod, voluntary: voluntary}
+	if volumes := localVolumes(sim.s, object); volumes != nil {
+		sim.LocalData = append(sim.LocalData, LocalData{pod.Path, volumes})
+	}
+	if pod.Controller == (cluster.Controller{}) {
+		sim.Lost = append(sim.Lost, pod.Path)
+		return
+	}
+	successor := sim.successors.Of(sim.s, pod, object)
+	if len(successor.Template.Spec.Containers)+len(successor.Template.Spec.InitContainers) < len(object.Spec.Containers)+len(object.Spec.InitContainers) {
+		sim.note("the pods of %s have containers that their template lacks: what a webhook adds to a replacement is not counted", successor.Source)
+	}
+	sim.queue = append(sim.queue, successor)
+}
+
+func localVolumes(s *cluster.Snapshot, pod *corev1.Pod) (names []string) {
+	for _, v := range pod.Spec.Volumes {
+		local := v.EmptyDir != nil || v.HostPath != nil || v.Ephemeral != nil
+		if v.PersistentVolumeClaim != nil {
+			if claim := cluster.Get[*corev1.PersistentVolumeClaim](s, pod.Namespace, v.PersistentVolumeClaim.ClaimName); claim != nil {
+				volume := cluster.Get[*corev1.PersistentVolume](s, "", claim.Spec.VolumeName)
+				local = volume != nil && (volume.Spec.Local != nil || volume.Spec.HostPath != nil)
+			}
+		}
+		if local {
+			names = append(names, v.Name)
+		}
+	}
+	return names
+}
+
+// settle schedules what is queued, and then the pods that those evict in turn.
+// It ends, because a victim has a lower priority than the pod that evicts it.
+func (sim *simulation) settle(retry bool) error {
+	if err := sim.place(sim.daemons, func(d schedule.Decision) bool {
+		sim.Created = append(sim.Created, d)
+		return true
+	}); err != nil {
+		return err
+	}
+	sim.daemons = nil
+	waiting := map[string]bool{}
+	if retry {
+		for _, pod := range workload.Pending(sim.s, "") {
+			waiting[pod.Path()], sim.queue = true, append(sim.queue, pod)
+		}
+	}
+	for len(sim.queue) > 0 {
+		queue := sim.queue
+		sim.queue = nil
+		err := sim.place(queue, func(d schedule.Decision) bool {
+			if !waiting[d.Pod] {
+				sim.Displaced = append(sim.Displaced, d)
+				sim.departures[d.Pod].replaced = gotNode(&d)
+				return true
+			}
+			if delete(waiting, d.Pod); gotNode(&d) {
+				sim.Unblocked = append(sim.Unblocked, d)
+			}
+			return false
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func gotNode(d *schedule.Decision) bool {
+	return d.Outcome == schedule.Placed || d.Outcome == schedule.Preempts
+}
+
+// place decides pods as one batch. record says whether a failure is news.
+func (sim *simulation) place(pods []workload.Pod, record func(schedule.Decision) bool) error {
+	if len(pods) == 0 {
+		return nil
+	}
+	schedule.Order(sim.s, pods)
+	batch := schedule.NewBatch(sim.fork, sim.Options)
+	defer batch.Close()
+	for i := range pods {
+		if err := sim.ctx.Err(); err != nil {
+			return err
+		}
+		attempt := batch.Decide(&pods[i])
+		switch news := record(attempt.Decision); {
+		case gotNode(&attempt.Decision):
+			sim.checkForLoop(attempt)
+		case news:
+			sim.Failures = append(sim.Failures, Failure{attempt.Decision, pods[i].Object()})
+			if sim.inspect != nil {
+				sim.inspect(attempt)
+			}
+		}
+		sim.commit(batch, attempt)
+	}
+	return nil
+}
+
+func (sim *simulation) commit(batch *schedule.Batch, attempt *schedule.Attempt) {
+	if attempt.Outcome == schedule.Preempts {
+		for _, path := range attempt.Preemption.Victims {
+			victim := sim.s.Pod(path)
+			sim.displace(victim, sim.object(victim), false)
+		}
+	}
+	batch.Commit(attempt)
+}

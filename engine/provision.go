@@ -1,0 +1,77 @@
+package engine
+
+import (
+	"context"
+	"errors"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berthproject/berth/engine/internal/provision"
+	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/workload"
+	"github.com/berthproject/berth/engine/manifest"
+)
+
+// Removal is the nodes that can go together.
+type Removal = provision.Removal
+
+// Provisioning is the answer of Provision.
+type Provisioning struct {
+	Remarks
+	*provision.Plan
+	// Unhelped explains the pods that the plan does not place. A fix that adds a
+	// node describes the one that they would need.
+	Unhelped []PendingGroup
+}
+
+// Provision returns the cheapest nodes found that place a workload or, if q names
+// none, the pending pods. templates are Nodes; without any it chooses among the
+// kinds of node in the inventory.
+func (s *Snapshot) Provision(ctx context.Context, q Question, templates []manifest.Object) (*Provisioning, error) {
+	var nodes []*corev1.Node
+	for _, object := range lastOfEach(templates, manifest.KeyOf) {
+		if node, ok := object.(*corev1.Node); ok {
+			nodes = append(nodes, node)
+		}
+	}
+	if len(templates) > 0 && nodes == nil {
+		return nil, errors.New("the templates have no Node among them")
+	}
+	q.Candidates = nil
+	ss, r, err := s.openOrPending(q)
+	if err != nil {
+		return nil, err
+	}
+	w := ss.world()
+	w.Base = r.fork.Freeze()
+	plan, err := provision.Provision(ctx, w, r.pods, nodes)
+	if err != nil {
+		return nil, err
+	}
+	p := &Provisioning{Remarks: ss.Remarks, Plan: plan}
+	p.Unhelped, err = ss.explainFailures(ctx, plan.After, plan.Failures)
+	return p, err
+}
+
+func (s *Snapshot) openOrPending(q Question) (*session, *round, error) {
+	if len(q.Objects)+len(q.Stored) > 0 {
+		return s.open(q)
+	}
+	ss, err := s.newSession(q)
+	if err != nil {
+		return nil, nil, err
+	}
+	pods := workload.Pending(ss.base, "")
+	schedule.Order(ss.base, pods)
+	return ss, &round{ss.base.Fork(), ss.options, pods}, nil
+}
+
+// Consolidate finds nodes that can be drained and removed together, among some or,
+// if none are selected, among all but the control plane. q gives the options.
+func (s *Snapshot) Consolidate(ctx context.Context, among Selection, q Question) (*Removal, error) {
+	ss, err := s.newSession(q)
+	if err != nil {
+		return nil, err
+	}
+	return provision.Consolidate(ctx, ss.world(), among)
+}

@@ -1,0 +1,145 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/berthproject/berth/engine/internal/whatif"
+	"github.com/berthproject/berth/engine/internal/workload"
+	"github.com/berthproject/berth/engine/manifest"
+)
+
+// The parts of the answers below. The API's messages describe them.
+type (
+	// Usage is one resource over some nodes.
+	Usage = whatif.Usage
+	// Budget is a disruption budget that changes run into.
+	Budget = whatif.Budget
+	// Pressured is a pod on a node that is short of memory.
+	Pressured = whatif.Pressured
+	// Loss is what the failure of one zone or node would do.
+	Loss = whatif.Loss
+	// Rollout is how a workload would get to a new template.
+	Rollout = whatif.Rollout
+)
+
+// RolloutTiming is what a rollout's steps assume.
+const RolloutTiming = whatif.Timing
+
+// ByNode asks Resilience to fail each node by itself.
+const ByNode = whatif.ByNode
+
+// Consequences is the answer of WhatIf.
+type Consequences struct {
+	*whatif.Result
+	// Stranded explains the displaced and created pods that get no node.
+	Stranded []PendingGroup
+	// UsageBefore and UsageAfter are over the nodes in service.
+	UsageBefore, UsageAfter []Usage
+}
+
+// Snapshot returns the cluster when all has settled.
+func (c *Consequences) Snapshot() *Snapshot { return &Snapshot{*c.After} }
+
+// WhatIf plays changes out. q gives the options, and no workload.
+func (s *Snapshot) WhatIf(ctx context.Context, changes []Change, q Question) (*Consequences, error) {
+	ss, err := s.newSession(q)
+	if err != nil {
+		return nil, err
+	}
+	result, err := ss.world().Run(ctx, changes, true)
+	if err != nil {
+		return nil, err
+	}
+	c := &Consequences{Result: result}
+	c.UsageBefore = whatif.UsageOf(ss.base, whatif.InService(ss.base))
+	c.UsageAfter = whatif.UsageOf(result.After, whatif.InService(result.After))
+	c.Stranded, err = ss.explainFailures(ctx, result.After, result.Failures)
+	return c, err
+}
+
+// MemoryPressure returns a node's pods in the order that its kubelet would evict
+// them. usage gives quantities by "namespace/name"; a pod without is at its limit.
+func (s *Snapshot) MemoryPressure(node string, usage map[string]string) ([]Pressured, error) {
+	return whatif.MemoryPressure(&s.state, node, usage)
+}
+
+// Headroom is the answer of Capacity.
+type Headroom struct {
+	Remarks
+	*whatif.Capacity
+	// Limiting explains the first replica that does not fit. It is nil if 150,000 do.
+	Limiting *Explanation
+}
+
+// Capacity counts how many more replicas of a workload fit, by placing them.
+func (s *Snapshot) Capacity(ctx context.Context, q Question) (*Headroom, error) {
+	ss, err := s.read(q)
+	if err != nil {
+		return nil, err
+	}
+	w := ss.world()
+	w.Options, w.Options.NoPreemption = ss.optionsOn(ss.base), true
+	capacity, err := w.Capacity(ctx, ss.subjects)
+	if err != nil {
+		return nil, err
+	}
+	h := &Headroom{Remarks: ss.Remarks, Capacity: capacity}
+	if capacity.Limit != nil {
+		limit := Question{
+			Objects: []manifest.Object{capacity.Limit.Object}, Schedulers: q.Schedulers, Profile: q.Profile, Candidates: q.Candidates,
+			Admitted: q.Admitted, Detail: q.Detail, copies: true,
+		}
+		h.Limiting, err = (&Snapshot{*capacity.After}).Explain(ctx, limit)
+	}
+	return h, err
+}
+
+// Resilience fails in turn the nodes that share each value of a label, or each
+// node if key is ByNode. It hands the losses to report some at a time, with how
+// many there are in all. q gives the options, and no workload.
+func (s *Snapshot) Resilience(ctx context.Context, key string, q Question, report func(losses []Loss, total int) error) error {
+	ss, err := s.newSession(q)
+	if err != nil {
+		return err
+	}
+	return ss.world().Resilience(ctx, key, report)
+}
+
+// Progress is the answer of Rollout.
+type Progress struct {
+	Remarks
+	*Rollout
+	// Stalled explains the pod that it waits for, or is nil if it completes.
+	Stalled *Explanation
+}
+
+// Rollout steps one Deployment, StatefulSet or DaemonSet from the pods that it has
+// to its template.
+func (s *Snapshot) Rollout(ctx context.Context, q Question) (*Progress, error) {
+	ss, err := s.read(q)
+	if err != nil {
+		return nil, err
+	}
+	rolling := slices.DeleteFunc(ss.subjects, func(s workload.Subject) bool { return len(ss.subjects) > 1 && !whatif.Rolls(s.Object) })
+	if len(rolling) != 1 {
+		return nil, errors.New("a rollout is of one Deployment, StatefulSet or DaemonSet; to apply several workloads at once, ask a what-if")
+	}
+	if q.Replicas != nil {
+		whatif.SetReplicas(rolling[0].Object, *q.Replicas)
+	}
+	rollout, err := ss.world().Rollout(ctx, rolling[0].Object)
+	if err != nil {
+		return nil, err
+	}
+	p := &Progress{Remarks: ss.Remarks, Rollout: rollout}
+	if rollout.Stall != nil {
+		groups, err := ss.explainFailures(ctx, rollout.After, []whatif.Failure{*rollout.Stall})
+		if err != nil {
+			return nil, err
+		}
+		p.Stalled = groups[0].Explanation
+	}
+	return p, nil
+}
