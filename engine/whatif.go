@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/berthproject/berth/engine/internal/fixes"
 	"github.com/berthproject/berth/engine/internal/whatif"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
@@ -22,6 +23,8 @@ type (
 	Loss = whatif.Loss
 	// Rollout is how a workload would get to a new template.
 	Rollout = whatif.Rollout
+	// Patch is a JSON patch to a workload.
+	Patch = fixes.Patch
 )
 
 // RolloutTiming is what a rollout's steps assume.
@@ -134,6 +137,9 @@ func (s *Snapshot) Rollout(ctx context.Context, q Question) (*Progress, error) {
 		return nil, err
 	}
 	p := &Progress{Remarks: ss.Remarks, Rollout: rollout}
+	for _, remedy := range rollout.Remedies {
+		remedy.Patch.Submitted = len(q.Objects) > 0
+	}
 	if rollout.Stall != nil {
 		groups, err := ss.explainFailures(ctx, rollout.After, []whatif.Failure{*rollout.Stall})
 		if err != nil {

@@ -26,7 +26,7 @@ const maxActorBytes = 1024
 
 func (h *handlers) Apply(ctx context.Context, request *berthv1.ApplyRequest) (*berthv1.ApplyResponse, error) {
 	var in input
-	records, err := in.changes(request.GetChanges())
+	records, err := in.records(request.GetChanges())
 	if err != nil {
 		return nil, err
 	}

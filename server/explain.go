@@ -14,7 +14,7 @@ import (
 const fewNodes = 10
 
 func (h *handlers) Explain(ctx context.Context, request *berthv1.ExplainRequest) (*berthv1.ExplainResponse, error) {
-	q, err := h.question(request)
+	q, err := h.workloadQuestion(ctx, request)
 	if err != nil {
 		return nil, err
 	}
@@ -34,12 +34,8 @@ func (h *handlers) Explain(ctx context.Context, request *berthv1.ExplainRequest)
 		return nil, err
 	}
 	response.Report = q.reportMessage()
-	if manifests := request.GetWorkload().GetManifests(); len(manifests) == 1 && len(q.Objects) == 1 && len(q.report.Skipped) == 0 {
-		for _, fix := range response.GetFixes() {
-			if fix.GetPatch().GetSubmitted() {
-				fix.Patch.Manifest = manifests[0].GetName()
-			}
-		}
+	for _, fix := range response.GetFixes() {
+		q.nameManifest(fix.GetPatch())
 	}
 	if request.GetRedact() {
 		response.Report = nil // it quotes files
@@ -65,16 +61,9 @@ func (q *question) explainPending(ctx context.Context, namespace string) (*berth
 	if err != nil {
 		return nil, nil, invalid(err)
 	}
-	response, answers := &berthv1.ExplainResponse{Revision: uint64(q.revision)}, make([]*engine.Explanation, len(groups))
-	for i, group := range groups {
-		explanation, err := explanationMessage(q.revision, group.Explanation)
-		if err != nil {
-			return nil, nil, err
-		}
-		answers[i] = group.Explanation
-		response.Pending = append(response.Pending, &berthv1.PendingGroup{Workload: group.Workload.String(), Pods: group.Pods, Explanation: explanation})
-	}
-	return response, answers, nil
+	response := &berthv1.ExplainResponse{Revision: uint64(q.revision)}
+	response.Pending, err = groupMessages(q.revision, groups)
+	return response, each(groups, func(g *engine.PendingGroup) *engine.Explanation { return g.Explanation }), err
 }
 
 // redact goes through every string of a message, so that a field added later is

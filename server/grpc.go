@@ -33,6 +33,7 @@ func (h *handlers) newGRPCServer() *grpc.Server {
 	)
 	berthv1.RegisterInventoryServiceServer(server, grpcStreams{h})
 	berthv1.RegisterPlacementServiceServer(server, h)
+	berthv1.RegisterWhatIfServiceServer(server, grpcStreams{h})
 
 	checks := health.NewServer()
 	for service := range server.GetServiceInfo() {
@@ -87,4 +88,8 @@ func (g grpcStreams) Watch(request *berthv1.WatchRequest, stream berthv1.Invento
 		return err
 	}
 	return g.watch(stream.Context(), request, stream.Send)
+}
+
+func (g grpcStreams) Resilience(request *berthv1.ResilienceRequest, stream berthv1.WhatIfService_ResilienceServer) error {
+	return g.resilience(stream.Context(), request, stream.Send)
 }

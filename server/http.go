@@ -34,6 +34,7 @@ func (h *handlers) newHTTPServer() *http.Server {
 	mux := http.NewServeMux()
 	mux.Handle(berthv1connect.NewInventoryServiceHandler(connectStreams{h}, options))
 	mux.Handle(berthv1connect.NewPlacementServiceHandler(h, options))
+	mux.Handle(berthv1connect.NewWhatIfServiceHandler(connectStreams{h}, options))
 	// Nothing is served until the inventory is loaded, so to answer is to be ready.
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = fmt.Fprintf(w, "ready at revision %d\n", h.inventory.latest.Load().revision) // the caller may have left
@@ -84,4 +85,8 @@ func (c connectStreams) Watch(ctx context.Context, request *berthv1.WatchRequest
 		}
 		return c.watch(ctx, request, stream.Send)
 	})
+}
+
+func (c connectStreams) Resilience(ctx context.Context, request *berthv1.ResilienceRequest, stream *connect.ServerStream[berthv1.ResilienceResponse]) error {
+	return c.connectCall(berthv1connect.WhatIfServiceResilienceProcedure, func() error { return c.resilience(ctx, request, stream.Send) })
 }

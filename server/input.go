@@ -2,7 +2,6 @@ package server
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/berthproject/berth/engine"
 	"github.com/berthproject/berth/engine/manifest"
@@ -57,30 +56,14 @@ func read[T any](in *input, m *berthv1.Manifest, reader func(manifest.Source, *m
 	return values, nil
 }
 
-func readDeletions(source manifest.Source, report *manifest.Report) ([]manifest.Record, error) {
-	return manifest.Read(source, report, func(object manifest.Object) (manifest.Record, error) {
-		return manifest.Record{Key: manifest.KeyOf(object)}, nil
-	})
-}
-
-func (in *input) changes(changes []*berthv1.Change) (all []manifest.Record, err error) {
-	for i, change := range changes {
-		var records []manifest.Record
-		switch c := change.GetChange().(type) {
-		case *berthv1.Change_Put:
-			records, err = read(in, c.Put, engine.Read)
-		case *berthv1.Change_DeleteManifest:
-			records, err = read(in, c.DeleteManifest, readDeletions)
-		case *berthv1.Change_Delete:
-			records = make([]manifest.Record, 1)
-			records[0].Key, err = keyOf(c.Delete)
-		default:
-			err = invalid(fmt.Errorf("change %d is empty", i+1))
-		}
+// readAll applies one of the engine's readers to several manifests.
+func readAll[T any](in *input, manifests []*berthv1.Manifest, reader func(manifest.Source, *manifest.Report) ([]T, error)) (all []T, err error) {
+	for _, m := range manifests {
+		values, err := read(in, m, reader)
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, records...)
+		all = append(all, values...)
 	}
 	return all, nil
 }

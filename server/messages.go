@@ -71,6 +71,9 @@ func clauseMessage(c *engine.Clause) *berthv1.Clause {
 }
 
 func explanationMessage(revision store.Revision, e *engine.Explanation) (*berthv1.ExplainResponse, error) {
+	if e == nil {
+		return nil, nil
+	}
 	m := &berthv1.ExplainResponse{
 		Revision: uint64(revision), Decision: decisionMessage(e.Decision), Summary: e.Summary,
 		Pods: int32(e.Pods), PlacedPods: int32(e.Placed), MoreNodes: berthv1.MoreNodes(e.MoreNodes),
@@ -96,6 +99,25 @@ func explanationMessage(revision store.Revision, e *engine.Explanation) (*berthv
 	return m, nil
 }
 
+func groupMessages(revision store.Revision, groups []engine.PendingGroup) (messages []*berthv1.PendingGroup, err error) {
+	for _, group := range groups {
+		explanation, err := explanationMessage(revision, group.Explanation)
+		if err != nil {
+			return nil, err
+		}
+		messages = append(messages, &berthv1.PendingGroup{Workload: group.Workload.String(), Pods: group.Pods, Explanation: explanation})
+	}
+	return messages, nil
+}
+
+func patchMessage(p *engine.Patch) *berthv1.Patch {
+	if p == nil {
+		return nil
+	}
+	target := &berthv1.ObjectRef{Kind: string(p.Target.Kind), Namespace: p.Target.Namespace, Name: p.Target.Name}
+	return &berthv1.Patch{Target: target, Json: p.JSON, Recreate: p.Recreate, Submitted: p.Submitted, StalePod: p.StalePod}
+}
+
 func fixMessage(f *engine.Fix) (*berthv1.Fix, error) {
 	m := &berthv1.Fix{
 		Node: f.Node, FeasibleNodes: int32(f.Feasible), OpenedNodes: f.Opened, PlacedPods: int32(f.Placed), Pods: int32(f.Pods),
@@ -103,10 +125,7 @@ func fixMessage(f *engine.Fix) (*berthv1.Fix, error) {
 			return &berthv1.Edit{Kind: berthv1.EditKind(e.Kind), Description: e.Description, Isolation: e.Isolation, Command: e.Command}
 		}),
 	}
-	if p := f.Patch; p != nil {
-		target := &berthv1.ObjectRef{Kind: string(p.Target.Kind), Namespace: p.Target.Namespace, Name: p.Target.Name}
-		m.Patch = &berthv1.Patch{Target: target, Json: p.JSON, Recreate: p.Recreate, Submitted: p.Submitted, StalePod: p.StalePod}
-	}
+	m.Patch = patchMessage(f.Patch)
 	for _, record := range f.Changes {
 		object, err := objectMessage(record)
 		if err != nil {

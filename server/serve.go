@@ -24,6 +24,7 @@ const drainTime = 10 * time.Second
 type handlers struct {
 	berthv1.UnsafeInventoryServiceServer // a missing method fails the build
 	berthv1.UnsafePlacementServiceServer
+	berthv1.UnsafeWhatIfServiceServer
 	*Server
 	stopping <-chan struct{}
 }

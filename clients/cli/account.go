@@ -18,8 +18,6 @@ type account struct {
 	byNode bool // list nodes one by one, not in groups
 }
 
-func (a account) heading(text string) { a.printf("\n%s\n", a.paint(bold, text)) }
-
 // few returns as many of a list as there is room for.
 func few[T any](a account, items []T, room int) (shown []T, left int) {
 	if a.full {
@@ -97,16 +95,8 @@ func (a account) printFixes() {
 	}
 	hidden := false
 	for i, fix := range a.GetFixes() {
-		var steps []string
-		for _, edit := range fix.GetEdits() {
-			steps = append(steps, edit.GetDescription())
-		}
-		a.printf("  %d. %s %s\n", i+1, strings.Join(steps, "; and "), a.paint(green, "→ "+effect(fix)))
-		for _, edit := range fix.GetEdits() {
-			if edit.GetIsolation() != "" {
-				a.printf("     %s\n", a.paint(yellow, "crosses an isolation boundary: "+edit.GetIsolation()))
-			}
-		}
+		a.printf("  %d. %s %s\n", i+1, describeFix(fix), a.paint(green, "→ "+effect(fix)))
+		a.printIsolation(fix)
 		for _, line := range commands(fix) {
 			if i == 0 || a.full {
 				a.printf("     %s\n", a.paint(dim, line))
@@ -123,6 +113,22 @@ func (a account) printFixes() {
 		a.printf("  More nodes of the existing kinds would not help.\n")
 	case berthv1.MoreNodes_MORE_NODES_WOULD_NOT_HELP:
 		a.printf("  No new node that was tried would help.\n")
+	}
+}
+
+func describeFix(fix *berthv1.Fix) string {
+	var steps []string
+	for _, edit := range fix.GetEdits() {
+		steps = append(steps, edit.GetDescription())
+	}
+	return strings.Join(steps, "; and ")
+}
+
+func (p *printer) printIsolation(fix *berthv1.Fix) {
+	for _, edit := range fix.GetEdits() {
+		if edit.GetIsolation() != "" {
+			p.printf("     %s\n", p.paint(yellow, "crosses an isolation boundary: "+edit.GetIsolation()))
+		}
 	}
 }
 

@@ -100,6 +100,7 @@ Exit status: 0 yes, 1 no (something does not fit), 2 could not answer.`,
 	})
 	root.AddCommand(
 		s.scheduleCommand(), s.explainCommand(),
+		s.whatIfCommand(), s.capacityCommand(), s.resilienceCommand(), s.rolloutCommand(), s.provisionCommand(), s.consolidateCommand(),
 		s.applyCommand(), s.deleteCommand(), s.getCommand(),
 		s.serveCommand(), s.versionCommand(),
 	)

@@ -27,6 +27,7 @@ const (
 type client struct {
 	berthv1.InventoryServiceClient
 	berthv1.PlacementServiceClient
+	berthv1.WhatIfServiceClient
 }
 
 // connect calls use with the inventory that the flags name.
@@ -81,5 +82,5 @@ func dial(address string, use func(client) error, options ...grpc.DialOption) er
 		return errors.Join(fmt.Errorf("%q is not a server's address", address), err)
 	}
 	defer conn.Close()
-	return use(client{berthv1.NewInventoryServiceClient(conn), berthv1.NewPlacementServiceClient(conn)})
+	return use(client{berthv1.NewInventoryServiceClient(conn), berthv1.NewPlacementServiceClient(conn), berthv1.NewWhatIfServiceClient(conn)})
 }

@@ -27,7 +27,8 @@ meets together, and fixes that are proven by scheduling again. The exit status i
   berth explain --pending --redact`,
 	}
 	s.commonFlags(cmd, "wide")
-	s.questionFlags(cmd, &q)
+	s.clusterFlags(cmd, &q)
+	s.workloadFlags(cmd, &q, "replicas", "candidates", "admitted")
 	flags := cmd.Flags()
 	flags.BoolVar(&request.AllNodes, "all-nodes", false, "list every node, not only the best and the nearest misses")
 	flags.StringVar(&request.Node, "node", "", "say why not on the node `NAME`")
@@ -42,12 +43,12 @@ meets together, and fixes that are proven by scheduling again. The exit status i
 			err = errors.New("--pending takes no workload")
 		default:
 			request.Pending = &berthv1.PendingPods{Namespace: s.namespace}
-			q.config, err = s.readSchedulerConfig()
+			err = s.readCluster(&q)
 		}
 		if err != nil {
 			return err
 		}
-		request.View, request.Workload, request.SchedulerConfig = &berthv1.View{Revision: s.revision}, q.workload, q.config
+		request.View, request.Workload, request.SchedulerConfig = q.view, q.workload, q.config
 		request.Profile, request.CandidateNodes, request.Admitted = q.profile, q.candidates, q.admitted
 		s.quiet = request.Redact
 		return s.connect(cmd.Context(), func(c client) error {

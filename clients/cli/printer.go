@@ -83,6 +83,8 @@ func (p *printer) write(data []byte) {
 	}
 }
 
+func (p *printer) heading(text string) { p.printf("\n%s\n", p.paint(bold, text)) }
+
 // lines prints a text of several lines after a label.
 func (p *printer) lines(label styled, text string) {
 	for line := range strings.Lines(text) {

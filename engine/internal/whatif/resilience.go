@@ -115,7 +115,8 @@ func (w World) lose(ctx context.Context, census *workloadCensus, nodes []string)
 		switch {
 		case why[attempt.Workload] != "":
 		case len(why) < maxExplained:
-			why[attempt.Workload] = explain.Of(attempt, explain.Options{MaxNodes: 1, Locate: func(path string) string { return path }}).Summary
+			options := explain.Options{MaxNodes: 1, Locate: func(path string) string { return path }}
+			why[attempt.Workload] = explain.Of(attempt, explain.Misses(attempt), options).Summary
 		default:
 			why[attempt.Workload] = attempt.Message
 		}
