@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/cow"
 )
 
 // softSpread is a ScheduleAnyway constraint with what it has counted.
@@ -28,6 +29,7 @@ func scoreSpread(p *Plan) *scorer {
 		return nil
 	}
 	soft := make([]*softSpread, len(spreads))
+	var shared *softSpread // one whose domains are scored whole
 	for i, s := range spreads {
 		soft[i] = &softSpread{
 			spread:    s,
@@ -37,26 +39,45 @@ func scoreSpread(p *Plan) *scorer {
 		}
 		if soft[i].byNode {
 			s.position = p.arena.positions.take(len(p.all) * 64)
+		} else {
+			shared = soft[i]
 		}
 	}
-	scoredNodes := p.newSet()
+	scoredNodes, unusual := p.newSet(), p.newSet()
 	return &scorer{
 		raw: func(feasible cluster.NodeSet, out *values) bool {
 			copy(scoredNodes, feasible)
 			scoredNodes.Intersect(taking)
 			copy(out.ignored, feasible)
 			out.ignored.Subtract(taking)
+			clear(unusual)
 			for _, s := range soft {
-				s.recount(p.s, scoredNodes, out.special)
+				s.recount(p.s, scoredNodes, unusual)
+				if !s.byNode && s != shared {
+					s.cover(unusual)
+				}
 				out.base += s.maxSkew - 1
 			}
-			out.special.Intersect(scoredNodes)
-			for n := range out.special.All() {
+			offset := func(n cluster.NodeID) int64 {
 				var crowding float64
 				for _, s := range soft {
 					crowding += s.crowding(n)
 				}
-				out.offset[n] = int64(math.Round(crowding)) - out.base
+				return int64(math.Round(crowding)) - out.base
+			}
+			unusual.Intersect(scoredNodes)
+			for n := range unusual.All() {
+				out.add(n, offset(n))
+			}
+			if shared == nil {
+				return true
+			}
+			for _, entry := range shared.counted { // the other nodes of a domain are all alike
+				for w, lanes := range shared.topology.Members(entry.domain).Words() {
+					if lanes &= scoredNodes[w] &^ unusual[w]; lanes != 0 {
+						out.addLanes(w, lanes, offset(cluster.NodeID(w*cow.ChunkSize+lowest(lanes))))
+					}
+				}
 			}
 			return true
 		},
@@ -69,8 +90,8 @@ func scoreSpread(p *Plan) *scorer {
 	}
 }
 
-// recount counts the pods, and adds to unusual the nodes whose crowding is not
-// that of an empty domain.
+// recount counts the pods, and adds to unusual the nodes that lack the label or,
+// by node, have pods.
 func (s *softSpread) recount(snapshot *cluster.Snapshot, scoredNodes, unusual cluster.NodeSet) {
 	s.reset()
 	unusual.Union(s.unlabeled)
@@ -89,7 +110,6 @@ func (s *softSpread) recount(snapshot *cluster.Snapshot, scoredNodes, unusual cl
 				s.add(s.blank, pods)
 			}
 		})
-		s.cover(unusual)
 		for _, d := range s.topology.Domains() {
 			if s.topology.Members(d).Meets(scoredNodes) {
 				domains++

@@ -50,10 +50,10 @@ func (w World) Resilience(ctx context.Context, key string, report func(losses []
 	domains := map[string][]string{}
 	for n := range w.Base.AllNodes().All() {
 		node := w.Base.Node(n)
-		if value, labelled := node.Labels[key]; labelled {
-			domains[value] = append(domains[value], node.Name)
-		} else if key == ByNode {
+		if key == ByNode {
 			domains[node.Name] = []string{node.Name}
+		} else if value, labelled := node.Labels[key]; labelled {
+			domains[value] = append(domains[value], node.Name)
 		}
 	}
 	if len(domains) == 0 {

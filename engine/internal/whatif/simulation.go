@@ -1,6 +1,7 @@
 package whatif
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -185,6 +186,10 @@ func (sim *simulation) settle(retry bool) error {
 	for len(sim.queue) > 0 {
 		queue := sim.queue
 		sim.queue = nil
+		// Controllers act in no fixed order. By name, replicas follow one another, and share most work.
+		slices.SortFunc(queue, func(a, b workload.Pod) int {
+			return cmp.Or(cmp.Compare(a.Template.Namespace, b.Template.Namespace), cmp.Compare(a.Name, b.Name))
+		})
 		err := sim.place(queue, func(d schedule.Decision) bool {
 			if !waiting[d.Pod] {
 				sim.Displaced = append(sim.Displaced, d)
