@@ -40,7 +40,7 @@ func (ss *session) problem(ctx context.Context, pods []workload.Pod, failed int)
 		)
 		replaced := edited != nil && target != subject.Object
 		if replaced {
-			again, err = workload.Replacement(fork, edited, namedPod(&pods[failed]))
+			again, err = workload.Replacement(fork, edited, pods[failed].Object())
 		} else {
 			subjects := slices.Clone(ss.subjects)
 			if edited != nil {
@@ -89,12 +89,6 @@ func asApplied(edited *corev1.Pod, recreated bool) *corev1.Pod {
 		pod.Status = corev1.PodStatus{}
 	}
 	return pod
-}
-
-func namedPod(pod *workload.Pod) *corev1.Pod {
-	named := *pod.Template
-	named.Name = pod.Name
-	return &named
 }
 
 // counterpart finds a pod in another round, or returns -1. Names may differ, so

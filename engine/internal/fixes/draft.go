@@ -5,9 +5,8 @@ import (
 	"cmp"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -57,13 +56,6 @@ func (d draft) recreates(target manifest.Object) bool {
 	return kind == "Job" || kind == manifest.Pod && slices.ContainsFunc(d, func(e *edit) bool { return e.spec != nil && e.about != gates })
 }
 
-func specOf(target manifest.Object) (spec *corev1.PodSpec, path string) {
-	if template, path := manifest.Template(target); template != nil {
-		return &template.Spec, path + ".spec"
-	}
-	return &target.(*corev1.Pod).Spec, "spec"
-}
-
 // editedCopy returns nil if the draft leaves the workload alone. It is not
 // effective if an edit finds nothing to change, as when admission added the value.
 func (d draft) editedCopy(target manifest.Object) (edited manifest.Object, effective bool) {
@@ -75,7 +67,7 @@ func (d draft) editedCopy(target manifest.Object) (edited manifest.Object, effec
 		if edited == nil {
 			edited, before = target.DeepCopyObject().(manifest.Object), manifest.Encode(target).Data
 		}
-		spec, _ := specOf(edited)
+		spec, _ := workload.SpecOf(edited)
 		e.spec(spec)
 		after := manifest.Encode(edited).Data
 		if bytes.Equal(before, after) {

@@ -8,22 +8,16 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/rules"
+	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
 // These edits ask less of a node. Each finds its place by the admitted pod, and
 // changes nothing if the template has no such place.
 
-// passing reports whether a taint says that a node is unwell or leaving, rather
-// than what it is for.
-func passing(taint corev1.Taint) bool {
-	return strings.HasPrefix(taint.Key, "node.kubernetes.io/") || strings.HasPrefix(taint.Key, "node.cloudprovider.kubernetes.io/") ||
-		taint.Key == "ToBeDeletedByClusterAutoscaler" || taint.Key == "karpenter.sh/disrupted"
-}
-
 // tolerate names one taint exactly. It does not offer to run on a node in trouble.
 func tolerate(taint corev1.Taint) *edit {
-	if passing(taint) {
+	if workload.Passing(taint) {
 		return nil
 	}
 	boundary := "the taint keeps these nodes for other workloads"

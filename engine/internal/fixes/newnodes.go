@@ -94,7 +94,7 @@ func derive(conditions, unmet []*rules.Condition, like string, requests cluster.
 		case rules.Repelled:
 			node.setApart(cause.Keys...)
 		case rules.Taint:
-			if !passing(cause.Taint) {
+			if !workload.Passing(cause.Taint) {
 				node.untainted = append(node.untainted, cause.Taint)
 			}
 		case rules.Feature:
@@ -217,7 +217,7 @@ func (n newNode) build(base *cluster.Snapshot, name string) (node *corev1.Node, 
 	node = &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}
 	node.Status.Allocatable = corev1.ResourceList{corev1.ResourcePods: resource.MustParse("110")}
 	if model := cluster.Get[*corev1.Node](base, "", n.like).DeepCopy(); model != nil {
-		node.Labels, node.Spec.Taints = model.Labels, slices.DeleteFunc(model.Spec.Taints, passing)
+		node.Labels, node.Spec.Taints = model.Labels, slices.DeleteFunc(model.Spec.Taints, workload.Passing)
 		node.Status.Allocatable, node.Status.DeclaredFeatures = model.Status.Allocatable, model.Status.DeclaredFeatures
 	}
 	setLabel(node, corev1.LabelHostname, &name)

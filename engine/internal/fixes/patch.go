@@ -12,6 +12,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -27,14 +28,14 @@ type operation struct {
 // also as its author wrote it, before defaults.
 func patchBetween(target, edited manifest.Object) string {
 	tree := func(object manifest.Object) any {
-		spec, _ := specOf(object)
+		spec, _ := workload.SpecOf(object)
 		tree, err := runtime.DefaultUnstructuredConverter.ToUnstructured(spec)
 		if err != nil {
 			panic(fmt.Sprintf("a pod's spec has no JSON form: %v", err))
 		}
 		return tree
 	}
-	_, path := specOf(target)
+	_, path := workload.SpecOf(target)
 	data, _ := json.Marshal(diff("/"+strings.ReplaceAll(path, ".", "/"), tree(target), tree(edited))) // it came from JSON
 	return string(data)
 }

@@ -42,17 +42,13 @@ func (sim *simulation) judgeBudgets() (judged []Budget) {
 		}
 	}
 	for _, namespace := range slices.Sorted(maps.Keys(byNamespace)) {
-		budgets := slices.Collect(cluster.List[*policyv1.PodDisruptionBudget](sim.s, namespace))
-		selectors := make([]cluster.Selector, len(budgets))
-		for i, budget := range budgets {
-			selectors[i] = cluster.SelectorOf(budget.Spec.Selector)
-		}
+		budgets := sim.guards.in(sim, namespace)
 		affected := make([][]*departure, len(budgets))
 		overlapping := make([]bool, len(budgets)) // the eviction API refuses a pod that has two
 		for _, d := range byNamespace[namespace] {
 			var covering []int
 			for i := range budgets {
-				if selectors[i].Matches(d.Labels) {
+				if budgets[i].selector.Matches(d.Labels) {
 					covering, affected[i] = append(covering, i), append(affected[i], d)
 				}
 			}
@@ -64,7 +60,7 @@ func (sim *simulation) judgeBudgets() (judged []Budget) {
 			if affected[i] == nil {
 				continue
 			}
-			if b := sim.judge(budget, selectors[i], affected[i], overlapping[i]); b.Verdict != 0 {
+			if b := sim.judge(budget, affected[i], overlapping[i]); b.Verdict != 0 {
 				judged = append(judged, b)
 			}
 		}
@@ -72,9 +68,9 @@ func (sim *simulation) judgeBudgets() (judged []Budget) {
 	return judged
 }
 
-func (sim *simulation) judge(budget *policyv1.PodDisruptionBudget, selector cluster.Selector, departures []*departure, overlapping bool) Budget {
-	expected, healthy := census(sim.Base, budget.Namespace, selector)
-	b := Budget{Name: budget.Namespace + "/" + budget.Name, Wanted: wantedOf(budget, expected), Before: healthy, Lowest: healthy, After: healthy}
+func (sim *simulation) judge(budget guard, departures []*departure, overlapping bool) Budget {
+	expected, healthy := budget.census()
+	b := Budget{Name: budget.Namespace + "/" + budget.Name, Wanted: wantedOf(budget.PodDisruptionBudget, expected), Before: healthy, Lowest: healthy, After: healthy}
 	var evicted, unreplaced int // by a drain, of healthy pods
 	for _, d := range departures {
 		if !d.Unready {

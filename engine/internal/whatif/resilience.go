@@ -59,11 +59,11 @@ func (w World) Resilience(ctx context.Context, key string, report func(losses []
 	if len(domains) == 0 {
 		return fmt.Errorf("no node has the label %s", key)
 	}
-	census := takeCensus(w.Base)
+	census, shared := takeCensus(w.Base), &findings{}
 	for values := range slices.Chunk(slices.Sorted(maps.Keys(domains)), lossRound) {
 		losses := make([]Loss, len(values))
 		err := parallel.Each(len(values), func(i int) (err error) {
-			losses[i], err = w.lose(ctx, census, domains[values[i]])
+			losses[i], err = w.lose(ctx, census, shared, domains[values[i]])
 			losses[i].Domain = values[i]
 			return err
 		})
@@ -109,8 +109,9 @@ func (c *workloadCensus) workloadOf(pod *cluster.Pod) manifest.Key {
 // maxExplained bounds the workloads of one loss that get more than Kubernetes' message.
 const maxExplained = 5
 
-func (w World) lose(ctx context.Context, census *workloadCensus, nodes []string) (Loss, error) {
+func (w World) lose(ctx context.Context, census *workloadCensus, shared *findings, nodes []string) (Loss, error) {
 	sim, why := w.begin(ctx), map[manifest.Key]string{}
+	sim.findings = shared
 	sim.inspect = func(attempt *schedule.Attempt) {
 		switch {
 		case why[attempt.Workload] != "":

@@ -69,7 +69,7 @@ type simulation struct {
 	fork *cluster.Fork
 	s    *cluster.Snapshot
 
-	successors workload.Successors
+	*findings
 	departures map[string]*departure
 	queue      []workload.Pod // successors that wait for the scheduler
 	daemons    []workload.Pod // likewise, for nodes that are new or changed
@@ -79,7 +79,7 @@ type simulation struct {
 
 func (w World) begin(ctx context.Context) *simulation {
 	fork := w.Base.Fork()
-	return &simulation{World: w, ctx: ctx, fork: fork, s: fork.View(), departures: map[string]*departure{}}
+	return &simulation{World: w, ctx: ctx, fork: fork, s: fork.View(), findings: &findings{}, departures: map[string]*departure{}}
 }
 
 // Run makes changes, all at once, and lets the cluster settle. Pods that were

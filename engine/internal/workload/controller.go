@@ -132,6 +132,6 @@ func (c *controller) noteRunning(running, wanted int, changed bool) {
 		c.note(c.object, "has %d on nodes and wants %d: placing the other %d", running, wanted, wanted-running)
 	}
 	if changed && running > 0 {
-		c.note(c.object, "has a changed template: replacing its running pods is a rollout, which this answer does not cover")
+		c.note(c.object, "has a changed template: replacing its running pods is a rollout, which `berth rollout` plays out")
 	}
 }

@@ -101,16 +101,10 @@ func pinnedTo(template *corev1.Pod, node string) *corev1.Pod {
 // DaemonPods returns the pods that a node would get from the DaemonSets, if it
 // were added.
 func DaemonPods(s *cluster.Snapshot, node *corev1.Node) (pods []*corev1.Pod) {
-	alone := new(cluster.Snapshot).Fork()
-	alone.PutObject(node)
-	for set := range cluster.List[*appsv1.DaemonSet](s, "") {
-		c := &controller{object: set}
-		pod := c.newPod(c.asOwner("apps/v1"), nil)
-		tolerateNodeConditions(&pod.Spec)
-		if !rules.Compile(alone.View(), rules.DaemonSetProfile, pod, s.ShapeOf(pod)).Filter("", nil).Empty() {
-			pod.Name, pod.Spec.NodeName = set.Name+"-"+node.Name, node.Name
-			pods = append(pods, pod)
-		}
+	for _, daemon := range daemonsFor(s, node) {
+		pod := daemon.Template
+		pod.Name, pod.Spec.NodeName = daemon.Source.Name+"-"+node.Name, node.Name
+		pods = append(pods, pod)
 	}
 	return pods
 }
