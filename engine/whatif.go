@@ -129,16 +129,20 @@ func (s *Snapshot) Rollout(ctx context.Context, q Question) (*Progress, error) {
 	if len(rolling) != 1 {
 		return nil, errors.New("a rollout is of one Deployment, StatefulSet or DaemonSet; to apply several workloads at once, ask a what-if")
 	}
+	object := rolling[0].Object.DeepCopyObject().(manifest.Object)
 	if q.Replicas != nil {
-		whatif.SetReplicas(rolling[0].Object, *q.Replicas)
+		if manifest.KindOf(object) == "DaemonSet" {
+			return nil, errors.New("a DaemonSet has one pod on each node, not a number of replicas")
+		}
+		whatif.SetReplicas(object, *q.Replicas)
 	}
-	rollout, err := ss.world().Rollout(ctx, rolling[0].Object)
+	rollout, err := ss.world().Rollout(ctx, object)
 	if err != nil {
 		return nil, err
 	}
 	p := &Progress{Remarks: ss.Remarks, Rollout: rollout}
 	for _, remedy := range rollout.Remedies {
-		remedy.Patch.Submitted = len(q.Objects) > 0
+		remedy.Patch.Submitted = !rolling[0].Stored
 	}
 	if rollout.Stall != nil {
 		groups, err := ss.explainFailures(ctx, rollout.After, []whatif.Failure{*rollout.Stall})

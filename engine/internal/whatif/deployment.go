@@ -32,6 +32,11 @@ func (r *roller) rollDeployment(d *appsv1.Deployment) error {
 	r.start()
 	wanted := int(*d.Spec.Replicas)
 	surge, unavailable := fenceposts(d)
+	if d.Spec.Paused {
+		r.warn("it is paused, so this is what resuming it would do")
+	}
+	r.warnOfUnready(r.updated)
+	r.trim(wanted)
 	if d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType {
 		surge, unavailable = 0, wanted
 		for len(r.old) > 0 {
@@ -54,8 +59,10 @@ func (r *roller) rollDeployment(d *appsv1.Deployment) error {
 			// new pods that are not ready leave room for it.
 			available := ready + count(r.old, healthy)
 			spare := len(r.old) + ready - (wanted - unavailable)
+			if busy = false; spare <= 0 {
+				break
+			}
 			sortForDeletion(r.old, slices.Concat(r.old, r.updated))
-			busy = false
 			for _, pod := range slices.Clone(r.old) {
 				if spare <= 0 || healthy(pod) && available <= wanted-unavailable {
 					break
@@ -66,15 +73,22 @@ func (r *roller) rollDeployment(d *appsv1.Deployment) error {
 				r.retire(pod)
 			}
 		}
-		if !r.endStep() && ready == count(r.updated, healthy) {
+		if !r.endStep() && ready == len(r.updated) {
 			break
 		}
-		ready = count(r.updated, healthy)
-	}
-	if r.Stall == nil && len(r.old) > 0 {
-		r.warn("%d old pods stay until the new pods that are not ready become so", len(r.old))
+		ready = len(r.updated)
 	}
 	return r.ctx.Err()
+}
+
+// trim deletes the new pods that a rollout under way has beyond the replicas wanted.
+func (r *roller) trim(wanted int) {
+	sortForDeletion(r.updated, slices.Concat(r.old, r.updated))
+	for len(r.updated) > wanted {
+		pod := r.updated[0]
+		r.old, r.updated = append(r.old, pod), r.updated[1:]
+		r.retire(pod)
+	}
 }
 
 // divide sorts a Deployment's pods into old and updated, and returns a supply of
@@ -95,12 +109,20 @@ func (r *roller) divide(d *appsv1.Deployment) (next func() workload.Pod, err err
 			r.old = append(r.old, pod)
 		}
 	}
-	if len(r.old) == 0 && len(r.updated) > 0 {
-		r.warn("its template has not changed, so this is what `kubectl rollout restart` would do")
-		r.old, r.updated = r.updated, nil
-		return workload.Supply(r.fork, workload.Subject{Object: restarted(d)})
+	before := cluster.Get[*appsv1.Deployment](r.s, d.Namespace, d.Name)
+	if before != nil && len(members) > 0 && *before.Spec.Replicas < *d.Spec.Replicas {
+		r.warn("its replicas rise too: the controller first adds pods of the old template, which these steps leave out")
 	}
-	return workload.Supply(r.fork, workload.Subject{Object: d})
+	if len(r.old) > 0 || len(r.updated) == 0 {
+		return workload.Supply(r.fork, workload.Subject{Object: d})
+	}
+	if before != nil {
+		r.warn(unchanged)
+	} else {
+		r.warn("the inventory has its pods but not the Deployment, so all are taken to be old")
+	}
+	r.old, r.updated = r.updated, nil
+	return workload.Supply(r.fork, workload.Subject{Object: restarted(d), Edited: true})
 }
 
 func healthy(pod *cluster.Pod) bool { return pod.Node != "" && !pod.Unready }

@@ -11,6 +11,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/rules"
@@ -64,6 +65,8 @@ func restarted(object manifest.Object) manifest.Object {
 	return object
 }
 
+const unchanged = "its template has not changed, so this is what `kubectl rollout restart` would do"
+
 // Rollout steps a workload to its template. If it stalls, it looks for remedies.
 func (w World) Rollout(ctx context.Context, object manifest.Object) (*Rollout, error) {
 	if !Rolls(object) {
@@ -86,6 +89,7 @@ type roller struct {
 
 	old, updated []*cluster.Pod // live pods of the old templates, and new ones on nodes
 	waiting      []workload.Pod // new pods without a node
+	inOrder      bool           // a waiting pod holds up those after it
 	lastPlaced   *workload.Pod
 	held         []holding // after each change
 }
@@ -98,8 +102,14 @@ type holding struct {
 
 func (sim *simulation) roll(object manifest.Object) (_ *Rollout, err error) {
 	r := &roller{simulation: sim, Rollout: &Rollout{Workload: manifest.KeyOf(object)}}
-	if replicas := replicasOf(object); replicas != nil && *replicas > workload.MaxPods {
+	switch replicas := ptr.Deref(replicasOf(object), 0); {
+	case replicas > workload.MaxPods:
 		return nil, workload.ErrTooMany
+	case replicas < 0:
+		return nil, fmt.Errorf("%s cannot have %d replicas", r.Workload, replicas)
+	}
+	if err := checkStrategy(object); err != nil {
+		return nil, err
 	}
 	if deployment, ok := object.(*appsv1.Deployment); ok {
 		err = r.rollDeployment(deployment)
@@ -141,17 +151,24 @@ func (r *roller) hold(pod *cluster.Pod, change int) {
 }
 
 func (r *roller) retire(pod *cluster.Pod) {
-	r.old = slices.DeleteFunc(r.old, func(p *cluster.Pod) bool { return p == pod })
+	i := slices.Index(r.old, pod)
+	if i < 0 { // a new pod has preempted it
+		return
+	}
+	r.old = slices.Delete(r.old, i, i+1)
 	if r.batch.Delete(pod.Path); pod.Node != "" {
 		r.hold(pod, -1)
 	}
 	r.step.Deleted = append(r.step.Deleted, pod.Path)
 }
 
-// schedule tries each waiting pod, and reports whether any got a node.
-func (r *roller) schedule() (progress bool) {
+// schedule tries each waiting pod.
+func (r *roller) schedule() {
 	r.Stall = nil
 	r.waiting = slices.DeleteFunc(r.waiting, func(pod workload.Pod) bool {
+		if r.inOrder && r.Stall != nil || r.ctx.Err() != nil {
+			return false
+		}
 		r.batch.Delete(pod.Path()) // if it is pending, so as not to be counted twice
 		attempt := r.batch.Decide(&pod)
 		if attempt.Outcome == schedule.Preempts {
@@ -161,7 +178,7 @@ func (r *roller) schedule() (progress bool) {
 					r.hold(old, -1)
 				}
 			}
-			r.warn("%s evicts %s", attempt.Pod, strings.Join(attempt.Preemption.Victims, ", "))
+			r.warn("the new pod %s preempts %s", attempt.Pod, strings.Join(attempt.Preemption.Victims, ", "))
 		}
 		r.batch.Commit(attempt)
 		if !gotNode(&attempt.Decision) {
@@ -174,10 +191,17 @@ func (r *roller) schedule() (progress bool) {
 		placed := r.s.Pod(attempt.Pod)
 		r.hold(placed, 1)
 		r.updated, r.step.Created = append(r.updated, placed), append(r.step.Created, attempt.Decision)
-		r.lastPlaced, progress = &pod, true
+		r.lastPlaced = &pod
 		return true
 	})
-	return progress
+}
+
+// warnOfUnready is for pods that the controller waits for. Whether they will ever
+// be ready is not a matter of placement.
+func (r *roller) warnOfUnready(pods []*cluster.Pod) {
+	if i := slices.IndexFunc(pods, func(p *cluster.Pod) bool { return p.Node != "" && p.Unready }); i >= 0 {
+		r.warn("the pod %s is not ready, and is taken to become so; until then it holds the rollout up", pods[i].Path)
+	}
 }
 
 func (r *roller) warn(format string, args ...any) {
@@ -227,10 +251,5 @@ func (r *roller) measureSkew() {
 	defer batch.Close()
 	if plan := batch.Decide(&pod).Plan; plan != nil {
 		r.Skews = plan.Spreads()
-	}
-	for _, s := range r.Skews {
-		if s.Skew > s.MaxSkew && r.Completes {
-			r.warn("it ends with a skew of %d over %s, above maxSkew %d", s.Skew, s.Key, s.MaxSkew)
-		}
 	}
 }
