@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -105,6 +106,7 @@ func TestRolloutSteps(t *testing.T) {
 		{name: "no replicas", spec: three, nextSpec: "replicas: 0,", want: "0/0/0 completes"},
 		{name: "more replicas than nodes", spec: three, nextSpec: "replicas: 4,", pod: apart, want: "3/0/2 stalls", warning: "replicas rise"},
 		{name: "an unready pod is not spare", spec: three, nodes: "n1 n2! n3", pod: apart, want: "3/0/1 stalls"},
+		{name: "pending pods use up the surge", spec: three, nodes: "- - -", pod: huge, nextPod: rollingSmall, want: "0/1/0 0/2/0 0/3/0 0/3/0 completes"},
 		{name: "paused", spec: "paused: true,", nodes: "n1", want: "1/1/0 0/1/0 completes", warning: "paused", peak: 1},
 
 		{name: "one at a time", kind: "StatefulSet", spec: three, pod: apart, want: "2/1/0 1/2/0 0/3/0 completes"},
@@ -235,6 +237,10 @@ func TestRolloutUnderAQuota(t *testing.T) {
 		expect(t, strategy+" hits", strings.Contains(p.QuotaHit, "exceeded quota: compute"), c.hit)
 		expect(t, strategy+" has remedies", provenRemedies(t, s, next, p) != "", !p.Completes)
 	}
+
+	s = rollingLab(t, "Deployment", "replicas: 3,", "nodeSelector: {zone: none}, "+rollingSmall, "- - -", quota)
+	p := progressOf(t, s, questionOf(t, nextVersion("Deployment", "replicas: 3,", rollingSmall)))
+	expect(t, "pending pods hold the quota", rolloutCourse(p), "0/0/1 stalls")
 }
 
 func TestAStatefulSetRollsFromItsLastOrdinal(t *testing.T) {
@@ -292,5 +298,14 @@ func TestRolloutsThatCannotStart(t *testing.T) {
 	} {
 		_, err := lab(t).Rollout(t.Context(), questionOf(t, controllerYAML(c[0], c[1], anyContainer)))
 		expectIn(t, fmt.Sprint(err), c[2])
+	}
+}
+
+func TestARolloutStopsWhenItsCallerDoes(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	for _, kind := range []string{"Deployment", "StatefulSet", "DaemonSet"} {
+		_, err := lab(t).Rollout(ctx, questionOf(t, controllerYAML(kind, "", anyContainer)))
+		expect(t, kind, errors.Is(err, context.Canceled), true)
 	}
 }

@@ -101,28 +101,32 @@ func (r *roller) divide(d *appsv1.Deployment) (next func() workload.Pod, err err
 	}
 	hash := probe().Template.Labels[hashLabel]
 	for _, pod := range members {
-		switch {
-		case pod.Node == "": // Supply takes it away, as the controller's first step would
-		case pod.Labels[hashLabel] == hash:
-			r.updated = append(r.updated, pod)
-		default:
+		if pod.Labels[hashLabel] != hash {
 			r.old = append(r.old, pod)
+		} else if pod.Node != "" { // one that is pending is made again
+			r.updated = append(r.updated, pod)
 		}
 	}
-	before := cluster.Get[*appsv1.Deployment](r.s, d.Namespace, d.Name)
+	subject, before := workload.Subject{Object: d}, cluster.Get[*appsv1.Deployment](r.s, d.Namespace, d.Name)
+	if len(r.old) == 0 && len(members) > 0 {
+		if before != nil {
+			r.warn(unchanged)
+		} else {
+			r.warn("the inventory has its pods but not the Deployment, so all are taken to be old")
+		}
+		r.old, r.updated, subject = members, nil, workload.Subject{Object: restarted(d), Edited: true}
+	}
 	if before != nil && len(members) > 0 && *before.Spec.Replicas < *d.Spec.Replicas {
 		r.warn("its replicas rise too: the controller first adds pods of the old template, which these steps leave out")
 	}
-	if len(r.old) > 0 || len(r.updated) == 0 {
-		return workload.Supply(r.fork, workload.Subject{Object: d})
+	next, err = workload.Supply(r.fork, subject)
+	// Supply takes pending pods away, but old ones use up surge and quota until their turn.
+	for _, pod := range r.old {
+		if pod.Node == "" {
+			r.fork.PutPod(*pod)
+		}
 	}
-	if before != nil {
-		r.warn(unchanged)
-	} else {
-		r.warn("the inventory has its pods but not the Deployment, so all are taken to be old")
-	}
-	r.old, r.updated = r.updated, nil
-	return workload.Supply(r.fork, workload.Subject{Object: restarted(d), Edited: true})
+	return next, err
 }
 
 func healthy(pod *cluster.Pod) bool { return pod.Node != "" && !pod.Unready }
