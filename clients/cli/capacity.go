@@ -45,10 +45,14 @@ func (s *session) printHeadroom(r *berthv1.CapacityResponse) {
 	if len(r.GetShares()) > 1 {
 		room += ", in " + count(r.GetSets(), "set")
 	}
-	s.out.printf("%s. The first fits %d of %s.\n", s.out.paint(bold, room), r.GetFeasibleNodes(), count(r.GetConsideredNodes(), "node"))
+	if r.GetReplicas() == 0 && r.GetFeasibleNodes() == 0 {
+		s.out.printf("%s on any of %s.\n", s.out.paint(red, "No room for another replica"), count(r.GetConsideredNodes(), "node"))
+	} else {
+		s.out.printf("%s. The first fits %d of %s.\n", s.out.paint(bold, room), r.GetFeasibleNodes(), count(r.GetConsideredNodes(), "node"))
+	}
 	for _, share := range r.GetShares() {
 		if surge := share.GetSurge(); surge > 0 {
-			text := plain(fmt.Sprintf("%d of the %s that a rollout of %s starts with would fit.", share.GetSurgeFits(), count(surge, "extra pod"), share.GetWorkload()))
+			text := plain(fmt.Sprintf("A rollout of %s starts with %s: %d would fit.", share.GetWorkload(), count(surge, "extra pod"), share.GetSurgeFits()))
 			if share.GetSurgeFits() < surge {
 				text = s.out.paint(yellow, string(text))
 			}
@@ -74,5 +78,5 @@ func (s *session) printHeadroom(r *berthv1.CapacityResponse) {
 	if len(r.GetDaemonRequests()) > 0 {
 		remarks = append(remarks, "DaemonSets take "+amounts(r.GetDaemonRequests())+".")
 	}
-	s.printRemarks(append(remarks, r.GetNotes()...)...)
+	s.printRemarks(append(remarks, asNotes(r.GetNotes())...)...)
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -17,7 +18,8 @@ func (s *session) consolidateCommand() *cobra.Command {
 		Use:   "consolidate [NODE...]",
 		Short: "Find nodes that can be removed together",
 		Long: `Find nodes that can be drained at once and removed, with every pod placed again
-and every disruption budget kept. The exit status is 1 if none can.`,
+and every disruption budget kept. The saving is by their berth/price annotations,
+or else by their size. The exit status is 1 if none can.`,
 		Example: `  berth consolidate
   berth consolidate -l pool=batch`,
 	}
@@ -47,7 +49,7 @@ func (s *session) printRemoval(r *berthv1.ConsolidateResponse) {
 	} else {
 		s.out.printf("%s, which saves %s.\n", s.out.paint(bold, count(len(r.GetRemove()), "node")+" can go"), price(r.GetSaving()))
 	}
-	s.printNames("Remove", r.GetRemove())
+	s.printNames("Remove", slices.Sorted(slices.Values(r.GetRemove())))
 	s.printDecisionSection("Their pods", r.GetDisplaced())
 	section(s, "Keep", nil, r.GetKept(), func(k *berthv1.KeptNode) []styled { return []styled{plain(k.GetNode()), plain(k.GetWhy())} })
 }

@@ -20,6 +20,7 @@ func (s *session) provisionCommand() *cobra.Command {
 		Short: "Find the cheapest nodes to add for a workload, or for the pending pods",
 		Long: `Find the cheapest nodes with which the pods are placed, net of DaemonSets. A
 template is a Node, with the optional annotations berth/price and berth/max-count.
+Without a price, it is priced by its size.
 The exit status is 1 if some pod is left without a node.`,
 		Example: `  berth provision
   berth provision -f job.yaml --templates node-types.yaml`,
@@ -65,8 +66,10 @@ func (s *session) printPlan(r *berthv1.ProvisionResponse) {
 	switch {
 	case len(decisions) == 0:
 		s.out.printf("No pods to place at revision %d.\n", r.GetRevision())
+	case nodes == 0 && countIf(decisions, placed) < len(decisions):
+		s.out.printf("%s: %d of %s placed.\n", s.out.paint(red, "No template helps"), countIf(decisions, placed), count(len(decisions), "pod"))
 	case nodes == 0:
-		s.out.printf("%s: %d of %s placed.\n", s.out.paint(bold, "Add no node"), countIf(decisions, placed), count(len(decisions), "pod"))
+		s.out.printf("%s: %d of %s placed.\n", s.out.paint(bold, "No node is needed"), countIf(decisions, placed), count(len(decisions), "pod"))
 	default:
 		s.out.printf("%s for a cost of %s: %d of %s placed.\n", s.out.paint(bold, "Add "+count(nodes, "node")), price(r.GetCost()),
 			countIf(decisions, placed), count(len(decisions), "pod"))
@@ -78,20 +81,14 @@ func (s *session) printPlan(r *berthv1.ProvisionResponse) {
 		return []styled{plain(u.GetResource()), share(u), plain(amount(u.GetResource(), max(u.GetAllocatable()-u.GetRequested(), 0)))}
 	})
 	s.printDecisionSection("Pods", decisions)
-	s.printFailures("Pods that no template helps", r.GetUnhelped())
-	s.printNeededNodes(r.GetUnhelped())
-	s.printRemarks(slices.Concat(r.GetLimits(), r.GetNotes())...)
-}
-
-func (s *session) printNeededNodes(groups []*berthv1.PendingGroup) {
-	var rows [][]styled
-	for _, group := range groups {
+	for _, group := range r.GetUnhelped() { // here the fix to show first is the node that they need
 		fixes := group.GetExplanation().GetFixes()
-		if i := slices.IndexFunc(fixes, addsNode); i >= 0 {
-			rows = append(rows, []styled{plain(group.GetWorkload()), plain(describeFix(fixes[i]))})
+		if i := slices.IndexFunc(fixes, addsNode); i > 0 {
+			fixes[0], fixes[i] = fixes[i], fixes[0]
 		}
 	}
-	section(s, "The nodes that they would need", nil, rows, func(row []styled) []styled { return row })
+	s.printFailures("Pods that no template helps", r.GetUnhelped())
+	s.printRemarks(asNotes(slices.Concat(r.GetLimits(), r.GetNotes()))...)
 }
 
 func addsNode(fix *berthv1.Fix) bool {

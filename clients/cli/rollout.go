@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -50,21 +51,38 @@ func (s *session) rolloutVerdict(r *berthv1.Rollout) styled {
 	return s.out.paint(red, r.GetWorkload()+" stalls.")
 }
 
-func (s *session) printRollout(response *berthv1.RolloutResponse) {
-	r := response.GetRollout()
+// printOutline gives a rollout's verdict, and what it takes.
+func (s *session) printOutline(r *berthv1.Rollout) {
 	s.out.printf("%s\n", s.rolloutVerdict(r))
+	var extra []string
+	if r.GetPeakExtraPods() > 0 {
+		extra = append(extra, count(r.GetPeakExtraPods(), "pod"))
+	}
 	if len(r.GetPeakExtraRequests()) > 0 {
-		s.out.printf("At its peak it has %s, and takes %s more.\n", count(r.GetPeakExtraPods(), "extra pod"), amounts(r.GetPeakExtraRequests()))
+		extra = append(extra, amounts(r.GetPeakExtraRequests()))
+	}
+	if extra != nil {
+		s.out.printf("Extra at its peak: %s.\n", strings.Join(extra, ", "))
 	}
 	if r.GetQuotaHit() != "" {
 		s.out.printf("%s\n", s.out.paint(yellow, "It runs into a quota: "+r.GetQuotaHit()))
 	}
 	for _, skew := range r.GetSkews() {
-		s.out.printf("It ends with a skew of %d over %s; maxSkew is %d.\n", skew.GetSkew(), skew.GetTopologyKey(), skew.GetMaxSkew())
+		text := fmt.Sprintf("It ends with a skew of %d over %s", skew.GetSkew(), skew.GetTopologyKey())
+		if skew.GetSkew() > skew.GetMaxSkew() {
+			s.out.printf("%s\n", s.out.paint(yellow, fmt.Sprintf("%s, above its maxSkew of %d.", text, skew.GetMaxSkew())))
+		} else {
+			s.out.printf("%s, within its maxSkew of %d.\n", text, skew.GetMaxSkew())
+		}
 	}
 	for _, warning := range r.GetWarnings() {
-		s.out.printf("%s\n", s.out.paint(yellow, warning))
+		s.out.printf("%s %s.\n", s.out.paint(yellow, "Warning:"), warning)
 	}
+}
+
+func (s *session) printRollout(response *berthv1.RolloutResponse) {
+	r := response.GetRollout()
+	s.printOutline(r)
 	if response.GetStall() != nil {
 		s.out.heading("What it waits for")
 		s.printCause(response.GetStall())
@@ -78,7 +96,7 @@ func (s *session) printRollout(response *berthv1.RolloutResponse) {
 			number(step.GetOldPods()), number(step.GetNewPods()), number(step.GetWaitingPods()),
 		}
 	})
-	s.printRemarks(append([]string{response.GetTiming()}, response.GetNotes()...)...)
+	s.printRemarks(append([]string{"The steps assume that " + response.GetTiming() + "."}, asNotes(response.GetNotes())...)...)
 }
 
 func (s *session) printRemedies(remedies []*berthv1.Remedy) {

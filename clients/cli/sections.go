@@ -88,6 +88,15 @@ func (s *session) printRemarks(texts ...string) {
 	}
 }
 
+// asNotes makes sentences of the API's remarks. They get a label and no capital,
+// since many begin with a name.
+func asNotes(remarks []string) (notes []string) {
+	for _, remark := range remarks {
+		notes = append(notes, "Note: "+remark+".")
+	}
+	return notes
+}
+
 func describeBudget(b *berthv1.Budget) string {
 	switch b.GetVerdict() {
 	case berthv1.BudgetVerdict_BUDGET_VERDICT_BLOCKS_DRAIN:

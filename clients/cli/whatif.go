@@ -21,8 +21,9 @@ func (s *session) whatIfCommand() *cobra.Command {
 		Use:   "whatif CHANGE...",
 		Short: "Say what a drain, a failure or another change would do",
 		Long: `Make changes on a copy of the inventory, and let controllers and scheduler react.
-The exit status is 1 if a pod is stranded, lost or evicted for ever, a rollout
-stalls, or a disruption budget blocks a drain or stays broken.
+The exit status is 1 if a pod is stranded, lost, stuck, evicted for ever or placed
+only by preempting, a rollout stalls, or a disruption budget blocks a drain or
+stays broken.
 
 ` + changesHelp + `
 They work on the other questions too.`,
@@ -70,12 +71,13 @@ func harms(r *berthv1.WhatIfResponse) (all []string) {
 			all = append(all, count(n, noun)+" "+what)
 		}
 	}
-	add(countIf(slices.Concat(r.GetDisplaced(), r.GetCreated()), func(d *berthv1.Decision) bool { return !placed(d) && d.GetPreemption() == nil }), "pod", "stranded")
-	add(countIf(slices.Concat(r.GetDisplaced(), r.GetCreated()), func(d *berthv1.Decision) bool { return d.GetPreemption() != nil }), "pod", "placed only by preempting")
+	decisions := slices.Concat(r.GetDisplaced(), r.GetCreated())
+	add(countIf(decisions, func(d *berthv1.Decision) bool { return !placed(d) && d.GetPreemption() == nil }), "pod", "stranded")
+	add(countIf(decisions, func(d *berthv1.Decision) bool { return d.GetPreemption() != nil }), "pod", "placed only by preempting")
 	add(len(r.GetLost()), "pod", "lost")
 	add(len(r.GetStuck()), "pod", "stuck")
 	add(countIf(r.GetEvictions(), (*berthv1.Eviction).GetLoops), "pod", "evicted for ever")
-	add(countIf(r.GetBudgets(), lasting), "budget", "in the way or broken")
+	add(countIf(r.GetBudgets(), lasting), "budget", "blocking a drain or broken")
 	add(countIf(r.GetRollouts(), func(r *berthv1.Rollout) bool { return !r.GetCompletes() }), "rollout", "stalled")
 	return all
 }
@@ -101,10 +103,15 @@ func (s *session) printConsequences(r *berthv1.WhatIfResponse) {
 	section(s, "Disruption budgets", nil, r.GetBudgets(), func(b *berthv1.Budget) []styled {
 		return []styled{plain(b.GetName() + " " + describeBudget(b))}
 	})
-	section(s, "Rollouts", nil, r.GetRollouts(), func(r *berthv1.Rollout) []styled { return []styled{s.rolloutVerdict(r)} })
+	for i, rollout := range r.GetRollouts() {
+		if i == 0 {
+			s.out.heading("Rollouts")
+		}
+		s.printOutline(rollout)
+	}
 	section(s, "Order of eviction under memory pressure", []string{"POD", "QOS", "PRIORITY", "REQUEST", "USAGE"}, r.GetEvictionOrder(), pressureRow)
 	s.printUtilisation(r.GetUsageBefore(), r.GetUsageAfter())
-	s.printRemarks(r.GetNotes()...)
+	s.printRemarks(asNotes(r.GetNotes())...)
 }
 
 func (s *session) evictionRow(e *berthv1.Eviction) []styled {
