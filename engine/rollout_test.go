@@ -102,7 +102,7 @@ func TestRolloutSteps(t *testing.T) {
 		{name: "25% of 10 is 3 more and 2 fewer", spec: ten, nodes: tenPods, want: "8/5/0 3/10/0 0/10/0 completes", peak: 3},
 		{name: "a stall leaves 2 of 10 down", spec: ten, nodes: tenPods, nextPod: huge, want: "8/0/5 stalls"},
 		{name: "rounding both to 0 lets one go", spec: three + rollingBy("0", "10%"), want: "2/1/0 1/2/0 0/3/0 completes"},
-		{name: "fewer replicas", spec: three, nextSpec: "replicas: 1,", want: "1/1/0 0/1/0 completes"},
+		{name: "fewer replicas", spec: three, nextSpec: "replicas: 1,", want: "1/1/0 0/1/0 completes", warning: "autoscaler"},
 		{name: "no replicas", spec: three, nextSpec: "replicas: 0,", want: "0/0/0 completes"},
 		{name: "more replicas than nodes", spec: three, nextSpec: "replicas: 4,", pod: apart, want: "3/0/2 stalls", warning: "replicas rise"},
 		{name: "an unready pod is not spare", spec: three, nodes: "n1 n2! n3", pod: apart, want: "3/0/1 stalls"},
@@ -241,6 +241,21 @@ func TestRolloutUnderAQuota(t *testing.T) {
 	s = rollingLab(t, "Deployment", "replicas: 3,", "nodeSelector: {zone: none}, "+rollingSmall, "- - -", quota)
 	p := progressOf(t, s, questionOf(t, nextVersion("Deployment", "replicas: 3,", rollingSmall)))
 	expect(t, "pending pods hold the quota", rolloutCourse(p), "0/0/1 stalls")
+}
+
+func TestTheFixesOfAStalledRolloutPatchTheWorkload(t *testing.T) {
+	for _, kind := range []string{"Deployment", "StatefulSet", "DaemonSet"} {
+		s, q := rollingLab(t, kind, "", rollingSmall, "n1"), questionOf(t, nextVersion(kind, "", asking("cpu: 9")))
+		q.Detail.Fixes = true
+		applied, err := s.WhatIf(t.Context(), []Change{{Action: Apply, Objects: q.Objects}}, Question{Detail: q.Detail})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, stall := range []*Explanation{progressOf(t, s, q).Stalled, applied.Stranded[0].Explanation} {
+			patch := fixWith(t, stall, "lower").Patch
+			expect(t, kind, *patch, Patch{Target: manifest.ParseKey(kind + "/default/web"), Submitted: true, JSON: patch.JSON})
+		}
+	}
 }
 
 func TestAStatefulSetRollsFromItsLastOrdinal(t *testing.T) {

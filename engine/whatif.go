@@ -59,7 +59,37 @@ func (s *Snapshot) WhatIf(ctx context.Context, changes []Change, q Question) (*C
 	c.UsageBefore = whatif.UsageOf(ss.base, whatif.InService(ss.base))
 	c.UsageAfter = whatif.UsageOf(result.After, whatif.InService(result.After))
 	c.Stranded, err = ss.explainFailures(ctx, result.After, result.Failures)
-	return c, err
+	if err != nil {
+		return nil, err
+	}
+	applied := map[manifest.Key]bool{}
+	for _, change := range changes {
+		for _, object := range change.Objects {
+			applied[manifest.KeyOf(object)] = true
+		}
+	}
+	for _, group := range c.Stranded {
+		ss.aimPatches(group, applied[group.Workload])
+	}
+	return c, nil
+}
+
+// aimPatches points a group's fixes at what the user has. They were found in a
+// cluster whose new ReplicaSets and pending pods exist only in the simulation.
+func (ss *session) aimPatches(group PendingGroup, submitted bool) {
+	for _, fix := range group.Explanation.Fixes {
+		patch := fix.Patch
+		if patch == nil {
+			continue
+		}
+		if patch.Target.Kind == "ReplicaSet" && group.Workload.Kind == "Deployment" {
+			patch.Target = group.Workload
+		}
+		patch.Submitted = submitted && patch.Target == group.Workload
+		if pod := ss.base.Pod(patch.Target.Namespace + "/" + patch.StalePod); pod == nil || pod.Node != "" {
+			patch.StalePod = ""
+		}
+	}
 }
 
 // MemoryPressure returns a node's pods in the order that its kubelet would evict
@@ -149,6 +179,7 @@ func (s *Snapshot) Rollout(ctx context.Context, q Question) (*Progress, error) {
 		if err != nil {
 			return nil, err
 		}
+		ss.aimPatches(groups[0], !rolling[0].Stored)
 		p.Stalled = groups[0].Explanation
 	}
 	return p, nil

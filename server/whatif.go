@@ -90,5 +90,8 @@ func (h *handlers) Rollout(ctx context.Context, request *berthv1.RolloutRequest)
 		q.nameManifest(remedy.GetPatch())
 	}
 	response.Stall, err = explanationMessage(q.revision, answer.Stalled)
+	for _, fix := range response.GetStall().GetFixes() {
+		q.nameManifest(fix.GetPatch())
+	}
 	return response, err
 }
