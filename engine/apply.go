@@ -23,7 +23,7 @@ func checkedRecord(object manifest.Object) (manifest.Record, error) {
 	if err := validate.Stored(object); err != nil {
 		return manifest.Record{}, err
 	}
-	return manifest.Encode(object), nil
+	return manifest.Encode(manifest.Over(object, nil)), nil
 }
 
 // Applied is what Apply did.

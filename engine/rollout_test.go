@@ -102,7 +102,7 @@ func TestRolloutSteps(t *testing.T) {
 		{name: "25% of 10 is 3 more and 2 fewer", spec: ten, nodes: tenPods, want: "8/5/0 3/10/0 0/10/0 completes", peak: 3},
 		{name: "a stall leaves 2 of 10 down", spec: ten, nodes: tenPods, nextPod: huge, want: "8/0/5 stalls"},
 		{name: "rounding both to 0 lets one go", spec: three + rollingBy("0", "10%"), want: "2/1/0 1/2/0 0/3/0 completes"},
-		{name: "fewer replicas", spec: three, nextSpec: "replicas: 1,", want: "1/1/0 0/1/0 completes", warning: "autoscaler"},
+		{name: "fewer replicas", spec: three, nextSpec: "replicas: 1,", want: "1/1/0 0/1/0 completes"},
 		{name: "no replicas", spec: three, nextSpec: "replicas: 0,", want: "0/0/0 completes"},
 		{name: "more replicas than nodes", spec: three, nextSpec: "replicas: 4,", pod: apart, want: "3/0/2 stalls", warning: "replicas rise"},
 		{name: "an unready pod is not spare", spec: three, nodes: "n1 n2! n3", pod: apart, want: "3/0/1 stalls"},

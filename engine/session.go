@@ -129,7 +129,7 @@ func (ss *session) sortObjects() error {
 		owner := metav1.GetControllerOfNoCopy(object)
 		owned := owner != nil && controllers[manifest.Key{Kind: manifest.Kind(owner.Kind), Namespace: object.GetNamespace(), Name: owner.Name}]
 		if workload.Is(object) && !owned {
-			subjects = append(subjects, workload.Subject{Object: object, Copy: ss.copies})
+			subjects = append(subjects, workload.Subject{Object: workload.Applied(ss.base, object), Copy: ss.copies})
 		} else if workload.Brings(ss.base, object) {
 			others = append(others, manifest.Encode(object))
 		}

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
@@ -20,6 +19,7 @@ func setDefaults(object Object) {
 	if template, _ := Template(object); template != nil {
 		defaultPodSpec(&template.Spec)
 	}
+	defaultReplicas(object)
 	switch o := object.(type) {
 	case *corev1.Pod:
 		defaultPodSpec(&o.Spec)
@@ -54,16 +54,9 @@ func setDefaults(object Object) {
 	case *schedulingv1.PriorityClass:
 		orNew(&o.PreemptionPolicy, corev1.PreemptLowerPriority)
 	case *corev1.ReplicationController:
-		orNew(&o.Spec.Replicas, 1)
 		if len(o.Spec.Selector) == 0 && o.Spec.Template != nil {
 			o.Spec.Selector = maps.Clone(o.Spec.Template.Labels)
 		}
-	case *appsv1.Deployment:
-		orNew(&o.Spec.Replicas, 1)
-	case *appsv1.ReplicaSet:
-		orNew(&o.Spec.Replicas, 1)
-	case *appsv1.StatefulSet:
-		orNew(&o.Spec.Replicas, 1)
 	case *batchv1.Job:
 		if o.Spec.Parallelism == nil {
 			orNew(&o.Spec.Completions, 1)

@@ -111,10 +111,6 @@ func (sim *simulation) roll(object manifest.Object) (_ *Rollout, err error) {
 	if err := checkStrategy(object); err != nil {
 		return nil, err
 	}
-	before := ptr.Deref(replicasOf(r.s.Object(r.Workload)), 0)
-	if before > 1 && *replicasOf(object) == 1 { // which is also what a manifest that gives none comes to
-		r.warn("its replicas fall from %d to 1; if the manifest leaves them to an autoscaler, give the number", before)
-	}
 	if deployment, ok := object.(*appsv1.Deployment); ok {
 		err = r.rollDeployment(deployment)
 	} else {

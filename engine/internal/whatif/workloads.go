@@ -48,6 +48,7 @@ func (sim *simulation) apply(objects []manifest.Object) (additions []workload.Su
 		key := manifest.KeyOf(object)
 		switch {
 		case workload.Is(object):
+			object = workload.Applied(sim.s, object)
 			sim.scaleDown(object)
 			additions = append(additions, workload.Subject{Object: object})
 		case workload.Brings(sim.s, object):

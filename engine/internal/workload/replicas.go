@@ -28,8 +28,10 @@ func (c *controller) deployment(d *appsv1.Deployment) ([]Pod, error) {
 	owner := cluster.Controller{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: d.Name + "-" + hash}
 	if cluster.Get[*appsv1.ReplicaSet](c.s, d.Namespace, owner.Name) == nil {
 		set := &appsv1.ReplicaSet{
-			ObjectMeta: metav1.ObjectMeta{Namespace: d.Namespace, Name: owner.Name},
-			Spec:       appsv1.ReplicaSetSpec{Replicas: d.Spec.Replicas, Selector: d.Spec.Selector.DeepCopy(), Template: d.Spec.Template},
+			ObjectMeta: metav1.ObjectMeta{Namespace: d.Namespace, Name: owner.Name, OwnerReferences: []metav1.OwnerReference{
+				*metav1.NewControllerRef(d, appsv1.SchemeGroupVersion.WithKind("Deployment")),
+			}},
+			Spec: appsv1.ReplicaSetSpec{Replicas: d.Spec.Replicas, Selector: d.Spec.Selector.DeepCopy(), Template: d.Spec.Template},
 		}
 		metav1.AddLabelToSelector(set.Spec.Selector, hashLabel, hash)
 		c.fork.PutObject(set)

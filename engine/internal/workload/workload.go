@@ -83,6 +83,14 @@ func Brings(s *cluster.Snapshot, object manifest.Object) bool {
 	return s.Record(manifest.KeyOf(claim)).Data == nil
 }
 
+// Applied returns a submitted workload as it would be in the cluster.
+func Applied(s *cluster.Snapshot, object manifest.Object) manifest.Object {
+	if manifest.KindOf(object) == manifest.Pod {
+		return object
+	}
+	return manifest.Over(object, s.Object(manifest.KeyOf(object)))
+}
+
 // Changed reports whether a controller's template differs from the inventory's.
 func Changed(s *cluster.Snapshot, object manifest.Object) bool {
 	return (&controller{object: object, before: s.Object(manifest.KeyOf(object))}).changed()
