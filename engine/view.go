@@ -53,11 +53,17 @@ func (s *Snapshot) After(ctx context.Context, changes []Change, schedulers *Sche
 	if err != nil {
 		return nil, nil, err
 	}
-	result, err := ss.world().Run(ctx, changes, false)
+	w := ss.world()
+	w.Write = func(fork *cluster.Fork, records []manifest.Record) error {
+		applied, err := apply(fork, records)
+		warnings = append(warnings, applied.Warnings...)
+		return err
+	}
+	result, err := w.Run(ctx, changes, false)
 	if err != nil {
 		return nil, nil, err
 	}
-	return &Snapshot{*result.After}, nil, nil
+	return &Snapshot{*result.After}, warnings, nil
 }
 
 func (ss *session) world() whatif.World {

@@ -1,6 +1,8 @@
 package whatif
 
 import (
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -8,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/manifest"
 )
 
 // Budget is a disruption budget that the changes run into.
@@ -31,13 +34,13 @@ const (
 
 // judgeBudgets counts pods in the inventory, not in a budget's status, which
 // knows nothing of hypothetical changes.
-func (sim *simulation) judgeBudgets() (judged []Budget) {
-	if sim.Base.Count("PodDisruptionBudget") == 0 {
-		return nil
+func (sim *simulation) judgeBudgets() (judged []Budget, err error) {
+	if sim.s.Count("PodDisruptionBudget") == 0 {
+		return nil, nil
 	}
 	byNamespace := map[string][]*departure{}
 	for _, d := range sim.departures {
-		if d.Node != "" {
+		if before := sim.Base.Pod(d.Path); before != nil && before.Node != "" {
 			byNamespace[d.Namespace] = append(byNamespace[d.Namespace], d)
 		}
 	}
@@ -60,40 +63,71 @@ func (sim *simulation) judgeBudgets() (judged []Budget) {
 			if affected[i] == nil {
 				continue
 			}
-			if b := sim.judge(budget, affected[i], overlapping[i]); b.Verdict != 0 {
+			if err := checkBudget(&budget.Spec); err != nil {
+				return nil, fmt.Errorf("%s: %w", manifest.KeyOf(budget), err)
+			}
+			if b := sim.judge(budget, selectors[i], affected[i], overlapping[i]); b.Verdict != 0 {
 				judged = append(judged, b)
 			}
 		}
 	}
-	return judged
+	return judged, nil
 }
 
-func (sim *simulation) judge(budget guard, departures []*departure, overlapping bool) Budget {
-	expected, healthy := budget.census()
-	b := Budget{Name: budget.Namespace + "/" + budget.Name, Wanted: wantedOf(budget.PodDisruptionBudget, expected), Before: healthy, Lowest: healthy, After: healthy}
-	var evicted, unreplaced int // by a drain, of healthy pods
-	for _, d := range departures {
-		if !d.Unready {
-			b.After--
-		}
-		if d.replaced {
-			b.After++
-		}
-		switch {
-		case d.Unready:
-		case !d.voluntary:
+func checkBudget(spec *policyv1.PodDisruptionBudgetSpec) error {
+	field, value := "minAvailable", spec.MinAvailable
+	switch {
+	case value != nil && spec.MaxUnavailable != nil:
+		return errors.New("minAvailable and maxUnavailable cannot both be set")
+	case spec.MaxUnavailable != nil:
+		field, value = "maxUnavailable", spec.MaxUnavailable
+	case value == nil:
+		return nil
+	}
+	if n, err := intstr.GetScaledValueFromIntOrPercent(value, 100, true); err != nil || n < 0 || n > 100 && value.Type == intstr.String {
+		return fmt.Errorf("spec.%s is %q, which is not a number of pods or a percentage up to 100%%", field, value)
+	}
+	return nil
+}
+
+func (sim *simulation) judge(budget *policyv1.PodDisruptionBudget, selector cluster.Selector, departures []*departure, overlapping bool) Budget {
+	b := Budget{Name: budget.Namespace + "/" + budget.Name}
+	var scale int
+	_, b.Before = census(sim.Base, budget.Namespace, selector)
+	scale, b.After = census(sim.s, budget.Namespace, selector)
+	b.Lowest = b.Before
+	for _, path := range sim.Deleted {
+		if pod := sim.Base.Pod(path); pod != nil && countsAsHealthy(pod) && pod.Namespace == budget.Namespace && selector.Matches(pod.Labels) {
 			b.Lowest--
-		case d.replaced:
-			evicted++
-		default:
-			evicted, unreplaced = evicted+1, unreplaced+1
 		}
 	}
-	// A drain takes one pod at a time, and waits while the budget has none to spare.
-	spare := b.After + unreplaced - b.Wanted
+	var evicted, unreplaced int // by a drain, of healthy pods
+	var ailing, cured int       // by a drain, of the others, and of those the replaced
+	for _, d := range departures {
+		scale += oneIf(d.refused && scalable(d.Shape))
+		switch {
+		case d.Unready && d.voluntary:
+			ailing, cured = ailing+1, cured+oneIf(d.replaced)
+		case d.Unready:
+		case d.voluntary:
+			evicted, unreplaced = evicted+1, unreplaced+oneIf(!d.replaced)
+		default:
+			b.Lowest, b.After = b.Lowest-1, b.After-oneIf(d.stuck)
+		}
+	}
+	if policy := budget.Spec.UnhealthyPodEvictionPolicy; policy != nil && *policy == policyv1.AlwaysAllow {
+		ailing = 0
+	}
+	var shut bool
+	b.Wanted, shut = wantedOf(&budget.Spec, scale)
 	b.Lowest = min(b.Lowest, b.After)
+	// A drain takes one pod at a time. It waits with a healthy one while the budget
+	// has none to spare, and with another while the budget is not met.
+	most := b.After + unreplaced
 	switch {
-	case overlapping, evicted > 0 && spare < max(unreplaced, 1):
+	case overlapping, shut && evicted+ailing > 0,
+		evicted > 0 && most-b.Wanted < max(unreplaced, 1),
+		ailing > 0 && most-cured < max(b.Wanted, 1):
 		b.Verdict = BlocksDrain
 	case b.After < b.Wanted:
 		b.Verdict = Broken
@@ -103,30 +137,52 @@ func (sim *simulation) judge(budget guard, departures []*departure, overlapping 
 	return b
 }
 
-// census counts the live pods that a selector matches, and the healthy among them.
-func census(s *cluster.Snapshot, namespace string, selector cluster.Selector) (live, healthy int) {
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+func countsAsHealthy(pod *cluster.Pod) bool {
+	return pod.Node != "" && !pod.Unready && !pod.Finished && !pod.Terminating
+}
+
+// scalable reports whether a pod's controller has a number of replicas.
+func scalable(pod *cluster.Shape) bool {
+	return !slices.Contains([]string{"", "DaemonSet", "Job"}, pod.Controller.Kind)
+}
+
+// census counts, of the live pods that a selector matches, those that are replicas
+// and those that are healthy.
+func census(s *cluster.Snapshot, namespace string, selector cluster.Selector) (replicas, well int) {
 	query := cluster.NewQuery(selector, namespace)
 	for shape := range s.Find(&query) {
 		if shape.Finished || shape.Terminating {
 			continue
 		}
-		live += int(s.Replicas(shape))
+		if scalable(shape) {
+			replicas += int(s.Replicas(shape))
+		}
 		for n := range s.Seats(shape) {
 			for _, pod := range s.Node(n).Pods {
-				if pod.Shape == shape && !pod.Unready {
-					healthy++
-				}
+				well += oneIf(pod.Shape == shape && countsAsHealthy(pod))
 			}
 		}
 	}
-	return live, healthy
+	return replicas, well
 }
 
-func wantedOf(budget *policyv1.PodDisruptionBudget, expected int) int {
-	if most := budget.Spec.MaxUnavailable; most != nil {
-		return max(expected-scaled(most, "0", expected, true), 0)
+// wantedOf returns how many pods must be healthy. A budget is shut, and allows no
+// eviction, if the disruption controller cannot tell how many pods to expect.
+func wantedOf(spec *policyv1.PodDisruptionBudgetSpec, replicas int) (wanted int, shut bool) {
+	switch {
+	case spec.MaxUnavailable != nil:
+		return max(replicas-scaled(spec.MaxUnavailable, "0", replicas, true), 0), replicas == 0
+	case spec.MinAvailable != nil:
+		return scaled(spec.MinAvailable, "0", replicas, true), replicas == 0 && spec.MinAvailable.Type == intstr.String
 	}
-	return scaled(budget.Spec.MinAvailable, "0", expected, true)
+	return 0, true
 }
 
 // scaled resolves a number or a percentage, or fallback if there is none.

@@ -3,8 +3,10 @@
 package whatif
 
 import (
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -51,6 +53,10 @@ type Selection struct {
 
 // Resolve returns the names in order. Selecting nothing is taken for a mistake.
 func (sel Selection) Resolve(s *cluster.Snapshot) ([]string, error) {
+	sel.Selector = strings.TrimSpace(sel.Selector) // a blank one would match every node
+	if len(sel.Names) == 0 && sel.Selector == "" {
+		return nil, errors.New("a change selects no nodes: give names or a label selector")
+	}
 	names := slices.Clone(sel.Names)
 	for _, name := range names {
 		if _, exists := s.NodeNamed(name); !exists {

@@ -27,7 +27,11 @@ func editNode(node *corev1.Node, action Action, edits []string) error {
 		case action == Label:
 			return fmt.Errorf("%q is not a label edit: write KEY=VALUE, or KEY- to remove one", edit)
 		case action == Taint && removes:
-			removeTaint(node, parseTaint(removal))
+			taint := parseTaint(removal)
+			if !slices.Contains([]corev1.TaintEffect{"", corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute}, taint.Effect) {
+				return fmt.Errorf("%q is not a taint edit: the effects are NoSchedule, PreferNoSchedule and NoExecute", edit)
+			}
+			removeTaint(node, taint)
 		case action == Taint && strings.Contains(edit, ":"):
 			setTaint(node, parseTaint(edit))
 		case action == Taint:
@@ -37,6 +41,9 @@ func editNode(node *corev1.Node, action Action, edits []string) error {
 			if err != nil || key == "" {
 				return fmt.Errorf("%q is not a size: write RESOURCE=QUANTITY, such as cpu=8", edit)
 			}
+			if _, has := node.Status.Allocatable[corev1.ResourceName(key)]; !has && !requestable(key) {
+				return fmt.Errorf("%q is not a resource: write cpu, memory, pods, ephemeral-storage, hugepages-SIZE or DOMAIN/NAME", key)
+			}
 			if node.Status.Allocatable == nil {
 				node.Status.Allocatable = corev1.ResourceList{}
 			}
@@ -44,6 +51,12 @@ func editNode(node *corev1.Node, action Action, edits []string) error {
 		}
 	}
 	return nil
+}
+
+// requestable catches a misspelt resource, which would change no answer.
+func requestable(name string) bool {
+	return slices.Contains([]string{"cpu", "memory", "pods", "ephemeral-storage"}, name) ||
+		strings.HasPrefix(name, corev1.ResourceHugePagesPrefix) || strings.Contains(name, "/")
 }
 
 func parseTaint(text string) corev1.Taint {

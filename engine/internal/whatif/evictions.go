@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/schedule"
 )
@@ -26,6 +27,7 @@ func (sim *simulation) evictByTaints(node *corev1.Node, failed bool) {
 		object := sim.object(pod)
 		delay, evicted := rules.EvictionDelay(object.Spec.Tolerations, node.Spec.Taints)
 		switch {
+		case mirrors(object):
 		case evicted:
 			sim.fork.DeletePod(pod.Path)
 			if !pod.Terminating {
@@ -36,7 +38,7 @@ func (sim *simulation) evictByTaints(node *corev1.Node, failed bool) {
 			}
 		case failed && !tied(pod, object) && !pod.Terminating && sim.departures[pod.Path] == nil:
 			sim.Stuck = append(sim.Stuck, pod.Path)
-			sim.departures[pod.Path] = &departure{Pod: pod}
+			sim.departures[pod.Path] = &departure{Pod: pod, stuck: true}
 		}
 	}
 }
@@ -48,7 +50,7 @@ func (sim *simulation) checkForLoop(attempt *schedule.Attempt) {
 	if !evicted {
 		return
 	}
-	eviction := Eviction{attempt.Pod, node.Name, delay, true}
+	eviction := Eviction{attempt.Pod, node.Name, delay, attempt.Shape().Controller != cluster.Controller{}}
 	if i := slices.IndexFunc(sim.Evictions, func(e Eviction) bool { return e.Pod == attempt.Pod && e.Node == node.Name }); i >= 0 {
 		sim.Evictions[i] = eviction
 	} else {

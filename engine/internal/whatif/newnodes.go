@@ -40,6 +40,9 @@ func (sim *simulation) addNodes(c Change) error {
 	for _, template := range templates {
 		mint := workload.NewMint(sim.s, template)
 		for range count {
+			if err := sim.ctx.Err(); err != nil {
+				return err
+			}
 			_, daemons := mint.Add(sim.fork)
 			sim.daemons = append(sim.daemons, daemons...)
 		}
@@ -54,14 +57,13 @@ func (sim *simulation) reconcileDaemons(node *corev1.Node) {
 	untainted.Spec.Taints = nil // a taint keeps new daemons off, and evicts only by NoExecute
 	selecting := workload.Daemons(sim.s, &untainted)
 	has := map[manifest.Key]bool{}
-	for _, pod := range sim.podsOn(node.Name) {
+	for _, pod := range append(sim.podsOn(node.Name), sim.daemonsWaitingFor(node.Name)...) {
 		owner := manifest.Key{Kind: "DaemonSet", Namespace: pod.Namespace, Name: pod.Controller.Name}
 		if pod.Controller.Kind != "DaemonSet" || sim.s.Record(owner).Data == nil {
 			continue
 		}
 		if has[owner] = true; !slices.ContainsFunc(selecting, func(p workload.Pod) bool { return p.Source == owner }) {
-			sim.fork.DeletePod(pod.Path)
-			sim.Deleted = append(sim.Deleted, pod.Path)
+			sim.drop(pod)
 		}
 	}
 	sim.daemons = slices.DeleteFunc(sim.daemons, func(p workload.Pod) bool {
@@ -72,4 +74,25 @@ func (sim *simulation) reconcileDaemons(node *corev1.Node) {
 			sim.daemons = append(sim.daemons, pod)
 		}
 	}
+}
+
+// daemonsWaitingFor returns the DaemonSets' pods that are pending for a node.
+func (sim *simulation) daemonsWaitingFor(node string) (pods []*cluster.Pod) {
+	if sim.pendingDaemons == nil {
+		sim.pendingDaemons = map[string][]string{}
+		for path, pod := range sim.s.Pending("") {
+			if pod.Controller.Kind != "DaemonSet" {
+				continue
+			}
+			for _, name := range rules.PinnedNodes(sim.object(pod)) {
+				sim.pendingDaemons[name] = append(sim.pendingDaemons[name], path)
+			}
+		}
+	}
+	for _, path := range sim.pendingDaemons[node] {
+		if pod := sim.s.Pod(path); pod != nil {
+			pods = append(pods, pod)
+		}
+	}
+	return pods
 }

@@ -2,6 +2,7 @@ package whatif
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -14,10 +15,20 @@ import (
 	"github.com/berthproject/berth/engine/manifest"
 )
 
+func isNode(record manifest.Record) bool { return record.Key.Kind == manifest.Node }
+
 func (sim *simulation) changeNodes(c Change) error {
 	switch c.Action {
 	case Write:
-		return sim.write(c.Records)
+		return sim.write(slices.DeleteFunc(slices.Clone(c.Records), func(r manifest.Record) bool { return !isNode(r) }))
+	case Apply:
+		var records []manifest.Record
+		for _, object := range c.Objects {
+			if manifest.KindOf(object) == manifest.Node {
+				records = append(records, manifest.Encode(object))
+			}
+		}
+		return sim.write(records)
 	case AddNodes:
 		return sim.addNodes(c)
 	case Delete:
@@ -25,8 +36,10 @@ func (sim *simulation) changeNodes(c Change) error {
 			return nil
 		}
 		c = Change{Action: Remove, Nodes: Selection{Names: []string{c.Key.Name}}}
-	case Apply, Scale:
+	case Scale:
 		return nil
+	case 0:
+		return errors.New("a change has no action")
 	}
 	names, err := c.Nodes.Resolve(sim.s)
 	if err != nil {
@@ -69,7 +82,8 @@ func (sim *simulation) changeNode(name string, c Change) (err error) {
 		for _, pod := range sim.podsOn(name) {
 			if object := sim.object(pod); !tied(pod, object) {
 				sim.fork.DeletePod(pod.Path)
-				sim.displace(pod, object, true)
+				// The eviction API asks no budget about a pod that has not started.
+				sim.displace(pod, object, !pod.Unready || object.Status.Phase != corev1.PodPending)
 			}
 		}
 	}
@@ -107,6 +121,9 @@ func (sim *simulation) removeNode(name string) {
 		sim.fork.DeletePod(pod.Path)
 		sim.displace(pod, object, false)
 	}
+	for _, pod := range sim.daemonsWaitingFor(name) {
+		sim.fork.DeletePod(pod.Path)
+	}
 	sim.daemons = slices.DeleteFunc(sim.daemons, func(p workload.Pod) bool { return slices.Contains(rules.PinnedNodes(p.Template), name) })
 	sim.fork.Delete(manifest.Key{Kind: manifest.Node, Name: name})
 	sim.fork.Delete(manifest.Key{Kind: "CSINode", Name: name})
@@ -115,7 +132,7 @@ func (sim *simulation) removeNode(name string) {
 // write stores records, and lets the cluster react to the nodes among them.
 func (sim *simulation) write(records []manifest.Record) error {
 	for _, record := range records {
-		if record.Key.Kind == manifest.Node && record.Data == nil {
+		if isNode(record) && record.Data == nil {
 			sim.removeNode(record.Key.Name)
 		}
 	}
@@ -123,7 +140,8 @@ func (sim *simulation) write(records []manifest.Record) error {
 		return err
 	}
 	for _, record := range records {
-		if node, ok := sim.s.Object(record.Key).(*corev1.Node); ok {
+		if isNode(record) && sim.s.Record(record.Key).Data != nil {
+			node := cluster.Get[*corev1.Node](sim.s, "", record.Key.Name)
 			sim.reconcileDaemons(node)
 			sim.react(node, false)
 		}

@@ -44,7 +44,7 @@ func MemoryPressure(s *cluster.Snapshot, node string, usage map[string]string) (
 	memory := s.Resource(corev1.ResourceMemory)
 	for _, pod := range s.Node(n).Pods {
 		object := s.Object(pod.Key()).(*corev1.Pod)
-		if _, mirror := object.Annotations[corev1.MirrorPodAnnotationKey]; mirror || pod.Priority >= systemCritical {
+		if mirrors(object) || pod.Priority >= systemCritical {
 			continue
 		}
 		p := Pressured{Pod: pod.Path, QOSClass: admit.QOSClass(object), Priority: pod.Priority, RequestBytes: pod.Requests.Of(corev1.ResourceMemory)}
@@ -53,7 +53,7 @@ func MemoryPressure(s *cluster.Snapshot, node string, usage map[string]string) (
 			if err != nil || quantity.Sign() < 0 {
 				return nil, fmt.Errorf("the usage of %s is %q, which is not a quantity such as 512Mi", pod.Path, text)
 			}
-			p.UsageBytes = cluster.AmountsOf(corev1.ResourceList{corev1.ResourceMemory: quantity})[0].Value
+			p.UsageBytes = cluster.AmountsOf(corev1.ResourceList{corev1.ResourceMemory: quantity}).Of(corev1.ResourceMemory)
 		} else if p.UsageBytes, p.WorstCase = memory.Allocatable.Get(int(n)), true; limited(object) {
 			p.UsageBytes = pod.Limits.Of(corev1.ResourceMemory)
 		}
@@ -71,5 +71,9 @@ func limited(pod *corev1.Pod) bool {
 	if own := pod.Spec.Resources; own != nil && !own.Limits.Memory().IsZero() {
 		return true
 	}
-	return !slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Resources.Limits.Memory().IsZero() })
+	unlimited := func(c corev1.Container) bool { return c.Resources.Limits.Memory().IsZero() }
+	unlimitedSidecar := func(c corev1.Container) bool {
+		return c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways && unlimited(c)
+	}
+	return !slices.ContainsFunc(pod.Spec.Containers, unlimited) && !slices.ContainsFunc(pod.Spec.InitContainers, unlimitedSidecar)
 }

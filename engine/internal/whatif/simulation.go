@@ -60,6 +60,8 @@ type departure struct {
 	*cluster.Pod
 	voluntary bool // by an eviction that respects budgets
 	replaced  bool
+	refused   bool // its successor is not even created
+	stuck     bool // it is still listed on a failed node
 }
 
 type simulation struct {
@@ -69,7 +71,14 @@ type simulation struct {
 	fork *cluster.Fork
 	s    *cluster.Snapshot
 
-	*findings
+	// wanted has the workloads that are applied or scaled, and wantedOrder their
+	// keys, with repeats.
+	wanted      map[manifest.Key]workload.Subject
+	wantedOrder []manifest.Key
+	// pendingDaemons has, once it is needed, the paths of DaemonSets' pending pods by node.
+	pendingDaemons map[string][]string
+
+	successors workload.Successors
 	departures map[string]*departure
 	queue      []workload.Pod // successors that wait for the scheduler
 	daemons    []workload.Pod // likewise, for nodes that are new or changed
@@ -79,7 +88,10 @@ type simulation struct {
 
 func (w World) begin(ctx context.Context) *simulation {
 	fork := w.Base.Fork()
-	return &simulation{World: w, ctx: ctx, fork: fork, s: fork.View(), findings: &findings{}, departures: map[string]*departure{}}
+	return &simulation{
+		World: w, ctx: ctx, fork: fork, s: fork.View(),
+		wanted: map[manifest.Key]workload.Subject{}, departures: map[string]*departure{},
+	}
 }
 
 // Run makes changes, all at once, and lets the cluster settle. Pods that were
@@ -92,27 +104,47 @@ func (w World) Run(ctx context.Context, changes []Change, retry bool) (*Result, 
 func (sim *simulation) run(changes []Change, retry bool) error {
 	// What a user takes away goes first, so that it is not moved only to be
 	// deleted; and what a user adds goes last, as the scheduler would see it last.
-	var additions []workload.Subject
-	for _, c := range changes {
-		more, err := sim.changeWorkloads(c)
-		if err != nil {
-			return err
-		}
-		additions = append(additions, more...)
+	additions, err := sim.changeWorkloads(changes)
+	if err != nil {
+		return err
 	}
 	for _, c := range changes {
 		if err := sim.changeNodes(c); err != nil {
 			return err
 		}
 	}
-	if err := sim.settle(retry); err != nil {
+	var pending []workload.Pod
+	if retry {
+		pending = workload.Pending(sim.s, "")
+	}
+	if err := sim.settle(pending); err != nil {
 		return err
 	}
+	earlier := sim.Failures
+	sim.Failures = nil
 	if err := sim.add(additions); err != nil {
 		return err
 	}
-	sim.Budgets, sim.After = sim.judgeBudgets(), sim.fork.Freeze()
-	return nil
+	if sim.Rollouts != nil { // they free room, and replace pods that had no node
+		earlier = slices.DeleteFunc(earlier, func(f Failure) bool { return f.Outcome != schedule.Rejected && !sim.waits(f.Pod) })
+		if err := sim.settle(slices.DeleteFunc(pending, func(p workload.Pod) bool { return !sim.waits(p.Path()) || sim.rolled(p.Source) })); err != nil {
+			return err
+		}
+	}
+	sim.Failures = slices.Concat(earlier, sim.Failures)
+	sim.Stuck = slices.DeleteFunc(sim.Stuck, func(path string) bool { return !sim.departures[path].stuck }) // a later change moved it
+	sim.Budgets, err = sim.judgeBudgets()
+	sim.After = sim.fork.Freeze()
+	return err
+}
+
+func (sim *simulation) waits(path string) bool {
+	pod := sim.s.Pod(path)
+	return pod != nil && pod.Node == ""
+}
+
+func (sim *simulation) rolled(key manifest.Key) bool {
+	return slices.ContainsFunc(sim.Rollouts, func(r *Rollout) bool { return r.Workload == key })
 }
 
 func (sim *simulation) note(format string, args ...any) {
@@ -127,8 +159,14 @@ func (sim *simulation) object(pod *cluster.Pod) *corev1.Pod {
 
 // tied reports whether a pod belongs to its node, and so never moves.
 func tied(pod *cluster.Pod, object *corev1.Pod) bool {
-	_, mirror := object.Annotations[corev1.MirrorPodAnnotationKey]
-	return mirror || pod.Controller.Kind == "DaemonSet" || pod.Controller.Kind == "Node"
+	return mirrors(object) || pod.Controller.Kind == "DaemonSet" || pod.Controller.Kind == "Node"
+}
+
+// mirrors reports whether a pod stands for one that its kubelet runs by itself,
+// whatever the control plane does.
+func mirrors(pod *corev1.Pod) bool {
+	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
+	return mirror
 }
 
 // displace records that a pod has left the fork, and queues its successor.
@@ -136,9 +174,13 @@ func (sim *simulation) displace(pod *cluster.Pod, object *corev1.Pod, voluntary 
 	if pod.Terminating || tied(pod, object) {
 		return
 	}
-	sim.departures[pod.Path] = &departure{Pod: pod, voluntary: voluntary}
-	if volumes := localVolumes(sim.s, object); volumes != nil {
-		sim.LocalData = append(sim.LocalData, LocalData{pod.Path, volumes})
+	if earlier := sim.departures[pod.Path]; earlier != nil && !earlier.stuck { // a successor, which is preempted
+		sim.Displaced = slices.DeleteFunc(sim.Displaced, func(d schedule.Decision) bool { return d.Pod == pod.Path })
+	} else {
+		sim.departures[pod.Path] = &departure{Pod: pod, voluntary: voluntary}
+		if volumes := localVolumes(sim.s, object); volumes != nil && pod.Node != "" {
+			sim.LocalData = append(sim.LocalData, LocalData{pod.Path, volumes})
+		}
 	}
 	if pod.Controller == (cluster.Controller{}) {
 		sim.Lost = append(sim.Lost, pod.Path)
@@ -167,9 +209,9 @@ func localVolumes(s *cluster.Snapshot, pod *corev1.Pod) (names []string) {
 	return names
 }
 
-// settle schedules what is queued, and then the pods that those evict in turn.
+// settle schedules what is queued, with some pending pods, and then their victims.
 // It ends, because a victim has a lower priority than the pod that evicts it.
-func (sim *simulation) settle(retry bool) error {
+func (sim *simulation) settle(pending []workload.Pod) error {
 	if err := sim.place(sim.daemons, func(d schedule.Decision) bool {
 		sim.Created = append(sim.Created, d)
 		return true
@@ -178,10 +220,8 @@ func (sim *simulation) settle(retry bool) error {
 	}
 	sim.daemons = nil
 	waiting := map[string]bool{}
-	if retry {
-		for _, pod := range workload.Pending(sim.s, "") {
-			waiting[pod.Path()], sim.queue = true, append(sim.queue, pod)
-		}
+	for _, pod := range pending {
+		waiting[pod.Path()], sim.queue = true, append(sim.queue, pod)
 	}
 	for len(sim.queue) > 0 {
 		queue := sim.queue
@@ -193,7 +233,8 @@ func (sim *simulation) settle(retry bool) error {
 		err := sim.place(queue, func(d schedule.Decision) bool {
 			if !waiting[d.Pod] {
 				sim.Displaced = append(sim.Displaced, d)
-				sim.departures[d.Pod].replaced = gotNode(&d)
+				departed := sim.departures[d.Pod]
+				departed.replaced, departed.refused = gotNode(&d), d.Outcome == schedule.Rejected
 				return true
 			}
 			if delete(waiting, d.Pod); gotNode(&d) {

@@ -17,47 +17,84 @@ import (
 	"github.com/berthproject/berth/engine/manifest"
 )
 
-// changeWorkloads takes away what a change removes, and returns what it adds.
-func (sim *simulation) changeWorkloads(c Change) (additions []workload.Subject, err error) {
-	if c.Action == Apply {
-		return sim.apply(c.Objects)
+// changeWorkloads makes the changes that are not to nodes. It takes away what they
+// remove, and returns the workloads that may lack pods, each as it was left last.
+func (sim *simulation) changeWorkloads(changes []Change) ([]workload.Subject, error) {
+	var pods []string // to delete, unless their controllers give them up first
+	for _, c := range changes {
+		var err error
+		switch {
+		case c.Action == Write:
+			err = sim.write(slices.DeleteFunc(slices.Clone(c.Records), isNode))
+		case c.Action == Apply:
+			err = sim.apply(c.Objects)
+		case c.Action != Scale && c.Action != Delete, c.Action == Delete && c.Key.Kind == manifest.Node:
+		case sim.latest(c.Key) == nil && sim.Base.Record(c.Key).Data == nil:
+			err = fmt.Errorf("%s is %w", c.Key, cluster.ErrNotFound)
+		case c.Action == Scale:
+			err = sim.scale(c.Key, c.Count)
+		case c.Key.Kind == manifest.Pod:
+			delete(sim.wanted, c.Key)
+			pods = append(pods, c.Key.Path())
+		default:
+			sim.delete(c.Key)
+		}
+		if err = cmp.Or(err, sim.ctx.Err()); err != nil {
+			return nil, err
+		}
 	}
-	if c.Action != Scale && c.Action != Delete || c.Key.Kind == manifest.Node && c.Action == Delete {
-		return nil, nil
+	var subjects []workload.Subject
+	for _, key := range sim.wantedOrder {
+		if subject, ok := sim.wanted[key]; ok {
+			delete(sim.wanted, key)
+			sim.scaleDown(subject.Object)
+			subjects = append(subjects, subject)
+		}
 	}
-	object := sim.s.Object(c.Key)
-	switch {
-	case object == nil:
-		return nil, fmt.Errorf("%s is %w", c.Key, cluster.ErrNotFound)
-	case c.Action == Delete:
-		sim.delete(object)
-		return nil, nil
+	for _, path := range pods {
+		sim.deletePod(path)
 	}
-	replicas := replicasOf(object)
-	if replicas == nil || c.Count < 0 {
-		return nil, fmt.Errorf("%s cannot be scaled to %d replicas", c.Key, c.Count)
-	}
-	*replicas = c.Count
-	sim.scaleDown(object)
-	return []workload.Subject{{Object: object, Stored: true}}, nil
+	return subjects, nil
 }
 
-func (sim *simulation) apply(objects []manifest.Object) (additions []workload.Subject, err error) {
+func (sim *simulation) want(subject workload.Subject) {
+	key := manifest.KeyOf(subject.Object)
+	sim.wanted[key], sim.wantedOrder = subject, append(sim.wantedOrder, key)
+}
+
+// latest returns a copy of an object as the changes so far have left it, or nil.
+func (sim *simulation) latest(key manifest.Key) manifest.Object {
+	if subject, ok := sim.wanted[key]; ok {
+		return subject.Object.DeepCopyObject().(manifest.Object)
+	}
+	return sim.s.Object(key)
+}
+
+func (sim *simulation) scale(key manifest.Key, count int32) error {
+	object := sim.latest(key)
+	if replicasOf(object) == nil || count < 0 {
+		return fmt.Errorf("%s cannot be scaled to %d replicas", key, count)
+	}
+	SetReplicas(object, count)
+	sim.want(workload.Subject{Object: object})
+	return nil
+}
+
+// apply leaves nodes to changeNodes.
+func (sim *simulation) apply(objects []manifest.Object) error {
 	var others []manifest.Record
 	for _, object := range objects {
-		key := manifest.KeyOf(object)
-		switch {
+		switch key := manifest.KeyOf(object); {
+		case key.Kind == manifest.Node:
 		case workload.Is(object):
-			object = workload.Applied(sim.s, object)
-			sim.scaleDown(object)
-			additions = append(additions, workload.Subject{Object: object})
+			sim.want(workload.Subject{Object: object})
 		case workload.Brings(sim.s, object):
 			others = append(others, manifest.Encode(object))
 		default:
 			sim.note("%s exists, and is left as it is", key)
 		}
 	}
-	return additions, sim.write(others)
+	return sim.write(others)
 }
 
 func replicasOf(object manifest.Object) *int32 {
@@ -90,18 +127,28 @@ func (sim *simulation) drop(pods ...*cluster.Pod) {
 	}
 }
 
-// delete removes an object with what it owns. A pod's controller replaces it.
-func (sim *simulation) delete(object manifest.Object) {
-	key := manifest.KeyOf(object)
-	switch o := object.(type) {
-	case *corev1.Pod:
-		pod := sim.s.Pod(key.Path())
-		if pod.Controller == (cluster.Controller{}) || pod.Finished || tied(pod, o) {
-			sim.drop(pod)
-			return
-		}
-		sim.fork.DeletePod(pod.Path)
-		sim.displace(pod, o, false)
+// deletePod lets the pod's controller, if it has one, replace it.
+func (sim *simulation) deletePod(path string) {
+	pod := sim.s.Pod(path)
+	if pod == nil {
+		return
+	}
+	switch object := sim.object(pod); {
+	case tied(pod, object) && !pod.Finished && !pod.Terminating:
+		sim.note("%s belongs to its node, where it is made again", path)
+	case pod.Controller == (cluster.Controller{}) || pod.Finished || pod.Terminating:
+		sim.drop(pod)
+	default:
+		sim.fork.DeletePod(path)
+		sim.displace(pod, object, false)
+	}
+}
+
+// delete removes an object, which is not a pod, with the pods that it owns.
+func (sim *simulation) delete(key manifest.Key) {
+	delete(sim.wanted, key)
+	switch o := sim.s.Object(key).(type) {
+	case nil:
 	case *corev1.Namespace:
 		for _, kind := range manifest.Kinds() {
 			var doomed []manifest.Key
@@ -118,7 +165,10 @@ func (sim *simulation) delete(object manifest.Object) {
 			}
 		}
 	default:
-		sim.drop(workload.Members(sim.s, object)...)
+		sim.drop(workload.Members(sim.s, o)...)
+		if owner := manifest.KeyOf(workload.Owner(sim.s, o)); key.Kind == "ReplicaSet" && owner != key {
+			sim.want(workload.Subject{Object: sim.latest(owner)}) // it makes another
+		}
 	}
 	sim.fork.Delete(key)
 }
@@ -191,5 +241,5 @@ func (sim *simulation) add(subjects []workload.Subject) error {
 		sim.Created = append(sim.Created, d)
 		return true
 	})
-	return cmp.Or(err, sim.settle(false))
+	return cmp.Or(err, sim.settle(nil))
 }
