@@ -69,6 +69,13 @@ func TestCapacityForAMixIsInWholeSets(t *testing.T) {
 	expect(t, "room without a zone, and in one", [2]int{got.Zones[0].Room, got.Zones[1].Room}, [2]int{5, 15})
 }
 
+func TestAZonesRoomIsNotHeldBackBySpreadOverNodes(t *testing.T) {
+	const zone = "topology.kubernetes.io/zone: "
+	s := inventoryOf(t, nodeYAML("n1", zone+"a", ""), nodeYAML("n2", zone+"a", ""), nodeYAML("n3", zone+"b", ""))
+	got := headroomOf(t, s, questionOf(t, controllerYAML("Deployment", "", hardSpread("kubernetes.io/hostname", "")+asking("cpu: 2"))))
+	expect(t, "zones", zoneRooms(got), []string{"b: 4 of 4", "a: 8 of 8"})
+}
+
 func TestCapacityAmongCandidates(t *testing.T) {
 	q := questionOf(t, podYAML("p", requiring(is("zone", "lab-b"))+asking("cpu: 3, memory: 1Gi")))
 	q.Candidates = []string{"n1", "n2", "n9"}

@@ -216,7 +216,17 @@ func TestWhatChangesToWorkloadsDo(t *testing.T) {
 		"apply": {
 			nil, []Change{applying(t, deployment(2, onSSD+asking("cpu: 5")))}, []string{"created web-0 on n2", "created web-1 nowhere", "stranded web-1"}, 2,
 		},
-		"apply what is there": {deployed(onSSD + anyContainer), []Change{applying(t, deployment(1, onSSD+anyContainer))}, nil, 1},
+		"apply what is there":   {deployed(onSSD + anyContainer), []Change{applying(t, deployment(1, onSSD+anyContainer))}, nil, 1},
+		"apply an export":       {nil, []Change{applying(t, deployed(onSSD+anyContainer)...)}, nil, 1},
+		"apply a pod that runs": {[]string{podYAML("p", "nodeName: n3, "+anyContainer)}, []Change{applying(t, podYAML("p", anyContainer))}, nil, 1},
+		"delete it first": {
+			[]string{podYAML("p", "nodeName: n3, "+anyContainer)}, []Change{deletionOf("Pod/default/p"), applying(t, podYAML("p", onSSD+anyContainer))},
+			[]string{"created p on n2", "deleted p"}, 1,
+		},
+		"apply a node with a taint": {
+			web, []Change{applying(t, nodeYAML("n2", "disk: ssd", "taints: [{key: a, effect: NoExecute}]")), scalingOf(set, 1)},
+			[]string{"deleted web-0", "displaced web-1 nowhere", "stranded web-1"}, 1,
+		},
 		"apply, then scale": {
 			nil, []Change{applying(t, deployment(3, onSSD+anyContainer)), scalingOf("Deployment/default/web", 1)}, []string{"created web-0 on n2"}, 1,
 		},

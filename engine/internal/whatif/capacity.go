@@ -50,7 +50,7 @@ type Share struct {
 type Zone struct {
 	Name string
 	// Placed of the replicas are there. Room is how many the zone could take by
-	// itself, were they not spread over zones.
+	// itself, were they not spread.
 	Placed, Room int
 }
 
@@ -210,7 +210,7 @@ func (w World) headroom(ctx context.Context, subjects []workload.Subject, shares
 	}
 	zones := make([]Zone, len(names))
 	err := parallel.Each(len(names), func(i int) error {
-		sets, err := w.fill(ctx, w.Base.Fork(), withoutZoneSpread(subjects), shares, nodes[names[i]], nil)
+		sets, err := w.fill(ctx, w.Base.Fork(), withoutSpread(subjects), shares, nodes[names[i]], nil)
 		zones[i] = Zone{names[i], placed[topology.Named(names[i])], sets * perSet}
 		return err
 	})
@@ -218,15 +218,15 @@ func (w World) headroom(ctx context.Context, subjects []workload.Subject, shares
 	return zones, err
 }
 
-func withoutZoneSpread(subjects []workload.Subject) []workload.Subject {
+// withoutSpread lifts spread by any key, since the empty nodes of other zones
+// would hold back one by hostname too.
+func withoutSpread(subjects []workload.Subject) []workload.Subject {
 	subjects = slices.Clone(subjects)
 	for i := range subjects {
 		subjects[i].Object = subjects[i].Object.DeepCopyObject().(manifest.Object)
 		spec, _ := workload.SpecOf(subjects[i].Object)
 		for j := range spec.TopologySpreadConstraints {
-			if c := &spec.TopologySpreadConstraints[j]; c.TopologyKey == corev1.LabelTopologyZone {
-				c.MaxSkew = 1 << 30
-			}
+			spec.TopologySpreadConstraints[j].MaxSkew = 1 << 30
 		}
 	}
 	return subjects

@@ -10,6 +10,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/schedule"
@@ -80,13 +81,20 @@ func (sim *simulation) scale(key manifest.Key, count int32) error {
 	return nil
 }
 
-// apply leaves nodes to changeNodes.
+// apply leaves nodes to changeNodes. What a controller among the objects already
+// owns is only stored, or its replicas would be counted twice.
 func (sim *simulation) apply(objects []manifest.Object) error {
+	given := map[manifest.Key]bool{}
+	for _, object := range objects {
+		given[manifest.KeyOf(object)] = true
+	}
 	var others []manifest.Record
 	for _, object := range objects {
-		switch key := manifest.KeyOf(object); {
+		key, owner := manifest.KeyOf(object), metav1.GetControllerOfNoCopy(object)
+		owned := owner != nil && given[manifest.Key{Kind: manifest.Kind(owner.Kind), Namespace: key.Namespace, Name: owner.Name}]
+		switch {
 		case key.Kind == manifest.Node:
-		case workload.Is(object):
+		case workload.Is(object) && !owned:
 			sim.want(workload.Subject{Object: object})
 		case workload.Brings(sim.s, object):
 			others = append(others, manifest.Encode(object))
@@ -221,6 +229,11 @@ func sortForDeletion(pods, relatives []*cluster.Pod) {
 func (sim *simulation) add(subjects []workload.Subject) error {
 	var growing []workload.Subject
 	for _, subject := range subjects {
+		key := manifest.KeyOf(subject.Object)
+		if pod := sim.s.Pod(key.Path()); key.Kind == manifest.Pod && pod != nil && pod.Node != "" && !pod.Finished {
+			sim.note("%s is on %s already, and is left as it is: delete it too to make it again", key, pod.Node)
+			continue
+		}
 		if !Rolls(subject.Object) || !workload.Changed(sim.s, subject.Object) {
 			growing = append(growing, subject)
 			continue
