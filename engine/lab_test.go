@@ -11,9 +11,9 @@ import (
 
 // The expected values in this file are what a real control plane did.
 
-func labExport(t *testing.T, more ...string) *Snapshot {
+func labExport(t *testing.T) *Snapshot {
 	t.Helper()
-	return inventoryOf(t, append([]string{fileText(t, "testdata/exports/all.yaml")}, more...)...)
+	return inventoryOf(t, fileText(t, "testdata/exports/all.yaml"))
 }
 
 // fatesByWorkload counts, for each workload's name, the decisions with and without a node.

@@ -247,6 +247,18 @@ func TestWhatChangesToWorkloadsDo(t *testing.T) {
 	expect(t, "unblocked by a rollout", landings(got.Unblocked), []string{"default/p on n2"})
 }
 
+func TestAnOrderedStatefulSetWaitsForAStrandedPod(t *testing.T) {
+	for policy, want := range map[string]bool{"OrderedReady": true, "Parallel": false} {
+		objects := runningAs("StatefulSet", "web", anyContainer, "n1", "n1")
+		objects[0] = controllerYAML("StatefulSet", "replicas: 2, podManagementPolicy: "+policy+", volumeClaimTemplates: [{metadata: {name: data}, "+claimSpec("disks")+"}],", anyContainer)
+		objects = append(objects, classYAML("disks", "disk.example.com", "WaitForFirstConsumer"),
+			"{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data-web-0}, "+claimSpec("missing")+"}")
+		got := consequencesOf(t, lab(t, objects...), onNodes(Drain, "n1"))
+		expect(t, policy, fatesByWorkload(got.Displaced)["web"], [2]int{1, 1})
+		expect(t, policy, strings.Contains(fmt.Sprint(got.Notes), "those after number 0"), want)
+	}
+}
+
 func TestLocalDataIsLeftBehind(t *testing.T) {
 	spec := "volumes: [{name: scratch, emptyDir: {}}, {name: host, hostPath: {path: /x}}, {name: config, configMap: {name: c}}], " + anyContainer
 	got := consequencesOf(t, lab(t, runningSet("web", spec, "n1", "n2", "")...), onNodes(Drain, "n1"), deletionOf("Pod/default/web-2"))

@@ -132,6 +132,7 @@ func (sim *simulation) run(changes []Change, retry bool) error {
 		}
 	}
 	sim.Failures = slices.Concat(earlier, sim.Failures)
+	sim.noteOrderedSets()
 	sim.Stuck = slices.DeleteFunc(sim.Stuck, func(path string) bool { return !sim.departures[path].stuck }) // a later change moved it
 	sim.Budgets, err = sim.judgeBudgets()
 	sim.After = sim.fork.Freeze()

@@ -256,3 +256,25 @@ func (sim *simulation) add(subjects []workload.Subject) error {
 	})
 	return cmp.Or(err, sim.settle(nil))
 }
+
+// noteOrderedSets warns of replacements that were placed though their StatefulSet
+// would still be waiting for an earlier pod.
+func (sim *simulation) noteOrderedSets() {
+	waitsAt := map[manifest.Key]int{}
+	for _, d := range sim.Displaced {
+		if d.Workload.Kind != "StatefulSet" || gotNode(&d) {
+			continue
+		}
+		at := ordinal(sim.departures[d.Pod].Pod)
+		if lowest, seen := waitsAt[d.Workload]; !seen || at < lowest {
+			waitsAt[d.Workload] = at
+		}
+	}
+	for _, d := range sim.Displaced {
+		if at, waits := waitsAt[d.Workload]; waits && gotNode(&d) && ordinal(sim.departures[d.Pod].Pod) > at {
+			if set, ok := sim.s.Object(d.Workload).(*appsv1.StatefulSet); ok && set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement {
+				sim.note("%s makes its pods in order: those after number %d have room, but wait until that has a node", d.Workload, at)
+			}
+		}
+	}
+}
