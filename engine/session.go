@@ -24,6 +24,7 @@ type session struct {
 	base     *cluster.Snapshot
 	subjects []workload.Subject
 	options  schedule.Options
+	warnings []error // about the objects that changes wrote
 }
 
 // round is one asking, on a fork of its own.

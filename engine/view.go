@@ -53,22 +53,17 @@ func (s *Snapshot) After(ctx context.Context, changes []Change, schedulers *Sche
 	if err != nil {
 		return nil, nil, err
 	}
-	w := ss.world()
-	w.Write = func(fork *cluster.Fork, records []manifest.Record) error {
-		applied, err := apply(fork, records)
-		warnings = append(warnings, applied.Warnings...)
-		return err
-	}
-	result, err := w.Run(ctx, changes, false)
+	result, err := ss.world().Run(ctx, changes, false)
 	if err != nil {
 		return nil, nil, err
 	}
-	return &Snapshot{*result.After}, warnings, nil
+	return &Snapshot{*result.After}, ss.warnings, nil
 }
 
 func (ss *session) world() whatif.World {
 	return whatif.World{Base: ss.base, Options: ss.options, Write: func(fork *cluster.Fork, records []manifest.Record) error {
-		_, err := apply(fork, records)
+		applied, err := apply(fork, records)
+		ss.warnings = append(ss.warnings, applied.Warnings...)
 		return err
 	}}
 }

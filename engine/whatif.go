@@ -56,6 +56,9 @@ func (s *Snapshot) WhatIf(ctx context.Context, changes []Change, q Question) (*C
 		return nil, err
 	}
 	c := &Consequences{Result: result}
+	for _, warning := range ss.warnings {
+		c.Notes = append(c.Notes, warning.Error())
+	}
 	c.UsageBefore = whatif.UsageOf(ss.base, whatif.InService(ss.base))
 	c.UsageAfter = whatif.UsageOf(result.After, whatif.InService(result.After))
 	c.Stranded, err = ss.explainFailures(ctx, result.After, result.Failures)

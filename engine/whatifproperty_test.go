@@ -108,6 +108,7 @@ func TestAWhatIfEqualsMakingTheChanges(t *testing.T) {
 		}
 		var want []Decision
 		if successors != nil {
+			slices.SortFunc(successors, func(a, b manifest.Object) int { return strings.Compare(a.GetName(), b.GetName()) })
 			want = placementsOf(t, changed, Question{Objects: successors}).Decisions
 		}
 		got := consequencesOf(t, s, changes...)

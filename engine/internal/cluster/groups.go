@@ -26,6 +26,7 @@ type group struct {
 	shape *Shape
 	pods  int32                  // pending and finished ones too
 	nodes cow.Map[NodeID, int32] // pods on each node
+	ready int32                  // of the pods on nodes
 }
 
 // tagged files values under tags, and within a tag by a key of their own.
@@ -84,6 +85,9 @@ func portTag(port corev1.ContainerPort) string { return strconv.Itoa(int(port.Ho
 
 // Replicas returns the number of pods of a shape, wherever they are.
 func (s *Snapshot) Replicas(shape *Shape) int64 { return int64(s.groups.Get(shape.key).pods) }
+
+// Ready counts the pods of a shape that are on nodes, and not said to be unready.
+func (s *Snapshot) Ready(shape *Shape) int { return int(s.groups.Get(shape.key).ready) }
 
 // Seats yields each slot that has pods of a shape, with their number. The slot's
 // node may not exist.

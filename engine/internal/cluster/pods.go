@@ -136,6 +136,9 @@ func (f *Fork) indexPod(p *Pod, add bool) {
 	default:
 		count(o, &group.nodes, f.seat(p, add), add)
 		count(o, &s.priorities, p.Priority, add)
+		if !p.Unready {
+			group.ready += int32(sign(add))
+		}
 	}
 	f.releaseGroup(group)
 }

@@ -110,6 +110,7 @@ func Stored(object manifest.Object) error {
 		if typed {
 			c.labelSelector(o.Spec.Selector, specPath.Child("selector"))
 		}
+		c.budget(&o.Spec)
 	}
 	c.controller(object)
 	return c.err()

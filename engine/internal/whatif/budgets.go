@@ -1,8 +1,6 @@
 package whatif
 
 import (
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -10,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
-	"github.com/berthproject/berth/engine/manifest"
 )
 
 // Budget is a disruption budget that the changes run into.
@@ -34,9 +31,9 @@ const (
 
 // judgeBudgets counts pods in the inventory, not in a budget's status, which
 // knows nothing of hypothetical changes.
-func (sim *simulation) judgeBudgets() (judged []Budget, err error) {
+func (sim *simulation) judgeBudgets() (judged []Budget) {
 	if sim.s.Count("PodDisruptionBudget") == 0 {
-		return nil, nil
+		return nil
 	}
 	byNamespace := map[string][]*departure{}
 	for _, d := range sim.departures {
@@ -63,41 +60,21 @@ func (sim *simulation) judgeBudgets() (judged []Budget, err error) {
 			if affected[i] == nil {
 				continue
 			}
-			if err := checkBudget(&budget.Spec); err != nil {
-				return nil, fmt.Errorf("%s: %w", manifest.KeyOf(budget), err)
-			}
-			if b := sim.judge(budget, selectors[i], affected[i], overlapping[i]); b.Verdict != 0 {
+			if b := sim.judge(budget, affected[i], overlapping[i]); b.Verdict != 0 {
 				judged = append(judged, b)
 			}
 		}
 	}
-	return judged, nil
+	return judged
 }
 
-func checkBudget(spec *policyv1.PodDisruptionBudgetSpec) error {
-	field, value := "minAvailable", spec.MinAvailable
-	switch {
-	case value != nil && spec.MaxUnavailable != nil:
-		return errors.New("minAvailable and maxUnavailable cannot both be set")
-	case spec.MaxUnavailable != nil:
-		field, value = "maxUnavailable", spec.MaxUnavailable
-	case value == nil:
-		return nil
-	}
-	if n, err := intstr.GetScaledValueFromIntOrPercent(value, 100, true); err != nil || n < 0 || n > 100 && value.Type == intstr.String {
-		return fmt.Errorf("spec.%s is %q, which is not a number of pods or a percentage up to 100%%", field, value)
-	}
-	return nil
-}
-
-func (sim *simulation) judge(budget *policyv1.PodDisruptionBudget, selector cluster.Selector, departures []*departure, overlapping bool) Budget {
-	b := Budget{Name: budget.Namespace + "/" + budget.Name}
+func (sim *simulation) judge(budget guard, departures []*departure, overlapping bool) Budget {
+	b := Budget{Name: budget.Namespace + "/" + budget.Name, Before: budget.healthyBefore()}
 	var scale int
-	_, b.Before = census(sim.Base, budget.Namespace, selector)
-	scale, b.After = census(sim.s, budget.Namespace, selector)
+	scale, b.After = census(sim.s, budget.Namespace, budget.selector)
 	b.Lowest = b.Before
 	for _, path := range sim.Deleted {
-		if pod := sim.Base.Pod(path); pod != nil && countsAsHealthy(pod) && pod.Namespace == budget.Namespace && selector.Matches(pod.Labels) {
+		if pod := sim.Base.Pod(path); pod != nil && countsAsHealthy(pod) && pod.Namespace == budget.Namespace && budget.selector.Matches(pod.Labels) {
 			b.Lowest--
 		}
 	}
@@ -164,11 +141,7 @@ func census(s *cluster.Snapshot, namespace string, selector cluster.Selector) (r
 		if scalable(shape) {
 			replicas += int(s.Replicas(shape))
 		}
-		for n := range s.Seats(shape) {
-			for _, pod := range s.Node(n).Pods {
-				well += oneIf(pod.Shape == shape && countsAsHealthy(pod))
-			}
-		}
+		well += s.Ready(shape)
 	}
 	return replicas, well
 }

@@ -19,8 +19,8 @@ type findings struct {
 // guard is a budget, ready to be judged.
 type guard struct {
 	*policyv1.PodDisruptionBudget
-	selector cluster.Selector
-	census   func() (live, healthy int) // before the changes
+	selector      cluster.Selector
+	healthyBefore func() int
 }
 
 type guards struct{ byNamespace sync.Map }
@@ -32,7 +32,10 @@ func (g *guards) in(sim *simulation, namespace string) (all []guard) {
 	base := sim.Base
 	for budget := range cluster.List[*policyv1.PodDisruptionBudget](sim.s, namespace) {
 		selector := cluster.SelectorOf(budget.Spec.Selector)
-		all = append(all, guard{budget, selector, sync.OnceValues(func() (int, int) { return census(base, namespace, selector) })})
+		all = append(all, guard{budget, selector, sync.OnceValue(func() int {
+			_, healthy := census(base, namespace, selector)
+			return healthy
+		})})
 	}
 	g.byNamespace.Store(namespace, all)
 	return all

@@ -78,7 +78,7 @@ type simulation struct {
 	// pendingDaemons has, once it is needed, the paths of DaemonSets' pending pods by node.
 	pendingDaemons map[string][]string
 
-	successors workload.Successors
+	*findings
 	departures map[string]*departure
 	queue      []workload.Pod // successors that wait for the scheduler
 	daemons    []workload.Pod // likewise, for nodes that are new or changed
@@ -89,7 +89,7 @@ type simulation struct {
 func (w World) begin(ctx context.Context) *simulation {
 	fork := w.Base.Fork()
 	return &simulation{
-		World: w, ctx: ctx, fork: fork, s: fork.View(),
+		World: w, ctx: ctx, fork: fork, s: fork.View(), findings: &findings{},
 		wanted: map[manifest.Key]workload.Subject{}, departures: map[string]*departure{},
 	}
 }
@@ -134,9 +134,8 @@ func (sim *simulation) run(changes []Change, retry bool) error {
 	sim.Failures = slices.Concat(earlier, sim.Failures)
 	sim.noteOrderedSets()
 	sim.Stuck = slices.DeleteFunc(sim.Stuck, func(path string) bool { return !sim.departures[path].stuck }) // a later change moved it
-	sim.Budgets, err = sim.judgeBudgets()
-	sim.After = sim.fork.Freeze()
-	return err
+	sim.Budgets, sim.After = sim.judgeBudgets(), sim.fork.Freeze()
+	return nil
 }
 
 func (sim *simulation) waits(path string) bool {

@@ -95,7 +95,7 @@ func (sim *simulation) apply(objects []manifest.Object) error {
 		switch {
 		case key.Kind == manifest.Node:
 		case workload.Is(object) && !owned:
-			sim.want(workload.Subject{Object: object})
+			sim.want(workload.Subject{Object: workload.Applied(sim.s, object)})
 		case workload.Brings(sim.s, object):
 			others = append(others, manifest.Encode(object))
 		default:

@@ -1120,7 +1120,7 @@ type ZoneHeadroom struct {
 	Zone string `protobuf:"bytes,1,opt,name=zone,proto3" json:"zone,omitempty"`
 	// How many of the replicas go there.
 	Placed int32 `protobuf:"varint,2,opt,name=placed,proto3" json:"placed,omitempty"`
-	// How many it could take by itself, were they not spread over zones.
+	// How many it could take by itself, were they not spread.
 	Room          int32 `protobuf:"varint,3,opt,name=room,proto3" json:"room,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
