@@ -1,6 +1,7 @@
 package provision
 
 import (
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -19,17 +20,26 @@ type class struct {
 	count   int
 
 	fits    []bool // by template
-	perNode int    // the most on one node
+	perNode int    // the most on one node, with its kin
+	kin     string // empty if there is no such limit
 }
 
-// match finds the templates that each class could use, by adding one node of each
-// and filtering. At first it sets spread and pod affinity aside, since the nodes
-// still to come will change what those allow. Later they show what is missing.
-func (p *planner) match(t *trial, first bool) (classes []*class) {
+// outlook is how match takes spread and pod affinity.
+type outlook int
+
+const (
+	whole  outlook = iota // they are set aside, since nodes to come will change what they allow
+	evenly                // likewise, but a class is divided among its domains
+	asItIs                // they show which domain lacks a node, if any would do
+)
+
+// match finds the templates that each class that is left could use, by adding one
+// node of each and filtering.
+func (p *planner) match(t *trial, how outlook) (classes []*class) {
 	fork := t.after.Fork()
 	names := make([]string, len(p.templates))
 	for i, template := range p.templates {
-		names[i], _ = template.Add(fork)
+		names[i] = template.AddNode(fork)
 	}
 	s := fork.View()
 	probes, ids := s.NewSet(), make([]cluster.NodeID, len(names))
@@ -45,72 +55,89 @@ func (p *planner) match(t *trial, first bool) (classes []*class) {
 		c.fits = make([]bool, len(ids))
 		for i, n := range ids {
 			c.fits[i] = feasible.Has(n)
+			p.useful[i] = p.useful[i] || c.fits[i]
 		}
 		return !feasible.Empty()
 	}
-	aloof := map[*rules.Profile]*rules.Profile{}
+	aloof, dealt := map[*rules.Profile]*rules.Profile{}, map[string]int{}
 	for _, left := range t.left {
 		c := new(*left)
 		if aloof[c.profile] == nil {
 			aloof[c.profile] = c.profile.Without(rules.PodTopologySpread, rules.InterPodAffinity)
 		}
-		switch c.perNode = perNode(s, c); {
-		case !first && filter(c, c.profile):
+		switch c.perNode, c.kin = perNode(s, c); {
+		case p.ctx.Err() != nil:
+			return nil
+		case how == asItIs && filter(c, c.profile), how == whole && filter(c, aloof[c.profile]):
 			classes = append(classes, c)
-		case filter(c, aloof[c.profile]):
-			classes = append(classes, p.spreadOut(s, c)...)
+		case how != whole && filter(c, aloof[c.profile]):
+			classes = append(classes, p.spreadOut(s, c, dealt)...)
 		}
 	}
 	return classes
 }
 
-// perNode estimates how many of a class one new node could hold, room aside.
-func perNode(s *cluster.Snapshot, c *class) int {
-	most := math.MaxInt32
-	if len(c.shape.Ports) > 0 || slices.ContainsFunc(c.shape.Terms, func(t *cluster.Term) bool { return t.Required && t.Anti && t.Selects(s, c.shape) }) {
-		most = 1
+// perNode estimates how many of a class one new node could hold, room aside, and
+// names the pods that count towards that. Replicas that are pending, or of a
+// StatefulSet, are each a class of their own.
+func perNode(s *cluster.Snapshot, c *class) (most int, kin string) {
+	if len(c.shape.Ports) > 0 {
+		return 1, fmt.Sprint(c.shape.Ports[0].HostPort, c.shape.Ports[0].Protocol)
+	}
+	for _, t := range c.shape.Terms {
+		if t.Required && t.Anti && t.Selects(s, c.shape) {
+			return 1, c.kinBy(t.Selector)
+		}
 	}
 	for _, spread := range c.pod.Spec.TopologySpreadConstraints {
 		if spread.TopologyKey == corev1.LabelHostname && spread.WhenUnsatisfiable == corev1.DoNotSchedule {
-			most = min(most, int(spread.MaxSkew))
+			return int(spread.MaxSkew), c.kinBy(cluster.SelectorOf(spread.LabelSelector))
 		}
 	}
-	return most
+	return math.MaxInt32, ""
 }
 
-// spreadOut divides a class evenly among the zones, or other domains, that it
-// must spread over.
-func (p *planner) spreadOut(s *cluster.Snapshot, c *class) (parts []*class) {
-	key := ""
+func (c *class) kinBy(selector cluster.Selector) string {
+	return c.shape.Namespace + "/" + selector.String()
+}
+
+// spreadOut deals a class out among the zones, or other domains, that it must
+// spread over. dealt has how many of each kin have gone before.
+func (p *planner) spreadOut(s *cluster.Snapshot, c *class, dealt map[string]int) (parts []*class) {
+	key, kin, oneEach := "", "", false
 	for _, spread := range c.pod.Spec.TopologySpreadConstraints {
 		if spread.WhenUnsatisfiable == corev1.DoNotSchedule && spread.TopologyKey != corev1.LabelHostname {
-			key = spread.TopologyKey
+			key, kin = spread.TopologyKey, c.kinBy(cluster.SelectorOf(spread.LabelSelector))
 		}
 	}
 	for _, t := range c.shape.Terms {
 		if t.Required && t.Anti && t.TopologyKey != corev1.LabelHostname && t.Selects(s, c.shape) {
-			key = t.TopologyKey
+			key, kin, oneEach = t.TopologyKey, c.kinBy(t.Selector), true
 		}
 	}
-	if key == "" {
-		return []*class{c}
-	}
 	byValue := map[string]*class{}
-	for i, t := range p.templates {
-		value, labelled := t.Node.Labels[key]
+	for i := 0; key != "" && i < len(p.templates); i++ {
+		value, labelled := p.templates[i].Node.Labels[key]
 		if !labelled || !c.fits[i] {
 			continue
 		}
 		if byValue[value] == nil {
 			byValue[value] = new(*c)
-			byValue[value].fits = make([]bool, len(c.fits))
+			byValue[value].count, byValue[value].fits = 0, make([]bool, len(c.fits))
 		}
 		byValue[value].fits[i] = true
 	}
-	for i, value := range slices.Sorted(maps.Keys(byValue)) {
-		part := byValue[value]
-		part.count = (c.count + len(byValue) - 1 - i) / len(byValue)
-		parts = append(parts, part)
+	if len(byValue) == 0 {
+		return []*class{c}
+	}
+	for _, value := range slices.Sorted(maps.Keys(byValue)) {
+		parts = append(parts, byValue[value])
+	}
+	for range c.count {
+		if !oneEach || dealt[kin] < len(parts) {
+			parts[dealt[kin]%len(parts)].count++
+		}
+		dealt[kin]++
 	}
 	return parts
 }

@@ -79,10 +79,8 @@ func emptiestFirst(s *cluster.Snapshot, among whatif.Selection) (names []string,
 			return nil, err
 		}
 	} else {
-		for n := range s.AllNodes().All() {
-			if _, controlPlane := s.Node(n).Labels["node-role.kubernetes.io/control-plane"]; !controlPlane {
-				names = append(names, s.Node(n).Name)
-			}
+		for n := range workers(s).All() {
+			names = append(names, s.Node(n).Name)
 		}
 	}
 	fullness := map[string]float64{}
@@ -96,10 +94,10 @@ func emptiestFirst(s *cluster.Snapshot, among whatif.Selection) (names []string,
 	return names, nil
 }
 
-// retire drains and removes nodes, and says what speaks against it, if anything.
+// retire drains nodes, and says what speaks against it, if anything. They stay
+// listed, as they do until a real drain ends, and so still count for spread.
 func retire(ctx context.Context, w whatif.World, names ...string) (result *whatif.Result, why string, err error) {
-	nodes := whatif.Selection{Names: names}
-	result, err = w.Run(ctx, []whatif.Change{{Action: whatif.Drain, Nodes: nodes}, {Action: whatif.Remove, Nodes: nodes}}, false)
+	result, err = w.Run(ctx, []whatif.Change{{Action: whatif.Drain, Nodes: whatif.Selection{Names: names}}}, false)
 	switch {
 	case err != nil:
 	case len(result.Lost) > 0:

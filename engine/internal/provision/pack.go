@@ -10,7 +10,7 @@ import (
 
 // item is a class as the packing sees it.
 type item struct {
-	*class
+	class
 	size []int64 // by dimension
 	// worth is what one pod costs at best: its share of the node that suits it most.
 	worth float64
@@ -29,14 +29,19 @@ type packing struct {
 	items    []*item // the worthiest first
 	smallest []int64
 	left     []int64
-	taken    []int // by item, in the last fill
+	taken    []int          // by item, in the last fill
+	kin      map[string]int // likewise, by kin
 }
 
 // pack returns counts with enough more nodes for the classes, each time choosing
-// the template that holds the most worth for its price.
-func (p *planner) pack(classes []*class, counts []int) []int {
+// the template that holds the most worth for its price. It packs loosely if any
+// classes have been crowded out of a tight packing.
+func (p *planner) pack(classes []*class, counts []int, crowded []*class) []int {
 	counts = slices.Clone(counts)
 	k, bins := p.newPacking(classes)
+	if len(crowded) > 0 {
+		p.loosen(k, bins, crowded)
+	}
 	total := 0
 	for _, count := range counts {
 		total += count
@@ -45,7 +50,7 @@ func (p *planner) pack(classes []*class, counts []int) []int {
 	for _, b := range bins {
 		refresh(b)
 	}
-	for total < MaxNodes {
+	for total < MaxNodes && p.ctx.Err() == nil {
 		// Only the leaders are worth looking at again.
 		const leaders = 6
 		bins = slices.DeleteFunc(bins, func(b *bin) bool { return b.yield == 0 || counts[b.index] >= p.templates[b.index].most })
@@ -86,21 +91,13 @@ func (p *planner) newPacking(classes []*class) (k *packing, bins []*bin) {
 		}
 		bins = append(bins, b)
 	}
-	k = &packing{smallest: slices.Repeat([]int64{math.MaxInt64}, len(dimensions)), left: make([]int64, len(dimensions))}
+	k = &packing{kin: map[string]int{}, smallest: slices.Repeat([]int64{math.MaxInt64}, len(dimensions)), left: make([]int64, len(dimensions))}
 	for _, c := range classes {
-		it := &item{class: c, size: []int64{1}, worth: math.Inf(1)}
+		it := &item{class: *c, size: []int64{1}}
 		for _, name := range dimensions[1:] {
 			it.size = append(it.size, c.shape.Requests.Of(name))
 		}
-		for i, b := range bins {
-			if !c.fits[i] {
-				continue
-			}
-			if n := it.fitting(b.room); n > 0 {
-				it.worth = min(it.worth, max(p.templates[i].price, 1e-9)/float64(n))
-			}
-		}
-		if c.count == 0 || math.IsInf(it.worth, 1) {
+		if it.worth = p.worthOf(it, bins); c.count == 0 || math.IsInf(it.worth, 1) {
 			continue
 		}
 		for d, size := range it.size {
@@ -110,6 +107,50 @@ func (p *planner) newPacking(classes []*class) (k *packing, bins []*bin) {
 	}
 	slices.SortStableFunc(k.items, func(a, b *item) int { return cmp.Compare(b.worth, a.worth) })
 	return k, bins
+}
+
+func (p *planner) worthOf(it *item, bins []*bin) float64 {
+	worth := math.Inf(1)
+	for i, b := range bins {
+		if !it.fits[i] {
+			continue
+		}
+		if n := it.fitting(b.room); n > 0 {
+			worth = min(worth, max(p.templates[i].price, 1e-9)/float64(n))
+		}
+	}
+	return worth
+}
+
+// loosen allows for a scheduler that fills all nodes evenly, with pods as they come.
+// A pod that comes late needs every node to be one that it can use, where that costs
+// little more, and to have room to spare, which large nodes afford best.
+func (p *planner) loosen(k *packing, bins []*bin, crowded []*class) {
+	const premium, heeded = 1.3, 4
+	slices.SortStableFunc(crowded, func(a, b *class) int { return b.count - a.count })
+	for _, it := range k.items {
+		for _, c := range crowded[:min(len(crowded), heeded)] {
+			shared := *it
+			shared.fits = make([]bool, len(bins))
+			for i := range bins {
+				shared.fits[i] = it.fits[i] && c.fits[i]
+			}
+			if p.worthOf(&shared, bins) <= premium*it.worth {
+				it.fits = shared.fits
+			}
+		}
+	}
+	for _, b := range bins {
+		for d, room := range b.room {
+			smallest, largest := room, int64(0)
+			for _, it := range k.items {
+				if size := it.size[d]; it.fits[b.index] && size > 0 && size <= room {
+					smallest, largest = min(smallest, size), max(largest, size)
+				}
+			}
+			b.room[d] = max(room-max(largest-smallest, 0), largest)
+		}
+	}
 }
 
 // fitting returns how many would fit in some room, were there no end to them.
@@ -132,10 +173,15 @@ func (it *item) fitting(room []int64) int {
 func (k *packing) fill(b *bin) (worth float64) {
 	copy(k.left, b.room)
 	k.taken = k.taken[:0]
+	clear(k.kin)
 	for _, it := range k.items {
 		n := 0
 		if it.fits[b.index] {
 			n = min(it.fitting(k.left), it.count)
+		}
+		if n > 0 && it.kin != "" {
+			n = max(min(n, it.perNode-k.kin[it.kin]), 0)
+			k.kin[it.kin] += n
 		}
 		if k.taken = append(k.taken, n); n == 0 {
 			continue

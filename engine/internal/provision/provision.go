@@ -4,6 +4,7 @@
 package provision
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,23 +58,17 @@ type planner struct {
 	options   schedule.Options
 	pods      []workload.Pod
 	templates []*template
-	work      int
-}
 
-// trial is what the scheduler does with some nodes added.
-type trial struct {
-	counts    []int // by template
-	added     []string
-	decisions []schedule.Decision
-	failures  []whatif.Failure
-	left      []*class // the failures that a node might help
-	after     *cluster.Snapshot
+	daemons map[string][]cluster.Pod // as they were decided, by new node
+	useful  []bool                   // by template: whether it could help any pod
+	work    int
+	limits  []string
 }
 
 // Provision returns the cheapest nodes found with which the most pods are placed.
 // No pod preempts. Without templates it chooses among the inventory's own kinds.
 func Provision(ctx context.Context, w whatif.World, pods []workload.Pod, nodes []*corev1.Node) (*Plan, error) {
-	p := &planner{ctx: ctx, base: w.Base, options: w.Options, pods: pods}
+	p := &planner{ctx: ctx, base: w.Base, options: w.Options, pods: pods, daemons: map[string][]cluster.Pod{}}
 	p.options.NoPreemption = true
 	plan := &Plan{}
 	if err := p.readTemplates(nodes, plan); err != nil {
@@ -83,14 +78,21 @@ func Provision(ctx context.Context, w whatif.World, pods []workload.Pod, nodes [
 	if err != nil {
 		return nil, err
 	}
-	best, useful, err := p.grow(first, plan)
-	if err == nil && best != first {
-		best, err = p.trim(best, useful, first, plan)
+	best, err := p.grow(first)
+	if err == nil {
+		best, err = p.makeWay(best)
 	}
-	if err != nil {
+	if err == nil && best != first {
+		best, err = p.trim(best, first)
+	}
+	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
 	}
+	if len(best.left) > 0 && len(best.added) >= MaxNodes {
+		p.limit("a plan adds at most %d nodes", MaxNodes)
+	}
 
+	plan.Limits = p.limits
 	plan.Cost, plan.Decisions, plan.Failures, plan.After = p.cost(best.counts), best.decisions, best.failures, best.after
 	for i, t := range p.templates {
 		if best.counts[i] > 0 {
@@ -126,6 +128,7 @@ func (p *planner) readTemplates(nodes []*corev1.Node, plan *Plan) error {
 			priced++
 		}
 	}
+	p.useful = make([]bool, len(nodes))
 	if priced > 0 && priced < len(nodes) {
 		plan.Notes = append(plan.Notes, fmt.Sprintf("%d of %d templates have no %s, and are priced by their size", len(nodes)-priced, len(nodes), priceAnnotation))
 	}
@@ -139,77 +142,8 @@ func (p *planner) cost(counts []int) (cost float64) {
 	return cost
 }
 
-// try adds nodes, lets their daemons get there first, and schedules the pods.
-func (p *planner) try(counts []int) (*trial, error) {
-	t, fork := &trial{counts: counts}, p.base.Fork()
-	var daemons []workload.Pod
-	for i, count := range counts {
-		p.templates[i].Restart()
-		for range count {
-			name, more := p.templates[i].Add(fork)
-			t.added, daemons = append(t.added, name), append(daemons, more...)
-		}
+func (p *planner) limit(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(p.limits, text) {
+		p.limits = append(p.limits, text)
 	}
-	schedule.Order(fork.View(), daemons)
-	p.work += len(t.added) + len(daemons) + len(p.pods)
-
-	batch := schedule.NewBatch(fork, p.options)
-	defer batch.Close()
-	classes := map[*corev1.Pod]*class{}
-	for i, pod := range slices.Concat(daemons, p.pods) {
-		if err := p.ctx.Err(); err != nil {
-			return nil, err
-		}
-		attempt := batch.Decide(&pod)
-		if batch.Commit(attempt); i < len(daemons) {
-			continue
-		}
-		if t.decisions = append(t.decisions, attempt.Decision); attempt.Outcome != schedule.Placed {
-			t.failures = append(t.failures, whatif.Failure{Decision: attempt.Decision, Object: pod.Object()})
-		}
-		if attempt.Outcome == schedule.Unschedulable {
-			if classes[attempt.Admitted()] == nil {
-				classes[attempt.Admitted()] = &class{pod: attempt.Admitted(), shape: attempt.Shape(), profile: attempt.Profile()}
-				t.left = append(t.left, classes[attempt.Admitted()])
-			}
-			classes[attempt.Admitted()].count++
-		}
-	}
-	t.after = fork.Freeze()
-	return t, nil
-}
-
-// grow adds nodes for the pods that are left, until that stops helping. It also
-// says which templates could take any of them.
-func (p *planner) grow(last *trial, plan *Plan) (best *trial, useful []bool, err error) {
-	const patience = 3 // spread may need nodes in each of several zones before any helps
-	best, useful = last, make([]bool, len(p.templates))
-	for round, fruitless := 0, 0; len(last.left) > 0 && fruitless < patience; round++ {
-		if round == maxRounds {
-			plan.Limits = append(plan.Limits, fmt.Sprintf("adding nodes stopped after %d rounds", maxRounds))
-			break
-		}
-		classes := p.match(last, round == 0)
-		for _, c := range classes {
-			for i, fits := range c.fits {
-				useful[i] = useful[i] || fits
-			}
-			// The scheduler spreads early pods over the new nodes too, so a large
-			// batch needs more than the last of its pods take, and trials are dear.
-			if round > 0 && len(p.pods) > maxWork/100 {
-				c.count *= 1 + round
-			}
-		}
-		counts := p.pack(classes, last.counts)
-		if slices.Equal(counts, last.counts) {
-			break
-		}
-		if last, err = p.try(counts); err != nil {
-			return nil, nil, err
-		}
-		if fruitless++; len(last.failures) < len(best.failures) {
-			best, fruitless = last, 0
-		}
-	}
-	return best, useful, nil
 }

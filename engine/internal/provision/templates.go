@@ -21,6 +21,9 @@ const (
 	maxCountAnnotation = "berth/max-count"
 )
 
+// maxPrice keeps the sum of any plan finite.
+const maxPrice = 1e15
+
 // template is a kind of node that can be added.
 type template struct {
 	*workload.Mint
@@ -31,6 +34,9 @@ type template struct {
 }
 
 func newTemplate(s *cluster.Snapshot, node *corev1.Node) (t *template, err error) {
+	if len(node.Status.Allocatable) == 0 {
+		return nil, fmt.Errorf("Node/%s has no status.allocatable, and so no room for any pod", node.Name)
+	}
 	t = &template{Mint: workload.NewMint(s, node), most: MaxNodes, room: map[corev1.ResourceName]int64{}}
 	if t.price, t.priced, err = priceOf(node); err != nil {
 		return nil, err
@@ -60,7 +66,7 @@ func newTemplate(s *cluster.Snapshot, node *corev1.Node) (t *template, err error
 // stands in: 1 for a CPU, for 8 GiB, and for an eighth of a device.
 func priceOf(node *corev1.Node) (price float64, stated bool, err error) {
 	if text, ok := node.Annotations[priceAnnotation]; ok {
-		if price, err = strconv.ParseFloat(text, 64); err != nil || price < 0 || math.IsInf(price, 0) || math.IsNaN(price) {
+		if price, err = strconv.ParseFloat(text, 64); err != nil || price < 0 || price > maxPrice || math.IsNaN(price) {
 			return 0, false, fmt.Errorf("Node/%s: annotation %s is %q, not a number such as 0.34", node.Name, priceAnnotation, text)
 		}
 		return price, true, nil
@@ -80,9 +86,13 @@ func priceOf(node *corev1.Node) (price float64, stated bool, err error) {
 
 // shapesOf returns the first node, by name, of each kind in the inventory. Nodes
 // are of a kind if they differ only in a label that is unique to each, or in
-// size by less than about a percent.
+// size by less than about a percent. The control plane counts only if there is
+// nothing else.
 func shapesOf(s *cluster.Snapshot) (shapes []*corev1.Node) {
-	all := s.AllNodes()
+	all := workers(s)
+	if all.Empty() {
+		all = s.AllNodes()
+	}
 	nodes := slices.SortedFunc(all.All(), func(a, b cluster.NodeID) int { return strings.Compare(s.Node(a).Name, s.Node(b).Name) })
 	personal := map[string]bool{corev1.LabelHostname: true}
 	seen := map[string]bool{}
@@ -114,5 +124,13 @@ func shapesOf(s *cluster.Snapshot) (shapes []*corev1.Node) {
 			shapes = append(shapes, cluster.Get[*corev1.Node](s, "", node.Name))
 		}
 	}
-	return shapes
+	// A node has no size until its kubelet reports.
+	return slices.DeleteFunc(shapes, func(node *corev1.Node) bool { return len(node.Status.Allocatable) == 0 })
+}
+
+// workers returns the nodes that are not of the control plane.
+func workers(s *cluster.Snapshot) cluster.NodeSet {
+	nodes := s.AllNodes()
+	s.Topology("node-role.kubernetes.io/control-plane").Nodes.RemoveFrom(nodes)
+	return nodes
 }

@@ -10,7 +10,7 @@ import (
 
 // trim looks for a cheaper set that places as many pods, trying the largest saving
 // first, and starting over whenever one works.
-func (p *planner) trim(best *trial, useful []bool, first *trial, plan *Plan) (*trial, error) {
+func (p *planner) trim(best, first *trial) (*trial, error) {
 	var demand map[corev1.ResourceName]int64
 	if len(best.failures) == len(first.failures)-podsIn(first.left) { // all must be placed
 		demand = demandOf(first.left)
@@ -18,13 +18,13 @@ func (p *planner) trim(best *trial, useful []bool, first *trial, plan *Plan) (*t
 	tried := map[string]bool{}
 	for improved := true; improved; {
 		improved = false
-		for _, counts := range p.cheaper(best.counts, useful, demand) {
+		for _, counts := range p.cheaper(best.counts, demand) {
 			key := fmt.Sprint(counts)
 			if tried[key] {
 				continue
 			}
-			if tried[key] = true; p.work >= maxWork {
-				plan.Limits = append(plan.Limits, fmt.Sprintf("the search for a cheaper plan stopped at its bound of %d placements", maxWork))
+			if tried[key] = true; p.work+len(p.pods) > maxWork {
+				p.limit("the search for a cheaper plan stopped at its bound of %d placements", maxWork)
 				return best, nil
 			}
 			t, err := p.try(counts)
@@ -67,13 +67,13 @@ type swap struct {
 
 // cheaper returns the sets near counts that cost less and are large enough in
 // total, cheapest first: some nodes fewer, with up to two others in their place.
-func (p *planner) cheaper(counts []int, useful []bool, demand map[corev1.ResourceName]int64) (sets [][]int) {
+func (p *planner) cheaper(counts []int, demand map[corev1.ResourceName]int64) (sets [][]int) {
 	var used, usable []int
 	for i, count := range counts {
 		if count > 0 {
 			used = append(used, i)
 		}
-		if useful[i] {
+		if p.useful[i] {
 			usable = append(usable, i)
 		}
 	}

@@ -45,8 +45,12 @@ func NewMint(s *cluster.Snapshot, template *corev1.Node) *Mint {
 	if _, stated := node.Status.Allocatable[corev1.ResourcePods]; !stated && node.Status.Allocatable != nil {
 		node.Status.Allocatable[corev1.ResourcePods] = resource.MustParse("110") // the kubelet's default
 	}
+	n, exists := s.NodeNamed(template.Name)
+	if _, stated := node.Labels[corev1.LabelOSStable]; !stated && !exists {
+		node.Labels[corev1.LabelOSStable] = "linux" // every kubelet sets it, and most DaemonSets select it
+	}
 	m := &Mint{Node: node, Daemons: daemonsFor(s, node), csi: cluster.Get[*storagev1.CSINode](s, "", template.Name)}
-	if n, exists := s.NodeNamed(template.Name); exists {
+	if exists {
 		for _, pod := range s.Node(n).Pods {
 			owner := manifest.Key{Kind: "DaemonSet", Namespace: pod.Namespace, Name: pod.Controller.Name}
 			if pod.Controller.Kind == "DaemonSet" && !pod.Terminating && s.Record(owner).Data == nil {
@@ -61,6 +65,15 @@ func NewMint(s *cluster.Snapshot, template *corev1.Node) *Mint {
 // Add puts one more node in a fork, as TEMPLATE-new-0 and so on, and returns its
 // name and the daemons to schedule.
 func (m *Mint) Add(fork *cluster.Fork) (name string, daemons []Pod) {
+	name = m.AddNode(fork)
+	return name, m.DaemonsOn(name)
+}
+
+// DaemonsOn returns the daemons to schedule on a node that AddNode made.
+func (m *Mint) DaemonsOn(node string) []Pod { return pin(m.Daemons, node) }
+
+// AddNode is Add without the daemons.
+func (m *Mint) AddNode(fork *cluster.Fork) (name string) {
 	for name == "" || fork.View().Record(manifest.Key{Kind: manifest.Node, Name: name}).Data != nil {
 		name = m.Node.Name + "-new-" + strconv.Itoa(m.next)
 		m.next++
@@ -72,7 +85,7 @@ func (m *Mint) Add(fork *cluster.Fork) (name string, daemons []Pod) {
 	if m.csi != nil {
 		fork.PutObject(&storagev1.CSINode{ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: m.csi.Annotations}, Spec: m.csi.Spec})
 	}
-	return name, pin(m.Daemons, name)
+	return name
 }
 
 // Restart makes Add number from zero again, for another fork.

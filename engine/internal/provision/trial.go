@@ -1,0 +1,96 @@
+package provision
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/whatif"
+	"github.com/berthproject/berth/engine/internal/workload"
+)
+
+// trial is what the scheduler does with some nodes added.
+type trial struct {
+	counts    []int // by template
+	added     []string
+	decisions []schedule.Decision
+	failures  []whatif.Failure
+	left      []*class // the failures that a node might help
+	after     *cluster.Snapshot
+}
+
+// try adds nodes, lets their daemons get there first, and schedules the pods.
+func (p *planner) try(counts []int) (*trial, error) {
+	t, fork := &trial{counts: counts, decisions: make([]schedule.Decision, 0, len(p.pods))}, p.base.Fork()
+	if err := p.addNodes(t, fork); err != nil {
+		return nil, err
+	}
+	p.work += len(t.added) + len(p.pods)
+
+	batch := schedule.NewBatch(fork, p.options)
+	defer batch.Close()
+	classes := map[*corev1.Pod]*class{}
+	for _, pod := range p.pods {
+		if err := p.ctx.Err(); err != nil {
+			return nil, err
+		}
+		attempt := batch.Decide(&pod)
+		batch.Commit(attempt)
+		if t.decisions = append(t.decisions, attempt.Decision); attempt.Outcome != schedule.Placed {
+			t.failures = append(t.failures, whatif.Failure{Decision: attempt.Decision, Object: pod.Object()})
+		}
+		if attempt.Outcome == schedule.Unschedulable {
+			if classes[attempt.Admitted()] == nil {
+				classes[attempt.Admitted()] = &class{pod: attempt.Admitted(), shape: attempt.Shape(), profile: attempt.Profile()}
+				t.left = append(t.left, classes[attempt.Admitted()])
+			}
+			classes[attempt.Admitted()].count++
+		}
+	}
+	t.after = fork.Freeze()
+	return t, nil
+}
+
+// addNodes puts a trial's nodes and their daemons in a fork. Each daemon is a pod
+// of its own to admit and compile, so a node keeps them from one trial to the next.
+func (p *planner) addNodes(t *trial, fork *cluster.Fork) error {
+	var daemons []workload.Pod
+	var fresh []string
+	for i, count := range t.counts {
+		p.templates[i].Restart()
+		for range count {
+			name := p.templates[i].AddNode(fork)
+			t.added = append(t.added, name)
+			known, ok := p.daemons[name]
+			for _, pod := range known {
+				fork.PutPod(pod)
+			}
+			if !ok {
+				fresh, daemons = append(fresh, name), append(daemons, p.templates[i].DaemonsOn(name)...)
+			}
+		}
+	}
+	s := fork.View()
+	schedule.Order(s, daemons)
+	batch := schedule.NewBatch(fork, p.options)
+	defer batch.Close()
+	for i := range daemons {
+		if err := p.ctx.Err(); err != nil {
+			return err
+		}
+		batch.Commit(batch.Decide(&daemons[i]))
+	}
+	for _, name := range fresh {
+		n, _ := s.NodeNamed(name)
+		pods := s.Node(n).Pods
+		if slices.ContainsFunc(pods, func(pod *cluster.Pod) bool { return len(pod.Claims) > 0 }) {
+			continue // their volumes would have to be kept too
+		}
+		for _, pod := range pods {
+			p.daemons[name] = append(p.daemons[name], *pod)
+		}
+	}
+	return nil
+}
