@@ -1,0 +1,152 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/berthproject/berth/engine/manifest"
+)
+
+func removalOf(t *testing.T, s *Snapshot, among Selection) *Removal {
+	t.Helper()
+	removal, err := s.Consolidate(t.Context(), among, Question{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return removal
+}
+
+// replicaOn returns a pod of the ReplicaSet app.
+func replicaOn(node, app string, number int, spec string) string {
+	return appYAML(app, ownedPodYAML(fmt.Sprint("web-", number), "ReplicaSet/web", "", "nodeName: "+node+", "+spec))
+}
+
+func budgetOver(app, limit string) string {
+	return appYAML(app, "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web}, spec: {"+limit+", selector: {matchLabels: {app: web}}}}")
+}
+
+func TestWhatKeepsANode(t *testing.T) {
+	small := asking("cpu: 1")
+	for name, c := range map[string]struct {
+		objects []string
+		why     string
+	}{
+		"an empty node goes":   {},
+		"a replica moves":      {objects: []string{replicaOn("n1", "web", 0, small)}},
+		"a daemon stays put":   {objects: []string{ownedPodYAML("agent", "DaemonSet/agent", "", "nodeName: n1, "+asking("cpu: 8"))}},
+		"a budget with a pod":  {objects: []string{replicaOn("n1", "web", 0, small), budgetOver("web", "maxUnavailable: 1")}},
+		"a budget without one": {[]string{replicaOn("n1", "web", 0, small), budgetOver("web", "minAvailable: 1")}, "disruption budget default/web"},
+		"a bare pod":           {[]string{podYAML("bare", "nodeName: n1, "+small)}, "default/bare has no controller"},
+		"a selector":           {[]string{replicaOn("n1", "web", 0, "nodeSelector: {disk: nvme}, "+small)}, "default/web-0 would be stranded"},
+		"a drained zone still counts for spread": {[]string{
+			replicaOn("n1", "web", 0, evenlyOver("zone")+small), replicaOn("n2", "web", 1, evenlyOver("zone")+small),
+		}, "topology spread"},
+		"no preemption": {[]string{
+			"{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: high}, value: 9}",
+			replicaOn("n1", "web", 0, "priorityClassName: high, "+small), replicaOn("n2", "low", 0, asking("cpu: 8")), replicaOn("n3", "low", 1, asking("cpu: 8")),
+		}, "Insufficient cpu"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			removal := removalOf(t, lab(t, c.objects...), Selection{Names: []string{"n1"}})
+			if c.why == "" {
+				expect(t, "removed", removal.Remove, []string{"n1"})
+				expect(t, "the saving on 8 CPUs and 8Gi", removal.Saving, 9)
+				return
+			}
+			expect(t, "removed", removal.Remove, nil)
+			expectIn(t, fmt.Sprint(removal.Kept), c.why)
+		})
+	}
+}
+
+func TestConsolidateLeavesTheControlPlaneAndRoomForAll(t *testing.T) {
+	texts := []string{nodeYAML("cp", "node-role.kubernetes.io/control-plane: ''", "taints: [{key: cp, effect: NoSchedule}]")}
+	for i := range 6 {
+		texts = append(texts, nodeYAML(fmt.Sprint("n", i), "", ""), replicaOn(fmt.Sprint("n", i), "web", i, asking("cpu: 2")))
+	}
+	removal := removalOf(t, inventoryOf(t, texts...), Selection{})
+	expect(t, "removed and kept", []int{len(removal.Remove), len(removal.Kept)}, []int{4, 2})
+	expect(t, "the control plane goes", slices.Contains(removal.Remove, "cp"), false)
+}
+
+func TestConsolidateStopsWithItsContext(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := lab(t).Consolidate(ctx, Selection{}, Question{}); !errors.Is(err, context.Canceled) {
+		t.Errorf("the error is %v", err)
+	}
+}
+
+// Each pod is checked on the node that it is promised, in a cluster built without
+// a what-if: the removed nodes cordoned, and their pods gone.
+func TestConsolidatedNodesCanBeDrainedTogether(t *testing.T) {
+	removed, moved := 0, 0
+	for seed := range uint64(40) {
+		r := rand.New(rand.NewPCG(seed, 2))
+		nodeText := func(i int, spec string) string {
+			return nodeYAML(fmt.Sprint("n", i), fmt.Sprintf("zone: z%d, disk: d%d", i%3, i%2), spec)
+		}
+		type replica struct{ path, node, text string }
+		var replicas []replica
+		var before, after, pinned []string
+		const nodes = 8
+		for a := range 5 {
+			app, limit := fmt.Sprint("app", a), []string{"maxUnavailable: 0", "maxUnavailable: 1", "minAvailable: 0", "maxUnavailable: 50%"}[r.IntN(4)]
+			spec := []string{"", "nodeSelector: {disk: d0}, ", evenlyOver("zone"), apartBy("kubernetes.io/hostname")}[r.IntN(4)] +
+				asking(fmt.Sprintf("cpu: %dm", 400*(1+r.IntN(4))))
+			before = append(before, budgetOver(app, limit))
+			for i, n := range r.Perm(nodes)[:1+r.IntN(5)] {
+				node := fmt.Sprint("n", n)
+				replicas = append(replicas, replica{fmt.Sprintf("default/%s-%d", app, i), node, replicaOn(node, app, i, spec)})
+				if before = append(before, replicas[len(replicas)-1].text); limit == "maxUnavailable: 0" {
+					pinned = append(pinned, node)
+				}
+			}
+		}
+		for i := range nodes {
+			before = append(before, nodeText(i, ""))
+		}
+		removal := removalOf(t, inventoryOf(t, before...), Selection{})
+		expect(t, "nodes accounted for", len(removal.Remove)+len(removal.Kept), nodes)
+
+		for i := range nodes {
+			goes := slices.Contains(removal.Remove, fmt.Sprint("n", i))
+			after = append(after, nodeText(i, fmt.Sprint("unschedulable: ", goes)))
+			if goes && slices.Contains(pinned, fmt.Sprint("n", i)) {
+				t.Errorf("seed %d: n%d goes, though a budget allows none of its pods to be evicted", seed, i)
+			}
+		}
+		leaving := map[string]replica{}
+		for _, pod := range replicas {
+			if slices.Contains(removal.Remove, pod.node) {
+				leaving[pod.path] = pod
+			} else {
+				after = append(after, pod.text)
+			}
+		}
+		expect(t, "displaced pods", len(removal.Displaced), len(leaving))
+		s := inventoryOf(t, after...)
+		for _, d := range removal.Displaced {
+			pod := leaving[d.Pod]
+			q := questionOf(t, strings.Replace(pod.text, "nodeName: "+pod.node+", ", "", 1))
+			q.Candidates = []string{d.Node}
+			if got := placementsOf(t, s, q).Decisions[0]; got.Node != d.Node || got.Outcome != Placed {
+				t.Fatalf("seed %d: %s is promised %q: %s", seed, d.Pod, d.Node, got.Message)
+			}
+			bound := inventoryOf(t, strings.Replace(pod.text, "nodeName: "+pod.node, "nodeName: "+d.Node, 1))
+			var err error
+			if s, _, err = s.Apply(slices.Collect(bound.List("", "", manifest.Key{}))); err != nil {
+				t.Fatal(err)
+			}
+		}
+		removed, moved = removed+len(removal.Remove), moved+len(leaving)
+	}
+	if removed < 60 || moved < 60 {
+		t.Errorf("%d nodes went and %d pods moved: the test needs more", removed, moved)
+	}
+}
