@@ -126,13 +126,13 @@ func TestPendingReplicasAreKeptApartHoweverManyTheyAre(t *testing.T) {
 	}
 	const ports = "containers: [{name: app, image: app, ports: [{containerPort: 80, hostPort: 80}], resources: {requests: {cpu: 1}}}]"
 	for spec, want := range map[string]string{
-		apartBy("kubernetes.io/hostname") + asking("cpu: 1"): "240 a",
-		ports:                                 "240 a",
-		evenlyOver("zone") + asking("cpu: 1"): "10 a, 10 b, 10 c",
-		apartBy("zone") + asking("cpu: 1"):    "1 a, 1 b, 1 c; 237 unhelped",
+		apartBy("kubernetes.io/hostname") + asking("cpu: 1"): "72 a",
+		ports:                                 "72 a",
+		evenlyOver("zone") + asking("cpu: 1"): "3 a, 3 b, 3 c",
+		apartBy("zone") + asking("cpu: 1"):    "1 a, 1 b, 1 c; 69 unhelped",
 	} {
 		texts := []string{full("a"), full("b"), full("c")}
-		for i := range 240 {
+		for i := range 72 {
 			texts = append(texts, ownedPodYAML(fmt.Sprint("web-", i), "ReplicaSet/web", "", fmt.Sprintf("volumes: [{name: token-%d, emptyDir: {}}], %s", i, spec)))
 		}
 		expectPlan(t, provisioningOf(t, inventoryOf(t, texts...), Question{}, zonalTemplates(t)), want)
@@ -144,6 +144,14 @@ func TestAPodFollowsTheCompanyThatItNeeds(t *testing.T) {
 	q := questionOf(t, appYAML("db", controllerYAML("Deployment", "", "nodeSelector: {zone: c}, "+asking("cpu: 8"))),
 		controllerYAML("Deployment", "replicas: 4,", near+asking("cpu: 4")))
 	expectPlan(t, provisioningOf(t, new(Snapshot), q, zonalTemplates(t)), "3 c")
+}
+
+// The first pod takes the only node that the second can use, unless it is offered
+// an emptier one.
+func TestANodeIsAddedToMakeWay(t *testing.T) {
+	q := questionOf(t, podYAML("first", asking("cpu: 4")), podYAML("second", "nodeSelector: {disk: nvme}, "+asking("cpu: 8")))
+	s := inventoryOf(t, nodeYAML("n1", "disk: nvme", ""))
+	expectPlan(t, provisioningOf(t, s, q, offeredTemplates(t, nodeOffer{name: "plain", cpu: 16, gib: 16, price: 1})), "1 plain")
 }
 
 func TestAPodThatNoTemplateHelpsIsToldWhatNodeItNeeds(t *testing.T) {

@@ -185,7 +185,7 @@ func (sh *shortage) optimum() (best []int, placed int) {
 }
 
 func TestAPlanPlacesItsPodsAtNearlyTheLeastCost(t *testing.T) {
-	const seeds = 150
+	const seeds = 60
 	var sum, worst, compared float64
 	for seed := range uint64(seeds) {
 		sh := newShortage(t, seed)

@@ -71,7 +71,7 @@ func (p *planner) match(t *trial, how outlook) (classes []*class) {
 		case how == asItIs && filter(c, c.profile), how == whole && filter(c, aloof[c.profile]):
 			classes = append(classes, c)
 		case how != whole && filter(c, aloof[c.profile]):
-			classes = append(classes, p.spreadOut(s, c, dealt)...)
+			classes = append(classes, p.deal(c, spreadingOf(s, c), dealt)...)
 		}
 	}
 	return classes
@@ -101,23 +101,47 @@ func (c *class) kinBy(selector cluster.Selector) string {
 	return c.shape.Namespace + "/" + selector.String()
 }
 
-// spreadOut deals a class out among the zones, or other domains, that it must
-// spread over. dealt has how many of each kin have gone before.
-func (p *planner) spreadOut(s *cluster.Snapshot, c *class, dealt map[string]int) (parts []*class) {
-	key, kin, oneEach := "", "", false
+// spreading is how pods are shared among zones, or other domains larger than a node.
+type spreading struct {
+	key     string // empty if they need not be
+	kin     string
+	oneEach bool
+}
+
+func spreadingOf(s *cluster.Snapshot, c *class) (how spreading) {
 	for _, spread := range c.pod.Spec.TopologySpreadConstraints {
 		if spread.WhenUnsatisfiable == corev1.DoNotSchedule && spread.TopologyKey != corev1.LabelHostname {
-			key, kin = spread.TopologyKey, c.kinBy(cluster.SelectorOf(spread.LabelSelector))
+			how = spreading{spread.TopologyKey, c.kinBy(cluster.SelectorOf(spread.LabelSelector)), false}
 		}
 	}
 	for _, t := range c.shape.Terms {
 		if t.Required && t.Anti && t.TopologyKey != corev1.LabelHostname && t.Selects(s, c.shape) {
-			key, kin, oneEach = t.TopologyKey, c.kinBy(t.Selector), true
+			how = spreading{t.TopologyKey, c.kinBy(t.Selector), true}
 		}
 	}
+	return how
+}
+
+// level deals every class out among the domains that a crowded one spreads over.
+// Other pods fill all nodes evenly, so the domain with the least room runs out first.
+func (p *planner) level(classes, crowded []*class) (parts []*class) {
+	for _, c := range crowded {
+		if how := spreadingOf(p.base, c); how.key != "" && !how.oneEach {
+			dealt := map[string]int{}
+			for _, c := range classes {
+				parts = append(parts, p.deal(c, how, dealt)...)
+			}
+			return parts
+		}
+	}
+	return classes
+}
+
+// deal divides a class among domains. dealt has how many of each kin went before.
+func (p *planner) deal(c *class, how spreading, dealt map[string]int) (parts []*class) {
 	byValue := map[string]*class{}
-	for i := 0; key != "" && i < len(p.templates); i++ {
-		value, labelled := p.templates[i].Node.Labels[key]
+	for i := 0; how.key != "" && i < len(p.templates); i++ {
+		value, labelled := p.templates[i].Node.Labels[how.key]
 		if !labelled || !c.fits[i] {
 			continue
 		}
@@ -134,10 +158,10 @@ func (p *planner) spreadOut(s *cluster.Snapshot, c *class, dealt map[string]int)
 		parts = append(parts, byValue[value])
 	}
 	for range c.count {
-		if !oneEach || dealt[kin] < len(parts) {
-			parts[dealt[kin]%len(parts)].count++
+		if !how.oneEach || dealt[how.kin] < len(parts) {
+			parts[dealt[how.kin]%len(parts)].count++
 		}
-		dealt[kin]++
+		dealt[how.kin]++
 	}
-	return parts
+	return slices.DeleteFunc(parts, func(part *class) bool { return part.count == 0 })
 }

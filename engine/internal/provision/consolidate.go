@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/parallel"
 	"github.com/berthproject/berth/engine/internal/schedule"
 	"github.com/berthproject/berth/engine/internal/whatif"
 )
@@ -33,17 +34,9 @@ func Consolidate(ctx context.Context, w whatif.World, among whatif.Selection) (*
 	if err != nil {
 		return nil, err
 	}
-	r, remaining := &Removal{}, w
-	for _, name := range candidates {
-		result, why, err := retire(ctx, remaining, name)
-		if err != nil {
-			return nil, err
-		}
-		if why != "" {
-			r.Kept = append(r.Kept, Kept{name, why})
-			continue
-		}
-		r.Remove, remaining.Base = append(r.Remove, name), result.After
+	r, err := oneByOne(ctx, w, candidates)
+	if err != nil {
+		return nil, err
 	}
 
 	// Pods that move once land elsewhere than pods that move node by node, so the
@@ -69,6 +62,33 @@ func Consolidate(ctx context.Context, w whatif.World, among whatif.Selection) (*
 			return nil, err
 		}
 		r.Saving += price
+	}
+	return r, nil
+}
+
+// oneByOne drains each node that can go after those before it. Nodes that must stay
+// change nothing, so a run of them is tried side by side.
+func oneByOne(ctx context.Context, w whatif.World, names []string) (*Removal, error) {
+	const longest = 64
+	r := &Removal{}
+	for run := 1; len(names) > 0; {
+		results, whys := make([]*whatif.Result, min(run, len(names))), make([]string, run)
+		err := parallel.Each(len(results), func(i int) (err error) {
+			results[i], whys[i], err = retire(ctx, w, names[i])
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		run = min(2*run, longest)
+		for i, result := range results {
+			name := names[0]
+			if names = names[1:]; whys[i] == "" {
+				r.Remove, w.Base, run = append(r.Remove, name), result.After, 1
+				break
+			}
+			r.Kept = append(r.Kept, Kept{name, whys[i]})
+		}
 	}
 	return r, nil
 }

@@ -20,8 +20,9 @@ type line struct {
 func (p *planner) grow(first *trial) (*trial, error) {
 	const patience = 3 // spread may need nodes in each of several zones before any helps
 	best, all := first, p.match(first, evenly)
+	hopeless := podsIn(first.left) - podsIn(all)
 	start := func(crowded []*class) *line {
-		return &line{next: p.pack(all, first.counts, crowded), last: first, fewest: len(first.failures)}
+		return &line{next: p.pack(p.level(all, crowded), first.counts, crowded), last: first, fewest: len(first.failures)}
 	}
 	for lines := []*line{start(nil)}; len(lines) > 0; {
 		slices.SortStableFunc(lines, func(a, b *line) int { return cmp.Compare(p.cost(a.next), p.cost(b.next)) })
@@ -37,7 +38,7 @@ func (p *planner) grow(first *trial) (*trial, error) {
 		if err != nil {
 			return nil, err
 		}
-		if len(t.left) == 0 {
+		if podsIn(t.left) <= hopeless {
 			return p.ease(l.last, t)
 		}
 		if l.last == first && best == first && len(lines) == 1 && len(t.failures) < len(first.failures) {

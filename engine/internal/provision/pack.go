@@ -26,7 +26,7 @@ type bin struct {
 }
 
 type packing struct {
-	items    []*item // the worthiest first
+	items    []*item // in the order to pack them
 	smallest []int64
 	left     []int64
 	taken    []int          // by item, in the last fill
@@ -105,7 +105,8 @@ func (p *planner) newPacking(classes []*class) (k *packing, bins []*bin) {
 		}
 		k.items = append(k.items, it)
 	}
-	slices.SortStableFunc(k.items, func(a, b *item) int { return cmp.Compare(b.worth, a.worth) })
+	// Pods that keep apart go first: any that are left over need a node each.
+	slices.SortStableFunc(k.items, func(a, b *item) int { return cmp.Or(cmp.Compare(a.perNode, b.perNode), cmp.Compare(b.worth, a.worth)) })
 	return k, bins
 }
 
@@ -153,14 +154,15 @@ func (p *planner) loosen(k *packing, bins []*bin, crowded []*class) {
 	}
 }
 
-// fitting returns how many would fit in some room, were there no end to them.
+// fitting returns how many would fit in some room, were there no end to them
+// and no rule to keep them apart.
 func (it *item) fitting(room []int64) int {
 	for d, size := range it.size {
 		if size > room[d] {
 			return 0
 		}
 	}
-	n := int64(it.perNode)
+	n := int64(math.MaxInt32)
 	for d, size := range it.size {
 		if size > 0 {
 			n = min(n, room[d]/size)

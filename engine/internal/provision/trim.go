@@ -16,15 +16,14 @@ func (p *planner) trim(best, first *trial) (*trial, error) {
 		demand = demandOf(first.left)
 	}
 	tried := map[string]bool{}
-	for improved := true; improved; {
+	for improved := true; improved && !p.spent(); {
 		improved = false
 		for _, counts := range p.cheaper(best.counts, demand) {
 			key := fmt.Sprint(counts)
 			if tried[key] {
 				continue
 			}
-			if tried[key] = true; p.work+len(p.pods) > maxWork {
-				p.limit("the search for a cheaper plan stopped at its bound of %d placements", maxWork)
+			if tried[key] = true; p.spent() {
 				return best, nil
 			}
 			t, err := p.try(counts)
@@ -38,6 +37,15 @@ func (p *planner) trim(best, first *trial) (*trial, error) {
 		}
 	}
 	return best, nil
+}
+
+// spent reports, and notes, that another trial would pass the bound.
+func (p *planner) spent() bool {
+	if p.work+len(p.pods) <= maxWork {
+		return false
+	}
+	p.limit("the search for a cheaper plan stopped at its bound of %d placements", maxWork)
+	return true
 }
 
 func podsIn(classes []*class) (pods int) {
