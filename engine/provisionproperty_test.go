@@ -185,9 +185,12 @@ func (sh *shortage) optimum() (best []int, placed int) {
 }
 
 func TestAPlanPlacesItsPodsAtNearlyTheLeastCost(t *testing.T) {
-	const seeds = 60
+	seeds := []uint64{60, 85, 116, 130, 236, 381, 383} // packing alone leaves pods out of these
+	for seed := range uint64(50) {
+		seeds = append(seeds, seed)
+	}
 	var sum, worst, compared float64
-	for seed := range uint64(seeds) {
+	for _, seed := range seeds {
 		sh := newShortage(t, seed)
 		plan := provisioningOf(t, sh.s, sh.question(), offeredTemplates(t, sh.offers...))
 		counts := make([]int, len(sh.offers))
@@ -216,7 +219,7 @@ func TestAPlanPlacesItsPodsAtNearlyTheLeastCost(t *testing.T) {
 		}
 	}
 	t.Logf("over %g plans, cost is %.3f times the optimum on average and %.3f at worst", compared, sum/compared, worst)
-	if compared < seeds/2 || sum/compared > 1.1 {
+	if int(compared) < len(seeds)/2 || sum/compared > 1.1 {
 		t.Error("want most seeds to need nodes, and a mean of at most 1.1")
 	}
 }

@@ -91,27 +91,33 @@ func (p *planner) ease(few, enough *trial) (*trial, error) {
 	return enough, nil
 }
 
-// makeWay tries nodes that the pods which are left cannot use. They may draw off
-// earlier pods from the only nodes that those can.
+// makeWay tries what packing does not see. Nodes that the pods which are left cannot
+// use may draw earlier pods off those that they can; and a small node can hold a
+// spread back, so that one template by itself does better than a mix.
 func (p *planner) makeWay(best *trial) (*trial, error) {
 	for i, template := range p.templates {
 		placed := len(p.pods) - len(best.failures)
-		more := min(placed, template.most-best.counts[i], MaxNodes-len(best.added))
-		if len(best.left) == 0 || more <= 0 {
-			continue
-		}
-		if p.work+len(best.added)+more+len(p.pods) > maxWork/2 {
-			p.limit("not every template was tried as a way to draw other pods off the nodes that the unplaced ones need")
-			break
-		}
-		counts := slices.Clone(best.counts)
-		counts[i] += more
-		t, err := p.try(counts)
-		if err != nil {
-			return nil, err
-		}
-		if len(t.failures) < len(best.failures) {
-			best, p.useful[i] = t, true
+		one, many, alone := slices.Clone(best.counts), slices.Clone(best.counts), make([]int, len(best.counts))
+		one[i], many[i], alone[i] = one[i]+1, many[i]+placed, len(p.pods)
+		for _, counts := range [][]int{one, many, alone} {
+			if len(best.left) == 0 || placed == 0 {
+				return best, nil
+			}
+			if counts[i] = min(counts[i], template.most); slices.Equal(counts, best.counts) {
+				continue
+			}
+			// This also keeps the nodes within MaxNodes.
+			if p.work+len(best.added)+2*len(p.pods) > min(maxWork/2, MaxNodes) {
+				p.limit("not every template was tried as a way to make room for the pods that are left")
+				return best, nil
+			}
+			t, err := p.try(counts)
+			if err != nil {
+				return nil, err
+			}
+			if len(t.failures) < len(best.failures) {
+				best, p.useful[i] = t, true
+			}
 		}
 	}
 	return best, nil
