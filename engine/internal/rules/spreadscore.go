@@ -2,6 +2,7 @@ package rules
 
 import (
 	"math"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -43,7 +44,7 @@ func scoreSpread(p *Plan) *scorer {
 			shared = soft[i]
 		}
 	}
-	scoredNodes, unusual := p.newSet(), p.newSet()
+	scoredNodes, usual, unusual, room := p.newSet(), p.newSet(), p.newSet(), p.newSet()
 	return &scorer{
 		raw: func(feasible cluster.NodeSet, out *values) bool {
 			copy(scoredNodes, feasible)
@@ -66,18 +67,13 @@ func scoreSpread(p *Plan) *scorer {
 				return int64(math.Round(crowding)) - out.base
 			}
 			unusual.Intersect(scoredNodes)
+			copy(usual, scoredNodes)
+			usual.Subtract(unusual)
+			if shared != nil {
+				shared.scoreDomains(usual, room, offset, out)
+			}
 			for n := range unusual.All() {
 				out.add(n, offset(n))
-			}
-			if shared == nil {
-				return true
-			}
-			for _, entry := range shared.counted { // the other nodes of a domain are all alike
-				for w, lanes := range shared.topology.Members(entry.domain).Words() {
-					if lanes &= scoredNodes[w] &^ unusual[w]; lanes != 0 {
-						out.addLanes(w, lanes, offset(cluster.NodeID(w*cow.ChunkSize+lowest(lanes))))
-					}
-				}
 			}
 			return true
 		},
@@ -87,6 +83,31 @@ func scoreSpread(p *Plan) *scorer {
 			}
 			return maxScore * (highest + lowest - raw) / highest
 		},
+	}
+}
+
+// scoreDomains scores nodes that differ only in this constraint's domain, a word at
+// a time. If none is in an empty domain, the first becomes the base, which leaves
+// few exceptions when the pods are spread evenly. room is overwritten.
+func (s *softSpread) scoreDomains(nodes, room cluster.NodeSet, offset func(cluster.NodeID) int64, out *values) {
+	clear(room)
+	s.cover(room)
+	if room.Intersect(nodes); slices.Equal(room, nodes) {
+		for n := range nodes.All() {
+			out.base += offset(n)
+			break
+		}
+	}
+	for _, entry := range s.counted {
+		known, value := false, int64(0)
+		for w, lanes := range s.topology.Members(entry.domain).Words() {
+			if lanes &= nodes[w]; lanes != 0 && !known {
+				known, value = true, offset(cluster.NodeID(w*cow.ChunkSize+lowest(lanes)))
+			}
+			if value != 0 {
+				out.addLanes(w, lanes, value)
+			}
+		}
 	}
 }
 

@@ -18,9 +18,10 @@ const hashLabel = appsv1.DefaultDeploymentUniqueLabelKey
 func (c *controller) deployment(d *appsv1.Deployment) ([]Pod, error) {
 	// A ReplicaSet's name is its Deployment's and a hash, so pods can be traced
 	// even in an inventory that has no ReplicaSets.
+	selector := cluster.SelectorOf(d.Spec.Selector)
 	m := c.members(func(pod *cluster.Shape) bool {
 		return pod.Controller.Kind == "ReplicaSet" &&
-			(pod.Controller.Name == d.Name+"-"+pod.Labels[hashLabel] || c.controls(pod.Controller.Name))
+			(pod.Controller.Name == d.Name+"-"+pod.Labels[hashLabel] || selector.Matches(pod.Labels) && c.controls(pod.Controller.Name))
 	})
 	hash, changed := c.templateHash(d, m)
 
