@@ -61,13 +61,13 @@ func apply(fork *cluster.Fork, records []manifest.Record) (applied Applied, err 
 	for _, records := range [][]manifest.Record{policies, subjects} {
 		err := prepare(fork.View(), records, true, func(p *prepared) {
 			applied.Warnings = append(applied.Warnings, p.warnings...)
-			switch before := fork.View().Record(p.Key).Data; {
-			case bytes.Equal(before, p.Data):
+			switch before := fork.View().Record(p.Key); {
+			case bytes.Equal(before.Data, p.Data) && (p.Data == nil || before.Origin == p.Origin):
 				applied.Unchanged++
 				return
 			case p.Data == nil:
 				applied.Deleted++
-			case before == nil:
+			case before.Data == nil:
 				applied.Created++
 			default:
 				applied.Updated++
@@ -159,11 +159,11 @@ func prepareOne(s *cluster.Snapshot, record manifest.Record, admitting bool) (p 
 		for _, problem := range admit.Assume(s, pod) {
 			p.warnings = append(p.warnings, fmt.Errorf("%s is kept, though the API server would refuse it: %w", record.Key, problem))
 		}
-		record = manifest.Encode(pod)
+		record.Data = manifest.Encode(pod).Data
 	}
 	if claim, ok := object.(*corev1.PersistentVolumeClaim); ok && admitting && claim.CreationTimestamp.IsZero() {
 		admit.DefaultClaim(s, claim)
-		record = manifest.Encode(claim)
+		record.Data = manifest.Encode(claim).Data
 	}
 	p.Entry = s.Prepare(object, record)
 	return p, nil

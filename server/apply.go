@@ -38,7 +38,7 @@ func (h *handlers) apply(ctx context.Context, in *input, records []manifest.Reco
 		return nil, refuse(codes.InvalidArgument, "the actor has %d bytes, and the limit is %d", len(actor), maxActorBytes)
 	}
 	var applied engine.Applied
-	revision, err := h.inventory.write(ctx, actor, func(latest state) (next *engine.Snapshot, _ []manifest.Record, err error) {
+	revision, err := h.inventory.write(ctx, by(actor), func(latest state) (next *engine.Snapshot, _ []manifest.Record, err error) {
 		if expected != nil && *expected != uint64(latest.revision) {
 			return nil, nil, refuse(codes.Aborted, "the inventory is at revision %d, not %d", latest.revision, *expected)
 		}

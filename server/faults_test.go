@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"iter"
 	"log/slog"
 	"net"
 	"net/http"
@@ -27,10 +28,10 @@ type faultyLog struct {
 	fail func() error
 }
 
-func (faultyLog) Load(func([]store.Change) error) (store.Revision, error) { return 2, nil }
-func (l faultyLog) Undo(_, _ store.Revision) ([]store.Change, error)      { return nil, l.fail() }
-func (l faultyLog) Read(store.Revision, string) (store.Commit, bool, error) {
-	return store.Commit{}, false, l.fail()
+func (faultyLog) Load(func([]store.Object) error) (store.Revision, error) { return 2, nil }
+
+func (l faultyLog) Read(_, _ store.Revision) iter.Seq2[store.Commit, error] {
+	return func(yield func(store.Commit, error) bool) { yield(store.Commit{}, l.fail()) }
 }
 
 func TestAFaultIsLoggedAndNotShown(t *testing.T) {

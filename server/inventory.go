@@ -38,7 +38,7 @@ type published struct {
 
 func openInventory(log store.Log) (*inventory, error) {
 	snapshot := new(engine.Snapshot)
-	revision, err := log.Load(func(objects []store.Change) (err error) {
+	revision, err := log.Load(func(objects []store.Object) (err error) {
 		snapshot, err = snapshot.Restore(toRecords(objects))
 		return err
 	})
@@ -67,7 +67,7 @@ func (inv *inventory) at(revision uint64) (state, error) {
 	if wanted > latest.revision {
 		return state{}, notYet(wanted, latest.revision)
 	}
-	undo, err := inv.log.Undo(latest.revision, wanted)
+	undo, err := store.Undo(inv.log, latest.revision, wanted)
 	if err != nil {
 		return state{}, err
 	}
@@ -79,18 +79,15 @@ func notYet(wanted, latest store.Revision) error {
 	return refuse(codes.OutOfRange, "revision %d does not exist yet: the latest is %d", wanted, latest)
 }
 
-func toRecords(changes []store.Change) []manifest.Record {
-	records := make([]manifest.Record, len(changes))
-	for i, change := range changes {
-		records[i] = manifest.Record{Key: manifest.ParseKey(change.Key), Data: change.Value}
-	}
-	return records
+func toRecord(object *store.Object) manifest.Record {
+	return manifest.Record{Key: manifest.ParseKey(object.Key), Data: object.Data, Origin: manifest.Origin(object.Origin)}
 }
 
-func toChanges(records []manifest.Record) []store.Change {
-	changes := make([]store.Change, len(records))
-	for i, record := range records {
-		changes[i] = store.Change{Key: record.Key.String(), Value: record.Data}
-	}
-	return changes
+func toRecords(objects []store.Object) []manifest.Record { return each(objects, toRecord) }
+
+func toChanges(records []manifest.Record, by author) []store.Change {
+	return each(records, func(r *manifest.Record) store.Change {
+		version := store.Version{Data: r.Data, Origin: byte(r.Origin)}
+		return store.Change{Object: store.Object{Key: r.Key.String(), Version: version}, Actor: by(r.Key)}
+	})
 }

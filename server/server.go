@@ -42,7 +42,7 @@ func Open(config Config) (_ *Server, err error) {
 	}
 	log := store.Discard
 	if config.DataDir != "" {
-		if log, err = store.Open(config.DataDir); err != nil {
+		if log, err = store.Open(config.DataDir, store.Retention{}); err != nil {
 			return nil, err
 		}
 	}

@@ -10,6 +10,9 @@ import (
 	"github.com/berthproject/berth/store"
 )
 
+// maxEvents is the most that one message of a watch carries.
+const maxEvents = 1000
+
 // watch reads revisions from the store, as fast as its caller takes them. The
 // writer keeps no queue for it, so a slow watcher costs others nothing.
 func (h *handlers) watch(ctx context.Context, request *berthv1.WatchRequest, send func(*berthv1.WatchResponse) error) error {
@@ -19,10 +22,11 @@ func (h *handlers) watch(ctx context.Context, request *berthv1.WatchRequest, sen
 		if sent > latest.revision {
 			return notYet(sent, latest.revision)
 		}
-		for ; sent < latest.revision; sent++ {
-			if err := h.sendRevision(sent+1, send); err != nil {
+		if sent < latest.revision {
+			if err := h.sendRevisions(sent+1, latest.revision, send); err != nil {
 				return err
 			}
+			sent = latest.revision
 		}
 		select {
 		case <-latest.superseded:
@@ -34,36 +38,50 @@ func (h *handlers) watch(ctx context.Context, request *berthv1.WatchRequest, sen
 	}
 }
 
-func (h *handlers) sendRevision(revision store.Revision, send func(*berthv1.WatchResponse) error) error {
-	for after := ""; ; {
+func (h *handlers) sendRevisions(from, to store.Revision, send func(*berthv1.WatchResponse) error) error {
+	response, size := &berthv1.WatchResponse{}, 0
+	flush := func(commit store.Commit, partial bool) error {
 		select {
 		case <-h.stopping:
 			return errStopping
 		default:
 		}
-		commit, more, err := h.inventory.log.Read(revision, after)
+		full := response
+		full.Revision, full.Time, full.Partial = uint64(commit.Revision), timestamppb.New(commit.Time), partial
+		response, size = &berthv1.WatchResponse{}, 0
+		return send(full)
+	}
+	for commit, err := range h.inventory.log.Read(from, to) {
 		if err != nil {
 			return err
 		}
-		response := &berthv1.WatchResponse{Revision: uint64(revision), Time: timestamppb.New(commit.Time), Partial: more}
-		size := 0
-		for _, record := range toRecords(commit.Changes) {
-			event := &berthv1.Event{Type: berthv1.EventType_EVENT_TYPE_PUT, Actor: commit.Actor}
-			if record.Data == nil {
-				event.Type = berthv1.EventType_EVENT_TYPE_DELETE
-			}
-			if event.Object, err = objectMessage(record); err != nil {
+		for _, change := range commit.Changes {
+			event, err := eventMessage(change)
+			if err != nil {
 				return err
 			}
-			// The store bounds a page by what it keeps, and JSON is several times that.
-			if size += proto.Size(event); size > maxPageBytes && len(response.Events) > 0 {
-				response.Partial = true
-				break
+			bytes := proto.Size(event)
+			if len(response.Events) == maxEvents || size > 0 && size+bytes > maxPageBytes {
+				if err := flush(commit, true); err != nil {
+					return err
+				}
 			}
-			response.Events, after = append(response.Events, event), record.Key.String()
+			response.Events, size = append(response.Events, event), size+bytes
 		}
-		if err := send(response); err != nil || !response.Partial {
-			return err
+		if !commit.Partial {
+			if err := flush(commit, false); err != nil {
+				return err
+			}
 		}
 	}
+	return nil
+}
+
+func eventMessage(change store.Change) (event *berthv1.Event, err error) {
+	event = &berthv1.Event{Type: berthv1.EventType_EVENT_TYPE_PUT, Actor: change.Actor}
+	if change.Data == nil {
+		event.Type = berthv1.EventType_EVENT_TYPE_DELETE
+	}
+	event.Object, err = objectMessage(toRecord(&change.Object))
+	return event, err
 }

@@ -14,9 +14,14 @@ import (
 // effect than its results, so it is safe to run again.
 type edit func(state) (*engine.Snapshot, []manifest.Record, error)
 
+// An author names the actor behind each object that an edit changes.
+type author func(manifest.Key) string
+
+func by(actor string) author { return func(manifest.Key) string { return actor } }
+
 type write struct {
-	actor string
-	edit  edit
+	author author
+	edit   edit
 
 	done     chan struct{} // closed once the results below are set
 	revision store.Revision
@@ -28,11 +33,11 @@ const maxGroup = 256
 
 // write commits an edit, and returns the revision that it made or found. If ctx
 // ends first, the edit may or may not be committed.
-func (inv *inventory) write(ctx context.Context, actor string, e edit) (store.Revision, error) {
+func (inv *inventory) write(ctx context.Context, a author, e edit) (store.Revision, error) {
 	if err := ctx.Err(); err != nil {
 		return 0, err
 	}
-	w := &write{actor: actor, edit: e, done: make(chan struct{})}
+	w := &write{author: a, edit: e, done: make(chan struct{})}
 	select {
 	case inv.writes <- w:
 	case <-inv.closing:
@@ -97,9 +102,7 @@ func (inv *inventory) commit(group []*write) {
 		})
 		if err == nil && len(records) > 0 {
 			next = state{next.revision + 1, snapshot}
-			commits = append(commits, store.Commit{
-				Revision: next.revision, Time: time.Now(), Actor: w.actor, Origin: store.FromAPI, Changes: toChanges(records),
-			})
+			commits = append(commits, store.Commit{Revision: next.revision, Time: time.Now(), Changes: toChanges(records, w.author)})
 		}
 		w.revision, w.err = next.revision, err
 	}

@@ -81,7 +81,7 @@ type receipt struct {
 func (d *slowDisk) begin(ctx context.Context, e edit) *receipt {
 	r := new(receipt)
 	go func() {
-		r.revision, r.err = d.inv.write(ctx, "", e)
+		r.revision, r.err = d.inv.write(ctx, by(""), e)
 		r.acknowledged = true
 	}()
 	synctest.Wait()

@@ -1,41 +1,43 @@
 package store
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
+	"hash/crc32"
+	"time"
 )
 
-// The file has five buckets. Revisions are 8 bytes, big-endian, so they sort.
+// The file has three buckets. Numbers in keys are big-endian, so they sort.
 //
-//	meta       "format", "revision"  a number
-//	objects    key                   version: revision written, origin, value
-//	revisions  revision              time in Unix nanoseconds, origin, actor
-//	changed    revision, key         nothing: the keys that the revision changed
-//	replaced   key, 0, revision      the version that the revision replaced or deleted
+//	meta     "format", "checkpoint", "logged"  a number
+//	log      revision, part                    time, whether a part follows, changes
+//	objects  key                               version
 //
-// Start-up reads objects alone. A value is stored once: it moves from objects to
-// replaced, and a creation writes nothing there.
+// A change is a key, an actor, the new version and the previous one. A version is
+// an origin and data. Each value in log and objects ends with its CRC-32C.
+//
+// A commit is appended to log alone. objects follows later, and is whole up to the
+// revision called checkpoint; backlog.go says why. logged is the size of log's values.
 var (
-	metaBucket      = []byte("meta")
-	objectsBucket   = []byte("objects")
-	revisionsBucket = []byte("revisions")
-	changedBucket   = []byte("changed")
-	replacedBucket  = []byte("replaced")
-	buckets         = [][]byte{metaBucket, objectsBucket, revisionsBucket, changedBucket, replacedBucket}
+	metaBucket    = []byte("meta")
+	logBucket     = []byte("log")
+	objectsBucket = []byte("objects")
+	buckets       = [][]byte{metaBucket, logBucket, objectsBucket}
 
-	formatKey   = []byte("format")
-	revisionKey = []byte("revision")
+	formatKey     = []byte("format")
+	checkpointKey = []byte("checkpoint")
+	loggedKey     = []byte("logged")
 )
 
 // format is the version of the layout above, and of the values that Berth keeps
 // in it. A change to either needs a new number and a migration.
 const format = 1
 
-// headerSize is the length of the number and origin that begin a version and a
-// revision's entry.
-const headerSize = 9
+// partBytes is the size at which a commit goes on in another part.
+const partBytes = 64 << 10
 
-var errDamaged = errors.New("the store is damaged: an entry is too short")
+var errDamaged = errors.New("the store is damaged: an entry is malformed or fails its checksum")
 
 func number[T ~uint64](n T) []byte { return binary.BigEndian.AppendUint64(nil, uint64(n)) }
 
@@ -46,20 +48,128 @@ func readNumber(data []byte) (uint64, error) {
 	return binary.BigEndian.Uint64(data), nil
 }
 
-func withHeader(n uint64, origin Origin, rest []byte) []byte {
-	data := binary.BigEndian.AppendUint64(make([]byte, 0, headerSize+len(rest)), n)
-	return append(append(data, byte(origin)), rest...)
+// position is a key of the log.
+type position struct {
+	revision Revision
+	part     uint32
 }
 
-func splitHeader(data []byte) (n uint64, origin Origin, rest []byte, err error) {
-	if len(data) < headerSize {
-		return 0, 0, nil, errDamaged
+func (p position) key() []byte {
+	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(make([]byte, 0, 12), uint64(p.revision)), p.part)
+}
+
+func readPosition(key []byte) (position, error) {
+	if len(key) != 12 {
+		return position{}, errDamaged
 	}
-	return binary.BigEndian.Uint64(data), Origin(data[8]), data[headerSize:], nil
+	return position{Revision(binary.BigEndian.Uint64(key)), binary.BigEndian.Uint32(key[8:])}, nil
 }
 
-func changedKey(revision Revision, key string) []byte { return append(number(revision), key...) }
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-func replacedKey(key string, revision Revision) []byte {
-	return binary.BigEndian.AppendUint64(append([]byte(key), 0), uint64(revision))
+func seal(value []byte) []byte {
+	return binary.BigEndian.AppendUint32(value, crc32.Checksum(value, castagnoli))
+}
+
+// appendBytes writes a length and then data. The length is one too many, so that
+// nil differs from empty.
+func appendBytes(to, data []byte) []byte {
+	if data == nil {
+		return append(to, 0)
+	}
+	return append(binary.AppendUvarint(to, uint64(len(data))+1), data...)
+}
+
+func appendVersion(to []byte, v Version) []byte { return appendBytes(append(to, v.Origin), v.Data) }
+
+// framingBytes is more than a version or change takes beside its strings and data.
+const framingBytes = 32
+
+func encodeVersion(v Version) []byte {
+	return seal(appendVersion(make([]byte, 0, len(v.Data)+framingBytes), v))
+}
+
+// encodePart returns the first part of some changes, and those that are left.
+func encodePart(at time.Time, changes []Change) (part []byte, rest []Change) {
+	n, size := 0, framingBytes
+	for ; n < len(changes) && size < partBytes; n++ {
+		c := &changes[n]
+		size += len(c.Key) + len(c.Actor) + len(c.Data) + len(c.Previous.Data) + framingBytes
+	}
+	part = binary.BigEndian.AppendUint64(make([]byte, 0, size), uint64(at.UnixNano()))
+	part = append(part, byte(min(len(changes)-n, 1)))
+	for _, c := range changes[:n] {
+		part = appendBytes(appendBytes(part, []byte(c.Key)), []byte(c.Actor))
+		part = appendVersion(appendVersion(part, c.Version), c.Previous)
+	}
+	return seal(part), changes[n:]
+}
+
+// decoder reads a sealed value. After an error it returns zeros.
+type decoder struct {
+	rest []byte
+	err  error
+}
+
+func unseal(value []byte) decoder {
+	end := len(value) - crc32.Size
+	if end < 0 || crc32.Checksum(value[:end], castagnoli) != binary.BigEndian.Uint32(value[end:]) {
+		return decoder{err: errDamaged}
+	}
+	return decoder{rest: value[:end]}
+}
+
+func (d *decoder) fail() { d.rest, d.err = nil, errDamaged }
+
+func (d *decoder) fixed(n int) (data []byte) {
+	if len(d.rest) < n {
+		d.fail()
+		return make([]byte, n)
+	}
+	data, d.rest = d.rest[:n], d.rest[n:]
+	return data
+}
+
+func (d *decoder) bytes() []byte {
+	length, n := binary.Uvarint(d.rest)
+	if n <= 0 || length > uint64(len(d.rest)-n)+1 {
+		d.fail()
+		return nil
+	}
+	if d.rest = d.rest[n:]; length == 0 {
+		return nil
+	}
+	return d.fixed(int(length - 1))
+}
+
+func (d *decoder) time() time.Time { return time.Unix(0, int64(binary.BigEndian.Uint64(d.fixed(8)))) }
+
+// version copies its data, which would last only as long as the transaction.
+func (d *decoder) version() Version {
+	origin := d.fixed(1)[0]
+	return Version{bytes.Clone(d.bytes()), origin}
+}
+
+func decodeVersion(value []byte) (Version, error) {
+	d := unseal(value)
+	v := d.version()
+	return v, d.err
+}
+
+func decodeTime(part []byte) (time.Time, error) {
+	d := unseal(part)
+	at := d.time()
+	return at, d.err
+}
+
+func decodePart(revision Revision, part []byte) (Commit, error) {
+	d := unseal(part)
+	commit := Commit{Revision: revision, Time: d.time(), Partial: d.fixed(1)[0] != 0}
+	for len(d.rest) > 0 {
+		var c Change
+		c.Key, c.Actor = string(d.bytes()), string(d.bytes())
+		c.Version, c.Previous = d.version(), d.version()
+		commit.Changes = append(commit.Changes, c)
+	}
+	return commit, d.err
 }

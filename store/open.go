@@ -17,14 +17,19 @@ var ErrLocked = errors.New("another Berth server is using it")
 const fileName = "berth.db"
 
 // file is a Log in a bbolt file.
-type file struct{ db *bolt.DB }
+type file struct {
+	db        *bolt.DB
+	retention Retention
+	backlog   *backlog // the appender's; nil until it has been replayed
+}
 
 // Open opens the log in a folder, creating both if need be.
-func Open(dir string) (Log, error) {
+func Open(dir string, keep Retention) (Log, error) {
 	f, err := open(dir)
 	if err != nil {
 		return nil, fmt.Errorf("open the data folder %s: %w", dir, err)
 	}
+	f.retention = keep
 	return f, nil
 }
 
@@ -44,7 +49,7 @@ func open(dir string) (*file, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &file{db}
+	f := &file{db: db}
 	if err := f.layOut(dir); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
@@ -124,7 +129,8 @@ func (f *file) layOut(dir string) error {
 			}
 		}
 		meta := tx.Bucket(metaBucket)
-		return errors.Join(meta.Put(formatKey, number(uint64(format))), meta.Put(revisionKey, number(Revision(0))))
+		zero := number(uint64(0))
+		return errors.Join(meta.Put(formatKey, number(uint64(format))), meta.Put(checkpointKey, zero), meta.Put(loggedKey, zero))
 	})
 	if err != nil {
 		return err

@@ -16,7 +16,7 @@ import (
 func TestASecondOpenerIsRefused(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "not", "there", "yet")
 	first := open(t, dir)
-	if _, err := store.Open(dir); !errors.Is(err, store.ErrLocked) || !strings.Contains(err.Error(), dir) {
+	if _, err := store.Open(dir, store.Retention{}); !errors.Is(err, store.ErrLocked) || !strings.Contains(err.Error(), dir) {
 		t.Fatalf("got %v, want ErrLocked with the folder's name", err)
 	}
 	must(t, first.Close())
@@ -54,7 +54,7 @@ func TestAnUnreadableFileIsRefusedAndLeftAlone(t *testing.T) {
 			return tx.Bucket([]byte("meta")).Put([]byte("format"), []byte{0, 0, 0, 0, 0, 0, 0, 99})
 		}), "has format 99"},
 		"another program's": {edit(func(tx *bolt.Tx) error { return tx.DeleteBucket([]byte("meta")) }), "not a Berth store"},
-		"a bucket missing":  {edit(func(tx *bolt.Tx) error { return tx.DeleteBucket([]byte("changed")) }), "damaged"},
+		"a bucket missing":  {edit(func(tx *bolt.Tx) error { return tx.DeleteBucket([]byte("log")) }), "damaged"},
 		"not a database": {func(path string) error {
 			return os.WriteFile(path, bytes.Repeat([]byte("text\n"), 10_000), 0o600)
 		}, "berth.db"},
@@ -68,7 +68,7 @@ func TestAnUnreadableFileIsRefusedAndLeftAlone(t *testing.T) {
 			before, err := os.ReadFile(path)
 			must(t, err)
 
-			if _, err := store.Open(dir); err == nil || !strings.Contains(err.Error(), c.want) {
+			if _, err := store.Open(dir, store.Retention{}); err == nil || !strings.Contains(err.Error(), c.want) {
 				t.Errorf("got %v, want an error with %q", err, c.want)
 			}
 			if after, err := os.ReadFile(path); err != nil || !bytes.Equal(before, after) {

@@ -1,118 +1,142 @@
 package store
 
 import (
-	"bytes"
-	"encoding/binary"
+	"iter"
+	"maps"
+	"slices"
+	"sort"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
 )
 
-// A read transaction keeps the file from growing, and so can stall writes. Reads
-// that run beside writes take at most this much from each.
-const (
-	pageChanges = 1000
-	pageBytes   = 1 << 20
-)
+// pageBytes is how much Read takes in one transaction. An open one keeps the file
+// from growing, and so can stall writes.
+const pageBytes = 256 << 10
 
-// loadChanges is how many objects Load hands over at a time.
-const loadChanges = 16_384
+// loadObjects is how many objects Load hands over at a time.
+const loadObjects = 16_384
 
-func (f *file) Load(visit func([]Change) error) (latest Revision, err error) {
+func (f *file) Load(visit func([]Object) error) (latest Revision, err error) {
 	err = f.db.View(func(tx *bolt.Tx) error {
-		if latest, err = latestIn(tx); err != nil {
+		defer readThrough(tx)()
+		b, err := f.backlogIn(tx)
+		if err != nil {
 			return err
 		}
-		defer readThrough(tx)()
-		var page []Change
-		cursor := tx.Bucket(objectsBucket).Cursor()
-		for key, version := cursor.First(); key != nil; key, version = cursor.Next() {
-			_, _, value, err := splitHeader(version)
+		var page []Object
+		add := func(key string, v Version) (err error) {
+			if page = append(page, Object{key, v}); len(page) == loadObjects {
+				page, err = nil, visit(page)
+			}
+			return err
+		}
+		err = tx.Bucket(objectsBucket).ForEach(func(key, value []byte) error {
+			if _, changed := b.versions[string(key)]; changed {
+				return nil
+			}
+			v, err := decodeVersion(value)
 			if err != nil {
 				return err
 			}
-			if page = append(page, Change{string(key), bytes.Clone(value)}); len(page) == loadChanges {
-				if err := visit(page); err != nil {
-					return err
-				}
-				page = nil
+			return add(string(key), v)
+		})
+		for _, key := range slices.Sorted(maps.Keys(b.versions)) {
+			if v := b.versions[key]; v.Data != nil && err == nil {
+				err = add(key, v)
 			}
+		}
+		if latest = b.latest; err != nil {
+			return err
 		}
 		return visit(page)
 	})
 	return latest, err
 }
 
-func (f *file) Read(revision Revision, afterKey string) (commit Commit, more bool, err error) {
-	err = f.db.View(func(tx *bolt.Tx) error {
-		prefix := number(revision)
-		entry := tx.Bucket(revisionsBucket).Get(prefix)
-		if entry == nil {
-			return ErrNoHistory
-		}
-		nanos, origin, actor, err := splitHeader(entry)
-		if err != nil {
-			return err
-		}
-		commit = Commit{Revision: revision, Time: time.Unix(0, int64(nanos)), Origin: origin, Actor: string(actor)}
-		size, cursor := 0, tx.Bucket(changedBucket).Cursor()
-		for k, _ := cursor.Seek(changedKey(revision, afterKey+"\x00")); bytes.HasPrefix(k, prefix); k, _ = cursor.Next() {
-			if more = len(commit.Changes) == pageChanges || size >= pageBytes; more {
-				break
-			}
-			change, err := valueAt(tx, string(k[len(prefix):]), revision)
-			if err != nil {
-				return err
-			}
-			commit.Changes, size = append(commit.Changes, change), size+len(change.Value)
-		}
-		return nil
-	})
-	return commit, more, err
+// after returns the position that follows a part which was read at p. The step
+// between revisions is 1 or -1.
+func (p position) after(part Commit, step int64) position {
+	if part.Partial {
+		return position{p.revision, p.part + 1}
+	}
+	return position{revision: p.revision + Revision(step)}
 }
 
-func (f *file) Undo(from, to Revision) (changes []Change, err error) {
-	seen := map[string]bool{}
-	for next := number(to + 1); next != nil && err == nil; {
-		err = f.db.View(func(tx *bolt.Tx) error {
-			if from > 0 && tx.Bucket(revisionsBucket).Get(number(from)) == nil {
-				return ErrNoHistory
-			}
-			cursor, read := tx.Bucket(changedBucket).Cursor(), 0
-			k, _ := cursor.Seek(next)
-			for next = nil; k != nil && Revision(binary.BigEndian.Uint64(k)) <= from; k, _ = cursor.Next() {
-				if read++; read > pageChanges {
-					next = bytes.Clone(k)
-					break
-				}
-				if key := string(k[8:]); !seen[key] {
-					change, err := valueAt(tx, key, to)
+func (f *file) Read(from, to Revision) iter.Seq2[Commit, error] {
+	step := int64(1)
+	if to < from {
+		step = -1
+	}
+	return func(yield func(Commit, error) bool) {
+		for next, end := (position{revision: from}), to+Revision(step); next.revision != end; {
+			var page []Commit
+			err := f.db.View(func(tx *bolt.Tx) error {
+				log := tx.Bucket(logBucket)
+				for size := 0; next.revision != end && size < pageBytes; {
+					part := log.Get(next.key())
+					if part == nil {
+						return ErrNoHistory
+					}
+					commit, err := decodePart(next.revision, part)
 					if err != nil {
 						return err
 					}
-					changes, seen[key] = append(changes, change), true
+					page, size, next = append(page, commit), size+len(part), next.after(commit, step)
+				}
+				return nil
+			})
+			for _, commit := range page {
+				if !yield(commit, nil) {
+					return
 				}
 			}
-			return nil
-		})
+			if err != nil {
+				yield(Commit{}, err)
+				return
+			}
+		}
 	}
-	return changes, err
 }
 
-// valueAt finds the version that the next change after a revision replaced, or
-// else the current one. If that was itself written later, there was no object.
-func valueAt(tx *bolt.Tx, key string, revision Revision) (Change, error) {
-	from := replacedKey(key, revision+1)
-	found, version := tx.Bucket(replacedBucket).Cursor().Seek(from)
-	if !bytes.HasPrefix(found, from[:len(key)+1]) {
-		version = tx.Bucket(objectsBucket).Get([]byte(key))
+// span returns the first and last revisions in a log. An empty one gives 1 and 0.
+func span(log *bolt.Bucket) (oldest, latest Revision, err error) {
+	firstKey, _ := log.Cursor().First()
+	if firstKey == nil {
+		return 1, 0, nil
 	}
-	if version == nil {
-		return Change{Key: key}, nil
+	first, err := readPosition(firstKey)
+	if err != nil {
+		return 0, 0, err
 	}
-	written, _, value, err := splitHeader(version)
-	if err != nil || Revision(written) > revision {
-		return Change{Key: key}, err
-	}
-	return Change{key, bytes.Clone(value)}, nil
+	lastKey, _ := log.Cursor().Last()
+	last, err := readPosition(lastKey)
+	return first.revision, last.revision, err
+}
+
+func (f *file) Oldest() (oldest Revision, err error) {
+	err = f.db.View(func(tx *bolt.Tx) (err error) {
+		oldest, _, err = span(tx.Bucket(logBucket))
+		return err
+	})
+	return oldest, err
+}
+
+func (f *file) At(when time.Time) (revision Revision, err error) {
+	err = f.db.View(func(tx *bolt.Tx) error {
+		log := tx.Bucket(logBucket)
+		oldest, latest, err := span(log)
+		notLater := sort.Search(int(latest+1-oldest), func(i int) bool {
+			written, problem := decodeTime(log.Get(position{revision: oldest + Revision(i)}.key()))
+			if problem != nil {
+				err = problem
+			}
+			return written.After(when)
+		})
+		if revision = oldest + Revision(notLater) - 1; err == nil && notLater == 0 {
+			return ErrNoHistory
+		}
+		return err
+	})
+	return revision, err
 }

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,63 +11,67 @@ import (
 
 func (f *file) Append(commits []Commit) error {
 	err := f.db.Update(func(tx *bolt.Tx) error {
-		latest, err := latestIn(tx)
+		b, err := f.backlogIn(tx)
 		if err != nil {
 			return err
 		}
+		changes, before := 0, b.logged
+		log, objects := tx.Bucket(logBucket), tx.Bucket(objectsBucket).Cursor()
+		log.FillPercent = 1 // it only grows at the end
 		for _, commit := range commits {
-			if latest++; commit.Revision != latest {
-				return fmt.Errorf("revision %d is next, not %d", latest, commit.Revision)
-			}
-			if err := write(tx, commit); err != nil {
+			if err := b.log(log, objects, commit); err != nil {
 				return err
 			}
+			changes += len(commit.Changes)
 		}
-		return tx.Bucket(metaBucket).Put(revisionKey, number(latest))
+		blocked, err := b.trim(log, f.retention, b.logged-before)
+		if err != nil {
+			return err
+		}
+		return errors.Join(b.sweepOn(tx, changes, blocked), tx.Bucket(metaBucket).Put(loggedKey, number(b.logged)))
 	})
 	if err != nil {
+		f.backlog = nil // it has run ahead of the file
 		return fmt.Errorf("write to the store: %w", err)
 	}
 	return nil
 }
 
-func latestIn(tx *bolt.Tx) (Revision, error) {
-	latest, err := readNumber(tx.Bucket(metaBucket).Get(revisionKey))
-	return Revision(latest), err
+func (f *file) backlogIn(tx *bolt.Tx) (_ *backlog, err error) {
+	if f.backlog == nil {
+		f.backlog, err = replay(tx)
+	}
+	return f.backlog, err
 }
 
-func write(tx *bolt.Tx, commit Commit) error {
-	objects, replaced := tx.Bucket(objectsBucket), tx.Bucket(replacedBucket)
-	revisions, changed := tx.Bucket(revisionsBucket), tx.Bucket(changedBucket)
-	revisions.FillPercent, changed.FillPercent = 1, 1 // they only grow at the end
-	if len(commit.Changes) > 1000 {
-		objects.FillPercent, replaced.FillPercent = 0.9, 0.9
+// log appends one commit, with the versions that it replaces.
+func (b *backlog) log(log *bolt.Bucket, objects *bolt.Cursor, commit Commit) (err error) {
+	if b.latest++; commit.Revision != b.latest {
+		return fmt.Errorf("revision %d is next, not %d", b.latest, commit.Revision)
 	}
-	entry := withHeader(uint64(commit.Time.UnixNano()), commit.Origin, []byte(commit.Actor))
-	if err := revisions.Put(number(commit.Revision), entry); err != nil {
-		return err
+	if at := commit.Time.Round(0); at.After(b.latestTime) { // by the wall clock, which is what is stored
+		b.latestTime = at
 	}
-	// bbolt splits pages only when it commits, so keys out of order are quadratic.
-	byKey := func(a, b Change) int { return strings.Compare(a.Key, b.Key) }
-	changes := slices.SortedFunc(slices.Values(commit.Changes), byKey)
-	for i, change := range changes {
-		// Any of these would be written without complaint, and spoil the history.
-		if change.Key == "" || strings.Contains(change.Key, "\x00") || i > 0 && change.Key == changes[i-1].Key {
-			return fmt.Errorf("the key %q is empty, has a zero byte or is repeated", change.Key)
+	changes := slices.Clone(commit.Changes)
+	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Key, b.Key) })
+	for i := range changes {
+		c := &changes[i]
+		// A key that bbolt refuses would be logged, and then fail every sweep.
+		if c.Key == "" || len(c.Key) > bolt.MaxKeySize || i > 0 && c.Key == changes[i-1].Key {
+			return fmt.Errorf("the key %.100q is empty, too long or repeated", c.Key)
 		}
-		key := []byte(change.Key)
-		err := changed.Put(changedKey(commit.Revision, change.Key), nil)
-		if previous := objects.Get(key); previous != nil {
-			err = errors.Join(err, replaced.Put(replacedKey(change.Key, commit.Revision), bytes.Clone(previous)))
+		if c.Previous, err = b.current(objects, c.Key); err != nil {
+			return err
 		}
-		if change.Value == nil {
-			err = errors.Join(err, objects.Delete(key))
-		} else {
-			err = errors.Join(err, objects.Put(key, withHeader(uint64(commit.Revision), commit.Origin, change.Value)))
+		b.versions[c.Key] = c.Version
+	}
+	for at := (position{revision: b.latest}); at.part == 0 || len(changes) > 0; at.part++ {
+		var part []byte
+		part, changes = encodePart(b.latestTime, changes)
+		if err := log.Put(at.key(), part); err != nil {
+			return err
 		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", change.Key, err)
-		}
+		b.bytes, b.logged = b.bytes+uint64(len(part)), b.logged+uint64(len(part))
 	}
 	return nil
 }

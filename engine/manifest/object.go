@@ -75,9 +75,20 @@ func (k Key) Path() string {
 // Record is an object in Kubernetes' protobuf encoding, which is deterministic:
 // equal objects have equal records. Nil Data stands for the object's absence.
 type Record struct {
-	Key  Key
-	Data []byte
+	Key    Key
+	Data   []byte
+	Origin Origin
 }
+
+// Origin says how an object came into an inventory. Its values are stored.
+type Origin byte
+
+// The origins.
+const (
+	Given    Origin = 0 // a caller wrote it
+	Mirrored Origin = 1 // it is a copy of a live cluster's
+	Held     Origin = 2 // it belongs to a reservation
+)
 
 // Encode returns an object's record.
 func Encode(object Object) Record {
@@ -87,7 +98,7 @@ func Encode(object Object) Record {
 		// in the table has once managedFields is gone.
 		panic(fmt.Sprintf("encode %s: %v", KeyOf(object), err))
 	}
-	return Record{KeyOf(object), data}
+	return Record{Key: KeyOf(object), Data: data}
 }
 
 // Decode returns a new copy of the object.

@@ -62,7 +62,7 @@ func (r *Report) Warnings() []string {
 func Read[T any](source Source, report *Report, convert func(Object) (T, error)) ([]T, error) {
 	name := cmp.Or(source.Name, "manifest")
 	if source.Protobuf != "" {
-		object, err := Record{Key{Kind: source.Protobuf}, source.Data}.Decode()
+		object, err := Record{Key: Key{Kind: source.Protobuf}, Data: source.Data}.Decode()
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}

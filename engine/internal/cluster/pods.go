@@ -27,6 +27,7 @@ type Pod struct {
 	Started   int64  // in Unix seconds; the largest value if it has not started
 	Preempted bool   // it is terminating to make room for another
 	Unready   bool   // its status says so
+	Origin    manifest.Origin
 
 	// The object is in data or, if a batch made the pod, is like template.
 	data     []byte
@@ -63,7 +64,7 @@ func Like(template *corev1.Pod, shape *Shape) Pod {
 
 func (p *Pod) record() manifest.Record {
 	if p.template == nil {
-		return manifest.Record{Key: p.Key(), Data: p.data}
+		return manifest.Record{Key: p.Key(), Data: p.data, Origin: p.Origin}
 	}
 	object := *p.template
 	object.Name, object.Spec.NodeName, object.Status.NominatedNodeName = p.Name(), p.Node, p.Nominated

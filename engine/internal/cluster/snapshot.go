@@ -41,7 +41,7 @@ type Entry struct {
 func (s *Snapshot) Prepare(object manifest.Object, record manifest.Record) Entry {
 	if pod, ok := object.(*corev1.Pod); ok {
 		compact := NewPod(pod, s.ShapeOf(pod))
-		compact.data = record.Data
+		compact.data, compact.Origin = record.Data, record.Origin
 		return Entry{Record: record, pod: &compact}
 	}
 	return Entry{Record: record, value: object}

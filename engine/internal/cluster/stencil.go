@@ -63,6 +63,7 @@ func (s *Stencil) Copy(record manifest.Record) (Entry, bool) {
 	}
 	pod := *s.model
 	pod.Path, pod.Node, pod.Started, pod.data = record.Key.Path(), string(s.node), math.MaxInt64, record.Data
+	pod.Origin = record.Origin
 	if s.started != nil {
 		pod.Started = started.Unix()
 	}

@@ -1,0 +1,111 @@
+package store
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+// backlog is what the log has and the objects bucket lacks.
+//
+// Changing an object in place rewrites its page and the branches above it, all
+// scattered over the file: 64 such writes shared a sync and were still no faster
+// than one. So changes gather here, and a sweep then writes them in key order, a
+// stretch with each Append, so that neighbours share pages and no write waits long.
+//
+// While a sweep runs, some objects are ahead of the checkpoint. That is harmless:
+// replaying the log from the checkpoint gives each key its latest version.
+type backlog struct {
+	versions map[string]Version
+	bytes    uint64 // logged since the last sweep began
+
+	sweep   []string // the keys that it has yet to write
+	through Revision // what it makes the checkpoint; zero if there is no sweep
+
+	checkpoint, latest Revision
+	latestTime         time.Time
+	logged             uint64
+}
+
+const (
+	// sweepBytes is how much is logged between sweeps. Start-up replays up to twice that.
+	sweepBytes = 32 << 20
+	// minStretch is the fewest keys that an Append sweeps. It takes at least twice
+	// as many as it changes, so the sweep keeps ahead, and an import is swept at once.
+	minStretch = 128
+)
+
+// replay rebuilds the backlog from the file.
+func replay(tx *bolt.Tx) (*backlog, error) {
+	meta := tx.Bucket(metaBucket)
+	checkpoint, err1 := readNumber(meta.Get(checkpointKey))
+	logged, err2 := readNumber(meta.Get(loggedKey))
+	if err := errors.Join(err1, err2); err != nil {
+		return nil, err
+	}
+	b := &backlog{versions: map[string]Version{}, checkpoint: Revision(checkpoint), latest: Revision(checkpoint), logged: logged}
+	cursor := tx.Bucket(logBucket).Cursor()
+	next := position{revision: b.checkpoint + 1}
+	for key, part := cursor.Seek(next.key()); key != nil; key, part = cursor.Next() {
+		commit, err := decodePart(next.revision, part)
+		if at, _ := readPosition(key); err != nil || at != next {
+			return nil, errDamaged
+		}
+		for _, c := range commit.Changes {
+			b.versions[c.Key] = c.Version
+		}
+		b.bytes, b.latest, next = b.bytes+uint64(len(part)), next.revision, next.after(commit, 1)
+	}
+	if next.part > 0 {
+		return nil, errDamaged
+	}
+	if _, part := cursor.Last(); part != nil {
+		b.latestTime, err1 = decodeTime(part)
+	}
+	return b, err1
+}
+
+// current returns what a key holds at the latest revision.
+func (b *backlog) current(objects *bolt.Cursor, key string) (Version, error) {
+	if v, ok := b.versions[key]; ok {
+		return v, nil
+	}
+	if found, value := objects.Seek([]byte(key)); string(found) == key {
+		return decodeVersion(value)
+	}
+	return Version{}, nil
+}
+
+// sweepOn writes the next stretch of a sweep. It begins one if that is due, or wanted.
+func (b *backlog) sweepOn(tx *bolt.Tx, changes int, wanted bool) error {
+	if b.through == 0 {
+		if !wanted && b.bytes < sweepBytes {
+			return nil
+		}
+		b.sweep, b.through, b.bytes = slices.Sorted(maps.Keys(b.versions)), b.latest, 0
+	}
+	objects := tx.Bucket(objectsBucket)
+	objects.FillPercent = 0.9
+	n := min(len(b.sweep), max(2*changes, minStretch))
+	for _, key := range b.sweep[:n] {
+		var err error
+		if v := b.versions[key]; v.Data == nil {
+			err = objects.Delete([]byte(key))
+		} else {
+			err = objects.Put([]byte(key), encodeVersion(v))
+		}
+		if err != nil {
+			return err
+		}
+		delete(b.versions, key)
+	}
+	if b.sweep = b.sweep[n:]; len(b.sweep) > 0 {
+		return nil
+	}
+	b.checkpoint, b.through, b.sweep = b.through, 0, nil
+	b.versions = maps.Collect(maps.All(b.versions)) // a map keeps the room that an import took
+	return tx.Bucket(metaBucket).Put(checkpointKey, number(b.checkpoint))
+}
