@@ -55,7 +55,7 @@ type importStream struct {
 
 type watchStream func() (*berthv1.WatchResponse, error)
 
-func dialGRPC(t *testing.T, s *service) *grpc.ClientConn {
+func dialGRPC(t testing.TB, s *service) *grpc.ClientConn {
 	conn, err := grpc.NewClient(s.grpcAddress, grpc.WithTransportCredentials(insecure.NewCredentials()))
 	must(t, err)
 	t.Cleanup(func() { must(t, conn.Close()) })

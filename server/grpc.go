@@ -32,6 +32,7 @@ func (h *handlers) newGRPCServer() *grpc.Server {
 		}),
 	)
 	berthv1.RegisterInventoryServiceServer(server, grpcStreams{h})
+	berthv1.RegisterHistoryServiceServer(server, grpcStreams{h})
 	berthv1.RegisterPlacementServiceServer(server, h)
 	berthv1.RegisterWhatIfServiceServer(server, grpcStreams{h})
 
@@ -88,6 +89,14 @@ func (g grpcStreams) Watch(request *berthv1.WatchRequest, stream berthv1.Invento
 		return err
 	}
 	return g.watch(stream.Context(), request, stream.Send)
+}
+
+func (g grpcStreams) Diff(request *berthv1.DiffRequest, stream berthv1.HistoryService_DiffServer) error {
+	return g.diff(stream.Context(), request, stream.Send)
+}
+
+func (g grpcStreams) Export(request *berthv1.ExportRequest, stream berthv1.HistoryService_ExportServer) error {
+	return g.export(stream.Context(), request, stream.Send)
 }
 
 func (g grpcStreams) Resilience(request *berthv1.ResilienceRequest, stream berthv1.WhatIfService_ResilienceServer) error {

@@ -22,9 +22,11 @@ type service struct {
 	stop             func() // returns once the store is closed
 }
 
-func start(t *testing.T, dir string) *service {
+func start(t testing.TB, dir string) *service { return startWith(t, server.Config{DataDir: dir}) }
+
+func startWith(t testing.TB, config server.Config) *service {
 	t.Helper()
-	s, err := server.Open(server.Config{DataDir: dir})
+	s, err := server.Open(config)
 	must(t, err)
 	grpcListener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
@@ -43,14 +45,14 @@ func start(t *testing.T, dir string) *service {
 	return &service{grpcListener.Addr().String(), "http://" + httpListener.Addr().String(), stop}
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func equal[T any](t *testing.T, what string, got, want T) {
+func equal[T any](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got, protocmp.Transform()); diff != "" {
 		t.Errorf("%s (-want +got):\n%s", what, diff)

@@ -33,6 +33,7 @@ func (h *handlers) newHTTPServer() *http.Server {
 	)
 	mux := http.NewServeMux()
 	mux.Handle(berthv1connect.NewInventoryServiceHandler(connectStreams{h}, options))
+	mux.Handle(berthv1connect.NewHistoryServiceHandler(connectStreams{h}, options))
 	mux.Handle(berthv1connect.NewPlacementServiceHandler(h, options))
 	mux.Handle(berthv1connect.NewWhatIfServiceHandler(connectStreams{h}, options))
 	// Nothing is served until the inventory is loaded, so to answer is to be ready.
@@ -85,6 +86,14 @@ func (c connectStreams) Watch(ctx context.Context, request *berthv1.WatchRequest
 		}
 		return c.watch(ctx, request, stream.Send)
 	})
+}
+
+func (c connectStreams) Diff(ctx context.Context, request *berthv1.DiffRequest, stream *connect.ServerStream[berthv1.DiffResponse]) error {
+	return c.connectCall(berthv1connect.HistoryServiceDiffProcedure, func() error { return c.diff(ctx, request, stream.Send) })
+}
+
+func (c connectStreams) Export(ctx context.Context, request *berthv1.ExportRequest, stream *connect.ServerStream[berthv1.ExportResponse]) error {
+	return c.connectCall(berthv1connect.HistoryServiceExportProcedure, func() error { return c.export(ctx, request, stream.Send) })
 }
 
 func (c connectStreams) Resilience(ctx context.Context, request *berthv1.ResilienceRequest, stream *connect.ServerStream[berthv1.ResilienceResponse]) error {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"sync"
@@ -69,10 +70,36 @@ func (inv *inventory) at(revision uint64) (state, error) {
 	}
 	undo, err := store.Undo(inv.log, latest.revision, wanted)
 	if err != nil {
-		return state{}, err
+		return state{}, inv.explainMissing(wanted, err)
 	}
 	snapshot, err := latest.snapshot.Restore(toRecords(undo))
 	return state{wanted, snapshot}, err
+}
+
+// resolve returns a revision that exists, or for zero the latest.
+func (inv *inventory) resolve(revision uint64) (store.Revision, error) {
+	latest, wanted := inv.latest.Load().revision, store.Revision(revision)
+	if wanted > latest {
+		return 0, notYet(wanted, latest)
+	}
+	return cmp.Or(wanted, latest), nil
+}
+
+// oldest returns the first revision whose changes are kept.
+func (inv *inventory) oldest() (store.Revision, error) {
+	if inv.log == store.Discard {
+		return 0, refuse(codes.OutOfRange, "an inventory that is read from files or a cluster has no history: a server keeps one")
+	}
+	return inv.log.Oldest()
+}
+
+// explainMissing says why the changes after a revision could not be read.
+func (inv *inventory) explainMissing(after store.Revision, err error) error {
+	if !errors.Is(err, store.ErrNoHistory) {
+		return err
+	}
+	oldest, err := inv.oldest()
+	return cmp.Or(err, refuse(codes.OutOfRange, "revision %d has been compacted: the oldest that can be asked for is %d", after, oldest-1))
 }
 
 func notYet(wanted, latest store.Revision) error {

@@ -23,6 +23,7 @@ const drainTime = 10 * time.Second
 // handlers is the one implementation of the services, behind both transports.
 type handlers struct {
 	berthv1.UnsafeInventoryServiceServer // a missing method fails the build
+	berthv1.UnsafeHistoryServiceServer
 	berthv1.UnsafePlacementServiceServer
 	berthv1.UnsafeWhatIfServiceServer
 	*Server

@@ -18,6 +18,8 @@ type Config struct {
 	// DataDir is the folder of the store. If empty, the inventory lives in
 	// memory and has no history.
 	DataDir string
+	// Retention says how much history is kept. The zero value keeps it all.
+	Retention store.Retention
 	// SchedulerConfig is the cluster's KubeSchedulerConfiguration. Nil means
 	// kube-scheduler as it comes.
 	SchedulerConfig *berthv1.Manifest
@@ -42,7 +44,7 @@ func Open(config Config) (_ *Server, err error) {
 	}
 	log := store.Discard
 	if config.DataDir != "" {
-		if log, err = store.Open(config.DataDir, store.Retention{}); err != nil {
+		if log, err = store.Open(config.DataDir, config.Retention); err != nil {
 			return nil, err
 		}
 	}

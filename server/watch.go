@@ -3,15 +3,11 @@ package server
 import (
 	"context"
 
-	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 	"github.com/berthproject/berth/store"
 )
-
-// maxEvents is the most that one message of a watch carries.
-const maxEvents = 1000
 
 // watch reads revisions from the store, as fast as its caller takes them. The
 // writer keeps no queue for it, so a slow watcher costs others nothing.
@@ -38,40 +34,36 @@ func (h *handlers) watch(ctx context.Context, request *berthv1.WatchRequest, sen
 	}
 }
 
-func (h *handlers) sendRevisions(from, to store.Revision, send func(*berthv1.WatchResponse) error) error {
-	response, size := &berthv1.WatchResponse{}, 0
-	flush := func(commit store.Commit, partial bool) error {
+func (h *handlers) sendRevisions(from, to store.Revision, send func(*berthv1.WatchResponse) error) (err error) {
+	var commit store.Commit
+	partial := true
+	parts := parts[*berthv1.Event]{send: func(events []*berthv1.Event) error {
 		select {
 		case <-h.stopping:
 			return errStopping
 		default:
+			return send(&berthv1.WatchResponse{Revision: uint64(commit.Revision), Time: timestamppb.New(commit.Time), Events: events, Partial: partial})
 		}
-		full := response
-		full.Revision, full.Time, full.Partial = uint64(commit.Revision), timestamppb.New(commit.Time), partial
-		response, size = &berthv1.WatchResponse{}, 0
-		return send(full)
-	}
-	for commit, err := range h.inventory.log.Read(from, to) {
+	}}
+	for commit, err = range h.inventory.log.Read(from, to) {
 		if err != nil {
-			return err
+			return h.inventory.explainMissing(from-1, err)
 		}
+		partial = true
 		for _, change := range commit.Changes {
 			event, err := eventMessage(change)
 			if err != nil {
 				return err
 			}
-			bytes := proto.Size(event)
-			if len(response.Events) == maxEvents || size > 0 && size+bytes > maxPageBytes {
-				if err := flush(commit, true); err != nil {
-					return err
-				}
-			}
-			response.Events, size = append(response.Events, event), size+bytes
-		}
-		if !commit.Partial {
-			if err := flush(commit, false); err != nil {
+			if err := parts.add(event); err != nil {
 				return err
 			}
+		}
+		if partial = commit.Partial; !partial {
+			if err := parts.flush(); err != nil {
+				return err
+			}
+			from++
 		}
 	}
 	return nil

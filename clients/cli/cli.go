@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"net"
 	"runtime/debug"
+	"time"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc/status"
@@ -29,6 +30,10 @@ type ServiceConfig struct {
 	DataDir         string            // empty for a throwaway inventory in memory
 	SchedulerConfig *berthv1.Manifest // may be nil
 	Logger          *slog.Logger
+
+	// How much history to keep. Zero is no bound.
+	HistoryAge   time.Duration
+	HistoryBytes uint64
 }
 
 // App is the command with its surroundings.
@@ -102,6 +107,7 @@ Exit status: 0 yes, 1 no (something does not fit), 2 could not answer.`,
 		s.scheduleCommand(), s.explainCommand(),
 		s.whatIfCommand(), s.capacityCommand(), s.resilienceCommand(), s.rolloutCommand(), s.provisionCommand(), s.consolidateCommand(),
 		s.applyCommand(), s.deleteCommand(), s.getCommand(),
+		s.historyCommand(), s.diffCommand(), s.blameCommand(), s.replayCommand(), s.exportCommand(),
 		s.serveCommand(), s.versionCommand(),
 	)
 	return root

@@ -25,6 +25,7 @@ const (
 )
 
 type client struct {
+	berthv1.HistoryServiceClient
 	berthv1.InventoryServiceClient
 	berthv1.PlacementServiceClient
 	berthv1.WhatIfServiceClient
@@ -82,5 +83,5 @@ func dial(address string, use func(client) error, options ...grpc.DialOption) er
 		return errors.Join(fmt.Errorf("%q is not a server's address", address), err)
 	}
 	defer conn.Close()
-	return use(client{berthv1.NewInventoryServiceClient(conn), berthv1.NewPlacementServiceClient(conn), berthv1.NewWhatIfServiceClient(conn)})
+	return use(client{berthv1.NewHistoryServiceClient(conn), berthv1.NewInventoryServiceClient(conn), berthv1.NewPlacementServiceClient(conn), berthv1.NewWhatIfServiceClient(conn)})
 }

@@ -88,14 +88,18 @@ func (s *session) manifests(paths []string) (manifests []*berthv1.Manifest, err 
 	return manifests, err
 }
 
-// readSchedulerConfig returns nil if the flag is not set.
 func (s *session) readSchedulerConfig() (*berthv1.Manifest, error) {
-	if s.schedulerConfig == "" {
+	return s.oneManifest("--scheduler-config", s.schedulerConfig)
+}
+
+// oneManifest reads the file that a flag names, or returns nil if it names none.
+func (s *session) oneManifest(flag, path string) (*berthv1.Manifest, error) {
+	if path == "" {
 		return nil, nil
 	}
-	manifests, err := s.manifests([]string{s.schedulerConfig})
+	manifests, err := s.manifests([]string{path})
 	if err != nil || len(manifests) > 1 {
-		return nil, cmp.Or(err, errors.New("--scheduler-config takes one file"))
+		return nil, cmp.Or(err, errors.New(flag+" takes one file"))
 	}
 	return manifests[0], nil
 }

@@ -29,10 +29,6 @@ func (s *session) commonFlags(cmd *cobra.Command, formats ...string) {
 	}
 }
 
-func (s *session) revisionFlag(cmd *cobra.Command) {
-	cmd.Flags().Uint64Var(&s.revision, "revision", 0, "ask the inventory as it was at revision `N` (default the latest)")
-}
-
 func (s *session) schedulerConfigFlag(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&s.schedulerConfig, "scheduler-config", "", "decide by the KubeSchedulerConfiguration in `FILE`")
 	must(cmd.MarkFlagFilename("scheduler-config", "yaml", "yml", "json"))

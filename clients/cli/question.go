@@ -29,8 +29,12 @@ type question struct {
 // clusterFlags adds the flags that say which cluster is asked, and how it schedules.
 func (s *session) clusterFlags(cmd *cobra.Command, q *question) {
 	s.revisionFlag(cmd)
-	s.schedulerConfigFlag(cmd)
 	s.addChangeFlags(cmd, &q.changes)
+	s.schedulerFlags(cmd, q)
+}
+
+func (s *session) schedulerFlags(cmd *cobra.Command, q *question) {
+	s.schedulerConfigFlag(cmd)
 	cmd.Flags().StringVar(&q.profile, "profile", "", "decide every pod by the scheduler profile `NAME`, not by its schedulerName")
 }
 

@@ -3,9 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"sync/atomic"
 
@@ -59,18 +57,12 @@ func (s *session) collectLosses(ctx context.Context, c client, request *berthv1.
 	var tried, total atomic.Int32
 	defer s.showProgress(func() string { return fmt.Sprintf("%d of %d losses tried", tried.Load(), total.Load()) })()
 	whole := &berthv1.ResilienceResponse{}
-	for {
-		part, err := stream.Recv()
-		if errors.Is(err, io.EOF) {
-			return whole, nil
-		}
-		if err != nil {
-			return nil, err
-		}
+	return whole, receive(stream.Recv, func(part *berthv1.ResilienceResponse) error {
 		proto.Merge(whole, part)
 		tried.Store(int32(len(whole.GetLosses())))
 		total.Store(whole.GetTotal())
-	}
+		return nil
+	})
 }
 
 // wiped reports whether a workload's replicas all share the domain.

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"net"
+	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 )
@@ -13,10 +15,12 @@ import (
 type serveOptions struct {
 	dataDir, grpcAddress, httpAddress string
 	load                              []string
+	historyAge                        time.Duration
+	historySize                       resource.QuantityValue
 }
 
 func (s *session) serveCommand() *cobra.Command {
-	var options serveOptions
+	options := serveOptions{historySize: resource.QuantityValue{Quantity: resource.MustParse("1Gi")}}
 	cmd := &cobra.Command{
 		Use:   "serve --data-dir DIR",
 		Short: "Run the server",
@@ -32,6 +36,8 @@ so keep both on addresses that only trusted callers reach.`,
 	flags.StringVar(&options.grpcAddress, "grpc-addr", defaultGRPCAddress, "serve gRPC on `HOST:PORT`")
 	flags.StringVar(&options.httpAddress, "http-addr", defaultHTTPAddress, "serve HTTP on `HOST:PORT`")
 	flags.StringArrayVar(&options.load, "load", nil, "apply the manifests at `PATH` before serving; can repeat")
+	flags.DurationVar(&options.historyAge, "history-age", 30*24*time.Hour, "drop revisions older than `AGE`; 0 keeps any")
+	flags.Var(&options.historySize, "history-size", "drop the oldest revisions beyond `SIZE`; 0 keeps any")
 	s.schedulerConfigFlag(cmd)
 	must(cmd.MarkFlagDirname("data-dir"))
 	return cmd
@@ -41,12 +47,18 @@ func (s *session) serve(ctx context.Context, options serveOptions) (err error) {
 	if options.dataDir == "" {
 		return errors.New("serve needs --data-dir, the folder to keep the inventory in")
 	}
+	if options.historyAge < 0 || options.historySize.Sign() < 0 {
+		return errors.New("--history-age and --history-size cannot be negative")
+	}
 	config, err := s.readSchedulerConfig()
 	if err != nil {
 		return err
 	}
 	logger := s.logger()
-	service, err := s.Open(ServiceConfig{DataDir: options.dataDir, SchedulerConfig: config, Logger: logger})
+	service, err := s.Open(ServiceConfig{
+		DataDir: options.dataDir, SchedulerConfig: config, Logger: logger,
+		HistoryAge: options.historyAge, HistoryBytes: uint64(options.historySize.Value()),
+	})
 	if err != nil {
 		return err
 	}

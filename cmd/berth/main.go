@@ -10,6 +10,7 @@ import (
 
 	"github.com/berthproject/berth/clients/cli"
 	"github.com/berthproject/berth/server"
+	"github.com/berthproject/berth/store"
 )
 
 func main() {
@@ -26,5 +27,8 @@ func open(config cli.ServiceConfig) (cli.Service, error) {
 	if config.DataDir != "" && os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1)
 	}
-	return server.Open(server.Config{DataDir: config.DataDir, SchedulerConfig: config.SchedulerConfig, Logger: config.Logger})
+	return server.Open(server.Config{
+		DataDir: config.DataDir, SchedulerConfig: config.SchedulerConfig, Logger: config.Logger,
+		Retention: store.Retention{Age: config.HistoryAge, Bytes: config.HistoryBytes},
+	})
 }

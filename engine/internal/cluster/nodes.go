@@ -83,6 +83,12 @@ func (s *Snapshot) NodeNamed(name string) (NodeID, bool) {
 // wins. A lot is a hash of the node's name, so it is the same on every server.
 func (s *Snapshot) Lots(chunk int) *[cow.ChunkSize]uint64 { return s.lots.Chunk(chunk) }
 
+// LotOf returns the lot that goes with a name.
+func LotOf(name string) uint64 {
+	hash := sha256.Sum256([]byte(name))
+	return binary.BigEndian.Uint64(hash[:])
+}
+
 // Lot returns one node's lot.
 func (s *Snapshot) Lot(n NodeID) uint64 { return s.lots.Get(int(n)) }
 
@@ -127,8 +133,7 @@ func (f *Fork) indexNode(object *corev1.Node, add bool) {
 	node.present, node.Labels, node.Taints = add, nil, nil
 	if add {
 		node.Labels, node.Taints = object.Labels, object.Spec.Taints
-		hash := sha256.Sum256([]byte(object.Name))
-		*s.lots.Edit(o, int(n)) = binary.BigEndian.Uint64(hash[:])
+		*s.lots.Edit(o, int(n)) = LotOf(object.Name)
 	}
 	s.present.set(o, n, add)
 	if object.Spec.Unschedulable {

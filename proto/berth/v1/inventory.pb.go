@@ -676,7 +676,8 @@ func (x *ListResponse) GetNextPageToken() string {
 type WatchRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The last revision that the caller has seen, such as a List's. Zero replays
-	// the whole history; one that does not exist yet is OUT_OF_RANGE.
+	// the whole history; one that does not exist yet, or has been compacted, is
+	// OUT_OF_RANGE.
 	AfterRevision uint64 `protobuf:"varint,1,opt,name=after_revision,json=afterRevision,proto3" json:"after_revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

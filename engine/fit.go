@@ -1,0 +1,106 @@
+package engine
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/parallel"
+	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/workload"
+	"github.com/berthproject/berth/engine/manifest"
+)
+
+// Fit is how well one workload fits. The API's Fit describes the fields.
+type Fit struct {
+	Workload               manifest.Key
+	Pods, Placed, Feasible int
+	Decision               *Decision
+	Zones                  map[string]int
+	MostOnOneNode          int
+}
+
+// Fits reports whether every pod is placed.
+func (f *Fit) Fits() bool { return f.Placed == f.Pods }
+
+// ZoneSkew returns the most pods in a zone less the fewest.
+func (f *Fit) ZoneSkew() int {
+	counts := slices.Collect(maps.Values(f.Zones))
+	if len(counts) == 0 {
+		return 0
+	}
+	return slices.Max(counts) - slices.Min(counts)
+}
+
+// Differs reports whether two fits differ in outcome, pods, feasible nodes or skew.
+func (f *Fit) Differs(other *Fit) bool {
+	figures := func(f *Fit) [5]int { return [...]int{f.Pods, f.Placed, f.Feasible, f.ZoneSkew(), f.MostOnOneNode} }
+	return figures(f) != figures(other) || f.Pods > 0 && f.Decision.Outcome != other.Decision.Outcome
+}
+
+// Fit tries each workload of a question without the others. Unlike Schedule it
+// gives running pods no credit: they keep nodes that would no longer take them,
+// which hides a break until the day that one is replaced.
+//
+// It leaves the question's objects as they are, so it can be asked of many snapshots.
+func (s *Snapshot) Fit(ctx context.Context, q Question) ([]Fit, error) {
+	q.Objects = slices.Clone(q.Objects)
+	for i, object := range q.Objects {
+		q.Objects[i] = copyOf(object)
+	}
+	ss, err := s.read(q)
+	if err != nil {
+		return nil, err
+	}
+	fits := make([]Fit, len(ss.subjects))
+	return fits, parallel.Each(len(fits), func(i int) (err error) {
+		subject := ss.subjects[i]
+		members := workload.Members(ss.base, subject.Object)
+		if fits[i], err = ss.fitWithout(ctx, subject, members); err != nil || !fits[i].Fits() || len(members) == 0 {
+			return err
+		}
+		// Starting afresh may pack better than the running pods did.
+		beside, err := ss.fitWithout(ctx, subject, nil)
+		if !beside.Fits() {
+			fits[i] = beside
+		}
+		return err
+	})
+}
+
+func copyOf(object manifest.Object) manifest.Object { return object.DeepCopyObject().(manifest.Object) }
+
+func (ss *session) fitWithout(ctx context.Context, subject workload.Subject, gone []*cluster.Pod) (Fit, error) {
+	fork := ss.base.Fork()
+	for _, pod := range gone {
+		fork.DeletePod(pod.Path)
+	}
+	subject.Object = copyOf(subject.Object)
+	pods, _, err := workload.Expand(fork, []workload.Subject{subject}, ss.Replicas)
+	if err != nil {
+		return Fit{}, err
+	}
+	fit := Fit{Workload: manifest.KeyOf(subject.Object), Pods: len(pods), Zones: map[string]int{}}
+	zones, inZone, onNode := ss.base.Topology(corev1.LabelTopologyZone), map[cluster.Domain]int{}, map[cluster.NodeID]int{}
+	err = ss.newRound(fork, pods).decide(ctx, func(i int, a *schedule.Attempt) bool {
+		if i == 0 {
+			fit.Feasible = a.Feasible
+		}
+		if i == 0 || a.Outcome != Placed && fit.Decision.Outcome == Placed {
+			fit.Decision = new(a.Decision)
+		}
+		if a.Outcome == Placed {
+			inZone[zones.Of(a.Chosen)]++
+			onNode[a.Chosen]++
+			fit.Placed, fit.MostOnOneNode = fit.Placed+1, max(fit.MostOnOneNode, onNode[a.Chosen])
+		}
+		return true
+	})
+	for name, zone := range zones.Domains() {
+		fit.Zones[name] = inZone[zone]
+	}
+	return fit, err
+}

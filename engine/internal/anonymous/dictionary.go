@@ -1,0 +1,104 @@
+package anonymous
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/manifest"
+)
+
+// dictionary gives stand-ins. Until assign is called it only learns what needs one.
+//
+// Names are replaced a word at a time, because Kubernetes makes names from names:
+// claim data-db-0 must stay that of volume data in pod 0 of StatefulSet db.
+type dictionary struct {
+	standIns map[string]string
+	nodes    map[string]string
+}
+
+// newDictionary names the nodes. Ties go to the node whose name has the lowest
+// lot, so each gets the stand-in that has the same rank by lot.
+func newDictionary(s *cluster.Snapshot) *dictionary {
+	var names, standIns []string
+	digits := len(strconv.Itoa(s.Count(manifest.Node)))
+	for record := range s.Records(manifest.Node, "") {
+		names, standIns = append(names, record.Key.Name), append(standIns, fmt.Sprintf("node-%0*d", digits, len(names)+1))
+	}
+	byLot := func(a, b string) int { return cmp.Compare(cluster.LotOf(a), cluster.LotOf(b)) }
+	slices.SortFunc(names, byLot)
+	slices.SortFunc(standIns, byLot)
+	d := &dictionary{standIns: map[string]string{}, nodes: map[string]string{}}
+	for i, name := range names {
+		d.nodes[name] = standIns[i]
+	}
+	return d
+}
+
+func (d *dictionary) node(name string) string {
+	if standIn, ok := d.nodes[name]; ok || name == "" {
+		return standIn
+	}
+	return "gone-" + d.words(name)
+}
+
+var (
+	// An address is one word, or its numbers would all stay.
+	word      = regexp.MustCompile(`\b\d{1,3}([-.]\d{1,3}){3}\b|[\pL\pN]+`)
+	ordinal   = regexp.MustCompile(`^\d{1,5}$`)
+	fullStops = regexp.MustCompile(`^\d+(\.\d+){3}$`)
+)
+
+func (d *dictionary) words(text string) string {
+	if isDriver(text) {
+		return text
+	}
+	return word.ReplaceAllStringFunc(text, func(w string) string {
+		if ordinal.MatchString(w) || slices.Contains(plainWords, w) {
+			return w
+		}
+		return d.whole(w)
+	})
+}
+
+// whole returns one stand-in for a text of any length.
+func (d *dictionary) whole(text string) string {
+	standIn, known := d.standIns[text]
+	if !known {
+		d.standIns[text] = ""
+	}
+	return standIn
+}
+
+// letters has no vowel, so that no stand-in is a word that stays.
+const letters = "bcdfghjklmnpqrstvwxz"
+
+// assign gives the words stand-ins of one length and in the same order, so that
+// what is decided by the order of names is mostly decided as before.
+func (d *dictionary) assign() {
+	length := 3
+	for room := 8000; room < 2*len(d.standIns); room *= len(letters) {
+		length++
+	}
+	next, address := 0, netip.AddrFrom4([4]byte{10, 0, 0, 0})
+	for _, w := range slices.Sorted(maps.Keys(d.standIns)) {
+		if fullStops.MatchString(w) {
+			address = address.Next()
+			d.standIns[w] = address.String()
+		}
+		for ; d.standIns[w] == ""; next++ {
+			standIn := make([]byte, length)
+			for i, n := length-1, next; i >= 0; i, n = i-1, n/len(letters) {
+				standIn[i] = letters[n%len(letters)]
+			}
+			if _, taken := d.standIns[string(standIn)]; !taken {
+				d.standIns[w] = string(standIn)
+			}
+		}
+	}
+}

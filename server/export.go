@@ -1,0 +1,33 @@
+package server
+
+import (
+	"cmp"
+	"context"
+
+	berthv1 "github.com/berthproject/berth/proto/berth/v1"
+)
+
+func (h *handlers) export(ctx context.Context, request *berthv1.ExportRequest, send func(*berthv1.ExportResponse) error) error {
+	q, err := h.question(ctx, &berthv1.Setting{View: request.GetView()}, nil)
+	if err != nil {
+		return err
+	}
+	report := q.reportMessage()
+	if request.GetRedact() { // warnings quote names
+		report.Warnings = nil
+	}
+	parts := parts[*berthv1.Object]{send: func(objects []*berthv1.Object) error {
+		defer func() { report = nil }()
+		return send(&berthv1.ExportResponse{Revision: uint64(q.revision), Objects: objects, Report: report})
+	}}
+	for record, err := range q.snapshot.Export(request.GetRedact()) {
+		object, errJSON := objectMessage(record)
+		if err := cmp.Or(err, errJSON); err != nil {
+			return err
+		}
+		if err := parts.add(object); err != nil {
+			return err
+		}
+	}
+	return parts.flush()
+}
