@@ -44,7 +44,7 @@ func (d *dictionary) node(name string) string {
 	if standIn, ok := d.nodes[name]; ok || name == "" {
 		return standIn
 	}
-	return "gone-" + d.words(name)
+	return "host-" + d.words(name) // "node-7" might stay as it is, and be a stand-in too
 }
 
 var (

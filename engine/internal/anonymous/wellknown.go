@@ -54,8 +54,8 @@ func (d *dictionary) key(key string) string {
 // value rewrites the value of a label or taint. Values are compared only under one
 // key, so the key may decide how.
 func (d *dictionary) value(key, value string) string {
-	switch _, isNode := d.nodes[value]; {
-	case key == "metadata.name", key == corev1.LabelHostname && isNode:
+	switch {
+	case key == "metadata.name", key == corev1.LabelHostname:
 		return d.node(value)
 	case key == appsv1.DefaultDeploymentUniqueLabelKey, key == corev1.LabelMetadataName: // these are also parts of names
 		return d.words(value)
