@@ -64,6 +64,13 @@ func (s *Server) classify(method string, err error) (codes.Code, string) {
 		code = codes.ResourceExhausted
 	case errors.Is(err, store.ErrNoHistory):
 		code = codes.OutOfRange
+	case errors.Is(err, store.ErrFull):
+		code = codes.ResourceExhausted
+		s.logger.Error("a write failed", "error", err)
+	case errors.Is(err, store.ErrUnavailable), errors.Is(err, store.ErrUncertain):
+		code = codes.Unavailable
+	case errors.Is(err, store.ErrDamaged):
+		code = codes.DataLoss
 	case errors.As(err, &refused):
 		code = refused.code
 	case errors.As(err, &fromConnect): // a stream broke

@@ -29,7 +29,7 @@ func (h *handlers) History(ctx context.Context, request *berthv1.HistoryRequest)
 	if err != nil {
 		return nil, err
 	}
-	from, err := h.inventory.resolve(request.GetRevision())
+	from, err := h.inventory.resolve(ctx, request.GetRevision())
 	if err != nil {
 		return nil, err
 	}
@@ -163,8 +163,8 @@ func (h *handlers) diff(ctx context.Context, request *berthv1.DiffRequest, send 
 		return err
 	}
 	from := store.Revision(request.GetFromRevision())
-	_, errFrom := h.inventory.resolve(uint64(from))
-	to, errTo := h.inventory.resolve(request.GetToRevision())
+	_, errFrom := h.inventory.resolve(ctx, uint64(from))
+	to, errTo := h.inventory.resolve(ctx, request.GetToRevision())
 	if err := cmp.Or(errFrom, errTo); err != nil {
 		return err
 	}

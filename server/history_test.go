@@ -137,7 +137,7 @@ func TestBlame(t *testing.T) {
 func TestAPastRevisionAnswersAsItDid(t *testing.T) {
 	for seed := range uint64(3) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			random, config := rand.New(rand.NewPCG(seed, 1)), server.Config{DataDir: t.TempDir(), Retention: store.Retention{Bytes: 20_000}}
+			random, config := rand.New(rand.NewPCG(seed, 1)), server.Config{DataDir: t.TempDir(), Store: store.Options{Retention: store.Retention{Bytes: 20_000}}}
 			c := overGRPC(t, startWith(t, config))
 			ask := func(revision uint64) (*berthv1.ExplainResponse, error) {
 				work := workload(pod("asked", 2, `"priorityClassName": "system-cluster-critical"`))

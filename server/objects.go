@@ -23,12 +23,12 @@ const (
 	maxPageBytes = 3 << 20
 )
 
-func (h *handlers) Get(_ context.Context, request *berthv1.GetRequest) (*berthv1.GetResponse, error) {
+func (h *handlers) Get(ctx context.Context, request *berthv1.GetRequest) (*berthv1.GetResponse, error) {
 	key, err := keyOf(request.GetRef())
 	if err != nil {
 		return nil, err
 	}
-	at, err := h.inventory.at(request.GetRevision())
+	at, err := h.inventory.at(ctx, request.GetRevision())
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +40,7 @@ func (h *handlers) Get(_ context.Context, request *berthv1.GetRequest) (*berthv1
 	return &berthv1.GetResponse{Revision: uint64(at.revision), Object: object}, err
 }
 
-func (h *handlers) List(_ context.Context, request *berthv1.ListRequest) (*berthv1.ListResponse, error) {
+func (h *handlers) List(ctx context.Context, request *berthv1.ListRequest) (*berthv1.ListResponse, error) {
 	var (
 		kind     manifest.Kind
 		after    manifest.Key
@@ -59,7 +59,7 @@ func (h *handlers) List(_ context.Context, request *berthv1.ListRequest) (*berth
 		}
 		after = manifest.ParseKey(key)
 	}
-	at, err := h.inventory.at(revision)
+	at, err := h.inventory.at(ctx, revision)
 	if err != nil {
 		return nil, err
 	}

@@ -18,8 +18,8 @@ type Config struct {
 	// DataDir is the folder of the store. If empty, the inventory lives in
 	// memory and has no history.
 	DataDir string
-	// Retention says how much history is kept. The zero value keeps it all.
-	Retention store.Retention
+	// Store says how much history to keep there, and whether replicas share it.
+	Store store.Options
 	// SchedulerConfig is the cluster's KubeSchedulerConfiguration. Nil means
 	// kube-scheduler as it comes.
 	SchedulerConfig *berthv1.Manifest
@@ -44,11 +44,11 @@ func Open(config Config) (_ *Server, err error) {
 	}
 	log := store.Discard
 	if config.DataDir != "" {
-		if log, err = store.Open(config.DataDir, config.Retention); err != nil {
+		if log, err = store.Open(config.DataDir, config.Store); err != nil {
 			return nil, err
 		}
 	}
-	if s.inventory, err = openInventory(log); err != nil {
+	if s.inventory, err = openInventory(log, s.logger); err != nil {
 		return nil, err
 	}
 	if s.inventory.latest.Load().revision > 0 {

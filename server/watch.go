@@ -14,9 +14,9 @@ import (
 func (h *handlers) watch(ctx context.Context, request *berthv1.WatchRequest, send func(*berthv1.WatchResponse) error) error {
 	sent := store.Revision(request.GetAfterRevision())
 	for {
-		latest := h.inventory.latest.Load()
-		if sent > latest.revision {
-			return notYet(sent, latest.revision)
+		latest, err := h.inventory.atLeast(ctx, uint64(sent))
+		if err != nil {
+			return err
 		}
 		if sent < latest.revision {
 			if err := h.sendRevisions(sent+1, latest.revision, send); err != nil {

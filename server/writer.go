@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/berthproject/berth/engine"
@@ -20,6 +21,7 @@ type author func(manifest.Key) string
 func by(actor string) author { return func(manifest.Key) string { return actor } }
 
 type write struct {
+	ctx    context.Context
 	author author
 	edit   edit
 
@@ -32,12 +34,10 @@ type write struct {
 const maxGroup = 256
 
 // write commits an edit, and returns the revision that it made or found. If ctx
-// ends first, the edit may or may not be committed.
+// ends first, the edit may or may not be committed. It is not begun after that, so
+// a write under the context of a term is made in that term or not at all.
 func (inv *inventory) write(ctx context.Context, a author, e edit) (store.Revision, error) {
-	if err := ctx.Err(); err != nil {
-		return 0, err
-	}
-	w := &write{author: a, edit: e, done: make(chan struct{})}
+	w := &write{ctx: ctx, author: a, edit: e, done: make(chan struct{})}
 	select {
 	case inv.writes <- w:
 	case <-inv.closing:
@@ -62,6 +62,10 @@ func (inv *inventory) runWriter() {
 		select {
 		case first := <-inv.writes:
 			inv.commit(inv.gather(first))
+		case latest := <-inv.log.Moved():
+			if err := inv.follow(latest); err != nil {
+				inv.logger.Error("another replica's commit could not be loaded", "error", err)
+			}
 		case <-inv.closing:
 			return
 		}
@@ -88,30 +92,23 @@ func (inv *inventory) gather(first *write) []*write {
 // of one can read it. Even a write that failed or changed nothing waits, since
 // its result may rest on one before it.
 func (inv *inventory) commit(group []*write) {
-	before := inv.latest.Load()
-	next := before.state
-	var commits []store.Commit
-	for _, w := range group {
-		var (
-			snapshot *engine.Snapshot
-			records  []manifest.Record
-		)
-		err := recovering(func() (err error) {
-			snapshot, records, err = w.edit(next)
-			return err
-		})
-		if err == nil && len(records) > 0 {
-			next = state{next.revision + 1, snapshot}
-			commits = append(commits, store.Commit{Revision: next.revision, Time: time.Now(), Changes: toChanges(records, w.author)})
+	var next state
+	err := inv.log.Write(func(latest store.Revision) (commits []store.Commit, err error) {
+		if err := inv.follow(latest); err != nil {
+			return nil, err
 		}
-		w.revision, w.err = next.revision, err
-	}
-	var err error
-	if len(commits) > 0 {
-		if err = inv.log.Append(commits); err == nil {
-			inv.latest.Store(&published{next, make(chan struct{})})
-			close(before.superseded)
+		next = inv.latest.Load().state
+		for _, w := range group {
+			if snapshot, records := w.run(next); len(records) > 0 {
+				next = state{next.revision + 1, snapshot}
+				commits = append(commits, store.Commit{Revision: next.revision, Time: time.Now(), Changes: toChanges(records, w.author)})
+			}
+			w.revision = next.revision
 		}
+		return commits, nil
+	})
+	if err == nil {
+		inv.publish(next)
 	}
 	for _, w := range group {
 		if err != nil {
@@ -119,4 +116,44 @@ func (inv *inventory) commit(group []*write) {
 		}
 		close(w.done)
 	}
+}
+
+// run returns no records if the edit fails.
+func (w *write) run(latest state) (next *engine.Snapshot, records []manifest.Record) {
+	if w.err = w.ctx.Err(); w.err == nil {
+		w.err = recovering(func() (err error) {
+			next, records, err = w.edit(latest)
+			return err
+		})
+	}
+	if w.err != nil {
+		return nil, nil
+	}
+	return next, records
+}
+
+func (inv *inventory) publish(next state) {
+	if before := inv.latest.Load(); next.revision > before.revision {
+		inv.latest.Store(&published{next, make(chan struct{})})
+		close(before.superseded)
+	}
+}
+
+// follow publishes a revision that the log has and this writer did not make.
+func (inv *inventory) follow(latest store.Revision) error {
+	have := inv.latest.Load().state
+	if latest <= have.revision {
+		return nil
+	}
+	objects, err := store.Redo(inv.log, have.revision, latest)
+	next := state{revision: latest}
+	if errors.Is(err, store.ErrNoHistory) {
+		next, err = load(inv.log)
+	} else if err == nil {
+		next.snapshot, err = have.snapshot.Restore(toRecords(objects))
+	}
+	if err == nil {
+		inv.publish(next)
+	}
+	return err
 }

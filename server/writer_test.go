@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -23,13 +24,13 @@ func must(t *testing.T, err error) {
 }
 
 func openTestInventory(t *testing.T, log store.Log) *inventory {
-	inv, err := openInventory(log)
+	inv, err := openInventory(log, slog.Default())
 	must(t, err)
 	t.Cleanup(func() { must(t, inv.close()) })
 	return inv
 }
 
-// slowDisk is an inventory over a log whose Append waits to be told its result.
+// slowDisk is an inventory over a log whose Write waits to be told its result.
 type slowDisk struct {
 	store.Log
 	t       *testing.T
@@ -46,7 +47,11 @@ func onSlowDisk(t *testing.T, test func(*testing.T, *slowDisk)) {
 	})
 }
 
-func (d *slowDisk) Append(commits []store.Commit) error {
+func (d *slowDisk) Write(build func(store.Revision) ([]store.Commit, error)) error {
+	commits, err := build(0)
+	if len(commits) == 0 {
+		return err
+	}
 	d.syncing = nil
 	for _, commit := range commits {
 		d.syncing = append(d.syncing, commit.Revision)
@@ -54,7 +59,7 @@ func (d *slowDisk) Append(commits []store.Commit) error {
 	return <-d.result
 }
 
-// finishSync ends the Append in progress, which must be of these revisions.
+// finishSync ends the Write in progress, which must be of these revisions.
 func (d *slowDisk) finishSync(result error, revisions ...store.Revision) {
 	d.t.Helper()
 	if !slices.Equal(d.syncing, revisions) {

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -14,7 +13,7 @@ import (
 // Changing an object in place rewrites its page and the branches above it, all
 // scattered over the file: 64 such writes shared a sync and were still no faster
 // than one. So changes gather here, and a sweep then writes them in key order, a
-// stretch with each Append, so that neighbours share pages and no write waits long.
+// stretch with each write, so that neighbours share pages and no write waits long.
 //
 // While a sweep runs, some objects are ahead of the checkpoint. That is harmless:
 // replaying the log from the checkpoint gives each key its latest version.
@@ -25,47 +24,44 @@ type backlog struct {
 	sweep   []string // the keys that it has yet to write
 	through Revision // what it makes the checkpoint; zero if there is no sweep
 
-	checkpoint, latest Revision
-	latestTime         time.Time
-	logged             uint64
+	totals
+	latestTime time.Time
 }
 
 const (
 	// sweepBytes is how much is logged between sweeps. Start-up replays up to twice that.
 	sweepBytes = 32 << 20
-	// minStretch is the fewest keys that an Append sweeps. It takes at least twice
+	// minStretch is the fewest keys that a write sweeps. It takes at least twice
 	// as many as it changes, so the sweep keeps ahead, and an import is swept at once.
 	minStretch = 128
 )
 
 // replay rebuilds the backlog from the file.
 func replay(tx *bolt.Tx) (*backlog, error) {
-	meta := tx.Bucket(metaBucket)
-	checkpoint, err1 := readNumber(meta.Get(checkpointKey))
-	logged, err2 := readNumber(meta.Get(loggedKey))
-	if err := errors.Join(err1, err2); err != nil {
+	t, err := decodeTotals(tx.Bucket(metaBucket).Get(totalsKey))
+	if err != nil {
 		return nil, err
 	}
-	b := &backlog{versions: map[string]Version{}, checkpoint: Revision(checkpoint), latest: Revision(checkpoint), logged: logged}
+	b := &backlog{versions: map[string]Version{}, totals: t}
 	cursor := tx.Bucket(logBucket).Cursor()
 	next := position{revision: b.checkpoint + 1}
 	for key, part := cursor.Seek(next.key()); key != nil; key, part = cursor.Next() {
-		commit, err := decodePart(next.revision, part)
+		commit, err := decodePart(next.key(), part)
 		if at, _ := readPosition(key); err != nil || at != next {
 			return nil, errDamaged
 		}
 		for _, c := range commit.Changes {
 			b.versions[c.Key] = c.Version
 		}
-		b.bytes, b.latest, next = b.bytes+uint64(len(part)), next.revision, next.after(commit, 1)
+		b.bytes, next = b.bytes+uint64(len(part)), next.after(commit, 1)
 	}
-	if next.part > 0 {
+	if next != (position{revision: b.latest + 1}) {
 		return nil, errDamaged
 	}
-	if _, part := cursor.Last(); part != nil {
-		b.latestTime, err1 = decodeTime(part)
+	if key, part := cursor.Last(); key != nil {
+		b.latestTime, err = decodeTime(key, part)
 	}
-	return b, err1
+	return b, err
 }
 
 // current returns what a key holds at the latest revision.
@@ -74,7 +70,7 @@ func (b *backlog) current(objects *bolt.Cursor, key string) (Version, error) {
 		return v, nil
 	}
 	if found, value := objects.Seek([]byte(key)); string(found) == key {
-		return decodeVersion(value)
+		return decodeVersion(found, value)
 	}
 	return Version{}, nil
 }
@@ -95,7 +91,7 @@ func (b *backlog) sweepOn(tx *bolt.Tx, changes int, wanted bool) error {
 		if v := b.versions[key]; v.Data == nil {
 			err = objects.Delete([]byte(key))
 		} else {
-			err = objects.Put([]byte(key), encodeVersion(v))
+			err = objects.Put([]byte(key), encodeVersion([]byte(key), v))
 		}
 		if err != nil {
 			return err
@@ -107,5 +103,5 @@ func (b *backlog) sweepOn(tx *bolt.Tx, changes int, wanted bool) error {
 	}
 	b.checkpoint, b.through, b.sweep = b.through, 0, nil
 	b.versions = maps.Collect(maps.All(b.versions)) // a map keeps the room that an import took
-	return tx.Bucket(metaBucket).Put(checkpointKey, number(b.checkpoint))
+	return nil
 }

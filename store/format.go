@@ -3,31 +3,37 @@ package store
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
+	"fmt"
 	"hash/crc32"
+	"slices"
 	"time"
 )
 
 // The file has three buckets. Numbers in keys are big-endian, so they sort.
 //
-//	meta     "format", "checkpoint", "logged"  a number
+//	meta     "format"                          a number
+//	meta     "id"                              what a group that this file founds is called
+//	meta     "totals"                          checkpoint, latest revision, size of log's values, number of objects
+//	meta     "head"                            in a replica: the head of its group that it is at
 //	log      revision, part                    time, whether a part follows, changes
 //	objects  key                               version
 //
 // A change is a key, an actor, the new version and the previous one. A version is
-// an origin and data. Each value in log and objects ends with its CRC-32C.
+// an origin and data. Totals, and each value in log and objects, end with the
+// CRC-32C of their key and themselves.
 //
 // A commit is appended to log alone. objects follows later, and is whole up to the
-// revision called checkpoint; backlog.go says why. logged is the size of log's values.
+// revision called checkpoint; backlog.go says why.
 var (
 	metaBucket    = []byte("meta")
 	logBucket     = []byte("log")
 	objectsBucket = []byte("objects")
 	buckets       = [][]byte{metaBucket, logBucket, objectsBucket}
 
-	formatKey     = []byte("format")
-	checkpointKey = []byte("checkpoint")
-	loggedKey     = []byte("logged")
+	formatKey = []byte("format")
+	idKey     = []byte("id")
+	totalsKey = []byte("totals")
+	headKey   = []byte("head")
 )
 
 // format is the version of the layout above, and of the values that Berth keeps
@@ -37,7 +43,7 @@ const format = 1
 // partBytes is the size at which a commit goes on in another part.
 const partBytes = 64 << 10
 
-var errDamaged = errors.New("the store is damaged: an entry is malformed or fails its checksum")
+var errDamaged = fmt.Errorf("an entry is missing or fails its checksum: %w", ErrDamaged)
 
 func number[T ~uint64](n T) []byte { return binary.BigEndian.AppendUint64(nil, uint64(n)) }
 
@@ -67,8 +73,28 @@ func readPosition(key []byte) (position, error) {
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-func seal(value []byte) []byte {
-	return binary.BigEndian.AppendUint32(value, crc32.Checksum(value, castagnoli))
+func checksum(key, value []byte) uint32 {
+	return crc32.Update(crc32.Checksum(key, castagnoli), castagnoli, value)
+}
+
+func seal(key, value []byte) []byte {
+	return binary.BigEndian.AppendUint32(value, checksum(key, value))
+}
+
+// totals is what the meta bucket says of the others.
+type totals struct {
+	checkpoint, latest Revision
+	logged, objects    uint64
+}
+
+func (t totals) encode() []byte {
+	return seal(totalsKey, slices.Concat(number(t.checkpoint), number(t.latest), number(t.logged), number(t.objects)))
+}
+
+func decodeTotals(value []byte) (totals, error) {
+	d := unseal(totalsKey, value)
+	t := totals{Revision(d.number()), Revision(d.number()), d.number(), d.number()}
+	return t, d.err
 }
 
 // appendBytes writes a length and then data. The length is one too many, so that
@@ -85,24 +111,26 @@ func appendVersion(to []byte, v Version) []byte { return appendBytes(append(to, 
 // framingBytes is more than a version or change takes beside its strings and data.
 const framingBytes = 32
 
-func encodeVersion(v Version) []byte {
-	return seal(appendVersion(make([]byte, 0, len(v.Data)+framingBytes), v))
+func encodeVersion(key []byte, v Version) []byte {
+	return seal(key, appendVersion(make([]byte, 0, len(v.Data)+framingBytes), v))
 }
 
-// encodePart returns the first part of some changes, and those that are left.
-func encodePart(at time.Time, changes []Change) (part []byte, rest []Change) {
-	n, size := 0, framingBytes
+// encodePart returns the first part of a commit, and the changes that are left.
+func encodePart(key []byte, commit Commit) (part []byte, rest []Change) {
+	changes, n, size := commit.Changes, 0, framingBytes
 	for ; n < len(changes) && size < partBytes; n++ {
 		c := &changes[n]
 		size += len(c.Key) + len(c.Actor) + len(c.Data) + len(c.Previous.Data) + framingBytes
 	}
-	part = binary.BigEndian.AppendUint64(make([]byte, 0, size), uint64(at.UnixNano()))
-	part = append(part, byte(min(len(changes)-n, 1)))
+	part = binary.BigEndian.AppendUint64(make([]byte, 0, size), uint64(commit.Time.UnixNano()))
+	if part = append(part, 0); commit.Partial || n < len(changes) {
+		part[len(part)-1] = 1
+	}
 	for _, c := range changes[:n] {
 		part = appendBytes(appendBytes(part, []byte(c.Key)), []byte(c.Actor))
 		part = appendVersion(appendVersion(part, c.Version), c.Previous)
 	}
-	return seal(part), changes[n:]
+	return seal(key, part), changes[n:]
 }
 
 // decoder reads a sealed value. After an error it returns zeros.
@@ -111,9 +139,9 @@ type decoder struct {
 	err  error
 }
 
-func unseal(value []byte) decoder {
+func unseal(key, value []byte) decoder {
 	end := len(value) - crc32.Size
-	if end < 0 || crc32.Checksum(value[:end], castagnoli) != binary.BigEndian.Uint32(value[end:]) {
+	if end < 0 || checksum(key, value[:end]) != binary.BigEndian.Uint32(value[end:]) {
 		return decoder{err: errDamaged}
 	}
 	return decoder{rest: value[:end]}
@@ -142,7 +170,9 @@ func (d *decoder) bytes() []byte {
 	return d.fixed(int(length - 1))
 }
 
-func (d *decoder) time() time.Time { return time.Unix(0, int64(binary.BigEndian.Uint64(d.fixed(8)))) }
+func (d *decoder) number() uint64 { return binary.BigEndian.Uint64(d.fixed(8)) }
+
+func (d *decoder) time() time.Time { return time.Unix(0, int64(d.number())) }
 
 // version copies its data, which would last only as long as the transaction.
 func (d *decoder) version() Version {
@@ -150,21 +180,22 @@ func (d *decoder) version() Version {
 	return Version{bytes.Clone(d.bytes()), origin}
 }
 
-func decodeVersion(value []byte) (Version, error) {
-	d := unseal(value)
+func decodeVersion(key, value []byte) (Version, error) {
+	d := unseal(key, value)
 	v := d.version()
 	return v, d.err
 }
 
-func decodeTime(part []byte) (time.Time, error) {
-	d := unseal(part)
+func decodeTime(key, part []byte) (time.Time, error) {
+	d := unseal(key, part)
 	at := d.time()
 	return at, d.err
 }
 
-func decodePart(revision Revision, part []byte) (Commit, error) {
-	d := unseal(part)
-	commit := Commit{Revision: revision, Time: d.time(), Partial: d.fixed(1)[0] != 0}
+// decodePart takes a key that begins with a revision.
+func decodePart(key, part []byte) (Commit, error) {
+	d := unseal(key, part)
+	commit := Commit{Revision: Revision(binary.BigEndian.Uint64(key)), Time: d.time(), Partial: d.fixed(1)[0] != 0}
 	for len(d.rest) > 0 {
 		var c Change
 		c.Key, c.Actor = string(d.bytes()), string(d.bytes())

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
+	"sync"
+	"syscall"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -18,19 +21,62 @@ const fileName = "berth.db"
 
 // file is a Log in a bbolt file.
 type file struct {
+	alone
 	db        *bolt.DB
 	retention Retention
-	backlog   *backlog // the appender's; nil until it has been replayed
+
+	mu      sync.Mutex // held for a write, and to use backlog
+	backlog *backlog   // nil until it has been replayed
+}
+
+// Options say how to keep a log. The zero value keeps all of it, for one process.
+type Options struct {
+	Retention Retention
+	// Group, if not nil, makes the folder one replica's copy of a shared log.
+	Group *Group
 }
 
 // Open opens the log in a folder, creating both if need be.
-func Open(dir string, keep Retention) (Log, error) {
+func Open(dir string, options Options) (Log, error) {
 	f, err := open(dir)
 	if err != nil {
 		return nil, fmt.Errorf("open the data folder %s: %w", dir, err)
 	}
-	f.retention = keep
-	return f, nil
+	f.retention = options.Retention
+	var log Log = f
+	at, err := f.meta(headKey)
+	switch {
+	case err != nil:
+	case options.Group != nil:
+		log, err = join(f, head(at), *options.Group)
+	case at != "":
+		err = fmt.Errorf("it is a replica's: give its etcd endpoints or, to serve it alone, restore its %s into an empty folder", fileName)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("open the data folder %s: %w", dir, err), f.Close())
+	}
+	return log, nil
+}
+
+func (f *file) meta(key []byte) (value string, err error) {
+	err = f.view(func(tx *bolt.Tx) error { value = string(tx.Bucket(metaBucket).Get(key)); return nil })
+	return value, err
+}
+
+func (f *file) view(read func(*bolt.Tx) error) error {
+	return surviving(func() error { return f.db.View(read) })
+}
+
+// surviving returns an error where a damaged page makes bbolt panic, or read
+// outside its file.
+func surviving(use func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%s cannot be read (%v): %w", fileName, cause, ErrDamaged)
+		}
+	}()
+	return use()
 }
 
 func open(dir string) (*file, error) {
@@ -56,15 +102,20 @@ func open(dir string) (*file, error) {
 	return f, nil
 }
 
-func openBolt(path string, options bolt.Options) (*bolt.DB, error) {
+func openBolt(path string, options bolt.Options) (db *bolt.DB, err error) {
 	options.Timeout = 100 * time.Millisecond // zero would wait for the lock for ever
-	db, err := bolt.Open(path, 0o600, &options)
-	if errors.Is(err, bolterrors.ErrTimeout) {
+	err = surviving(func() (err error) {
+		db, err = bolt.Open(path, 0o600, &options)
+		return err
+	})
+	_, fromSystem := errors.AsType[syscall.Errno](err)
+	switch {
+	case errors.Is(err, bolterrors.ErrTimeout):
 		return nil, ErrLocked
-	} else if err != nil {
-		return nil, fmt.Errorf("%s: %w", fileName, err)
+	case err == nil, fromSystem, errors.Is(err, ErrDamaged):
+		return db, err
 	}
-	return db, nil
+	return nil, fmt.Errorf("%s: %w: %w", fileName, err, ErrDamaged)
 }
 
 // inspect refuses a file that this Berth cannot use. It opens the file read-only:
@@ -78,7 +129,7 @@ func inspect(path string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(db.View(check), db.Close())
+	return errors.Join((&file{db: db}).view(check), db.Close())
 }
 
 func check(tx *bolt.Tx) error {
@@ -87,7 +138,7 @@ func check(tx *bolt.Tx) error {
 		return err
 	}
 	if info.Size() < tx.Size() {
-		return fmt.Errorf("%s is cut short: it has %d of %d bytes", fileName, info.Size(), tx.Size())
+		return fmt.Errorf("%s is cut short: it has %d of %d bytes: %w", fileName, info.Size(), tx.Size(), ErrDamaged)
 	}
 	if isNew(tx) {
 		return nil
@@ -105,7 +156,7 @@ func check(tx *bolt.Tx) error {
 	}
 	for _, name := range buckets {
 		if tx.Bucket(name) == nil {
-			return fmt.Errorf("%s is damaged: it has no bucket %q", fileName, name)
+			return fmt.Errorf("%s has no bucket %q: %w", fileName, name, ErrDamaged)
 		}
 	}
 	return nil
@@ -129,13 +180,16 @@ func (f *file) layOut(dir string) error {
 			}
 		}
 		meta := tx.Bucket(metaBucket)
-		zero := number(uint64(0))
-		return errors.Join(meta.Put(formatKey, number(uint64(format))), meta.Put(checkpointKey, zero), meta.Put(loggedKey, zero))
+		return errors.Join(meta.Put(formatKey, number(uint64(format))), meta.Put(idKey, newID()), putMeta(tx, totals{}, ""))
 	})
 	if err != nil {
 		return err
 	}
-	// A new file survives a power cut only once its folder is synced too.
+	return syncFolder(dir)
+}
+
+// syncFolder makes a new name in a folder survive a power cut.
+func syncFolder(dir string) error {
 	folder, err := os.Open(dir)
 	if err != nil {
 		return err

@@ -18,14 +18,18 @@ const pageBytes = 256 << 10
 const loadObjects = 16_384
 
 func (f *file) Load(visit func([]Object) error) (latest Revision, err error) {
-	err = f.db.View(func(tx *bolt.Tx) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	err = f.view(func(tx *bolt.Tx) error {
 		defer readThrough(tx)()
-		b, err := f.backlogIn(tx)
+		err := f.replayLocked(tx)
 		if err != nil {
 			return err
 		}
 		var page []Object
+		b, found := f.backlog, uint64(0)
 		add := func(key string, v Version) (err error) {
+			found++
 			if page = append(page, Object{key, v}); len(page) == loadObjects {
 				page, err = nil, visit(page)
 			}
@@ -35,7 +39,7 @@ func (f *file) Load(visit func([]Object) error) (latest Revision, err error) {
 			if _, changed := b.versions[string(key)]; changed {
 				return nil
 			}
-			v, err := decodeVersion(value)
+			v, err := decodeVersion(key, value)
 			if err != nil {
 				return err
 			}
@@ -48,6 +52,9 @@ func (f *file) Load(visit func([]Object) error) (latest Revision, err error) {
 		}
 		if latest = b.latest; err != nil {
 			return err
+		}
+		if found != b.objects {
+			return errDamaged
 		}
 		return visit(page)
 	})
@@ -71,14 +78,15 @@ func (f *file) Read(from, to Revision) iter.Seq2[Commit, error] {
 	return func(yield func(Commit, error) bool) {
 		for next, end := (position{revision: from}), to+Revision(step); next.revision != end; {
 			var page []Commit
-			err := f.db.View(func(tx *bolt.Tx) error {
+			err := f.view(func(tx *bolt.Tx) error {
 				log := tx.Bucket(logBucket)
 				for size := 0; next.revision != end && size < pageBytes; {
-					part := log.Get(next.key())
+					key := next.key()
+					part := log.Get(key)
 					if part == nil {
 						return ErrNoHistory
 					}
-					commit, err := decodePart(next.revision, part)
+					commit, err := decodePart(key, part)
 					if err != nil {
 						return err
 					}
@@ -99,11 +107,14 @@ func (f *file) Read(from, to Revision) iter.Seq2[Commit, error] {
 	}
 }
 
-// span returns the first and last revisions in a log. An empty one gives 1 and 0.
-func span(log *bolt.Bucket) (oldest, latest Revision, err error) {
+// span returns the first and last revisions in the log. If it is empty, the first
+// is the one after the last.
+func span(tx *bolt.Tx) (oldest, latest Revision, err error) {
+	log := tx.Bucket(logBucket)
 	firstKey, _ := log.Cursor().First()
 	if firstKey == nil {
-		return 1, 0, nil
+		t, err := decodeTotals(tx.Bucket(metaBucket).Get(totalsKey))
+		return t.checkpoint + 1, t.checkpoint, err
 	}
 	first, err := readPosition(firstKey)
 	if err != nil {
@@ -115,19 +126,20 @@ func span(log *bolt.Bucket) (oldest, latest Revision, err error) {
 }
 
 func (f *file) Oldest() (oldest Revision, err error) {
-	err = f.db.View(func(tx *bolt.Tx) (err error) {
-		oldest, _, err = span(tx.Bucket(logBucket))
+	err = f.view(func(tx *bolt.Tx) (err error) {
+		oldest, _, err = span(tx)
 		return err
 	})
 	return oldest, err
 }
 
 func (f *file) At(when time.Time) (revision Revision, err error) {
-	err = f.db.View(func(tx *bolt.Tx) error {
+	err = f.view(func(tx *bolt.Tx) error {
 		log := tx.Bucket(logBucket)
-		oldest, latest, err := span(log)
+		oldest, latest, err := span(tx)
 		notLater := sort.Search(int(latest+1-oldest), func(i int) bool {
-			written, problem := decodeTime(log.Get(position{revision: oldest + Revision(i)}.key()))
+			key := position{revision: oldest + Revision(i)}.key()
+			written, problem := decodeTime(key, log.Get(key))
 			if problem != nil {
 				err = problem
 			}

@@ -14,7 +14,7 @@ type Retention struct {
 	Bytes uint64
 }
 
-// minTrimBytes is how much an Append may drop beyond twice what it adds. It keeps
+// minTrimBytes is how much a write may drop beyond twice what it adds. It keeps
 // a write short when much has expired at once.
 const minTrimBytes = 1 << 20
 
@@ -29,7 +29,7 @@ func (b *backlog) trim(log *bolt.Bucket, keep Retention, added uint64) (blocked 
 			return false, err
 		}
 		if at.part == 0 {
-			written, err := decodeTime(part)
+			written, err := decodeTime(key, part)
 			if err != nil {
 				return false, err
 			}

@@ -1,10 +1,13 @@
-// Package store keeps revisions of opaque objects on disk. It knows nothing of
-// Kubernetes or scheduling.
+// Package store keeps revisions of opaque objects on disk, for one server or for
+// replicas that share them through etcd. It knows nothing of Kubernetes or scheduling.
 package store
 
 import (
+	"context"
 	"errors"
 	"iter"
+	"maps"
+	"slices"
 	"time"
 )
 
@@ -28,28 +31,33 @@ type Object struct {
 type Change struct {
 	Object
 	Actor string
-	// Previous is the version that it replaced. Read sets it, and Append ignores it.
+	// Previous is the version that it replaced. Read sets it, and Write ignores it.
 	Previous Version
 }
 
 // Commit is one revision or, from Read, a part of a large one.
 type Commit struct {
 	Revision Revision
-	// Time never goes back: Append moves it up to the time of the commit before.
+	// Time never goes back: Write moves it up to the time of the commit before.
 	Time    time.Time
 	Changes []Change // at most one for a key
 	// Partial says that the next commit from Read continues this one.
 	Partial bool
 }
 
-// Log is a sequence of commits. One goroutine appends; any may read meanwhile.
-// Data that goes in or comes out may be shared, and must not be changed.
+// Log is a sequence of commits, which this process may share with others. One
+// goroutine writes; any may read meanwhile. Data that goes in or comes out may be
+// shared, and must not be changed.
 type Log interface {
-	// Load calls visit with all objects, some at a time, and returns their
-	// revision. It must not run beside Append.
+	// Load calls visit with all objects, some at a time, and returns their revision.
+	// Commits wait for it.
 	Load(visit func([]Object) error) (Revision, error)
-	// Append makes commits durable, all or none. They must continue the log.
-	Append(commits []Commit) error
+	// Write makes the commits that build returns durable, all or none. They must
+	// continue from the revision that build is given, which Read can already yield.
+	//
+	// If another process commits first, build is called again. Even when it returns
+	// no commits, its last call saw every commit that was made before Write began.
+	Write(build func(latest Revision) ([]Commit, error)) error
 	// Read yields the commits from one revision to another, which may be earlier,
 	// each with its changes in key order. It holds nothing while its caller works.
 	Read(from, to Revision) iter.Seq2[Commit, error]
@@ -57,11 +65,54 @@ type Log interface {
 	Oldest() (Revision, error)
 	// At returns the revision that was the latest at a time.
 	At(time.Time) (Revision, error)
+	// Verify checks every entry on this process's disk against its checksum.
+	Verify(context.Context) error
+
+	// Moved receives the latest revision when another process has committed.
+	Moved() <-chan Revision
+	// Lead waits until this process is the one to do what only one may. The context
+	// that it returns ends with that right: a build that finds it still alive either
+	// commits as leader or is called again.
+	Lead(context.Context) (context.Context, error)
+	// Announce sets the note that the others find in Status while this process leads.
+	Announce(note []byte)
+	Status() Status
+
 	Close() error
 }
 
-// ErrNoHistory is the error for a revision that the log does not have.
-var ErrNoHistory = errors.New("the store does not have that revision")
+// Status is a process's standing among those that share a log.
+type Status struct {
+	Shared, Leads bool
+	// Note is the leader's announcement, or nil if there is none.
+	Note []byte
+	// Current is when this process last knew that it had every commit.
+	Current time.Time
+	// Trouble is why it cannot know that now, or nil.
+	Trouble error
+}
+
+// Errors that callers tell apart.
+var (
+	// ErrNoHistory is for a revision that the log does not have.
+	ErrNoHistory = errors.New("the store does not have that revision")
+	// ErrFull is for a write that the disk or etcd did not take, most likely for lack of room.
+	ErrFull = errors.New("the store cannot take the write")
+	// ErrUnavailable is for a write that was not made, and may be tried again.
+	ErrUnavailable = errors.New("nothing was written")
+	// ErrUncertain is for a write whose outcome could not be learnt.
+	ErrUncertain = errors.New("the write may or may not have been made")
+	// ErrDamaged is for stored data that is not as it was written.
+	ErrDamaged = errors.New("the store is damaged; keep the file, and restore a backup into an empty folder")
+)
+
+// alone is the part of a Log that has nothing to do when no other process shares it.
+type alone struct{}
+
+func (alone) Moved() <-chan Revision                            { return nil }
+func (alone) Lead(ctx context.Context) (context.Context, error) { return ctx, ctx.Err() }
+func (alone) Announce([]byte)                                   {}
+func (alone) Status() Status                                    { return Status{Leads: true} }
 
 // Undo returns the objects as they were at one revision, of those that have
 // changed between it and a later one.
@@ -83,16 +134,41 @@ func Undo(log Log, later, earlier Revision) (objects []Object, err error) {
 	return objects, nil
 }
 
-// Discard is a log that keeps nothing, for an inventory that lives in memory.
+// Redo is the opposite of Undo: it returns those objects as they are at the later
+// revision, in key order.
+func Redo(log Log, earlier, later Revision) ([]Object, error) {
+	versions := map[string]Version{}
+	for commit, err := range log.Read(earlier+1, later) {
+		if err != nil {
+			return nil, err
+		}
+		for _, c := range commit.Changes {
+			versions[c.Key] = c.Version
+		}
+	}
+	objects := make([]Object, 0, len(versions))
+	for _, key := range slices.Sorted(maps.Keys(versions)) {
+		objects = append(objects, Object{key, versions[key]})
+	}
+	return objects, nil
+}
+
+// Discard is a log that keeps nothing, for an inventory that lives in memory. It
+// is always at revision zero, and takes any commits.
 var Discard Log = discard{}
 
-type discard struct{}
+type discard struct{ alone }
 
 func (discard) Load(func([]Object) error) (Revision, error) { return 0, nil }
-func (discard) Append([]Commit) error                       { return nil }
+func (discard) Verify(context.Context) error                { return nil }
 func (discard) Oldest() (Revision, error)                   { return 0, ErrNoHistory }
 func (discard) At(time.Time) (Revision, error)              { return 0, ErrNoHistory }
 func (discard) Close() error                                { return nil }
+
+func (discard) Write(build func(Revision) ([]Commit, error)) error {
+	_, err := build(0)
+	return err
+}
 
 func (discard) Read(_, _ Revision) iter.Seq2[Commit, error] {
 	return func(yield func(Commit, error) bool) { yield(Commit{}, ErrNoHistory) }

@@ -9,12 +9,66 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-func (f *file) Append(commits []Commit) error {
-	err := f.db.Update(func(tx *bolt.Tx) error {
-		b, err := f.backlogIn(tx)
-		if err != nil {
+func (f *file) Write(build func(Revision) ([]Commit, error)) error {
+	latest, err := f.latest()
+	if err != nil {
+		return err
+	}
+	commits, err := build(latest)
+	if err != nil || len(commits) == 0 {
+		return err
+	}
+	return f.append(commits, "")
+}
+
+// latest asks the file after a failed write, which may have reached it after all.
+func (f *file) latest() (Revision, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.backlog == nil {
+		if err := f.view(f.replayLocked); err != nil {
+			return 0, err
+		}
+	}
+	return f.backlog.latest, nil
+}
+
+// replayLocked makes sure of f.backlog.
+func (f *file) replayLocked(tx *bolt.Tx) (err error) {
+	if f.backlog == nil {
+		f.backlog, err = replay(tx)
+	}
+	return err
+}
+
+// update runs a write transaction, and tells the disk's refusals from change's own.
+func (f *file) update(change func(*bolt.Tx) error) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	committing := false
+	err := surviving(func() error {
+		return f.db.Update(func(tx *bolt.Tx) error {
+			err := change(tx)
+			committing = err == nil
+			return err
+		})
+	})
+	if err != nil {
+		f.backlog = nil // it has run ahead of the file
+	}
+	if err != nil && committing && !errors.Is(err, ErrDamaged) {
+		return fmt.Errorf("%w: %w", ErrFull, err)
+	}
+	return err
+}
+
+// append logs commits. A replica also gives the head that they bring it to.
+func (f *file) append(commits []Commit, at head) error {
+	return f.update(func(tx *bolt.Tx) error {
+		if err := f.replayLocked(tx); err != nil {
 			return err
 		}
+		b := f.backlog
 		changes, before := 0, b.logged
 		log, objects := tx.Bucket(logBucket), tx.Bucket(objectsBucket).Cursor()
 		log.FillPercent = 1 // it only grows at the end
@@ -28,20 +82,59 @@ func (f *file) Append(commits []Commit) error {
 		if err != nil {
 			return err
 		}
-		return errors.Join(b.sweepOn(tx, changes, blocked), tx.Bucket(metaBucket).Put(loggedKey, number(b.logged)))
+		if err := b.sweepOn(tx, changes, blocked); err != nil {
+			return err
+		}
+		return putMeta(tx, b.totals, at)
 	})
-	if err != nil {
-		f.backlog = nil // it has run ahead of the file
-		return fmt.Errorf("write to the store: %w", err)
-	}
-	return nil
 }
 
-func (f *file) backlogIn(tx *bolt.Tx) (_ *backlog, err error) {
-	if f.backlog == nil {
-		f.backlog, err = replay(tx)
+func putMeta(tx *bolt.Tx, t totals, at head) error {
+	meta := tx.Bucket(metaBucket)
+	if at == "" {
+		return meta.Put(totalsKey, t.encode())
 	}
-	return f.backlog, err
+	return errors.Join(meta.Put(totalsKey, t.encode()), meta.Put(headKey, []byte(at)))
+}
+
+// replace makes the file hold one revision's objects, and no history.
+func (f *file) replace(all Commit, at head) error {
+	return f.update(func(tx *bolt.Tx) error {
+		f.backlog = nil
+		for _, name := range [...][]byte{logBucket, objectsBucket} {
+			if err := tx.DeleteBucket(name); err != nil {
+				return err
+			}
+			if _, err := tx.CreateBucket(name); err != nil {
+				return err
+			}
+		}
+		changes, err := inKeyOrder(all.Changes)
+		if err != nil {
+			return err
+		}
+		objects := tx.Bucket(objectsBucket)
+		objects.FillPercent = 0.9
+		for _, c := range changes {
+			if err := objects.Put([]byte(c.Key), encodeVersion([]byte(c.Key), c.Version)); err != nil {
+				return err
+			}
+		}
+		return putMeta(tx, totals{checkpoint: all.Revision, latest: all.Revision, objects: uint64(len(changes))}, at)
+	})
+}
+
+// inKeyOrder also checks the keys. One that bbolt refuses would be logged, and then
+// fail every sweep.
+func inKeyOrder(changes []Change) ([]Change, error) {
+	changes = slices.Clone(changes)
+	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Key, b.Key) })
+	for i, c := range changes {
+		if c.Key == "" || len(c.Key) > bolt.MaxKeySize || i > 0 && c.Key == changes[i-1].Key {
+			return nil, fmt.Errorf("the key %.100q is empty, too long or repeated", c.Key)
+		}
+	}
+	return changes, nil
 }
 
 // log appends one commit, with the versions that it replaces.
@@ -52,26 +145,35 @@ func (b *backlog) log(log *bolt.Bucket, objects *bolt.Cursor, commit Commit) (er
 	if at := commit.Time.Round(0); at.After(b.latestTime) { // by the wall clock, which is what is stored
 		b.latestTime = at
 	}
-	changes := slices.Clone(commit.Changes)
-	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Key, b.Key) })
-	for i := range changes {
-		c := &changes[i]
-		// A key that bbolt refuses would be logged, and then fail every sweep.
-		if c.Key == "" || len(c.Key) > bolt.MaxKeySize || i > 0 && c.Key == changes[i-1].Key {
-			return fmt.Errorf("the key %.100q is empty, too long or repeated", c.Key)
-		}
+	commit.Time = b.latestTime
+	if commit.Changes, err = inKeyOrder(commit.Changes); err != nil {
+		return err
+	}
+	for i := range commit.Changes {
+		c := &commit.Changes[i]
 		if c.Previous, err = b.current(objects, c.Key); err != nil {
 			return err
 		}
-		b.versions[c.Key] = c.Version
+		b.versions[c.Key], b.objects = c.Version, b.objects+c.count()-c.Previous.count()
 	}
-	for at := (position{revision: b.latest}); at.part == 0 || len(changes) > 0; at.part++ {
+	size, err := putCommit(log, commit)
+	b.bytes, b.logged = b.bytes+size, b.logged+size
+	return err
+}
+
+func (v Version) count() uint64 {
+	if v.Data == nil {
+		return 0
+	}
+	return 1
+}
+
+func putCommit(log *bolt.Bucket, commit Commit) (size uint64, err error) {
+	for at := (position{revision: commit.Revision}); err == nil && (at.part == 0 || len(commit.Changes) > 0); at.part++ {
 		var part []byte
-		part, changes = encodePart(b.latestTime, changes)
-		if err := log.Put(at.key(), part); err != nil {
-			return err
-		}
-		b.bytes, b.logged = b.bytes+uint64(len(part)), b.logged+uint64(len(part))
+		key := at.key()
+		part, commit.Changes = encodePart(key, commit)
+		size, err = size+uint64(len(part)), log.Put(key, part)
 	}
-	return nil
+	return size, err
 }

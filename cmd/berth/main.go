@@ -29,6 +29,6 @@ func open(config cli.ServiceConfig) (cli.Service, error) {
 	}
 	return server.Open(server.Config{
 		DataDir: config.DataDir, SchedulerConfig: config.SchedulerConfig, Logger: config.Logger,
-		Retention: store.Retention{Age: config.HistoryAge, Bytes: config.HistoryBytes},
+		Store: store.Options{Retention: store.Retention{Age: config.HistoryAge, Bytes: config.HistoryBytes}},
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"net/netip"
 	"regexp"
 	"slices"
 	"strconv"
@@ -85,11 +84,11 @@ func (d *dictionary) assign() {
 	for room := 8000; room < 2*len(d.standIns); room *= len(letters) {
 		length++
 	}
-	next, address := 0, netip.AddrFrom4([4]byte{10, 0, 0, 0})
+	next, address := 0, 0
 	for _, w := range slices.Sorted(maps.Keys(d.standIns)) {
 		if fullStops.MatchString(w) {
-			address = address.Next()
-			d.standIns[w] = address.String()
+			address++
+			d.standIns[w] = fmt.Sprintf("10.%d.%d.%d", address>>16, address>>8&255, address&255)
 		}
 		for ; d.standIns[w] == ""; next++ {
 			standIn := make([]byte, length)

@@ -1,0 +1,152 @@
+//go:build etcd
+
+package store_test
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"net"
+	"os/exec"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	etcd "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+
+	"github.com/berthproject/berth/store"
+)
+
+// cluster is a real etcd, from PATH, on loopback.
+type cluster struct {
+	t       *testing.T
+	address string
+	args    []string
+	process *exec.Cmd
+	*etcd.Client
+}
+
+func listen(t *testing.T) net.Listener {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	t.Cleanup(func() { listener.Close() })
+	return listener
+}
+
+func startEtcd(t *testing.T, args ...string) *cluster {
+	clients, peers := listen(t), listen(t)
+	c := &cluster{t: t, address: clients.Addr().String()}
+	url, peer := "http://"+c.address, "http://"+peers.Addr().String()
+	c.args = append(args, "--data-dir", t.TempDir(), "--listen-client-urls", url, "--advertise-client-urls", url, "--listen-peer-urls", peer,
+		"--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer, "--heartbeat-interval=20", "--election-timeout=200")
+	clients.Close()
+	peers.Close()
+	c.start()
+	t.Cleanup(func() { c.Close(); c.kill() })
+	return c
+}
+
+func (c *cluster) start() {
+	c.process = exec.Command("etcd", c.args...)
+	must(c.t, c.process.Start())
+	eventually(c.t, "etcd answers", func() bool {
+		if c.Client != nil {
+			c.Close()
+		}
+		var err error
+		c.Client, err = etcd.New(etcd.Config{Endpoints: []string{c.address}, Logger: zap.NewNop()})
+		must(c.t, err)
+		ctx, cancel := context.WithTimeout(c.t.Context(), 300*time.Millisecond)
+		defer cancel()
+		_, err = c.Get(ctx, "ready")
+		return err == nil
+	})
+}
+
+func (c *cluster) kill() { _, _ = c.process.Process.Kill(), c.process.Wait() }
+
+// keys returns the keys with a prefix.
+func (c *cluster) keys(prefix string) (keys []string) {
+	found, err := c.Get(c.t.Context(), prefix, etcd.WithPrefix(), etcd.WithKeysOnly())
+	must(c.t, err)
+	for _, kv := range found.Kvs {
+		keys = append(keys, string(kv.Key))
+	}
+	return keys
+}
+
+func (c *cluster) options() store.Options { return through(c.address) }
+
+func through(address string) store.Options {
+	return store.Options{Group: store.Hurried(store.Group{Endpoints: []string{address}, Logger: slog.New(slog.DiscardHandler)}, 10)}
+}
+
+func openWith(t *testing.T, dir string, options store.Options) store.Log {
+	t.Helper()
+	log, err := store.Open(dir, options)
+	must(t, err)
+	t.Cleanup(func() { must(t, log.Close()) })
+	return log
+}
+
+// eventually waits for what other processes do in their own time.
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("it never came about that %s", what)
+		}
+	}
+}
+
+// wire is a way to etcd on which an answer can be lost.
+type wire struct {
+	address string
+	// loseAnswer, once set, breaks the connection that next carries a request with
+	// the word "marked" in it, after etcd has had time to act on it.
+	loseAnswer atomic.Bool
+}
+
+func (c *cluster) wire() *wire {
+	listener := listen(c.t)
+	w := &wire{address: listener.Addr().String()}
+	go func() {
+		for {
+			near, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			far, err := net.Dial("tcp", c.address)
+			if err != nil {
+				near.Close()
+				continue
+			}
+			var deaf atomic.Bool
+			hangUp := sync.OnceFunc(func() { near.Close(); far.Close() })
+			go relay(far, near, hangUp, func(request []byte) bool {
+				if marked(request) && w.loseAnswer.CompareAndSwap(true, false) {
+					deaf.Store(true)
+					time.AfterFunc(500*time.Millisecond, hangUp)
+				}
+				return true
+			})
+			go relay(near, far, hangUp, func([]byte) bool { return !deaf.Load() })
+		}
+	}()
+	return w
+}
+
+func relay(to io.Writer, from io.Reader, hangUp func(), passes func([]byte) bool) {
+	defer hangUp()
+	for buffer := make([]byte, 64<<10); ; {
+		n, err := from.Read(buffer)
+		if err == nil && passes(buffer[:n]) {
+			_, err = to.Write(buffer[:n])
+		}
+		if err != nil {
+			return
+		}
+	}
+}

@@ -1,0 +1,179 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	etcd "go.etcd.io/etcd/client/v3"
+)
+
+// entriesPerRead bounds an answer from etcd to 16 MiB.
+const entriesPerRead = 32
+
+// follow keeps the file current. The watch only wakes it, and it reads the log by
+// key, so it loses nothing when a watch breaks or etcd compacts its own history.
+func (r *replica) follow() {
+	poll := time.NewTicker(r.poll)
+	defer poll.Stop()
+	wake := make(chan struct{}, 1)
+	r.running.Go(func() { r.watch(wake) })
+	for {
+		select {
+		case <-r.ctx.Done():
+			return
+		case <-wake:
+		case <-poll.C:
+		}
+		_ = r.catchUp() // it is in the status
+	}
+}
+
+func (r *replica) watch(wake chan<- struct{}) {
+	for ; r.ctx.Err() == nil; r.pause(r.poll) {
+		for response := range r.client.Watch(etcd.WithRequireLeader(r.ctx), r.head()) {
+			if n := len(response.Events); n > 0 && head(response.Events[n-1].Kv.Value) != *r.at.Load() {
+				select {
+				case wake <- struct{}{}:
+				default:
+				}
+			}
+		}
+	}
+}
+
+func (r *replica) pause(d time.Duration) {
+	ctx, cancel := context.WithTimeout(r.ctx, d)
+	defer cancel()
+	<-ctx.Done()
+}
+
+// catchUp copies every commit that was made before it was called, and sets the status.
+func (r *replica) catchUp() error {
+	r.copying.Lock()
+	defer r.copying.Unlock()
+	status, began := *r.status.Load(), time.Now()
+	note, err := r.copyLocked()
+	switch {
+	case r.ctx.Err() != nil:
+	case err != nil && status.Trouble == nil:
+		r.logger.Warn("this replica is stale, and refuses writes", "error", err)
+	case err == nil && status.Trouble != nil:
+		r.logger.Info("this replica is current again")
+	}
+	if status.Trouble = err; err == nil {
+		status.Current, status.Note = began, note
+	}
+	r.status.Store(&status)
+	return err
+}
+
+// copyLocked also returns the leader's note.
+func (r *replica) copyLocked() (note []byte, err error) {
+	for goal := Revision(math.MaxUint64); ; {
+		at := *r.at.Load()
+		results, err := r.do(
+			etcd.OpGet(r.head()),
+			etcd.OpGet(r.log(at.revision()+1), etcd.WithRange(r.log(math.MaxUint64)), etcd.WithLimit(entriesPerRead)),
+			etcd.OpGet(r.election()+"/", etcd.WithFirstCreate()...),
+			etcd.OpGet(r.turn()),
+		)
+		if err != nil {
+			return nil, err
+		}
+		if string(valueOf(results[3])) == r.turnToken() && !r.writing.Load() { // a request that timed out took it after all
+			r.yieldTurn()
+		}
+		latest, entries := head(valueOf(results[0])), results[1].Kvs
+		switch {
+		case latest == at:
+		case latest == "":
+			return nil, fmt.Errorf("%w: etcd has no group at %s; if etcd has lost its data, restore the most recent replica's %s into an empty folder, and found the group again from that",
+				errForeign, r.keys, fileName)
+		case latest.group() != at.group():
+			return nil, fmt.Errorf("%w: it belongs to another group than the one at %s; use an empty folder", errForeign, r.keys)
+		case len(entries) > 0 && string(entries[0].Key) == r.log(at.revision()+1):
+			err = r.copyEntriesLocked(results[1])
+		default:
+			err = r.copyCheckpointLocked()
+		}
+		if err != nil && !errors.Is(err, errTrimmed) {
+			return nil, err
+		}
+		if goal = min(goal, latest.revision()); r.at.Load().revision() >= goal {
+			return valueOf(results[2]), nil
+		}
+	}
+}
+
+func (r *replica) diverged() error {
+	return fmt.Errorf("%w: its revision %d is not the group's, as happens when etcd is restored from a snapshot; keep it if its writes matter, and use an empty folder",
+		errForeign, r.at.Load().revision())
+}
+
+func (r *replica) copyEntriesLocked(entries *etcd.GetResponse) error {
+	var all []Commit
+	at := *r.at.Load()
+	for _, found := range entries.Kvs {
+		e, err := decodeEntry(found.Value)
+		if err != nil {
+			return err
+		} else if e.from != at {
+			return r.diverged()
+		}
+		commits, err := r.commitsOf(e)
+		if err != nil {
+			return err
+		}
+		if all, at = append(all, commits...), e.to; e.stage != "" { // one of that size at a time
+			break
+		}
+	}
+	return r.arriveLocked(at, r.append(all, at))
+}
+
+// copyCheckpointLocked is for a replica that is behind what the log still has. It
+// loses the history that it had.
+func (r *replica) copyCheckpointLocked() error {
+	e, err := r.readCheckpoint()
+	if err != nil {
+		return err
+	} else if e.to.revision() <= r.at.Load().revision() {
+		return r.diverged()
+	}
+	objects, err := r.commitsOf(e)
+	if err != nil {
+		return err
+	}
+	r.copied.Store(0)
+	r.logger.Info("catching up from a checkpoint", "revision", e.to.revision())
+	return r.arriveLocked(e.to, r.replace(objects[0], e.to))
+}
+
+// readCheckpoint returns the zero entry if there is none.
+func (r *replica) readCheckpoint() (entry, error) {
+	value, err := r.get(r.checkpoint())
+	if err != nil || value == nil {
+		return entry{}, err
+	}
+	return decodeEntry(value)
+}
+
+// arriveLocked takes the result of a write that was to bring the file to a head.
+func (r *replica) arriveLocked(at head, failure error) error {
+	if failure != nil { // the file knows whether it got there
+		stored, err := r.meta(headKey)
+		if err != nil || head(stored) != at {
+			return failure
+		}
+	}
+	r.at.Store(&at)
+	select {
+	case <-r.moved:
+	default:
+	}
+	r.moved <- at.revision()
+	return nil
+}
