@@ -155,6 +155,7 @@ func prepareOne(s *cluster.Snapshot, record manifest.Record, admitting bool) (p 
 	if err != nil {
 		return p, err
 	}
+	admitting = admitting && record.Origin != manifest.Mirrored // an API server has had its say
 	if pod, ok := object.(*corev1.Pod); ok && admitting && !admit.Admitted(pod) {
 		for _, problem := range admit.Assume(s, pod) {
 			p.warnings = append(p.warnings, fmt.Errorf("%s is kept, though the API server would refuse it: %w", record.Key, problem))

@@ -27,6 +27,9 @@ type Snapshot struct {
 	services cow.Map[string, *corev1.Service]                // by serviceKey
 	nodeIndex
 	podIndex
+
+	// Unread are the kinds of which the cluster may have objects that are not here.
+	Unread []manifest.Kind
 }
 
 // Entry is an object made ready to put in a fork. Making one is most of the
