@@ -1,0 +1,138 @@
+package agreement
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/berthproject/berth/engine"
+	"github.com/berthproject/berth/engine/manifest"
+	"github.com/berthproject/berth/server/internal/mirror"
+)
+
+// opinion is what Berth makes of a verdict at one revision.
+type opinion struct {
+	agrees, topScored, unmodelled bool
+	text                          string // if it disagrees
+}
+
+// check judges a step's verdicts in order, for as long as they are worth it.
+func (c *Checker) check(ctx context.Context, s *step, around []*step) {
+	deadline, moment := time.Now().Add(nearby/restRatio), s.from()
+	for i, v := range s.Verdicts {
+		o, err := c.judge(ctx, moment, v)
+		var skip Skip
+		if err == nil && !o.agrees {
+			skip, err = c.excuse(ctx, s, around, v, o)
+		}
+		if err != nil {
+			skip = Unmodelled
+		}
+		c.count(s, v, o, skip)
+		if err == nil && v.Node != "" {
+			moment, err = moment.Restore([]manifest.Record{v.Pod})
+		}
+		if err != nil || time.Now().After(deadline) {
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			c.skipLocked(Load, len(s.Verdicts)-i-1)
+			return
+		}
+	}
+}
+
+// excuse returns why a disputed verdict should not count, or "".
+func (c *Checker) excuse(ctx context.Context, s *step, around []*step, v mirror.Verdict, o opinion) (Skip, error) {
+	if o.unmodelled {
+		return Unmodelled, nil
+	}
+	type excuse struct {
+		Skip
+		snapshot func() *engine.Snapshot
+	}
+	excuses := []excuse{{Raced, s.to}}
+	for i, other := range around {
+		if i == 0 {
+			excuses = append(excuses, excuse{Raced, other.from})
+		}
+		excuses = append(excuses, excuse{Raced, other.to})
+	}
+	if v.Node == "" {
+		excuses = append(excuses, excuse{Held, s.Before.Snapshot.WithoutPlanned})
+	}
+	for _, e := range excuses {
+		if o, err := c.judge(ctx, e.snapshot(), v); err != nil || o.agrees {
+			return e.Skip, err
+		}
+	}
+	return "", nil
+}
+
+func (c *Checker) count(s *step, v mirror.Verdict, o opinion, skip Skip) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	counts := &c.tally.Bindings
+	if v.Node == "" {
+		counts = &c.tally.Unschedulable
+	}
+	switch {
+	case skip != "":
+		c.skipLocked(skip, 1)
+	case o.agrees:
+		if counts.Agreed++; o.topScored {
+			c.tally.TopScored++
+		}
+	default:
+		counts.Mismatched++
+		at := s.Before
+		if at.Snapshot.Get(v.Pod.Key).Data == nil { // it was created in the same commit
+			at = s.After
+		}
+		kept := c.tally.Mismatches[:min(len(c.tally.Mismatches), maxMismatches-1)]
+		c.tally.Mismatches = slices.Insert(kept, 0, Mismatch{v, at.Number, s.time, o.text})
+	}
+}
+
+// judge decides a verdict's pod as if it were pending. kube-scheduler samples nodes
+// and breaks ties by chance, so to agree with a binding is to find that it fits.
+func (c *Checker) judge(ctx context.Context, s *engine.Snapshot, v mirror.Verdict) (opinion, error) {
+	pod, err := v.Pod.Decode()
+	if err != nil {
+		return opinion{}, err
+	}
+	answer, err := s.Explain(ctx, engine.Question{
+		Objects: []manifest.Object{pod}, Schedulers: c.schedulers, Admitted: true, Detail: engine.Detail{MaxNodes: 1, Node: v.Node},
+	})
+	if errors.Is(err, engine.ErrNotFound) {
+		return opinion{text: err.Error()}, nil
+	} else if err != nil {
+		return opinion{}, err
+	}
+	d := answer.Decision
+	o := opinion{unmodelled: len(d.Unmodelled) > 0, text: d.Message}
+	if v.Node == "" {
+		if o.agrees = d.Outcome == engine.Unschedulable || d.Outcome == engine.Preempts; d.Outcome == engine.Placed {
+			o.text = fmt.Sprintf("it fits %d of %d nodes, %s best", d.Feasible, d.Considered, d.Node)
+		}
+		return o, nil
+	}
+	i := slices.IndexFunc(answer.Nodes, func(n engine.NodeVerdict) bool { return n.Name == v.Node })
+	switch {
+	case i < 0:
+		if d.Outcome == engine.Placed {
+			o.text = v.Node + " is not a node that it may choose"
+		}
+	case answer.Nodes[i].Scores != nil:
+		o.agrees, o.topScored = true, answer.Nodes[i].Total == answer.Nodes[0].Total
+	default:
+		var reasons []string
+		for _, rejection := range answer.Nodes[i].Rejections {
+			reasons = append(reasons, rejection.Reasons...)
+		}
+		o.text = "it does not fit " + v.Node + ": " + strings.Join(reasons, ", ")
+	}
+	return o, nil
+}

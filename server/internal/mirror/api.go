@@ -1,0 +1,188 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	nodev1 "k8s.io/api/node/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/rest"
+
+	"github.com/berthproject/berth/engine/manifest"
+)
+
+// groups has the API group of every kind in manifest.Kinds. client-go's own scheme
+// and typed clients would bring all of Kubernetes into the build.
+var groups = runtime.NewSchemeBuilder(
+	admissionv1.AddToScheme, appsv1.AddToScheme, batchv1.AddToScheme, corev1.AddToScheme, networkingv1.AddToScheme, nodev1.AddToScheme,
+	policyv1.AddToScheme, rbacv1.AddToScheme, resourcev1.AddToScheme, schedulingv1.AddToScheme, storagev1.AddToScheme,
+)
+
+const (
+	// pageSize bounds how many whole objects of a kind are in memory at once.
+	pageSize = 500
+	// requestTimeout is the API server's own, for all but watches.
+	requestTimeout = time.Minute
+)
+
+// api is the requests that the mirror makes, all of them GETs.
+type api struct {
+	client *rest.RESTClient
+	host   string
+}
+
+func dial(target Target) (*api, error) {
+	config, err := target.restConfig()
+	if err != nil {
+		return nil, err
+	}
+	scheme := runtime.NewScheme()
+	if err := groups.AddToScheme(scheme); err != nil {
+		return nil, err
+	}
+	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	config.ContentType = runtime.ContentTypeProtobuf
+	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	config.UserAgent, config.WarningHandlerWithContext = "berth", rest.NoWarnings{}
+	config.QPS = -1 // each kind has one request at a time, and the API server has its own fairness
+	client, err := rest.UnversionedRESTClientFor(config)
+	if err != nil {
+		return nil, err
+	}
+	return &api{client, strings.TrimSuffix(client.Get().AbsPath("/").URL().Redacted(), "/")}, nil
+}
+
+func (a *api) request(kind manifest.Kind, options metav1.ListOptions) *rest.Request {
+	resource := kind.Resource()
+	root := path.Join("/apis", resource.Group)
+	if resource.Group == "" {
+		root = "/api"
+	}
+	return a.client.Get().AbsPath(root, resource.Version, resource.Resource).
+		SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
+}
+
+// list visits every object of a kind, and returns the resource version to watch
+// from. It asks for the very latest: a cached list comes in one piece, and after a
+// restart may be older than what the store already has.
+func (a *api) list(ctx context.Context, kind manifest.Kind, visit func(manifest.Object)) (version string, err error) {
+	for options := (metav1.ListOptions{Limit: pageSize}); ; {
+		page, err := a.request(kind, options).Timeout(requestTimeout).Do(ctx).Get()
+		if err != nil {
+			return "", a.diagnose(ctx, kind, err)
+		}
+		header, err := meta.ListAccessor(page)
+		if err != nil {
+			return "", err
+		}
+		err = meta.EachListItem(page, func(item runtime.Object) error {
+			object, err := objectOf(kind, item)
+			if err == nil {
+				visit(object)
+			}
+			return err
+		})
+		if options.Continue = header.GetContinue(); err != nil || options.Continue == "" {
+			return header.GetResourceVersion(), err
+		}
+	}
+}
+
+func objectOf(kind manifest.Kind, item any) (manifest.Object, error) {
+	if object, ok := item.(manifest.Object); ok && manifest.KindOf(object) == kind {
+		return object, nil
+	}
+	return nil, fmt.Errorf("the API server sent a %T for a %s", item, kind)
+}
+
+func (a *api) watch(ctx context.Context, kind manifest.Kind, options metav1.ListOptions) (watch.Interface, error) {
+	options.Watch = true
+	return a.request(kind, options).MaxRetries(0).Watch(ctx)
+}
+
+// ping fails unless the API server answers, if only to refuse.
+func (a *api) ping(ctx context.Context, patience time.Duration) error {
+	err := a.client.Get().AbsPath("/version").SetHeader("Accept", runtime.ContentTypeJSON).MaxRetries(0).Timeout(patience).Do(ctx).Error()
+	if apierrors.IsForbidden(err) || apierrors.IsTooManyRequests(err) {
+		return nil
+	}
+	return err
+}
+
+// Reason says why a kind cannot be read. It is the error of listing that kind.
+type Reason string
+
+// The reasons.
+const (
+	Forbidden    Reason = "forbidden"
+	OtherVersion Reason = "served only in another version"
+	NotServed    Reason = "not served"
+)
+
+func (r Reason) Error() string { return string(r) }
+
+// diagnose turns the error of a list into a Reason, where there is one. The status
+// alone does not tell: a kind that does not exist is forbidden to all but
+// administrators, and one that is not found may have objects under another version.
+func (a *api) diagnose(ctx context.Context, kind manifest.Kind, cause error) error {
+	forbidden := apierrors.IsForbidden(cause)
+	if !forbidden && !apierrors.IsNotFound(cause) {
+		return cause
+	}
+	if resource := kind.Resource(); resource.Group != "" {
+		switch versions, err := a.versionsOf(ctx, resource.Group, resource.Resource); {
+		case apierrors.IsForbidden(err):
+			return Forbidden
+		case err != nil:
+			return errors.Join(cause, err)
+		case len(versions) == 0:
+			return NotServed
+		case !slices.Contains(versions, resource.Version):
+			return OtherVersion
+		}
+	}
+	if forbidden {
+		return Forbidden
+	}
+	return cause
+}
+
+func (a *api) versionsOf(ctx context.Context, group, resource string) (versions []string, err error) {
+	discover := func(into runtime.Object, segments ...string) error {
+		return a.client.Get().AbsPath(segments...).Timeout(requestTimeout).Do(ctx).Into(into)
+	}
+	var served metav1.APIGroup
+	if err := discover(&served, "/apis", group); err != nil && !apierrors.IsNotFound(err) {
+		return nil, err
+	}
+	for _, v := range served.Versions {
+		var list metav1.APIResourceList
+		if err := discover(&list, "/apis", group, v.Version); err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == resource }) {
+			versions = append(versions, v.Version)
+		}
+	}
+	return versions, nil
+}
