@@ -30,23 +30,36 @@ func (h *handlers) Apply(ctx context.Context, request *berthv1.ApplyRequest) (*b
 	if err != nil {
 		return nil, err
 	}
-	return h.apply(ctx, &in, records, request.ExpectedRevision, request.GetActor())
+	return h.apply(ctx, &in, records, &berthv1.ImportRequest{ExpectedRevision: request.ExpectedRevision, Actor: request.GetActor()})
 }
 
-func (h *handlers) apply(ctx context.Context, in *input, records []manifest.Record, expected *uint64, actor string) (*berthv1.ApplyResponse, error) {
+// apply reads only the options of an import's first part, which include Apply's.
+func (h *handlers) apply(ctx context.Context, in *input, records []manifest.Record, options *berthv1.ImportRequest) (*berthv1.ApplyResponse, error) {
+	actor, expected := options.GetActor(), options.ExpectedRevision
 	if len(actor) > maxActorBytes {
 		return nil, refuse(codes.InvalidArgument, "the actor has %d bytes, and the limit is %d", len(actor), maxActorBytes)
 	}
-	var applied engine.Applied
+	var (
+		applied  engine.Applied
+		free     []manifest.Record
+		mirrored []manifest.Key
+	)
 	revision, err := h.inventory.write(ctx, by(actor), func(latest state) (next *engine.Snapshot, _ []manifest.Record, err error) {
 		if expected != nil && *expected != uint64(latest.revision) {
 			return nil, nil, refuse(codes.Aborted, "the inventory is at revision %d, not %d", latest.revision, *expected)
 		}
-		next, applied, err = latest.snapshot.Apply(records)
+		if free, mirrored = h.live.split(latest.snapshot, records); len(mirrored) > 0 && !options.GetSkipMirrored() {
+			return nil, nil, refuse(codes.FailedPrecondition,
+				"%s is mirrored from the cluster, so nothing is stored: change it there, or try the change in a what-if or a view", mirrored[0])
+		}
+		next, applied, err = latest.snapshot.Apply(free)
 		return next, applied.Changed, err
 	})
 	if err != nil {
 		return nil, err
+	}
+	for _, key := range mirrored {
+		in.report.Warn("%s is passed over, as the cluster has its own", key)
 	}
 	in.warn(applied.Warnings)
 	return &berthv1.ApplyResponse{Revision: uint64(revision), Report: in.reportMessage(), Counts: &berthv1.ChangeCounts{
@@ -104,7 +117,7 @@ func (h *handlers) importFiles(ctx context.Context, receive func() (*berthv1.Imp
 			rest = append(rest, part.GetMore())
 		}
 	}
-	response, err := h.apply(ctx, &in, records, first.ExpectedRevision, first.GetActor())
+	response, err := h.apply(ctx, &in, records, first)
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,8 @@ package server
 import (
 	"cmp"
 	"context"
+	"maps"
+	"slices"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/health"
@@ -36,13 +38,28 @@ func (h *handlers) newGRPCServer() *grpc.Server {
 	berthv1.RegisterPlacementServiceServer(server, h)
 	berthv1.RegisterWhatIfServiceServer(server, grpcStreams{h})
 
-	checks := health.NewServer()
-	for service := range server.GetServiceInfo() {
-		checks.SetServingStatus(service, healthv1.HealthCheckResponse_SERVING)
-	}
-	healthv1.RegisterHealthServer(server, healthChecks{checks, h.stopping})
+	healthv1.RegisterHealthServer(server, h.newHealthChecks(slices.Collect(maps.Keys(server.GetServiceInfo()))))
 	reflection.Register(server)
 	return server
+}
+
+// newHealthChecks says what /readyz does, of each service and of the whole.
+func (h *handlers) newHealthChecks(services []string) healthChecks {
+	checks := health.NewServer()
+	for _, service := range services {
+		checks.SetServingStatus(service, healthv1.HealthCheckResponse_SERVING)
+	}
+	if h.live.unready() != nil {
+		checks.Shutdown()
+		go func() {
+			select {
+			case <-h.live.synced():
+				checks.Resume()
+			case <-h.stopping:
+			}
+		}()
+	}
+	return healthChecks{checks, h.stopping}
 }
 
 // healthChecks ends health watches when the server stops. Load balancers keep one

@@ -36,8 +36,12 @@ func (h *handlers) newHTTPServer() *http.Server {
 	mux.Handle(berthv1connect.NewHistoryServiceHandler(connectStreams{h}, options))
 	mux.Handle(berthv1connect.NewPlacementServiceHandler(h, options))
 	mux.Handle(berthv1connect.NewWhatIfServiceHandler(connectStreams{h}, options))
-	// Nothing is served until the inventory is loaded, so to answer is to be ready.
+	// A stale mirror stays ready: its answers say so, and callers decide.
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		if err := h.live.unready(); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			return
+		}
 		_, _ = fmt.Fprintf(w, "ready at revision %d\n", h.inventory.latest.Load().revision) // the caller may have left
 	})
 

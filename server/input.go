@@ -6,11 +6,15 @@ import (
 	"github.com/berthproject/berth/engine"
 	"github.com/berthproject/berth/engine/manifest"
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
+	"github.com/berthproject/berth/server/internal/mirror"
 )
 
 // input reads the manifests of one request, and keeps its report. Every error
 // that it returns is the caller's.
-type input struct{ report manifest.Report }
+type input struct {
+	report manifest.Report
+	mirror *mirror.State // as it was when the view was taken; nil if there is none
+}
 
 func sourceOf(m *berthv1.Manifest) (manifest.Source, error) {
 	source := manifest.Source{Name: m.GetName(), Namespace: m.GetNamespace()}
@@ -83,5 +87,5 @@ func (in *input) warn(warnings []error) {
 }
 
 func (in *input) reportMessage() *berthv1.ReadReport {
-	return &berthv1.ReadReport{Warnings: in.report.Warnings(), Skipped: in.report.Skipped}
+	return &berthv1.ReadReport{Warnings: in.report.Warnings(), Skipped: in.report.Skipped, Mirror: mirrorMessage(in.mirror)}
 }

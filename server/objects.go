@@ -28,6 +28,7 @@ func (h *handlers) Get(ctx context.Context, request *berthv1.GetRequest) (*berth
 	if err != nil {
 		return nil, err
 	}
+	mirror := mirrorMessage(h.live.state())
 	at, err := h.inventory.at(ctx, request.GetRevision())
 	if err != nil {
 		return nil, err
@@ -37,7 +38,7 @@ func (h *handlers) Get(ctx context.Context, request *berthv1.GetRequest) (*berth
 		return nil, fmt.Errorf("%s is %w", key, engine.ErrNotFound)
 	}
 	object, err := objectMessage(record)
-	return &berthv1.GetResponse{Revision: uint64(at.revision), Object: object}, err
+	return &berthv1.GetResponse{Revision: uint64(at.revision), Object: object, Mirror: mirror}, err
 }
 
 func (h *handlers) List(ctx context.Context, request *berthv1.ListRequest) (*berthv1.ListResponse, error) {
@@ -59,12 +60,13 @@ func (h *handlers) List(ctx context.Context, request *berthv1.ListRequest) (*ber
 		}
 		after = manifest.ParseKey(key)
 	}
+	mirror := mirrorMessage(h.live.state())
 	at, err := h.inventory.at(ctx, revision)
 	if err != nil {
 		return nil, err
 	}
 
-	response := &berthv1.ListResponse{Revision: uint64(at.revision)}
+	response := &berthv1.ListResponse{Revision: uint64(at.revision), Mirror: mirror}
 	pageSize, size := min(cmp.Or(max(int(request.GetPageSize()), 0), defaultPageSize), maxPageSize), 0
 	for record := range at.snapshot.List(kind, request.GetNamespace(), after) {
 		object, err := objectMessage(record)
@@ -80,6 +82,12 @@ func (h *handlers) List(ctx context.Context, request *berthv1.ListRequest) (*ber
 	return response, nil
 }
 
+var origins = map[manifest.Origin]berthv1.Origin{
+	manifest.Given:    berthv1.Origin_ORIGIN_GIVEN,
+	manifest.Mirrored: berthv1.Origin_ORIGIN_MIRRORED,
+	manifest.Held:     berthv1.Origin_ORIGIN_HELD,
+}
+
 func objectMessage(record manifest.Record) (*berthv1.Object, error) {
 	key := record.Key
 	object := &berthv1.Object{Ref: &berthv1.ObjectRef{Kind: string(key.Kind), Namespace: key.Namespace, Name: key.Name}}
@@ -87,6 +95,6 @@ func objectMessage(record manifest.Record) (*berthv1.Object, error) {
 		return object, nil
 	}
 	data, err := record.JSON()
-	object.Json = string(data)
+	object.Json, object.Origin = string(data), origins[record.Origin]
 	return object, err
 }

@@ -4,6 +4,7 @@ package server
 
 import (
 	"cmp"
+	"errors"
 	"log/slog"
 	"runtime"
 	"runtime/debug"
@@ -23,6 +24,8 @@ type Config struct {
 	// SchedulerConfig is the cluster's KubeSchedulerConfiguration. Nil means
 	// kube-scheduler as it comes.
 	SchedulerConfig *berthv1.Manifest
+	// Cluster is a live cluster to mirror into the inventory. Nil means none.
+	Cluster *Cluster
 	// Logger gets the errors that callers are not shown. Nil means slog's default.
 	Logger *slog.Logger
 }
@@ -32,6 +35,7 @@ type Server struct {
 	inventory  *inventory
 	logger     *slog.Logger
 	schedulers *engine.Schedulers
+	live       *live // nil if no cluster is mirrored
 }
 
 // Open loads the inventory. Close releases it.
@@ -54,6 +58,11 @@ func Open(config Config) (_ *Server, err error) {
 	if s.inventory.latest.Load().revision > 0 {
 		s.releaseMemory()
 	}
+	if config.Cluster != nil {
+		if err := s.openCluster(config.Cluster); err != nil {
+			return nil, errors.Join(err, s.Close())
+		}
+	}
 	return s, nil
 }
 
@@ -71,4 +80,9 @@ func (s *Server) releaseMemory() {
 }
 
 // Close waits for the write in progress, refuses others and closes the store.
-func (s *Server) Close() error { return s.inventory.close() }
+func (s *Server) Close() error {
+	if s.live != nil {
+		s.live.stop()
+	}
+	return s.inventory.close()
+}

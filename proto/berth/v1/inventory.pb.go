@@ -288,7 +288,10 @@ type ImportRequest struct {
 	// As in ApplyRequest; read from the first part.
 	ExpectedRevision *uint64 `protobuf:"varint,3,opt,name=expected_revision,json=expectedRevision,proto3,oneof" json:"expected_revision,omitempty"`
 	// As in ApplyRequest; read from the first part.
-	Actor         string `protobuf:"bytes,4,opt,name=actor,proto3" json:"actor,omitempty"`
+	Actor string `protobuf:"bytes,4,opt,name=actor,proto3" json:"actor,omitempty"`
+	// Passes over mirrored objects with a warning, where the call would fail. Read
+	// from the first part.
+	SkipMirrored  bool `protobuf:"varint,5,opt,name=skip_mirrored,json=skipMirrored,proto3" json:"skip_mirrored,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -349,6 +352,13 @@ func (x *ImportRequest) GetActor() string {
 		return x.Actor
 	}
 	return ""
+}
+
+func (x *ImportRequest) GetSkipMirrored() bool {
+	if x != nil {
+		return x.SkipMirrored
+	}
+	return false
 }
 
 // ImportResponse is the result of Import.
@@ -476,7 +486,9 @@ type GetResponse struct {
 	// The revision that was read.
 	Revision uint64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
 	// The object.
-	Object        *Object `protobuf:"bytes,2,opt,name=object,proto3" json:"object,omitempty"`
+	Object *Object `protobuf:"bytes,2,opt,name=object,proto3" json:"object,omitempty"`
+	// As in ReadReport.
+	Mirror        *MirrorState `protobuf:"bytes,3,opt,name=mirror,proto3" json:"mirror,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -521,6 +533,13 @@ func (x *GetResponse) GetRevision() uint64 {
 func (x *GetResponse) GetObject() *Object {
 	if x != nil {
 		return x.Object
+	}
+	return nil
+}
+
+func (x *GetResponse) GetMirror() *MirrorState {
+	if x != nil {
+		return x.Mirror
 	}
 	return nil
 }
@@ -617,6 +636,8 @@ type ListResponse struct {
 	Objects []*Object `protobuf:"bytes,2,rep,name=objects,proto3" json:"objects,omitempty"`
 	// Asks for the next page. Empty on the last.
 	NextPageToken string `protobuf:"bytes,3,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// As in ReadReport.
+	Mirror        *MirrorState `protobuf:"bytes,4,opt,name=mirror,proto3" json:"mirror,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -670,6 +691,13 @@ func (x *ListResponse) GetNextPageToken() string {
 		return x.NextPageToken
 	}
 	return ""
+}
+
+func (x *ListResponse) GetMirror() *MirrorState {
+	if x != nil {
+		return x.Mirror
+	}
+	return nil
 }
 
 // WatchRequest is the input of Watch.
@@ -800,7 +828,8 @@ type Event struct {
 	Type EventType `protobuf:"varint,1,opt,name=type,proto3,enum=berth.v1.EventType" json:"type,omitempty"`
 	// The object after the change. A deleted one has only its ref.
 	Object *Object `protobuf:"bytes,2,opt,name=object,proto3" json:"object,omitempty"`
-	// Who changed it.
+	// Who changed it. For a mirrored object that is the field manager, or "cluster"
+	// where Kubernetes does not say.
 	Actor         string `protobuf:"bytes,3,opt,name=actor,proto3" json:"actor,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -861,7 +890,7 @@ var File_berth_v1_inventory_proto protoreflect.FileDescriptor
 
 const file_berth_v1_inventory_proto_rawDesc = "" +
 	"\n" +
-	"\x18berth/v1/inventory.proto\x12\bberth.v1\x1a\x16berth/v1/objects.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x98\x01\n" +
+	"\x18berth/v1/inventory.proto\x12\bberth.v1\x1a\x16berth/v1/objects.proto\x1a\x15berth/v1/status.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x98\x01\n" +
 	"\fApplyRequest\x12*\n" +
 	"\achanges\x18\x01 \x03(\v2\x10.berth.v1.ChangeR\achanges\x120\n" +
 	"\x11expected_revision\x18\x02 \x01(\x04H\x00R\x10expectedRevision\x88\x01\x01\x12\x14\n" +
@@ -875,12 +904,13 @@ const file_berth_v1_inventory_proto_rawDesc = "" +
 	"\acreated\x18\x01 \x01(\x05R\acreated\x12\x18\n" +
 	"\aupdated\x18\x02 \x01(\x05R\aupdated\x12\x18\n" +
 	"\adeleted\x18\x03 \x01(\x05R\adeleted\x12\x1c\n" +
-	"\tunchanged\x18\x04 \x01(\x05R\tunchanged\"\xb1\x01\n" +
+	"\tunchanged\x18\x04 \x01(\x05R\tunchanged\"\xd6\x01\n" +
 	"\rImportRequest\x12.\n" +
 	"\bmanifest\x18\x01 \x01(\v2\x12.berth.v1.ManifestR\bmanifest\x12\x12\n" +
 	"\x04more\x18\x02 \x01(\fR\x04more\x120\n" +
 	"\x11expected_revision\x18\x03 \x01(\x04H\x00R\x10expectedRevision\x88\x01\x01\x12\x14\n" +
-	"\x05actor\x18\x04 \x01(\tR\x05actorB\x14\n" +
+	"\x05actor\x18\x04 \x01(\tR\x05actor\x12#\n" +
+	"\rskip_mirrored\x18\x05 \x01(\bR\fskipMirroredB\x14\n" +
 	"\x12_expected_revision\"\x8a\x01\n" +
 	"\x0eImportResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12.\n" +
@@ -889,21 +919,23 @@ const file_berth_v1_inventory_proto_rawDesc = "" +
 	"\n" +
 	"GetRequest\x12%\n" +
 	"\x03ref\x18\x01 \x01(\v2\x13.berth.v1.ObjectRefR\x03ref\x12\x1a\n" +
-	"\brevision\x18\x02 \x01(\x04R\brevision\"S\n" +
+	"\brevision\x18\x02 \x01(\x04R\brevision\"\x82\x01\n" +
 	"\vGetResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12(\n" +
-	"\x06object\x18\x02 \x01(\v2\x10.berth.v1.ObjectR\x06object\"\x97\x01\n" +
+	"\x06object\x18\x02 \x01(\v2\x10.berth.v1.ObjectR\x06object\x12-\n" +
+	"\x06mirror\x18\x03 \x01(\v2\x15.berth.v1.MirrorStateR\x06mirror\"\x97\x01\n" +
 	"\vListRequest\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x1a\n" +
 	"\brevision\x18\x03 \x01(\x04R\brevision\x12\x1b\n" +
 	"\tpage_size\x18\x04 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x05 \x01(\tR\tpageToken\"~\n" +
+	"page_token\x18\x05 \x01(\tR\tpageToken\"\xad\x01\n" +
 	"\fListResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12*\n" +
 	"\aobjects\x18\x02 \x03(\v2\x10.berth.v1.ObjectR\aobjects\x12&\n" +
-	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\"5\n" +
+	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\x12-\n" +
+	"\x06mirror\x18\x04 \x01(\v2\x15.berth.v1.MirrorStateR\x06mirror\"5\n" +
 	"\fWatchRequest\x12%\n" +
 	"\x0eafter_revision\x18\x01 \x01(\x04R\rafterRevision\"\x9e\x01\n" +
 	"\rWatchResponse\x12\x1a\n" +
@@ -918,13 +950,14 @@ const file_berth_v1_inventory_proto_rawDesc = "" +
 	"\tEventType\x12\x1a\n" +
 	"\x16EVENT_TYPE_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eEVENT_TYPE_PUT\x10\x01\x12\x15\n" +
-	"\x11EVENT_TYPE_DELETE\x10\x022\xcb\x02\n" +
+	"\x11EVENT_TYPE_DELETE\x10\x022\x8d\x03\n" +
 	"\x10InventoryService\x12=\n" +
 	"\x05Apply\x12\x16.berth.v1.ApplyRequest\x1a\x17.berth.v1.ApplyResponse\"\x03\x90\x02\x02\x12B\n" +
 	"\x06Import\x12\x17.berth.v1.ImportRequest\x1a\x18.berth.v1.ImportResponse\"\x03\x90\x02\x02(\x01\x127\n" +
 	"\x03Get\x12\x14.berth.v1.GetRequest\x1a\x15.berth.v1.GetResponse\"\x03\x90\x02\x01\x12:\n" +
 	"\x04List\x12\x15.berth.v1.ListRequest\x1a\x16.berth.v1.ListResponse\"\x03\x90\x02\x01\x12?\n" +
-	"\x05Watch\x12\x16.berth.v1.WatchRequest\x1a\x17.berth.v1.WatchResponse\"\x03\x90\x02\x010\x01B6Z4github.com/berthproject/berth/proto/berth/v1;berthv1b\x06proto3"
+	"\x05Watch\x12\x16.berth.v1.WatchRequest\x1a\x17.berth.v1.WatchResponse\"\x03\x90\x02\x010\x01\x12@\n" +
+	"\x06Status\x12\x17.berth.v1.StatusRequest\x1a\x18.berth.v1.StatusResponse\"\x03\x90\x02\x01B6Z4github.com/berthproject/berth/proto/berth/v1;berthv1b\x06proto3"
 
 var (
 	file_berth_v1_inventory_proto_rawDescOnce sync.Once
@@ -959,7 +992,10 @@ var file_berth_v1_inventory_proto_goTypes = []any{
 	(*Manifest)(nil),              // 15: berth.v1.Manifest
 	(*ObjectRef)(nil),             // 16: berth.v1.ObjectRef
 	(*Object)(nil),                // 17: berth.v1.Object
-	(*timestamppb.Timestamp)(nil), // 18: google.protobuf.Timestamp
+	(*MirrorState)(nil),           // 18: berth.v1.MirrorState
+	(*timestamppb.Timestamp)(nil), // 19: google.protobuf.Timestamp
+	(*StatusRequest)(nil),         // 20: berth.v1.StatusRequest
+	(*StatusResponse)(nil),        // 21: berth.v1.StatusResponse
 }
 var file_berth_v1_inventory_proto_depIdxs = []int32{
 	13, // 0: berth.v1.ApplyRequest.changes:type_name -> berth.v1.Change
@@ -970,26 +1006,30 @@ var file_berth_v1_inventory_proto_depIdxs = []int32{
 	14, // 5: berth.v1.ImportResponse.report:type_name -> berth.v1.ReadReport
 	16, // 6: berth.v1.GetRequest.ref:type_name -> berth.v1.ObjectRef
 	17, // 7: berth.v1.GetResponse.object:type_name -> berth.v1.Object
-	17, // 8: berth.v1.ListResponse.objects:type_name -> berth.v1.Object
-	18, // 9: berth.v1.WatchResponse.time:type_name -> google.protobuf.Timestamp
-	12, // 10: berth.v1.WatchResponse.events:type_name -> berth.v1.Event
-	0,  // 11: berth.v1.Event.type:type_name -> berth.v1.EventType
-	17, // 12: berth.v1.Event.object:type_name -> berth.v1.Object
-	1,  // 13: berth.v1.InventoryService.Apply:input_type -> berth.v1.ApplyRequest
-	4,  // 14: berth.v1.InventoryService.Import:input_type -> berth.v1.ImportRequest
-	6,  // 15: berth.v1.InventoryService.Get:input_type -> berth.v1.GetRequest
-	8,  // 16: berth.v1.InventoryService.List:input_type -> berth.v1.ListRequest
-	10, // 17: berth.v1.InventoryService.Watch:input_type -> berth.v1.WatchRequest
-	2,  // 18: berth.v1.InventoryService.Apply:output_type -> berth.v1.ApplyResponse
-	5,  // 19: berth.v1.InventoryService.Import:output_type -> berth.v1.ImportResponse
-	7,  // 20: berth.v1.InventoryService.Get:output_type -> berth.v1.GetResponse
-	9,  // 21: berth.v1.InventoryService.List:output_type -> berth.v1.ListResponse
-	11, // 22: berth.v1.InventoryService.Watch:output_type -> berth.v1.WatchResponse
-	18, // [18:23] is the sub-list for method output_type
-	13, // [13:18] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	18, // 8: berth.v1.GetResponse.mirror:type_name -> berth.v1.MirrorState
+	17, // 9: berth.v1.ListResponse.objects:type_name -> berth.v1.Object
+	18, // 10: berth.v1.ListResponse.mirror:type_name -> berth.v1.MirrorState
+	19, // 11: berth.v1.WatchResponse.time:type_name -> google.protobuf.Timestamp
+	12, // 12: berth.v1.WatchResponse.events:type_name -> berth.v1.Event
+	0,  // 13: berth.v1.Event.type:type_name -> berth.v1.EventType
+	17, // 14: berth.v1.Event.object:type_name -> berth.v1.Object
+	1,  // 15: berth.v1.InventoryService.Apply:input_type -> berth.v1.ApplyRequest
+	4,  // 16: berth.v1.InventoryService.Import:input_type -> berth.v1.ImportRequest
+	6,  // 17: berth.v1.InventoryService.Get:input_type -> berth.v1.GetRequest
+	8,  // 18: berth.v1.InventoryService.List:input_type -> berth.v1.ListRequest
+	10, // 19: berth.v1.InventoryService.Watch:input_type -> berth.v1.WatchRequest
+	20, // 20: berth.v1.InventoryService.Status:input_type -> berth.v1.StatusRequest
+	2,  // 21: berth.v1.InventoryService.Apply:output_type -> berth.v1.ApplyResponse
+	5,  // 22: berth.v1.InventoryService.Import:output_type -> berth.v1.ImportResponse
+	7,  // 23: berth.v1.InventoryService.Get:output_type -> berth.v1.GetResponse
+	9,  // 24: berth.v1.InventoryService.List:output_type -> berth.v1.ListResponse
+	11, // 25: berth.v1.InventoryService.Watch:output_type -> berth.v1.WatchResponse
+	21, // 26: berth.v1.InventoryService.Status:output_type -> berth.v1.StatusResponse
+	21, // [21:27] is the sub-list for method output_type
+	15, // [15:21] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_inventory_proto_init() }
@@ -998,6 +1038,7 @@ func file_berth_v1_inventory_proto_init() {
 		return
 	}
 	file_berth_v1_objects_proto_init()
+	file_berth_v1_status_proto_init()
 	file_berth_v1_inventory_proto_msgTypes[0].OneofWrappers = []any{}
 	file_berth_v1_inventory_proto_msgTypes[3].OneofWrappers = []any{}
 	type x struct{}

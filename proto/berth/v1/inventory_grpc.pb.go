@@ -24,6 +24,7 @@ const (
 	InventoryService_Get_FullMethodName    = "/berth.v1.InventoryService/Get"
 	InventoryService_List_FullMethodName   = "/berth.v1.InventoryService/List"
 	InventoryService_Watch_FullMethodName  = "/berth.v1.InventoryService/Watch"
+	InventoryService_Status_FullMethodName = "/berth.v1.InventoryService/Status"
 )
 
 // InventoryServiceClient is the client API for InventoryService service.
@@ -34,7 +35,8 @@ const (
 // something makes one revision, which is on disk before the call returns.
 type InventoryServiceClient interface {
 	// Apply commits changes as one revision, all of them or none. Repeating a
-	// call changes nothing and makes no revision.
+	// call changes nothing and makes no revision. Changing an object that the
+	// server mirrors from a cluster is FAILED_PRECONDITION.
 	Apply(ctx context.Context, in *ApplyRequest, opts ...grpc.CallOption) (*ApplyResponse, error)
 	// Import is Apply for files too large for one message. It commits one
 	// revision when the stream ends, and nothing if the stream breaks.
@@ -46,6 +48,9 @@ type InventoryServiceClient interface {
 	// Watch sends every revision after a given one, in order, and then waits for
 	// more. It ends with UNAVAILABLE when the server stops.
 	Watch(ctx context.Context, in *WatchRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchResponse], error)
+	// Status says what the inventory holds and how its mirror fares. It answers
+	// before the server is ready, too.
+	Status(ctx context.Context, in *StatusRequest, opts ...grpc.CallOption) (*StatusResponse, error)
 }
 
 type inventoryServiceClient struct {
@@ -118,6 +123,16 @@ func (c *inventoryServiceClient) Watch(ctx context.Context, in *WatchRequest, op
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type InventoryService_WatchClient = grpc.ServerStreamingClient[WatchResponse]
 
+func (c *inventoryServiceClient) Status(ctx context.Context, in *StatusRequest, opts ...grpc.CallOption) (*StatusResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(StatusResponse)
+	err := c.cc.Invoke(ctx, InventoryService_Status_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // InventoryServiceServer is the server API for InventoryService service.
 // All implementations must embed UnimplementedInventoryServiceServer
 // for forward compatibility.
@@ -126,7 +141,8 @@ type InventoryService_WatchClient = grpc.ServerStreamingClient[WatchResponse]
 // something makes one revision, which is on disk before the call returns.
 type InventoryServiceServer interface {
 	// Apply commits changes as one revision, all of them or none. Repeating a
-	// call changes nothing and makes no revision.
+	// call changes nothing and makes no revision. Changing an object that the
+	// server mirrors from a cluster is FAILED_PRECONDITION.
 	Apply(context.Context, *ApplyRequest) (*ApplyResponse, error)
 	// Import is Apply for files too large for one message. It commits one
 	// revision when the stream ends, and nothing if the stream breaks.
@@ -138,6 +154,9 @@ type InventoryServiceServer interface {
 	// Watch sends every revision after a given one, in order, and then waits for
 	// more. It ends with UNAVAILABLE when the server stops.
 	Watch(*WatchRequest, grpc.ServerStreamingServer[WatchResponse]) error
+	// Status says what the inventory holds and how its mirror fares. It answers
+	// before the server is ready, too.
+	Status(context.Context, *StatusRequest) (*StatusResponse, error)
 	mustEmbedUnimplementedInventoryServiceServer()
 }
 
@@ -162,6 +181,9 @@ func (UnimplementedInventoryServiceServer) List(context.Context, *ListRequest) (
 }
 func (UnimplementedInventoryServiceServer) Watch(*WatchRequest, grpc.ServerStreamingServer[WatchResponse]) error {
 	return status.Error(codes.Unimplemented, "method Watch not implemented")
+}
+func (UnimplementedInventoryServiceServer) Status(context.Context, *StatusRequest) (*StatusResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Status not implemented")
 }
 func (UnimplementedInventoryServiceServer) mustEmbedUnimplementedInventoryServiceServer() {}
 func (UnimplementedInventoryServiceServer) testEmbeddedByValue()                          {}
@@ -256,6 +278,24 @@ func _InventoryService_Watch_Handler(srv interface{}, stream grpc.ServerStream) 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type InventoryService_WatchServer = grpc.ServerStreamingServer[WatchResponse]
 
+func _InventoryService_Status_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(StatusRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(InventoryServiceServer).Status(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: InventoryService_Status_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(InventoryServiceServer).Status(ctx, req.(*StatusRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // InventoryService_ServiceDesc is the grpc.ServiceDesc for InventoryService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -274,6 +314,10 @@ var InventoryService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "List",
 			Handler:    _InventoryService_List_Handler,
+		},
+		{
+			MethodName: "Status",
+			Handler:    _InventoryService_Status_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

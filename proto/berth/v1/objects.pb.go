@@ -9,6 +9,7 @@ package berthv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -20,6 +21,121 @@ const (
 	// Verify that runtime/protoimpl is sufficiently up-to-date.
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
+
+// Origin says how an object came into the inventory.
+type Origin int32
+
+const (
+	// There is no object.
+	Origin_ORIGIN_UNSPECIFIED Origin = 0
+	// A caller wrote it. Beside a mirror, that makes it a planned object.
+	Origin_ORIGIN_GIVEN Origin = 1
+	// It is a copy of a live cluster's.
+	Origin_ORIGIN_MIRRORED Origin = 2
+	// It belongs to a reservation.
+	Origin_ORIGIN_HELD Origin = 3
+)
+
+// Enum value maps for Origin.
+var (
+	Origin_name = map[int32]string{
+		0: "ORIGIN_UNSPECIFIED",
+		1: "ORIGIN_GIVEN",
+		2: "ORIGIN_MIRRORED",
+		3: "ORIGIN_HELD",
+	}
+	Origin_value = map[string]int32{
+		"ORIGIN_UNSPECIFIED": 0,
+		"ORIGIN_GIVEN":       1,
+		"ORIGIN_MIRRORED":    2,
+		"ORIGIN_HELD":        3,
+	}
+)
+
+func (x Origin) Enum() *Origin {
+	p := new(Origin)
+	*p = x
+	return p
+}
+
+func (x Origin) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Origin) Descriptor() protoreflect.EnumDescriptor {
+	return file_berth_v1_objects_proto_enumTypes[0].Descriptor()
+}
+
+func (Origin) Type() protoreflect.EnumType {
+	return &file_berth_v1_objects_proto_enumTypes[0]
+}
+
+func (x Origin) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Origin.Descriptor instead.
+func (Origin) EnumDescriptor() ([]byte, []int) {
+	return file_berth_v1_objects_proto_rawDescGZIP(), []int{0}
+}
+
+// UnreadReason says why a kind cannot be read.
+type UnreadReason int32
+
+const (
+	// Never sent.
+	UnreadReason_UNREAD_REASON_UNSPECIFIED UnreadReason = 0
+	// Berth may not list it. Decisions that it may bear on say so in `unmodelled`.
+	UnreadReason_UNREAD_REASON_FORBIDDEN UnreadReason = 1
+	// The cluster serves it only in an API version that Berth does not read.
+	// Decisions that it may bear on say so in `unmodelled`.
+	UnreadReason_UNREAD_REASON_OTHER_VERSION UnreadReason = 2
+	// The cluster does not have the kind, so no object is missing.
+	UnreadReason_UNREAD_REASON_NOT_SERVED UnreadReason = 3
+)
+
+// Enum value maps for UnreadReason.
+var (
+	UnreadReason_name = map[int32]string{
+		0: "UNREAD_REASON_UNSPECIFIED",
+		1: "UNREAD_REASON_FORBIDDEN",
+		2: "UNREAD_REASON_OTHER_VERSION",
+		3: "UNREAD_REASON_NOT_SERVED",
+	}
+	UnreadReason_value = map[string]int32{
+		"UNREAD_REASON_UNSPECIFIED":   0,
+		"UNREAD_REASON_FORBIDDEN":     1,
+		"UNREAD_REASON_OTHER_VERSION": 2,
+		"UNREAD_REASON_NOT_SERVED":    3,
+	}
+)
+
+func (x UnreadReason) Enum() *UnreadReason {
+	p := new(UnreadReason)
+	*p = x
+	return p
+}
+
+func (x UnreadReason) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (UnreadReason) Descriptor() protoreflect.EnumDescriptor {
+	return file_berth_v1_objects_proto_enumTypes[1].Descriptor()
+}
+
+func (UnreadReason) Type() protoreflect.EnumType {
+	return &file_berth_v1_objects_proto_enumTypes[1]
+}
+
+func (x UnreadReason) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use UnreadReason.Descriptor instead.
+func (UnreadReason) EnumDescriptor() ([]byte, []int) {
+	return file_berth_v1_objects_proto_rawDescGZIP(), []int{1}
+}
 
 // Manifest carries Kubernetes objects as they are.
 type Manifest struct {
@@ -270,7 +386,9 @@ type Object struct {
 	// Which object this is.
 	Ref *ObjectRef `protobuf:"bytes,1,opt,name=ref,proto3" json:"ref,omitempty"`
 	// The object as Kubernetes JSON.
-	Json          string `protobuf:"bytes,2,opt,name=json,proto3" json:"json,omitempty"`
+	Json string `protobuf:"bytes,2,opt,name=json,proto3" json:"json,omitempty"`
+	// How it came into the inventory. Unset for a deleted object.
+	Origin        Origin `protobuf:"varint,3,opt,name=origin,proto3,enum=berth.v1.Origin" json:"origin,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -317,6 +435,13 @@ func (x *Object) GetJson() string {
 		return x.Json
 	}
 	return ""
+}
+
+func (x *Object) GetOrigin() Origin {
+	if x != nil {
+		return x.Origin
+	}
+	return Origin_ORIGIN_UNSPECIFIED
 }
 
 // Change is one edit to an inventory. The first three store and delete objects
@@ -900,7 +1025,14 @@ type View struct {
 	Revision uint64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
 	// Hypothetical changes on top of it. Nothing is stored. Pods that the changes
 	// displace or create are scheduled; those that were pending stay so.
-	Changes       []*Change `protobuf:"bytes,2,rep,name=changes,proto3" json:"changes,omitempty"`
+	Changes []*Change `protobuf:"bytes,2,rep,name=changes,proto3" json:"changes,omitempty"`
+	// Leaves out the nodes that were written through the API, before the changes
+	// are made. It does nothing on a server that mirrors no cluster.
+	WithoutPlanned bool `protobuf:"varint,3,opt,name=without_planned,json=withoutPlanned,proto3" json:"without_planned,omitempty"`
+	// Leaves out all that is not the cluster's own: planned objects of every kind,
+	// and holds. It is how the agreement check sees a revision, and costs a pass
+	// over the inventory. It does nothing on a server that mirrors no cluster.
+	MirroredOnly  bool `protobuf:"varint,4,opt,name=mirrored_only,json=mirroredOnly,proto3" json:"mirrored_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -949,14 +1081,31 @@ func (x *View) GetChanges() []*Change {
 	return nil
 }
 
-// ReadReport says what Berth passed over while reading manifests.
+func (x *View) GetWithoutPlanned() bool {
+	if x != nil {
+		return x.WithoutPlanned
+	}
+	return false
+}
+
+func (x *View) GetMirroredOnly() bool {
+	if x != nil {
+		return x.MirroredOnly
+	}
+	return false
+}
+
+// ReadReport says what Berth passed over while reading manifests, or the cluster.
 type ReadReport struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Likely mistakes, such as a misspelt field, each with its file, object and
 	// path. After the first 100, one last entry counts the rest.
 	Warnings []string `protobuf:"bytes,1,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	// Objects that have no bearing on placement, counted by kind.
-	Skipped       map[string]int32 `protobuf:"bytes,2,rep,name=skipped,proto3" json:"skipped,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Skipped map[string]int32 `protobuf:"bytes,2,rep,name=skipped,proto3" json:"skipped,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// How the mirror stood when a question was asked, of whichever revision. Unset
+	// for writes, and if the server mirrors no cluster.
+	Mirror        *MirrorState `protobuf:"bytes,3,opt,name=mirror,proto3" json:"mirror,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1005,11 +1154,139 @@ func (x *ReadReport) GetSkipped() map[string]int32 {
 	return nil
 }
 
+func (x *ReadReport) GetMirror() *MirrorState {
+	if x != nil {
+		return x.Mirror
+	}
+	return nil
+}
+
+// MirrorState says how far the copy of a live cluster can be trusted.
+type MirrorState struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The cluster may have changed in ways that the latest revision lacks. A quiet
+	// cluster is not stale. Status gives the cause.
+	Stale bool `protobuf:"varint,1,opt,name=stale,proto3" json:"stale,omitempty"`
+	// When the mirror fell behind or, if it has yet to catch up, when the server
+	// started. Unset unless it is stale.
+	Since *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=since,proto3" json:"since,omitempty"`
+	// The kinds that are not being read, by name.
+	Unread        []*UnreadKind `protobuf:"bytes,3,rep,name=unread,proto3" json:"unread,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MirrorState) Reset() {
+	*x = MirrorState{}
+	mi := &file_berth_v1_objects_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MirrorState) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MirrorState) ProtoMessage() {}
+
+func (x *MirrorState) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_objects_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MirrorState.ProtoReflect.Descriptor instead.
+func (*MirrorState) Descriptor() ([]byte, []int) {
+	return file_berth_v1_objects_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *MirrorState) GetStale() bool {
+	if x != nil {
+		return x.Stale
+	}
+	return false
+}
+
+func (x *MirrorState) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
+func (x *MirrorState) GetUnread() []*UnreadKind {
+	if x != nil {
+		return x.Unread
+	}
+	return nil
+}
+
+// UnreadKind is a kind that the mirror cannot read. It keeps trying.
+type UnreadKind struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The kind, such as "ResourceQuota".
+	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
+	// Why not.
+	Reason        UnreadReason `protobuf:"varint,2,opt,name=reason,proto3,enum=berth.v1.UnreadReason" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UnreadKind) Reset() {
+	*x = UnreadKind{}
+	mi := &file_berth_v1_objects_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UnreadKind) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UnreadKind) ProtoMessage() {}
+
+func (x *UnreadKind) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_objects_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UnreadKind.ProtoReflect.Descriptor instead.
+func (*UnreadKind) Descriptor() ([]byte, []int) {
+	return file_berth_v1_objects_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *UnreadKind) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *UnreadKind) GetReason() UnreadReason {
+	if x != nil {
+		return x.Reason
+	}
+	return UnreadReason_UNREAD_REASON_UNSPECIFIED
+}
+
 var File_berth_v1_objects_proto protoreflect.FileDescriptor
 
 const file_berth_v1_objects_proto_rawDesc = "" +
 	"\n" +
-	"\x16berth/v1/objects.proto\x12\bberth.v1\"\xaa\x01\n" +
+	"\x16berth/v1/objects.proto\x12\bberth.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xaa\x01\n" +
 	"\bManifest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x14\n" +
@@ -1023,10 +1300,11 @@ const file_berth_v1_objects_proto_rawDesc = "" +
 	"\tObjectRef\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
-	"\x04name\x18\x03 \x01(\tR\x04name\"C\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\"m\n" +
 	"\x06Object\x12%\n" +
 	"\x03ref\x18\x01 \x01(\v2\x13.berth.v1.ObjectRefR\x03ref\x12\x12\n" +
-	"\x04json\x18\x02 \x01(\tR\x04json\"\xbd\x06\n" +
+	"\x04json\x18\x02 \x01(\tR\x04json\x12(\n" +
+	"\x06origin\x18\x03 \x01(\x0e2\x10.berth.v1.OriginR\x06origin\"\xbd\x06\n" +
 	"\x06Change\x12&\n" +
 	"\x03put\x18\x01 \x01(\v2\x12.berth.v1.ManifestH\x00R\x03put\x12-\n" +
 	"\x06delete\x18\x02 \x01(\v2\x13.berth.v1.ObjectRefH\x00R\x06delete\x12=\n" +
@@ -1063,17 +1341,38 @@ const file_berth_v1_objects_proto_rawDesc = "" +
 	"\btemplate\"T\n" +
 	"\x05Scale\x12/\n" +
 	"\bworkload\x18\x01 \x01(\v2\x13.berth.v1.ObjectRefR\bworkload\x12\x1a\n" +
-	"\breplicas\x18\x02 \x01(\x05R\breplicas\"N\n" +
+	"\breplicas\x18\x02 \x01(\x05R\breplicas\"\x9c\x01\n" +
 	"\x04View\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12*\n" +
-	"\achanges\x18\x02 \x03(\v2\x10.berth.v1.ChangeR\achanges\"\xa1\x01\n" +
+	"\achanges\x18\x02 \x03(\v2\x10.berth.v1.ChangeR\achanges\x12'\n" +
+	"\x0fwithout_planned\x18\x03 \x01(\bR\x0ewithoutPlanned\x12#\n" +
+	"\rmirrored_only\x18\x04 \x01(\bR\fmirroredOnly\"\xd0\x01\n" +
 	"\n" +
 	"ReadReport\x12\x1a\n" +
 	"\bwarnings\x18\x01 \x03(\tR\bwarnings\x12;\n" +
-	"\askipped\x18\x02 \x03(\v2!.berth.v1.ReadReport.SkippedEntryR\askipped\x1a:\n" +
+	"\askipped\x18\x02 \x03(\v2!.berth.v1.ReadReport.SkippedEntryR\askipped\x12-\n" +
+	"\x06mirror\x18\x03 \x01(\v2\x15.berth.v1.MirrorStateR\x06mirror\x1a:\n" +
 	"\fSkippedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01B6Z4github.com/berthproject/berth/proto/berth/v1;berthv1b\x06proto3"
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\x83\x01\n" +
+	"\vMirrorState\x12\x14\n" +
+	"\x05stale\x18\x01 \x01(\bR\x05stale\x120\n" +
+	"\x05since\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12,\n" +
+	"\x06unread\x18\x03 \x03(\v2\x14.berth.v1.UnreadKindR\x06unread\"P\n" +
+	"\n" +
+	"UnreadKind\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\tR\x04kind\x12.\n" +
+	"\x06reason\x18\x02 \x01(\x0e2\x16.berth.v1.UnreadReasonR\x06reason*X\n" +
+	"\x06Origin\x12\x16\n" +
+	"\x12ORIGIN_UNSPECIFIED\x10\x00\x12\x10\n" +
+	"\fORIGIN_GIVEN\x10\x01\x12\x13\n" +
+	"\x0fORIGIN_MIRRORED\x10\x02\x12\x0f\n" +
+	"\vORIGIN_HELD\x10\x03*\x89\x01\n" +
+	"\fUnreadReason\x12\x1d\n" +
+	"\x19UNREAD_REASON_UNSPECIFIED\x10\x00\x12\x1b\n" +
+	"\x17UNREAD_REASON_FORBIDDEN\x10\x01\x12\x1f\n" +
+	"\x1bUNREAD_REASON_OTHER_VERSION\x10\x02\x12\x1c\n" +
+	"\x18UNREAD_REASON_NOT_SERVED\x10\x03B6Z4github.com/berthproject/berth/proto/berth/v1;berthv1b\x06proto3"
 
 var (
 	file_berth_v1_objects_proto_rawDescOnce sync.Once
@@ -1087,49 +1386,60 @@ func file_berth_v1_objects_proto_rawDescGZIP() []byte {
 	return file_berth_v1_objects_proto_rawDescData
 }
 
-var file_berth_v1_objects_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_berth_v1_objects_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_berth_v1_objects_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_berth_v1_objects_proto_goTypes = []any{
-	(*Manifest)(nil),      // 0: berth.v1.Manifest
-	(*EncodedObject)(nil), // 1: berth.v1.EncodedObject
-	(*ObjectRef)(nil),     // 2: berth.v1.ObjectRef
-	(*Object)(nil),        // 3: berth.v1.Object
-	(*Change)(nil),        // 4: berth.v1.Change
-	(*NodeSelection)(nil), // 5: berth.v1.NodeSelection
-	(*NodeEdits)(nil),     // 6: berth.v1.NodeEdits
-	(*NewNodes)(nil),      // 7: berth.v1.NewNodes
-	(*Scale)(nil),         // 8: berth.v1.Scale
-	(*View)(nil),          // 9: berth.v1.View
-	(*ReadReport)(nil),    // 10: berth.v1.ReadReport
-	nil,                   // 11: berth.v1.ReadReport.SkippedEntry
+	(Origin)(0),                   // 0: berth.v1.Origin
+	(UnreadReason)(0),             // 1: berth.v1.UnreadReason
+	(*Manifest)(nil),              // 2: berth.v1.Manifest
+	(*EncodedObject)(nil),         // 3: berth.v1.EncodedObject
+	(*ObjectRef)(nil),             // 4: berth.v1.ObjectRef
+	(*Object)(nil),                // 5: berth.v1.Object
+	(*Change)(nil),                // 6: berth.v1.Change
+	(*NodeSelection)(nil),         // 7: berth.v1.NodeSelection
+	(*NodeEdits)(nil),             // 8: berth.v1.NodeEdits
+	(*NewNodes)(nil),              // 9: berth.v1.NewNodes
+	(*Scale)(nil),                 // 10: berth.v1.Scale
+	(*View)(nil),                  // 11: berth.v1.View
+	(*ReadReport)(nil),            // 12: berth.v1.ReadReport
+	(*MirrorState)(nil),           // 13: berth.v1.MirrorState
+	(*UnreadKind)(nil),            // 14: berth.v1.UnreadKind
+	nil,                           // 15: berth.v1.ReadReport.SkippedEntry
+	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
 }
 var file_berth_v1_objects_proto_depIdxs = []int32{
-	1,  // 0: berth.v1.Manifest.protobuf:type_name -> berth.v1.EncodedObject
-	2,  // 1: berth.v1.Object.ref:type_name -> berth.v1.ObjectRef
-	0,  // 2: berth.v1.Change.put:type_name -> berth.v1.Manifest
-	2,  // 3: berth.v1.Change.delete:type_name -> berth.v1.ObjectRef
-	0,  // 4: berth.v1.Change.delete_manifest:type_name -> berth.v1.Manifest
-	7,  // 5: berth.v1.Change.add_nodes:type_name -> berth.v1.NewNodes
-	5,  // 6: berth.v1.Change.remove_nodes:type_name -> berth.v1.NodeSelection
-	5,  // 7: berth.v1.Change.fail_nodes:type_name -> berth.v1.NodeSelection
-	5,  // 8: berth.v1.Change.cordon_nodes:type_name -> berth.v1.NodeSelection
-	5,  // 9: berth.v1.Change.uncordon_nodes:type_name -> berth.v1.NodeSelection
-	5,  // 10: berth.v1.Change.drain_nodes:type_name -> berth.v1.NodeSelection
-	6,  // 11: berth.v1.Change.label_nodes:type_name -> berth.v1.NodeEdits
-	6,  // 12: berth.v1.Change.taint_nodes:type_name -> berth.v1.NodeEdits
-	6,  // 13: berth.v1.Change.resize_nodes:type_name -> berth.v1.NodeEdits
-	0,  // 14: berth.v1.Change.apply:type_name -> berth.v1.Manifest
-	8,  // 15: berth.v1.Change.scale:type_name -> berth.v1.Scale
-	2,  // 16: berth.v1.Change.remove:type_name -> berth.v1.ObjectRef
-	5,  // 17: berth.v1.NodeEdits.nodes:type_name -> berth.v1.NodeSelection
-	0,  // 18: berth.v1.NewNodes.manifest:type_name -> berth.v1.Manifest
-	2,  // 19: berth.v1.Scale.workload:type_name -> berth.v1.ObjectRef
-	4,  // 20: berth.v1.View.changes:type_name -> berth.v1.Change
-	11, // 21: berth.v1.ReadReport.skipped:type_name -> berth.v1.ReadReport.SkippedEntry
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	3,  // 0: berth.v1.Manifest.protobuf:type_name -> berth.v1.EncodedObject
+	4,  // 1: berth.v1.Object.ref:type_name -> berth.v1.ObjectRef
+	0,  // 2: berth.v1.Object.origin:type_name -> berth.v1.Origin
+	2,  // 3: berth.v1.Change.put:type_name -> berth.v1.Manifest
+	4,  // 4: berth.v1.Change.delete:type_name -> berth.v1.ObjectRef
+	2,  // 5: berth.v1.Change.delete_manifest:type_name -> berth.v1.Manifest
+	9,  // 6: berth.v1.Change.add_nodes:type_name -> berth.v1.NewNodes
+	7,  // 7: berth.v1.Change.remove_nodes:type_name -> berth.v1.NodeSelection
+	7,  // 8: berth.v1.Change.fail_nodes:type_name -> berth.v1.NodeSelection
+	7,  // 9: berth.v1.Change.cordon_nodes:type_name -> berth.v1.NodeSelection
+	7,  // 10: berth.v1.Change.uncordon_nodes:type_name -> berth.v1.NodeSelection
+	7,  // 11: berth.v1.Change.drain_nodes:type_name -> berth.v1.NodeSelection
+	8,  // 12: berth.v1.Change.label_nodes:type_name -> berth.v1.NodeEdits
+	8,  // 13: berth.v1.Change.taint_nodes:type_name -> berth.v1.NodeEdits
+	8,  // 14: berth.v1.Change.resize_nodes:type_name -> berth.v1.NodeEdits
+	2,  // 15: berth.v1.Change.apply:type_name -> berth.v1.Manifest
+	10, // 16: berth.v1.Change.scale:type_name -> berth.v1.Scale
+	4,  // 17: berth.v1.Change.remove:type_name -> berth.v1.ObjectRef
+	7,  // 18: berth.v1.NodeEdits.nodes:type_name -> berth.v1.NodeSelection
+	2,  // 19: berth.v1.NewNodes.manifest:type_name -> berth.v1.Manifest
+	4,  // 20: berth.v1.Scale.workload:type_name -> berth.v1.ObjectRef
+	6,  // 21: berth.v1.View.changes:type_name -> berth.v1.Change
+	15, // 22: berth.v1.ReadReport.skipped:type_name -> berth.v1.ReadReport.SkippedEntry
+	13, // 23: berth.v1.ReadReport.mirror:type_name -> berth.v1.MirrorState
+	16, // 24: berth.v1.MirrorState.since:type_name -> google.protobuf.Timestamp
+	14, // 25: berth.v1.MirrorState.unread:type_name -> berth.v1.UnreadKind
+	1,  // 26: berth.v1.UnreadKind.reason:type_name -> berth.v1.UnreadReason
+	27, // [27:27] is the sub-list for method output_type
+	27, // [27:27] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_objects_proto_init() }
@@ -1168,13 +1478,14 @@ func file_berth_v1_objects_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_objects_proto_rawDesc), len(file_berth_v1_objects_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   12,
+			NumEnums:      2,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_berth_v1_objects_proto_goTypes,
 		DependencyIndexes: file_berth_v1_objects_proto_depIdxs,
+		EnumInfos:         file_berth_v1_objects_proto_enumTypes,
 		MessageInfos:      file_berth_v1_objects_proto_msgTypes,
 	}.Build()
 	File_berth_v1_objects_proto = out.File

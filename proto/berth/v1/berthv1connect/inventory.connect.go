@@ -43,12 +43,15 @@ const (
 	InventoryServiceListProcedure = "/berth.v1.InventoryService/List"
 	// InventoryServiceWatchProcedure is the fully-qualified name of the InventoryService's Watch RPC.
 	InventoryServiceWatchProcedure = "/berth.v1.InventoryService/Watch"
+	// InventoryServiceStatusProcedure is the fully-qualified name of the InventoryService's Status RPC.
+	InventoryServiceStatusProcedure = "/berth.v1.InventoryService/Status"
 )
 
 // InventoryServiceClient is a client for the berth.v1.InventoryService service.
 type InventoryServiceClient interface {
 	// Apply commits changes as one revision, all of them or none. Repeating a
-	// call changes nothing and makes no revision.
+	// call changes nothing and makes no revision. Changing an object that the
+	// server mirrors from a cluster is FAILED_PRECONDITION.
 	Apply(context.Context, *v1.ApplyRequest) (*v1.ApplyResponse, error)
 	// Import is Apply for files too large for one message. It commits one
 	// revision when the stream ends, and nothing if the stream breaks.
@@ -60,6 +63,9 @@ type InventoryServiceClient interface {
 	// Watch sends every revision after a given one, in order, and then waits for
 	// more. It ends with UNAVAILABLE when the server stops.
 	Watch(context.Context, *v1.WatchRequest) (*connect.ServerStreamForClient[v1.WatchResponse], error)
+	// Status says what the inventory holds and how its mirror fares. It answers
+	// before the server is ready, too.
+	Status(context.Context, *v1.StatusRequest) (*v1.StatusResponse, error)
 }
 
 // NewInventoryServiceClient constructs a client for the berth.v1.InventoryService service. By
@@ -108,6 +114,13 @@ func NewInventoryServiceClient(httpClient connect.HTTPClient, baseURL string, op
 			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 			connect.WithClientOptions(opts...),
 		),
+		status: connect.NewClient[v1.StatusRequest, v1.StatusResponse](
+			httpClient,
+			baseURL+InventoryServiceStatusProcedure,
+			connect.WithSchema(inventoryServiceMethods.ByName("Status")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
@@ -118,6 +131,7 @@ type inventoryServiceClient struct {
 	get     *connect.Client[v1.GetRequest, v1.GetResponse]
 	list    *connect.Client[v1.ListRequest, v1.ListResponse]
 	watch   *connect.Client[v1.WatchRequest, v1.WatchResponse]
+	status  *connect.Client[v1.StatusRequest, v1.StatusResponse]
 }
 
 // Apply calls berth.v1.InventoryService.Apply.
@@ -157,10 +171,20 @@ func (c *inventoryServiceClient) Watch(ctx context.Context, req *v1.WatchRequest
 	return c.watch.CallServerStream(ctx, connect.NewRequest(req))
 }
 
+// Status calls berth.v1.InventoryService.Status.
+func (c *inventoryServiceClient) Status(ctx context.Context, req *v1.StatusRequest) (*v1.StatusResponse, error) {
+	response, err := c.status.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // InventoryServiceHandler is an implementation of the berth.v1.InventoryService service.
 type InventoryServiceHandler interface {
 	// Apply commits changes as one revision, all of them or none. Repeating a
-	// call changes nothing and makes no revision.
+	// call changes nothing and makes no revision. Changing an object that the
+	// server mirrors from a cluster is FAILED_PRECONDITION.
 	Apply(context.Context, *v1.ApplyRequest) (*v1.ApplyResponse, error)
 	// Import is Apply for files too large for one message. It commits one
 	// revision when the stream ends, and nothing if the stream breaks.
@@ -172,6 +196,9 @@ type InventoryServiceHandler interface {
 	// Watch sends every revision after a given one, in order, and then waits for
 	// more. It ends with UNAVAILABLE when the server stops.
 	Watch(context.Context, *v1.WatchRequest, *connect.ServerStream[v1.WatchResponse]) error
+	// Status says what the inventory holds and how its mirror fares. It answers
+	// before the server is ready, too.
+	Status(context.Context, *v1.StatusRequest) (*v1.StatusResponse, error)
 }
 
 // NewInventoryServiceHandler builds an HTTP handler from the service implementation. It returns the
@@ -216,6 +243,13 @@ func NewInventoryServiceHandler(svc InventoryServiceHandler, opts ...connect.Han
 		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 		connect.WithHandlerOptions(opts...),
 	)
+	inventoryServiceStatusHandler := connect.NewUnaryHandlerSimple(
+		InventoryServiceStatusProcedure,
+		svc.Status,
+		connect.WithSchema(inventoryServiceMethods.ByName("Status")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/berth.v1.InventoryService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case InventoryServiceApplyProcedure:
@@ -228,6 +262,8 @@ func NewInventoryServiceHandler(svc InventoryServiceHandler, opts ...connect.Han
 			inventoryServiceListHandler.ServeHTTP(w, r)
 		case InventoryServiceWatchProcedure:
 			inventoryServiceWatchHandler.ServeHTTP(w, r)
+		case InventoryServiceStatusProcedure:
+			inventoryServiceStatusHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -255,4 +291,8 @@ func (UnimplementedInventoryServiceHandler) List(context.Context, *v1.ListReques
 
 func (UnimplementedInventoryServiceHandler) Watch(context.Context, *v1.WatchRequest, *connect.ServerStream[v1.WatchResponse]) error {
 	return connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.InventoryService.Watch is not implemented"))
+}
+
+func (UnimplementedInventoryServiceHandler) Status(context.Context, *v1.StatusRequest) (*v1.StatusResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.InventoryService.Status is not implemented"))
 }
