@@ -22,6 +22,8 @@ import (
 type Service interface {
 	// Serve answers on the listeners, of which http may be nil, until ctx ends.
 	Serve(ctx context.Context, grpc, http net.Listener) error
+	// ReadCluster fills the inventory from a cluster that is to be read once.
+	ReadCluster(context.Context) error
 	Close() error
 }
 
@@ -29,11 +31,20 @@ type Service interface {
 type ServiceConfig struct {
 	DataDir         string            // empty for a throwaway inventory in memory
 	SchedulerConfig *berthv1.Manifest // may be nil
+	Cluster         *Cluster          // may be nil
 	Logger          *slog.Logger
 
 	// How much history to keep. Zero is no bound.
 	HistoryAge   time.Duration
 	HistoryBytes uint64
+}
+
+// Cluster names a live cluster for a Service to mirror.
+type Cluster struct {
+	Kubeconfig string // empty for kubectl's default
+	Context    string // empty for the current one
+	InCluster  bool   // use the pod's service account instead
+	Once       bool   // wait for ReadCluster, and do not follow it
 }
 
 // App is the command with its surroundings.
@@ -42,6 +53,10 @@ type App struct {
 	Stdout, Stderr io.Writer
 	// Open starts the service behind `serve` and `--inventory`.
 	Open func(ServiceConfig) (Service, error)
+	// Namespace returns the one that a cluster's context names, if any.
+	Namespace func(Cluster) (string, error)
+	// Plugin says that it runs as `kubectl berth`, and asks the current context by default.
+	Plugin bool
 }
 
 // errNo is a command's result when the answer, already printed, is no.
@@ -76,6 +91,9 @@ type session struct {
 
 	inventory       []string
 	server          string
+	cluster         Cluster
+	mirroredOnly    bool
+	withoutPlanned  bool
 	revision        uint64
 	namespace       string
 	output          string
@@ -88,14 +106,18 @@ func (s *session) rootCommand() *cobra.Command {
 		Short: "Ask where Kubernetes workloads would run, and why",
 		Long: `Berth gives kube-scheduler's answer for a workload before it is applied.
 
-A command asks the files given with --inventory, or else a server: --server,
-$BERTH_SERVER or ` + defaultGRPCAddress + `.
+A command asks the files given with --inventory, the cluster given with --kubeconfig
+or --context, or else a server: --server, $BERTH_SERVER or ` + defaultGRPCAddress + `.
+As 'kubectl berth' it asks the current context unless a flag says otherwise.
 
 Exit status: 0 yes, 1 no (something does not fit), 2 could not answer.`,
 		Example: `  kubectl get nodes,pods,services,replicasets -A -o yaml > cluster.yaml
   berth schedule --inventory cluster.yaml -f deployment.yaml`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
+	}
+	if s.Plugin {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl berth"}
 	}
 	root.SetIn(s.Stdin)
 	root.SetOut(s.Stdout)
@@ -106,7 +128,7 @@ Exit status: 0 yes, 1 no (something does not fit), 2 could not answer.`,
 	root.AddCommand(
 		s.scheduleCommand(), s.explainCommand(),
 		s.whatIfCommand(), s.capacityCommand(), s.resilienceCommand(), s.rolloutCommand(), s.provisionCommand(), s.consolidateCommand(),
-		s.applyCommand(), s.deleteCommand(), s.getCommand(),
+		s.applyCommand(), s.deleteCommand(), s.getCommand(), s.statusCommand(),
 		s.historyCommand(), s.diffCommand(), s.blameCommand(), s.replayCommand(), s.exportCommand(),
 		s.serveCommand(), s.versionCommand(),
 	)

@@ -9,6 +9,7 @@ import (
 	"math"
 	"net"
 	"os"
+	"strings"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -33,10 +34,14 @@ type client struct {
 
 // connect calls use with the inventory that the flags name.
 func (s *session) connect(ctx context.Context, use func(client) error) error {
+	if s.readsCluster() {
+		return s.connectToCluster(ctx, use)
+	}
 	if len(s.inventory) == 0 {
 		address := cmp.Or(s.server, os.Getenv("BERTH_SERVER"), defaultGRPCAddress)
 		err := dial(address, use)
-		if status.Code(err) == codes.Unavailable {
+		// A server that answers "unavailable" has said why itself.
+		if status.Code(err) == codes.Unavailable && !strings.HasPrefix(messageOf(err), "the server ") {
 			return fmt.Errorf("no answer from %s: %s\nStart a server with 'berth serve', or answer from files with --inventory",
 				address, messageOf(err))
 		}
@@ -55,6 +60,26 @@ func (s *session) connect(ctx context.Context, use func(client) error) error {
 		s.printReport(loaded.GetReport())
 		return use(c)
 	})
+}
+
+func (s *session) readsCluster() bool {
+	return s.cluster != Cluster{} || s.Plugin && len(s.inventory) == 0 && s.server == ""
+}
+
+func (s *session) connectToCluster(ctx context.Context, use func(client) error) error {
+	cluster := s.cluster
+	cluster.Once = true
+	service, err := s.Open(ServiceConfig{Cluster: &cluster, Logger: s.logger()})
+	if err != nil {
+		return err
+	}
+	defer service.Close()
+	done := s.showProgress(func() string { return "reading the cluster" })
+	err = service.ReadCluster(ctx)
+	if done(); err != nil {
+		return err
+	}
+	return dialInProcess(ctx, service, use)
 }
 
 func (s *session) logger() *slog.Logger { return slog.New(slog.NewTextHandler(s.Stderr, nil)) }

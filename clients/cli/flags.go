@@ -19,14 +19,37 @@ func (s *session) commonFlags(cmd *cobra.Command, formats ...string) {
 	flags.StringVar(&s.server, "server", "", "the server's gRPC address, as `HOST:PORT` (default $BERTH_SERVER, else "+defaultGRPCAddress+")")
 	flags.StringVarP(&s.namespace, "namespace", "n", "", "the namespace of objects that name none (default \"default\")")
 	flags.StringVarP(&s.output, "output", "o", "table", "the output `FORMAT`: "+strings.Join(formats, ", "))
-	cmd.MarkFlagsMutuallyExclusive("inventory", "server")
+	s.kubeconfigFlags(cmd, "read once, with no server,")
+	cmd.MarkFlagsMutuallyExclusive("inventory", "server", "kubeconfig")
+	cmd.MarkFlagsMutuallyExclusive("inventory", "server", "context")
 	must(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)))
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if !slices.Contains(formats, s.output) {
 			return fmt.Errorf("unknown output format %q: use one of %s", s.output, strings.Join(formats, ", "))
 		}
-		return nil
+		return s.defaultNamespace(cmd)
 	}
+}
+
+func (s *session) kubeconfigFlags(cmd *cobra.Command, verb string) {
+	cmd.Flags().StringVar(&s.cluster.Kubeconfig, "kubeconfig", "", verb+" the cluster that the kubeconfig `FILE` names")
+	cmd.Flags().StringVar(&s.cluster.Context, "context", "", verb+" the cluster of the context `NAME`, in --kubeconfig or else kubectl's")
+	must(cmd.MarkFlagFilename("kubeconfig"))
+}
+
+// defaultNamespace lets a context's namespace stand for -n, as kubectl does, unless
+// the command is asked about all namespaces.
+func (s *session) defaultNamespace(cmd *cobra.Command) (err error) {
+	if s.readsCluster() && !slices.ContainsFunc([]string{"namespace", "all-namespaces", "pending"}, cmd.Flags().Changed) {
+		s.namespace, err = s.Namespace(s.cluster)
+	}
+	return err
+}
+
+// originFlags adds the ways to leave out what is not a mirrored cluster's own.
+func (s *session) originFlags(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&s.withoutPlanned, "without-planned", false, "leave out the nodes that were applied beside a mirrored cluster's")
+	cmd.Flags().BoolVar(&s.mirroredOnly, "mirrored-only", false, "leave out all planned objects, and holds")
 }
 
 func (s *session) schedulerConfigFlag(cmd *cobra.Command) {

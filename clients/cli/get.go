@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -33,21 +34,27 @@ func (s *session) getCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return s.connect(cmd.Context(), func(c client) error {
 			response, objects, err := s.fetch(cmd.Context(), c, args)
-			switch {
-			case err != nil:
+			if err != nil {
 				return err
-			case s.output == "json":
+			}
+			switch s.printMirror(response.GetMirror()); s.output {
+			case "json":
 				return s.out.json(response)
-			case s.output == "yaml":
+			case "yaml":
 				return s.printManifests(objects)
 			}
-			return s.printObjects(objects)
+			return s.printObjects(objects, response.GetMirror() != nil)
 		})
 	}
 	return cmd
 }
 
-func (s *session) fetch(ctx context.Context, c client, args []string) (proto.Message, []*berthv1.Object, error) {
+type fetched interface {
+	proto.Message
+	GetMirror() *berthv1.MirrorState
+}
+
+func (s *session) fetch(ctx context.Context, c client, args []string) (fetched, []*berthv1.Object, error) {
 	if kind := strings.Join(args, "/"); !strings.Contains(kind, "/") {
 		request, all := &berthv1.ListRequest{Kind: kind, Namespace: s.namespace, Revision: s.revision}, &berthv1.ListResponse{}
 		for {
@@ -56,6 +63,9 @@ func (s *session) fetch(ctx context.Context, c client, args []string) (proto.Mes
 				return nil, nil, err
 			}
 			all.Revision, all.Objects = page.GetRevision(), append(all.Objects, page.GetObjects()...)
+			if request.PageToken == "" {
+				all.Mirror = page.GetMirror()
+			}
 			if request.PageToken = page.GetNextPageToken(); request.PageToken == "" {
 				return all, all.Objects, nil
 			}
@@ -118,10 +128,16 @@ func (o *summary) describe(kind string) string {
 	return o.Status.Phase
 }
 
-func (s *session) printObjects(objects []*berthv1.Object) error {
+// printObjects shows origins only where objects can have more than one.
+func (s *session) printObjects(objects []*berthv1.Object, mirrors bool) error {
 	if len(objects) == 0 {
 		s.err.printf("no objects found\n")
 		return nil
+	}
+	origins := mirrors || slices.ContainsFunc(objects, func(o *berthv1.Object) bool { return o.GetOrigin() != berthv1.Origin_ORIGIN_GIVEN })
+	header := []string{"KIND", "NAME", "DETAIL"}
+	if origins {
+		header = slices.Insert(header, 2, "ORIGIN")
 	}
 	rows := make([][]styled, len(objects))
 	for i, object := range objects {
@@ -132,7 +148,10 @@ func (s *session) printObjects(objects []*berthv1.Object) error {
 		ref := object.GetRef()
 		name := strings.TrimPrefix(ref.GetNamespace()+"/"+ref.GetName(), "/")
 		rows[i] = []styled{plain(ref.GetKind()), plain(name), plain(o.describe(ref.GetKind()))}
+		if origins {
+			rows[i] = slices.Insert(rows[i], 2, plain(strings.ToLower(strings.TrimPrefix(object.GetOrigin().String(), "ORIGIN_"))))
+		}
 	}
-	s.out.table([]string{"KIND", "NAME", "DETAIL"}, rows)
+	s.out.table(header, rows)
 	return nil
 }

@@ -26,10 +26,14 @@ func (s *session) serveCommand() *cobra.Command {
 		Short: "Run the server",
 		Long: `Keep an inventory in a folder and answer questions about it: gRPC on one port;
 Connect, gRPC-Web, JSON and GET /readyz on the other. There is no access control,
-so keep both on addresses that only trusted callers reach.`,
-		Example: "  berth serve --data-dir /var/lib/berth --load cluster.yaml",
-		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return s.serve(cmd.Context(), options) },
+so keep both on addresses that only trusted callers reach.
+
+With --kubeconfig, --context or --in-cluster, the inventory follows a live cluster,
+which Berth only reads. The server is ready once it has read all of it.`,
+		Example: `  berth serve --data-dir /var/lib/berth --load cluster.yaml
+  berth serve --data-dir /var/lib/berth --context production`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return s.serve(cmd.Context(), options) },
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&options.dataDir, "data-dir", "", "keep the inventory and its history in `DIR`")
@@ -38,6 +42,10 @@ so keep both on addresses that only trusted callers reach.`,
 	flags.StringArrayVar(&options.load, "load", nil, "apply the manifests at `PATH` before serving; can repeat")
 	flags.DurationVar(&options.historyAge, "history-age", 30*24*time.Hour, "drop revisions older than `AGE`; 0 keeps any")
 	flags.Var(&options.historySize, "history-size", "drop the oldest revisions beyond `SIZE`; 0 keeps any")
+	s.kubeconfigFlags(cmd, "mirror")
+	flags.BoolVar(&s.cluster.InCluster, "in-cluster", false, "mirror the cluster that this pod runs in, as its service account")
+	cmd.MarkFlagsMutuallyExclusive("in-cluster", "kubeconfig")
+	cmd.MarkFlagsMutuallyExclusive("in-cluster", "context")
 	s.schedulerConfigFlag(cmd)
 	must(cmd.MarkFlagDirname("data-dir"))
 	return cmd
@@ -54,9 +62,13 @@ func (s *session) serve(ctx context.Context, options serveOptions) (err error) {
 	if err != nil {
 		return err
 	}
+	var cluster *Cluster
+	if s.cluster != (Cluster{}) {
+		cluster = &s.cluster
+	}
 	logger := s.logger()
 	service, err := s.Open(ServiceConfig{
-		DataDir: options.dataDir, SchedulerConfig: config, Logger: logger,
+		DataDir: options.dataDir, SchedulerConfig: config, Cluster: cluster, Logger: logger,
 		HistoryAge: options.historyAge, HistoryBytes: uint64(options.historySize.Value()),
 	})
 	if err != nil {
@@ -74,7 +86,8 @@ func (s *session) serve(ctx context.Context, options serveOptions) (err error) {
 	}
 	if len(options.load) > 0 {
 		err := dialInProcess(ctx, service, func(c client) error {
-			loaded, err := s.importFiles(ctx, c, options.load, &berthv1.ImportRequest{Actor: actor()}, "")
+			// A planned node that has since become real must not stop a restart.
+			loaded, err := s.importFiles(ctx, c, options.load, &berthv1.ImportRequest{Actor: actor(), SkipMirrored: true}, "")
 			if err == nil {
 				s.printReport(loaded.GetReport())
 				logger.Info("loaded", "revision", loaded.GetRevision(), "objects", describeCounts(loaded.GetCounts()))

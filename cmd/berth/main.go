@@ -5,7 +5,9 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"runtime"
+	"strings"
 	"syscall"
 
 	"github.com/berthproject/berth/clients/cli"
@@ -16,7 +18,8 @@ import (
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	app := cli.App{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Open: open}
+	app := cli.App{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Open: open, Namespace: namespace}
+	app.Plugin = strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe") == "kubectl-berth"
 	os.Exit(app.Run(ctx, os.Args[1:]))
 }
 
@@ -29,6 +32,9 @@ func open(config cli.ServiceConfig) (cli.Service, error) {
 	}
 	return server.Open(server.Config{
 		DataDir: config.DataDir, SchedulerConfig: config.SchedulerConfig, Logger: config.Logger,
-		Store: store.Options{Retention: store.Retention{Age: config.HistoryAge, Bytes: config.HistoryBytes}},
+		Store:   store.Options{Retention: store.Retention{Age: config.HistoryAge, Bytes: config.HistoryBytes}},
+		Cluster: (*server.Cluster)(config.Cluster),
 	})
 }
+
+func namespace(cluster cli.Cluster) (string, error) { return (*server.Cluster)(&cluster).Namespace() }
