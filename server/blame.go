@@ -63,6 +63,7 @@ func (h *handlers) Replay(ctx context.Context, request *berthv1.ReplayRequest) (
 	)
 	for i, given := range [...]*berthv1.Setting{request.GetBefore(), request.GetAfter()} {
 		view := &berthv1.View{Revision: cmp.Or(given.GetView().GetRevision(), latest), Changes: given.GetView().GetChanges()}
+		view.WithoutPlanned, view.MirroredOnly = given.GetView().GetWithoutPlanned(), given.GetView().GetMirroredOnly()
 		q, err := h.question(ctx, &berthv1.Setting{View: view, Profile: given.GetProfile(), SchedulerConfig: given.GetSchedulerConfig()}, request.GetWorkload())
 		if err != nil {
 			return nil, err

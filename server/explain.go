@@ -40,6 +40,9 @@ func (h *handlers) Explain(ctx context.Context, request *berthv1.ExplainRequest)
 	if request.GetRedact() {
 		response.Report = nil // it quotes files
 		redact(response.ProtoReflect(), q.snapshot.Redactor(answers...))
+		if q.mirror != nil {
+			response.Report = &berthv1.ReadReport{Mirror: mirrorMessage(q.mirror)}
+		}
 	}
 	return response, nil
 }

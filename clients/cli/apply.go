@@ -125,6 +125,9 @@ func (s *session) printWrite(response writeResponse) error {
 	if len(s.inventory) > 0 {
 		s.warn("with --inventory there is no server, so nothing is kept")
 	}
+	if s.readsCluster() {
+		s.warn("Berth only reads a cluster, and there is no server, so nothing is kept")
+	}
 	if s.output == "json" {
 		return s.out.json(response)
 	}

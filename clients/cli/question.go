@@ -29,6 +29,7 @@ type question struct {
 // clusterFlags adds the flags that say which cluster is asked, and how it schedules.
 func (s *session) clusterFlags(cmd *cobra.Command, q *question) {
 	s.revisionFlag(cmd)
+	s.originFlags(cmd)
 	s.addChangeFlags(cmd, &q.changes)
 	s.schedulerFlags(cmd, q)
 }
@@ -53,7 +54,7 @@ func (s *session) workloadFlags(cmd *cobra.Command, q *question, options ...stri
 }
 
 func (s *session) readCluster(q *question) (err error) {
-	q.view = &berthv1.View{Revision: s.revision}
+	q.view = &berthv1.View{Revision: s.revision, WithoutPlanned: s.withoutPlanned, MirroredOnly: s.mirroredOnly}
 	if q.view.Changes, err = q.changes.read(); err != nil {
 		return err
 	}

@@ -79,6 +79,7 @@ func (b *Batch) newRecipe(pod *corev1.Pod) *recipe {
 		r.profile = b.profileFor(r.Pod)
 		r.Unmodelled = append(r.Unmodelled, b.unmodelled(r)...)
 	}
+	r.Unmodelled = append(r.Unmodelled, b.unread(r)...) // a refusal may rest on one too
 	return r
 }
 
