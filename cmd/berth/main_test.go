@@ -18,7 +18,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"berth": main})
+	testscript.Main(m, map[string]func(){"berth": main, "kubectl-berth": main})
 }
 
 // TestScripts runs the scripts in testdata, which have these commands of ours:
@@ -27,6 +27,8 @@ func TestMain(m *testing.M) {
 //	field PATH VALUE   the JSON on stdout has VALUE at PATH, such as decisions.0.pod or nodes.length
 //	serve ARG...       start a server on free ports, and set $SERVER to its gRPC address
 //	stop TERM|KILL     signal the server, and wait for it to end
+//	cluster RESOURCE...  start an API server that forbids these, and write the file kubeconfig
+//	ready              wait until the server has read its cluster
 func TestScripts(t *testing.T) {
 	examples, err := filepath.Abs("../../examples")
 	if err != nil {
@@ -40,7 +42,7 @@ func TestScripts(t *testing.T) {
 			env.Values[serverKey{}] = new(serverProcess)
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "field": field, "serve": serve, "stop": stop},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "field": field, "serve": serve, "stop": stop, "cluster": cluster, "ready": ready},
 	})
 }
 
@@ -88,6 +90,7 @@ func serve(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(err)
 	cmd := exec.Command("berth", append([]string{"serve", "--grpc-addr", "127.0.0.1:0", "--http-addr", "127.0.0.1:0"}, args...)...)
 	cmd.Dir, cmd.Stderr = ts.MkAbs("."), logWriter
+	cmd.Env = append(os.Environ(), "KUBECONFIG="+ts.MkAbs("kubeconfig")) // never the developer's own
 	ts.Check(errors.Join(cmd.Start(), logWriter.Close()))
 	ts.Value(serverKey{}).(*serverProcess).Cmd = cmd
 	ts.Defer(func() {
