@@ -8,12 +8,25 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/provision"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/whatif"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
-// Removal is the nodes that can go together.
-type Removal = provision.Removal
+type (
+	// Removal is the nodes that can go together.
+	Removal = provision.Removal
+	// Offer is some nodes that could be added.
+	Offer = provision.Offer
+	// Standing is how one offer fares.
+	Standing = provision.Standing
+)
+
+// Ranking is the answer of RankOffers.
+type Ranking struct {
+	Remarks
+	*provision.Ranking
+}
 
 // Provisioning is the answer of Provision.
 type Provisioning struct {
@@ -37,14 +50,11 @@ func (s *Snapshot) Provision(ctx context.Context, q Question, templates []manife
 	if len(templates) > 0 && nodes == nil {
 		return nil, errors.New("the templates have no Node among them")
 	}
-	q.Candidates = nil
 	ss, r, err := s.openOrPending(q)
 	if err != nil {
 		return nil, err
 	}
-	w := ss.world()
-	w.Base = r.fork.Freeze()
-	plan, err := provision.Provision(ctx, w, r.pods, nodes)
+	plan, err := provision.Provision(ctx, ss.worldOf(r), r.pods, nodes)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +63,29 @@ func (s *Snapshot) Provision(ctx context.Context, q Question, templates []manife
 	return p, err
 }
 
+// RankOffers tries each offer by itself for a workload or, if q names none, for the
+// pending pods.
+func (s *Snapshot) RankOffers(ctx context.Context, q Question, offers []Offer) (*Ranking, error) {
+	ss, r, err := s.openOrPending(q)
+	if err != nil {
+		return nil, err
+	}
+	ranking, err := provision.Rank(ctx, ss.worldOf(r), r.pods, offers)
+	if err != nil {
+		return nil, err
+	}
+	return &Ranking{ss.Remarks, ranking}, nil
+}
+
+// worldOf returns the cluster that a round's pods meet.
+func (ss *session) worldOf(r *round) whatif.World {
+	w := ss.world()
+	w.Base = r.fork.Freeze()
+	return w
+}
+
 func (s *Snapshot) openOrPending(q Question) (*session, *round, error) {
+	q.Candidates = nil
 	if len(q.Objects)+len(q.Stored) > 0 {
 		return s.open(q)
 	}

@@ -99,12 +99,7 @@ func Provision(ctx context.Context, w whatif.World, pods []workload.Pod, nodes [
 			plan.Add = append(plan.Add, Addition{t.Node.Name, best.counts[i], t.price})
 		}
 	}
-	added := best.after.NewSet()
-	for _, name := range best.added {
-		n, _ := best.after.NodeNamed(name)
-		added.Add(n)
-	}
-	plan.Waste = whatif.UsageOf(best.after, added)
+	plan.Waste = best.usage()
 	return plan, nil
 }
 

@@ -62,8 +62,7 @@ func newTemplate(s *cluster.Snapshot, node *corev1.Node) (t *template, err error
 	return t, nil
 }
 
-// priceOf returns a node's price and whether it states one. If not, its size
-// stands in: 1 for a CPU, for 8 GiB, and for an eighth of a device.
+// priceOf returns a node's price and whether it states one. If not, its size stands in.
 func priceOf(node *corev1.Node) (price float64, stated bool, err error) {
 	if text, ok := node.Annotations[priceAnnotation]; ok {
 		if price, err = strconv.ParseFloat(text, 64); err != nil || price < 0 || price > maxPrice || math.IsNaN(price) {
@@ -71,6 +70,11 @@ func priceOf(node *corev1.Node) (price float64, stated bool, err error) {
 		}
 		return price, true, nil
 	}
+	return sizeOf(node), false, nil
+}
+
+// sizeOf counts 1 for a CPU, for 8 GiB, and for an eighth of a device.
+func sizeOf(node *corev1.Node) (price float64) {
 	for _, amount := range cluster.AmountsOf(node.Status.Allocatable) {
 		switch value := float64(amount.Value); {
 		case amount.Name == corev1.ResourceCPU:
@@ -81,7 +85,7 @@ func priceOf(node *corev1.Node) (price float64, stated bool, err error) {
 			price += 8 * min(value, 16) // some plugins advertise a thousand of nothing
 		}
 	}
-	return price, false, nil
+	return price
 }
 
 // shapesOf returns the first node, by name, of each kind in the inventory. Nodes

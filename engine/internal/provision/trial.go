@@ -21,6 +21,16 @@ type trial struct {
 	after     *cluster.Snapshot
 }
 
+// usage returns the resources of the nodes that were added.
+func (t *trial) usage() []whatif.Usage {
+	added := t.after.NewSet()
+	for _, name := range t.added {
+		n, _ := t.after.NodeNamed(name)
+		added.Add(n)
+	}
+	return whatif.UsageOf(t.after, added)
+}
+
 // try adds nodes, lets their daemons get there first, and schedules the pods.
 func (p *planner) try(counts []int) (*trial, error) {
 	t, fork := &trial{counts: counts, decisions: make([]schedule.Decision, 0, len(p.pods))}, p.base.Fork()

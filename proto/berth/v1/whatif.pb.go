@@ -2248,6 +2248,326 @@ func (x *Addition) GetPrice() float64 {
 	return 0
 }
 
+// RankOffersRequest is the input of RankOffers.
+type RankOffersRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As in ScheduleRequest.
+	View *View `protobuf:"bytes,1,opt,name=view,proto3" json:"view,omitempty"`
+	// The pods. Unset means those that are pending.
+	Workload *Workload `protobuf:"bytes,2,opt,name=workload,proto3" json:"workload,omitempty"`
+	// From 1 to 5,000 alternatives.
+	Offers []*Offer `protobuf:"bytes,3,rep,name=offers,proto3" json:"offers,omitempty"`
+	// As in ScheduleRequest.
+	Profile string `protobuf:"bytes,4,opt,name=profile,proto3" json:"profile,omitempty"`
+	// As in ScheduleRequest.
+	Admitted bool `protobuf:"varint,5,opt,name=admitted,proto3" json:"admitted,omitempty"`
+	// As in ScheduleRequest.
+	SchedulerConfig *Manifest `protobuf:"bytes,6,opt,name=scheduler_config,json=schedulerConfig,proto3" json:"scheduler_config,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *RankOffersRequest) Reset() {
+	*x = RankOffersRequest{}
+	mi := &file_berth_v1_whatif_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RankOffersRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RankOffersRequest) ProtoMessage() {}
+
+func (x *RankOffersRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_whatif_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RankOffersRequest.ProtoReflect.Descriptor instead.
+func (*RankOffersRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *RankOffersRequest) GetView() *View {
+	if x != nil {
+		return x.View
+	}
+	return nil
+}
+
+func (x *RankOffersRequest) GetWorkload() *Workload {
+	if x != nil {
+		return x.Workload
+	}
+	return nil
+}
+
+func (x *RankOffersRequest) GetOffers() []*Offer {
+	if x != nil {
+		return x.Offers
+	}
+	return nil
+}
+
+func (x *RankOffersRequest) GetProfile() string {
+	if x != nil {
+		return x.Profile
+	}
+	return ""
+}
+
+func (x *RankOffersRequest) GetAdmitted() bool {
+	if x != nil {
+		return x.Admitted
+	}
+	return false
+}
+
+func (x *RankOffersRequest) GetSchedulerConfig() *Manifest {
+	if x != nil {
+		return x.SchedulerConfig
+	}
+	return nil
+}
+
+// Offer is some nodes that could be added.
+type Offer struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One Node, with the optional annotation berth/price.
+	Template *Manifest `protobuf:"bytes,1,opt,name=template,proto3" json:"template,omitempty"`
+	// How many, from 1 to 10,000.
+	Count         int32 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Offer) Reset() {
+	*x = Offer{}
+	mi := &file_berth_v1_whatif_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Offer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Offer) ProtoMessage() {}
+
+func (x *Offer) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_whatif_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Offer.ProtoReflect.Descriptor instead.
+func (*Offer) Descriptor() ([]byte, []int) {
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *Offer) GetTemplate() *Manifest {
+	if x != nil {
+		return x.Template
+	}
+	return nil
+}
+
+func (x *Offer) GetCount() int32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+// RankOffersResponse is the result of RankOffers.
+type RankOffersResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision behind this answer.
+	Revision uint64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// One for each offer, in the request's order.
+	Standings []*Standing `protobuf:"bytes,2,rep,name=standings,proto3" json:"standings,omitempty"`
+	// How many pods there are to place.
+	Pods int32 `protobuf:"varint,3,opt,name=pods,proto3" json:"pods,omitempty"`
+	// What any of their decisions lists as unmodelled.
+	Unmodelled []string `protobuf:"bytes,4,rep,name=unmodelled,proto3" json:"unmodelled,omitempty"`
+	// As in ScheduleResponse.
+	Report *ReadReport `protobuf:"bytes,5,opt,name=report,proto3" json:"report,omitempty"`
+	// As in ScheduleResponse.
+	Notes         []string `protobuf:"bytes,6,rep,name=notes,proto3" json:"notes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RankOffersResponse) Reset() {
+	*x = RankOffersResponse{}
+	mi := &file_berth_v1_whatif_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RankOffersResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RankOffersResponse) ProtoMessage() {}
+
+func (x *RankOffersResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_whatif_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RankOffersResponse.ProtoReflect.Descriptor instead.
+func (*RankOffersResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *RankOffersResponse) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *RankOffersResponse) GetStandings() []*Standing {
+	if x != nil {
+		return x.Standings
+	}
+	return nil
+}
+
+func (x *RankOffersResponse) GetPods() int32 {
+	if x != nil {
+		return x.Pods
+	}
+	return 0
+}
+
+func (x *RankOffersResponse) GetUnmodelled() []string {
+	if x != nil {
+		return x.Unmodelled
+	}
+	return nil
+}
+
+func (x *RankOffersResponse) GetReport() *ReadReport {
+	if x != nil {
+		return x.Report
+	}
+	return nil
+}
+
+func (x *RankOffersResponse) GetNotes() []string {
+	if x != nil {
+		return x.Notes
+	}
+	return nil
+}
+
+// Standing is how one offer fares. Offers are compared by the fields after rank,
+// in order: more pods are better, and less of the rest.
+type Standing struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One more than the number of better offers, so equals share a rank.
+	Rank int32 `protobuf:"varint,1,opt,name=rank,proto3" json:"rank,omitempty"`
+	// How many of the pods get a node, new or old, once DaemonSets have theirs.
+	PlacedPods int32 `protobuf:"varint,2,opt,name=placed_pods,json=placedPods,proto3" json:"placed_pods,omitempty"`
+	// The price of all its nodes. Unless every offer states one, all are priced by size.
+	Cost float64 `protobuf:"fixed64,3,opt,name=cost,proto3" json:"cost,omitempty"`
+	// How many other pods of the same controllers already run in its zone.
+	ZoneSiblings int32 `protobuf:"varint,4,opt,name=zone_siblings,json=zoneSiblings,proto3" json:"zone_siblings,omitempty"`
+	// The share of its CPU and memory that nothing requests, averaged, from 0 to 1.
+	Waste         float64 `protobuf:"fixed64,5,opt,name=waste,proto3" json:"waste,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Standing) Reset() {
+	*x = Standing{}
+	mi := &file_berth_v1_whatif_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Standing) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Standing) ProtoMessage() {}
+
+func (x *Standing) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_whatif_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Standing.ProtoReflect.Descriptor instead.
+func (*Standing) Descriptor() ([]byte, []int) {
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *Standing) GetRank() int32 {
+	if x != nil {
+		return x.Rank
+	}
+	return 0
+}
+
+func (x *Standing) GetPlacedPods() int32 {
+	if x != nil {
+		return x.PlacedPods
+	}
+	return 0
+}
+
+func (x *Standing) GetCost() float64 {
+	if x != nil {
+		return x.Cost
+	}
+	return 0
+}
+
+func (x *Standing) GetZoneSiblings() int32 {
+	if x != nil {
+		return x.ZoneSiblings
+	}
+	return 0
+}
+
+func (x *Standing) GetWaste() float64 {
+	if x != nil {
+		return x.Waste
+	}
+	return 0
+}
+
 // ConsolidateRequest is the input of Consolidate.
 type ConsolidateRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2265,7 +2585,7 @@ type ConsolidateRequest struct {
 
 func (x *ConsolidateRequest) Reset() {
 	*x = ConsolidateRequest{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[25]
+	mi := &file_berth_v1_whatif_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2277,7 +2597,7 @@ func (x *ConsolidateRequest) String() string {
 func (*ConsolidateRequest) ProtoMessage() {}
 
 func (x *ConsolidateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[25]
+	mi := &file_berth_v1_whatif_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2290,7 +2610,7 @@ func (x *ConsolidateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConsolidateRequest.ProtoReflect.Descriptor instead.
 func (*ConsolidateRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{25}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ConsolidateRequest) GetView() *View {
@@ -2343,7 +2663,7 @@ type ConsolidateResponse struct {
 
 func (x *ConsolidateResponse) Reset() {
 	*x = ConsolidateResponse{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[26]
+	mi := &file_berth_v1_whatif_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2355,7 +2675,7 @@ func (x *ConsolidateResponse) String() string {
 func (*ConsolidateResponse) ProtoMessage() {}
 
 func (x *ConsolidateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[26]
+	mi := &file_berth_v1_whatif_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2368,7 +2688,7 @@ func (x *ConsolidateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConsolidateResponse.ProtoReflect.Descriptor instead.
 func (*ConsolidateResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{26}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ConsolidateResponse) GetRevision() uint64 {
@@ -2426,7 +2746,7 @@ type KeptNode struct {
 
 func (x *KeptNode) Reset() {
 	*x = KeptNode{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[27]
+	mi := &file_berth_v1_whatif_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2438,7 +2758,7 @@ func (x *KeptNode) String() string {
 func (*KeptNode) ProtoMessage() {}
 
 func (x *KeptNode) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[27]
+	mi := &file_berth_v1_whatif_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2451,7 +2771,7 @@ func (x *KeptNode) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeptNode.ProtoReflect.Descriptor instead.
 func (*KeptNode) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{27}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *KeptNode) GetNode() string {
@@ -2654,7 +2974,33 @@ const file_berth_v1_whatif_proto_rawDesc = "" +
 	"\bAddition\x12\x1a\n" +
 	"\btemplate\x18\x01 \x01(\tR\btemplate\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x05R\x05count\x12\x14\n" +
-	"\x05price\x18\x03 \x01(\x01R\x05price\"\xc0\x01\n" +
+	"\x05price\x18\x03 \x01(\x01R\x05price\"\x85\x02\n" +
+	"\x11RankOffersRequest\x12\"\n" +
+	"\x04view\x18\x01 \x01(\v2\x0e.berth.v1.ViewR\x04view\x12.\n" +
+	"\bworkload\x18\x02 \x01(\v2\x12.berth.v1.WorkloadR\bworkload\x12'\n" +
+	"\x06offers\x18\x03 \x03(\v2\x0f.berth.v1.OfferR\x06offers\x12\x18\n" +
+	"\aprofile\x18\x04 \x01(\tR\aprofile\x12\x1a\n" +
+	"\badmitted\x18\x05 \x01(\bR\badmitted\x12=\n" +
+	"\x10scheduler_config\x18\x06 \x01(\v2\x12.berth.v1.ManifestR\x0fschedulerConfig\"M\n" +
+	"\x05Offer\x12.\n" +
+	"\btemplate\x18\x01 \x01(\v2\x12.berth.v1.ManifestR\btemplate\x12\x14\n" +
+	"\x05count\x18\x02 \x01(\x05R\x05count\"\xda\x01\n" +
+	"\x12RankOffersResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x04R\brevision\x120\n" +
+	"\tstandings\x18\x02 \x03(\v2\x12.berth.v1.StandingR\tstandings\x12\x12\n" +
+	"\x04pods\x18\x03 \x01(\x05R\x04pods\x12\x1e\n" +
+	"\n" +
+	"unmodelled\x18\x04 \x03(\tR\n" +
+	"unmodelled\x12,\n" +
+	"\x06report\x18\x05 \x01(\v2\x14.berth.v1.ReadReportR\x06report\x12\x14\n" +
+	"\x05notes\x18\x06 \x03(\tR\x05notes\"\x8e\x01\n" +
+	"\bStanding\x12\x12\n" +
+	"\x04rank\x18\x01 \x01(\x05R\x04rank\x12\x1f\n" +
+	"\vplaced_pods\x18\x02 \x01(\x05R\n" +
+	"placedPods\x12\x12\n" +
+	"\x04cost\x18\x03 \x01(\x01R\x04cost\x12#\n" +
+	"\rzone_siblings\x18\x04 \x01(\x05R\fzoneSiblings\x12\x14\n" +
+	"\x05waste\x18\x05 \x01(\x01R\x05waste\"\xc0\x01\n" +
 	"\x12ConsolidateRequest\x12\"\n" +
 	"\x04view\x18\x01 \x01(\v2\x0e.berth.v1.ViewR\x04view\x12-\n" +
 	"\x05nodes\x18\x02 \x01(\v2\x17.berth.v1.NodeSelectionR\x05nodes\x12\x18\n" +
@@ -2674,14 +3020,16 @@ const file_berth_v1_whatif_proto_rawDesc = "" +
 	"\x1aBUDGET_VERDICT_UNSPECIFIED\x10\x00\x12\x1f\n" +
 	"\x1bBUDGET_VERDICT_BLOCKS_DRAIN\x10\x01\x12\x19\n" +
 	"\x15BUDGET_VERDICT_BROKEN\x10\x02\x12!\n" +
-	"\x1dBUDGET_VERDICT_BROKEN_BRIEFLY\x10\x032\xca\x03\n" +
+	"\x1dBUDGET_VERDICT_BROKEN_BRIEFLY\x10\x032\x98\x04\n" +
 	"\rWhatIfService\x12@\n" +
 	"\x06WhatIf\x12\x17.berth.v1.WhatIfRequest\x1a\x18.berth.v1.WhatIfResponse\"\x03\x90\x02\x01\x12F\n" +
 	"\bCapacity\x12\x19.berth.v1.CapacityRequest\x1a\x1a.berth.v1.CapacityResponse\"\x03\x90\x02\x01\x12N\n" +
 	"\n" +
 	"Resilience\x12\x1b.berth.v1.ResilienceRequest\x1a\x1c.berth.v1.ResilienceResponse\"\x03\x90\x02\x010\x01\x12C\n" +
 	"\aRollout\x12\x18.berth.v1.RolloutRequest\x1a\x19.berth.v1.RolloutResponse\"\x03\x90\x02\x01\x12I\n" +
-	"\tProvision\x12\x1a.berth.v1.ProvisionRequest\x1a\x1b.berth.v1.ProvisionResponse\"\x03\x90\x02\x01\x12O\n" +
+	"\tProvision\x12\x1a.berth.v1.ProvisionRequest\x1a\x1b.berth.v1.ProvisionResponse\"\x03\x90\x02\x01\x12L\n" +
+	"\n" +
+	"RankOffers\x12\x1b.berth.v1.RankOffersRequest\x1a\x1c.berth.v1.RankOffersResponse\"\x03\x90\x02\x01\x12O\n" +
 	"\vConsolidate\x12\x1c.berth.v1.ConsolidateRequest\x1a\x1d.berth.v1.ConsolidateResponse\"\x03\x90\x02\x01B6Z4github.com/berthproject/berth/proto/berth/v1;berthv1b\x06proto3"
 
 var (
@@ -2697,7 +3045,7 @@ func file_berth_v1_whatif_proto_rawDescGZIP() []byte {
 }
 
 var file_berth_v1_whatif_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_berth_v1_whatif_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
+var file_berth_v1_whatif_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
 var file_berth_v1_whatif_proto_goTypes = []any{
 	(BudgetVerdict)(0),          // 0: berth.v1.BudgetVerdict
 	(*WhatIfRequest)(nil),       // 1: berth.v1.WhatIfRequest
@@ -2725,34 +3073,38 @@ var file_berth_v1_whatif_proto_goTypes = []any{
 	(*ProvisionRequest)(nil),    // 23: berth.v1.ProvisionRequest
 	(*ProvisionResponse)(nil),   // 24: berth.v1.ProvisionResponse
 	(*Addition)(nil),            // 25: berth.v1.Addition
-	(*ConsolidateRequest)(nil),  // 26: berth.v1.ConsolidateRequest
-	(*ConsolidateResponse)(nil), // 27: berth.v1.ConsolidateResponse
-	(*KeptNode)(nil),            // 28: berth.v1.KeptNode
-	nil,                         // 29: berth.v1.MemoryPressure.UsageEntry
-	nil,                         // 30: berth.v1.CapacityResponse.FragmentsEntry
-	nil,                         // 31: berth.v1.CapacityResponse.DaemonRequestsEntry
-	nil,                         // 32: berth.v1.Rollout.PeakExtraRequestsEntry
-	(*View)(nil),                // 33: berth.v1.View
-	(*Change)(nil),              // 34: berth.v1.Change
-	(*Manifest)(nil),            // 35: berth.v1.Manifest
-	(*Decision)(nil),            // 36: berth.v1.Decision
-	(*PendingGroup)(nil),        // 37: berth.v1.PendingGroup
-	(*ReadReport)(nil),          // 38: berth.v1.ReadReport
-	(*Workload)(nil),            // 39: berth.v1.Workload
-	(*ExplainResponse)(nil),     // 40: berth.v1.ExplainResponse
-	(*Patch)(nil),               // 41: berth.v1.Patch
-	(*NodeSelection)(nil),       // 42: berth.v1.NodeSelection
+	(*RankOffersRequest)(nil),   // 26: berth.v1.RankOffersRequest
+	(*Offer)(nil),               // 27: berth.v1.Offer
+	(*RankOffersResponse)(nil),  // 28: berth.v1.RankOffersResponse
+	(*Standing)(nil),            // 29: berth.v1.Standing
+	(*ConsolidateRequest)(nil),  // 30: berth.v1.ConsolidateRequest
+	(*ConsolidateResponse)(nil), // 31: berth.v1.ConsolidateResponse
+	(*KeptNode)(nil),            // 32: berth.v1.KeptNode
+	nil,                         // 33: berth.v1.MemoryPressure.UsageEntry
+	nil,                         // 34: berth.v1.CapacityResponse.FragmentsEntry
+	nil,                         // 35: berth.v1.CapacityResponse.DaemonRequestsEntry
+	nil,                         // 36: berth.v1.Rollout.PeakExtraRequestsEntry
+	(*View)(nil),                // 37: berth.v1.View
+	(*Change)(nil),              // 38: berth.v1.Change
+	(*Manifest)(nil),            // 39: berth.v1.Manifest
+	(*Decision)(nil),            // 40: berth.v1.Decision
+	(*PendingGroup)(nil),        // 41: berth.v1.PendingGroup
+	(*ReadReport)(nil),          // 42: berth.v1.ReadReport
+	(*Workload)(nil),            // 43: berth.v1.Workload
+	(*ExplainResponse)(nil),     // 44: berth.v1.ExplainResponse
+	(*Patch)(nil),               // 45: berth.v1.Patch
+	(*NodeSelection)(nil),       // 46: berth.v1.NodeSelection
 }
 var file_berth_v1_whatif_proto_depIdxs = []int32{
-	33, // 0: berth.v1.WhatIfRequest.view:type_name -> berth.v1.View
-	34, // 1: berth.v1.WhatIfRequest.changes:type_name -> berth.v1.Change
+	37, // 0: berth.v1.WhatIfRequest.view:type_name -> berth.v1.View
+	38, // 1: berth.v1.WhatIfRequest.changes:type_name -> berth.v1.Change
 	2,  // 2: berth.v1.WhatIfRequest.memory_pressure:type_name -> berth.v1.MemoryPressure
-	35, // 3: berth.v1.WhatIfRequest.scheduler_config:type_name -> berth.v1.Manifest
-	29, // 4: berth.v1.MemoryPressure.usage:type_name -> berth.v1.MemoryPressure.UsageEntry
-	36, // 5: berth.v1.WhatIfResponse.displaced:type_name -> berth.v1.Decision
-	36, // 6: berth.v1.WhatIfResponse.created:type_name -> berth.v1.Decision
-	36, // 7: berth.v1.WhatIfResponse.unblocked:type_name -> berth.v1.Decision
-	37, // 8: berth.v1.WhatIfResponse.stranded:type_name -> berth.v1.PendingGroup
+	39, // 3: berth.v1.WhatIfRequest.scheduler_config:type_name -> berth.v1.Manifest
+	33, // 4: berth.v1.MemoryPressure.usage:type_name -> berth.v1.MemoryPressure.UsageEntry
+	40, // 5: berth.v1.WhatIfResponse.displaced:type_name -> berth.v1.Decision
+	40, // 6: berth.v1.WhatIfResponse.created:type_name -> berth.v1.Decision
+	40, // 7: berth.v1.WhatIfResponse.unblocked:type_name -> berth.v1.Decision
+	41, // 8: berth.v1.WhatIfResponse.stranded:type_name -> berth.v1.PendingGroup
 	4,  // 9: berth.v1.WhatIfResponse.local_data:type_name -> berth.v1.LocalData
 	5,  // 10: berth.v1.WhatIfResponse.evictions:type_name -> berth.v1.Eviction
 	6,  // 11: berth.v1.WhatIfResponse.budgets:type_name -> berth.v1.Budget
@@ -2760,67 +3112,76 @@ var file_berth_v1_whatif_proto_depIdxs = []int32{
 	7,  // 13: berth.v1.WhatIfResponse.usage_before:type_name -> berth.v1.Usage
 	7,  // 14: berth.v1.WhatIfResponse.usage_after:type_name -> berth.v1.Usage
 	8,  // 15: berth.v1.WhatIfResponse.eviction_order:type_name -> berth.v1.PressuredPod
-	38, // 16: berth.v1.WhatIfResponse.report:type_name -> berth.v1.ReadReport
+	42, // 16: berth.v1.WhatIfResponse.report:type_name -> berth.v1.ReadReport
 	0,  // 17: berth.v1.Budget.verdict:type_name -> berth.v1.BudgetVerdict
-	33, // 18: berth.v1.CapacityRequest.view:type_name -> berth.v1.View
-	39, // 19: berth.v1.CapacityRequest.workload:type_name -> berth.v1.Workload
-	35, // 20: berth.v1.CapacityRequest.scheduler_config:type_name -> berth.v1.Manifest
+	37, // 18: berth.v1.CapacityRequest.view:type_name -> berth.v1.View
+	43, // 19: berth.v1.CapacityRequest.workload:type_name -> berth.v1.Workload
+	39, // 20: berth.v1.CapacityRequest.scheduler_config:type_name -> berth.v1.Manifest
 	11, // 21: berth.v1.CapacityResponse.shares:type_name -> berth.v1.CapacityShare
 	12, // 22: berth.v1.CapacityResponse.zones:type_name -> berth.v1.ZoneHeadroom
-	30, // 23: berth.v1.CapacityResponse.fragments:type_name -> berth.v1.CapacityResponse.FragmentsEntry
-	31, // 24: berth.v1.CapacityResponse.daemon_requests:type_name -> berth.v1.CapacityResponse.DaemonRequestsEntry
-	40, // 25: berth.v1.CapacityResponse.limit:type_name -> berth.v1.ExplainResponse
-	38, // 26: berth.v1.CapacityResponse.report:type_name -> berth.v1.ReadReport
-	33, // 27: berth.v1.ResilienceRequest.view:type_name -> berth.v1.View
-	35, // 28: berth.v1.ResilienceRequest.scheduler_config:type_name -> berth.v1.Manifest
+	34, // 23: berth.v1.CapacityResponse.fragments:type_name -> berth.v1.CapacityResponse.FragmentsEntry
+	35, // 24: berth.v1.CapacityResponse.daemon_requests:type_name -> berth.v1.CapacityResponse.DaemonRequestsEntry
+	44, // 25: berth.v1.CapacityResponse.limit:type_name -> berth.v1.ExplainResponse
+	42, // 26: berth.v1.CapacityResponse.report:type_name -> berth.v1.ReadReport
+	37, // 27: berth.v1.ResilienceRequest.view:type_name -> berth.v1.View
+	39, // 28: berth.v1.ResilienceRequest.scheduler_config:type_name -> berth.v1.Manifest
 	15, // 29: berth.v1.ResilienceResponse.losses:type_name -> berth.v1.Loss
-	38, // 30: berth.v1.ResilienceResponse.report:type_name -> berth.v1.ReadReport
+	42, // 30: berth.v1.ResilienceResponse.report:type_name -> berth.v1.ReadReport
 	16, // 31: berth.v1.Loss.workloads:type_name -> berth.v1.Impact
 	6,  // 32: berth.v1.Loss.budgets:type_name -> berth.v1.Budget
-	33, // 33: berth.v1.RolloutRequest.view:type_name -> berth.v1.View
-	39, // 34: berth.v1.RolloutRequest.workload:type_name -> berth.v1.Workload
-	35, // 35: berth.v1.RolloutRequest.scheduler_config:type_name -> berth.v1.Manifest
+	37, // 33: berth.v1.RolloutRequest.view:type_name -> berth.v1.View
+	43, // 34: berth.v1.RolloutRequest.workload:type_name -> berth.v1.Workload
+	39, // 35: berth.v1.RolloutRequest.scheduler_config:type_name -> berth.v1.Manifest
 	19, // 36: berth.v1.RolloutResponse.rollout:type_name -> berth.v1.Rollout
-	40, // 37: berth.v1.RolloutResponse.stall:type_name -> berth.v1.ExplainResponse
-	38, // 38: berth.v1.RolloutResponse.report:type_name -> berth.v1.ReadReport
+	44, // 37: berth.v1.RolloutResponse.stall:type_name -> berth.v1.ExplainResponse
+	42, // 38: berth.v1.RolloutResponse.report:type_name -> berth.v1.ReadReport
 	20, // 39: berth.v1.Rollout.steps:type_name -> berth.v1.RolloutStep
-	32, // 40: berth.v1.Rollout.peak_extra_requests:type_name -> berth.v1.Rollout.PeakExtraRequestsEntry
+	36, // 40: berth.v1.Rollout.peak_extra_requests:type_name -> berth.v1.Rollout.PeakExtraRequestsEntry
 	21, // 41: berth.v1.Rollout.skews:type_name -> berth.v1.Skew
 	22, // 42: berth.v1.Rollout.remedies:type_name -> berth.v1.Remedy
-	36, // 43: berth.v1.RolloutStep.created:type_name -> berth.v1.Decision
-	41, // 44: berth.v1.Remedy.patch:type_name -> berth.v1.Patch
-	33, // 45: berth.v1.ProvisionRequest.view:type_name -> berth.v1.View
-	39, // 46: berth.v1.ProvisionRequest.workload:type_name -> berth.v1.Workload
-	35, // 47: berth.v1.ProvisionRequest.templates:type_name -> berth.v1.Manifest
-	35, // 48: berth.v1.ProvisionRequest.scheduler_config:type_name -> berth.v1.Manifest
+	40, // 43: berth.v1.RolloutStep.created:type_name -> berth.v1.Decision
+	45, // 44: berth.v1.Remedy.patch:type_name -> berth.v1.Patch
+	37, // 45: berth.v1.ProvisionRequest.view:type_name -> berth.v1.View
+	43, // 46: berth.v1.ProvisionRequest.workload:type_name -> berth.v1.Workload
+	39, // 47: berth.v1.ProvisionRequest.templates:type_name -> berth.v1.Manifest
+	39, // 48: berth.v1.ProvisionRequest.scheduler_config:type_name -> berth.v1.Manifest
 	25, // 49: berth.v1.ProvisionResponse.add:type_name -> berth.v1.Addition
 	7,  // 50: berth.v1.ProvisionResponse.usage:type_name -> berth.v1.Usage
-	36, // 51: berth.v1.ProvisionResponse.decisions:type_name -> berth.v1.Decision
-	37, // 52: berth.v1.ProvisionResponse.unhelped:type_name -> berth.v1.PendingGroup
-	38, // 53: berth.v1.ProvisionResponse.report:type_name -> berth.v1.ReadReport
-	33, // 54: berth.v1.ConsolidateRequest.view:type_name -> berth.v1.View
-	42, // 55: berth.v1.ConsolidateRequest.nodes:type_name -> berth.v1.NodeSelection
-	35, // 56: berth.v1.ConsolidateRequest.scheduler_config:type_name -> berth.v1.Manifest
-	36, // 57: berth.v1.ConsolidateResponse.displaced:type_name -> berth.v1.Decision
-	28, // 58: berth.v1.ConsolidateResponse.kept:type_name -> berth.v1.KeptNode
-	38, // 59: berth.v1.ConsolidateResponse.report:type_name -> berth.v1.ReadReport
-	1,  // 60: berth.v1.WhatIfService.WhatIf:input_type -> berth.v1.WhatIfRequest
-	9,  // 61: berth.v1.WhatIfService.Capacity:input_type -> berth.v1.CapacityRequest
-	13, // 62: berth.v1.WhatIfService.Resilience:input_type -> berth.v1.ResilienceRequest
-	17, // 63: berth.v1.WhatIfService.Rollout:input_type -> berth.v1.RolloutRequest
-	23, // 64: berth.v1.WhatIfService.Provision:input_type -> berth.v1.ProvisionRequest
-	26, // 65: berth.v1.WhatIfService.Consolidate:input_type -> berth.v1.ConsolidateRequest
-	3,  // 66: berth.v1.WhatIfService.WhatIf:output_type -> berth.v1.WhatIfResponse
-	10, // 67: berth.v1.WhatIfService.Capacity:output_type -> berth.v1.CapacityResponse
-	14, // 68: berth.v1.WhatIfService.Resilience:output_type -> berth.v1.ResilienceResponse
-	18, // 69: berth.v1.WhatIfService.Rollout:output_type -> berth.v1.RolloutResponse
-	24, // 70: berth.v1.WhatIfService.Provision:output_type -> berth.v1.ProvisionResponse
-	27, // 71: berth.v1.WhatIfService.Consolidate:output_type -> berth.v1.ConsolidateResponse
-	66, // [66:72] is the sub-list for method output_type
-	60, // [60:66] is the sub-list for method input_type
-	60, // [60:60] is the sub-list for extension type_name
-	60, // [60:60] is the sub-list for extension extendee
-	0,  // [0:60] is the sub-list for field type_name
+	40, // 51: berth.v1.ProvisionResponse.decisions:type_name -> berth.v1.Decision
+	41, // 52: berth.v1.ProvisionResponse.unhelped:type_name -> berth.v1.PendingGroup
+	42, // 53: berth.v1.ProvisionResponse.report:type_name -> berth.v1.ReadReport
+	37, // 54: berth.v1.RankOffersRequest.view:type_name -> berth.v1.View
+	43, // 55: berth.v1.RankOffersRequest.workload:type_name -> berth.v1.Workload
+	27, // 56: berth.v1.RankOffersRequest.offers:type_name -> berth.v1.Offer
+	39, // 57: berth.v1.RankOffersRequest.scheduler_config:type_name -> berth.v1.Manifest
+	39, // 58: berth.v1.Offer.template:type_name -> berth.v1.Manifest
+	29, // 59: berth.v1.RankOffersResponse.standings:type_name -> berth.v1.Standing
+	42, // 60: berth.v1.RankOffersResponse.report:type_name -> berth.v1.ReadReport
+	37, // 61: berth.v1.ConsolidateRequest.view:type_name -> berth.v1.View
+	46, // 62: berth.v1.ConsolidateRequest.nodes:type_name -> berth.v1.NodeSelection
+	39, // 63: berth.v1.ConsolidateRequest.scheduler_config:type_name -> berth.v1.Manifest
+	40, // 64: berth.v1.ConsolidateResponse.displaced:type_name -> berth.v1.Decision
+	32, // 65: berth.v1.ConsolidateResponse.kept:type_name -> berth.v1.KeptNode
+	42, // 66: berth.v1.ConsolidateResponse.report:type_name -> berth.v1.ReadReport
+	1,  // 67: berth.v1.WhatIfService.WhatIf:input_type -> berth.v1.WhatIfRequest
+	9,  // 68: berth.v1.WhatIfService.Capacity:input_type -> berth.v1.CapacityRequest
+	13, // 69: berth.v1.WhatIfService.Resilience:input_type -> berth.v1.ResilienceRequest
+	17, // 70: berth.v1.WhatIfService.Rollout:input_type -> berth.v1.RolloutRequest
+	23, // 71: berth.v1.WhatIfService.Provision:input_type -> berth.v1.ProvisionRequest
+	26, // 72: berth.v1.WhatIfService.RankOffers:input_type -> berth.v1.RankOffersRequest
+	30, // 73: berth.v1.WhatIfService.Consolidate:input_type -> berth.v1.ConsolidateRequest
+	3,  // 74: berth.v1.WhatIfService.WhatIf:output_type -> berth.v1.WhatIfResponse
+	10, // 75: berth.v1.WhatIfService.Capacity:output_type -> berth.v1.CapacityResponse
+	14, // 76: berth.v1.WhatIfService.Resilience:output_type -> berth.v1.ResilienceResponse
+	18, // 77: berth.v1.WhatIfService.Rollout:output_type -> berth.v1.RolloutResponse
+	24, // 78: berth.v1.WhatIfService.Provision:output_type -> berth.v1.ProvisionResponse
+	28, // 79: berth.v1.WhatIfService.RankOffers:output_type -> berth.v1.RankOffersResponse
+	31, // 80: berth.v1.WhatIfService.Consolidate:output_type -> berth.v1.ConsolidateResponse
+	74, // [74:81] is the sub-list for method output_type
+	67, // [67:74] is the sub-list for method input_type
+	67, // [67:67] is the sub-list for extension type_name
+	67, // [67:67] is the sub-list for extension extendee
+	0,  // [0:67] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_whatif_proto_init() }
@@ -2837,7 +3198,7 @@ func file_berth_v1_whatif_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_whatif_proto_rawDesc), len(file_berth_v1_whatif_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   32,
+			NumMessages:   36,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

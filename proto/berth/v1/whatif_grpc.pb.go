@@ -24,6 +24,7 @@ const (
 	WhatIfService_Resilience_FullMethodName  = "/berth.v1.WhatIfService/Resilience"
 	WhatIfService_Rollout_FullMethodName     = "/berth.v1.WhatIfService/Rollout"
 	WhatIfService_Provision_FullMethodName   = "/berth.v1.WhatIfService/Provision"
+	WhatIfService_RankOffers_FullMethodName  = "/berth.v1.WhatIfService/RankOffers"
 	WhatIfService_Consolidate_FullMethodName = "/berth.v1.WhatIfService/Consolidate"
 )
 
@@ -46,6 +47,9 @@ type WhatIfServiceClient interface {
 	Rollout(ctx context.Context, in *RolloutRequest, opts ...grpc.CallOption) (*RolloutResponse, error)
 	// Provision finds the cheapest nodes to add for some pods.
 	Provision(ctx context.Context, in *ProvisionRequest, opts ...grpc.CallOption) (*ProvisionResponse, error)
+	// RankOffers adds each of several sets of nodes by itself, schedules the same
+	// pods, and ranks the results. No pod preempts.
+	RankOffers(ctx context.Context, in *RankOffersRequest, opts ...grpc.CallOption) (*RankOffersResponse, error)
 	// Consolidate finds nodes that can be drained and removed together.
 	Consolidate(ctx context.Context, in *ConsolidateRequest, opts ...grpc.CallOption) (*ConsolidateResponse, error)
 }
@@ -117,6 +121,16 @@ func (c *whatIfServiceClient) Provision(ctx context.Context, in *ProvisionReques
 	return out, nil
 }
 
+func (c *whatIfServiceClient) RankOffers(ctx context.Context, in *RankOffersRequest, opts ...grpc.CallOption) (*RankOffersResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RankOffersResponse)
+	err := c.cc.Invoke(ctx, WhatIfService_RankOffers_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *whatIfServiceClient) Consolidate(ctx context.Context, in *ConsolidateRequest, opts ...grpc.CallOption) (*ConsolidateResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ConsolidateResponse)
@@ -146,6 +160,9 @@ type WhatIfServiceServer interface {
 	Rollout(context.Context, *RolloutRequest) (*RolloutResponse, error)
 	// Provision finds the cheapest nodes to add for some pods.
 	Provision(context.Context, *ProvisionRequest) (*ProvisionResponse, error)
+	// RankOffers adds each of several sets of nodes by itself, schedules the same
+	// pods, and ranks the results. No pod preempts.
+	RankOffers(context.Context, *RankOffersRequest) (*RankOffersResponse, error)
 	// Consolidate finds nodes that can be drained and removed together.
 	Consolidate(context.Context, *ConsolidateRequest) (*ConsolidateResponse, error)
 	mustEmbedUnimplementedWhatIfServiceServer()
@@ -172,6 +189,9 @@ func (UnimplementedWhatIfServiceServer) Rollout(context.Context, *RolloutRequest
 }
 func (UnimplementedWhatIfServiceServer) Provision(context.Context, *ProvisionRequest) (*ProvisionResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Provision not implemented")
+}
+func (UnimplementedWhatIfServiceServer) RankOffers(context.Context, *RankOffersRequest) (*RankOffersResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RankOffers not implemented")
 }
 func (UnimplementedWhatIfServiceServer) Consolidate(context.Context, *ConsolidateRequest) (*ConsolidateResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Consolidate not implemented")
@@ -280,6 +300,24 @@ func _WhatIfService_Provision_Handler(srv interface{}, ctx context.Context, dec 
 	return interceptor(ctx, in, info, handler)
 }
 
+func _WhatIfService_RankOffers_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RankOffersRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(WhatIfServiceServer).RankOffers(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: WhatIfService_RankOffers_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(WhatIfServiceServer).RankOffers(ctx, req.(*RankOffersRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _WhatIfService_Consolidate_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ConsolidateRequest)
 	if err := dec(in); err != nil {
@@ -320,6 +358,10 @@ var WhatIfService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Provision",
 			Handler:    _WhatIfService_Provision_Handler,
+		},
+		{
+			MethodName: "RankOffers",
+			Handler:    _WhatIfService_RankOffers_Handler,
 		},
 		{
 			MethodName: "Consolidate",

@@ -44,6 +44,9 @@ const (
 	WhatIfServiceRolloutProcedure = "/berth.v1.WhatIfService/Rollout"
 	// WhatIfServiceProvisionProcedure is the fully-qualified name of the WhatIfService's Provision RPC.
 	WhatIfServiceProvisionProcedure = "/berth.v1.WhatIfService/Provision"
+	// WhatIfServiceRankOffersProcedure is the fully-qualified name of the WhatIfService's RankOffers
+	// RPC.
+	WhatIfServiceRankOffersProcedure = "/berth.v1.WhatIfService/RankOffers"
 	// WhatIfServiceConsolidateProcedure is the fully-qualified name of the WhatIfService's Consolidate
 	// RPC.
 	WhatIfServiceConsolidateProcedure = "/berth.v1.WhatIfService/Consolidate"
@@ -62,6 +65,9 @@ type WhatIfServiceClient interface {
 	Rollout(context.Context, *v1.RolloutRequest) (*v1.RolloutResponse, error)
 	// Provision finds the cheapest nodes to add for some pods.
 	Provision(context.Context, *v1.ProvisionRequest) (*v1.ProvisionResponse, error)
+	// RankOffers adds each of several sets of nodes by itself, schedules the same
+	// pods, and ranks the results. No pod preempts.
+	RankOffers(context.Context, *v1.RankOffersRequest) (*v1.RankOffersResponse, error)
 	// Consolidate finds nodes that can be drained and removed together.
 	Consolidate(context.Context, *v1.ConsolidateRequest) (*v1.ConsolidateResponse, error)
 }
@@ -112,6 +118,13 @@ func NewWhatIfServiceClient(httpClient connect.HTTPClient, baseURL string, opts 
 			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 			connect.WithClientOptions(opts...),
 		),
+		rankOffers: connect.NewClient[v1.RankOffersRequest, v1.RankOffersResponse](
+			httpClient,
+			baseURL+WhatIfServiceRankOffersProcedure,
+			connect.WithSchema(whatIfServiceMethods.ByName("RankOffers")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+			connect.WithClientOptions(opts...),
+		),
 		consolidate: connect.NewClient[v1.ConsolidateRequest, v1.ConsolidateResponse](
 			httpClient,
 			baseURL+WhatIfServiceConsolidateProcedure,
@@ -129,6 +142,7 @@ type whatIfServiceClient struct {
 	resilience  *connect.Client[v1.ResilienceRequest, v1.ResilienceResponse]
 	rollout     *connect.Client[v1.RolloutRequest, v1.RolloutResponse]
 	provision   *connect.Client[v1.ProvisionRequest, v1.ProvisionResponse]
+	rankOffers  *connect.Client[v1.RankOffersRequest, v1.RankOffersResponse]
 	consolidate *connect.Client[v1.ConsolidateRequest, v1.ConsolidateResponse]
 }
 
@@ -173,6 +187,15 @@ func (c *whatIfServiceClient) Provision(ctx context.Context, req *v1.ProvisionRe
 	return nil, err
 }
 
+// RankOffers calls berth.v1.WhatIfService.RankOffers.
+func (c *whatIfServiceClient) RankOffers(ctx context.Context, req *v1.RankOffersRequest) (*v1.RankOffersResponse, error) {
+	response, err := c.rankOffers.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // Consolidate calls berth.v1.WhatIfService.Consolidate.
 func (c *whatIfServiceClient) Consolidate(ctx context.Context, req *v1.ConsolidateRequest) (*v1.ConsolidateResponse, error) {
 	response, err := c.consolidate.CallUnary(ctx, connect.NewRequest(req))
@@ -195,6 +218,9 @@ type WhatIfServiceHandler interface {
 	Rollout(context.Context, *v1.RolloutRequest) (*v1.RolloutResponse, error)
 	// Provision finds the cheapest nodes to add for some pods.
 	Provision(context.Context, *v1.ProvisionRequest) (*v1.ProvisionResponse, error)
+	// RankOffers adds each of several sets of nodes by itself, schedules the same
+	// pods, and ranks the results. No pod preempts.
+	RankOffers(context.Context, *v1.RankOffersRequest) (*v1.RankOffersResponse, error)
 	// Consolidate finds nodes that can be drained and removed together.
 	Consolidate(context.Context, *v1.ConsolidateRequest) (*v1.ConsolidateResponse, error)
 }
@@ -241,6 +267,13 @@ func NewWhatIfServiceHandler(svc WhatIfServiceHandler, opts ...connect.HandlerOp
 		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 		connect.WithHandlerOptions(opts...),
 	)
+	whatIfServiceRankOffersHandler := connect.NewUnaryHandlerSimple(
+		WhatIfServiceRankOffersProcedure,
+		svc.RankOffers,
+		connect.WithSchema(whatIfServiceMethods.ByName("RankOffers")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+		connect.WithHandlerOptions(opts...),
+	)
 	whatIfServiceConsolidateHandler := connect.NewUnaryHandlerSimple(
 		WhatIfServiceConsolidateProcedure,
 		svc.Consolidate,
@@ -260,6 +293,8 @@ func NewWhatIfServiceHandler(svc WhatIfServiceHandler, opts ...connect.HandlerOp
 			whatIfServiceRolloutHandler.ServeHTTP(w, r)
 		case WhatIfServiceProvisionProcedure:
 			whatIfServiceProvisionHandler.ServeHTTP(w, r)
+		case WhatIfServiceRankOffersProcedure:
+			whatIfServiceRankOffersHandler.ServeHTTP(w, r)
 		case WhatIfServiceConsolidateProcedure:
 			whatIfServiceConsolidateHandler.ServeHTTP(w, r)
 		default:
@@ -289,6 +324,10 @@ func (UnimplementedWhatIfServiceHandler) Rollout(context.Context, *v1.RolloutReq
 
 func (UnimplementedWhatIfServiceHandler) Provision(context.Context, *v1.ProvisionRequest) (*v1.ProvisionResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.WhatIfService.Provision is not implemented"))
+}
+
+func (UnimplementedWhatIfServiceHandler) RankOffers(context.Context, *v1.RankOffersRequest) (*v1.RankOffersResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.WhatIfService.RankOffers is not implemented"))
 }
 
 func (UnimplementedWhatIfServiceHandler) Consolidate(context.Context, *v1.ConsolidateRequest) (*v1.ConsolidateResponse, error) {
