@@ -10,3 +10,4 @@ plugins:
     out: proto
     # "simple" gives unary methods grpc-go's signature, so one handler serves both.
     opt: [paths=source_relative, simple]
+    exclude_types: [grpcplugin]

@@ -5,6 +5,8 @@ lint:
   use:
     - STANDARD
     - COMMENTS
+  ignore:
+    - proto/grpcplugin # Cluster Autoscaler chose its names
 breaking:
   use:
     - FILE
