@@ -6,16 +6,20 @@ PLUGINS       := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12 \
                  google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2 \
                  connectrpc.com/connect/cmd/protoc-gen-connect-go@v1.21.1
 
+# The control plane of `make e2e`, from conda-forge.
+CONTROL_PLANE := kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16
+PLANE_PREFIX  := $(CURDIR)/.tools/control-plane
+
 # Tools are built from these pins into .tools, and stay out of go.mod.
 install = CGO_ENABLED=0 GOBIN=$(CURDIR)/.tools go install
 
-.PHONY: all help build run test race parity replay bench bench-large lint generate check-generated tools clean
+.PHONY: all help build run test race parity e2e control-plane replay bench bench-large lint generate check-generated tools clean
 all: build test lint
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' Makefile
 
-build: ## Build bin/berth
+build: ## Build the programs into bin/
 	go build -o bin/ ./cmd/...
 
 run: build ## Serve the example cluster, from a fresh store
@@ -42,6 +46,16 @@ DECISIONS ?= 10000
 
 parity: ## Compare with kube-scheduler on DECISIONS generated decisions
 	go -C test test -timeout 0 ./parity -decisions $(DECISIONS)
+
+e2e: ## Test against a real control plane, from KUBEBUILDER_ASSETS, PATH or `make control-plane`
+	PATH="$$PATH:$(PLANE_PREFIX)/bin" go -C test test -count=1 ./e2e
+
+control-plane: ## Install what `make e2e` runs with micromamba, unless it is all there
+	@for program in etcd kube-apiserver kube-controller-manager kube-scheduler kubectl; do \
+		PATH="$${KUBEBUILDER_ASSETS:+$$KUBEBUILDER_ASSETS:}$$PATH:$(PLANE_PREFIX)/bin" command -v $$program >/dev/null || { \
+			echo "$$program is missing: installing $(CONTROL_PLANE)"; \
+			exec micromamba create -y -q -p '$(PLANE_PREFIX)' -c conda-forge $(CONTROL_PLANE); }; \
+	done
 
 replay: ## Replay the openb trace, from the folder TRACES, through kube-scheduler
 	go -C test run ./cmd/replay -traces $(abspath $(TRACES))

@@ -1,0 +1,38 @@
+package plane
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+
+	"sigs.k8s.io/yaml"
+)
+
+// RestartScheduler gives kube-scheduler a KubeSchedulerConfiguration, as YAML, until
+// the test ends. Only its client connection and leader election are overridden.
+func (c *Cluster) RestartScheduler(config string) {
+	c.t.Helper()
+	c.t.Cleanup(func() { c.must(c.plane.restartScheduler("")) })
+	c.must(c.plane.restartScheduler(config))
+}
+
+func (p *Plane) restartScheduler(text string) error {
+	var config map[string]any
+	if text == "" {
+		text = "{apiVersion: kubescheduler.config.k8s.io/v1, kind: KubeSchedulerConfiguration}"
+	}
+	if err := yaml.Unmarshal([]byte(text), &config); err != nil {
+		return fmt.Errorf("read the scheduler's configuration: %w", err)
+	}
+	config["clientConnection"] = map[string]any{"kubeconfig": p.Kubeconfig}
+	config["leaderElection"] = map[string]any{"leaderElect": false}
+	data, err := json.Marshal(config)
+	if err != nil {
+		return err
+	}
+	p.scheduler.Kill()
+	if err := os.WriteFile(p.path("scheduler.json"), data, 0o600); err != nil {
+		return err
+	}
+	return p.scheduler.start()
+}
