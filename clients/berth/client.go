@@ -50,11 +50,11 @@ func Dial(address string, options ...Option) (*Client, error) {
 	for _, option := range options {
 		option(&s)
 	}
-	security, err := s.security(address)
+	all, err := s.security(address)
 	if err != nil {
 		return nil, err
 	}
-	all := append(security,
+	all = append(all,
 		grpc.WithDefaultServiceConfig(retryPolicy()),
 		grpc.WithDisableServiceConfig(), // or a DNS record could say what is safe to repeat
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32), grpc.MaxRetryRPCBufferSize(maxRequestBytes)),

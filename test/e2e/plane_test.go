@@ -25,12 +25,12 @@ func TestEveryProgramComesBackFromARestart(t *testing.T) {
 	s.addNodes("n1")
 	server := s.Serve("--load", s.File(s.Kubectl("get", "nodes", "-o", "json")))
 	server.Restart()
-	if out, yes := s.Berth("schedule", "--server", server.GRPC, "-f", s.File(web(1, "1", ""))); !yes {
+	if out, yes := s.Berth("schedule", "--server", server.GRPC, "-f", s.File(web(1, ""))); !yes {
 		t.Errorf("Berth has lost its node:\n%s", out)
 	}
 
 	s.RestartAPIServer()
 	s.RestartScheduler("{apiVersion: kubescheduler.config.k8s.io/v1, kind: KubeSchedulerConfiguration, profiles: [{schedulerName: other}]}")
-	s.Apply(web(1, "1", "schedulerName: other,"))
+	s.Apply(web(1, "schedulerName: other,"))
 	s.expect("bound", s.rollsOut(), "n1")
 }

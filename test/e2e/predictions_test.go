@@ -30,7 +30,7 @@ func (s story) applyAsPredicted(manifest, cause string) {
 func TestACordonedNodeStillCountsForSpread(t *testing.T) {
 	s := newStory(t)
 	s.addNodes("n1", "n2", "n3")
-	s.Apply(web(3, "1", `topologySpreadConstraints: [{maxSkew: 1, topologyKey: kubernetes.io/hostname,
+	s.Apply(web(3, `topologySpreadConstraints: [{maxSkew: 1, topologyKey: kubernetes.io/hostname,
     whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: web}}}],`))
 	s.expect("before", s.rollsOut(), "n1", "n2", "n3")
 
@@ -62,7 +62,7 @@ func dedicatedPool(t *testing.T) story {
 
 func TestADedicatedPoolNeedsAToleration(t *testing.T) {
 	s := dedicatedPool(t)
-	s.applyAsPredicted(web(1, "1", "nodeSelector: {pool: batch},"), "untolerated taint")
+	s.applyAsPredicted(web(1, "nodeSelector: {pool: batch},"), "untolerated taint")
 	fix := s.fix(berthv1.EditKind_EDIT_KIND_TOLERATE)
 	s.patch(fix.GetPatch())
 	s.expect("after the fix", s.rollsOut(), fix.GetNode())
@@ -70,7 +70,7 @@ func TestADedicatedPoolNeedsAToleration(t *testing.T) {
 
 func TestATolerationDoesNotKeepPodsInThePool(t *testing.T) {
 	s := dedicatedPool(t)
-	manifest := web(3, "1", "tolerations: [{key: dedicated, operator: Exists}],")
+	manifest := web(3, "tolerations: [{key: dedicated, operator: Exists}],")
 	var answer berthv1.ScheduleResponse
 	if !s.answer(&answer, "schedule", "-f", s.File(manifest)) {
 		t.Fatalf("Berth does not place every replica: %v", &answer)
@@ -90,7 +90,7 @@ func TestTwoLabelsThatNoNodeHasTogether(t *testing.T) {
 	s.AddNode("n1", map[string]string{"zone": "a", "disk": "nvme"})
 	s.AddNode("n2", map[string]string{"zone": "b", "disk": "ssd"})
 	s.AddNode("n3", map[string]string{"zone": "c", "disk": "ssd"})
-	s.applyAsPredicted(web(1, "1", "nodeSelector: {zone: b, disk: nvme},"), "3 node(s) didn't match Pod's node affinity/selector")
+	s.applyAsPredicted(web(1, "nodeSelector: {zone: b, disk: nvme},"), "3 node(s) didn't match Pod's node affinity/selector")
 
 	var explanation berthv1.ExplainResponse
 	s.ask(&explanation, "explain", "deployment/web")
@@ -110,7 +110,7 @@ func TestTwoLabelsThatNoNodeHasTogether(t *testing.T) {
 func TestARolloutStallsOnItsOwnAntiAffinity(t *testing.T) {
 	s := newStory(t)
 	s.addNodes("n1", "n2", "n3")
-	before := web(3, "1", `affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [
+	before := web(3, `affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [
     {topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: web}}}]}},`)
 	s.Apply(before)
 	s.rollsOut()
@@ -134,7 +134,7 @@ func TestAQuotaRefusesTheThirdReplica(t *testing.T) {
 	s.addNodes("n1")
 	s.Kubectl("create", "quota", "compute", "--hard", "requests.cpu=2")
 	s.Kubectl("wait", "quota/compute", "--for", `jsonpath={.status.used.requests\.cpu}=0`)
-	s.applyAsPredicted(web(3, "1", ""), "exceeded quota: compute")
+	s.applyAsPredicted(web(3, ""), "exceeded quota: compute")
 
 	s.Kubectl(s.fix(berthv1.EditKind_EDIT_KIND_RAISE_QUOTA).GetEdits()[0].GetCommand()[1:]...)
 	s.Kubectl("wait", "quota/compute", "--for", `jsonpath={.status.hard.requests\.cpu}=3`)
@@ -146,7 +146,7 @@ func TestPodSecurityRefusesAPlainPod(t *testing.T) {
 	s := newStory(t)
 	s.addNodes("n1")
 	s.Kubectl("label", "namespace", s.Namespace, "pod-security.kubernetes.io/enforce=restricted")
-	s.applyAsPredicted(web(1, "1", ""), `violates PodSecurity "restricted:latest"`)
+	s.applyAsPredicted(web(1, ""), `violates PodSecurity "restricted:latest"`)
 
 	s.patch(s.fix(berthv1.EditKind_EDIT_KIND_EDIT_POD).GetPatch())
 	s.expect("after the fix", s.rollsOut(), "n1")

@@ -27,10 +27,10 @@ type story struct {
 
 func newStory(t *testing.T) story { return story{shared.Begin(t), t} }
 
-// web returns the Deployment's manifest. spec is more fields of its pods, each with a comma.
-func web(replicas int, cpu, spec string) string {
+// web returns the manifest. Each pod asks for a CPU, and spec is more of its fields.
+func web(replicas int, spec string) string {
 	return fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {replicas: %d, selector: {matchLabels: {app: web}},
-  template: {metadata: {labels: {app: web}}, spec: {%s containers: [{name: app, image: "web:1", resources: {requests: {cpu: %s}}}]}}}}`, replicas, spec, cpu)
+  template: {metadata: {labels: {app: web}}, spec: {%s containers: [{name: app, image: "web:1", resources: {requests: {cpu: 1}}}]}}}}`, replicas, spec)
 }
 
 // source returns the flags with which Berth sees the cluster as it is now.

@@ -125,7 +125,7 @@ func siblingsByZone(s *cluster.Snapshot, pods []workload.Pod) map[string]int {
 	for n := range s.AllNodes().All() {
 		node := s.Node(n)
 		for _, pod := range node.Pods {
-			if !pod.Terminating && controllers[[3]string{pod.Namespace, string(pod.Controller.Kind), pod.Controller.Name}] {
+			if !pod.Terminating && controllers[[3]string{pod.Namespace, pod.Controller.Kind, pod.Controller.Name}] {
 				counts[node.Labels[corev1.LabelTopologyZone]]++
 			}
 		}
