@@ -47,8 +47,8 @@ DECISIONS ?= 10000
 parity: ## Compare with kube-scheduler on DECISIONS generated decisions
 	go -C test test -timeout 0 ./parity -decisions $(DECISIONS)
 
-e2e: ## Test against a real control plane, from KUBEBUILDER_ASSETS, PATH or `make control-plane`
-	PATH="$$PATH:$(PLANE_PREFIX)/bin" go -C test test -count=1 ./e2e
+e2e: ## Test against a real control plane, from KUBEBUILDER_ASSETS, `make control-plane` or PATH
+	PATH="$(PLANE_PREFIX)/bin:$$PATH" go -C test test -count=1 ./e2e
 
 control-plane: ## Install what `make e2e` runs with micromamba, unless it is all there
 	@for program in etcd kube-apiserver kube-controller-manager kube-scheduler kubectl; do \

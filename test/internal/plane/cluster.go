@@ -126,7 +126,7 @@ func (c *Cluster) Kubectl(args ...string) string {
 // Apply is `kubectl apply` of some YAML.
 func (c *Cluster) Apply(manifests string) {
 	c.t.Helper()
-	c.Kubectl("apply", "-f", c.File(manifests))
+	c.Kubectl("apply", "-f", c.File("---\n"+manifests)) // some kubectls take a leading brace for JSON
 }
 
 // File returns the path of a new file with some text.
