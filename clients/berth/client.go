@@ -39,6 +39,11 @@ func (c *Client) WhatIf() berthv1.WhatIfServiceClient {
 	return berthv1.NewWhatIfServiceClient(c.conn)
 }
 
+// History reads what changed, and who changed it.
+func (c *Client) History() berthv1.HistoryServiceClient {
+	return berthv1.NewHistoryServiceClient(c.conn)
+}
+
 // Close ends the connection and the calls in progress.
 func (c *Client) Close() error { return c.conn.Close() }
 

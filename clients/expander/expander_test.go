@@ -42,9 +42,10 @@ const cluster = `
   template: {metadata: {labels: {app: logs}}, spec: {containers: [{name: c, image: c, resources: {requests: {cpu: 1}}}]}}}}
 `
 
+// Real replicas differ in the name of their token's volume, and so do these.
 func podYAML(name, spec string) string {
 	return fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: %s, namespace: default},
-  spec: {%s containers: [{name: c, image: c, resources: {requests: {cpu: 2}}}]}, status: {phase: Pending, qosClass: Burstable}}`, name, spec)
+  spec: {%s volumes: [{name: token-%[1]s, emptyDir: {}}], containers: [{name: c, image: c, resources: {requests: {cpu: 2}}}]}, status: {phase: Pending, qosClass: Burstable}}`, name, spec)
 }
 
 func podsOf(t testing.TB, count int, spec string) (pods [][]byte) {
