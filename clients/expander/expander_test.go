@@ -248,6 +248,18 @@ func TestEveryOptionComesBackInDoubt(t *testing.T) {
 	start(t, "--server", gone.Addr().String()).expect(t, request, "Unavailable", all...)
 }
 
+func TestAMirrorThatLagsOrLacksDaemonSetsIsDoubted(t *testing.T) {
+	for want, mirror := range map[string]*berthv1.MirrorState{
+		"stale":      {Stale: true},
+		"DaemonSets": {Unread: []*berthv1.UnreadKind{{Kind: "DaemonSet"}}},
+		"<nil>":      {Unread: []*berthv1.UnreadKind{{Kind: "CronJob"}}},
+	} {
+		if got := doubt(&berthv1.RankOffersResponse{Revision: 1, Report: &berthv1.ReadReport{Mirror: mirror}}, 0); !strings.Contains(fmt.Sprint(got), want) {
+			t.Errorf("%v: got %v, want %s", mirror, got, want)
+		}
+	}
+}
+
 func TestPlaintextIsRefused(t *testing.T) {
 	conn, err := grpc.NewClient(start(t, "--server", serveBerth(t)).conn.Target(), grpc.WithTransportCredentials(insecure.NewCredentials()))
 	must(t, err)
