@@ -33,16 +33,10 @@ func web(replicas int, spec string) string {
   template: {metadata: {labels: {app: web}}, spec: {%s containers: [{name: app, image: "web:1", resources: {requests: {cpu: 1}}}]}}}}`, replicas, spec)
 }
 
-// source returns the flags with which Berth sees the cluster as it is now.
-func (s story) source() []string {
-	const kinds = "namespaces,nodes,pods,services,deployments,replicasets,resourcequotas,limitranges,priorityclasses"
-	return []string{"--inventory", s.File(s.Kubectl("get", kinds, "--all-namespaces", "-o", "json"))}
-}
-
-// answer runs a command about the cluster.
+// answer runs a command about the cluster as it is now.
 func (s story) answer(response proto.Message, args ...string) (yes bool) {
 	s.t.Helper()
-	out, yes := s.Berth(slices.Concat(args, s.source(), []string{"-n", s.Namespace, "-o", "json"})...)
+	out, yes := s.Berth(slices.Concat(args, []string{"--kubeconfig", s.Kubeconfig, "-n", s.Namespace, "-o", "json"})...)
 	if err := protojson.Unmarshal([]byte(out), response); err != nil {
 		s.t.Fatalf("berth %q: %v:\n%s", args, err, out)
 	}
