@@ -60,13 +60,22 @@ func (r *Report) Warnings() []string {
 //
 // The first error stops the reading, and names the source, line and object.
 func Read[T any](source Source, report *Report, convert func(Object) (T, error)) ([]T, error) {
+	return ReadLines(source, report, func(object Object, _ int) (T, error) { return convert(object) })
+}
+
+// ReadLines is Read for a caller that wants the line at which each object's
+// document or list item begins. It is 0 for protobuf.
+func ReadLines[T any](source Source, report *Report, convert func(object Object, line int) (T, error)) ([]T, error) {
+	at := func(line int) func(Object) (T, error) {
+		return func(object Object) (T, error) { return convert(object, line) }
+	}
 	name := cmp.Or(source.Name, "manifest")
 	if source.Protobuf != "" {
 		object, err := Record{Key: Key{Kind: source.Protobuf}, Data: source.Data}.Decode()
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
-		value, err := accept(object, source.Namespace, 0, convert)
+		value, err := accept(object, source.Namespace, 0, at(0))
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
@@ -88,7 +97,7 @@ func Read[T any](source Source, report *Report, convert func(Object) (T, error))
 	values := make([][]T, len(pieces))
 	err = parallel.Each(len(pieces), func(i int) error {
 		err := pieces[i].decode(&findings[i], func(object Object) error {
-			value, err := accept(object, source.Namespace, i+len(values[i]), convert)
+			value, err := accept(object, source.Namespace, i+len(values[i]), at(pieces[i].line))
 			values[i] = append(values[i], value)
 			return err
 		})

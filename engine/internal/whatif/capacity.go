@@ -238,7 +238,7 @@ func (w World) trySurge(ctx context.Context, subject workload.Subject, share *Sh
 	if !ok || deployment.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType {
 		return nil
 	}
-	share.Surge, _ = fenceposts(deployment)
+	share.Surge, _ = Fenceposts(deployment)
 	fork := w.Base.Fork()
 	next, err := workload.Supply(fork, workload.Subject{Object: restarted(deployment)})
 	if err != nil {

@@ -13,9 +13,9 @@ import (
 
 const hashLabel = appsv1.DefaultDeploymentUniqueLabelKey
 
-// fenceposts rounds as the controller does: the surge up, the unavailable down,
+// Fenceposts rounds as the controller does: the surge up, the unavailable down,
 // and never both to nothing.
-func fenceposts(d *appsv1.Deployment) (surge, unavailable int) {
+func Fenceposts(d *appsv1.Deployment) (surge, unavailable int) {
 	limits, replicas := ptr.Deref(d.Spec.Strategy.RollingUpdate, appsv1.RollingUpdateDeployment{}), int(*d.Spec.Replicas)
 	surge, unavailable = scaled(limits.MaxSurge, "25%", replicas, true), scaled(limits.MaxUnavailable, "25%", replicas, false)
 	if surge == 0 && unavailable == 0 {
@@ -31,7 +31,7 @@ func (r *roller) rollDeployment(d *appsv1.Deployment) error {
 	}
 	r.start()
 	wanted := int(*d.Spec.Replicas)
-	surge, unavailable := fenceposts(d)
+	surge, unavailable := Fenceposts(d)
 	if d.Spec.Paused {
 		r.warn("it is paused, so this is what resuming it would do")
 	}
