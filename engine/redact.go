@@ -28,6 +28,9 @@ func (s *Snapshot) Redactor(explanations ...*Explanation) *Redactor {
 	var quoted []manifest.Object
 	for record := range s.List("", "", manifest.Key{}) {
 		r.hide("namespace", record.Key.Namespace)
+		if slices.Contains(neverQuoted, record.Key.Kind) {
+			continue
+		}
 		r.hide(strings.ToLower(string(record.Key.Kind)), record.Key.Name)
 		if record.Key.Kind != manifest.Pod && record.Key.Kind != "ReplicaSet" { // of these only names are given
 			quoted = append(quoted, s.state.Object(record.Key))
@@ -38,6 +41,9 @@ func (s *Snapshot) Redactor(explanations ...*Explanation) *Redactor {
 		r.hideQuestion(e)
 	}
 	for _, object := range quoted {
+		if slices.Contains(neverQuoted, manifest.KindOf(object)) {
+			continue
+		}
 		var tree any
 		if data, err := json.Marshal(object); err == nil && json.Unmarshal(data, &tree) == nil {
 			r.hideAll("", tree)
@@ -45,6 +51,10 @@ func (s *Snapshot) Redactor(explanations ...*Explanation) *Redactor {
 	}
 	return r
 }
+
+// neverQuoted are the kinds that no explanation reads. They are full of plain words,
+// such as "node" and "list", which would be hidden in its sentences.
+var neverQuoted = []manifest.Kind{"Role", "ClusterRole", "RoleBinding", "ClusterRoleBinding", "ServiceAccount", "NetworkPolicy"}
 
 // hideQuestion hides what an explanation has from elsewhere than objects.
 func (r *Redactor) hideQuestion(e *Explanation) {

@@ -37,6 +37,8 @@ func strip(object Object) {
 		stripContainers(&o.Spec)
 		o.Spec.EphemeralContainers = nil
 		stripPodStatus(&o.Status)
+	case *corev1.ServiceAccount:
+		o.Secrets, o.ImagePullSecrets = nil, nil
 	case *corev1.Node:
 		for i := range o.Status.Conditions {
 			o.Status.Conditions[i].LastHeartbeatTime = metav1.Time{}
