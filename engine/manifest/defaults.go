@@ -6,6 +6,8 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -62,6 +64,41 @@ func setDefaults(object Object) {
 			orNew(&o.Spec.Completions, 1)
 		}
 		orNew(&o.Spec.Parallelism, 1)
+	case *rbacv1.RoleBinding:
+		defaultBinding(&o.RoleRef, o.Subjects)
+	case *rbacv1.ClusterRoleBinding:
+		defaultBinding(&o.RoleRef, o.Subjects)
+	case *networkingv1.NetworkPolicy:
+		defaultNetworkPolicy(&o.Spec)
+	}
+}
+
+func defaultBinding(role *rbacv1.RoleRef, subjects []rbacv1.Subject) {
+	or(&role.APIGroup, rbacv1.GroupName)
+	for i := range subjects {
+		if s := &subjects[i]; s.Kind == rbacv1.UserKind || s.Kind == rbacv1.GroupKind {
+			or(&s.APIGroup, rbacv1.GroupName)
+		}
+	}
+}
+
+func defaultNetworkPolicy(spec *networkingv1.NetworkPolicySpec) {
+	if len(spec.PolicyTypes) == 0 {
+		spec.PolicyTypes = []networkingv1.PolicyType{networkingv1.PolicyTypeIngress}
+		if len(spec.Egress) > 0 {
+			spec.PolicyTypes = append(spec.PolicyTypes, networkingv1.PolicyTypeEgress)
+		}
+	}
+	defaultPorts := func(ports []networkingv1.NetworkPolicyPort) {
+		for i := range ports {
+			orNew(&ports[i].Protocol, corev1.ProtocolTCP)
+		}
+	}
+	for _, rule := range spec.Ingress {
+		defaultPorts(rule.Ports)
+	}
+	for _, rule := range spec.Egress {
+		defaultPorts(rule.Ports)
 	}
 }
 

@@ -11,15 +11,17 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	nodev1 "k8s.io/api/node/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// Kind is a Kubernetes kind that bears on placement, such as "Pod".
+// Kind is a Kubernetes kind that Berth keeps, such as "Pod".
 type Kind string
 
 // The kinds that code branches on. The table below has them all.
@@ -51,14 +53,20 @@ var kinds = []*kindInfo{
 	describe[corev1.ReplicationController](corev1.SchemeGroupVersion, namespaced, "replicationcontrollers", "rc"),
 	describe[corev1.ResourceQuota](corev1.SchemeGroupVersion, namespaced, "resourcequotas", "quota"),
 	describe[corev1.Service](corev1.SchemeGroupVersion, namespaced, "services", "svc"),
+	describe[corev1.ServiceAccount](corev1.SchemeGroupVersion, namespaced, "serviceaccounts", "sa"),
 	describe[appsv1.DaemonSet](appsv1.SchemeGroupVersion, namespaced, "daemonsets", "ds"),
 	describe[appsv1.Deployment](appsv1.SchemeGroupVersion, namespaced, "deployments", "deploy"),
 	describe[appsv1.ReplicaSet](appsv1.SchemeGroupVersion, namespaced, "replicasets", "rs"),
 	describe[appsv1.StatefulSet](appsv1.SchemeGroupVersion, namespaced, "statefulsets", "sts"),
 	describe[batchv1.CronJob](batchv1.SchemeGroupVersion, namespaced, "cronjobs", "cj"),
 	describe[batchv1.Job](batchv1.SchemeGroupVersion, namespaced, "jobs"),
+	describe[networkingv1.NetworkPolicy](networkingv1.SchemeGroupVersion, namespaced, "networkpolicies", "netpol"),
 	describe[nodev1.RuntimeClass](nodev1.SchemeGroupVersion, clusterWide, "runtimeclasses"),
 	describe[policyv1.PodDisruptionBudget](policyv1.SchemeGroupVersion, namespaced, "poddisruptionbudgets", "pdb"),
+	describe[rbacv1.ClusterRole](rbacv1.SchemeGroupVersion, clusterWide, "clusterroles"),
+	describe[rbacv1.ClusterRoleBinding](rbacv1.SchemeGroupVersion, clusterWide, "clusterrolebindings"),
+	describe[rbacv1.Role](rbacv1.SchemeGroupVersion, namespaced, "roles"),
+	describe[rbacv1.RoleBinding](rbacv1.SchemeGroupVersion, namespaced, "rolebindings"),
 	describe[resourcev1.DeviceClass](resourcev1.SchemeGroupVersion, clusterWide, "deviceclasses"),
 	describe[schedulingv1.PriorityClass](schedulingv1.SchemeGroupVersion, clusterWide, "priorityclasses", "pc"),
 	describe[storagev1.CSIDriver](storagev1.SchemeGroupVersion, clusterWide, "csidrivers"),

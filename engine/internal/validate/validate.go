@@ -1,5 +1,5 @@
-// Package validate checks the fields that placement reads, with the API server's
-// paths and messages. Fields that placement does not read are not checked.
+// Package validate checks the fields that Berth reads, with the API server's
+// paths and messages. Fields that it does not read are not checked.
 package validate
 
 import (
@@ -10,7 +10,9 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -73,7 +75,7 @@ func Pod(pod *corev1.Pod) error {
 func Stored(object manifest.Object) error {
 	var c checker
 	switch name := object.GetName(); object.(type) {
-	case *policyv1.PodDisruptionBudget:
+	case *policyv1.PodDisruptionBudget, *rbacv1.Role, *rbacv1.ClusterRole, *rbacv1.RoleBinding, *rbacv1.ClusterRoleBinding:
 		c.invalid(metadataPath.Child("name"), name, content.IsPathSegmentName(name)...)
 	case *storagev1.CSIDriver:
 		c.name(strings.ToLower(name))
@@ -111,6 +113,13 @@ func Stored(object manifest.Object) error {
 			c.labelSelector(o.Spec.Selector, specPath.Child("selector"))
 		}
 		c.budget(&o.Spec)
+	case *networkingv1.NetworkPolicy:
+		if typed {
+			c.networkPolicy(&o.Spec)
+		}
+	}
+	if typed {
+		c.access(object)
 	}
 	c.controller(object)
 	return c.err()
