@@ -1,0 +1,38 @@
+package engine
+
+import (
+	"github.com/berthproject/berth/engine/internal/rbac"
+	"github.com/berthproject/berth/engine/manifest"
+)
+
+type (
+	// User is who makes a request, with all of their groups.
+	User = rbac.User
+	// Operation is what a request does: a verb on a resource, or on a URL.
+	Operation = rbac.Operation
+	// Grant is the binding, role and rule by which a subject may do something.
+	Grant = rbac.Grant
+	// Resource is a type of object, as RBAC rules name it.
+	Resource = rbac.Resource
+)
+
+// ParseResource reads a resource as kubectl does: "deploy", "pods" or
+// "certificates.cert-manager.io".
+func ParseResource(text string) Resource { return rbac.ParseResource(text) }
+
+// CanI reports whether the snapshot's roles and bindings let a user do something,
+// and by which grant. It adds no groups: see User.WithImplicitGroups. As in the
+// API server, the group system:masters may do anything.
+func (s *Snapshot) CanI(user User, op Operation) (grant Grant, allowed bool) {
+	return rbac.Authorize(&s.state, user, op)
+}
+
+// WhoCan returns a grant for each subject of each binding that allows something:
+// system:masters, then ClusterRoleBindings by name, then RoleBindings.
+func (s *Snapshot) WhoCan(op Operation) []Grant { return rbac.Grants(&s.state, op) }
+
+// MissingRoles returns the roles that might allow an operation but are not in the
+// snapshot: those bound to a user, or if that is nil to anyone.
+func (s *Snapshot) MissingRoles(user *User, op Operation) []manifest.Key {
+	return rbac.MissingRoles(&s.state, user, op)
+}
