@@ -15,37 +15,43 @@ var securityChecks = sync.OnceValues(func() (policy.Evaluator, error) {
 	return policy.NewEvaluator(policy.DefaultChecks(), nil)
 })
 
-// checkSecurity applies the namespace's Pod Security labels. Defaults and
-// exemptions live in the API server's own configuration, so there are none here.
-func (a *admission) checkSecurity() error {
-	namespace := cluster.Get[*corev1.Namespace](a.s, "", a.Pod.Namespace)
-	if namespace == nil {
-		return nil
-	}
+// SecurityLevels reads a namespace's Pod Security labels. Defaults and exemptions
+// live in the API server's own configuration, so there are none here.
+func SecurityLevels(s *cluster.Snapshot, namespace string) api.Policy {
 	open := api.LevelVersion{Level: api.LevelPrivileged, Version: api.LatestVersion()}
-	// A label that does not parse gives the strictest reading, as it does there.
-	levels, _ := api.PolicyToEvaluate(namespace.Labels, api.Policy{Enforce: open, Audit: open, Warn: open})
-	if levels.FullyPrivileged() {
-		return nil
+	levels := api.Policy{Enforce: open, Audit: open, Warn: open}
+	if object := cluster.Get[*corev1.Namespace](s, "", namespace); object != nil {
+		// A label that does not parse gives the strictest reading, as it does there.
+		levels, _ = api.PolicyToEvaluate(object.Labels, levels)
 	}
+	return levels
+}
+
+// Violations says what a Pod Security level has against a pod, or is empty.
+func Violations(level api.LevelVersion, pod *corev1.Pod) string {
 	checks, err := securityChecks()
 	if err != nil {
 		panic(fmt.Sprintf("the Pod Security library refuses its own checks: %v", err))
 	}
-	violations := func(level api.LevelVersion) string {
-		result := policy.AggregateCheckResults(checks.EvaluatePod(level, &a.Pod.ObjectMeta, &a.Pod.Spec))
-		if result.Allowed {
-			return ""
-		}
-		return fmt.Sprintf("PodSecurity %q: %s", level.String(), result.ForbiddenDetail())
+	result := policy.AggregateCheckResults(checks.EvaluatePod(level, &pod.ObjectMeta, &pod.Spec))
+	if result.Allowed {
+		return ""
 	}
-	if found := violations(levels.Enforce); found != "" {
+	return fmt.Sprintf("PodSecurity %q: %s", level.String(), result.ForbiddenDetail())
+}
+
+func (a *admission) checkSecurity() error {
+	levels := SecurityLevels(a.s, a.Pod.Namespace)
+	if levels.FullyPrivileged() {
+		return nil
+	}
+	if found := Violations(levels.Enforce, a.Pod); found != "" {
 		return fmt.Errorf("violates %s", found)
 	}
-	if found := violations(levels.Warn); found != "" {
+	if found := Violations(levels.Warn, a.Pod); found != "" {
 		a.Warnings = append(a.Warnings, "would violate "+found)
 	}
-	if found := violations(levels.Audit); found != "" {
+	if found := Violations(levels.Audit, a.Pod); found != "" {
 		a.Warnings = append(a.Warnings, "audit: would violate "+found)
 	}
 	return nil

@@ -58,7 +58,7 @@ func (s *subject) conflicts() (conflicts []Conflict, limits []string) {
 		slices.SortFunc(conditions, func(a, b *rules.Condition) int {
 			return cmp.Compare(slices.Index(s.conditions, a), slices.Index(s.conditions, b))
 		})
-		conflict := Conflict{Contradiction: contradictory(conditions)}
+		conflict := Conflict{Contradiction: Contradictory(conditions)}
 		for _, c := range conditions {
 			conflict.Clauses = append(conflict.Clauses, s.clause(c))
 		}

@@ -13,9 +13,9 @@ import (
 	"github.com/berthproject/berth/engine/internal/rules"
 )
 
-// contradictory reports whether conditions are all on labels, and no node that
+// Contradictory reports whether conditions are all on labels, and no node that
 // could ever exist would meet them.
-func contradictory(conditions []*rules.Condition) bool {
+func Contradictory(conditions []*rules.Condition) bool {
 	terms := []int{0}
 	for _, c := range conditions {
 		if _, isLabel := c.Cause.(rules.Label); !isLabel {

@@ -50,6 +50,16 @@ func (p *Profile) Without(rules ...Rule) *Profile {
 	return &without
 }
 
+// Only returns a copy that has one filter, if the profile has it, and no other.
+func (p *Profile) Only(rule Rule) *Profile {
+	only := *p
+	only.PreFilters, only.Filters = nil, nil
+	if slices.Contains(p.Filters, rule) {
+		only.Filters = []Rule{rule}
+	}
+	return &only
+}
+
 // Weighted is a name with a weight.
 type Weighted[T any] struct {
 	Name   T

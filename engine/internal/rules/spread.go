@@ -134,3 +134,17 @@ func (s *spread) eachSeat(snapshot *cluster.Snapshot, visit func(n cluster.NodeI
 		}
 	}
 }
+
+// BlindSpreads returns the indexes of the pod's own constraints, hard or soft,
+// that do not count the pod.
+func (p *Plan) BlindSpreads() (indexes []int) {
+	for _, mode := range [...]corev1.UnsatisfiableConstraintAction{corev1.DoNotSchedule, corev1.ScheduleAnyway} {
+		spreads, _ := p.spreads(mode)
+		for _, s := range spreads {
+			if s.index >= 0 && (s.countsNone || !s.query.Matches(p.shape)) {
+				indexes = append(indexes, s.index)
+			}
+		}
+	}
+	return indexes
+}

@@ -1,0 +1,94 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/berthproject/berth/engine/internal/audit"
+	"github.com/berthproject/berth/engine/internal/validate"
+	"github.com/berthproject/berth/engine/internal/workload"
+	"github.com/berthproject/berth/engine/manifest"
+)
+
+// The parts of an audit. The API's messages of the same names describe them.
+type (
+	// AuditRule is one thing that an audit looks for.
+	AuditRule = audit.Rule
+	// AuditFinding is what one rule has against one object.
+	AuditFinding = audit.Finding
+	// AuditSeverity is how much a finding matters.
+	AuditSeverity = audit.Severity
+)
+
+// The severities.
+const (
+	AuditLow    = audit.Low
+	AuditMedium = audit.Medium
+	AuditHigh   = audit.High
+)
+
+// AuditRules returns every rule, turned on or off by id, by group or by "all". The
+// narrowest name decides.
+func AuditRules(enable, disable []string) ([]AuditRule, error) { return audit.Select(enable, disable) }
+
+// AuditQuestion says what to audit. The zero value is the whole inventory, by the
+// rules that are on by default.
+type AuditQuestion struct {
+	// Submitted, unless nil, are judged as if they were applied, and findings are
+	// about them alone.
+	Submitted []Submitted
+	// Namespace, unless empty, is the only one to report on.
+	Namespace string
+	// Rules come from AuditRules.
+	Rules []AuditRule
+	// Baseline has the nodes to compare labels and taints with. It may be nil.
+	Baseline *Snapshot
+	// Schedulers are the cluster's. Nil means kube-scheduler as it comes.
+	Schedulers *Schedulers
+}
+
+// Submitted is an object with the place that it was read from.
+type Submitted struct {
+	Object manifest.Object
+	File   string
+	Line   int
+}
+
+// ReadSubmitted returns a source's objects for an AuditQuestion.
+func ReadSubmitted(source manifest.Source, report *manifest.Report) ([]Submitted, error) {
+	return manifest.ReadLines(source, report, func(object manifest.Object, line int) (Submitted, error) {
+		return Submitted{object, source.Name, line}, validate.Stored(object)
+	})
+}
+
+// AuditResult is the answer of Audit.
+type AuditResult = audit.Result
+
+// Audit finds what is unsafe.
+func (s *Snapshot) Audit(ctx context.Context, q AuditQuestion) (*AuditResult, error) {
+	request := audit.Request{Cluster: &s.state, Namespace: q.Namespace, Rules: q.Rules, Profiles: cmp.Or(q.Schedulers, defaultSchedulers).profiles}
+	if q.Rules == nil {
+		request.Rules, _ = audit.Select(nil, nil) // only a name can be wrong
+	}
+	if q.Baseline != nil {
+		request.Baseline = &q.Baseline.state
+	}
+	if q.Submitted != nil {
+		request.Submitted = make(map[manifest.Key]audit.Submission, len(q.Submitted))
+		records := make([]manifest.Record, len(q.Submitted))
+		for i, submitted := range q.Submitted {
+			object := workload.Applied(&s.state, submitted.Object)
+			template, _ := manifest.Template(object)
+			records[i] = manifest.Encode(object)
+			request.Submitted[records[i].Key] = audit.Submission{
+				File: submitted.File, Line: submitted.Line, Replaces: template != nil && workload.Changed(&s.state, object),
+			}
+		}
+		after, _, err := s.Apply(records)
+		if err != nil {
+			return nil, err
+		}
+		request.Cluster = &after.state
+	}
+	return audit.Run(ctx, request)
+}

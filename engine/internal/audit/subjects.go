@@ -1,0 +1,137 @@
+package audit
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berthproject/berth/engine/internal/admit"
+	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/workload"
+	"github.com/berthproject/berth/engine/manifest"
+)
+
+// subject is a workload: a topmost controller with its pods, or a pod that has none.
+type subject struct {
+	key manifest.Key
+	// object is the controller or, if the snapshot lacks it, the first of its pods.
+	object manifest.Object
+	// members are its live pods, pending ones too.
+	members []*cluster.Pod
+	// pod is one that it would make, as admission would leave it.
+	pod *corev1.Pod
+	// poolLabels are the labels that it requires and whose key it tolerates as a taint.
+	poolLabels []label
+}
+
+var controllerKinds = [...]manifest.Kind{"CronJob", "DaemonSet", "Deployment", "Job", "ReplicaSet", "ReplicationController", "StatefulSet"}
+
+// gather finds the workloads. It decodes no pod.
+func (a *auditor) gather() {
+	owners := map[manifest.Key]*subject{} // by the key of any controller in its chain
+	subjectAt := func(key manifest.Key) *subject {
+		if owners[key] == nil {
+			owners[key] = &subject{key: key}
+			a.workloads = append(a.workloads, owners[key])
+		}
+		return owners[key]
+	}
+	for _, kind := range controllerKinds {
+		for record := range a.s.Records(kind, "") {
+			object := a.s.Object(record.Key)
+			top := workload.Owner(a.s, object)
+			if set, ok := top.(*appsv1.ReplicaSet); ok && *set.Spec.Replicas == 0 && metav1.GetControllerOfNoCopy(set) != nil {
+				continue // the history of a controller that the snapshot lacks
+			}
+			w := subjectAt(manifest.KeyOf(top))
+			w.object, owners[record.Key] = top, w
+			a.submitAs(record.Key, w.key)
+		}
+	}
+	for record := range a.s.Records(manifest.Pod, "") {
+		pod := a.s.Pod(record.Key.Path())
+		if pod.Finished || pod.Terminating {
+			continue
+		}
+		key := manifest.Key{Kind: manifest.Kind(pod.Controller.Kind), Namespace: pod.Namespace, Name: pod.Controller.Name}
+		// A ReplicaSet's name is its Deployment's and a hash.
+		deployment := manifest.Key{Kind: "Deployment", Namespace: key.Namespace}
+		deployment.Name = strings.TrimSuffix(key.Name, "-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey])
+		switch {
+		case key.Kind == "" || key.Kind == manifest.Node:
+			key = record.Key
+		case key.Kind == "ReplicaSet" && owners[key] == nil && deployment.Name != key.Name && owners[deployment] != nil:
+			key = deployment
+		}
+		w := subjectAt(key)
+		w.members = append(w.members, pod)
+		a.submitAs(record.Key, w.key)
+	}
+	slices.SortFunc(a.workloads, func(v, w *subject) int { return compareKeys(v.key, w.key) })
+}
+
+// submitAs brings a workload into scope if a part of it was submitted.
+func (a *auditor) submitAs(part, whole manifest.Key) {
+	if _, known := a.Submitted[whole]; known {
+		return
+	}
+	if at, submitted := a.Submitted[part]; submitted {
+		a.Submitted[whole] = at
+	}
+}
+
+// candidate is a workload while it is being judged. It belongs to one goroutine.
+type candidate struct {
+	*auditor
+	*subject
+	selection
+	shape *cluster.Shape
+	// at turns a path in the pod into one in the object.
+	at func(string) string
+	// running are the members that are on nodes, and are not about to be replaced.
+	running []*cluster.Pod
+	cohorts []cohort // nil until a rule about drift asks
+}
+
+func (a *auditor) prepare(w *subject) *candidate {
+	if w.object == nil {
+		w.object = a.s.Object(w.members[0].Key())
+	}
+	if w.pod = workload.Sample(w.object); !admit.Admitted(w.pod) {
+		admit.Assume(a.s, w.pod) // a class that is missing is for Schedule to report
+	}
+	c := &candidate{auditor: a, subject: w, shape: a.s.ShapeOf(w.pod), at: workload.Locator(w.object)}
+	for _, pod := range w.members {
+		if _, exists := a.s.NodeNamed(pod.Node); exists && !a.Submitted[w.key].Replaces {
+			c.running = append(c.running, pod)
+		}
+	}
+	c.selection = c.selectNodes()
+	w.poolLabels = c.findPoolLabels()
+	return c
+}
+
+// static reports whether a kubelet runs the pod from a file, with no scheduler or admission.
+func (w *subject) static() bool {
+	_, mirror := w.pod.Annotations[corev1.MirrorPodAnnotationKey]
+	return mirror
+}
+
+// perNode reports whether the workload belongs on whichever node it is given.
+func (w *subject) perNode() bool { return w.key.Kind == "DaemonSet" || w.static() }
+
+// unscheduled reports whether its pods name their own node.
+func (w *subject) unscheduled() bool {
+	return w.static() || manifest.KindOf(w.object) != manifest.Pod && w.pod.Spec.NodeName != ""
+}
+
+// isSystem reports whether Kubernetes keeps a namespace for itself.
+func isSystem(namespace string) bool {
+	return namespace == metav1.NamespaceSystem || namespace == metav1.NamespacePublic || namespace == corev1.NamespaceNodeLease
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
