@@ -35,6 +35,7 @@ func (h *handlers) newGRPCServer() *grpc.Server {
 	)
 	berthv1.RegisterInventoryServiceServer(server, grpcStreams{h})
 	berthv1.RegisterHistoryServiceServer(server, grpcStreams{h})
+	berthv1.RegisterAuditServiceServer(server, h)
 	berthv1.RegisterPlacementServiceServer(server, h)
 	berthv1.RegisterWhatIfServiceServer(server, grpcStreams{h})
 

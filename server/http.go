@@ -34,6 +34,7 @@ func (h *handlers) newHTTPServer() *http.Server {
 	mux := http.NewServeMux()
 	mux.Handle(berthv1connect.NewInventoryServiceHandler(connectStreams{h}, options))
 	mux.Handle(berthv1connect.NewHistoryServiceHandler(connectStreams{h}, options))
+	mux.Handle(berthv1connect.NewAuditServiceHandler(h, options))
 	mux.Handle(berthv1connect.NewPlacementServiceHandler(h, options))
 	mux.Handle(berthv1connect.NewWhatIfServiceHandler(connectStreams{h}, options))
 	// A stale mirror stays ready: its answers say so, and callers decide.

@@ -26,6 +26,7 @@ type handlers struct {
 	berthv1.UnsafeHistoryServiceServer
 	berthv1.UnsafePlacementServiceServer
 	berthv1.UnsafeWhatIfServiceServer
+	berthv1.UnsafeAuditServiceServer
 	*Server
 	stopping <-chan struct{}
 }

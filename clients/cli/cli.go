@@ -129,6 +129,7 @@ Exit status: 0 yes, 1 no (something does not fit), 2 could not answer.`,
 		s.scheduleCommand(), s.explainCommand(),
 		s.whatIfCommand(), s.capacityCommand(), s.resilienceCommand(), s.rolloutCommand(), s.provisionCommand(), s.consolidateCommand(),
 		s.applyCommand(), s.deleteCommand(), s.getCommand(), s.statusCommand(),
+		s.auditCommand(), s.canICommand(), s.whoCanCommand(), s.canReachCommand(),
 		s.historyCommand(), s.diffCommand(), s.blameCommand(), s.replayCommand(), s.exportCommand(),
 		s.serveCommand(), s.versionCommand(),
 	)

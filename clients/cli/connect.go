@@ -30,6 +30,7 @@ type client struct {
 	berthv1.InventoryServiceClient
 	berthv1.PlacementServiceClient
 	berthv1.WhatIfServiceClient
+	berthv1.AuditServiceClient
 }
 
 // connect calls use with the inventory that the flags name.
@@ -108,5 +109,5 @@ func dial(address string, use func(client) error, options ...grpc.DialOption) er
 		return errors.Join(fmt.Errorf("%q is not a server's address", address), err)
 	}
 	defer conn.Close()
-	return use(client{berthv1.NewHistoryServiceClient(conn), berthv1.NewInventoryServiceClient(conn), berthv1.NewPlacementServiceClient(conn), berthv1.NewWhatIfServiceClient(conn)})
+	return use(client{berthv1.NewHistoryServiceClient(conn), berthv1.NewInventoryServiceClient(conn), berthv1.NewPlacementServiceClient(conn), berthv1.NewWhatIfServiceClient(conn), berthv1.NewAuditServiceClient(conn)})
 }
