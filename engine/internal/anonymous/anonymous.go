@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -71,6 +72,14 @@ func (d *dictionary) walk(v reflect.Value, field, key string) {
 		d.walkMap(v, field)
 	case reflect.Struct:
 		if v.Type() == reflect.TypeFor[metav1.TypeMeta]() {
+			return
+		}
+		if v.Type() == reflect.TypeFor[networkingv1.IPBlock]() { // word by word it would not stay a CIDR
+			if block := v.Addr().Interface().(*networkingv1.IPBlock); strings.HasSuffix(block.CIDR, "/0") {
+				block.Except = nil
+			} else {
+				*block = networkingv1.IPBlock{CIDR: "192.0.2.0/24"}
+			}
 			return
 		}
 		if own := v.FieldByName("Key"); own.Kind() == reflect.String {

@@ -13,12 +13,12 @@ import (
 // them: default-scheduler, kube-system, system-node-critical, cluster-admin.
 var plainWords = []string{
 	"default", "scheduler", "kube", "system", "node", "nodes", "cluster", "critical", "admin", "latest", "true", "false",
-	"serviceaccount", "serviceaccounts", "authenticated", "unauthenticated", "masters", "0.0.0.0",
+	"serviceaccount", "serviceaccounts", "authenticated", "unauthenticated", "masters", "dns", "coredns", "0.0.0.0",
 }
 
 // plainKeys are those outside Kubernetes' domains that it, or its autoscalers, set or read.
 var plainKeys = []string{
-	"app", "metadata.name", appsv1.DefaultDeploymentUniqueLabelKey, appsv1.ControllerRevisionHashLabelKey, "pod-template-generation",
+	"app", "k8s-app", "metadata.name", appsv1.DefaultDeploymentUniqueLabelKey, appsv1.ControllerRevisionHashLabelKey, "pod-template-generation",
 	"job-name", "controller-uid", "CriticalAddonsOnly", "ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted",
 	"nvidia.com/gpu", "amd.com/gpu",
 }
