@@ -143,13 +143,16 @@ func (s *session) versionCommand() *cobra.Command {
 		Example: "  berth version",
 		Args:    cobra.NoArgs,
 		Run: func(*cobra.Command, []string) {
-			version := "(unknown)"
-			if info, ok := debug.ReadBuildInfo(); ok {
-				version = info.Main.Version
-			}
-			s.out.printf("berth %s, modelling kube-scheduler 1.37\n", version)
+			s.out.printf("berth %s, modelling kube-scheduler 1.37\n", version())
 		},
 	}
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		return info.Main.Version
+	}
+	return "(unknown)"
 }
 
 // messageOf returns an error's text without the framing that gRPC adds.

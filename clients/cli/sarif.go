@@ -37,7 +37,7 @@ func (s *session) printSARIF(r *berthv1.AuditResponse) error {
 		"$schema": "https://json.schemastore.org/sarif-2.1.0.json",
 		"version": "2.1.0",
 		"runs": []sarif{{
-			"tool":    sarif{"driver": sarif{"name": "Berth", "informationUri": "https://github.com/berthproject/berth", "rules": rules}},
+			"tool":    sarif{"driver": sarif{"name": "Berth", "version": version(), "informationUri": "https://github.com/berthproject/berth", "rules": rules}},
 			"results": results,
 		}},
 	}, "", "  ")
