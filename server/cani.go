@@ -35,7 +35,7 @@ func (h *handlers) CanI(ctx context.Context, request *berthv1.CanIRequest) (*ber
 		response.Allowed, response.Grant = true, grantMessage(&grant)
 		return response, nil
 	}
-	response.Notes = append(notes, rbacGaps(at.snapshot, &user, op)...)
+	response.Notes = append(response.Notes, rbacGaps(at.snapshot, &user, op)...)
 	if strings.HasPrefix(user.Name, "system:node:") {
 		response.Notes = append(response.Notes, "a kubelet also has what the Node authorizer gives it, which is not modelled")
 	}

@@ -75,7 +75,7 @@ func TestTheNarrowestNameDecides(t *testing.T) {
 		rules, err := engine.AuditRules(strings.Fields(c.enable), strings.Fields(c.disable))
 		var on []string
 		for _, rule := range rules {
-			if rule.Enabled && strings.Contains("single-zone constraint-without-owner latest-image", rule.ID) {
+			if rule.Enabled && slices.Contains([]string{"single-zone", "constraint-without-owner", "latest-image"}, rule.ID) {
 				on = append(on, rule.ID)
 			}
 		}
