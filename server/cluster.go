@@ -146,15 +146,15 @@ func (l *live) unready() error {
 
 // view returns a revision as a question should see it, and notes in the report how
 // the mirror stands. That is read first, so the revision is no older than it says.
-func (l *live) view(inv *inventory, in *input, view *berthv1.View) (state, error) {
+func (l *live) view(ctx context.Context, inv *inventory, in *input, view *berthv1.View) (state, error) {
 	if l == nil {
-		return inv.at(view.GetRevision())
+		return inv.at(ctx, view.GetRevision())
 	}
 	if err := l.unready(); err != nil && !l.remembered {
 		return state{}, err
 	}
 	now := l.mirror.State()
-	at, err := inv.at(view.GetRevision())
+	at, err := inv.at(ctx, view.GetRevision())
 	switch {
 	case err != nil:
 		return at, err
