@@ -16,6 +16,7 @@ type podIndex struct {
 	nominated  cow.Map[string, *Pod]
 	priorities cow.Map[int32, int32] // pods on nodes
 	groupIndex
+	holdIndex
 }
 
 // Pod is what sets one pod apart from its replicas.
@@ -140,6 +141,9 @@ func (f *Fork) indexPod(p *Pod, add bool) {
 		if !p.Unready {
 			group.ready += int32(sign(add))
 		}
+	}
+	if p.Hold != nil {
+		f.indexHold(p, add)
 	}
 	f.releaseGroup(group)
 }

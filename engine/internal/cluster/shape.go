@@ -36,6 +36,9 @@ type Shape struct {
 	Claims []Claim
 	Disks  []corev1.Volume // volumes that name a block device directly
 
+	// Hold is nil for a real pod.
+	Hold *Hold
+
 	key string // a digest of the essence
 }
 
@@ -73,10 +76,10 @@ func (s *Snapshot) ShapeOf(pod *corev1.Pod) *Shape {
 
 // essenceOf keeps the fields of a pod that a shape is made from. A shape sees
 // nothing else, so two pods with the same essence cannot differ in shape. It must
-// keep nothing that a Stencil takes to be personal.
+// keep nothing that a Stencil takes to be personal, but of a hold, which it passes by.
 func essenceOf(pod *corev1.Pod) *corev1.Pod {
 	e := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Labels: pod.Labels},
+		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Labels: pod.Labels, Annotations: holdEssence(pod)},
 		Spec: corev1.PodSpec{
 			InitContainers:        containerEssences(pod.Spec.InitContainers),
 			Containers:            containerEssences(pod.Spec.Containers),
@@ -146,6 +149,7 @@ func newShape(key string, pod *corev1.Pod) *Shape {
 		PriorityClass: pod.Spec.PriorityClassName,
 		BestEffort:    pod.Status.QOSClass == corev1.PodQOSBestEffort,
 		HasDeadline:   pod.Spec.ActiveDeadlineSeconds != nil,
+		Hold:          holdOf(pod),
 	}
 	for _, owner := range pod.OwnerReferences {
 		s.Controller = Controller{owner.APIVersion, owner.Kind, owner.Name}

@@ -54,7 +54,7 @@ var (
 func (s *Stencil) Copy(record manifest.Record) (Entry, bool) {
 	s.common, s.node, s.started = s.common[:0], nil, nil
 	var started metav1.Time
-	if record.Key.Kind != manifest.Pod || !s.read(record.Data, personal, 0) || len(s.node) == 0 || started.Unmarshal(s.started) != nil {
+	if record.Key.Kind != manifest.Pod || IsHold(record.Key) || !s.read(record.Data, personal, 0) || len(s.node) == 0 || started.Unmarshal(s.started) != nil {
 		s.common = s.common[:0]
 		return Entry{}, false
 	}
