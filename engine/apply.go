@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/admit"
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/holds"
 	"github.com/berthproject/berth/engine/internal/parallel"
 	"github.com/berthproject/berth/engine/internal/validate"
 	"github.com/berthproject/berth/engine/manifest"
@@ -26,6 +28,9 @@ func checkedRecord(object manifest.Object) (manifest.Record, error) {
 	return manifest.Encode(manifest.Over(object, nil)), nil
 }
 
+// ErrHeld is the error for treating a hold as an ordinary object.
+var ErrHeld = errors.New("named like a hold, which only its reservation can make or change")
+
 // Applied is what Apply did.
 type Applied struct {
 	// Changed has the records to store. It is empty if nothing changed.
@@ -40,6 +45,9 @@ type Applied struct {
 //
 // Pods and claims that have not been through an API server get what it would
 // have given them, such as a priority, from the rest of the result.
+//
+// Pods claim their holds here, and nodes lose theirs. Changed then has records of
+// origin Held too, which are not counted.
 func (s *Snapshot) Apply(records []manifest.Record) (*Snapshot, Applied, error) {
 	fork := s.state.Fork()
 	applied, err := apply(fork, records)
@@ -52,12 +60,16 @@ func (s *Snapshot) Apply(records []manifest.Record) (*Snapshot, Applied, error) 
 func apply(fork *cluster.Fork, records []manifest.Record) (applied Applied, err error) {
 	var policies, subjects []manifest.Record
 	for _, record := range lastOfEach(records, func(r manifest.Record) manifest.Key { return r.Key }) {
+		if holds.Owns(record.Key) || record.Origin == manifest.Held {
+			return Applied{}, fmt.Errorf("%s is %w", record.Key, ErrHeld)
+		}
 		if record.Key.Kind == manifest.Pod || record.Key.Kind == "PersistentVolumeClaim" {
 			subjects = append(subjects, record)
 		} else {
 			policies = append(policies, record)
 		}
 	}
+	var events holdEvents
 	for _, records := range [][]manifest.Record{policies, subjects} {
 		err := prepare(fork.View(), records, true, func(p *prepared) {
 			applied.Warnings = append(applied.Warnings, p.warnings...)
@@ -73,13 +85,53 @@ func apply(fork *cluster.Fork, records []manifest.Record) (applied Applied, err 
 				applied.Updated++
 			}
 			applied.Changed = append(applied.Changed, p.Record)
-			p.writeTo(fork)
+			events.write(fork, p)
 		})
 		if err != nil {
 			return Applied{}, err
 		}
 	}
+	applied.Changed = append(applied.Changed, events.play(fork)...)
 	return applied, nil
+}
+
+// holdEvents are the changes that holds must hear of, once all have been made.
+type holdEvents struct {
+	// Pods that stop waiting go first, as they may leave holds for the others.
+	settled, pending []string
+	nodesGone        bool
+}
+
+func (e *holdEvents) write(fork *cluster.Fork, p *prepared) {
+	s := fork.View()
+	if !s.HasHolds() || p.Key.Kind != manifest.Pod {
+		e.nodesGone = e.nodesGone || p.Key.Kind == manifest.Node && p.Data == nil
+		p.writeTo(fork)
+		return
+	}
+	path := p.Key.Path()
+	before := s.Pod(path)
+	p.writeTo(fork)
+	switch after := s.Pod(path); {
+	case after != nil && after.Node == "":
+		e.pending = append(e.pending, path)
+	case before == nil || before.Node == "" || before.Finished && after != nil && !after.Finished:
+		e.settled = append(e.settled, path)
+	}
+}
+
+func (e *holdEvents) play(fork *cluster.Fork) []manifest.Record {
+	if !fork.View().HasHolds() {
+		return nil
+	}
+	ledger := holds.NewLedger(fork)
+	if e.nodesGone {
+		ledger.NodesGone()
+	}
+	for _, path := range slices.Concat(e.settled, e.pending) {
+		ledger.PodChanged(path)
+	}
+	return settle(ledger)
 }
 
 // Restore is Apply for records that Apply returned before, which are taken just
@@ -150,6 +202,10 @@ func prepareRun(s *cluster.Snapshot, records []manifest.Record, admitting bool, 
 func prepareOne(s *cluster.Snapshot, record manifest.Record, admitting bool) (p prepared, err error) {
 	if record.Data == nil {
 		return prepared{Entry: cluster.Entry{Record: record}}, nil
+	}
+	if record.Key.Kind == holds.Kind {
+		p.Entry, err = holds.Prepare(s, record)
+		return p, err
 	}
 	object, err := record.Decode()
 	if err != nil {

@@ -13,6 +13,9 @@ type Decision = schedule.Decision
 // Preemption is an eviction that would make room.
 type Preemption = schedule.Preemption
 
+// Hold is room that a reservation keeps for a pod.
+type Hold = schedule.Hold
+
 // Outcome is a decision in one word.
 type Outcome = schedule.Outcome
 
@@ -60,7 +63,7 @@ func (p *Placements) AllOrNothing() {
 	message := "it fits, but the batch is all or nothing and " + p.Decisions[first].Pod + " is not placed"
 	for i := range p.Decisions {
 		if d := &p.Decisions[i]; d.Outcome == Placed {
-			d.Outcome, d.Node, d.Message = Withdrawn, "", message
+			d.Outcome, d.Node, d.Message, d.Hold = Withdrawn, "", message, nil
 		}
 	}
 }

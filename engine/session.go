@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/holds"
 	"github.com/berthproject/berth/engine/internal/schedule"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
@@ -22,6 +23,7 @@ type session struct {
 	Remarks
 	// base is the inventory with the question's other objects in it.
 	base     *cluster.Snapshot
+	brought  []manifest.Record // those objects
 	subjects []workload.Subject
 	options  schedule.Options
 	warnings []error // about the objects that changes wrote
@@ -140,7 +142,7 @@ func (ss *session) sortObjects() error {
 		if _, err := apply(fork, others); err != nil {
 			return err
 		}
-		ss.base = fork.Freeze()
+		ss.base, ss.brought = fork.Freeze(), others
 	}
 	for _, key := range ss.Stored {
 		switch object := ss.base.Object(key); {
@@ -150,6 +152,11 @@ func (ss *session) sortObjects() error {
 			return fmt.Errorf("%s is not a pod and makes none", key)
 		default:
 			subjects = append(subjects, workload.Subject{Object: object, Stored: true})
+		}
+	}
+	for _, subject := range subjects {
+		if key := manifest.KeyOf(subject.Object); holds.Owns(key) {
+			return fmt.Errorf("%s is %w", key, ErrHeld)
 		}
 	}
 	if len(subjects) == 0 {

@@ -60,7 +60,7 @@ func (q *Quotas) accountsOf(namespace string) []*account {
 		return nil
 	}
 	for _, shape := range q.s.ShapesIn(namespace) {
-		charge(accounts, podUse{shape}, q.s.Replicas(shape))
+		q.chargePods(accounts, shape, q.s.Replicas(shape))
 	}
 	for claim := range cluster.List[*corev1.PersistentVolumeClaim](q.s, namespace) {
 		charge(accounts, claimUse{claim}, 1)
@@ -165,7 +165,22 @@ func (q *Quotas) Pod(pod *corev1.Pod, shape *cluster.Shape) *Refusal {
 
 // Count must hear of each pod that the fork gains (1) or loses (-1).
 func (q *Quotas) Count(shape *cluster.Shape, change int64) {
-	charge(q.accounts[shape.Namespace], podUse{shape}, change)
+	q.chargePods(q.accounts[shape.Namespace], shape, change)
+}
+
+// chargePods leaves out a hold whose pod has arrived, since that pod counts.
+func (q *Quotas) chargePods(accounts []*account, shape *cluster.Shape, times int64) {
+	if shape.Hold != nil && shape.Hold.Claimant != "" {
+		return
+	}
+	if charge(accounts, podUse{shape}, times); shape.Hold == nil {
+		return
+	}
+	for _, claim := range shape.Hold.NewClaims {
+		if q.s.Record(manifest.KeyOf(claim)).Data == nil {
+			charge(accounts, claimUse{claim}, times)
+		}
+	}
 }
 
 // unstated lists the containers that leave out a CPU or memory figure that the

@@ -39,6 +39,8 @@ func (s *subject) whyThere(nodes []NodeVerdict) string {
 	switch {
 	case s.Admitted().Spec.NodeName != "":
 		return "which it names, and whose kubelet would accept it"
+	case s.Hold != nil && s.Hold.Node == s.Node:
+		return "where reservation " + s.Hold.Reservation + " has a hold for it"
 	case s.Feasible == 1:
 		return fmt.Sprintf("the only one of %d nodes that fits", s.Considered)
 	case s.Admitted().Status.NominatedNodeName == s.Node:

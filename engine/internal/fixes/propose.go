@@ -198,12 +198,12 @@ func setLabel(node *corev1.Node, key string, value *string) {
 	node.Labels[key] = *value
 }
 
-// evictBlockers leaves alone the pods that would only come straight back.
+// evictBlockers leaves alone holds, and the pods that would only come straight back.
 func (at site) evictBlockers(c *rules.Condition) *edit {
 	const most = 2
 	blockers, own := c.Blockers(at.id), at.Shape().Controller
 	if len(blockers) == 0 || len(blockers) > most || slices.ContainsFunc(blockers, func(p *cluster.Pod) bool {
-		return !p.Terminating && (p.Controller.Kind == "DaemonSet" || p.Controller.Kind == "Node" || p.Controller == own && own != cluster.Controller{})
+		return p.Hold != nil || !p.Terminating && (p.Controller.Kind == "DaemonSet" || p.Controller.Kind == "Node" || p.Controller == own && own != cluster.Controller{})
 	}) {
 		return nil
 	}

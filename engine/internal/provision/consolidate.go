@@ -117,6 +117,12 @@ func emptiestFirst(s *cluster.Snapshot, among whatif.Selection) (names []string,
 // retire drains nodes, and says what speaks against it, if anything. They stay
 // listed, as they do until a real drain ends, and so still count for spread.
 func retire(ctx context.Context, w whatif.World, names ...string) (result *whatif.Result, why string, err error) {
+	for _, name := range names {
+		if holds := whatif.HoldsOn(w.Base, name); len(holds) > 0 {
+			reservation, _ := holds[0].HeldBy()
+			return nil, fmt.Sprintf("reservation %s has a hold on it", reservation), nil
+		}
+	}
 	result, err = w.Run(ctx, []whatif.Change{{Action: whatif.Drain, Nodes: whatif.Selection{Names: names}}}, false)
 	switch {
 	case err != nil:

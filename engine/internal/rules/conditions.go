@@ -147,6 +147,10 @@ func listPods(pods []*cluster.Pod) string {
 		return "no running pod"
 	}
 	text := "pod " + pods[0].Path
+	if pods[0].Hold != nil {
+		reservation, _ := pods[0].HeldBy()
+		text = fmt.Sprintf("a hold for %s/%s (reservation %s)", pods[0].Namespace, pods[0].Heir(), reservation)
+	}
 	if pods[0].Terminating {
 		text += " (terminating)"
 	}
@@ -154,6 +158,20 @@ func listPods(pods []*cluster.Pod) string {
 		text += fmt.Sprintf(" and %d more", len(pods)-1)
 	}
 	return text
+}
+
+// heldOn words the part that holds have of a node's resource, if they have any.
+func (p *Plan) heldOn(n cluster.NodeID, name corev1.ResourceName) string {
+	if !p.s.HasHolds() {
+		return ""
+	}
+	holders := slices.DeleteFunc(slices.Clone(p.s.Node(n).Pods), func(pod *cluster.Pod) bool {
+		return pod.Hold == nil || name != corev1.ResourcePods && pod.Requests.Of(name) == 0
+	})
+	if len(holders) == 0 {
+		return ""
+	}
+	return ", counting " + listPods(byPath(holders))
 }
 
 // containers yields each container with its path.

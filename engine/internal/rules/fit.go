@@ -83,7 +83,7 @@ func (p *Plan) describeRequest(request cluster.Amount) Condition {
 	}
 	if request.Name == corev1.ResourcePods {
 		return Condition{Text: "room for one more pod", Cause: cause, Fact: func(n cluster.NodeID) string {
-			return fmt.Sprintf("has %d of at most %d pods", r.Requested.Get(int(n)), cause.Allocatable(n))
+			return fmt.Sprintf("has %d of at most %d pods", r.Requested.Get(int(n)), cause.Allocatable(n)) + p.heldOn(n, request.Name)
 		}}
 	}
 	c := Condition{Path: "spec.overhead[" + string(request.Name) + "]", Text: fmt.Sprintf("%s %s free", request, request.Name), Cause: cause}
@@ -91,7 +91,8 @@ func (p *Plan) describeRequest(request cluster.Amount) Condition {
 		if cause.Allocatable(n) == 0 {
 			return "has no " + string(request.Name)
 		}
-		return fmt.Sprintf("%s: %s requested, %s free of %s", request.Name, request, request.With(max(cause.Free(n), 0)), request.With(cause.Allocatable(n)))
+		return fmt.Sprintf("%s: %s requested, %s free of %s", request.Name, request, request.With(max(cause.Free(n), 0)), request.With(cause.Allocatable(n))) +
+			p.heldOn(n, request.Name)
 	}
 	var largest resource.Quantity
 	for path, container := range p.containers() {

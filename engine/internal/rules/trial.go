@@ -117,7 +117,7 @@ func (p *Plan) makeRoomForNominees(self string) {
 	p.nominees = nil
 	for path, pod := range p.s.Nominated() {
 		n, exists := p.s.NodeNamed(pod.Nominated)
-		if !exists || path == self || pod.Priority < p.shape.Priority || p.profile.kubelet {
+		if !exists || path == self || pod.Priority < p.shape.Priority || p.profile.kubelet || p.s.HoldClaimedBy(path) != nil {
 			continue
 		}
 		if p.nominees == nil {

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -25,7 +26,7 @@ func (p *Plan) attachments(shape *cluster.Shape, pod string) (all []attachment) 
 		}
 	}
 	for _, use := range shape.Claims {
-		if claim := cluster.Get[*corev1.PersistentVolumeClaim](p.s, shape.Namespace, use.NameFor(pod)); claim != nil {
+		if claim := cmp.Or(cluster.Get[*corev1.PersistentVolumeClaim](p.s, shape.Namespace, use.NameFor(pod)), shape.NewClaim(use.Name)); claim != nil {
 			add(p.attachmentFor(claim))
 		}
 	}

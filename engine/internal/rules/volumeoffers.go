@@ -45,6 +45,9 @@ func (p *Plan) bindWaiting(claims []*corev1.PersistentVolumeClaim) (unmatched, f
 	open := p.copyOf(p.all)
 	claims = slices.DeleteFunc(claims, func(claim *corev1.PersistentVolumeClaim) bool {
 		node, selected := claim.Annotations[selectedNode]
+		if !selected {
+			node, selected = p.s.HeldNode(claim)
+		}
 		if selected {
 			open.Intersect(p.named([]string{node}))
 			needs = append(needs, need{claim, p.copyOf(p.all)})
@@ -97,7 +100,7 @@ func (p *Plan) volumesFor(claim *corev1.PersistentVolumeClaim) (volumes []*corev
 		selector = cluster.SelectorOf(claim.Spec.Selector)
 	}
 	for volume := range cluster.List[*corev1.PersistentVolume](p.s, "") {
-		ref := volume.Spec.ClaimRef
+		ref := p.s.ClaimRef(volume)
 		reserved := ref != nil && ref.Name == claim.Name && ref.Namespace == claim.Namespace && (ref.UID == "" || ref.UID == claim.UID)
 		class, annotated := volume.Annotations[corev1.BetaStorageClassAnnotation]
 		if !annotated {

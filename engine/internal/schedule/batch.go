@@ -28,6 +28,10 @@ type Options struct {
 	Admitted bool
 	// NoPreemption leaves a pod Unschedulable that could evict others.
 	NoPreemption bool
+	// NewRoom keeps a pod from claiming a hold, unless it has done so already.
+	NewRoom bool
+	// AnyTwin lets a pod whose hold is not Among the nodes take an equal one that is.
+	AnyTwin bool
 }
 
 // Batch decides pods on a fork, which nothing else may change meanwhile.
@@ -38,6 +42,7 @@ type Batch struct {
 	quotas  *admit.Quotas
 	recipes recipes
 	touched []cluster.NodeID // each node that has gained or lost a pod, in order
+	lifted  *cluster.Pod     // the hold of the last attempt
 }
 
 // NewBatch starts a batch.
@@ -98,11 +103,13 @@ func (a *Attempt) Profile() *rules.Profile { return a.recipe.profile }
 // Decide decides one pod, after creating its claims. Commit makes the result
 // count for the next.
 func (b *Batch) Decide(pod *workload.Pod) *Attempt {
+	b.restoreHold("")
 	r := b.recipeFor(pod)
 	a := &Attempt{View: b.s, batch: b, recipe: r, Decision: Decision{
 		Pod: pod.Path(), Workload: pod.Source,
 		QOSClass: r.qos, Injected: r.Injected, Warnings: r.Warnings, Unmodelled: r.Unmodelled,
 	}}
+	b.liftHold(a)
 	refusal := b.createClaims(pod.Claims)
 	if refusal == nil {
 		refusal = b.refusal(pod, r)
@@ -151,9 +158,12 @@ func (b *Batch) choose(a *Attempt) {
 		}
 		return
 	}
-	// A pod that has preempted takes its nominated node without comparing.
-	nominated, exists := b.s.NodeNamed(a.recipe.Pod.Status.NominatedNodeName)
-	if a.Chosen = nominated; !exists || !feasible.Has(nominated) {
+	// A pod takes its hold's node, or the one that it has preempted on, without comparing.
+	takes := func(node string) (exists bool) {
+		a.Chosen, exists = b.s.NodeNamed(node)
+		return exists && feasible.Has(a.Chosen)
+	}
+	if (a.Hold == nil || !takes(a.Hold.Node)) && !takes(a.recipe.Pod.Status.NominatedNodeName) {
 		a.Chosen = a.Plan.Best()
 	}
 	a.Outcome, a.Node = Placed, b.s.Node(a.Chosen).Name
@@ -163,6 +173,7 @@ func (b *Batch) choose(a *Attempt) {
 // its victims if it has any, or else pending, where it still counts for quotas.
 func (b *Batch) Commit(a *Attempt) {
 	if a.Outcome == Rejected {
+		b.restoreHold("")
 		return
 	}
 	pod := cluster.Like(a.recipe.Pod, a.recipe.shape)
@@ -174,7 +185,7 @@ func (b *Batch) Commit(a *Attempt) {
 		b.displaceNominees(a.Preemption.Node, pod.Priority)
 	}
 	if a.Outcome == Placed || a.Outcome == Preempts {
-		pod.Node, pod.Nominated = b.s.Node(a.Chosen).Name, ""
+		pod.Node, pod.Nominated, b.lifted = b.s.Node(a.Chosen).Name, "", nil
 		b.touched = append(b.touched, a.Chosen)
 		b.evict(a.victims)
 		for _, object := range a.Plan.Bindings(a.Chosen) {
@@ -185,6 +196,7 @@ func (b *Batch) Commit(a *Attempt) {
 		b.quotas.Count(pod.Shape, 1)
 	}
 	b.fork.PutPod(pod)
+	b.restoreHold(pod.Name())
 }
 
 // Delete takes a pod, if there is one at "namespace/name", out of the fork.

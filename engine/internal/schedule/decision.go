@@ -37,11 +37,16 @@ type Decision struct {
 	// PreemptionMessage says, in kube-scheduler's words, why evictions would not help.
 	PreemptionMessage string
 
+	Hold *Hold // the one that it claims, or that was made for it
+
 	QOSClass   corev1.PodQOSClass
 	Injected   []admit.Injection
 	Warnings   []string
 	Unmodelled []string
 }
+
+// Hold is room that a reservation keeps for a pod.
+type Hold struct{ Reservation, Node string }
 
 // Preemption is an eviction that would make room.
 type Preemption struct {

@@ -89,7 +89,7 @@ type candidate struct {
 // pod can live with: first those whose budgets are spent, and the more important
 // before the less. If that cannot work, it says why.
 func (b *Batch) victimsOn(plan *rules.Plan, n cluster.NodeID, priority int32, budgets *budgets) (*candidate, []string) {
-	lower := slices.DeleteFunc(slices.Clone(b.s.Node(n).Pods), func(p *cluster.Pod) bool { return p.Priority >= priority })
+	lower := slices.DeleteFunc(slices.Clone(b.s.Node(n).Pods), func(p *cluster.Pod) bool { return p.Priority >= priority || p.Hold != nil })
 	if len(lower) == 0 {
 		return nil, []string{noVictims}
 	}

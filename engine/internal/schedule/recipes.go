@@ -59,7 +59,7 @@ func (b *Batch) recipeFor(pod *workload.Pod) *recipe {
 	r := known.byContent[string(content)]
 	if r == nil {
 		if known.byContent == nil || len(known.byContent) == maxRecipes {
-			b.Close()
+			b.dropPlans()
 			known.byContent = map[string]*recipe{}
 		}
 		r = b.newRecipe(&anonymous)
@@ -121,8 +121,13 @@ func (r *recipe) dropPlan() {
 	}
 }
 
-// Close gives back the memory of the batch's plans. It is optional.
+// Close ends an attempt that was not committed, and gives back the plans' memory.
 func (b *Batch) Close() {
+	b.restoreHold("")
+	b.dropPlans()
+}
+
+func (b *Batch) dropPlans() {
 	for _, r := range b.recipes.byContent {
 		r.dropPlan()
 	}

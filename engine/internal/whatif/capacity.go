@@ -57,6 +57,7 @@ type Zone struct {
 // Capacity counts more replicas by placing them, until one does not fit without
 // preempting. A mix is placed in sets, in the proportion of its replica counts.
 func (w World) Capacity(ctx context.Context, subjects []workload.Subject) (*Capacity, error) {
+	w.Options.NewRoom = true
 	c := &Capacity{Shares: sharesOf(subjects), Daemons: daemonRequests(w.Base)}
 	zones := w.Base.Topology(corev1.LabelTopologyZone)
 	placed, inSet := map[cluster.Domain]int{}, map[cluster.Domain]int{}

@@ -78,6 +78,9 @@ func (sim *simulation) changeNode(name string, c Change) (err error) {
 		}
 	}
 	sim.fork.PutObject(node)
+	if c.Action == Fail || c.Action == Cordon || c.Action == Drain {
+		sim.noteHolds(name, "stays there, where its pods may not be able to go")
+	}
 	if c.Action == Drain {
 		for _, pod := range sim.podsOn(name) {
 			if object := sim.object(pod); !tied(pod, object) {
@@ -106,16 +109,35 @@ func (sim *simulation) react(node *corev1.Node, failed bool) {
 	}
 }
 
-// podsOn returns a node's pods by name, in a list that changes leave alone.
-func (sim *simulation) podsOn(node string) []*cluster.Pod {
-	n, exists := sim.s.NodeNamed(node)
+// podsOn returns a node's real pods by name, in a list that changes leave alone.
+func (sim *simulation) podsOn(node string) []*cluster.Pod { return seated(sim.s, node, false) }
+
+// HoldsOn returns a node's holds likewise.
+func HoldsOn(s *cluster.Snapshot, node string) []*cluster.Pod { return seated(s, node, true) }
+
+func seated(s *cluster.Snapshot, node string, held bool) []*cluster.Pod {
+	n, exists := s.NodeNamed(node)
 	if !exists {
 		return nil
 	}
-	return slices.SortedFunc(slices.Values(sim.s.Node(n).Pods), func(a, b *cluster.Pod) int { return cmp.Compare(a.Path, b.Path) })
+	pods := slices.DeleteFunc(slices.Clone(s.Node(n).Pods), func(p *cluster.Pod) bool { return (p.Hold != nil) != held })
+	slices.SortFunc(pods, func(a, b *cluster.Pod) int { return cmp.Compare(a.Path, b.Path) })
+	return pods
+}
+
+// noteHolds says what a change does to a node's holds, which never move.
+func (sim *simulation) noteHolds(node, fate string) {
+	for _, hold := range HoldsOn(sim.s, node) {
+		reservation, _ := hold.HeldBy()
+		sim.note("what reservation %s holds on %s %s", reservation, node, fate)
+	}
 }
 
 func (sim *simulation) removeNode(name string) {
+	sim.noteHolds(name, "is lost")
+	for _, hold := range HoldsOn(sim.s, name) {
+		sim.fork.DeletePod(hold.Path)
+	}
 	for _, pod := range sim.podsOn(name) {
 		object := sim.object(pod)
 		sim.fork.DeletePod(pod.Path)

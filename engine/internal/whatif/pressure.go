@@ -44,7 +44,7 @@ func MemoryPressure(s *cluster.Snapshot, node string, usage map[string]string) (
 	memory := s.Resource(corev1.ResourceMemory)
 	for _, pod := range s.Node(n).Pods {
 		object := s.Object(pod.Key()).(*corev1.Pod)
-		if mirrors(object) || pod.Priority >= systemCritical {
+		if pod.Hold != nil || mirrors(object) || pod.Priority >= systemCritical {
 			continue
 		}
 		p := Pressured{Pod: pod.Path, QOSClass: admit.QOSClass(object), Priority: pod.Priority, RequestBytes: pod.Requests.Of(corev1.ResourceMemory)}

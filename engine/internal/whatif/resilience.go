@@ -87,7 +87,7 @@ func takeCensus(s *cluster.Snapshot) *workloadCensus {
 	c := &workloadCensus{map[cluster.Controller]map[string]manifest.Key{}, map[manifest.Key]int{}}
 	for n := range s.AllNodes().All() {
 		for _, pod := range s.Node(n).Pods {
-			if pod.Terminating {
+			if pod.Terminating || pod.Hold != nil {
 				continue
 			}
 			if _, known := c.of[pod.Controller][pod.Namespace]; !known && pod.Controller != (cluster.Controller{}) {

@@ -75,7 +75,9 @@ type members struct {
 }
 
 func (c *controller) members(owns func(*cluster.Shape) bool) (m members) {
-	live := func(shape *cluster.Shape) bool { return !shape.Finished && !shape.Terminating && owns(shape) }
+	live := func(shape *cluster.Shape) bool {
+		return !shape.Finished && !shape.Terminating && shape.Hold == nil && owns(shape)
+	}
 	for _, shape := range c.s.ShapesIn(c.object.GetNamespace()) {
 		if live(shape) {
 			m.shapes = append(m.shapes, shape)

@@ -3,6 +3,7 @@
 package workload
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -114,6 +115,7 @@ type expander struct {
 	replicas *int32
 	names    map[string]bool // paths of the pods so far
 	notes    []string
+	limit    int // zero means MaxPods
 	// replacing asks a controller for one new pod, however many it has.
 	replacing bool
 }
@@ -122,7 +124,12 @@ type expander struct {
 // subjects. It puts in the fork the controllers that the pods will belong to,
 // and takes out the pods that they stand for, so that none counts against itself.
 func Expand(fork *cluster.Fork, subjects []Subject, replicas *int32) (pods []Pod, notes []string, err error) {
-	e := &expander{fork: fork, s: fork.View(), replicas: replicas, names: make(map[string]bool, len(subjects))}
+	return ExpandUpTo(fork, subjects, replicas, MaxPods)
+}
+
+// ExpandUpTo is Expand with a lower limit.
+func ExpandUpTo(fork *cluster.Fork, subjects []Subject, replicas *int32, limit int) (pods []Pod, notes []string, err error) {
+	e := &expander{fork: fork, s: fork.View(), replicas: replicas, limit: limit, names: make(map[string]bool, len(subjects))}
 	made := make([][]Pod, len(subjects))
 	// Pods and StatefulSets go first: their names are given, and others give way.
 	for _, named := range []bool{true, false} {
@@ -196,7 +203,7 @@ func (e *expander) note(object manifest.Object, format string, args ...any) {
 }
 
 func (e *expander) roomFor(count int) error {
-	if len(e.names)+count > MaxPods {
+	if len(e.names)+count > cmp.Or(e.limit, MaxPods) {
 		return ErrTooMany
 	}
 	return nil

@@ -1,0 +1,97 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/rules"
+	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/manifest"
+)
+
+// Assessment is the answer of Assess.
+type Assessment struct {
+	Remarks
+	Nodes      []NodeFit // the candidates that exist, in their order
+	Hold       *Hold     // the one that the pod claims
+	Unmodelled []string
+}
+
+// NodeFit is how one candidate fares, in brief.
+type NodeFit struct {
+	Name string
+	// Reasons are kube-scheduler's, and nil if the pod fits.
+	Reasons []string
+	// Held says that it would fit but for holds.
+	Held  bool
+	Score int64 // of a node that fits
+}
+
+// Assess judges each candidate for one admitted pod that a scheduler has in hand.
+// If no profile has that scheduler's name, it is taken for kube-scheduler as it comes.
+func (s *Snapshot) Assess(ctx context.Context, q Question) (*Assessment, error) {
+	if len(q.Objects) != 1 || manifest.KindOf(q.Objects[0]) != manifest.Pod || len(q.Candidates) == 0 {
+		return nil, errors.New("give exactly one Pod, and at least one candidate node")
+	}
+	q.Admitted, q.Stored, q.Replicas = true, nil, nil
+	ss, r, err := s.open(q)
+	if err != nil {
+		return nil, err
+	}
+	r.options.NoPreemption, r.options.AnyTwin = true, true
+	if scheduler := r.pods[0].Template.Spec.SchedulerName; r.options.Profile == nil && r.options.Profiles[scheduler] == nil {
+		r.options.Profile = defaultSchedulers.profiles[corev1.DefaultSchedulerName]
+	}
+	answer := &Assessment{Remarks: ss.Remarks, Nodes: make([]NodeFit, 0, len(q.Candidates))}
+	var unscheduled error
+	err = r.decide(ctx, func(_ int, attempt *schedule.Attempt) bool {
+		if attempt.Plan == nil {
+			unscheduled = fmt.Errorf("no scheduler would consider %s: %s", attempt.Pod, attempt.Message)
+		} else {
+			answer.judge(r.fork, attempt, q.Candidates)
+		}
+		return false
+	})
+	return answer, errors.Join(err, unscheduled)
+}
+
+func (a *Assessment) judge(fork *cluster.Fork, attempt *schedule.Attempt, candidates []string) {
+	s, plan := attempt.View, attempt.Plan
+	a.Hold, a.Unmodelled = attempt.Hold, attempt.Unmodelled
+	totals := make([]int64, 64*s.Words())
+	if attempt.Feasible > 0 {
+		plan.Scores(func(n cluster.NodeID, _ rules.Rule, score int64) { totals[n] += score })
+	}
+	failing := map[int]cluster.NodeID{} // by position
+	for _, name := range candidates {
+		n, exists := s.NodeNamed(name)
+		if !exists {
+			continue
+		}
+		fit := NodeFit{Name: name, Score: totals[n]}
+		if !plan.Feasible().Has(n) {
+			failing[len(a.Nodes)], fit.Reasons = n, plan.Reasons(n)
+		}
+		a.Nodes = append(a.Nodes, fit)
+	}
+	if len(failing) == 0 || !s.HasHolds() {
+		return
+	}
+
+	// A hold can rule out other nodes than its own, by affinity, spread or a volume.
+	held := fork.Freeze()
+	bare := held.Fork()
+	for _, hold := range held.Holds() {
+		bare.DeletePod(hold.Path)
+	}
+	plan = rules.Compile(bare.View(), attempt.Profile(), attempt.Admitted(), attempt.Shape())
+	defer plan.Release()
+	feasible := plan.Filter(attempt.Pod, nil)
+	for i, n := range failing {
+		a.Nodes[i].Held = feasible.Has(n)
+	}
+}

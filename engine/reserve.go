@@ -1,0 +1,162 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/berthproject/berth/engine/internal/admit"
+	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/holds"
+	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/workload"
+	"github.com/berthproject/berth/engine/manifest"
+)
+
+// MaxHolds is the most pods in one reservation. Other writes wait while they are
+// decided.
+const MaxHolds = 1000
+
+// ErrTooManyHolds is the error for a reservation of more than MaxHolds.
+var ErrTooManyHolds = errors.New("the workload has more than 1,000 pods, which is the limit for one reservation")
+
+// Terms say how to reserve.
+type Terms struct {
+	// ID names the reservation, and must not be in use.
+	ID string
+	// ExpiresMillis is in Unix time.
+	ExpiresMillis int64
+	AllOrNothing  bool
+	// Request, and what Answer makes of the result, are kept with the reservation.
+	// Answer is not called if nothing is held.
+	Request []byte
+	Answer  func(*Placements) ([]byte, error)
+}
+
+var reservationID = regexp.MustCompile(`^[A-Za-z0-9]([-_.A-Za-z0-9]{0,61}[A-Za-z0-9])?$`)
+
+// Reserve is Schedule that also holds each placement. It returns the snapshot with
+// the holds and the records to store, of which there are none if nothing is placed.
+// It leaves the question as it is, so that it can be asked again.
+//
+// Berth evicts nothing, so no pod preempts. Each hold is new room, unless it is for
+// a pending pod that has one already, which it then replaces.
+func (s *Snapshot) Reserve(ctx context.Context, q Question, terms Terms) (*Snapshot, []manifest.Record, *Placements, error) {
+	if !reservationID.MatchString(terms.ID) {
+		return nil, nil, nil, fmt.Errorf("%.70q is not a reservation's id: use up to 63 letters and digits, with '-', '_' or '.' between them", terms.ID)
+	}
+	if _, exists := holds.Get(&s.state, terms.ID); exists {
+		return nil, nil, nil, fmt.Errorf("reservation %s exists", terms.ID)
+	}
+	ss, r, err := s.openToReserve(q)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	fork := s.state.Fork()
+	ledger, answer := holds.NewLedger(fork), &Placements{Remarks: ss.Remarks}
+	reservation := holds.Reservation{ExpiresMillis: terms.ExpiresMillis, Request: terms.Request}
+	err = r.decide(ctx, func(i int, attempt *schedule.Attempt) bool {
+		decision := attempt.Decision
+		if decision.Outcome == Placed {
+			pod, hold := attempt.AsHold(&r.pods[i], &s.state)
+			ledger.Hold(terms.ID, pod, hold)
+			decision.Hold = &Hold{Reservation: terms.ID, Node: decision.Node}
+			reservation.Places = append(reservation.Places, holds.Place{Pod: decision.Pod, Node: decision.Node})
+		}
+		answer.Decisions = append(answer.Decisions, decision)
+		return true
+	})
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	if len(reservation.Places) == 0 || terms.AllOrNothing && len(reservation.Places) < len(r.pods) {
+		answer.AllOrNothing()
+		return s, nil, answer, nil
+	}
+	if reservation.Answer, err = terms.Answer(answer); err != nil {
+		return nil, nil, nil, err
+	}
+	ledger.Put(terms.ID, reservation)
+	changed := settle(ledger)
+	return &Snapshot{*fork.Freeze()}, changed, answer, nil
+}
+
+// openToReserve is open for a question that may assume no room that is not there.
+func (s *Snapshot) openToReserve(q Question) (*session, *round, error) {
+	q.Objects = slices.Clone(q.Objects)
+	for i, object := range q.Objects {
+		q.Objects[i] = object.DeepCopyObject().(manifest.Object)
+	}
+	ss, err := s.read(q)
+	if err != nil {
+		return nil, nil, err
+	}
+	if i := slices.IndexFunc(ss.brought, s.makesRoom); i >= 0 {
+		return nil, nil, fmt.Errorf("%s is not as the inventory has it, and a reservation cannot rest on it: leave it out", ss.brought[i].Key)
+	}
+	ss.options.NoPreemption, ss.options.NewRoom = true, true
+	fork := ss.base.Fork()
+	pods, notes, err := workload.ExpandUpTo(fork, ss.subjects, q.Replicas, MaxHolds)
+	if errors.Is(err, ErrTooMany) {
+		err = ErrTooManyHolds
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	ss.Notes = append(ss.Notes, notes...)
+	for i := range pods {
+		stored := s.state.Pod(pods[i].Path())
+		if stored != nil && stored.Node != "" && !stored.Finished {
+			return nil, nil, fmt.Errorf("%s is on %s, so there is nothing to hold for it until it is gone", stored.Key(), stored.Node)
+		}
+		pods[i].Copy = pods[i].Copy || stored == nil || stored.Finished // quotas have yet to count it
+	}
+	ss.putBack(fork, pods)
+	return ss, ss.newRound(fork, pods), nil
+}
+
+// putBack returns to the fork the pods that expanding took out, as they stay in the
+// cluster. Only one that is about to pass its quotas again stays out.
+func (ss *session) putBack(fork *cluster.Fork, pods []workload.Pod) {
+	again, namespaces := map[string]bool{}, map[string]bool{}
+	for i := range pods {
+		again[pods[i].Path()] = pods[i].Copy || !admit.Admitted(pods[i].Template)
+	}
+	put := func(pod *cluster.Pod) {
+		if pod != nil && !again[pod.Path] && fork.View().Pod(pod.Path) == nil {
+			fork.PutPod(*pod)
+		}
+	}
+	for _, subject := range ss.subjects {
+		key := manifest.KeyOf(subject.Object)
+		if namespaces[key.Namespace] = true; key.Kind == manifest.Pod {
+			put(ss.base.Pod(key.Path()))
+		}
+	}
+	for namespace := range namespaces {
+		for _, pod := range ss.base.Pending(namespace) {
+			put(pod)
+		}
+	}
+}
+
+// makesRoom reports whether an object that comes with a workload could let more fit.
+func (s *Snapshot) makesRoom(record manifest.Record) bool {
+	stored := s.state.Object(record.Key)
+	if quota, ok := stored.(*corev1.ResourceQuota); ok {
+		brought, err := record.Decode()
+		return err != nil || !equality.Semantic.DeepEqual(quota.Spec, brought.(*corev1.ResourceQuota).Spec)
+	}
+	return slices.Contains([]manifest.Kind{manifest.Node, manifest.Pod, "CSINode", "PersistentVolume"}, record.Key.Kind)
+}
+
+// settle finishes a ledger's work, and returns the records to store.
+func settle(ledger *holds.Ledger) []manifest.Record {
+	ledger.Settle()
+	return lastOfEach(ledger.Changed, func(r manifest.Record) manifest.Key { return r.Key })
+}
