@@ -62,6 +62,8 @@ func (s *Server) classify(method string, err error) (codes.Code, string) {
 		code = codes.NotFound
 	case errors.Is(err, engine.ErrTooMany):
 		code = codes.ResourceExhausted
+	case errors.Is(err, engine.ErrHeld):
+		code = codes.InvalidArgument
 	case errors.Is(err, store.ErrNoHistory):
 		code = codes.OutOfRange
 	case errors.Is(err, store.ErrFull):

@@ -37,6 +37,7 @@ func (h *handlers) newGRPCServer() *grpc.Server {
 	berthv1.RegisterHistoryServiceServer(server, grpcStreams{h})
 	berthv1.RegisterAuditServiceServer(server, h)
 	berthv1.RegisterPlacementServiceServer(server, h)
+	berthv1.RegisterReservationServiceServer(server, h)
 	berthv1.RegisterWhatIfServiceServer(server, grpcStreams{h})
 
 	healthv1.RegisterHealthServer(server, h.newHealthChecks(slices.Collect(maps.Keys(server.GetServiceInfo()))))

@@ -36,6 +36,7 @@ func (h *handlers) newHTTPServer() *http.Server {
 	mux.Handle(berthv1connect.NewHistoryServiceHandler(connectStreams{h}, options))
 	mux.Handle(berthv1connect.NewAuditServiceHandler(h, options))
 	mux.Handle(berthv1connect.NewPlacementServiceHandler(h, options))
+	mux.Handle(berthv1connect.NewReservationServiceHandler(h, options))
 	mux.Handle(berthv1connect.NewWhatIfServiceHandler(connectStreams{h}, options))
 	// A stale mirror stays ready: its answers say so, and callers decide.
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {

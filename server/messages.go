@@ -40,6 +40,7 @@ func decisionMessage(d *engine.Decision) *berthv1.Decision {
 		Warnings:          d.Warnings,
 		Unmodelled:        d.Unmodelled,
 		PreemptionMessage: d.PreemptionMessage,
+		Hold:              holdMessage(d.Hold),
 	}
 	if p := d.Preemption; p != nil {
 		m.Preemption = &berthv1.Preemption{Node: p.Node, Victims: p.Victims}
@@ -51,6 +52,13 @@ func decisionMessage(d *engine.Decision) *berthv1.Decision {
 		m.Injected = append(m.Injected, &berthv1.Injection{By: i.By, Path: i.Path, Value: i.Value})
 	}
 	return m
+}
+
+func holdMessage(h *engine.Hold) *berthv1.HoldRef {
+	if h == nil {
+		return nil
+	}
+	return &berthv1.HoldRef{Reservation: h.Reservation, Node: h.Node}
 }
 
 func verdictMessage(v *engine.NodeVerdict) *berthv1.NodeVerdict {

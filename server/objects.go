@@ -69,6 +69,9 @@ func (h *handlers) List(ctx context.Context, request *berthv1.ListRequest) (*ber
 	response := &berthv1.ListResponse{Revision: uint64(at.revision), Mirror: mirror}
 	pageSize, size := min(cmp.Or(max(int(request.GetPageSize()), 0), defaultPageSize), maxPageSize), 0
 	for record := range at.snapshot.List(kind, request.GetNamespace(), after) {
+		if record.Origin == manifest.Held { // so that what is listed can be applied again
+			continue
+		}
 		object, err := objectMessage(record)
 		if err != nil {
 			return nil, err

@@ -27,6 +27,7 @@ type handlers struct {
 	berthv1.UnsafePlacementServiceServer
 	berthv1.UnsafeWhatIfServiceServer
 	berthv1.UnsafeAuditServiceServer
+	berthv1.UnsafeReservationServiceServer
 	*Server
 	stopping <-chan struct{}
 }

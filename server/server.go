@@ -63,6 +63,7 @@ func Open(config Config) (_ *Server, err error) {
 			return nil, errors.Join(err, s.Close())
 		}
 	}
+	go s.expireReservations()
 	return s, nil
 }
 

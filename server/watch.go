@@ -5,6 +5,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/berthproject/berth/engine/manifest"
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 	"github.com/berthproject/berth/store"
 )
@@ -51,6 +52,9 @@ func (h *handlers) sendRevisions(from, to store.Revision, send func(*berthv1.Wat
 		}
 		partial = true
 		for _, change := range commit.Changes {
+			if manifest.Origin(change.Origin) == manifest.Held { // as List leaves them out
+				continue
+			}
 			event, err := eventMessage(change)
 			if err != nil {
 				return err

@@ -44,6 +44,11 @@ func (c *Client) History() berthv1.HistoryServiceClient {
 	return berthv1.NewHistoryServiceClient(c.conn)
 }
 
+// Reservations lists, renews and releases what Schedule has reserved.
+func (c *Client) Reservations() berthv1.ReservationServiceClient {
+	return berthv1.NewReservationServiceClient(c.conn)
+}
+
 // Close ends the connection and the calls in progress.
 func (c *Client) Close() error { return c.conn.Close() }
 

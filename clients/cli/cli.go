@@ -126,7 +126,7 @@ Exit status: 0 yes, 1 no (something does not fit), 2 could not answer.`,
 		return fmt.Errorf("%w\nSee '%s --help'", err, cmd.CommandPath())
 	})
 	root.AddCommand(
-		s.scheduleCommand(), s.explainCommand(),
+		s.scheduleCommand(), s.explainCommand(), s.reservationsCommand(),
 		s.whatIfCommand(), s.capacityCommand(), s.resilienceCommand(), s.rolloutCommand(), s.provisionCommand(), s.consolidateCommand(),
 		s.applyCommand(), s.deleteCommand(), s.getCommand(), s.statusCommand(),
 		s.auditCommand(), s.canICommand(), s.whoCanCommand(), s.canReachCommand(),

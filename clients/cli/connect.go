@@ -31,6 +31,7 @@ type client struct {
 	berthv1.PlacementServiceClient
 	berthv1.WhatIfServiceClient
 	berthv1.AuditServiceClient
+	berthv1.ReservationServiceClient
 }
 
 // connect calls use with the inventory that the flags name.
@@ -109,5 +110,8 @@ func dial(address string, use func(client) error, options ...grpc.DialOption) er
 		return errors.Join(fmt.Errorf("%q is not a server's address", address), err)
 	}
 	defer conn.Close()
-	return use(client{berthv1.NewHistoryServiceClient(conn), berthv1.NewInventoryServiceClient(conn), berthv1.NewPlacementServiceClient(conn), berthv1.NewWhatIfServiceClient(conn), berthv1.NewAuditServiceClient(conn)})
+	return use(client{
+		berthv1.NewHistoryServiceClient(conn), berthv1.NewInventoryServiceClient(conn), berthv1.NewPlacementServiceClient(conn),
+		berthv1.NewWhatIfServiceClient(conn), berthv1.NewAuditServiceClient(conn), berthv1.NewReservationServiceClient(conn),
+	})
 }

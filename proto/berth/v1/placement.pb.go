@@ -9,6 +9,7 @@ package berthv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -181,8 +182,11 @@ type ScheduleRequest struct {
 	AllOrNothing bool `protobuf:"varint,6,opt,name=all_or_nothing,json=allOrNothing,proto3" json:"all_or_nothing,omitempty"`
 	// A KubeSchedulerConfiguration to decide by. Unset means the server's.
 	SchedulerConfig *Manifest `protobuf:"bytes,7,opt,name=scheduler_config,json=schedulerConfig,proto3" json:"scheduler_config,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Hold the room of each pod that is placed, for at most 1,000 pods. No pod then
+	// preempts. With a view or a scheduler_config it is INVALID_ARGUMENT.
+	Reserve       *Reserve `protobuf:"bytes,8,opt,name=reserve,proto3" json:"reserve,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ScheduleRequest) Reset() {
@@ -264,10 +268,17 @@ func (x *ScheduleRequest) GetSchedulerConfig() *Manifest {
 	return nil
 }
 
+func (x *ScheduleRequest) GetReserve() *Reserve {
+	if x != nil {
+		return x.Reserve
+	}
+	return nil
+}
+
 // ScheduleResponse is the result of Schedule.
 type ScheduleResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The revision behind this answer.
+	// The revision behind this answer or, if it reserved, the one that it made.
 	Revision uint64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
 	// One for each pod, in the order decided.
 	Decisions []*Decision `protobuf:"bytes,2,rep,name=decisions,proto3" json:"decisions,omitempty"`
@@ -276,7 +287,12 @@ type ScheduleResponse struct {
 	// How the workload was taken, such as how many replicas already run.
 	Notes []string `protobuf:"bytes,4,rep,name=notes,proto3" json:"notes,omitempty"`
 	// Candidate nodes that the inventory does not have.
-	UnknownNodes  []string `protobuf:"bytes,5,rep,name=unknown_nodes,json=unknownNodes,proto3" json:"unknown_nodes,omitempty"`
+	UnknownNodes []string `protobuf:"bytes,5,rep,name=unknown_nodes,json=unknownNodes,proto3" json:"unknown_nodes,omitempty"`
+	// The id of the reservation that was made. Empty if nothing is held, and the
+	// request is then not remembered.
+	Reservation string `protobuf:"bytes,6,opt,name=reservation,proto3" json:"reservation,omitempty"`
+	// When that reservation expires, unless it is renewed.
+	ExpireTime    *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -346,6 +362,323 @@ func (x *ScheduleResponse) GetUnknownNodes() []string {
 	return nil
 }
 
+func (x *ScheduleResponse) GetReservation() string {
+	if x != nil {
+		return x.Reservation
+	}
+	return ""
+}
+
+func (x *ScheduleResponse) GetExpireTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpireTime
+	}
+	return nil
+}
+
+// AssessRequest is the input of Assess.
+type AssessRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As in ScheduleRequest.
+	View *View `protobuf:"bytes,1,opt,name=view,proto3" json:"view,omitempty"`
+	// One Pod, as the API server stored it. A pod of its name in the inventory does
+	// not count against it.
+	Pod *Manifest `protobuf:"bytes,2,opt,name=pod,proto3" json:"pod,omitempty"`
+	// The nodes to judge. Naming none is INVALID_ARGUMENT.
+	CandidateNodes []string `protobuf:"bytes,3,rep,name=candidate_nodes,json=candidateNodes,proto3" json:"candidate_nodes,omitempty"`
+	// The scheduler profile to judge by; an unknown one is INVALID_ARGUMENT. Unset
+	// means the pod's or, if there is no such profile, kube-scheduler as it comes.
+	Profile       string `protobuf:"bytes,4,opt,name=profile,proto3" json:"profile,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AssessRequest) Reset() {
+	*x = AssessRequest{}
+	mi := &file_berth_v1_placement_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AssessRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AssessRequest) ProtoMessage() {}
+
+func (x *AssessRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_placement_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AssessRequest.ProtoReflect.Descriptor instead.
+func (*AssessRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_placement_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *AssessRequest) GetView() *View {
+	if x != nil {
+		return x.View
+	}
+	return nil
+}
+
+func (x *AssessRequest) GetPod() *Manifest {
+	if x != nil {
+		return x.Pod
+	}
+	return nil
+}
+
+func (x *AssessRequest) GetCandidateNodes() []string {
+	if x != nil {
+		return x.CandidateNodes
+	}
+	return nil
+}
+
+func (x *AssessRequest) GetProfile() string {
+	if x != nil {
+		return x.Profile
+	}
+	return ""
+}
+
+// AssessResponse is the result of Assess.
+type AssessResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision behind this answer.
+	Revision uint64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The candidates that the inventory has, in the order given.
+	Nodes []*NodeFit `protobuf:"bytes,2,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	// The other candidates.
+	UnknownNodes []string `protobuf:"bytes,3,rep,name=unknown_nodes,json=unknownNodes,proto3" json:"unknown_nodes,omitempty"`
+	// As in Decision. Of a reservation's equal holds it is one on a candidate, if any.
+	Hold *HoldRef `protobuf:"bytes,4,opt,name=hold,proto3" json:"hold,omitempty"`
+	// As in Decision.
+	Unmodelled []string `protobuf:"bytes,5,rep,name=unmodelled,proto3" json:"unmodelled,omitempty"`
+	// As in ScheduleResponse.
+	Report        *ReadReport `protobuf:"bytes,6,opt,name=report,proto3" json:"report,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AssessResponse) Reset() {
+	*x = AssessResponse{}
+	mi := &file_berth_v1_placement_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AssessResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AssessResponse) ProtoMessage() {}
+
+func (x *AssessResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_placement_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AssessResponse.ProtoReflect.Descriptor instead.
+func (*AssessResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_placement_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *AssessResponse) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *AssessResponse) GetNodes() []*NodeFit {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
+}
+
+func (x *AssessResponse) GetUnknownNodes() []string {
+	if x != nil {
+		return x.UnknownNodes
+	}
+	return nil
+}
+
+func (x *AssessResponse) GetHold() *HoldRef {
+	if x != nil {
+		return x.Hold
+	}
+	return nil
+}
+
+func (x *AssessResponse) GetUnmodelled() []string {
+	if x != nil {
+		return x.Unmodelled
+	}
+	return nil
+}
+
+func (x *AssessResponse) GetReport() *ReadReport {
+	if x != nil {
+		return x.Report
+	}
+	return nil
+}
+
+// NodeFit is how one node fares for one pod, in brief.
+type NodeFit struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The node.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Whether the pod fits it.
+	Fits bool `protobuf:"varint,2,opt,name=fits,proto3" json:"fits,omitempty"`
+	// If not: kube-scheduler's reasons.
+	Reasons []string `protobuf:"bytes,3,rep,name=reasons,proto3" json:"reasons,omitempty"`
+	// If not: whether it would, were there no holds.
+	Held bool `protobuf:"varint,4,opt,name=held,proto3" json:"held,omitempty"`
+	// If so: its total score, normalised among the candidates that fit.
+	Score         int32 `protobuf:"varint,5,opt,name=score,proto3" json:"score,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NodeFit) Reset() {
+	*x = NodeFit{}
+	mi := &file_berth_v1_placement_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NodeFit) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NodeFit) ProtoMessage() {}
+
+func (x *NodeFit) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_placement_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NodeFit.ProtoReflect.Descriptor instead.
+func (*NodeFit) Descriptor() ([]byte, []int) {
+	return file_berth_v1_placement_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *NodeFit) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *NodeFit) GetFits() bool {
+	if x != nil {
+		return x.Fits
+	}
+	return false
+}
+
+func (x *NodeFit) GetReasons() []string {
+	if x != nil {
+		return x.Reasons
+	}
+	return nil
+}
+
+func (x *NodeFit) GetHeld() bool {
+	if x != nil {
+		return x.Held
+	}
+	return false
+}
+
+func (x *NodeFit) GetScore() int32 {
+	if x != nil {
+		return x.Score
+	}
+	return 0
+}
+
+// HoldRef is where a reservation keeps room for a pod.
+type HoldRef struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The reservation's id.
+	Reservation string `protobuf:"bytes,1,opt,name=reservation,proto3" json:"reservation,omitempty"`
+	// The hold's node.
+	Node          string `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HoldRef) Reset() {
+	*x = HoldRef{}
+	mi := &file_berth_v1_placement_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HoldRef) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HoldRef) ProtoMessage() {}
+
+func (x *HoldRef) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_placement_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HoldRef.ProtoReflect.Descriptor instead.
+func (*HoldRef) Descriptor() ([]byte, []int) {
+	return file_berth_v1_placement_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *HoldRef) GetReservation() string {
+	if x != nil {
+		return x.Reservation
+	}
+	return ""
+}
+
+func (x *HoldRef) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
 // ExplainRequest is the input of Explain.
 type ExplainRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -376,7 +709,7 @@ type ExplainRequest struct {
 
 func (x *ExplainRequest) Reset() {
 	*x = ExplainRequest{}
-	mi := &file_berth_v1_placement_proto_msgTypes[3]
+	mi := &file_berth_v1_placement_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -388,7 +721,7 @@ func (x *ExplainRequest) String() string {
 func (*ExplainRequest) ProtoMessage() {}
 
 func (x *ExplainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_placement_proto_msgTypes[3]
+	mi := &file_berth_v1_placement_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -401,7 +734,7 @@ func (x *ExplainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainRequest.ProtoReflect.Descriptor instead.
 func (*ExplainRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_placement_proto_rawDescGZIP(), []int{3}
+	return file_berth_v1_placement_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ExplainRequest) GetView() *View {
@@ -485,7 +818,7 @@ type PendingPods struct {
 
 func (x *PendingPods) Reset() {
 	*x = PendingPods{}
-	mi := &file_berth_v1_placement_proto_msgTypes[4]
+	mi := &file_berth_v1_placement_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -497,7 +830,7 @@ func (x *PendingPods) String() string {
 func (*PendingPods) ProtoMessage() {}
 
 func (x *PendingPods) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_placement_proto_msgTypes[4]
+	mi := &file_berth_v1_placement_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -510,7 +843,7 @@ func (x *PendingPods) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PendingPods.ProtoReflect.Descriptor instead.
 func (*PendingPods) Descriptor() ([]byte, []int) {
-	return file_berth_v1_placement_proto_rawDescGZIP(), []int{4}
+	return file_berth_v1_placement_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *PendingPods) GetNamespace() string {
@@ -564,7 +897,7 @@ type ExplainResponse struct {
 
 func (x *ExplainResponse) Reset() {
 	*x = ExplainResponse{}
-	mi := &file_berth_v1_placement_proto_msgTypes[5]
+	mi := &file_berth_v1_placement_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -576,7 +909,7 @@ func (x *ExplainResponse) String() string {
 func (*ExplainResponse) ProtoMessage() {}
 
 func (x *ExplainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_placement_proto_msgTypes[5]
+	mi := &file_berth_v1_placement_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -589,7 +922,7 @@ func (x *ExplainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainResponse.ProtoReflect.Descriptor instead.
 func (*ExplainResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_placement_proto_rawDescGZIP(), []int{5}
+	return file_berth_v1_placement_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ExplainResponse) GetRevision() uint64 {
@@ -720,7 +1053,7 @@ type PendingGroup struct {
 
 func (x *PendingGroup) Reset() {
 	*x = PendingGroup{}
-	mi := &file_berth_v1_placement_proto_msgTypes[6]
+	mi := &file_berth_v1_placement_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -732,7 +1065,7 @@ func (x *PendingGroup) String() string {
 func (*PendingGroup) ProtoMessage() {}
 
 func (x *PendingGroup) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_placement_proto_msgTypes[6]
+	mi := &file_berth_v1_placement_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -745,7 +1078,7 @@ func (x *PendingGroup) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PendingGroup.ProtoReflect.Descriptor instead.
 func (*PendingGroup) Descriptor() ([]byte, []int) {
-	return file_berth_v1_placement_proto_rawDescGZIP(), []int{6}
+	return file_berth_v1_placement_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *PendingGroup) GetWorkload() string {
@@ -803,13 +1136,16 @@ type Decision struct {
 	// When it is UNSCHEDULABLE: why evicting pods would not help, as kube-scheduler
 	// says it after "preemption: ". Empty if the profile does not preempt.
 	PreemptionMessage string `protobuf:"bytes,14,opt,name=preemption_message,json=preemptionMessage,proto3" json:"preemption_message,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// The hold that the pod claims, or that this call made for it. A pod's hold does
+	// not count against it, and it goes to the hold's node if it fits there.
+	Hold          *HoldRef `protobuf:"bytes,15,opt,name=hold,proto3" json:"hold,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Decision) Reset() {
 	*x = Decision{}
-	mi := &file_berth_v1_placement_proto_msgTypes[7]
+	mi := &file_berth_v1_placement_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -821,7 +1157,7 @@ func (x *Decision) String() string {
 func (*Decision) ProtoMessage() {}
 
 func (x *Decision) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_placement_proto_msgTypes[7]
+	mi := &file_berth_v1_placement_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -834,7 +1170,7 @@ func (x *Decision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Decision.ProtoReflect.Descriptor instead.
 func (*Decision) Descriptor() ([]byte, []int) {
-	return file_berth_v1_placement_proto_rawDescGZIP(), []int{7}
+	return file_berth_v1_placement_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Decision) GetPod() string {
@@ -935,6 +1271,13 @@ func (x *Decision) GetPreemptionMessage() string {
 	return ""
 }
 
+func (x *Decision) GetHold() *HoldRef {
+	if x != nil {
+		return x.Hold
+	}
+	return nil
+}
+
 // Injection is a value that admission put in a pod.
 type Injection struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -950,7 +1293,7 @@ type Injection struct {
 
 func (x *Injection) Reset() {
 	*x = Injection{}
-	mi := &file_berth_v1_placement_proto_msgTypes[8]
+	mi := &file_berth_v1_placement_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -962,7 +1305,7 @@ func (x *Injection) String() string {
 func (*Injection) ProtoMessage() {}
 
 func (x *Injection) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_placement_proto_msgTypes[8]
+	mi := &file_berth_v1_placement_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -975,7 +1318,7 @@ func (x *Injection) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Injection.ProtoReflect.Descriptor instead.
 func (*Injection) Descriptor() ([]byte, []int) {
-	return file_berth_v1_placement_proto_rawDescGZIP(), []int{8}
+	return file_berth_v1_placement_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Injection) GetBy() string {
@@ -1012,7 +1355,7 @@ type Preemption struct {
 
 func (x *Preemption) Reset() {
 	*x = Preemption{}
-	mi := &file_berth_v1_placement_proto_msgTypes[9]
+	mi := &file_berth_v1_placement_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1024,7 +1367,7 @@ func (x *Preemption) String() string {
 func (*Preemption) ProtoMessage() {}
 
 func (x *Preemption) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_placement_proto_msgTypes[9]
+	mi := &file_berth_v1_placement_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1037,7 +1380,7 @@ func (x *Preemption) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Preemption.ProtoReflect.Descriptor instead.
 func (*Preemption) Descriptor() ([]byte, []int) {
-	return file_berth_v1_placement_proto_rawDescGZIP(), []int{9}
+	return file_berth_v1_placement_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Preemption) GetNode() string {
@@ -1069,7 +1412,7 @@ type ReasonCount struct {
 
 func (x *ReasonCount) Reset() {
 	*x = ReasonCount{}
-	mi := &file_berth_v1_placement_proto_msgTypes[10]
+	mi := &file_berth_v1_placement_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1081,7 +1424,7 @@ func (x *ReasonCount) String() string {
 func (*ReasonCount) ProtoMessage() {}
 
 func (x *ReasonCount) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_placement_proto_msgTypes[10]
+	mi := &file_berth_v1_placement_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1094,7 +1437,7 @@ func (x *ReasonCount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReasonCount.ProtoReflect.Descriptor instead.
 func (*ReasonCount) Descriptor() ([]byte, []int) {
-	return file_berth_v1_placement_proto_rawDescGZIP(), []int{10}
+	return file_berth_v1_placement_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ReasonCount) GetRule() string {
@@ -1122,12 +1465,12 @@ var File_berth_v1_placement_proto protoreflect.FileDescriptor
 
 const file_berth_v1_placement_proto_rawDesc = "" +
 	"\n" +
-	"\x18berth/v1/placement.proto\x12\bberth.v1\x1a\x1aberth/v1/explanation.proto\x1a\x16berth/v1/objects.proto\"\x99\x01\n" +
+	"\x18berth/v1/placement.proto\x12\bberth.v1\x1a\x1aberth/v1/explanation.proto\x1a\x16berth/v1/objects.proto\x1a\x1aberth/v1/reservation.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x99\x01\n" +
 	"\bWorkload\x120\n" +
 	"\tmanifests\x18\x01 \x03(\v2\x12.berth.v1.ManifestR\tmanifests\x12-\n" +
 	"\aobjects\x18\x02 \x03(\v2\x13.berth.v1.ObjectRefR\aobjects\x12\x1f\n" +
 	"\breplicas\x18\x03 \x01(\x05H\x00R\breplicas\x88\x01\x01B\v\n" +
-	"\t_replicas\"\xa9\x02\n" +
+	"\t_replicas\"\xd6\x02\n" +
 	"\x0fScheduleRequest\x12\"\n" +
 	"\x04view\x18\x01 \x01(\v2\x0e.berth.v1.ViewR\x04view\x12.\n" +
 	"\bworkload\x18\x02 \x01(\v2\x12.berth.v1.WorkloadR\bworkload\x12\x18\n" +
@@ -1135,13 +1478,40 @@ const file_berth_v1_placement_proto_rawDesc = "" +
 	"\x0fcandidate_nodes\x18\x04 \x03(\tR\x0ecandidateNodes\x12\x1a\n" +
 	"\badmitted\x18\x05 \x01(\bR\badmitted\x12$\n" +
 	"\x0eall_or_nothing\x18\x06 \x01(\bR\fallOrNothing\x12=\n" +
-	"\x10scheduler_config\x18\a \x01(\v2\x12.berth.v1.ManifestR\x0fschedulerConfig\"\xc9\x01\n" +
+	"\x10scheduler_config\x18\a \x01(\v2\x12.berth.v1.ManifestR\x0fschedulerConfig\x12+\n" +
+	"\areserve\x18\b \x01(\v2\x11.berth.v1.ReserveR\areserve\"\xa8\x02\n" +
 	"\x10ScheduleResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x120\n" +
 	"\tdecisions\x18\x02 \x03(\v2\x12.berth.v1.DecisionR\tdecisions\x12,\n" +
 	"\x06report\x18\x03 \x01(\v2\x14.berth.v1.ReadReportR\x06report\x12\x14\n" +
 	"\x05notes\x18\x04 \x03(\tR\x05notes\x12#\n" +
-	"\runknown_nodes\x18\x05 \x03(\tR\funknownNodes\"\xfc\x02\n" +
+	"\runknown_nodes\x18\x05 \x03(\tR\funknownNodes\x12 \n" +
+	"\vreservation\x18\x06 \x01(\tR\vreservation\x12;\n" +
+	"\vexpire_time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"expireTime\"\x9c\x01\n" +
+	"\rAssessRequest\x12\"\n" +
+	"\x04view\x18\x01 \x01(\v2\x0e.berth.v1.ViewR\x04view\x12$\n" +
+	"\x03pod\x18\x02 \x01(\v2\x12.berth.v1.ManifestR\x03pod\x12'\n" +
+	"\x0fcandidate_nodes\x18\x03 \x03(\tR\x0ecandidateNodes\x12\x18\n" +
+	"\aprofile\x18\x04 \x01(\tR\aprofile\"\xef\x01\n" +
+	"\x0eAssessResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x04R\brevision\x12'\n" +
+	"\x05nodes\x18\x02 \x03(\v2\x11.berth.v1.NodeFitR\x05nodes\x12#\n" +
+	"\runknown_nodes\x18\x03 \x03(\tR\funknownNodes\x12%\n" +
+	"\x04hold\x18\x04 \x01(\v2\x11.berth.v1.HoldRefR\x04hold\x12\x1e\n" +
+	"\n" +
+	"unmodelled\x18\x05 \x03(\tR\n" +
+	"unmodelled\x12,\n" +
+	"\x06report\x18\x06 \x01(\v2\x14.berth.v1.ReadReportR\x06report\"u\n" +
+	"\aNodeFit\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04fits\x18\x02 \x01(\bR\x04fits\x12\x18\n" +
+	"\areasons\x18\x03 \x03(\tR\areasons\x12\x12\n" +
+	"\x04held\x18\x04 \x01(\bR\x04held\x12\x14\n" +
+	"\x05score\x18\x05 \x01(\x05R\x05score\"?\n" +
+	"\aHoldRef\x12 \n" +
+	"\vreservation\x18\x01 \x01(\tR\vreservation\x12\x12\n" +
+	"\x04node\x18\x02 \x01(\tR\x04node\"\xfc\x02\n" +
 	"\x0eExplainRequest\x12\"\n" +
 	"\x04view\x18\x01 \x01(\v2\x0e.berth.v1.ViewR\x04view\x12.\n" +
 	"\bworkload\x18\x02 \x01(\v2\x12.berth.v1.WorkloadR\bworkload\x12\x18\n" +
@@ -1180,7 +1550,7 @@ const file_berth_v1_placement_proto_rawDesc = "" +
 	"\fPendingGroup\x12\x1a\n" +
 	"\bworkload\x18\x01 \x01(\tR\bworkload\x12\x12\n" +
 	"\x04pods\x18\x02 \x03(\tR\x04pods\x12;\n" +
-	"\vexplanation\x18\x03 \x01(\v2\x19.berth.v1.ExplainResponseR\vexplanation\"\x85\x04\n" +
+	"\vexplanation\x18\x03 \x01(\v2\x19.berth.v1.ExplainResponseR\vexplanation\"\xac\x04\n" +
 	"\bDecision\x12\x10\n" +
 	"\x03pod\x18\x01 \x01(\tR\x03pod\x12+\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x11.berth.v1.OutcomeR\aoutcome\x12\x12\n" +
@@ -1200,7 +1570,8 @@ const file_berth_v1_placement_proto_rawDesc = "" +
 	"\tqos_class\x18\v \x01(\tR\bqosClass\x12/\n" +
 	"\binjected\x18\f \x03(\v2\x13.berth.v1.InjectionR\binjected\x12\x1a\n" +
 	"\bwarnings\x18\r \x03(\tR\bwarnings\x12-\n" +
-	"\x12preemption_message\x18\x0e \x01(\tR\x11preemptionMessage\"E\n" +
+	"\x12preemption_message\x18\x0e \x01(\tR\x11preemptionMessage\x12%\n" +
+	"\x04hold\x18\x0f \x01(\v2\x11.berth.v1.HoldRefR\x04hold\"E\n" +
 	"\tInjection\x12\x0e\n" +
 	"\x02by\x18\x01 \x01(\tR\x02by\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12\x14\n" +
@@ -1221,10 +1592,11 @@ const file_berth_v1_placement_proto_rawDesc = "" +
 	"\x10OUTCOME_REJECTED\x10\x04\x12\x11\n" +
 	"\rOUTCOME_GATED\x10\x05\x12\x18\n" +
 	"\x14OUTCOME_NO_SCHEDULER\x10\x06\x12\x15\n" +
-	"\x11OUTCOME_WITHDRAWN\x10\a2\x9f\x01\n" +
-	"\x10PlacementService\x12F\n" +
-	"\bSchedule\x12\x19.berth.v1.ScheduleRequest\x1a\x1a.berth.v1.ScheduleResponse\"\x03\x90\x02\x01\x12C\n" +
-	"\aExplain\x12\x18.berth.v1.ExplainRequest\x1a\x19.berth.v1.ExplainResponse\"\x03\x90\x02\x01B6Z4github.com/berthproject/berth/proto/berth/v1;berthv1b\x06proto3"
+	"\x11OUTCOME_WITHDRAWN\x10\a2\xdc\x01\n" +
+	"\x10PlacementService\x12A\n" +
+	"\bSchedule\x12\x19.berth.v1.ScheduleRequest\x1a\x1a.berth.v1.ScheduleResponse\x12C\n" +
+	"\aExplain\x12\x18.berth.v1.ExplainRequest\x1a\x19.berth.v1.ExplainResponse\"\x03\x90\x02\x01\x12@\n" +
+	"\x06Assess\x12\x17.berth.v1.AssessRequest\x1a\x18.berth.v1.AssessResponse\"\x03\x90\x02\x01B6Z4github.com/berthproject/berth/proto/berth/v1;berthv1b\x06proto3"
 
 var (
 	file_berth_v1_placement_proto_rawDescOnce sync.Once
@@ -1239,66 +1611,82 @@ func file_berth_v1_placement_proto_rawDescGZIP() []byte {
 }
 
 var file_berth_v1_placement_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_berth_v1_placement_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_berth_v1_placement_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_berth_v1_placement_proto_goTypes = []any{
-	(Outcome)(0),             // 0: berth.v1.Outcome
-	(*Workload)(nil),         // 1: berth.v1.Workload
-	(*ScheduleRequest)(nil),  // 2: berth.v1.ScheduleRequest
-	(*ScheduleResponse)(nil), // 3: berth.v1.ScheduleResponse
-	(*ExplainRequest)(nil),   // 4: berth.v1.ExplainRequest
-	(*PendingPods)(nil),      // 5: berth.v1.PendingPods
-	(*ExplainResponse)(nil),  // 6: berth.v1.ExplainResponse
-	(*PendingGroup)(nil),     // 7: berth.v1.PendingGroup
-	(*Decision)(nil),         // 8: berth.v1.Decision
-	(*Injection)(nil),        // 9: berth.v1.Injection
-	(*Preemption)(nil),       // 10: berth.v1.Preemption
-	(*ReasonCount)(nil),      // 11: berth.v1.ReasonCount
-	(*Manifest)(nil),         // 12: berth.v1.Manifest
-	(*ObjectRef)(nil),        // 13: berth.v1.ObjectRef
-	(*View)(nil),             // 14: berth.v1.View
-	(*ReadReport)(nil),       // 15: berth.v1.ReadReport
-	(*NodeVerdict)(nil),      // 16: berth.v1.NodeVerdict
-	(*FunnelStep)(nil),       // 17: berth.v1.FunnelStep
-	(*Conflict)(nil),         // 18: berth.v1.Conflict
-	(*Fix)(nil),              // 19: berth.v1.Fix
-	(MoreNodes)(0),           // 20: berth.v1.MoreNodes
-	(*NodeGroup)(nil),        // 21: berth.v1.NodeGroup
+	(Outcome)(0),                  // 0: berth.v1.Outcome
+	(*Workload)(nil),              // 1: berth.v1.Workload
+	(*ScheduleRequest)(nil),       // 2: berth.v1.ScheduleRequest
+	(*ScheduleResponse)(nil),      // 3: berth.v1.ScheduleResponse
+	(*AssessRequest)(nil),         // 4: berth.v1.AssessRequest
+	(*AssessResponse)(nil),        // 5: berth.v1.AssessResponse
+	(*NodeFit)(nil),               // 6: berth.v1.NodeFit
+	(*HoldRef)(nil),               // 7: berth.v1.HoldRef
+	(*ExplainRequest)(nil),        // 8: berth.v1.ExplainRequest
+	(*PendingPods)(nil),           // 9: berth.v1.PendingPods
+	(*ExplainResponse)(nil),       // 10: berth.v1.ExplainResponse
+	(*PendingGroup)(nil),          // 11: berth.v1.PendingGroup
+	(*Decision)(nil),              // 12: berth.v1.Decision
+	(*Injection)(nil),             // 13: berth.v1.Injection
+	(*Preemption)(nil),            // 14: berth.v1.Preemption
+	(*ReasonCount)(nil),           // 15: berth.v1.ReasonCount
+	(*Manifest)(nil),              // 16: berth.v1.Manifest
+	(*ObjectRef)(nil),             // 17: berth.v1.ObjectRef
+	(*View)(nil),                  // 18: berth.v1.View
+	(*Reserve)(nil),               // 19: berth.v1.Reserve
+	(*ReadReport)(nil),            // 20: berth.v1.ReadReport
+	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
+	(*NodeVerdict)(nil),           // 22: berth.v1.NodeVerdict
+	(*FunnelStep)(nil),            // 23: berth.v1.FunnelStep
+	(*Conflict)(nil),              // 24: berth.v1.Conflict
+	(*Fix)(nil),                   // 25: berth.v1.Fix
+	(MoreNodes)(0),                // 26: berth.v1.MoreNodes
+	(*NodeGroup)(nil),             // 27: berth.v1.NodeGroup
 }
 var file_berth_v1_placement_proto_depIdxs = []int32{
-	12, // 0: berth.v1.Workload.manifests:type_name -> berth.v1.Manifest
-	13, // 1: berth.v1.Workload.objects:type_name -> berth.v1.ObjectRef
-	14, // 2: berth.v1.ScheduleRequest.view:type_name -> berth.v1.View
+	16, // 0: berth.v1.Workload.manifests:type_name -> berth.v1.Manifest
+	17, // 1: berth.v1.Workload.objects:type_name -> berth.v1.ObjectRef
+	18, // 2: berth.v1.ScheduleRequest.view:type_name -> berth.v1.View
 	1,  // 3: berth.v1.ScheduleRequest.workload:type_name -> berth.v1.Workload
-	12, // 4: berth.v1.ScheduleRequest.scheduler_config:type_name -> berth.v1.Manifest
-	8,  // 5: berth.v1.ScheduleResponse.decisions:type_name -> berth.v1.Decision
-	15, // 6: berth.v1.ScheduleResponse.report:type_name -> berth.v1.ReadReport
-	14, // 7: berth.v1.ExplainRequest.view:type_name -> berth.v1.View
-	1,  // 8: berth.v1.ExplainRequest.workload:type_name -> berth.v1.Workload
-	12, // 9: berth.v1.ExplainRequest.scheduler_config:type_name -> berth.v1.Manifest
-	5,  // 10: berth.v1.ExplainRequest.pending:type_name -> berth.v1.PendingPods
-	8,  // 11: berth.v1.ExplainResponse.decision:type_name -> berth.v1.Decision
-	16, // 12: berth.v1.ExplainResponse.nodes:type_name -> berth.v1.NodeVerdict
-	15, // 13: berth.v1.ExplainResponse.report:type_name -> berth.v1.ReadReport
-	17, // 14: berth.v1.ExplainResponse.funnel:type_name -> berth.v1.FunnelStep
-	18, // 15: berth.v1.ExplainResponse.conflicts:type_name -> berth.v1.Conflict
-	19, // 16: berth.v1.ExplainResponse.fixes:type_name -> berth.v1.Fix
-	20, // 17: berth.v1.ExplainResponse.more_nodes:type_name -> berth.v1.MoreNodes
-	21, // 18: berth.v1.ExplainResponse.node_groups:type_name -> berth.v1.NodeGroup
-	7,  // 19: berth.v1.ExplainResponse.pending:type_name -> berth.v1.PendingGroup
-	6,  // 20: berth.v1.PendingGroup.explanation:type_name -> berth.v1.ExplainResponse
-	0,  // 21: berth.v1.Decision.outcome:type_name -> berth.v1.Outcome
-	10, // 22: berth.v1.Decision.preemption:type_name -> berth.v1.Preemption
-	11, // 23: berth.v1.Decision.reasons:type_name -> berth.v1.ReasonCount
-	9,  // 24: berth.v1.Decision.injected:type_name -> berth.v1.Injection
-	2,  // 25: berth.v1.PlacementService.Schedule:input_type -> berth.v1.ScheduleRequest
-	4,  // 26: berth.v1.PlacementService.Explain:input_type -> berth.v1.ExplainRequest
-	3,  // 27: berth.v1.PlacementService.Schedule:output_type -> berth.v1.ScheduleResponse
-	6,  // 28: berth.v1.PlacementService.Explain:output_type -> berth.v1.ExplainResponse
-	27, // [27:29] is the sub-list for method output_type
-	25, // [25:27] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	16, // 4: berth.v1.ScheduleRequest.scheduler_config:type_name -> berth.v1.Manifest
+	19, // 5: berth.v1.ScheduleRequest.reserve:type_name -> berth.v1.Reserve
+	12, // 6: berth.v1.ScheduleResponse.decisions:type_name -> berth.v1.Decision
+	20, // 7: berth.v1.ScheduleResponse.report:type_name -> berth.v1.ReadReport
+	21, // 8: berth.v1.ScheduleResponse.expire_time:type_name -> google.protobuf.Timestamp
+	18, // 9: berth.v1.AssessRequest.view:type_name -> berth.v1.View
+	16, // 10: berth.v1.AssessRequest.pod:type_name -> berth.v1.Manifest
+	6,  // 11: berth.v1.AssessResponse.nodes:type_name -> berth.v1.NodeFit
+	7,  // 12: berth.v1.AssessResponse.hold:type_name -> berth.v1.HoldRef
+	20, // 13: berth.v1.AssessResponse.report:type_name -> berth.v1.ReadReport
+	18, // 14: berth.v1.ExplainRequest.view:type_name -> berth.v1.View
+	1,  // 15: berth.v1.ExplainRequest.workload:type_name -> berth.v1.Workload
+	16, // 16: berth.v1.ExplainRequest.scheduler_config:type_name -> berth.v1.Manifest
+	9,  // 17: berth.v1.ExplainRequest.pending:type_name -> berth.v1.PendingPods
+	12, // 18: berth.v1.ExplainResponse.decision:type_name -> berth.v1.Decision
+	22, // 19: berth.v1.ExplainResponse.nodes:type_name -> berth.v1.NodeVerdict
+	20, // 20: berth.v1.ExplainResponse.report:type_name -> berth.v1.ReadReport
+	23, // 21: berth.v1.ExplainResponse.funnel:type_name -> berth.v1.FunnelStep
+	24, // 22: berth.v1.ExplainResponse.conflicts:type_name -> berth.v1.Conflict
+	25, // 23: berth.v1.ExplainResponse.fixes:type_name -> berth.v1.Fix
+	26, // 24: berth.v1.ExplainResponse.more_nodes:type_name -> berth.v1.MoreNodes
+	27, // 25: berth.v1.ExplainResponse.node_groups:type_name -> berth.v1.NodeGroup
+	11, // 26: berth.v1.ExplainResponse.pending:type_name -> berth.v1.PendingGroup
+	10, // 27: berth.v1.PendingGroup.explanation:type_name -> berth.v1.ExplainResponse
+	0,  // 28: berth.v1.Decision.outcome:type_name -> berth.v1.Outcome
+	14, // 29: berth.v1.Decision.preemption:type_name -> berth.v1.Preemption
+	15, // 30: berth.v1.Decision.reasons:type_name -> berth.v1.ReasonCount
+	13, // 31: berth.v1.Decision.injected:type_name -> berth.v1.Injection
+	7,  // 32: berth.v1.Decision.hold:type_name -> berth.v1.HoldRef
+	2,  // 33: berth.v1.PlacementService.Schedule:input_type -> berth.v1.ScheduleRequest
+	8,  // 34: berth.v1.PlacementService.Explain:input_type -> berth.v1.ExplainRequest
+	4,  // 35: berth.v1.PlacementService.Assess:input_type -> berth.v1.AssessRequest
+	3,  // 36: berth.v1.PlacementService.Schedule:output_type -> berth.v1.ScheduleResponse
+	10, // 37: berth.v1.PlacementService.Explain:output_type -> berth.v1.ExplainResponse
+	5,  // 38: berth.v1.PlacementService.Assess:output_type -> berth.v1.AssessResponse
+	36, // [36:39] is the sub-list for method output_type
+	33, // [33:36] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_placement_proto_init() }
@@ -1308,6 +1696,7 @@ func file_berth_v1_placement_proto_init() {
 	}
 	file_berth_v1_explanation_proto_init()
 	file_berth_v1_objects_proto_init()
+	file_berth_v1_reservation_proto_init()
 	file_berth_v1_placement_proto_msgTypes[0].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1315,7 +1704,7 @@ func file_berth_v1_placement_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_placement_proto_rawDesc), len(file_berth_v1_placement_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   11,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

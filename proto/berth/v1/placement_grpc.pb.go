@@ -21,22 +21,27 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	PlacementService_Schedule_FullMethodName = "/berth.v1.PlacementService/Schedule"
 	PlacementService_Explain_FullMethodName  = "/berth.v1.PlacementService/Explain"
+	PlacementService_Assess_FullMethodName   = "/berth.v1.PlacementService/Assess"
 )
 
 // PlacementServiceClient is the client API for PlacementService service.
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// PlacementService answers questions about where pods would run. It changes
-// nothing. A pod that fits nowhere is an answer, not an error.
+// PlacementService answers questions about where pods would run. It changes nothing
+// unless it is asked to reserve. A pod that fits nowhere is an answer, not an error.
 type PlacementServiceClient interface {
 	// Schedule decides each pod of a workload as kube-scheduler would: by
-	// priority, then in input order, each pod seeing those before it.
+	// priority, then in input order, each pod seeing those before it. It is safe to
+	// repeat, unless it reserves and gives no id.
 	Schedule(ctx context.Context, in *ScheduleRequest, opts ...grpc.CallOption) (*ScheduleResponse, error)
 	// Explain decides a workload as Schedule does, and accounts for one decision:
 	// that of the first pod that is not placed, or else of the first pod. For one
 	// that is not placed it finds the smallest conflicts, and fixes.
 	Explain(ctx context.Context, in *ExplainRequest, opts ...grpc.CallOption) (*ExplainResponse, error)
+	// Assess judges each of some nodes for one pod that a scheduler has in hand. It
+	// is brief and quick, for use inside a scheduling cycle.
+	Assess(ctx context.Context, in *AssessRequest, opts ...grpc.CallOption) (*AssessResponse, error)
 }
 
 type placementServiceClient struct {
@@ -67,20 +72,34 @@ func (c *placementServiceClient) Explain(ctx context.Context, in *ExplainRequest
 	return out, nil
 }
 
+func (c *placementServiceClient) Assess(ctx context.Context, in *AssessRequest, opts ...grpc.CallOption) (*AssessResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(AssessResponse)
+	err := c.cc.Invoke(ctx, PlacementService_Assess_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // PlacementServiceServer is the server API for PlacementService service.
 // All implementations must embed UnimplementedPlacementServiceServer
 // for forward compatibility.
 //
-// PlacementService answers questions about where pods would run. It changes
-// nothing. A pod that fits nowhere is an answer, not an error.
+// PlacementService answers questions about where pods would run. It changes nothing
+// unless it is asked to reserve. A pod that fits nowhere is an answer, not an error.
 type PlacementServiceServer interface {
 	// Schedule decides each pod of a workload as kube-scheduler would: by
-	// priority, then in input order, each pod seeing those before it.
+	// priority, then in input order, each pod seeing those before it. It is safe to
+	// repeat, unless it reserves and gives no id.
 	Schedule(context.Context, *ScheduleRequest) (*ScheduleResponse, error)
 	// Explain decides a workload as Schedule does, and accounts for one decision:
 	// that of the first pod that is not placed, or else of the first pod. For one
 	// that is not placed it finds the smallest conflicts, and fixes.
 	Explain(context.Context, *ExplainRequest) (*ExplainResponse, error)
+	// Assess judges each of some nodes for one pod that a scheduler has in hand. It
+	// is brief and quick, for use inside a scheduling cycle.
+	Assess(context.Context, *AssessRequest) (*AssessResponse, error)
 	mustEmbedUnimplementedPlacementServiceServer()
 }
 
@@ -96,6 +115,9 @@ func (UnimplementedPlacementServiceServer) Schedule(context.Context, *ScheduleRe
 }
 func (UnimplementedPlacementServiceServer) Explain(context.Context, *ExplainRequest) (*ExplainResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Explain not implemented")
+}
+func (UnimplementedPlacementServiceServer) Assess(context.Context, *AssessRequest) (*AssessResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Assess not implemented")
 }
 func (UnimplementedPlacementServiceServer) mustEmbedUnimplementedPlacementServiceServer() {}
 func (UnimplementedPlacementServiceServer) testEmbeddedByValue()                          {}
@@ -154,6 +176,24 @@ func _PlacementService_Explain_Handler(srv interface{}, ctx context.Context, dec
 	return interceptor(ctx, in, info, handler)
 }
 
+func _PlacementService_Assess_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(AssessRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PlacementServiceServer).Assess(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PlacementService_Assess_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PlacementServiceServer).Assess(ctx, req.(*AssessRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // PlacementService_ServiceDesc is the grpc.ServiceDesc for PlacementService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -168,6 +208,10 @@ var PlacementService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Explain",
 			Handler:    _PlacementService_Explain_Handler,
+		},
+		{
+			MethodName: "Assess",
+			Handler:    _PlacementService_Assess_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

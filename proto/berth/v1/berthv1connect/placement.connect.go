@@ -39,17 +39,23 @@ const (
 	// PlacementServiceExplainProcedure is the fully-qualified name of the PlacementService's Explain
 	// RPC.
 	PlacementServiceExplainProcedure = "/berth.v1.PlacementService/Explain"
+	// PlacementServiceAssessProcedure is the fully-qualified name of the PlacementService's Assess RPC.
+	PlacementServiceAssessProcedure = "/berth.v1.PlacementService/Assess"
 )
 
 // PlacementServiceClient is a client for the berth.v1.PlacementService service.
 type PlacementServiceClient interface {
 	// Schedule decides each pod of a workload as kube-scheduler would: by
-	// priority, then in input order, each pod seeing those before it.
+	// priority, then in input order, each pod seeing those before it. It is safe to
+	// repeat, unless it reserves and gives no id.
 	Schedule(context.Context, *v1.ScheduleRequest) (*v1.ScheduleResponse, error)
 	// Explain decides a workload as Schedule does, and accounts for one decision:
 	// that of the first pod that is not placed, or else of the first pod. For one
 	// that is not placed it finds the smallest conflicts, and fixes.
 	Explain(context.Context, *v1.ExplainRequest) (*v1.ExplainResponse, error)
+	// Assess judges each of some nodes for one pod that a scheduler has in hand. It
+	// is brief and quick, for use inside a scheduling cycle.
+	Assess(context.Context, *v1.AssessRequest) (*v1.AssessResponse, error)
 }
 
 // NewPlacementServiceClient constructs a client for the berth.v1.PlacementService service. By
@@ -67,13 +73,19 @@ func NewPlacementServiceClient(httpClient connect.HTTPClient, baseURL string, op
 			httpClient,
 			baseURL+PlacementServiceScheduleProcedure,
 			connect.WithSchema(placementServiceMethods.ByName("Schedule")),
-			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 			connect.WithClientOptions(opts...),
 		),
 		explain: connect.NewClient[v1.ExplainRequest, v1.ExplainResponse](
 			httpClient,
 			baseURL+PlacementServiceExplainProcedure,
 			connect.WithSchema(placementServiceMethods.ByName("Explain")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+			connect.WithClientOptions(opts...),
+		),
+		assess: connect.NewClient[v1.AssessRequest, v1.AssessResponse](
+			httpClient,
+			baseURL+PlacementServiceAssessProcedure,
+			connect.WithSchema(placementServiceMethods.ByName("Assess")),
 			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 			connect.WithClientOptions(opts...),
 		),
@@ -84,6 +96,7 @@ func NewPlacementServiceClient(httpClient connect.HTTPClient, baseURL string, op
 type placementServiceClient struct {
 	schedule *connect.Client[v1.ScheduleRequest, v1.ScheduleResponse]
 	explain  *connect.Client[v1.ExplainRequest, v1.ExplainResponse]
+	assess   *connect.Client[v1.AssessRequest, v1.AssessResponse]
 }
 
 // Schedule calls berth.v1.PlacementService.Schedule.
@@ -104,15 +117,28 @@ func (c *placementServiceClient) Explain(ctx context.Context, req *v1.ExplainReq
 	return nil, err
 }
 
+// Assess calls berth.v1.PlacementService.Assess.
+func (c *placementServiceClient) Assess(ctx context.Context, req *v1.AssessRequest) (*v1.AssessResponse, error) {
+	response, err := c.assess.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // PlacementServiceHandler is an implementation of the berth.v1.PlacementService service.
 type PlacementServiceHandler interface {
 	// Schedule decides each pod of a workload as kube-scheduler would: by
-	// priority, then in input order, each pod seeing those before it.
+	// priority, then in input order, each pod seeing those before it. It is safe to
+	// repeat, unless it reserves and gives no id.
 	Schedule(context.Context, *v1.ScheduleRequest) (*v1.ScheduleResponse, error)
 	// Explain decides a workload as Schedule does, and accounts for one decision:
 	// that of the first pod that is not placed, or else of the first pod. For one
 	// that is not placed it finds the smallest conflicts, and fixes.
 	Explain(context.Context, *v1.ExplainRequest) (*v1.ExplainResponse, error)
+	// Assess judges each of some nodes for one pod that a scheduler has in hand. It
+	// is brief and quick, for use inside a scheduling cycle.
+	Assess(context.Context, *v1.AssessRequest) (*v1.AssessResponse, error)
 }
 
 // NewPlacementServiceHandler builds an HTTP handler from the service implementation. It returns the
@@ -126,7 +152,6 @@ func NewPlacementServiceHandler(svc PlacementServiceHandler, opts ...connect.Han
 		PlacementServiceScheduleProcedure,
 		svc.Schedule,
 		connect.WithSchema(placementServiceMethods.ByName("Schedule")),
-		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 		connect.WithHandlerOptions(opts...),
 	)
 	placementServiceExplainHandler := connect.NewUnaryHandlerSimple(
@@ -136,12 +161,21 @@ func NewPlacementServiceHandler(svc PlacementServiceHandler, opts ...connect.Han
 		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 		connect.WithHandlerOptions(opts...),
 	)
+	placementServiceAssessHandler := connect.NewUnaryHandlerSimple(
+		PlacementServiceAssessProcedure,
+		svc.Assess,
+		connect.WithSchema(placementServiceMethods.ByName("Assess")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/berth.v1.PlacementService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case PlacementServiceScheduleProcedure:
 			placementServiceScheduleHandler.ServeHTTP(w, r)
 		case PlacementServiceExplainProcedure:
 			placementServiceExplainHandler.ServeHTTP(w, r)
+		case PlacementServiceAssessProcedure:
+			placementServiceAssessHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -157,4 +191,8 @@ func (UnimplementedPlacementServiceHandler) Schedule(context.Context, *v1.Schedu
 
 func (UnimplementedPlacementServiceHandler) Explain(context.Context, *v1.ExplainRequest) (*v1.ExplainResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.PlacementService.Explain is not implemented"))
+}
+
+func (UnimplementedPlacementServiceHandler) Assess(context.Context, *v1.AssessRequest) (*v1.AssessResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.PlacementService.Assess is not implemented"))
 }
