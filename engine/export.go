@@ -9,9 +9,15 @@ import (
 
 // Export yields records that, applied to an empty snapshot, give this one's
 // answers. If redact is set they have stand-ins for all names, and give the same
-// outcomes and scores.
+// outcomes and scores. Holds cannot be applied, and are left out.
 func (s *Snapshot) Export(redact bool) iter.Seq2[manifest.Record, error] {
-	records := s.List("", "", manifest.Key{})
+	records := func(yield func(manifest.Record) bool) {
+		for record := range s.List("", "", manifest.Key{}) {
+			if record.Origin != manifest.Held && !yield(record) {
+				return
+			}
+		}
+	}
 	if redact {
 		return anonymous.Records(&s.state, records)
 	}

@@ -131,6 +131,8 @@ func changeMessage(c store.Change) (*berthv1.ObjectChange, error) {
 		m.Type = berthv1.ChangeType_CHANGE_TYPE_CREATED
 	case after.Data == nil:
 		m.Type = berthv1.ChangeType_CHANGE_TYPE_DELETED
+	case after.Origin == manifest.Held: // its fields are no manifest's
+		m.Type = berthv1.ChangeType_CHANGE_TYPE_UPDATED
 	default:
 		fields, err := manifest.Diff(before, after)
 		m.Type, m.Fields = berthv1.ChangeType_CHANGE_TYPE_UPDATED, each(fields, func(d *manifest.Difference) *berthv1.FieldChange {
