@@ -1,0 +1,166 @@
+// Package extender is the berth-extender program: kube-scheduler's extender
+// protocol on one side, and a Berth server on the other. In any doubt it passes
+// nodes through, and it never binds.
+package extender
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"math"
+	"net/http"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	extenderv1 "k8s.io/kube-scheduler/extender/v1"
+
+	berthv1 "github.com/berthproject/berth/proto/berth/v1"
+)
+
+// The scheduler counts equal reasons together, so these name no node.
+const (
+	reasonHeld    = "node(s) were held for other pods by a Berth reservation"
+	reasonSteered = "node(s) were not the one that a Berth reservation holds for this pod"
+)
+
+// maxRequestBytes allows for 5,000 whole nodes of 50 kB.
+const maxRequestBytes = 256 << 20
+
+// restAfterTimeout is how many timeouts long a server that missed one is left alone.
+// The scheduler's calls are serial, so each wait delays every pod.
+const restAfterTimeout = 4
+
+type extender struct {
+	berth   berthv1.PlacementServiceClient
+	enforce bool
+	profile string
+	timeout time.Duration
+	logger  *slog.Logger
+
+	counts    counts
+	restUntil atomic.Int64 // in Unix nanoseconds
+	failing   atomic.Bool
+}
+
+// verb serves one of the scheduler's calls.
+func verb[Result any](answer func(context.Context, *offer) Result) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		o, err := readOffer(http.MaxBytesReader(w, r.Body, maxRequestBytes))
+		if err != nil {
+			http.Error(w, "this is not a request of kube-scheduler's: "+err.Error(), http.StatusBadRequest)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(answer(r.Context(), o)) // the scheduler may have given up
+	}
+}
+
+// filter rejects nodes only for what the scheduler cannot see. Where Berth merely
+// disagrees, the scheduler's own view is the fresher one.
+func (e *extender) filter(ctx context.Context, o *offer) filterResult {
+	answer := e.assess(ctx, o)
+	e.counts.addNodes(answer)
+	own, steered := ownNode(o, answer)
+	if steered {
+		e.counts.steered.Add(1)
+	}
+	rejected := extenderv1.FailedNodesMap{}
+	switch {
+	case !e.enforce:
+	case steered:
+		for _, name := range o.names {
+			rejected[name] = reasonSteered
+		}
+		delete(rejected, own)
+	default:
+		for _, node := range answer.GetNodes() {
+			if node.GetHeld() {
+				rejected[node.GetName()] = reasonHeld
+			}
+		}
+	}
+	for _, node := range answer.GetNodes() {
+		if !node.GetFits() && !node.GetHeld() {
+			e.logger.Debug("Berth disagrees", "pod", o.Pod.Namespace+"/"+o.Pod.Name, "node", node.GetName(),
+				"reasons", node.GetReasons(), "revision", answer.GetRevision())
+		}
+	}
+	return o.without(rejected)
+}
+
+// ownNode returns the node of the pod's hold, if that is on offer.
+func ownNode(o *offer, answer *berthv1.AssessResponse) (node string, offered bool) {
+	node = answer.GetHold().GetNode()
+	return node, node != "" && slices.Contains(o.names, node)
+}
+
+// prioritize stretches Berth's totals over the protocol's eleven steps.
+func (e *extender) prioritize(ctx context.Context, o *offer) extenderv1.HostPriorityList {
+	var answer *berthv1.AssessResponse
+	if e.enforce {
+		answer = e.assess(ctx, o)
+	}
+	totals, lowest, highest := map[string]int64{}, int64(math.MaxInt64), int64(0)
+	for _, node := range answer.GetNodes() {
+		if total := int64(node.GetScore()); node.GetFits() {
+			totals[node.GetName()], lowest, highest = total, min(lowest, total), max(highest, total)
+		}
+	}
+	own, steered := ownNode(o, answer)
+	list := make(extenderv1.HostPriorityList, len(o.names))
+	for i, name := range o.names {
+		list[i].Host = name
+		switch total, fits := totals[name]; {
+		case steered && name == own, !steered && fits && total == highest:
+			list[i].Score = extenderv1.MaxExtenderPriority
+		case !steered && fits:
+			list[i].Score = extenderv1.MaxExtenderPriority * (total - lowest) / (highest - lowest)
+		}
+	}
+	return list
+}
+
+// assess returns nil if there is no answer to trust.
+func (e *extender) assess(ctx context.Context, o *offer) *berthv1.AssessResponse {
+	if len(o.names) == 0 {
+		return nil
+	}
+	if time.Now().UnixNano() < e.restUntil.Load() {
+		e.counts.failed.Add(1)
+		return nil
+	}
+	answer, err := e.ask(ctx, o)
+	if status.Code(err) == codes.DeadlineExceeded {
+		e.restUntil.Store(time.Now().Add(restAfterTimeout * e.timeout).UnixNano())
+	}
+	switch wasFailing := e.failing.Swap(err != nil); {
+	case err != nil && !wasFailing:
+		e.logger.Warn("passing nodes through until Berth answers", "error", err)
+	case err == nil && wasFailing:
+		e.logger.Info("Berth answers again")
+	}
+	switch {
+	case err != nil:
+		e.counts.failed.Add(1)
+		return nil
+	}
+	e.counts.answered.Add(1)
+	return answer
+}
+
+func (e *extender) ask(ctx context.Context, o *offer) (*berthv1.AssessResponse, error) {
+	pod, err := o.Pod.Marshal()
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, e.timeout)
+	defer cancel()
+	return e.berth.Assess(ctx, &berthv1.AssessRequest{
+		Pod:            &berthv1.Manifest{Content: &berthv1.Manifest_Protobuf{Protobuf: &berthv1.EncodedObject{Kind: "Pod", Data: pod}}},
+		CandidateNodes: o.names,
+		Profile:        e.profile,
+	})
+}
