@@ -82,11 +82,20 @@ func (a *Assessment) judge(fork *cluster.Fork, attempt *schedule.Attempt, candid
 		return
 	}
 
-	// A hold can rule out other nodes than its own, by affinity, spread or a volume.
+	// Ask again without the holds that may be to blame.
 	held := fork.Freeze()
 	bare := held.Fork()
-	for _, hold := range held.Holds() {
-		bare.DeletePod(hold.Path)
+	if plan.FailsFromAfar() {
+		for _, hold := range held.Holds() {
+			bare.DeletePod(hold.Path)
+		}
+	}
+	for _, n := range failing {
+		for _, pod := range held.Node(n).Pods {
+			if pod.Hold != nil {
+				bare.DeletePod(pod.Path)
+			}
+		}
 	}
 	plan = rules.Compile(bare.View(), attempt.Profile(), attempt.Admitted(), attempt.Shape())
 	defer plan.Release()

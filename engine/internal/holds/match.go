@@ -13,7 +13,7 @@ import (
 	"github.com/berthproject/berth/engine/internal/cluster"
 )
 
-// Annotation, on a pod, names the reservation that it draws on.
+// Annotation names the reservation that a pod draws on.
 const Annotation = "berth/reservation"
 
 // Pod is a pod that may claim a hold.
