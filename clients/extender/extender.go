@@ -146,6 +146,9 @@ func (e *extender) assess(ctx context.Context, o *offer) *berthv1.AssessResponse
 	case err != nil:
 		e.counts.failed.Add(1)
 		return nil
+	case answer.GetReport().GetMirror().GetStale():
+		e.counts.stale.Add(1)
+		return nil
 	}
 	e.counts.answered.Add(1)
 	return answer
@@ -159,6 +162,7 @@ func (e *extender) ask(ctx context.Context, o *offer) (*berthv1.AssessResponse, 
 	ctx, cancel := context.WithTimeout(ctx, e.timeout)
 	defer cancel()
 	return e.berth.Assess(ctx, &berthv1.AssessRequest{
+		View:           &berthv1.View{WithoutPlanned: true},
 		Pod:            &berthv1.Manifest{Content: &berthv1.Manifest_Protobuf{Protobuf: &berthv1.EncodedObject{Kind: "Pod", Data: pod}}},
 		CandidateNodes: o.names,
 		Profile:        e.profile,

@@ -186,6 +186,8 @@ func withHold(node string, answer *berthv1.AssessResponse) *berthv1.AssessRespon
 func TestOnlyHoldsRejectNodesAndOnlyWhenEnforcing(t *testing.T) {
 	const a, b = "node-a", "node-b"
 	type reasons = extenderv1.FailedNodesMap
+	stale := answering(fails(a, true), fits(b, 1))
+	stale.Report = &berthv1.ReadReport{Mirror: &berthv1.MirrorState{Stale: true}}
 	for name, c := range map[string]struct {
 		answer   *berthv1.AssessResponse
 		rejected reasons
@@ -199,6 +201,7 @@ func TestOnlyHoldsRejectNodesAndOnlyWhenEnforcing(t *testing.T) {
 		"its own hold":        {withHold(a, answering(fits(a, 1), fits(b, 9))), reasons{b: reasonSteered}, []int64{10, 0}, "own_holds_total 1"},
 		"its hold, unoffered": {withHold("node-z", answering(fits(a, 1), fits(b, 9))), nil, []int64{0, 10}, "own_holds_total 0"},
 		"unknown nodes":       {&berthv1.AssessResponse{UnknownNodes: []string{a, b}}, nil, []int64{0, 0}, `nodes_total{verdict="unknown"} 2`},
+		"a stale mirror":      {stale, nil, []int64{0, 0}, `questions_total{result="stale"} 1`},
 		"Berth is down":       {nil, nil, []int64{0, 0}, `questions_total{result="failed"} 1`},
 	} {
 		for _, cache := range []string{"true", "false"} {
@@ -231,6 +234,7 @@ func TestScoresComeFromTheProfile(t *testing.T) {
 	asked, pod := berth.last.Load(), new(corev1.Pod)
 	must(t, pod.Unmarshal(asked.GetPod().GetProtobuf().GetData()))
 	equal(t, "pod and profile", []string{pod.Name, asked.GetProfile()}, []string{"p", "packing"})
+	equal(t, "planned nodes are left out", asked.GetView().GetWithoutPlanned(), true)
 }
 
 func TestAServerThatHangsIsLeftAlone(t *testing.T) {
