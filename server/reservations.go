@@ -34,8 +34,8 @@ func ttlOf(m *durationpb.Duration) (time.Duration, error) {
 	return ttl, nil
 }
 
-func (h *handlers) ListReservations(_ context.Context, request *berthv1.ListReservationsRequest) (*berthv1.ListReservationsResponse, error) {
-	at, err := h.inventory.at(request.GetRevision())
+func (h *handlers) ListReservations(ctx context.Context, request *berthv1.ListReservationsRequest) (*berthv1.ListReservationsResponse, error) {
+	at, err := h.inventory.at(ctx, request.GetRevision())
 	if err != nil {
 		return nil, err
 	}

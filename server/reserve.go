@@ -37,6 +37,10 @@ func (h *handlers) reserve(ctx context.Context, request *berthv1.ScheduleRequest
 		return nil, err
 	}
 	id := cmp.Or(request.GetReserve().GetId(), strings.ToLower(rand.Text()[:16]))
+	var unread []manifest.Kind // for this answer to mention, and not for later snapshots
+	if q.mirror != nil {
+		unread = q.mirror.Lacking
+	}
 
 	var response *berthv1.ScheduleResponse
 	_, err = h.inventory.write(ctx, by("reservation "+id), func(latest state) (*engine.Snapshot, []manifest.Record, error) {
@@ -53,7 +57,7 @@ func (h *handlers) reserve(ctx context.Context, request *berthv1.ScheduleRequest
 			response.Reservation, response.ExpireTime = id, timestamppb.New(time.UnixMilli(terms.ExpiresMillis))
 			return proto.Marshal(response)
 		}
-		next, changed, answer, err := latest.snapshot.Reserve(ctx, q.Question, terms)
+		next, changed, answer, err := latest.snapshot.Lacking(unread).Reserve(ctx, q.Question, terms)
 		switch {
 		case errors.Is(err, engine.ErrTooManyHolds):
 			return nil, nil, refusal{codes.ResourceExhausted, err}
@@ -62,7 +66,7 @@ func (h *handlers) reserve(ctx context.Context, request *berthv1.ScheduleRequest
 		case len(changed) == 0:
 			response = q.scheduleMessage(latest.revision, answer)
 		}
-		return next, changed, nil
+		return next.Lacking(nil), changed, nil
 	})
 	if err != nil {
 		return nil, err
