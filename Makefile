@@ -48,6 +48,7 @@ parity: ## Compare with kube-scheduler on DECISIONS generated decisions
 	go -C test test -timeout 0 ./parity -decisions $(DECISIONS)
 
 e2e: ## Test against a real control plane, from KUBEBUILDER_ASSETS, `make control-plane` or PATH
+	PATH="$(PLANE_PREFIX)/bin:$$PATH" go test -count=1 -tags etcd ./store
 	PATH="$(PLANE_PREFIX)/bin:$$PATH" go -C test test -count=1 ./e2e
 
 control-plane: ## Install what `make e2e` runs with micromamba, unless it is all there

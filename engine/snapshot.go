@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/holds"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -20,6 +21,19 @@ func (s *Snapshot) Get(key manifest.Key) manifest.Record { return s.state.Record
 
 // Count returns the number of objects of a kind.
 func (s *Snapshot) Count(kind manifest.Kind) int { return s.state.Count(kind) }
+
+// Records yields all that Restore needs to make this snapshot from an empty one.
+func (s *Snapshot) Records() iter.Seq[manifest.Record] {
+	return func(yield func(manifest.Record) bool) {
+		for _, kind := range append(manifest.Kinds(), holds.Kind) {
+			for record := range s.state.Records(kind, "") {
+				if !yield(record) {
+					return
+				}
+			}
+		}
+	}
+}
 
 // List yields the records that come after a key, by kind and then by path. An
 // empty kind or namespace stands for all; a namespace leaves cluster-wide kinds

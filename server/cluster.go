@@ -4,17 +4,15 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"slices"
 	"sync"
 	"sync/atomic"
-
-	"google.golang.org/grpc/codes"
+	"time"
 
 	"github.com/berthproject/berth/engine"
 	"github.com/berthproject/berth/engine/manifest"
-	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 	"github.com/berthproject/berth/server/internal/agreement"
 	"github.com/berthproject/berth/server/internal/mirror"
+	"github.com/berthproject/berth/store"
 )
 
 // Cluster names a live cluster to mirror.
@@ -38,12 +36,20 @@ func (c *Cluster) Namespace() (string, error) { return c.target().Namespace() }
 
 // live is a server's link to a cluster. Its methods take nil for a server that has none.
 type live struct {
-	mirror  *mirror.Mirror
-	checker *agreement.Checker // nil if the cluster is read once
+	target    mirror.Target
+	apiServer string
+	log       store.Log
+	checker   *agreement.Checker // nil if the cluster is read once
+
+	// own is this server's mirror: nil while another replica leads, of whose it has heard.
+	own   atomic.Pointer[mirror.Mirror]
+	heard atomic.Pointer[mirror.State]
+
+	ready     chan struct{} // closed once the inventory has had a full sync
+	markReady func()
 	// remembered says that the store had an earlier run's mirror to answer from.
 	remembered bool
 	unplanned  atomic.Pointer[unplanned]
-	stop       func()
 }
 
 // unplanned is the latest snapshot that a view has asked for without planned nodes.
@@ -52,33 +58,84 @@ type unplanned struct {
 	get func() *engine.Snapshot
 }
 
-func (s *Server) openCluster(cluster *Cluster) (err error) {
-	l, logger := &live{stop: func() {}}, s.logger
-	if cluster.Once {
-		logger = slog.New(slog.DiscardHandler) // the answer says it all
-	}
-	if l.mirror, err = mirror.New(cluster.target(), s.commitBatch, logger); err != nil {
+func (s *Server) openCluster(ctx context.Context, cluster *Cluster) error {
+	// Each term has a mirror of its own. This one tries the configuration, and reads once.
+	first, err := mirror.New(cluster.target(), s.commitBatch, slog.New(slog.DiscardHandler))
+	if err != nil {
 		return err
 	}
+	l := &live{target: cluster.target(), apiServer: first.APIServer(), log: s.inventory.log, ready: make(chan struct{})}
+	l.markReady = sync.OnceFunc(func() { close(l.ready) })
+	l.heard.Store(first.State())
 	for record := range s.inventory.latest.Load().snapshot.List("", "", manifest.Key{}) {
 		if l.remembered = record.Origin == manifest.Mirrored; l.remembered {
 			break
 		}
 	}
 	if s.live = l; cluster.Once {
+		l.own.Store(first)
 		return nil
 	}
-	logger.Info("mirroring", "cluster", l.mirror.APIServer())
 	l.checker = agreement.New(s.schedulers)
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() { l.mirror.Follow(ctx) })
-	running.Go(func() { l.checker.Run(ctx) })
-	l.stop = func() {
-		cancel()
-		running.Wait()
+	s.background.Go(func() { l.checker.Run(ctx) })
+	if l.log.Status().Shared {
+		s.background.Go(func() { s.shareMirrorState(ctx) })
 	}
 	return nil
+}
+
+// followCluster mirrors the cluster until a term ends.
+func (s *Server) followCluster(term context.Context) {
+	l := s.live
+	m, err := mirror.New(l.target, s.commitBatch, s.logger)
+	for ; err != nil; m, err = mirror.New(l.target, s.commitBatch, s.logger) {
+		l.heard.Store(l.heard.Load().Stale(err, time.Now()))
+		select {
+		case <-term.Done():
+			return
+		case <-time.After(time.Second):
+		}
+	}
+	s.logger.Info("mirroring", "cluster", m.APIServer())
+	l.own.Store(m)
+	defer l.own.Store(nil)
+	go func() {
+		select {
+		case <-m.Synced():
+			l.markReady()
+		case <-term.Done():
+		}
+	}()
+	m.Follow(term)
+	l.heard.Store(m.State().Stale(errors.New("this replica has stopped mirroring"), time.Now()))
+}
+
+// shareMirrorState tells other replicas how this one's mirror stands, or hears it from them.
+func (s *Server) shareMirrorState(ctx context.Context) {
+	l, ticker := s.live, time.NewTicker(200*time.Millisecond)
+	defer ticker.Stop()
+	var synced *uint64
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		ready := l.unready() == nil
+		latest := uint64(s.inventory.latest.Load().revision)
+		if ready && synced == nil {
+			synced = &latest
+		}
+		if status := l.log.Status(); status.Leads {
+			l.log.Announce(l.state().Encode(synced))
+		} else {
+			l.log.Announce(nil)
+			next, from := l.heard.Load().Heard(status.Note)
+			if l.heard.Store(next); from != nil && *from <= latest {
+				l.markReady()
+			}
+		}
+	}
 }
 
 // ReadCluster fills the inventory from a Config.Cluster that is to be read once.
@@ -86,7 +143,11 @@ func (s *Server) ReadCluster(ctx context.Context) error {
 	if s.live == nil || s.live.checker != nil {
 		return errors.New("the server has no cluster to read once")
 	}
-	return s.live.mirror.Once(ctx)
+	err := s.live.own.Load().Once(ctx)
+	if err == nil {
+		s.live.markReady()
+	}
+	return err
 }
 
 // largeSync is the number of changes from which a sync's garbage is worth a collection.
@@ -110,7 +171,7 @@ func (s *Server) commitBatch(ctx context.Context, batch *mirror.Batch) error {
 		s.releaseMemory()
 	}
 	if s.live.checker != nil && len(applied.Changed)+len(batch.Verdicts) > 0 {
-		now := s.live.mirror.State()
+		now := s.live.state()
 		s.live.checker.Add(agreement.Step{
 			Before:   agreement.Revision{Number: before.revision, Snapshot: before.snapshot.Lacking(now.Lacking)},
 			After:    agreement.Revision{Number: revision, Snapshot: after},
@@ -118,89 +179,4 @@ func (s *Server) commitBatch(ctx context.Context, batch *mirror.Batch) error {
 		})
 	}
 	return nil
-}
-
-var alreadySynced = func() <-chan struct{} {
-	synced := make(chan struct{})
-	close(synced)
-	return synced
-}()
-
-// synced is closed once the server is ready.
-func (l *live) synced() <-chan struct{} {
-	if l == nil {
-		return alreadySynced
-	}
-	return l.mirror.Synced()
-}
-
-// unready returns why the server is not ready, or nil.
-func (l *live) unready() error {
-	select {
-	case <-l.synced():
-		return nil
-	default:
-		return refuse(codes.Unavailable, "the server has yet to read its cluster; 'berth status' says more")
-	}
-}
-
-// view returns a revision as a question should see it, and notes in the report how
-// the mirror stands. That is read first, so the revision is no older than it says.
-func (l *live) view(ctx context.Context, inv *inventory, in *input, view *berthv1.View) (state, error) {
-	if l == nil {
-		return inv.at(ctx, view.GetRevision())
-	}
-	if err := l.unready(); err != nil && !l.remembered {
-		return state{}, err
-	}
-	now := l.mirror.State()
-	at, err := inv.at(ctx, view.GetRevision())
-	switch {
-	case err != nil:
-		return at, err
-	case view.GetMirroredOnly():
-		at.snapshot = at.snapshot.MirroredOnly()
-	case view.GetWithoutPlanned() && view.GetRevision() != 0:
-		at.snapshot = at.snapshot.WithoutPlanned()
-	case view.GetWithoutPlanned():
-		at.snapshot = l.withoutPlanned(at.snapshot)
-	}
-	if in.mirror = now; len(now.Lacking) > 0 {
-		at.snapshot = at.snapshot.Lacking(now.Lacking)
-	}
-	return at, nil
-}
-
-func (l *live) withoutPlanned(latest *engine.Snapshot) *engine.Snapshot {
-	cached := l.unplanned.Load()
-	if cached == nil || cached.of != latest {
-		cached = &unplanned{latest, sync.OnceValue(latest.WithoutPlanned)}
-		l.unplanned.Store(cached)
-	}
-	return cached.get()
-}
-
-// state returns how the mirror stands, or nil.
-func (l *live) state() *mirror.State {
-	if l == nil {
-		return nil
-	}
-	return l.mirror.State()
-}
-
-// split sets apart the records that would overwrite what the mirror keeps up to
-// date. What it has left of a kind that it can no longer read is anyone's to change.
-func (l *live) split(latest *engine.Snapshot, records []manifest.Record) (free []manifest.Record, mirrored []manifest.Key) {
-	if l == nil {
-		return records, nil
-	}
-	lacking := l.mirror.State().Lacking
-	for _, record := range records {
-		if latest.Get(record.Key).Origin == manifest.Mirrored && !slices.Contains(lacking, record.Key.Kind) {
-			mirrored = append(mirrored, record.Key)
-		} else {
-			free = append(free, record)
-		}
-	}
-	return free, mirrored
 }

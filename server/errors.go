@@ -70,7 +70,7 @@ func (s *Server) classify(method string, err error) (codes.Code, string) {
 		code = codes.ResourceExhausted
 		s.logger.Error("a write failed", "error", err)
 	case errors.Is(err, store.ErrUnavailable), errors.Is(err, store.ErrUncertain):
-		code = codes.Unavailable
+		code, err = codes.Unavailable, fmt.Errorf("the server is a replica, and %w", err)
 	case errors.Is(err, store.ErrDamaged):
 		code = codes.DataLoss
 	case errors.As(err, &refused):
@@ -84,21 +84,4 @@ func (s *Server) classify(method string, err error) (codes.Code, string) {
 		return codes.Internal, "internal error: the server's log has the cause"
 	}
 	return code, strings.ToValidUTF8(err.Error(), "\uFFFD")
-}
-
-// grpcCall runs a handler, and gives its failure grpc-go's form.
-func (s *Server) grpcCall(method string, handle func() error) error {
-	if err := recovering(handle); err != nil {
-		return status.Error(s.classify(method, err))
-	}
-	return nil
-}
-
-// connectCall runs a handler, and gives its failure Connect's form.
-func (s *Server) connectCall(method string, handle func() error) error {
-	if err := recovering(handle); err != nil {
-		code, message := s.classify(method, err)
-		return connect.NewError(connect.Code(code), errors.New(message))
-	}
-	return nil
 }

@@ -16,6 +16,10 @@ func (h *handlers) export(ctx context.Context, request *berthv1.ExportRequest, s
 	if request.GetRedact() { // warnings quote names
 		report.Warnings = nil
 	}
+	for range q.snapshot.Expiries() {
+		report.Warnings = append(report.Warnings, "reservations are left out, so the room that they hold is free in the export")
+		break
+	}
 	parts := parts[*berthv1.Object]{send: func(objects []*berthv1.Object) error {
 		defer func() { report = nil }()
 		return send(&berthv1.ExportResponse{Revision: uint64(q.revision), Objects: objects, Report: report})

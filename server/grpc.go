@@ -7,9 +7,10 @@ import (
 	"slices"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/health"
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/reflection"
+	"google.golang.org/grpc/status"
 
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 )
@@ -23,14 +24,14 @@ func (h *handlers) newGRPCServer() *grpc.Server {
 		grpc.MaxRecvMsgSize(maxMessageBytes),
 		grpc.NumStreamWorkers(streamWorkers),
 		grpc.UnaryInterceptor(func(ctx context.Context, request any, info *grpc.UnaryServerInfo, next grpc.UnaryHandler) (response any, err error) {
-			err = h.grpcCall(info.FullMethod, func() error {
+			err = h.grpcCall(ctx, info.FullMethod, func(ctx context.Context) error {
 				response, err = next(ctx, request)
 				return err
 			})
 			return response, err
 		}),
 		grpc.StreamInterceptor(func(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, next grpc.StreamHandler) error {
-			return h.grpcCall(info.FullMethod, func() error { return next(service, stream) })
+			return h.grpcCall(stream.Context(), info.FullMethod, func(ctx context.Context) error { return next(service, grpcStream{stream, ctx}) })
 		}),
 	)
 	berthv1.RegisterInventoryServiceServer(server, grpcStreams{h})
@@ -45,52 +46,21 @@ func (h *handlers) newGRPCServer() *grpc.Server {
 	return server
 }
 
-// newHealthChecks says what /readyz does, of each service and of the whole.
-func (h *handlers) newHealthChecks(services []string) healthChecks {
-	checks := health.NewServer()
-	for _, service := range services {
-		checks.SetServingStatus(service, healthv1.HealthCheckResponse_SERVING)
+// grpcCall passes a call on, and gives its failure grpc-go's form.
+func (h *handlers) grpcCall(ctx context.Context, method string, handle func(context.Context) error) error {
+	c := call{method: method, header: func(name string) string { return cmp.Or(metadata.ValueFromIncomingContext(ctx, name)...) }}
+	if err := h.pass(ctx, c, handle); err != nil {
+		return status.Error(h.classify(method, err))
 	}
-	if h.live.unready() != nil {
-		checks.Shutdown()
-		go func() {
-			select {
-			case <-h.live.synced():
-				checks.Resume()
-			case <-h.stopping:
-			}
-		}()
-	}
-	return healthChecks{checks, h.stopping}
+	return nil
 }
 
-// healthChecks ends health watches when the server stops. Load balancers keep one
-// open, and the server would wait for it.
-type healthChecks struct {
-	*health.Server
-	stopping <-chan struct{}
-}
-
-func (c healthChecks) Watch(request *healthv1.HealthCheckRequest, stream healthv1.Health_WatchServer) error {
-	ctx, cancel := context.WithCancelCause(stream.Context())
-	defer cancel(nil)
-	go func() {
-		select {
-		case <-c.stopping:
-			cancel(errStopping)
-		case <-ctx.Done():
-		}
-	}()
-	err := c.Server.Watch(request, healthStream{stream, ctx})
-	return cmp.Or(context.Cause(ctx), err)
-}
-
-type healthStream struct {
-	healthv1.Health_WatchServer
+type grpcStream struct {
+	grpc.ServerStream
 	ctx context.Context
 }
 
-func (s healthStream) Context() context.Context { return s.ctx }
+func (s grpcStream) Context() context.Context { return s.ctx }
 
 // grpcStreams gives the streaming handlers grpc-go's signatures.
 type grpcStreams struct{ *handlers }
@@ -108,6 +78,10 @@ func (g grpcStreams) Watch(request *berthv1.WatchRequest, stream berthv1.Invento
 		return err
 	}
 	return g.watch(stream.Context(), request, stream.Send)
+}
+
+func (g grpcStreams) Backup(_ *berthv1.BackupRequest, stream berthv1.InventoryService_BackupServer) error {
+	return g.backup(stream.Send)
 }
 
 func (g grpcStreams) Diff(request *berthv1.DiffRequest, stream berthv1.HistoryService_DiffServer) error {

@@ -3,7 +3,7 @@ package server
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"io"
 	"net/http"
 	"time"
@@ -21,15 +21,7 @@ func (h *handlers) newHTTPServer() *http.Server {
 		connect.WithReadMaxBytes(maxMessageBytes),
 		connect.WithCodec(strictJSON("json")),
 		connect.WithCodec(strictJSON("json; charset=utf-8")),
-		connect.WithInterceptors(connect.UnaryInterceptorFunc(func(next connect.UnaryFunc) connect.UnaryFunc {
-			return func(ctx context.Context, request connect.AnyRequest) (response connect.AnyResponse, err error) {
-				err = h.connectCall(request.Spec().Procedure, func() error {
-					response, err = next(ctx, request)
-					return err
-				})
-				return response, err
-			}
-		})),
+		connect.WithInterceptors(connectCalls{h}),
 	)
 	mux := http.NewServeMux()
 	mux.Handle(berthv1connect.NewInventoryServiceHandler(connectStreams{h}, options))
@@ -38,14 +30,7 @@ func (h *handlers) newHTTPServer() *http.Server {
 	mux.Handle(berthv1connect.NewPlacementServiceHandler(h, options))
 	mux.Handle(berthv1connect.NewReservationServiceHandler(h, options))
 	mux.Handle(berthv1connect.NewWhatIfServiceHandler(connectStreams{h}, options))
-	// A stale mirror stays ready: its answers say so, and callers decide.
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if err := h.live.unready(); err != nil {
-			http.Error(w, err.Error(), http.StatusServiceUnavailable)
-			return
-		}
-		_, _ = fmt.Fprintf(w, "ready at revision %d\n", h.inventory.latest.Load().revision) // the caller may have left
-	})
+	mux.HandleFunc("GET /readyz", h.readyz)
 
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)
@@ -67,41 +52,69 @@ func (strictJSON) Unmarshal(data []byte, message any) error {
 	return protojson.Unmarshal(data, message.(proto.Message))
 }
 
+// connectCalls passes calls on, and gives their failures Connect's form.
+type connectCalls struct{ *handlers }
+
+func (c connectCalls) pass(ctx context.Context, method string, header http.Header, handle func(context.Context) error) error {
+	if err := c.handlers.pass(ctx, call{method: method, header: header.Get}, handle); err != nil {
+		code, message := c.classify(method, err)
+		return connect.NewError(connect.Code(code), errors.New(message))
+	}
+	return nil
+}
+
+func (c connectCalls) WrapUnary(next connect.UnaryFunc) connect.UnaryFunc {
+	return func(ctx context.Context, request connect.AnyRequest) (response connect.AnyResponse, err error) {
+		err = c.pass(ctx, request.Spec().Procedure, request.Header(), func(ctx context.Context) error {
+			response, err = next(ctx, request)
+			return err
+		})
+		return response, err
+	}
+}
+
+func (c connectCalls) WrapStreamingHandler(next connect.StreamingHandlerFunc) connect.StreamingHandlerFunc {
+	return func(ctx context.Context, conn connect.StreamingHandlerConn) error {
+		return c.pass(ctx, conn.Spec().Procedure, conn.RequestHeader(), func(ctx context.Context) error { return next(ctx, conn) })
+	}
+}
+
+func (connectCalls) WrapStreamingClient(next connect.StreamingClientFunc) connect.StreamingClientFunc {
+	return next
+}
+
 // connectStreams gives the streaming handlers Connect's signatures.
 type connectStreams struct{ *handlers }
 
-func (c connectStreams) Import(ctx context.Context, stream *connect.ClientStream[berthv1.ImportRequest]) (response *berthv1.ImportResponse, err error) {
-	receive := func() (*berthv1.ImportRequest, error) {
+func (c connectStreams) Import(ctx context.Context, stream *connect.ClientStream[berthv1.ImportRequest]) (*berthv1.ImportResponse, error) {
+	return c.importFiles(ctx, func() (*berthv1.ImportRequest, error) {
 		if !stream.Receive() {
 			return nil, cmp.Or(stream.Err(), io.EOF)
 		}
 		return stream.Msg(), nil
-	}
-	err = c.connectCall(berthv1connect.InventoryServiceImportProcedure, func() error {
-		response, err = c.importFiles(ctx, receive)
-		return err
 	})
-	return response, err
 }
 
 func (c connectStreams) Watch(ctx context.Context, request *berthv1.WatchRequest, stream *connect.ServerStream[berthv1.WatchResponse]) error {
-	return c.connectCall(berthv1connect.InventoryServiceWatchProcedure, func() error {
-		// Headers alone. A client's call waits for them, and the next revision may be hours away.
-		if err := stream.Send(nil); err != nil {
-			return err
-		}
-		return c.watch(ctx, request, stream.Send)
-	})
+	// Headers alone. A client's call waits for them, and the next revision may be hours away.
+	if err := stream.Send(nil); err != nil {
+		return err
+	}
+	return c.watch(ctx, request, stream.Send)
+}
+
+func (c connectStreams) Backup(_ context.Context, _ *berthv1.BackupRequest, stream *connect.ServerStream[berthv1.BackupResponse]) error {
+	return c.backup(stream.Send)
 }
 
 func (c connectStreams) Diff(ctx context.Context, request *berthv1.DiffRequest, stream *connect.ServerStream[berthv1.DiffResponse]) error {
-	return c.connectCall(berthv1connect.HistoryServiceDiffProcedure, func() error { return c.diff(ctx, request, stream.Send) })
+	return c.diff(ctx, request, stream.Send)
 }
 
 func (c connectStreams) Export(ctx context.Context, request *berthv1.ExportRequest, stream *connect.ServerStream[berthv1.ExportResponse]) error {
-	return c.connectCall(berthv1connect.HistoryServiceExportProcedure, func() error { return c.export(ctx, request, stream.Send) })
+	return c.export(ctx, request, stream.Send)
 }
 
 func (c connectStreams) Resilience(ctx context.Context, request *berthv1.ResilienceRequest, stream *connect.ServerStream[berthv1.ResilienceResponse]) error {
-	return c.connectCall(berthv1connect.WhatIfServiceResilienceProcedure, func() error { return c.resilience(ctx, request, stream.Send) })
+	return c.resilience(ctx, request, stream.Send)
 }

@@ -12,8 +12,9 @@ import (
 // input reads the manifests of one request, and keeps its report. Every error
 // that it returns is the caller's.
 type input struct {
-	report manifest.Report
-	mirror *mirror.State // as it was when the view was taken; nil if there is none
+	report  manifest.Report
+	mirror  *mirror.State         // as it was when the view was taken; nil if there is none
+	replica *berthv1.ReplicaState // likewise
 }
 
 func sourceOf(m *berthv1.Manifest) (manifest.Source, error) {
@@ -87,5 +88,5 @@ func (in *input) warn(warnings []error) {
 }
 
 func (in *input) reportMessage() *berthv1.ReadReport {
-	return &berthv1.ReadReport{Warnings: in.report.Warnings(), Skipped: in.report.Skipped, Mirror: mirrorMessage(in.mirror)}
+	return &berthv1.ReadReport{Warnings: in.report.Warnings(), Skipped: in.report.Skipped, Mirror: mirrorMessage(in.mirror), Replica: in.replica}
 }

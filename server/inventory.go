@@ -68,23 +68,27 @@ func (inv *inventory) close() error {
 	return inv.log.Close()
 }
 
-// atLeast returns the latest state, which must have reached a revision. A replica
-// that has not seen it first makes sure that it is not merely behind.
+// catchUp returns the latest state. A replica that has not seen a revision first
+// makes sure that it is not merely behind, with a write that changes nothing.
+func (inv *inventory) catchUp(ctx context.Context, revision uint64) (*published, error) {
+	latest := inv.latest.Load()
+	if store.Revision(revision) <= latest.revision || !inv.log.Status().Shared {
+		return latest, nil
+	}
+	_, err := inv.write(ctx, nil, func(state) (*engine.Snapshot, []manifest.Record, error) { return nil, nil, nil })
+	if errors.Is(err, store.ErrUnavailable) || errors.Is(err, store.ErrFull) {
+		err = refuse(codes.Unavailable, "the server is a stale replica at revision %d, and cannot catch up with %d", latest.revision, revision)
+	}
+	return inv.latest.Load(), err
+}
+
+// atLeast returns the latest state, which must have reached a revision.
 func (inv *inventory) atLeast(ctx context.Context, revision uint64) (*published, error) {
-	latest, wanted := inv.latest.Load(), store.Revision(revision)
-	if wanted > latest.revision && inv.log.Status().Shared {
-		nothing := func(state) (*engine.Snapshot, []manifest.Record, error) { return nil, nil, nil }
-		if _, err := inv.write(ctx, nil, nothing); errors.Is(err, store.ErrUnavailable) {
-			return nil, refuse(codes.Unavailable, "this replica is at revision %d, and cannot catch up with %d", latest.revision, wanted)
-		} else if err != nil {
-			return nil, err
-		}
-		latest = inv.latest.Load()
+	latest, err := inv.catchUp(ctx, revision)
+	if err == nil && store.Revision(revision) > latest.revision {
+		err = refuse(codes.OutOfRange, "revision %d does not exist yet: the latest is %d", revision, latest.revision)
 	}
-	if wanted > latest.revision {
-		return nil, refuse(codes.OutOfRange, "revision %d does not exist yet: the latest is %d", wanted, latest.revision)
-	}
-	return latest, nil
+	return latest, err
 }
 
 // at returns a revision, or for zero the latest. A past one is made by undoing
@@ -139,9 +143,10 @@ func toRecord(object *store.Object) manifest.Record {
 
 func toRecords(objects []store.Object) []manifest.Record { return each(objects, toRecord) }
 
+func toObject(r manifest.Record) store.Object {
+	return store.Object{Key: r.Key.String(), Version: store.Version{Data: r.Data, Origin: byte(r.Origin)}}
+}
+
 func toChanges(records []manifest.Record, by author) []store.Change {
-	return each(records, func(r *manifest.Record) store.Change {
-		version := store.Version{Data: r.Data, Origin: byte(r.Origin)}
-		return store.Change{Object: store.Object{Key: r.Key.String(), Version: version}, Actor: by(r.Key)}
-	})
+	return each(records, func(r *manifest.Record) store.Change { return store.Change{Object: toObject(*r), Actor: by(r.Key)} })
 }

@@ -28,7 +28,7 @@ func (h *handlers) Get(ctx context.Context, request *berthv1.GetRequest) (*berth
 	if err != nil {
 		return nil, err
 	}
-	mirror := mirrorMessage(h.live.state())
+	mirror, replica := mirrorMessage(h.live.state()), replicaMessage(h.inventory.log.Status())
 	at, err := h.inventory.at(ctx, request.GetRevision())
 	if err != nil {
 		return nil, err
@@ -38,7 +38,7 @@ func (h *handlers) Get(ctx context.Context, request *berthv1.GetRequest) (*berth
 		return nil, fmt.Errorf("%s is %w", key, engine.ErrNotFound)
 	}
 	object, err := objectMessage(record)
-	return &berthv1.GetResponse{Revision: uint64(at.revision), Object: object, Mirror: mirror}, err
+	return &berthv1.GetResponse{Revision: uint64(at.revision), Object: object, Mirror: mirror, Replica: replica}, err
 }
 
 func (h *handlers) List(ctx context.Context, request *berthv1.ListRequest) (*berthv1.ListResponse, error) {
@@ -60,13 +60,13 @@ func (h *handlers) List(ctx context.Context, request *berthv1.ListRequest) (*ber
 		}
 		after = manifest.ParseKey(key)
 	}
-	mirror := mirrorMessage(h.live.state())
+	mirror, replica := mirrorMessage(h.live.state()), replicaMessage(h.inventory.log.Status())
 	at, err := h.inventory.at(ctx, revision)
 	if err != nil {
 		return nil, err
 	}
 
-	response := &berthv1.ListResponse{Revision: uint64(at.revision), Mirror: mirror}
+	response := &berthv1.ListResponse{Revision: uint64(at.revision), Mirror: mirror, Replica: replica}
 	pageSize, size := min(cmp.Or(max(int(request.GetPageSize()), 0), defaultPageSize), maxPageSize), 0
 	for record := range at.snapshot.List(kind, request.GetNamespace(), after) {
 		if record.Origin == manifest.Held { // so that what is listed can be applied again

@@ -90,6 +90,7 @@ func (h *handlers) view(ctx context.Context, in *input, view *berthv1.View, sche
 	if err != nil {
 		return state{}, err
 	}
+	in.replica = replicaMessage(h.inventory.log.Status())
 	at, err := h.live.view(ctx, h.inventory, in, view)
 	if err != nil || len(changes) == 0 {
 		return at, err

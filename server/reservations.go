@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -91,24 +90,24 @@ func (h *handlers) Release(ctx context.Context, request *berthv1.ReleaseRequest)
 	return &berthv1.ReleaseResponse{Revision: uint64(revision), Released: released}, nil
 }
 
-// expireReservations runs until the inventory closes. Expiry is a commit, so that
+// expireReservations runs until a term ends. Expiry is a commit, so that
 // no answer depends on when it is asked, and a past revision keeps its holds.
-func (s *Server) expireReservations() {
+func (s *Server) expireReservations(term context.Context) {
 	ticker := time.NewTicker(expiryInterval)
 	defer ticker.Stop()
 	for {
 		if len(expired(s.inventory.latest.Load().snapshot)) > 0 {
-			_, err := s.inventory.write(context.Background(), by("expiry"), func(latest state) (*engine.Snapshot, []manifest.Record, error) {
+			_, err := s.inventory.write(term, by("expiry"), func(latest state) (*engine.Snapshot, []manifest.Record, error) {
 				next, changed := latest.snapshot.Release(expired(latest.snapshot)...) // some may have been renewed since
 				return next, changed, nil
 			})
-			if err != nil && !errors.Is(err, errStopping) {
+			if err != nil && term.Err() == nil {
 				s.logger.Error("reservations could not be expired", "error", err)
 			}
 		}
 		select {
 		case <-ticker.C:
-		case <-s.inventory.closing:
+		case <-term.Done():
 			return
 		}
 	}

@@ -4,10 +4,12 @@ package server
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"log/slog"
 	"runtime"
 	"runtime/debug"
+	"sync"
 
 	"github.com/berthproject/berth/engine"
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
@@ -36,6 +38,9 @@ type Server struct {
 	logger     *slog.Logger
 	schedulers *engine.Schedulers
 	live       *live // nil if no cluster is mirrored
+
+	background sync.WaitGroup
+	stop       context.CancelFunc // ends it
 }
 
 // Open loads the inventory. Close releases it.
@@ -58,12 +63,14 @@ func Open(config Config) (_ *Server, err error) {
 	if s.inventory.latest.Load().revision > 0 {
 		s.releaseMemory()
 	}
+	var ctx context.Context
+	ctx, s.stop = context.WithCancel(context.Background())
 	if config.Cluster != nil {
-		if err := s.openCluster(config.Cluster); err != nil {
+		if err := s.openCluster(ctx, config.Cluster); err != nil {
 			return nil, errors.Join(err, s.Close())
 		}
 	}
-	go s.expireReservations()
+	s.background.Go(func() { s.lead(ctx) })
 	return s, nil
 }
 
@@ -82,8 +89,7 @@ func (s *Server) releaseMemory() {
 
 // Close waits for the write in progress, refuses others and closes the store.
 func (s *Server) Close() error {
-	if s.live != nil {
-		s.live.stop()
-	}
+	s.stop()
+	s.background.Wait()
 	return s.inventory.close()
 }

@@ -13,6 +13,7 @@ import (
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 	"github.com/berthproject/berth/server/internal/agreement"
 	"github.com/berthproject/berth/server/internal/mirror"
+	"github.com/berthproject/berth/store"
 )
 
 func (h *handlers) Status(context.Context, *berthv1.StatusRequest) (*berthv1.StatusResponse, error) {
@@ -24,11 +25,19 @@ func (h *handlers) Status(context.Context, *berthv1.StatusRequest) (*berthv1.Sta
 			response.Objects[string(kind)] = int32(n)
 		}
 	}
+	if status := h.inventory.log.Status(); status.Shared {
+		response.Replica = &berthv1.ReplicaStatus{State: replicaMessage(status), Leads: status.Leads}
+		if status.Trouble != nil {
+			response.Replica.Cause = strings.ToValidUTF8(status.Trouble.Error(), "\uFFFD")
+		}
+	}
 	if h.live == nil {
 		return response, nil
 	}
-	response.Mirror = &berthv1.MirrorStatus{ApiServer: h.live.mirror.APIServer(), State: mirrorMessage(now)}
-	response.Mirror.Events, response.Mirror.Lists = h.live.mirror.Counts()
+	response.Mirror = &berthv1.MirrorStatus{ApiServer: h.live.apiServer, State: mirrorMessage(now)}
+	if own := h.live.own.Load(); own != nil {
+		response.Mirror.Events, response.Mirror.Lists = own.Counts()
+	}
 	if now.Cause != nil {
 		response.Mirror.Cause = strings.ToValidUTF8(now.Cause.Error(), "\uFFFD")
 	}
@@ -36,6 +45,17 @@ func (h *handlers) Status(context.Context, *berthv1.StatusRequest) (*berthv1.Sta
 		response.Agreement = agreementMessage(h.live.checker.Tally())
 	}
 	return response, nil
+}
+
+func replicaMessage(status store.Status) *berthv1.ReplicaState {
+	if !status.Shared {
+		return nil
+	}
+	m := &berthv1.ReplicaState{Stale: status.Trouble != nil}
+	if m.Stale {
+		m.Since = timestamppb.New(status.Current)
+	}
+	return m
 }
 
 var unreadReasons = map[mirror.Reason]berthv1.UnreadReason{

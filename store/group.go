@@ -87,7 +87,7 @@ func join(f *file, at head, group Group) (_ *replica, err error) {
 		return nil, fmt.Errorf("etcd: %w", err)
 	}
 	r.ctx, r.stop = context.WithCancel(context.Background())
-	r.status.Store(&Status{Shared: true})
+	r.status.Store(&Status{Shared: true, Current: time.Now()})
 	r.term.Store(&term{over: make(chan struct{})})
 	r.note.Store(new([]byte))
 	if at == "" {

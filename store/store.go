@@ -86,7 +86,7 @@ type Status struct {
 	Shared, Leads bool
 	// Note is the leader's announcement, or nil if there is none.
 	Note []byte
-	// Current is when this process last knew that it had every commit.
+	// Current is when this process last knew that it had every commit, or else when it started.
 	Current time.Time
 	// Trouble is why it cannot know that now, or nil.
 	Trouble error

@@ -5,6 +5,8 @@
 // second and a half, while the server is UNAVAILABLE. Any other is never repeated
 // once it may have arrived, and nor is a stream that has begun to answer. An Apply
 // with an expected revision that is repeated can be ABORTED by its own first try.
+//
+// A client reads its own writes, on whichever replica a call reaches.
 package berth
 
 import (
@@ -49,6 +51,9 @@ func (c *Client) Reservations() berthv1.ReservationServiceClient {
 	return berthv1.NewReservationServiceClient(c.conn)
 }
 
+// Audit finds what is unsafe, and says who may do what and reach whom.
+func (c *Client) Audit() berthv1.AuditServiceClient { return berthv1.NewAuditServiceClient(c.conn) }
+
 // Close ends the connection and the calls in progress.
 func (c *Client) Close() error { return c.conn.Close() }
 
@@ -64,7 +69,9 @@ func Dial(address string, options ...Option) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	var own written
 	all = append(all,
+		grpc.WithChainUnaryInterceptor(own.unary), grpc.WithChainStreamInterceptor(own.stream),
 		grpc.WithDefaultServiceConfig(retryPolicy()),
 		grpc.WithDisableServiceConfig(), // or a DNS record could say what is safe to repeat
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32), grpc.MaxRetryRPCBufferSize(maxRequestBytes)),

@@ -32,6 +32,7 @@ type ServiceConfig struct {
 	DataDir         string            // empty for a throwaway inventory in memory
 	SchedulerConfig *berthv1.Manifest // may be nil
 	Cluster         *Cluster          // may be nil
+	Etcd            *Etcd             // nil for a single server
 	Logger          *slog.Logger
 
 	// How much history to keep. Zero is no bound.
@@ -53,6 +54,10 @@ type App struct {
 	Stdout, Stderr io.Writer
 	// Open starts the service behind `serve` and `--inventory`.
 	Open func(ServiceConfig) (Service, error)
+	// Restore makes a data folder from a backup, and Check reads all of one. Both
+	// return its revision.
+	Restore func(dataDir string, backup io.Reader) (uint64, error)
+	Check   func(dataDir string) (uint64, error)
 	// Namespace returns the one that a cluster's context names, if any.
 	Namespace func(Cluster) (string, error)
 	// Plugin says that it runs as `kubectl berth`, and asks the current context by default.
@@ -131,7 +136,7 @@ Exit status: 0 yes, 1 no (something does not fit), 2 could not answer.`,
 		s.applyCommand(), s.deleteCommand(), s.getCommand(), s.statusCommand(),
 		s.auditCommand(), s.canICommand(), s.whoCanCommand(), s.canReachCommand(),
 		s.historyCommand(), s.diffCommand(), s.blameCommand(), s.replayCommand(), s.exportCommand(),
-		s.serveCommand(), s.versionCommand(),
+		s.serveCommand(), s.backupCommand(), s.restoreCommand(), s.checkCommand(), s.versionCommand(),
 	)
 	return root
 }

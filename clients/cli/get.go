@@ -37,7 +37,7 @@ func (s *session) getCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			switch s.printMirror(response.GetMirror()); s.output {
+			switch s.printStaleness(response); s.output {
 			case "json":
 				return s.out.json(response)
 			case "yaml":
@@ -51,7 +51,7 @@ func (s *session) getCommand() *cobra.Command {
 
 type fetched interface {
 	proto.Message
-	GetMirror() *berthv1.MirrorState
+	freshness
 }
 
 func (s *session) fetch(ctx context.Context, c client, args []string) (fetched, []*berthv1.Object, error) {
@@ -64,7 +64,7 @@ func (s *session) fetch(ctx context.Context, c client, args []string) (fetched, 
 			}
 			all.Revision, all.Objects = page.GetRevision(), append(all.Objects, page.GetObjects()...)
 			if request.PageToken == "" {
-				all.Mirror = page.GetMirror()
+				all.Mirror, all.Replica = page.GetMirror(), page.GetReplica()
 			}
 			if request.PageToken = page.GetNextPageToken(); request.PageToken == "" {
 				return all, all.Objects, nil

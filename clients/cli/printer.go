@@ -151,7 +151,7 @@ func escapeControls(data []byte) []byte {
 func (s *session) warn(text string) { s.err.printf("%s %s\n", s.err.paint(yellow, "warning:"), text) }
 
 func (s *session) printReport(report *berthv1.ReadReport) {
-	if s.printMirror(report.GetMirror()); s.quiet {
+	if s.printStaleness(report); s.quiet {
 		return
 	}
 	for _, warning := range report.GetWarnings() {

@@ -17,6 +17,7 @@ type serveOptions struct {
 	load                              []string
 	historyAge                        time.Duration
 	historySize                       resource.QuantityValue
+	etcd                              etcdFlags
 }
 
 func (s *session) serveCommand() *cobra.Command {
@@ -42,6 +43,7 @@ which Berth only reads. The server is ready once it has read all of it.`,
 	flags.StringArrayVar(&options.load, "load", nil, "apply the manifests at `PATH` before serving; can repeat")
 	flags.DurationVar(&options.historyAge, "history-age", 30*24*time.Hour, "drop revisions older than `AGE`; 0 keeps any")
 	flags.Var(&options.historySize, "history-size", "drop the oldest revisions beyond `SIZE`; 0 keeps any")
+	options.etcd.register(flags)
 	s.kubeconfigFlags(cmd, "mirror")
 	flags.BoolVar(&s.cluster.InCluster, "in-cluster", false, "mirror the cluster that this pod runs in, as its service account")
 	cmd.MarkFlagsMutuallyExclusive("in-cluster", "kubeconfig")
@@ -62,13 +64,17 @@ func (s *session) serve(ctx context.Context, options serveOptions) (err error) {
 	if err != nil {
 		return err
 	}
+	etcd, err := options.etcd.read()
+	if err != nil {
+		return err
+	}
 	var cluster *Cluster
 	if s.cluster != (Cluster{}) {
 		cluster = &s.cluster
 	}
 	logger := s.logger()
 	service, err := s.Open(ServiceConfig{
-		DataDir: options.dataDir, SchedulerConfig: config, Cluster: cluster, Logger: logger,
+		DataDir: options.dataDir, SchedulerConfig: config, Cluster: cluster, Etcd: etcd, Logger: logger,
 		HistoryAge: options.historyAge, HistoryBytes: uint64(options.historySize.Value()),
 	})
 	if err != nil {

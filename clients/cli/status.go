@@ -32,7 +32,7 @@ agrees with Berth. The exit status is 1 if the server is not ready or is stale.`
 			if err := s.show(response, func() { s.printStatus(response) }); err != nil {
 				return err
 			}
-			return noIf(!response.GetReady() || response.GetMirror().GetState().GetStale())
+			return noIf(!response.GetReady() || response.GetMirror().GetState().GetStale() || response.GetReplica().GetState().GetStale())
 		})
 	}
 	return cmd
@@ -43,6 +43,14 @@ func (s *session) printStatus(status *berthv1.StatusResponse) {
 	row := func(name string, value styled) { rows = append(rows, []styled{s.out.paint(dim, name), value}) }
 	row("revision", plain(fmt.Sprint(status.GetRevision())))
 	row("objects", plain(byName(status.GetObjects())))
+	switch replica := status.GetReplica(); {
+	case replica.GetState().GetStale():
+		row("replica", s.out.paint(red, "stale")+plain(" since "+timeOf(replica.GetState().GetSince().AsTime())+": "+replica.GetCause()))
+	case replica.GetLeads():
+		row("replica", s.out.paint(green, "current")+", and the leader")
+	case replica != nil:
+		row("replica", s.out.paint(green, "current"))
+	}
 	if mirror := status.GetMirror(); mirror != nil {
 		row("cluster", plain(mirror.GetApiServer()))
 		switch state := mirror.GetState(); {
@@ -112,9 +120,17 @@ func unreadFor(state *berthv1.MirrorState, reason berthv1.UnreadReason) string {
 	return strings.Join(kinds, ", ")
 }
 
-// printMirror says what an answer may lack. A kind that is not served lacks nothing.
-func (s *session) printMirror(state *berthv1.MirrorState) {
-	if state.GetStale() {
+type freshness interface {
+	GetMirror() *berthv1.MirrorState
+	GetReplica() *berthv1.ReplicaState
+}
+
+// printStaleness says what an answer may lack. A kind that is not served lacks nothing.
+func (s *session) printStaleness(answer freshness) {
+	state := answer.GetMirror()
+	if replica := answer.GetReplica(); replica.GetStale() {
+		s.warn("this replica has been stale since " + timeOf(replica.GetSince().AsTime()) + "; 'berth status' says why")
+	} else if state.GetStale() {
 		s.warn("the mirror of the cluster has been stale since " + timeOf(state.GetSince().AsTime()) + "; 'berth status' says why")
 	}
 	for _, reason := range []berthv1.UnreadReason{berthv1.UnreadReason_UNREAD_REASON_FORBIDDEN, berthv1.UnreadReason_UNREAD_REASON_OTHER_VERSION} {

@@ -87,8 +87,8 @@ func doubt(answer *berthv1.RankOffersResponse, options int) error {
 		return fmt.Errorf("%d of %d options were ranked", len(answer.GetStandings()), options)
 	case answer.GetRevision() == 0:
 		return errors.New("the inventory is empty")
-	case answer.GetReport().GetMirror().GetStale():
-		return errors.New("the mirror of the cluster is stale")
+	case answer.GetReport().GetMirror().GetStale(), answer.GetReport().GetReplica().GetStale():
+		return errors.New("the server's copy of the cluster is stale")
 	case slices.ContainsFunc(answer.GetReport().GetMirror().GetUnread(), func(k *berthv1.UnreadKind) bool { return k.GetKind() == "DaemonSet" }):
 		return errors.New("DaemonSets cannot be read, so the room on a new node is not known")
 	case len(answer.GetUnmodelled()) > 0:

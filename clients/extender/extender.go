@@ -146,7 +146,7 @@ func (e *extender) assess(ctx context.Context, o *offer) *berthv1.AssessResponse
 	case err != nil:
 		e.counts.failed.Add(1)
 		return nil
-	case answer.GetReport().GetMirror().GetStale():
+	case answer.GetReport().GetMirror().GetStale(), answer.GetReport().GetReplica().GetStale():
 		e.counts.stale.Add(1)
 		return nil
 	}

@@ -18,7 +18,7 @@ import (
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	app := cli.App{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Open: open, Namespace: namespace}
+	app := cli.App{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Open: open, Restore: server.Restore, Check: server.Check, Namespace: namespace}
 	app.Plugin = strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe") == "kubectl-berth"
 	os.Exit(app.Run(ctx, os.Args[1:]))
 }
@@ -30,10 +30,13 @@ func open(config cli.ServiceConfig) (cli.Service, error) {
 	if config.DataDir != "" && os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1)
 	}
+	options := store.Options{Retention: store.Retention{Age: config.HistoryAge, Bytes: config.HistoryBytes}}
+	if etcd := config.Etcd; etcd != nil {
+		options.Group = &store.Group{Endpoints: etcd.Endpoints, Prefix: etcd.Prefix, TLS: etcd.TLS, Logger: config.Logger}
+	}
 	return server.Open(server.Config{
 		DataDir: config.DataDir, SchedulerConfig: config.SchedulerConfig, Logger: config.Logger,
-		Store:   store.Options{Retention: store.Retention{Age: config.HistoryAge, Bytes: config.HistoryBytes}},
-		Cluster: (*server.Cluster)(config.Cluster),
+		Store: options, Cluster: (*server.Cluster)(config.Cluster),
 	})
 }
 

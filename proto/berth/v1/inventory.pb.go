@@ -75,6 +75,181 @@ func (EventType) EnumDescriptor() ([]byte, []int) {
 	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{0}
 }
 
+// BackupRequest is the input of Backup.
+type BackupRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BackupRequest) Reset() {
+	*x = BackupRequest{}
+	mi := &file_berth_v1_inventory_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BackupRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BackupRequest) ProtoMessage() {}
+
+func (x *BackupRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_inventory_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BackupRequest.ProtoReflect.Descriptor instead.
+func (*BackupRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{0}
+}
+
+// BackupResponse is a part of a backup.
+type BackupResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision that it saves.
+	Revision uint64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The next bytes of the file.
+	Data          []byte `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BackupResponse) Reset() {
+	*x = BackupResponse{}
+	mi := &file_berth_v1_inventory_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BackupResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BackupResponse) ProtoMessage() {}
+
+func (x *BackupResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_inventory_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BackupResponse.ProtoReflect.Descriptor instead.
+func (*BackupResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *BackupResponse) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *BackupResponse) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+// CheckRequest is the input of Check.
+type CheckRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CheckRequest) Reset() {
+	*x = CheckRequest{}
+	mi := &file_berth_v1_inventory_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckRequest) ProtoMessage() {}
+
+func (x *CheckRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_inventory_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckRequest.ProtoReflect.Descriptor instead.
+func (*CheckRequest) Descriptor() ([]byte, []int) {
+	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{2}
+}
+
+// CheckResponse is the result of Check.
+type CheckResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The latest revision when the check began.
+	Revision      uint64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CheckResponse) Reset() {
+	*x = CheckResponse{}
+	mi := &file_berth_v1_inventory_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckResponse) ProtoMessage() {}
+
+func (x *CheckResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_inventory_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckResponse.ProtoReflect.Descriptor instead.
+func (*CheckResponse) Descriptor() ([]byte, []int) {
+	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *CheckResponse) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
 // ApplyRequest is the input of Apply.
 type ApplyRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -92,7 +267,7 @@ type ApplyRequest struct {
 
 func (x *ApplyRequest) Reset() {
 	*x = ApplyRequest{}
-	mi := &file_berth_v1_inventory_proto_msgTypes[0]
+	mi := &file_berth_v1_inventory_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -104,7 +279,7 @@ func (x *ApplyRequest) String() string {
 func (*ApplyRequest) ProtoMessage() {}
 
 func (x *ApplyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_inventory_proto_msgTypes[0]
+	mi := &file_berth_v1_inventory_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -117,7 +292,7 @@ func (x *ApplyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyRequest.ProtoReflect.Descriptor instead.
 func (*ApplyRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{0}
+	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ApplyRequest) GetChanges() []*Change {
@@ -156,7 +331,7 @@ type ApplyResponse struct {
 
 func (x *ApplyResponse) Reset() {
 	*x = ApplyResponse{}
-	mi := &file_berth_v1_inventory_proto_msgTypes[1]
+	mi := &file_berth_v1_inventory_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -168,7 +343,7 @@ func (x *ApplyResponse) String() string {
 func (*ApplyResponse) ProtoMessage() {}
 
 func (x *ApplyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_inventory_proto_msgTypes[1]
+	mi := &file_berth_v1_inventory_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -181,7 +356,7 @@ func (x *ApplyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyResponse.ProtoReflect.Descriptor instead.
 func (*ApplyResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{1}
+	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ApplyResponse) GetRevision() uint64 {
@@ -222,7 +397,7 @@ type ChangeCounts struct {
 
 func (x *ChangeCounts) Reset() {
 	*x = ChangeCounts{}
-	mi := &file_berth_v1_inventory_proto_msgTypes[2]
+	mi := &file_berth_v1_inventory_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -234,7 +409,7 @@ func (x *ChangeCounts) String() string {
 func (*ChangeCounts) ProtoMessage() {}
 
 func (x *ChangeCounts) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_inventory_proto_msgTypes[2]
+	mi := &file_berth_v1_inventory_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -247,7 +422,7 @@ func (x *ChangeCounts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChangeCounts.ProtoReflect.Descriptor instead.
 func (*ChangeCounts) Descriptor() ([]byte, []int) {
-	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{2}
+	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ChangeCounts) GetCreated() int32 {
@@ -298,7 +473,7 @@ type ImportRequest struct {
 
 func (x *ImportRequest) Reset() {
 	*x = ImportRequest{}
-	mi := &file_berth_v1_inventory_proto_msgTypes[3]
+	mi := &file_berth_v1_inventory_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -310,7 +485,7 @@ func (x *ImportRequest) String() string {
 func (*ImportRequest) ProtoMessage() {}
 
 func (x *ImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_inventory_proto_msgTypes[3]
+	mi := &file_berth_v1_inventory_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -323,7 +498,7 @@ func (x *ImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRequest.ProtoReflect.Descriptor instead.
 func (*ImportRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{3}
+	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ImportRequest) GetManifest() *Manifest {
@@ -376,7 +551,7 @@ type ImportResponse struct {
 
 func (x *ImportResponse) Reset() {
 	*x = ImportResponse{}
-	mi := &file_berth_v1_inventory_proto_msgTypes[4]
+	mi := &file_berth_v1_inventory_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -388,7 +563,7 @@ func (x *ImportResponse) String() string {
 func (*ImportResponse) ProtoMessage() {}
 
 func (x *ImportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_inventory_proto_msgTypes[4]
+	mi := &file_berth_v1_inventory_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -401,7 +576,7 @@ func (x *ImportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportResponse.ProtoReflect.Descriptor instead.
 func (*ImportResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{4}
+	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ImportResponse) GetRevision() uint64 {
@@ -438,7 +613,7 @@ type GetRequest struct {
 
 func (x *GetRequest) Reset() {
 	*x = GetRequest{}
-	mi := &file_berth_v1_inventory_proto_msgTypes[5]
+	mi := &file_berth_v1_inventory_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -450,7 +625,7 @@ func (x *GetRequest) String() string {
 func (*GetRequest) ProtoMessage() {}
 
 func (x *GetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_inventory_proto_msgTypes[5]
+	mi := &file_berth_v1_inventory_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -463,7 +638,7 @@ func (x *GetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRequest.ProtoReflect.Descriptor instead.
 func (*GetRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{5}
+	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *GetRequest) GetRef() *ObjectRef {
@@ -488,14 +663,16 @@ type GetResponse struct {
 	// The object.
 	Object *Object `protobuf:"bytes,2,opt,name=object,proto3" json:"object,omitempty"`
 	// As in ReadReport.
-	Mirror        *MirrorState `protobuf:"bytes,3,opt,name=mirror,proto3" json:"mirror,omitempty"`
+	Mirror *MirrorState `protobuf:"bytes,3,opt,name=mirror,proto3" json:"mirror,omitempty"`
+	// As in ReadReport.
+	Replica       *ReplicaState `protobuf:"bytes,4,opt,name=replica,proto3" json:"replica,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetResponse) Reset() {
 	*x = GetResponse{}
-	mi := &file_berth_v1_inventory_proto_msgTypes[6]
+	mi := &file_berth_v1_inventory_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -507,7 +684,7 @@ func (x *GetResponse) String() string {
 func (*GetResponse) ProtoMessage() {}
 
 func (x *GetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_inventory_proto_msgTypes[6]
+	mi := &file_berth_v1_inventory_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -520,7 +697,7 @@ func (x *GetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetResponse.ProtoReflect.Descriptor instead.
 func (*GetResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{6}
+	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *GetResponse) GetRevision() uint64 {
@@ -540,6 +717,13 @@ func (x *GetResponse) GetObject() *Object {
 func (x *GetResponse) GetMirror() *MirrorState {
 	if x != nil {
 		return x.Mirror
+	}
+	return nil
+}
+
+func (x *GetResponse) GetReplica() *ReplicaState {
+	if x != nil {
+		return x.Replica
 	}
 	return nil
 }
@@ -564,7 +748,7 @@ type ListRequest struct {
 
 func (x *ListRequest) Reset() {
 	*x = ListRequest{}
-	mi := &file_berth_v1_inventory_proto_msgTypes[7]
+	mi := &file_berth_v1_inventory_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -576,7 +760,7 @@ func (x *ListRequest) String() string {
 func (*ListRequest) ProtoMessage() {}
 
 func (x *ListRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_inventory_proto_msgTypes[7]
+	mi := &file_berth_v1_inventory_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -589,7 +773,7 @@ func (x *ListRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRequest.ProtoReflect.Descriptor instead.
 func (*ListRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{7}
+	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ListRequest) GetKind() string {
@@ -637,14 +821,16 @@ type ListResponse struct {
 	// Asks for the next page. Empty on the last.
 	NextPageToken string `protobuf:"bytes,3,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
 	// As in ReadReport.
-	Mirror        *MirrorState `protobuf:"bytes,4,opt,name=mirror,proto3" json:"mirror,omitempty"`
+	Mirror *MirrorState `protobuf:"bytes,4,opt,name=mirror,proto3" json:"mirror,omitempty"`
+	// As in ReadReport.
+	Replica       *ReplicaState `protobuf:"bytes,5,opt,name=replica,proto3" json:"replica,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListResponse) Reset() {
 	*x = ListResponse{}
-	mi := &file_berth_v1_inventory_proto_msgTypes[8]
+	mi := &file_berth_v1_inventory_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -656,7 +842,7 @@ func (x *ListResponse) String() string {
 func (*ListResponse) ProtoMessage() {}
 
 func (x *ListResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_inventory_proto_msgTypes[8]
+	mi := &file_berth_v1_inventory_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -669,7 +855,7 @@ func (x *ListResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListResponse.ProtoReflect.Descriptor instead.
 func (*ListResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{8}
+	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ListResponse) GetRevision() uint64 {
@@ -700,6 +886,13 @@ func (x *ListResponse) GetMirror() *MirrorState {
 	return nil
 }
 
+func (x *ListResponse) GetReplica() *ReplicaState {
+	if x != nil {
+		return x.Replica
+	}
+	return nil
+}
+
 // WatchRequest is the input of Watch.
 type WatchRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -713,7 +906,7 @@ type WatchRequest struct {
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_berth_v1_inventory_proto_msgTypes[9]
+	mi := &file_berth_v1_inventory_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -725,7 +918,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_inventory_proto_msgTypes[9]
+	mi := &file_berth_v1_inventory_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -738,7 +931,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{9}
+	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *WatchRequest) GetAfterRevision() uint64 {
@@ -765,7 +958,7 @@ type WatchResponse struct {
 
 func (x *WatchResponse) Reset() {
 	*x = WatchResponse{}
-	mi := &file_berth_v1_inventory_proto_msgTypes[10]
+	mi := &file_berth_v1_inventory_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -777,7 +970,7 @@ func (x *WatchResponse) String() string {
 func (*WatchResponse) ProtoMessage() {}
 
 func (x *WatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_inventory_proto_msgTypes[10]
+	mi := &file_berth_v1_inventory_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -790,7 +983,7 @@ func (x *WatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
 func (*WatchResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{10}
+	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *WatchResponse) GetRevision() uint64 {
@@ -837,7 +1030,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_berth_v1_inventory_proto_msgTypes[11]
+	mi := &file_berth_v1_inventory_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -849,7 +1042,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_inventory_proto_msgTypes[11]
+	mi := &file_berth_v1_inventory_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -862,7 +1055,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{11}
+	return file_berth_v1_inventory_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Event) GetType() EventType {
@@ -890,7 +1083,14 @@ var File_berth_v1_inventory_proto protoreflect.FileDescriptor
 
 const file_berth_v1_inventory_proto_rawDesc = "" +
 	"\n" +
-	"\x18berth/v1/inventory.proto\x12\bberth.v1\x1a\x16berth/v1/objects.proto\x1a\x15berth/v1/status.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x98\x01\n" +
+	"\x18berth/v1/inventory.proto\x12\bberth.v1\x1a\x16berth/v1/objects.proto\x1a\x15berth/v1/status.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x0f\n" +
+	"\rBackupRequest\"@\n" +
+	"\x0eBackupResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x12\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\"\x0e\n" +
+	"\fCheckRequest\"+\n" +
+	"\rCheckResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x04R\brevision\"\x98\x01\n" +
 	"\fApplyRequest\x12*\n" +
 	"\achanges\x18\x01 \x03(\v2\x10.berth.v1.ChangeR\achanges\x120\n" +
 	"\x11expected_revision\x18\x02 \x01(\x04H\x00R\x10expectedRevision\x88\x01\x01\x12\x14\n" +
@@ -919,23 +1119,25 @@ const file_berth_v1_inventory_proto_rawDesc = "" +
 	"\n" +
 	"GetRequest\x12%\n" +
 	"\x03ref\x18\x01 \x01(\v2\x13.berth.v1.ObjectRefR\x03ref\x12\x1a\n" +
-	"\brevision\x18\x02 \x01(\x04R\brevision\"\x82\x01\n" +
+	"\brevision\x18\x02 \x01(\x04R\brevision\"\xb4\x01\n" +
 	"\vGetResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12(\n" +
 	"\x06object\x18\x02 \x01(\v2\x10.berth.v1.ObjectR\x06object\x12-\n" +
-	"\x06mirror\x18\x03 \x01(\v2\x15.berth.v1.MirrorStateR\x06mirror\"\x97\x01\n" +
+	"\x06mirror\x18\x03 \x01(\v2\x15.berth.v1.MirrorStateR\x06mirror\x120\n" +
+	"\areplica\x18\x04 \x01(\v2\x16.berth.v1.ReplicaStateR\areplica\"\x97\x01\n" +
 	"\vListRequest\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x1a\n" +
 	"\brevision\x18\x03 \x01(\x04R\brevision\x12\x1b\n" +
 	"\tpage_size\x18\x04 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x05 \x01(\tR\tpageToken\"\xad\x01\n" +
+	"page_token\x18\x05 \x01(\tR\tpageToken\"\xdf\x01\n" +
 	"\fListResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12*\n" +
 	"\aobjects\x18\x02 \x03(\v2\x10.berth.v1.ObjectR\aobjects\x12&\n" +
 	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\x12-\n" +
-	"\x06mirror\x18\x04 \x01(\v2\x15.berth.v1.MirrorStateR\x06mirror\"5\n" +
+	"\x06mirror\x18\x04 \x01(\v2\x15.berth.v1.MirrorStateR\x06mirror\x120\n" +
+	"\areplica\x18\x05 \x01(\v2\x16.berth.v1.ReplicaStateR\areplica\"5\n" +
 	"\fWatchRequest\x12%\n" +
 	"\x0eafter_revision\x18\x01 \x01(\x04R\rafterRevision\"\x9e\x01\n" +
 	"\rWatchResponse\x12\x1a\n" +
@@ -950,14 +1152,16 @@ const file_berth_v1_inventory_proto_rawDesc = "" +
 	"\tEventType\x12\x1a\n" +
 	"\x16EVENT_TYPE_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eEVENT_TYPE_PUT\x10\x01\x12\x15\n" +
-	"\x11EVENT_TYPE_DELETE\x10\x022\x8d\x03\n" +
+	"\x11EVENT_TYPE_DELETE\x10\x022\x90\x04\n" +
 	"\x10InventoryService\x12=\n" +
 	"\x05Apply\x12\x16.berth.v1.ApplyRequest\x1a\x17.berth.v1.ApplyResponse\"\x03\x90\x02\x02\x12B\n" +
 	"\x06Import\x12\x17.berth.v1.ImportRequest\x1a\x18.berth.v1.ImportResponse\"\x03\x90\x02\x02(\x01\x127\n" +
 	"\x03Get\x12\x14.berth.v1.GetRequest\x1a\x15.berth.v1.GetResponse\"\x03\x90\x02\x01\x12:\n" +
 	"\x04List\x12\x15.berth.v1.ListRequest\x1a\x16.berth.v1.ListResponse\"\x03\x90\x02\x01\x12?\n" +
 	"\x05Watch\x12\x16.berth.v1.WatchRequest\x1a\x17.berth.v1.WatchResponse\"\x03\x90\x02\x010\x01\x12@\n" +
-	"\x06Status\x12\x17.berth.v1.StatusRequest\x1a\x18.berth.v1.StatusResponse\"\x03\x90\x02\x01B6Z4github.com/berthproject/berth/proto/berth/v1;berthv1b\x06proto3"
+	"\x06Status\x12\x17.berth.v1.StatusRequest\x1a\x18.berth.v1.StatusResponse\"\x03\x90\x02\x01\x12B\n" +
+	"\x06Backup\x12\x17.berth.v1.BackupRequest\x1a\x18.berth.v1.BackupResponse\"\x03\x90\x02\x010\x01\x12=\n" +
+	"\x05Check\x12\x16.berth.v1.CheckRequest\x1a\x17.berth.v1.CheckResponse\"\x03\x90\x02\x01B6Z4github.com/berthproject/berth/proto/berth/v1;berthv1b\x06proto3"
 
 var (
 	file_berth_v1_inventory_proto_rawDescOnce sync.Once
@@ -972,64 +1176,75 @@ func file_berth_v1_inventory_proto_rawDescGZIP() []byte {
 }
 
 var file_berth_v1_inventory_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_berth_v1_inventory_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_berth_v1_inventory_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_berth_v1_inventory_proto_goTypes = []any{
 	(EventType)(0),                // 0: berth.v1.EventType
-	(*ApplyRequest)(nil),          // 1: berth.v1.ApplyRequest
-	(*ApplyResponse)(nil),         // 2: berth.v1.ApplyResponse
-	(*ChangeCounts)(nil),          // 3: berth.v1.ChangeCounts
-	(*ImportRequest)(nil),         // 4: berth.v1.ImportRequest
-	(*ImportResponse)(nil),        // 5: berth.v1.ImportResponse
-	(*GetRequest)(nil),            // 6: berth.v1.GetRequest
-	(*GetResponse)(nil),           // 7: berth.v1.GetResponse
-	(*ListRequest)(nil),           // 8: berth.v1.ListRequest
-	(*ListResponse)(nil),          // 9: berth.v1.ListResponse
-	(*WatchRequest)(nil),          // 10: berth.v1.WatchRequest
-	(*WatchResponse)(nil),         // 11: berth.v1.WatchResponse
-	(*Event)(nil),                 // 12: berth.v1.Event
-	(*Change)(nil),                // 13: berth.v1.Change
-	(*ReadReport)(nil),            // 14: berth.v1.ReadReport
-	(*Manifest)(nil),              // 15: berth.v1.Manifest
-	(*ObjectRef)(nil),             // 16: berth.v1.ObjectRef
-	(*Object)(nil),                // 17: berth.v1.Object
-	(*MirrorState)(nil),           // 18: berth.v1.MirrorState
-	(*timestamppb.Timestamp)(nil), // 19: google.protobuf.Timestamp
-	(*StatusRequest)(nil),         // 20: berth.v1.StatusRequest
-	(*StatusResponse)(nil),        // 21: berth.v1.StatusResponse
+	(*BackupRequest)(nil),         // 1: berth.v1.BackupRequest
+	(*BackupResponse)(nil),        // 2: berth.v1.BackupResponse
+	(*CheckRequest)(nil),          // 3: berth.v1.CheckRequest
+	(*CheckResponse)(nil),         // 4: berth.v1.CheckResponse
+	(*ApplyRequest)(nil),          // 5: berth.v1.ApplyRequest
+	(*ApplyResponse)(nil),         // 6: berth.v1.ApplyResponse
+	(*ChangeCounts)(nil),          // 7: berth.v1.ChangeCounts
+	(*ImportRequest)(nil),         // 8: berth.v1.ImportRequest
+	(*ImportResponse)(nil),        // 9: berth.v1.ImportResponse
+	(*GetRequest)(nil),            // 10: berth.v1.GetRequest
+	(*GetResponse)(nil),           // 11: berth.v1.GetResponse
+	(*ListRequest)(nil),           // 12: berth.v1.ListRequest
+	(*ListResponse)(nil),          // 13: berth.v1.ListResponse
+	(*WatchRequest)(nil),          // 14: berth.v1.WatchRequest
+	(*WatchResponse)(nil),         // 15: berth.v1.WatchResponse
+	(*Event)(nil),                 // 16: berth.v1.Event
+	(*Change)(nil),                // 17: berth.v1.Change
+	(*ReadReport)(nil),            // 18: berth.v1.ReadReport
+	(*Manifest)(nil),              // 19: berth.v1.Manifest
+	(*ObjectRef)(nil),             // 20: berth.v1.ObjectRef
+	(*Object)(nil),                // 21: berth.v1.Object
+	(*MirrorState)(nil),           // 22: berth.v1.MirrorState
+	(*ReplicaState)(nil),          // 23: berth.v1.ReplicaState
+	(*timestamppb.Timestamp)(nil), // 24: google.protobuf.Timestamp
+	(*StatusRequest)(nil),         // 25: berth.v1.StatusRequest
+	(*StatusResponse)(nil),        // 26: berth.v1.StatusResponse
 }
 var file_berth_v1_inventory_proto_depIdxs = []int32{
-	13, // 0: berth.v1.ApplyRequest.changes:type_name -> berth.v1.Change
-	3,  // 1: berth.v1.ApplyResponse.counts:type_name -> berth.v1.ChangeCounts
-	14, // 2: berth.v1.ApplyResponse.report:type_name -> berth.v1.ReadReport
-	15, // 3: berth.v1.ImportRequest.manifest:type_name -> berth.v1.Manifest
-	3,  // 4: berth.v1.ImportResponse.counts:type_name -> berth.v1.ChangeCounts
-	14, // 5: berth.v1.ImportResponse.report:type_name -> berth.v1.ReadReport
-	16, // 6: berth.v1.GetRequest.ref:type_name -> berth.v1.ObjectRef
-	17, // 7: berth.v1.GetResponse.object:type_name -> berth.v1.Object
-	18, // 8: berth.v1.GetResponse.mirror:type_name -> berth.v1.MirrorState
-	17, // 9: berth.v1.ListResponse.objects:type_name -> berth.v1.Object
-	18, // 10: berth.v1.ListResponse.mirror:type_name -> berth.v1.MirrorState
-	19, // 11: berth.v1.WatchResponse.time:type_name -> google.protobuf.Timestamp
-	12, // 12: berth.v1.WatchResponse.events:type_name -> berth.v1.Event
-	0,  // 13: berth.v1.Event.type:type_name -> berth.v1.EventType
-	17, // 14: berth.v1.Event.object:type_name -> berth.v1.Object
-	1,  // 15: berth.v1.InventoryService.Apply:input_type -> berth.v1.ApplyRequest
-	4,  // 16: berth.v1.InventoryService.Import:input_type -> berth.v1.ImportRequest
-	6,  // 17: berth.v1.InventoryService.Get:input_type -> berth.v1.GetRequest
-	8,  // 18: berth.v1.InventoryService.List:input_type -> berth.v1.ListRequest
-	10, // 19: berth.v1.InventoryService.Watch:input_type -> berth.v1.WatchRequest
-	20, // 20: berth.v1.InventoryService.Status:input_type -> berth.v1.StatusRequest
-	2,  // 21: berth.v1.InventoryService.Apply:output_type -> berth.v1.ApplyResponse
-	5,  // 22: berth.v1.InventoryService.Import:output_type -> berth.v1.ImportResponse
-	7,  // 23: berth.v1.InventoryService.Get:output_type -> berth.v1.GetResponse
-	9,  // 24: berth.v1.InventoryService.List:output_type -> berth.v1.ListResponse
-	11, // 25: berth.v1.InventoryService.Watch:output_type -> berth.v1.WatchResponse
-	21, // 26: berth.v1.InventoryService.Status:output_type -> berth.v1.StatusResponse
-	21, // [21:27] is the sub-list for method output_type
-	15, // [15:21] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	17, // 0: berth.v1.ApplyRequest.changes:type_name -> berth.v1.Change
+	7,  // 1: berth.v1.ApplyResponse.counts:type_name -> berth.v1.ChangeCounts
+	18, // 2: berth.v1.ApplyResponse.report:type_name -> berth.v1.ReadReport
+	19, // 3: berth.v1.ImportRequest.manifest:type_name -> berth.v1.Manifest
+	7,  // 4: berth.v1.ImportResponse.counts:type_name -> berth.v1.ChangeCounts
+	18, // 5: berth.v1.ImportResponse.report:type_name -> berth.v1.ReadReport
+	20, // 6: berth.v1.GetRequest.ref:type_name -> berth.v1.ObjectRef
+	21, // 7: berth.v1.GetResponse.object:type_name -> berth.v1.Object
+	22, // 8: berth.v1.GetResponse.mirror:type_name -> berth.v1.MirrorState
+	23, // 9: berth.v1.GetResponse.replica:type_name -> berth.v1.ReplicaState
+	21, // 10: berth.v1.ListResponse.objects:type_name -> berth.v1.Object
+	22, // 11: berth.v1.ListResponse.mirror:type_name -> berth.v1.MirrorState
+	23, // 12: berth.v1.ListResponse.replica:type_name -> berth.v1.ReplicaState
+	24, // 13: berth.v1.WatchResponse.time:type_name -> google.protobuf.Timestamp
+	16, // 14: berth.v1.WatchResponse.events:type_name -> berth.v1.Event
+	0,  // 15: berth.v1.Event.type:type_name -> berth.v1.EventType
+	21, // 16: berth.v1.Event.object:type_name -> berth.v1.Object
+	5,  // 17: berth.v1.InventoryService.Apply:input_type -> berth.v1.ApplyRequest
+	8,  // 18: berth.v1.InventoryService.Import:input_type -> berth.v1.ImportRequest
+	10, // 19: berth.v1.InventoryService.Get:input_type -> berth.v1.GetRequest
+	12, // 20: berth.v1.InventoryService.List:input_type -> berth.v1.ListRequest
+	14, // 21: berth.v1.InventoryService.Watch:input_type -> berth.v1.WatchRequest
+	25, // 22: berth.v1.InventoryService.Status:input_type -> berth.v1.StatusRequest
+	1,  // 23: berth.v1.InventoryService.Backup:input_type -> berth.v1.BackupRequest
+	3,  // 24: berth.v1.InventoryService.Check:input_type -> berth.v1.CheckRequest
+	6,  // 25: berth.v1.InventoryService.Apply:output_type -> berth.v1.ApplyResponse
+	9,  // 26: berth.v1.InventoryService.Import:output_type -> berth.v1.ImportResponse
+	11, // 27: berth.v1.InventoryService.Get:output_type -> berth.v1.GetResponse
+	13, // 28: berth.v1.InventoryService.List:output_type -> berth.v1.ListResponse
+	15, // 29: berth.v1.InventoryService.Watch:output_type -> berth.v1.WatchResponse
+	26, // 30: berth.v1.InventoryService.Status:output_type -> berth.v1.StatusResponse
+	2,  // 31: berth.v1.InventoryService.Backup:output_type -> berth.v1.BackupResponse
+	4,  // 32: berth.v1.InventoryService.Check:output_type -> berth.v1.CheckResponse
+	25, // [25:33] is the sub-list for method output_type
+	17, // [17:25] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_inventory_proto_init() }
@@ -1039,15 +1254,15 @@ func file_berth_v1_inventory_proto_init() {
 	}
 	file_berth_v1_objects_proto_init()
 	file_berth_v1_status_proto_init()
-	file_berth_v1_inventory_proto_msgTypes[0].OneofWrappers = []any{}
-	file_berth_v1_inventory_proto_msgTypes[3].OneofWrappers = []any{}
+	file_berth_v1_inventory_proto_msgTypes[4].OneofWrappers = []any{}
+	file_berth_v1_inventory_proto_msgTypes[7].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_inventory_proto_rawDesc), len(file_berth_v1_inventory_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   12,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

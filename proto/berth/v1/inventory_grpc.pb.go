@@ -25,6 +25,8 @@ const (
 	InventoryService_List_FullMethodName   = "/berth.v1.InventoryService/List"
 	InventoryService_Watch_FullMethodName  = "/berth.v1.InventoryService/Watch"
 	InventoryService_Status_FullMethodName = "/berth.v1.InventoryService/Status"
+	InventoryService_Backup_FullMethodName = "/berth.v1.InventoryService/Backup"
+	InventoryService_Check_FullMethodName  = "/berth.v1.InventoryService/Check"
 )
 
 // InventoryServiceClient is the client API for InventoryService service.
@@ -51,6 +53,11 @@ type InventoryServiceClient interface {
 	// Status says what the inventory holds and how its mirror fares. It answers
 	// before the server is ready, too.
 	Status(ctx context.Context, in *StatusRequest, opts ...grpc.CallOption) (*StatusResponse, error)
+	// Backup sends a file for `berth restore`: the latest revision, with its
+	// reservations and history. Writes go on meanwhile.
+	Backup(ctx context.Context, in *BackupRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[BackupResponse], error)
+	// Check compares all of this server's store with its checksums. Damage is DATA_LOSS.
+	Check(ctx context.Context, in *CheckRequest, opts ...grpc.CallOption) (*CheckResponse, error)
 }
 
 type inventoryServiceClient struct {
@@ -133,6 +140,35 @@ func (c *inventoryServiceClient) Status(ctx context.Context, in *StatusRequest, 
 	return out, nil
 }
 
+func (c *inventoryServiceClient) Backup(ctx context.Context, in *BackupRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[BackupResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &InventoryService_ServiceDesc.Streams[2], InventoryService_Backup_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[BackupRequest, BackupResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type InventoryService_BackupClient = grpc.ServerStreamingClient[BackupResponse]
+
+func (c *inventoryServiceClient) Check(ctx context.Context, in *CheckRequest, opts ...grpc.CallOption) (*CheckResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CheckResponse)
+	err := c.cc.Invoke(ctx, InventoryService_Check_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // InventoryServiceServer is the server API for InventoryService service.
 // All implementations must embed UnimplementedInventoryServiceServer
 // for forward compatibility.
@@ -157,6 +193,11 @@ type InventoryServiceServer interface {
 	// Status says what the inventory holds and how its mirror fares. It answers
 	// before the server is ready, too.
 	Status(context.Context, *StatusRequest) (*StatusResponse, error)
+	// Backup sends a file for `berth restore`: the latest revision, with its
+	// reservations and history. Writes go on meanwhile.
+	Backup(*BackupRequest, grpc.ServerStreamingServer[BackupResponse]) error
+	// Check compares all of this server's store with its checksums. Damage is DATA_LOSS.
+	Check(context.Context, *CheckRequest) (*CheckResponse, error)
 	mustEmbedUnimplementedInventoryServiceServer()
 }
 
@@ -184,6 +225,12 @@ func (UnimplementedInventoryServiceServer) Watch(*WatchRequest, grpc.ServerStrea
 }
 func (UnimplementedInventoryServiceServer) Status(context.Context, *StatusRequest) (*StatusResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Status not implemented")
+}
+func (UnimplementedInventoryServiceServer) Backup(*BackupRequest, grpc.ServerStreamingServer[BackupResponse]) error {
+	return status.Error(codes.Unimplemented, "method Backup not implemented")
+}
+func (UnimplementedInventoryServiceServer) Check(context.Context, *CheckRequest) (*CheckResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Check not implemented")
 }
 func (UnimplementedInventoryServiceServer) mustEmbedUnimplementedInventoryServiceServer() {}
 func (UnimplementedInventoryServiceServer) testEmbeddedByValue()                          {}
@@ -296,6 +343,35 @@ func _InventoryService_Status_Handler(srv interface{}, ctx context.Context, dec 
 	return interceptor(ctx, in, info, handler)
 }
 
+func _InventoryService_Backup_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(BackupRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(InventoryServiceServer).Backup(m, &grpc.GenericServerStream[BackupRequest, BackupResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type InventoryService_BackupServer = grpc.ServerStreamingServer[BackupResponse]
+
+func _InventoryService_Check_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CheckRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(InventoryServiceServer).Check(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: InventoryService_Check_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(InventoryServiceServer).Check(ctx, req.(*CheckRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // InventoryService_ServiceDesc is the grpc.ServiceDesc for InventoryService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -319,6 +395,10 @@ var InventoryService_ServiceDesc = grpc.ServiceDesc{
 			MethodName: "Status",
 			Handler:    _InventoryService_Status_Handler,
 		},
+		{
+			MethodName: "Check",
+			Handler:    _InventoryService_Check_Handler,
+		},
 	},
 	Streams: []grpc.StreamDesc{
 		{
@@ -329,6 +409,11 @@ var InventoryService_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "Watch",
 			Handler:       _InventoryService_Watch_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "Backup",
+			Handler:       _InventoryService_Backup_Handler,
 			ServerStreams: true,
 		},
 	},

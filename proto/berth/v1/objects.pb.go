@@ -1105,7 +1105,9 @@ type ReadReport struct {
 	Skipped map[string]int32 `protobuf:"bytes,2,rep,name=skipped,proto3" json:"skipped,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// How the mirror stood when a question was asked, of whichever revision. Unset
 	// for writes, and if the server mirrors no cluster.
-	Mirror        *MirrorState `protobuf:"bytes,3,opt,name=mirror,proto3" json:"mirror,omitempty"`
+	Mirror *MirrorState `protobuf:"bytes,3,opt,name=mirror,proto3" json:"mirror,omitempty"`
+	// Likewise, how the replica that answered stood. Unset for a single server.
+	Replica       *ReplicaState `protobuf:"bytes,4,opt,name=replica,proto3" json:"replica,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1161,6 +1163,70 @@ func (x *ReadReport) GetMirror() *MirrorState {
 	return nil
 }
 
+func (x *ReadReport) GetReplica() *ReplicaState {
+	if x != nil {
+		return x.Replica
+	}
+	return nil
+}
+
+// ReplicaState says whether a replica is in touch with its group.
+type ReplicaState struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Other replicas may have committed revisions that this one lacks. It refuses
+	// writes meanwhile. Status gives the cause.
+	Stale bool `protobuf:"varint,1,opt,name=stale,proto3" json:"stale,omitempty"`
+	// When it was last known to have them all, or else when it started. Unset unless
+	// it is stale.
+	Since         *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=since,proto3" json:"since,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReplicaState) Reset() {
+	*x = ReplicaState{}
+	mi := &file_berth_v1_objects_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReplicaState) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReplicaState) ProtoMessage() {}
+
+func (x *ReplicaState) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_objects_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReplicaState.ProtoReflect.Descriptor instead.
+func (*ReplicaState) Descriptor() ([]byte, []int) {
+	return file_berth_v1_objects_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *ReplicaState) GetStale() bool {
+	if x != nil {
+		return x.Stale
+	}
+	return false
+}
+
+func (x *ReplicaState) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
 // MirrorState says how far the copy of a live cluster can be trusted.
 type MirrorState struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1178,7 +1244,7 @@ type MirrorState struct {
 
 func (x *MirrorState) Reset() {
 	*x = MirrorState{}
-	mi := &file_berth_v1_objects_proto_msgTypes[11]
+	mi := &file_berth_v1_objects_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1190,7 +1256,7 @@ func (x *MirrorState) String() string {
 func (*MirrorState) ProtoMessage() {}
 
 func (x *MirrorState) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_objects_proto_msgTypes[11]
+	mi := &file_berth_v1_objects_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1203,7 +1269,7 @@ func (x *MirrorState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MirrorState.ProtoReflect.Descriptor instead.
 func (*MirrorState) Descriptor() ([]byte, []int) {
-	return file_berth_v1_objects_proto_rawDescGZIP(), []int{11}
+	return file_berth_v1_objects_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *MirrorState) GetStale() bool {
@@ -1240,7 +1306,7 @@ type UnreadKind struct {
 
 func (x *UnreadKind) Reset() {
 	*x = UnreadKind{}
-	mi := &file_berth_v1_objects_proto_msgTypes[12]
+	mi := &file_berth_v1_objects_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1252,7 +1318,7 @@ func (x *UnreadKind) String() string {
 func (*UnreadKind) ProtoMessage() {}
 
 func (x *UnreadKind) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_objects_proto_msgTypes[12]
+	mi := &file_berth_v1_objects_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1265,7 +1331,7 @@ func (x *UnreadKind) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnreadKind.ProtoReflect.Descriptor instead.
 func (*UnreadKind) Descriptor() ([]byte, []int) {
-	return file_berth_v1_objects_proto_rawDescGZIP(), []int{12}
+	return file_berth_v1_objects_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *UnreadKind) GetKind() string {
@@ -1346,15 +1412,19 @@ const file_berth_v1_objects_proto_rawDesc = "" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12*\n" +
 	"\achanges\x18\x02 \x03(\v2\x10.berth.v1.ChangeR\achanges\x12'\n" +
 	"\x0fwithout_planned\x18\x03 \x01(\bR\x0ewithoutPlanned\x12#\n" +
-	"\rmirrored_only\x18\x04 \x01(\bR\fmirroredOnly\"\xd0\x01\n" +
+	"\rmirrored_only\x18\x04 \x01(\bR\fmirroredOnly\"\x82\x02\n" +
 	"\n" +
 	"ReadReport\x12\x1a\n" +
 	"\bwarnings\x18\x01 \x03(\tR\bwarnings\x12;\n" +
 	"\askipped\x18\x02 \x03(\v2!.berth.v1.ReadReport.SkippedEntryR\askipped\x12-\n" +
-	"\x06mirror\x18\x03 \x01(\v2\x15.berth.v1.MirrorStateR\x06mirror\x1a:\n" +
+	"\x06mirror\x18\x03 \x01(\v2\x15.berth.v1.MirrorStateR\x06mirror\x120\n" +
+	"\areplica\x18\x04 \x01(\v2\x16.berth.v1.ReplicaStateR\areplica\x1a:\n" +
 	"\fSkippedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\x83\x01\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"V\n" +
+	"\fReplicaState\x12\x14\n" +
+	"\x05stale\x18\x01 \x01(\bR\x05stale\x120\n" +
+	"\x05since\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\"\x83\x01\n" +
 	"\vMirrorState\x12\x14\n" +
 	"\x05stale\x18\x01 \x01(\bR\x05stale\x120\n" +
 	"\x05since\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12,\n" +
@@ -1387,7 +1457,7 @@ func file_berth_v1_objects_proto_rawDescGZIP() []byte {
 }
 
 var file_berth_v1_objects_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_berth_v1_objects_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_berth_v1_objects_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_berth_v1_objects_proto_goTypes = []any{
 	(Origin)(0),                   // 0: berth.v1.Origin
 	(UnreadReason)(0),             // 1: berth.v1.UnreadReason
@@ -1402,10 +1472,11 @@ var file_berth_v1_objects_proto_goTypes = []any{
 	(*Scale)(nil),                 // 10: berth.v1.Scale
 	(*View)(nil),                  // 11: berth.v1.View
 	(*ReadReport)(nil),            // 12: berth.v1.ReadReport
-	(*MirrorState)(nil),           // 13: berth.v1.MirrorState
-	(*UnreadKind)(nil),            // 14: berth.v1.UnreadKind
-	nil,                           // 15: berth.v1.ReadReport.SkippedEntry
-	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
+	(*ReplicaState)(nil),          // 13: berth.v1.ReplicaState
+	(*MirrorState)(nil),           // 14: berth.v1.MirrorState
+	(*UnreadKind)(nil),            // 15: berth.v1.UnreadKind
+	nil,                           // 16: berth.v1.ReadReport.SkippedEntry
+	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
 }
 var file_berth_v1_objects_proto_depIdxs = []int32{
 	3,  // 0: berth.v1.Manifest.protobuf:type_name -> berth.v1.EncodedObject
@@ -1430,16 +1501,18 @@ var file_berth_v1_objects_proto_depIdxs = []int32{
 	2,  // 19: berth.v1.NewNodes.manifest:type_name -> berth.v1.Manifest
 	4,  // 20: berth.v1.Scale.workload:type_name -> berth.v1.ObjectRef
 	6,  // 21: berth.v1.View.changes:type_name -> berth.v1.Change
-	15, // 22: berth.v1.ReadReport.skipped:type_name -> berth.v1.ReadReport.SkippedEntry
-	13, // 23: berth.v1.ReadReport.mirror:type_name -> berth.v1.MirrorState
-	16, // 24: berth.v1.MirrorState.since:type_name -> google.protobuf.Timestamp
-	14, // 25: berth.v1.MirrorState.unread:type_name -> berth.v1.UnreadKind
-	1,  // 26: berth.v1.UnreadKind.reason:type_name -> berth.v1.UnreadReason
-	27, // [27:27] is the sub-list for method output_type
-	27, // [27:27] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	16, // 22: berth.v1.ReadReport.skipped:type_name -> berth.v1.ReadReport.SkippedEntry
+	14, // 23: berth.v1.ReadReport.mirror:type_name -> berth.v1.MirrorState
+	13, // 24: berth.v1.ReadReport.replica:type_name -> berth.v1.ReplicaState
+	17, // 25: berth.v1.ReplicaState.since:type_name -> google.protobuf.Timestamp
+	17, // 26: berth.v1.MirrorState.since:type_name -> google.protobuf.Timestamp
+	15, // 27: berth.v1.MirrorState.unread:type_name -> berth.v1.UnreadKind
+	1,  // 28: berth.v1.UnreadKind.reason:type_name -> berth.v1.UnreadReason
+	29, // [29:29] is the sub-list for method output_type
+	29, // [29:29] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_objects_proto_init() }
@@ -1479,7 +1552,7 @@ func file_berth_v1_objects_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_objects_proto_rawDesc), len(file_berth_v1_objects_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   14,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -73,7 +73,9 @@ type StatusResponse struct {
 	Mirror *MirrorStatus `protobuf:"bytes,4,opt,name=mirror,proto3" json:"mirror,omitempty"`
 	// How Berth's verdicts compare with the cluster's. Unset unless the server
 	// follows a cluster.
-	Agreement     *Agreement `protobuf:"bytes,5,opt,name=agreement,proto3" json:"agreement,omitempty"`
+	Agreement *Agreement `protobuf:"bytes,5,opt,name=agreement,proto3" json:"agreement,omitempty"`
+	// This replica. Unset for a single server.
+	Replica       *ReplicaStatus `protobuf:"bytes,6,opt,name=replica,proto3" json:"replica,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -143,6 +145,77 @@ func (x *StatusResponse) GetAgreement() *Agreement {
 	return nil
 }
 
+func (x *StatusResponse) GetReplica() *ReplicaStatus {
+	if x != nil {
+		return x.Replica
+	}
+	return nil
+}
+
+// ReplicaStatus is one replica's standing in its group.
+type ReplicaStatus struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Whether it is in touch.
+	State *ReplicaState `protobuf:"bytes,1,opt,name=state,proto3" json:"state,omitempty"`
+	// Why it is stale, if it is.
+	Cause string `protobuf:"bytes,2,opt,name=cause,proto3" json:"cause,omitempty"`
+	// It is the one that mirrors the cluster, checks agreement and expires holds.
+	Leads         bool `protobuf:"varint,3,opt,name=leads,proto3" json:"leads,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReplicaStatus) Reset() {
+	*x = ReplicaStatus{}
+	mi := &file_berth_v1_status_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReplicaStatus) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReplicaStatus) ProtoMessage() {}
+
+func (x *ReplicaStatus) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_status_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReplicaStatus.ProtoReflect.Descriptor instead.
+func (*ReplicaStatus) Descriptor() ([]byte, []int) {
+	return file_berth_v1_status_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *ReplicaStatus) GetState() *ReplicaState {
+	if x != nil {
+		return x.State
+	}
+	return nil
+}
+
+func (x *ReplicaStatus) GetCause() string {
+	if x != nil {
+		return x.Cause
+	}
+	return ""
+}
+
+func (x *ReplicaStatus) GetLeads() bool {
+	if x != nil {
+		return x.Leads
+	}
+	return false
+}
+
 // MirrorStatus is how the copy of a live cluster fares.
 type MirrorStatus struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -162,7 +235,7 @@ type MirrorStatus struct {
 
 func (x *MirrorStatus) Reset() {
 	*x = MirrorStatus{}
-	mi := &file_berth_v1_status_proto_msgTypes[2]
+	mi := &file_berth_v1_status_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -174,7 +247,7 @@ func (x *MirrorStatus) String() string {
 func (*MirrorStatus) ProtoMessage() {}
 
 func (x *MirrorStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_status_proto_msgTypes[2]
+	mi := &file_berth_v1_status_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -187,7 +260,7 @@ func (x *MirrorStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MirrorStatus.ProtoReflect.Descriptor instead.
 func (*MirrorStatus) Descriptor() ([]byte, []int) {
-	return file_berth_v1_status_proto_rawDescGZIP(), []int{2}
+	return file_berth_v1_status_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *MirrorStatus) GetApiServer() string {
@@ -248,7 +321,7 @@ type Agreement struct {
 
 func (x *Agreement) Reset() {
 	*x = Agreement{}
-	mi := &file_berth_v1_status_proto_msgTypes[3]
+	mi := &file_berth_v1_status_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -260,7 +333,7 @@ func (x *Agreement) String() string {
 func (*Agreement) ProtoMessage() {}
 
 func (x *Agreement) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_status_proto_msgTypes[3]
+	mi := &file_berth_v1_status_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -273,7 +346,7 @@ func (x *Agreement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Agreement.ProtoReflect.Descriptor instead.
 func (*Agreement) Descriptor() ([]byte, []int) {
-	return file_berth_v1_status_proto_rawDescGZIP(), []int{3}
+	return file_berth_v1_status_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Agreement) GetBindings() *Tally {
@@ -331,7 +404,7 @@ type Tally struct {
 
 func (x *Tally) Reset() {
 	*x = Tally{}
-	mi := &file_berth_v1_status_proto_msgTypes[4]
+	mi := &file_berth_v1_status_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -343,7 +416,7 @@ func (x *Tally) String() string {
 func (*Tally) ProtoMessage() {}
 
 func (x *Tally) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_status_proto_msgTypes[4]
+	mi := &file_berth_v1_status_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -356,7 +429,7 @@ func (x *Tally) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tally.ProtoReflect.Descriptor instead.
 func (*Tally) Descriptor() ([]byte, []int) {
-	return file_berth_v1_status_proto_rawDescGZIP(), []int{4}
+	return file_berth_v1_status_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Tally) GetAgreed() uint64 {
@@ -397,7 +470,7 @@ type Mismatch struct {
 
 func (x *Mismatch) Reset() {
 	*x = Mismatch{}
-	mi := &file_berth_v1_status_proto_msgTypes[5]
+	mi := &file_berth_v1_status_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -409,7 +482,7 @@ func (x *Mismatch) String() string {
 func (*Mismatch) ProtoMessage() {}
 
 func (x *Mismatch) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_status_proto_msgTypes[5]
+	mi := &file_berth_v1_status_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -422,7 +495,7 @@ func (x *Mismatch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mismatch.ProtoReflect.Descriptor instead.
 func (*Mismatch) Descriptor() ([]byte, []int) {
-	return file_berth_v1_status_proto_rawDescGZIP(), []int{5}
+	return file_berth_v1_status_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Mismatch) GetPod() string {
@@ -479,16 +552,21 @@ var File_berth_v1_status_proto protoreflect.FileDescriptor
 const file_berth_v1_status_proto_rawDesc = "" +
 	"\n" +
 	"\x15berth/v1/status.proto\x12\bberth.v1\x1a\x16berth/v1/objects.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x0f\n" +
-	"\rStatusRequest\"\xa2\x02\n" +
+	"\rStatusRequest\"\xd5\x02\n" +
 	"\x0eStatusResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x14\n" +
 	"\x05ready\x18\x02 \x01(\bR\x05ready\x12?\n" +
 	"\aobjects\x18\x03 \x03(\v2%.berth.v1.StatusResponse.ObjectsEntryR\aobjects\x12.\n" +
 	"\x06mirror\x18\x04 \x01(\v2\x16.berth.v1.MirrorStatusR\x06mirror\x121\n" +
-	"\tagreement\x18\x05 \x01(\v2\x13.berth.v1.AgreementR\tagreement\x1a:\n" +
+	"\tagreement\x18\x05 \x01(\v2\x13.berth.v1.AgreementR\tagreement\x121\n" +
+	"\areplica\x18\x06 \x01(\v2\x17.berth.v1.ReplicaStatusR\areplica\x1a:\n" +
 	"\fObjectsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\x9e\x01\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"i\n" +
+	"\rReplicaStatus\x12,\n" +
+	"\x05state\x18\x01 \x01(\v2\x16.berth.v1.ReplicaStateR\x05state\x12\x14\n" +
+	"\x05cause\x18\x02 \x01(\tR\x05cause\x12\x14\n" +
+	"\x05leads\x18\x03 \x01(\bR\x05leads\"\x9e\x01\n" +
 	"\fMirrorStatus\x12\x1d\n" +
 	"\n" +
 	"api_server\x18\x01 \x01(\tR\tapiServer\x12+\n" +
@@ -536,34 +614,38 @@ func file_berth_v1_status_proto_rawDescGZIP() []byte {
 	return file_berth_v1_status_proto_rawDescData
 }
 
-var file_berth_v1_status_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_berth_v1_status_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_berth_v1_status_proto_goTypes = []any{
 	(*StatusRequest)(nil),         // 0: berth.v1.StatusRequest
 	(*StatusResponse)(nil),        // 1: berth.v1.StatusResponse
-	(*MirrorStatus)(nil),          // 2: berth.v1.MirrorStatus
-	(*Agreement)(nil),             // 3: berth.v1.Agreement
-	(*Tally)(nil),                 // 4: berth.v1.Tally
-	(*Mismatch)(nil),              // 5: berth.v1.Mismatch
-	nil,                           // 6: berth.v1.StatusResponse.ObjectsEntry
-	nil,                           // 7: berth.v1.Agreement.SkippedEntry
-	(*MirrorState)(nil),           // 8: berth.v1.MirrorState
-	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
+	(*ReplicaStatus)(nil),         // 2: berth.v1.ReplicaStatus
+	(*MirrorStatus)(nil),          // 3: berth.v1.MirrorStatus
+	(*Agreement)(nil),             // 4: berth.v1.Agreement
+	(*Tally)(nil),                 // 5: berth.v1.Tally
+	(*Mismatch)(nil),              // 6: berth.v1.Mismatch
+	nil,                           // 7: berth.v1.StatusResponse.ObjectsEntry
+	nil,                           // 8: berth.v1.Agreement.SkippedEntry
+	(*ReplicaState)(nil),          // 9: berth.v1.ReplicaState
+	(*MirrorState)(nil),           // 10: berth.v1.MirrorState
+	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
 }
 var file_berth_v1_status_proto_depIdxs = []int32{
-	6, // 0: berth.v1.StatusResponse.objects:type_name -> berth.v1.StatusResponse.ObjectsEntry
-	2, // 1: berth.v1.StatusResponse.mirror:type_name -> berth.v1.MirrorStatus
-	3, // 2: berth.v1.StatusResponse.agreement:type_name -> berth.v1.Agreement
-	8, // 3: berth.v1.MirrorStatus.state:type_name -> berth.v1.MirrorState
-	4, // 4: berth.v1.Agreement.bindings:type_name -> berth.v1.Tally
-	4, // 5: berth.v1.Agreement.unschedulable:type_name -> berth.v1.Tally
-	7, // 6: berth.v1.Agreement.skipped:type_name -> berth.v1.Agreement.SkippedEntry
-	5, // 7: berth.v1.Agreement.mismatches:type_name -> berth.v1.Mismatch
-	9, // 8: berth.v1.Mismatch.time:type_name -> google.protobuf.Timestamp
-	9, // [9:9] is the sub-list for method output_type
-	9, // [9:9] is the sub-list for method input_type
-	9, // [9:9] is the sub-list for extension type_name
-	9, // [9:9] is the sub-list for extension extendee
-	0, // [0:9] is the sub-list for field type_name
+	7,  // 0: berth.v1.StatusResponse.objects:type_name -> berth.v1.StatusResponse.ObjectsEntry
+	3,  // 1: berth.v1.StatusResponse.mirror:type_name -> berth.v1.MirrorStatus
+	4,  // 2: berth.v1.StatusResponse.agreement:type_name -> berth.v1.Agreement
+	2,  // 3: berth.v1.StatusResponse.replica:type_name -> berth.v1.ReplicaStatus
+	9,  // 4: berth.v1.ReplicaStatus.state:type_name -> berth.v1.ReplicaState
+	10, // 5: berth.v1.MirrorStatus.state:type_name -> berth.v1.MirrorState
+	5,  // 6: berth.v1.Agreement.bindings:type_name -> berth.v1.Tally
+	5,  // 7: berth.v1.Agreement.unschedulable:type_name -> berth.v1.Tally
+	8,  // 8: berth.v1.Agreement.skipped:type_name -> berth.v1.Agreement.SkippedEntry
+	6,  // 9: berth.v1.Agreement.mismatches:type_name -> berth.v1.Mismatch
+	11, // 10: berth.v1.Mismatch.time:type_name -> google.protobuf.Timestamp
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_status_proto_init() }
@@ -572,14 +654,14 @@ func file_berth_v1_status_proto_init() {
 		return
 	}
 	file_berth_v1_objects_proto_init()
-	file_berth_v1_status_proto_msgTypes[3].OneofWrappers = []any{}
+	file_berth_v1_status_proto_msgTypes[4].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_status_proto_rawDesc), len(file_berth_v1_status_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -80,16 +80,15 @@ func (h *health) cause() error {
 }
 
 func (h *health) state(before *State) *State {
-	s := &State{Cause: h.cause(), Since: before.Since, Unread: maps.Clone(h.unread)}
+	s := &State{Cause: h.cause(), Since: before.Since, Unread: maps.Clone(h.unread), Lacking: lacking(h.unread)}
 	if before.Cause == nil {
 		s.Since = time.Now()
 	}
-	for _, kind := range slices.Sorted(maps.Keys(h.unread)) {
-		if h.unread[kind] != NotServed {
-			s.Lacking = append(s.Lacking, kind)
-		}
-	}
 	return s
+}
+
+func lacking(unread map[manifest.Kind]Reason) []manifest.Kind {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(unread)), func(kind manifest.Kind) bool { return unread[kind] == NotServed })
 }
 
 // log says what has changed, so that a failure that lasts is one line.

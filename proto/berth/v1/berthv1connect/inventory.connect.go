@@ -45,6 +45,10 @@ const (
 	InventoryServiceWatchProcedure = "/berth.v1.InventoryService/Watch"
 	// InventoryServiceStatusProcedure is the fully-qualified name of the InventoryService's Status RPC.
 	InventoryServiceStatusProcedure = "/berth.v1.InventoryService/Status"
+	// InventoryServiceBackupProcedure is the fully-qualified name of the InventoryService's Backup RPC.
+	InventoryServiceBackupProcedure = "/berth.v1.InventoryService/Backup"
+	// InventoryServiceCheckProcedure is the fully-qualified name of the InventoryService's Check RPC.
+	InventoryServiceCheckProcedure = "/berth.v1.InventoryService/Check"
 )
 
 // InventoryServiceClient is a client for the berth.v1.InventoryService service.
@@ -66,6 +70,11 @@ type InventoryServiceClient interface {
 	// Status says what the inventory holds and how its mirror fares. It answers
 	// before the server is ready, too.
 	Status(context.Context, *v1.StatusRequest) (*v1.StatusResponse, error)
+	// Backup sends a file for `berth restore`: the latest revision, with its
+	// reservations and history. Writes go on meanwhile.
+	Backup(context.Context, *v1.BackupRequest) (*connect.ServerStreamForClient[v1.BackupResponse], error)
+	// Check compares all of this server's store with its checksums. Damage is DATA_LOSS.
+	Check(context.Context, *v1.CheckRequest) (*v1.CheckResponse, error)
 }
 
 // NewInventoryServiceClient constructs a client for the berth.v1.InventoryService service. By
@@ -121,6 +130,20 @@ func NewInventoryServiceClient(httpClient connect.HTTPClient, baseURL string, op
 			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 			connect.WithClientOptions(opts...),
 		),
+		backup: connect.NewClient[v1.BackupRequest, v1.BackupResponse](
+			httpClient,
+			baseURL+InventoryServiceBackupProcedure,
+			connect.WithSchema(inventoryServiceMethods.ByName("Backup")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+			connect.WithClientOptions(opts...),
+		),
+		check: connect.NewClient[v1.CheckRequest, v1.CheckResponse](
+			httpClient,
+			baseURL+InventoryServiceCheckProcedure,
+			connect.WithSchema(inventoryServiceMethods.ByName("Check")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
@@ -132,6 +155,8 @@ type inventoryServiceClient struct {
 	list    *connect.Client[v1.ListRequest, v1.ListResponse]
 	watch   *connect.Client[v1.WatchRequest, v1.WatchResponse]
 	status  *connect.Client[v1.StatusRequest, v1.StatusResponse]
+	backup  *connect.Client[v1.BackupRequest, v1.BackupResponse]
+	check   *connect.Client[v1.CheckRequest, v1.CheckResponse]
 }
 
 // Apply calls berth.v1.InventoryService.Apply.
@@ -180,6 +205,20 @@ func (c *inventoryServiceClient) Status(ctx context.Context, req *v1.StatusReque
 	return nil, err
 }
 
+// Backup calls berth.v1.InventoryService.Backup.
+func (c *inventoryServiceClient) Backup(ctx context.Context, req *v1.BackupRequest) (*connect.ServerStreamForClient[v1.BackupResponse], error) {
+	return c.backup.CallServerStream(ctx, connect.NewRequest(req))
+}
+
+// Check calls berth.v1.InventoryService.Check.
+func (c *inventoryServiceClient) Check(ctx context.Context, req *v1.CheckRequest) (*v1.CheckResponse, error) {
+	response, err := c.check.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // InventoryServiceHandler is an implementation of the berth.v1.InventoryService service.
 type InventoryServiceHandler interface {
 	// Apply commits changes as one revision, all of them or none. Repeating a
@@ -199,6 +238,11 @@ type InventoryServiceHandler interface {
 	// Status says what the inventory holds and how its mirror fares. It answers
 	// before the server is ready, too.
 	Status(context.Context, *v1.StatusRequest) (*v1.StatusResponse, error)
+	// Backup sends a file for `berth restore`: the latest revision, with its
+	// reservations and history. Writes go on meanwhile.
+	Backup(context.Context, *v1.BackupRequest, *connect.ServerStream[v1.BackupResponse]) error
+	// Check compares all of this server's store with its checksums. Damage is DATA_LOSS.
+	Check(context.Context, *v1.CheckRequest) (*v1.CheckResponse, error)
 }
 
 // NewInventoryServiceHandler builds an HTTP handler from the service implementation. It returns the
@@ -250,6 +294,20 @@ func NewInventoryServiceHandler(svc InventoryServiceHandler, opts ...connect.Han
 		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 		connect.WithHandlerOptions(opts...),
 	)
+	inventoryServiceBackupHandler := connect.NewServerStreamHandlerSimple(
+		InventoryServiceBackupProcedure,
+		svc.Backup,
+		connect.WithSchema(inventoryServiceMethods.ByName("Backup")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+		connect.WithHandlerOptions(opts...),
+	)
+	inventoryServiceCheckHandler := connect.NewUnaryHandlerSimple(
+		InventoryServiceCheckProcedure,
+		svc.Check,
+		connect.WithSchema(inventoryServiceMethods.ByName("Check")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/berth.v1.InventoryService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case InventoryServiceApplyProcedure:
@@ -264,6 +322,10 @@ func NewInventoryServiceHandler(svc InventoryServiceHandler, opts ...connect.Han
 			inventoryServiceWatchHandler.ServeHTTP(w, r)
 		case InventoryServiceStatusProcedure:
 			inventoryServiceStatusHandler.ServeHTTP(w, r)
+		case InventoryServiceBackupProcedure:
+			inventoryServiceBackupHandler.ServeHTTP(w, r)
+		case InventoryServiceCheckProcedure:
+			inventoryServiceCheckHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -295,4 +357,12 @@ func (UnimplementedInventoryServiceHandler) Watch(context.Context, *v1.WatchRequ
 
 func (UnimplementedInventoryServiceHandler) Status(context.Context, *v1.StatusRequest) (*v1.StatusResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.InventoryService.Status is not implemented"))
+}
+
+func (UnimplementedInventoryServiceHandler) Backup(context.Context, *v1.BackupRequest, *connect.ServerStream[v1.BackupResponse]) error {
+	return connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.InventoryService.Backup is not implemented"))
+}
+
+func (UnimplementedInventoryServiceHandler) Check(context.Context, *v1.CheckRequest) (*v1.CheckResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.InventoryService.Check is not implemented"))
 }
