@@ -2,12 +2,15 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 )
@@ -23,13 +26,13 @@ func (s *session) auditCommand() *cobra.Command {
 		Use:   "audit [-f PATH]",
 		Short: "Find drift, fragile placement, and loose defaults, access and policies",
 		Long: `Audit the inventory or, with -f, only those manifests, as if they were applied.
-With -f and no inventory or server named, the manifests are judged by themselves.
+With --standalone the manifests are judged by themselves, and no server is asked.
 
 The exit status is 1 if there is a finding at least as grave as --fail-on. An object
 is excused by the annotation berth/audit-ignore: RULE,RULE.`,
 		Example: `  berth audit --inventory cluster.yaml
   berth audit --baseline-revision 120 --disable all --enable drift
-  helm template shop ./chart | berth audit -f - --fail-on medium`,
+  helm template shop ./chart | berth audit --standalone -f - --fail-on medium`,
 		Args: cobra.NoArgs,
 	}
 	s.commonFlags(cmd, "wide", "sarif")
@@ -44,8 +47,19 @@ is excused by the annotation berth/audit-ignore: RULE,RULE.`,
 	flags.StringArrayVar(&baseline, "baseline", nil, "compare nodes' labels and taints with the Nodes at `PATH`")
 	flags.Uint64Var(&request.BaselineRevision, "baseline-revision", 0, "compare nodes' labels and taints with those at revision `N`")
 	flags.StringVar(&failOn, "fail-on", "low", "the least `SEVERITY` that makes the exit status 1: low, medium, high or none")
+	flags.BoolVar(&s.standalone, "standalone", false, "judge the manifests of -f by themselves, with no inventory or server")
 	cmd.MarkFlagsMutuallyExclusive("baseline", "baseline-revision")
 	must(cmd.RegisterFlagCompletionFunc("fail-on", cobra.FixedCompletions(thresholds, cobra.ShellCompDirectiveNoFileComp)))
+	prepare := cmd.PreRunE // which may ask a server what --at means
+	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
+		if i := slices.IndexFunc(inventoryFlags, flags.Changed); s.standalone && i >= 0 {
+			return fmt.Errorf("--standalone asks no inventory, so it cannot go with --%s", inventoryFlags[i])
+		}
+		if s.standalone && len(q.files) == 0 && !request.GetListRules() {
+			return errors.New("--standalone needs manifests: give them with -f")
+		}
+		return prepare(cmd, args)
+	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if !slices.Contains(thresholds, failOn) {
 			return fmt.Errorf("unknown severity %q: use one of %s", failOn, strings.Join(thresholds, ", "))
@@ -53,9 +67,10 @@ is excused by the annotation berth/audit-ignore: RULE,RULE.`,
 		if err := s.readAudit(&q, baseline, &request); err != nil {
 			return err
 		}
+		unanswered := false
 		ask := func(c client) error {
 			response, err := c.Audit(cmd.Context(), &request)
-			if err != nil {
+			if unanswered = status.Code(err) == codes.Unavailable; err != nil {
 				return err
 			}
 			fails := func(f *berthv1.AuditFinding) bool {
@@ -63,8 +78,11 @@ is excused by the annotation berth/audit-ignore: RULE,RULE.`,
 			}
 			return cmp.Or(s.printAudit(&request, response), noIf(slices.ContainsFunc(response.GetFindings(), fails)))
 		}
-		if (len(q.files) == 0 && !request.GetListRules()) || namesInventory(cmd) {
-			return s.connect(cmd.Context(), ask)
+		if !s.standalone && (!request.GetListRules() || namesInventory(cmd)) {
+			if err = s.connect(cmd.Context(), ask); unanswered && len(q.files) > 0 {
+				return fmt.Errorf("%s\nTo judge the manifests by themselves, add --standalone", messageOf(err))
+			}
+			return err
 		}
 		service, err := s.Open(ServiceConfig{Logger: s.logger()})
 		if err != nil {
@@ -79,10 +97,12 @@ is excused by the annotation berth/audit-ignore: RULE,RULE.`,
 // thresholds are the values of --fail-on, in order.
 var thresholds = []string{"low", "medium", "high", "none"}
 
-// namesInventory reports whether the user has said which inventory to ask.
+var inventoryFlags = []string{"inventory", "server", "kubeconfig", "context", "revision", "at", "baseline-revision"}
+
+// namesInventory reports whether the user has said which inventory to ask. The list
+// of rules needs none.
 func namesInventory(cmd *cobra.Command) bool {
-	flags := []string{"inventory", "server", "kubeconfig", "context", "revision", "at", "baseline-revision"}
-	return slices.ContainsFunc(flags, cmd.Flags().Changed) || os.Getenv("BERTH_SERVER") != ""
+	return slices.ContainsFunc(inventoryFlags, cmd.Flags().Changed) || os.Getenv("BERTH_SERVER") != ""
 }
 
 func (s *session) readAudit(q *question, baseline []string, request *berthv1.AuditRequest) (err error) {

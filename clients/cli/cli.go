@@ -99,6 +99,7 @@ type session struct {
 	cluster         Cluster
 	mirroredOnly    bool
 	withoutPlanned  bool
+	standalone      bool // no inventory is asked
 	revision        uint64
 	namespace       string
 	output          string

@@ -40,7 +40,7 @@ func (s *session) kubeconfigFlags(cmd *cobra.Command, verb string) {
 // defaultNamespace lets a context's namespace stand for -n, as kubectl does, unless
 // the command is asked about all namespaces.
 func (s *session) defaultNamespace(cmd *cobra.Command) (err error) {
-	if s.readsCluster() && !slices.ContainsFunc([]string{"namespace", "all-namespaces", "pending"}, cmd.Flags().Changed) {
+	if s.readsCluster() && !s.standalone && !slices.ContainsFunc([]string{"namespace", "all-namespaces", "pending"}, cmd.Flags().Changed) {
 		s.namespace, err = s.Namespace(s.cluster)
 	}
 	return err
