@@ -67,6 +67,9 @@ is excused by the annotation berth/audit-ignore: RULE,RULE.`,
 		if err := s.readAudit(&q, baseline, &request); err != nil {
 			return err
 		}
+		if len(q.files) == 0 && flags.Changed("namespace") { // a context's would hide the rest of the cluster
+			request.Namespace = s.namespace
+		}
 		unanswered := false
 		ask := func(c client) error {
 			response, err := c.Audit(cmd.Context(), &request)
@@ -109,9 +112,7 @@ func (s *session) readAudit(q *question, baseline []string, request *berthv1.Aud
 	if err := s.readCluster(q); err != nil {
 		return err
 	}
-	if request.View, request.SchedulerConfig = q.view, q.config; len(q.files) == 0 {
-		request.Namespace = s.namespace
-	}
+	request.View, request.SchedulerConfig = q.view, q.config
 	if request.Manifests, err = s.manifests(q.files); err != nil {
 		return err
 	}
