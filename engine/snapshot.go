@@ -19,8 +19,13 @@ type Snapshot struct{ state cluster.Snapshot }
 // Get returns an object's record, whose Data is nil if there is no such object.
 func (s *Snapshot) Get(key manifest.Key) manifest.Record { return s.state.Record(key) }
 
-// Count returns the number of objects of a kind.
-func (s *Snapshot) Count(kind manifest.Kind) int { return s.state.Count(kind) }
+// Count returns the number of objects of a kind. Holds are not among the pods.
+func (s *Snapshot) Count(kind manifest.Kind) int {
+	if kind == manifest.Pod {
+		return s.state.Count(kind) - s.state.CountHolds()
+	}
+	return s.state.Count(kind)
+}
 
 // Records yields all that Restore needs to make this snapshot from an empty one.
 func (s *Snapshot) Records() iter.Seq[manifest.Record] {

@@ -107,6 +107,9 @@ func (f *Fork) indexHold(p *Pod, add bool) {
 // HasHolds reports whether there is any hold.
 func (s *Snapshot) HasHolds() bool { return s.byHeir.Len() > 0 }
 
+// CountHolds returns how many of the pods are holds.
+func (s *Snapshot) CountHolds() int { return s.byHeir.Len() }
+
 // Holds yields every hold.
 func (s *Snapshot) Holds() iter.Seq2[string, *Pod] { return s.byHeir.All() }
 
