@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/berthproject/berth/engine/internal/profiles"
 	"github.com/berthproject/berth/engine/internal/rules"
@@ -22,4 +23,13 @@ func ReadSchedulerConfig(source manifest.Source) (*Schedulers, error) {
 		return nil, fmt.Errorf("%s: %w", cmp.Or(source.Name, "scheduler configuration"), err)
 	}
 	return &Schedulers{read}, nil
+}
+
+// Unmodelled returns the plugins and extenders that one scheduler has and Berth does
+// not model, as each of its decisions lists them. Nil schedulers have none.
+func (s *Schedulers) Unmodelled(name string) []string {
+	if s == nil || s.profiles[name] == nil {
+		return nil
+	}
+	return slices.Clone(s.profiles[name].Unmodelled)
 }

@@ -34,7 +34,7 @@ const (
 // Skip says why a verdict counts neither way.
 type Skip string
 
-// The causes. The last three apply only to verdicts that Berth disputes.
+// The causes. Raced and Held apply only to verdicts that Berth disputes.
 const (
 	Load       Skip = "load"       // there was no time to check it
 	Stale      Skip = "stale"      // the mirror was behind

@@ -152,6 +152,27 @@ func TestVerdicts(t *testing.T) {
 			func(h *history) { h.commit(later, h.verdict("p", 1, "big", "schedulerName: other")) },
 			skipped(Unmodelled),
 		},
+		"what cannot be judged does not count when it agrees, either": {
+			func(h *history) {
+				h.commit(later, h.verdict("p", 1, "big", "resourceClaims: [{name: gpu, resourceClaimName: gpu}]"))
+			},
+			skipped(Unmodelled),
+		},
+		"an extender explains no binding, but might explain any refusal": {
+			func(h *history) {
+				var err error
+				h.checker.schedulers, err = engine.ReadSchedulerConfig(manifest.Source{Data: []byte(
+					`{apiVersion: kubescheduler.config.k8s.io/v1, kind: KubeSchedulerConfiguration, extenders: [{urlPrefix: u, filterVerb: filter}]}`)})
+				if err != nil {
+					h.Fatal(err)
+				}
+				h.commit(later, h.verdict("p", 1, "big", ""), h.verdict("q", 3, "small", ""), h.verdict("r", 9, "", ""))
+			},
+			Tally{
+				Bindings: Counts{Agreed: 1, Mismatched: 1}, TopScored: 1, Skipped: map[Skip]uint64{Unmodelled: 1},
+				Mismatches: []Mismatch{{Revision: 2, Berth: "it does not fit small: Insufficient cpu"}},
+			},
+		},
 		"a stale mirror": {
 			func(h *history) {
 				h.stale = true

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/berthproject/berth/engine"
 	"github.com/berthproject/berth/engine/manifest"
 	"github.com/berthproject/berth/server/internal/mirror"
@@ -25,10 +27,10 @@ func (c *Checker) check(ctx context.Context, s *step, around []*step) {
 	for i, v := range s.Verdicts {
 		o, err := c.judge(ctx, moment, v)
 		var skip Skip
-		if err == nil && !o.agrees {
-			skip, err = c.excuse(ctx, s, around, v, o)
+		if err == nil && !o.agrees && !o.unmodelled {
+			skip, err = c.excuse(ctx, s, around, v)
 		}
-		if err != nil {
+		if err != nil || o.unmodelled { // even if it agrees, or such verdicts could only raise the rate
 			skip = Unmodelled
 		}
 		c.count(s, v, o, skip)
@@ -45,10 +47,7 @@ func (c *Checker) check(ctx context.Context, s *step, around []*step) {
 }
 
 // excuse returns why a disputed verdict should not count, or "".
-func (c *Checker) excuse(ctx context.Context, s *step, around []*step, v mirror.Verdict, o opinion) (Skip, error) {
-	if o.unmodelled {
-		return Unmodelled, nil
-	}
+func (c *Checker) excuse(ctx context.Context, s *step, around []*step, v mirror.Verdict) (Skip, error) {
 	type excuse struct {
 		Skip
 		snapshot func() *engine.Snapshot
@@ -119,6 +118,8 @@ func (c *Checker) judge(ctx context.Context, s *engine.Snapshot, v mirror.Verdic
 		}
 		return o, nil
 	}
+	// A scheduler's extenders and further plugins can only refuse nodes.
+	o.unmodelled = len(d.Unmodelled) > len(c.schedulers.Unmodelled(pod.(*corev1.Pod).Spec.SchedulerName))
 	i := slices.IndexFunc(answer.Nodes, func(n engine.NodeVerdict) bool { return n.Name == v.Node })
 	switch {
 	case i < 0:
