@@ -25,6 +25,13 @@ const MaxHolds = 1000
 // ErrTooManyHolds is the error for a reservation of more than MaxHolds.
 var ErrTooManyHolds = errors.New("the workload has more than 1,000 pods, which is the limit for one reservation")
 
+// MaxReservations is the most that can live at once. Each keeps its answer until it
+// ends, even if it has no hold left, so the size of the cluster does not bound them.
+const MaxReservations = 10_000
+
+// ErrTooManyReservations is the error for one more than MaxReservations.
+var ErrTooManyReservations = errors.New("there are 10,000 reservations, which is the limit: release some, or wait for them to end")
+
 // Terms say how to reserve.
 type Terms struct {
 	// ID names the reservation, and must not be in use.
@@ -52,6 +59,9 @@ func (s *Snapshot) Reserve(ctx context.Context, q Question, terms Terms) (*Snaps
 	}
 	if _, exists := holds.Get(&s.state, terms.ID); exists {
 		return nil, nil, nil, fmt.Errorf("reservation %s exists", terms.ID)
+	}
+	if s.state.Count(holds.Kind) >= MaxReservations {
+		return nil, nil, nil, ErrTooManyReservations
 	}
 	ss, r, err := s.openToReserve(q)
 	if err != nil {

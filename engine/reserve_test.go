@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/berthproject/berth/engine/internal/holds"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -452,4 +453,22 @@ func BenchmarkAssess(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestReservationsHaveALimit(t *testing.T) {
+	b := booksOf(t, new(Snapshot))
+	b.apply("{apiVersion: v1, kind: Node, metadata: {name: a}, status: {allocatable: {cpu: 4, pods: 9}}}")
+	b.commit(b.withLedger(func(ledger *holds.Ledger) {
+		for i := range MaxReservations - 1 {
+			ledger.Put(fmt.Sprint("spent-", i), holds.Reservation{})
+		}
+	}))
+	pod := podYAML("p", asking("cpu: 1"))
+	b.reserve("last", pod)
+	if _, err := b.try("more", questionOf(t, pod)); !errors.Is(err, ErrTooManyReservations) {
+		t.Errorf("one too many got %v", err)
+	}
+	b.commit(b.Release("spent-0"))
+	b.reserve("more", pod)
+	b.places("more", "a held")
 }
