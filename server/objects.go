@@ -1,26 +1,12 @@
 package server
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"strconv"
-	"strings"
-
-	"google.golang.org/protobuf/proto"
 
 	"github.com/berthproject/berth/engine"
 	"github.com/berthproject/berth/engine/manifest"
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
-)
-
-const (
-	defaultPageSize = 500
-	maxPageSize     = 5000
-	// maxPageBytes keeps a page, or a part of a watched revision, within the 4 MiB
-	// that gRPC clients accept by default.
-	maxPageBytes = 3 << 20
 )
 
 func (h *handlers) Get(ctx context.Context, request *berthv1.GetRequest) (*berthv1.GetResponse, error) {
@@ -42,32 +28,29 @@ func (h *handlers) Get(ctx context.Context, request *berthv1.GetRequest) (*berth
 }
 
 func (h *handlers) List(ctx context.Context, request *berthv1.ListRequest) (*berthv1.ListResponse, error) {
+	page, err := pageOf(request)
+	if err != nil {
+		return nil, err
+	}
 	var (
-		kind     manifest.Kind
-		after    manifest.Key
-		revision = request.GetRevision()
-		err      error
+		kind  manifest.Kind
+		after manifest.Key
 	)
 	if request.GetKind() != "" {
 		if kind, err = manifest.ParseKind(request.GetKind()); err != nil {
 			return nil, invalid(err)
 		}
 	}
-	if token := request.GetPageToken(); token != "" {
-		number, key, ok := strings.Cut(token, " ")
-		if revision, err = strconv.ParseUint(number, 10, 64); err != nil || !ok {
-			return nil, invalid(errors.New("the page token is not one that List returned"))
-		}
-		after = manifest.ParseKey(key)
+	if page.after != "" {
+		after = manifest.ParseKey(page.after)
 	}
 	mirror, replica := mirrorMessage(h.live.state()), replicaMessage(h.inventory.log.Status())
-	at, err := h.inventory.at(ctx, revision)
+	at, err := h.inventory.at(ctx, page.revision)
 	if err != nil {
 		return nil, err
 	}
 
 	response := &berthv1.ListResponse{Revision: uint64(at.revision), Mirror: mirror, Replica: replica}
-	pageSize, size := min(cmp.Or(max(int(request.GetPageSize()), 0), defaultPageSize), maxPageSize), 0
 	for record := range at.snapshot.List(kind, request.GetNamespace(), after) {
 		if record.Origin == manifest.Held { // so that what is listed can be applied again
 			continue
@@ -76,11 +59,11 @@ func (h *handlers) List(ctx context.Context, request *berthv1.ListRequest) (*ber
 		if err != nil {
 			return nil, err
 		}
-		if size += proto.Size(object); len(response.Objects) == pageSize || size > maxPageBytes && len(response.Objects) > 0 {
-			response.NextPageToken = fmt.Sprint(at.revision, " ", after)
+		if !page.takes(record.Key.String(), object) {
+			response.NextPageToken = page.next(at.revision)
 			break
 		}
-		response.Objects, after = append(response.Objects, object), record.Key
+		response.Objects = append(response.Objects, object)
 	}
 	return response, nil
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"time"
@@ -43,7 +44,7 @@ func (s *session) reservationsCommand() *cobra.Command {
 	cmd.Flags().Lookup("namespace").Usage = "only those with a hold in this namespace (default all)"
 	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
 		return s.connect(cmd.Context(), func(c client) error {
-			response, err := c.ListReservations(cmd.Context(), &berthv1.ListReservationsRequest{Revision: s.revision, Namespace: s.namespace, Ids: ids})
+			response, err := c.allReservations(cmd.Context(), &berthv1.ListReservationsRequest{Revision: s.revision, Namespace: s.namespace, Ids: ids})
 			if err != nil {
 				return err
 			}
@@ -56,6 +57,20 @@ func (s *session) reservationsCommand() *cobra.Command {
 	}
 	cmd.AddCommand(s.renewCommand(), s.releaseCommand())
 	return cmd
+}
+
+// allReservations joins the pages of a list.
+func (c client) allReservations(ctx context.Context, request *berthv1.ListReservationsRequest) (*berthv1.ListReservationsResponse, error) {
+	for all := new(berthv1.ListReservationsResponse); ; {
+		page, err := c.ListReservations(ctx, request)
+		if err != nil {
+			return nil, err
+		}
+		all.Revision, all.Reservations = page.GetRevision(), append(all.Reservations, page.GetReservations()...)
+		if request.PageToken = page.GetNextPageToken(); request.PageToken == "" {
+			return all, nil
+		}
+	}
 }
 
 func holdsIn(r *berthv1.Reservation, state berthv1.HoldState) int {

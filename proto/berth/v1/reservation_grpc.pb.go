@@ -30,7 +30,8 @@ const (
 //
 // ReservationService looks after the reservations that Schedule makes.
 type ReservationServiceClient interface {
-	// ListReservations returns the reservations that have not ended, by id.
+	// ListReservations returns the reservations that have not ended, by id, a page at
+	// a time.
 	ListReservations(ctx context.Context, in *ListReservationsRequest, opts ...grpc.CallOption) (*ListReservationsResponse, error)
 	// Renew gives a reservation a new time to live, counted from now. One that has
 	// ended is NOT_FOUND.
@@ -84,7 +85,8 @@ func (c *reservationServiceClient) Release(ctx context.Context, in *ReleaseReque
 //
 // ReservationService looks after the reservations that Schedule makes.
 type ReservationServiceServer interface {
-	// ListReservations returns the reservations that have not ended, by id.
+	// ListReservations returns the reservations that have not ended, by id, a page at
+	// a time.
 	ListReservations(context.Context, *ListReservationsRequest) (*ListReservationsResponse, error)
 	// Renew gives a reservation a new time to live, counted from now. One that has
 	// ended is NOT_FOUND.

@@ -46,7 +46,8 @@ const (
 
 // ReservationServiceClient is a client for the berth.v1.ReservationService service.
 type ReservationServiceClient interface {
-	// ListReservations returns the reservations that have not ended, by id.
+	// ListReservations returns the reservations that have not ended, by id, a page at
+	// a time.
 	ListReservations(context.Context, *v1.ListReservationsRequest) (*v1.ListReservationsResponse, error)
 	// Renew gives a reservation a new time to live, counted from now. One that has
 	// ended is NOT_FOUND.
@@ -127,7 +128,8 @@ func (c *reservationServiceClient) Release(ctx context.Context, req *v1.ReleaseR
 
 // ReservationServiceHandler is an implementation of the berth.v1.ReservationService service.
 type ReservationServiceHandler interface {
-	// ListReservations returns the reservations that have not ended, by id.
+	// ListReservations returns the reservations that have not ended, by id, a page at
+	// a time.
 	ListReservations(context.Context, *v1.ListReservationsRequest) (*v1.ListReservationsResponse, error)
 	// Renew gives a reservation a new time to live, counted from now. One that has
 	// ended is NOT_FOUND.
