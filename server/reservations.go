@@ -34,7 +34,11 @@ func ttlOf(m *durationpb.Duration) (time.Duration, error) {
 }
 
 func (h *handlers) ListReservations(ctx context.Context, request *berthv1.ListReservationsRequest) (*berthv1.ListReservationsResponse, error) {
-	at, err := h.inventory.at(ctx, request.GetRevision())
+	page, err := pageOf(request)
+	if err != nil {
+		return nil, err
+	}
+	at, err := h.inventory.at(ctx, page.revision)
 	if err != nil {
 		return nil, err
 	}
@@ -46,13 +50,18 @@ func (h *handlers) ListReservations(ctx context.Context, request *berthv1.ListRe
 	}
 	inNamespace := func(p engine.Place) bool { return strings.HasPrefix(p.Pod, request.GetNamespace()+"/") }
 	response := &berthv1.ListReservationsResponse{Revision: uint64(at.revision)}
-	for _, id := range ids {
+	for _, id := range slices.DeleteFunc(ids, func(id string) bool { return page.after != "" && id <= page.after }) {
 		r, err := at.snapshot.Reservation(id)
 		if err != nil {
 			return nil, err
 		}
 		if request.GetNamespace() == "" || slices.ContainsFunc(r.Places, inNamespace) {
-			response.Reservations = append(response.Reservations, reservationMessage(r))
+			m := reservationMessage(r)
+			if !page.takes(id, m) {
+				response.NextPageToken = page.next(at.revision)
+				break
+			}
+			response.Reservations = append(response.Reservations, m)
 		}
 	}
 	return response, nil
