@@ -16,7 +16,7 @@ import (
 // pods of all, so that their counts can be compared. Each pod takes the place of
 // the pending one of its name in the inventory, which need not have seen it yet.
 func translate(request *grpcplugin.BestOptionsRequest, prices prices) (*berthv1.RankOffersRequest, error) {
-	question := &berthv1.RankOffersRequest{Workload: new(berthv1.Workload), Admitted: true}
+	question := &berthv1.RankOffersRequest{View: &berthv1.View{WithoutPlanned: true}, Workload: new(berthv1.Workload), Admitted: true}
 	nodes := request.GetNodeMap()
 	if len(nodes) == 0 {
 		nodes = request.GetNodeBytesMap()
