@@ -73,6 +73,7 @@ type auditor struct {
 	s         *cluster.Snapshot
 	workloads []*subject
 	pools     []cluster.TaintedNodes
+	termKeys  map[string]bool // the labels that some pod's required affinity selects on
 }
 
 // report receives the findings of one rule, at most one for each object.
@@ -80,7 +81,7 @@ type report func(object manifest.Key, evidence ...string)
 
 // Run audits a cluster.
 func Run(ctx context.Context, request Request) (*Result, error) {
-	a := &auditor{Request: request, s: request.Cluster, pools: poolsOf(request.Cluster)}
+	a := &auditor{Request: request, s: request.Cluster, pools: poolsOf(request.Cluster), termKeys: map[string]bool{}}
 	if a.Baseline != nil && a.Baseline.Nodes().Empty() {
 		return nil, errors.New("the baseline has no Node in it")
 	}

@@ -3,6 +3,7 @@ package audit_test
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -48,6 +49,21 @@ func TestPodsThatAManifestReplacesAreNotJudged(t *testing.T) {
 func TestASubmittedPodStandsForItsController(t *testing.T) {
 	q := engine.AuditQuestion{Submitted: podsOf("Rollout, name: custom", "", "a1", "a1").submitted(t)}
 	expectIDs(t, nodes.audit(t, q, "single-node"), "single-node:Rollout/default/custom app.yaml:1")
+}
+
+func TestReplicasDriftApartWhereTheirOwnLabelsAreSelected(t *testing.T) {
+	second := "{" + podIndex + ": '1'}"
+	hermit := docs{"{apiVersion: v1, kind: Pod, metadata: {name: hermit}, spec: {nodeName: a1, " + apart + container + "}}"}.with("{app: web}", second)
+	lastTwo := spread("DoNotSchedule", "labelSelector: {matchExpressions: ["+is(podIndex, "'1', '2'")+"]}")
+	for want, pods := range map[string]docs{
+		"web-1 on a1":                         stateful("", "a1", "a1", "a1").and(hermit...),
+		"web-0 on a1 web-1 on a1 web-2 on a1": stateful(lastTwo, "a1", "a1", "a1"),
+	} {
+		got := texts(nodes.and(pods...).audit(t, engine.AuditQuestion{}, "drift"))
+		if strings.Join(regexp.MustCompile(`web-\d on \w+`).FindAllString(got, -1), " ") != want {
+			t.Errorf("got %q, want %s", got, want)
+		}
+	}
 }
 
 func TestOneNamespace(t *testing.T) {

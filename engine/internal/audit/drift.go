@@ -3,10 +3,12 @@ package audit
 import (
 	"fmt"
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/rules"
@@ -21,9 +23,12 @@ type cohort struct {
 	pods []*cluster.Pod
 }
 
+// findCohorts tells pods apart only by the labels that something selects on. Each
+// of a StatefulSet's has labels of its own, and a plan for each would read all the
+// others: 7 s for 2,000 replicas.
 func (c *candidate) findCohorts() (cohorts []cohort) {
 	type likeness struct {
-		shape *cluster.Shape
+		shape *cluster.Shape // nil unless all of it counts
 		asks  string
 	}
 	position := map[likeness]int{}
@@ -31,16 +36,44 @@ func (c *candidate) findCohorts() (cohorts []cohort) {
 		spec := &c.s.Object(pod.Key()).(*corev1.Pod).Spec
 		asks := &corev1.Pod{Spec: corev1.PodSpec{
 			SchedulerName: spec.SchedulerName, NodeSelector: spec.NodeSelector, Affinity: spec.Affinity,
-			Tolerations: spec.Tolerations, TopologySpreadConstraints: spec.TopologySpreadConstraints,
+			Tolerations: spec.Tolerations, TopologySpreadConstraints: spec.TopologySpreadConstraints, Priority: spec.Priority,
 		}}
-		like := likeness{pod.Shape, string(manifest.Encode(asks).Data)}
+		asks.Namespace, asks.Labels = pod.Namespace, maps.Clone(pod.Labels)
+		maps.DeleteFunc(asks.Labels, func(key, _ string) bool { return !c.termKeys[key] && !spreadsBy(spec, key) })
+		like := likeness{asks: string(manifest.Encode(asks).Data)}
+		if c.spreadByDefault(spec) { // by its controller, and by any Service that selects it
+			like.shape = pod.Shape
+		}
 		if _, seen := position[like]; !seen {
-			asks.Namespace, asks.Labels = pod.Namespace, pod.Labels
+			asks.Labels = pod.Labels
 			position[like], cohorts = len(cohorts), append(cohorts, cohort{asks: asks})
 		}
 		cohorts[position[like]].pods = append(cohorts[position[like]].pods, pod)
 	}
 	return cohorts
+}
+
+// noteTermKeys adds the labels that a pod's required affinity and anti-affinity read.
+func (a *auditor) noteTermKeys(pod *cluster.Pod) {
+	for _, term := range pod.Terms {
+		for _, r := range term.Selector.Requirements {
+			a.termKeys[r.Key] = a.termKeys[r.Key] || term.Required
+		}
+	}
+}
+
+func spreadsBy(spec *corev1.PodSpec, key string) bool {
+	return slices.ContainsFunc(spec.TopologySpreadConstraints, func(t corev1.TopologySpreadConstraint) bool {
+		return slices.Contains(t.MatchLabelKeys, key) ||
+			slices.ContainsFunc(cluster.SelectorOf(t.LabelSelector).Requirements, func(r metav1.LabelSelectorRequirement) bool { return r.Key == key })
+	})
+}
+
+// spreadByDefault reports whether a pod gets a hard constraint from its scheduler.
+func (a *auditor) spreadByDefault(spec *corev1.PodSpec) bool {
+	hard := func(t corev1.TopologySpreadConstraint) bool { return t.WhenUnsatisfiable == corev1.DoNotSchedule }
+	profile := a.Profiles[spec.SchedulerName]
+	return len(spec.TopologySpreadConstraints) == 0 && profile != nil && slices.ContainsFunc(profile.DefaultSpread, hard)
 }
 
 // drifting returns a check for the pods that one rule would not let back onto

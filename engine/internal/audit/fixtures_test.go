@@ -26,7 +26,7 @@ func (d docs) with(old, replacement string) (edited docs) {
 	return edited
 }
 
-func (d docs) snapshot(t *testing.T) *engine.Snapshot {
+func (d docs) snapshot(t testing.TB) *engine.Snapshot {
 	t.Helper()
 	var report manifest.Report
 	records, err := engine.Read(d.source(), &report)
@@ -116,6 +116,17 @@ func podsOf(owner, podSpec string, on ...string) (pods docs) {
 // running returns a Deployment with a pod on each node.
 func running(podSpec string, on ...string) docs {
 	return podsOf("ReplicaSet, name: web-h", podSpec, on...).and(deployment(len(on), podSpec))
+}
+
+const podIndex = "apps.kubernetes.io/pod-index"
+
+// stateful returns a StatefulSet's pod on each node.
+func stateful(podSpec string, on ...string) docs {
+	pods := podsOf("StatefulSet, name: web", podSpec, on...)
+	for i := range pods {
+		pods[i] = strings.Replace(pods[i], "pod-template-hash: h", fmt.Sprintf("%s: '%d'", podIndex, i), 1)
+	}
+	return pods
 }
 
 // web returns a Deployment of one replica, with more fields in its container.
