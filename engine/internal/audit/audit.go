@@ -81,7 +81,7 @@ type report func(object manifest.Key, evidence ...string)
 
 // Run audits a cluster.
 func Run(ctx context.Context, request Request) (*Result, error) {
-	a := &auditor{Request: request, s: request.Cluster, pools: poolsOf(request.Cluster), termKeys: map[string]bool{}}
+	a := &auditor{Request: request, s: withoutHolds(request.Cluster), pools: poolsOf(request.Cluster), termKeys: map[string]bool{}}
 	if a.Baseline != nil && a.Baseline.Nodes().Empty() {
 		return nil, errors.New("the baseline has no Node in it")
 	}
@@ -105,6 +105,16 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 		}
 	}
 	return a.result(findings), ctx.Err()
+}
+
+// withoutHolds leaves what runs: a hold would even out a skew, or satisfy a policy's
+// selector, for as long as it lived.
+func withoutHolds(s *cluster.Snapshot) *cluster.Snapshot {
+	fork := s.Fork()
+	for _, hold := range s.Holds() {
+		fork.DeletePod(hold.Path)
+	}
+	return fork.Freeze()
 }
 
 // judge runs the rules that look at one workload. One that is out of scope is

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/berthproject/berth/engine"
+	"github.com/berthproject/berth/engine/manifest"
 )
 
 func expectIDs(t *testing.T, r *engine.AuditResult, want ...string) {
@@ -64,6 +65,23 @@ func TestReplicasDriftApartWhereTheirOwnLabelsAreSelected(t *testing.T) {
 			t.Errorf("got %q, want %s", got, want)
 		}
 	}
+}
+
+func TestHoldsHideNothing(t *testing.T) {
+	s := nodes.with("spec: {taints", "status: {allocatable: {pods: 9}}, spec: {taints").
+		and(running(evenly, "a1", "a2")...).and(policy("p", "podSelector: {matchLabels: {tier: new}}")).snapshot(t)
+	held := docs{"{apiVersion: v1, kind: Pod, metadata: {name: next, labels: {app: web, tier: new}}, spec: {" + evenly + container + "}}"}
+	s, _, answer, err := s.Reserve(t.Context(), engine.Question{Objects: []manifest.Object{held.submitted(t)[0].Object}},
+		engine.Terms{ID: "r", Answer: func(*engine.Placements) ([]byte, error) { return nil, nil }})
+	if err != nil || answer.Decisions[0].Node != "b1" {
+		t.Fatal(answer, err)
+	}
+	rules, _ := engine.AuditRules([]string{"drift", "network"}, []string{"all"})
+	got, err := s.Audit(t.Context(), engine.AuditQuestion{Rules: rules})
+	if err != nil {
+		t.Fatal(err)
+	}
+	expectIDs(t, got, "drift-skew:Deployment/default/web", "policy-selects-no-pod:NetworkPolicy/default/p")
 }
 
 func TestOneNamespace(t *testing.T) {

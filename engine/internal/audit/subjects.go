@@ -54,7 +54,7 @@ func (a *auditor) gather() {
 	}
 	for record := range a.s.Records(manifest.Pod, "") {
 		pod := a.s.Pod(record.Key.Path())
-		if a.noteTermKeys(pod); pod.Finished || pod.Terminating || pod.Hold != nil {
+		if a.noteTermKeys(pod); pod.Finished || pod.Terminating {
 			continue
 		}
 		key := manifest.Key{Kind: manifest.Kind(pod.Controller.Kind), Namespace: pod.Namespace, Name: pod.Controller.Name}
