@@ -36,3 +36,12 @@ func (s *Snapshot) WhoCan(op Operation) []Grant { return rbac.Grants(&s.state, o
 func (s *Snapshot) MissingRoles(user *User, op Operation) []manifest.Key {
 	return rbac.MissingRoles(&s.state, user, op)
 }
+
+// KnowsGrants returns ErrUnread if roles or bindings that bear on an operation could
+// not be read. A refusal from CanI then means nothing, and WhoCan may leave some out.
+func (s *Snapshot) KnowsGrants(op Operation) error {
+	if op.Namespace == "" || op.URL != "" {
+		return s.needs("ClusterRole", "ClusterRoleBinding")
+	}
+	return s.needs("ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding")
+}

@@ -1,6 +1,22 @@
 package engine
 
-import "github.com/berthproject/berth/engine/manifest"
+import (
+	"errors"
+	"fmt"
+
+	"github.com/berthproject/berth/engine/manifest"
+)
+
+// ErrUnread is the error for a yes or no that turns on a kind which could not be read.
+var ErrUnread = errors.New("could not be read")
+
+// needs returns ErrUnread if the snapshot is Lacking any of some kinds.
+func (s *Snapshot) needs(kinds ...manifest.Kind) error {
+	if unread := s.state.UnreadOf(kinds...); unread != "" {
+		return fmt.Errorf("the cluster's %s %w", unread, ErrUnread)
+	}
+	return nil
+}
 
 // Lacking returns the snapshot with a note that the cluster's objects of some
 // kinds could not be read. Decisions that those may bear on list them as

@@ -46,7 +46,8 @@ type Reach struct {
 	Notes []string
 }
 
-// CanReach reports whether NetworkPolicies let a connection be opened.
+// CanReach reports whether NetworkPolicies let a connection be opened. It returns
+// ErrUnread if that turns on objects that could not be read.
 func (s *Snapshot) CanReach(c Connection) (*Reach, error) {
 	flow, err := s.flowOf(c)
 	if err != nil {
@@ -56,6 +57,8 @@ func (s *Snapshot) CanReach(c Connection) (*Reach, error) {
 	if c.From.Workload == c.To.Workload && c.To.Workload.Kind == manifest.Pod {
 		r.Egress, r.Ingress = PolicyVerdict{Allowed: true}, PolicyVerdict{Allowed: true}
 		r.Notes = append(r.Notes, "no policy can keep a pod from itself")
+	} else if err := s.knowsPolicies(flow, r); err != nil {
+		return nil, fmt.Errorf("there is no telling, as %w", err)
 	}
 	r.Allowed = r.Egress.Allowed && r.Ingress.Allowed
 	if r.Egress.ByAddress || r.Ingress.ByAddress {
@@ -66,6 +69,14 @@ func (s *Snapshot) CanReach(c Connection) (*Reach, error) {
 	}
 	r.Notes = append(r.Notes, "enforcement depends on the network plugin: some ignore NetworkPolicy, and some add policies of their own")
 	return r, nil
+}
+
+func (s *Snapshot) knowsPolicies(flow network.Flow, r *Reach) error {
+	// Policies select peers by the labels of their namespaces too.
+	if flow.From.Pod != nil && flow.To.Pod != nil && len(r.Egress.Isolating)+len(r.Ingress.Isolating) > 0 {
+		return s.needs("Namespace", "NetworkPolicy")
+	}
+	return s.needs("NetworkPolicy")
 }
 
 func (s *Snapshot) flowOf(c Connection) (flow network.Flow, err error) {
@@ -103,7 +114,7 @@ func (s *Snapshot) endOf(e Endpoint) (end network.End, err error) {
 		err = errors.New("each end needs a workload or an IP address")
 	case e.Workload == manifest.Key{}:
 	case object == nil:
-		err = fmt.Errorf("%s is %w", e.Workload, ErrNotFound)
+		err = cmp.Or(s.needs(e.Workload.Kind), fmt.Errorf("%s is %w", e.Workload, ErrNotFound))
 	case !workload.Is(object):
 		err = fmt.Errorf("%s is not a pod and makes none: policies apply to pods, so name a pod or its controller", e.Workload)
 	default:

@@ -38,7 +38,7 @@ func (h *handlers) Audit(ctx context.Context, request *berthv1.AuditRequest) (*b
 		return nil, invalid(err)
 	}
 	response.Findings, response.Notes, response.Report = each(result.Findings, auditFindingMessage), result.Notes, q.reportMessage()
-	response.Workloads, response.Ignored = int32(result.Workloads), int32(result.Ignored)
+	response.Workloads, response.Ignored, response.IncompleteRules = int32(result.Workloads), int32(result.Ignored), result.Incomplete
 	return response, nil
 }
 

@@ -35,6 +35,9 @@ func (h *handlers) CanI(ctx context.Context, request *berthv1.CanIRequest) (*ber
 		response.Allowed, response.Grant = true, grantMessage(&grant)
 		return response, nil
 	}
+	if err := at.snapshot.KnowsGrants(op); err != nil {
+		return nil, fmt.Errorf("there is no telling, as %w", err)
+	}
 	response.Notes = append(response.Notes, rbacGaps(at.snapshot, &user, op)...)
 	if strings.HasPrefix(user.Name, "system:node:") {
 		response.Notes = append(response.Notes, "a kubelet also has what the Node authorizer gives it, which is not modelled")
@@ -52,9 +55,15 @@ func (h *handlers) WhoCan(ctx context.Context, request *berthv1.WhoCanRequest) (
 	if err != nil {
 		return nil, err
 	}
+	unread := at.snapshot.KnowsGrants(op)
+	if unread != nil {
+		notes = append(notes, "there may be others, as "+unread.Error())
+	} else {
+		notes = append(notes, rbacGaps(at.snapshot, nil, op)...)
+	}
 	return &berthv1.WhoCanResponse{
 		Revision: uint64(at.revision), Grants: each(at.snapshot.WhoCan(op), grantMessage), Operation: operationMessage(op),
-		Notes: append(notes, rbacGaps(at.snapshot, nil, op)...), Report: in.reportMessage(),
+		Notes: notes, Incomplete: unread != nil, Report: in.reportMessage(),
 	}, nil
 }
 

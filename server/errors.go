@@ -62,6 +62,8 @@ func (s *Server) classify(method string, err error) (codes.Code, string) {
 		code = codes.NotFound
 	case errors.Is(err, engine.ErrTooMany), errors.Is(err, engine.ErrTooManyReservations):
 		code = codes.ResourceExhausted
+	case errors.Is(err, engine.ErrUnread):
+		code = codes.FailedPrecondition
 	case errors.Is(err, engine.ErrHeld):
 		code = codes.InvalidArgument
 	case errors.Is(err, store.ErrNoHistory):

@@ -177,7 +177,9 @@ func (s *session) printAuditFindings(r *berthv1.AuditResponse) {
 	if r.GetIgnored() > 0 {
 		s.out.printf(", and %s ignored by annotation", count(r.GetIgnored(), "finding"))
 	}
-	s.out.printf(".\n")
+	if s.out.printf(".\n"); len(r.GetIncompleteRules()) > 0 {
+		s.out.printf("%s\n", s.out.paint(yellow, "There may be more: "+count(len(r.GetIncompleteRules()), "rule")+" lacked objects that could not be read."))
+	}
 }
 
 func (s *session) findingRows(findings []*berthv1.AuditFinding) (rows [][]styled) {

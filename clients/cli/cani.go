@@ -133,6 +133,9 @@ func (s *session) printGrants(r *berthv1.WhoCanResponse) {
 	}
 	s.out.printf("%s\n", s.out.paint(bold, "These may "+operationText(r.GetOperation())+":"))
 	s.out.table([]string{"SUBJECT", "BINDING", "ROLE"}, rows)
+	if r.GetIncomplete() {
+		s.out.printf("%s\n", s.out.paint(yellow, "There may be more: some roles or bindings could not be read."))
+	}
 }
 
 func (s *session) printYesOrNo(yes bool) {

@@ -60,6 +60,8 @@ type Result struct {
 	Workloads, Ignored int
 	// Notes say what could not be judged.
 	Notes []string
+	// Incomplete has the ids of the rules that lack a kind which could not be read.
+	Incomplete []string
 }
 
 // ignoreAnnotation lists the rules that an object's owner has decided to break.
@@ -85,6 +87,7 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 	if a.Baseline != nil && a.Baseline.Nodes().Empty() {
 		return nil, errors.New("the baseline has no Node in it")
 	}
+	incomplete, notes := a.allowForUnread()
 	a.gather()
 	found := make([][]Finding, len(a.workloads))
 	err := parallel.Each(len(a.workloads), func(i int) error {
@@ -104,7 +107,9 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 			})
 		}
 	}
-	return a.result(findings), ctx.Err()
+	result := a.result(findings)
+	result.Incomplete, result.Notes = incomplete, append(notes, a.notes()...)
+	return result, ctx.Err()
 }
 
 // withoutHolds leaves what runs: a hold would even out a skew, or satisfy a policy's
@@ -149,7 +154,7 @@ func (a *auditor) finding(rule *Rule, object manifest.Key, evidence []string) Fi
 }
 
 func (a *auditor) result(findings []Finding) *Result {
-	r := &Result{Notes: a.notes()}
+	r := new(Result)
 	ignored := map[manifest.Key][]string{}
 	for _, w := range a.workloads {
 		if ignored[w.key] = ignoredBy(w.object); a.inScope(w.key) {
@@ -183,13 +188,14 @@ func compareKeys(a, b manifest.Key) int {
 
 // notes keep a lack of input from being taken for a clean result.
 func (a *auditor) notes() (notes []string) {
-	if a.s.Nodes().Empty() {
+	none := func(kind manifest.Kind) bool { return a.s.Count(kind) == 0 && a.s.UnreadOf(kind) == "" }
+	if none(manifest.Node) {
 		notes = append(notes, "there are no nodes, so drift is not judged, and placement only as far as the manifests show")
 	}
-	if a.Submitted == nil && a.s.Count("Namespace") == 0 {
+	if a.Submitted == nil && none("Namespace") {
 		notes = append(notes, "there are no Namespace objects, so quotas, limit ranges and Pod Security levels are not looked for")
 	}
-	if a.Submitted == nil && a.s.Count("ClusterRoleBinding") == 0 {
+	if a.Submitted == nil && none("ClusterRoleBinding") {
 		notes = append(notes, "there are no ClusterRoleBindings, so access to the cluster is not judged")
 	}
 	if a.Baseline != nil {

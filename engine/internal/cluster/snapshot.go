@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -30,6 +31,21 @@ type Snapshot struct {
 
 	// Unread are the kinds of which the cluster may have objects that are not here.
 	Unread []manifest.Kind
+}
+
+// UnreadOf lists those of some kinds that are Unread, as in "roles and rolebindings".
+// It is empty if none is.
+func (s *Snapshot) UnreadOf(kinds ...manifest.Kind) string {
+	var resources []string
+	for _, kind := range s.Unread {
+		if slices.Contains(kinds, kind) {
+			resources = append(resources, kind.Resource().Resource)
+		}
+	}
+	if last := len(resources) - 1; last > 0 {
+		return strings.Join(resources[:last], ", ") + " and " + resources[last]
+	}
+	return strings.Join(resources, "")
 }
 
 // Entry is an object made ready to put in a fork. Making one is most of the

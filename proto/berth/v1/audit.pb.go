@@ -214,9 +214,12 @@ type AuditResponse struct {
 	// What could not be judged, and why.
 	Notes []string `protobuf:"bytes,6,rep,name=notes,proto3" json:"notes,omitempty"`
 	// What was passed over in the manifests.
-	Report        *ReadReport `protobuf:"bytes,7,opt,name=report,proto3" json:"report,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Report *ReadReport `protobuf:"bytes,7,opt,name=report,proto3" json:"report,omitempty"`
+	// The ids of the enabled rules that were not run, or may have missed findings,
+	// because a kind could not be read from the cluster. The notes say which.
+	IncompleteRules []string `protobuf:"bytes,8,rep,name=incomplete_rules,json=incompleteRules,proto3" json:"incomplete_rules,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *AuditResponse) Reset() {
@@ -294,6 +297,13 @@ func (x *AuditResponse) GetNotes() []string {
 func (x *AuditResponse) GetReport() *ReadReport {
 	if x != nil {
 		return x.Report
+	}
+	return nil
+}
+
+func (x *AuditResponse) GetIncompleteRules() []string {
+	if x != nil {
+		return x.IncompleteRules
 	}
 	return nil
 }
@@ -941,7 +951,9 @@ type WhoCanResponse struct {
 	// As in CanIResponse.
 	Notes []string `protobuf:"bytes,4,rep,name=notes,proto3" json:"notes,omitempty"`
 	// What was passed over in the manifests.
-	Report        *ReadReport `protobuf:"bytes,5,opt,name=report,proto3" json:"report,omitempty"`
+	Report *ReadReport `protobuf:"bytes,5,opt,name=report,proto3" json:"report,omitempty"`
+	// There may be more grants, among roles or bindings that could not be read.
+	Incomplete    bool `protobuf:"varint,6,opt,name=incomplete,proto3" json:"incomplete,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1009,6 +1021,13 @@ func (x *WhoCanResponse) GetReport() *ReadReport {
 		return x.Report
 	}
 	return nil
+}
+
+func (x *WhoCanResponse) GetIncomplete() bool {
+	if x != nil {
+		return x.Incomplete
+	}
+	return false
 }
 
 // NetworkEndpoint is one end of a connection. It needs one field, and may have both.
@@ -1345,7 +1364,7 @@ const file_berth_v1_audit_proto_rawDesc = "" +
 	"\bbaseline\x18\a \x03(\v2\x12.berth.v1.ManifestR\bbaseline\x12=\n" +
 	"\x10scheduler_config\x18\b \x01(\v2\x12.berth.v1.ManifestR\x0fschedulerConfig\x12\x1d\n" +
 	"\n" +
-	"list_rules\x18\t \x01(\bR\tlistRules\"\x86\x02\n" +
+	"list_rules\x18\t \x01(\bR\tlistRules\"\xb1\x02\n" +
 	"\rAuditResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x122\n" +
 	"\bfindings\x18\x02 \x03(\v2\x16.berth.v1.AuditFindingR\bfindings\x12)\n" +
@@ -1353,7 +1372,8 @@ const file_berth_v1_audit_proto_rawDesc = "" +
 	"\tworkloads\x18\x04 \x01(\x05R\tworkloads\x12\x18\n" +
 	"\aignored\x18\x05 \x01(\x05R\aignored\x12\x14\n" +
 	"\x05notes\x18\x06 \x03(\tR\x05notes\x12,\n" +
-	"\x06report\x18\a \x01(\v2\x14.berth.v1.ReadReportR\x06report\"\xb2\x01\n" +
+	"\x06report\x18\a \x01(\v2\x14.berth.v1.ReadReportR\x06report\x12)\n" +
+	"\x10incomplete_rules\x18\b \x03(\tR\x0fincompleteRules\"\xb2\x01\n" +
 	"\tAuditRule\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05group\x18\x02 \x01(\tR\x05group\x123\n" +
@@ -1403,13 +1423,16 @@ const file_berth_v1_audit_proto_rawDesc = "" +
 	"\x06report\x18\a \x01(\v2\x14.berth.v1.ReadReportR\x06report\"l\n" +
 	"\rWhoCanRequest\x12\"\n" +
 	"\x04view\x18\x01 \x01(\v2\x0e.berth.v1.ViewR\x04view\x127\n" +
-	"\toperation\x18\x02 \x01(\v2\x19.berth.v1.AccessOperationR\toperation\"\xd8\x01\n" +
+	"\toperation\x18\x02 \x01(\v2\x19.berth.v1.AccessOperationR\toperation\"\xf8\x01\n" +
 	"\x0eWhoCanResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12-\n" +
 	"\x06grants\x18\x02 \x03(\v2\x15.berth.v1.AccessGrantR\x06grants\x127\n" +
 	"\toperation\x18\x03 \x01(\v2\x19.berth.v1.AccessOperationR\toperation\x12\x14\n" +
 	"\x05notes\x18\x04 \x03(\tR\x05notes\x12,\n" +
-	"\x06report\x18\x05 \x01(\v2\x14.berth.v1.ReadReportR\x06report\"R\n" +
+	"\x06report\x18\x05 \x01(\v2\x14.berth.v1.ReadReportR\x06report\x12\x1e\n" +
+	"\n" +
+	"incomplete\x18\x06 \x01(\bR\n" +
+	"incomplete\"R\n" +
 	"\x0fNetworkEndpoint\x12/\n" +
 	"\bworkload\x18\x01 \x01(\v2\x13.berth.v1.ObjectRefR\bworkload\x12\x0e\n" +
 	"\x02ip\x18\x02 \x01(\tR\x02ip\"\xbf\x01\n" +

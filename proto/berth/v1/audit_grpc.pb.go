@@ -34,11 +34,13 @@ const (
 type AuditServiceClient interface {
 	// Audit runs rules over the inventory, or over manifests as if they were in it.
 	Audit(ctx context.Context, in *AuditRequest, opts ...grpc.CallOption) (*AuditResponse, error)
-	// CanI says whether the inventory's RBAC objects let a user do something.
+	// CanI says whether the inventory's RBAC objects let a user do something. If none
+	// does, and some that might could not be read, it is FAILED_PRECONDITION.
 	CanI(ctx context.Context, in *CanIRequest, opts ...grpc.CallOption) (*CanIResponse, error)
 	// WhoCan lists the subjects that they let do something.
 	WhoCan(ctx context.Context, in *WhoCanRequest, opts ...grpc.CallOption) (*WhoCanResponse, error)
-	// CanReach says whether the inventory's NetworkPolicies allow a connection.
+	// CanReach says whether the inventory's NetworkPolicies allow a connection. If that
+	// turns on a kind that could not be read, it is FAILED_PRECONDITION.
 	CanReach(ctx context.Context, in *CanReachRequest, opts ...grpc.CallOption) (*CanReachResponse, error)
 }
 
@@ -99,11 +101,13 @@ func (c *auditServiceClient) CanReach(ctx context.Context, in *CanReachRequest, 
 type AuditServiceServer interface {
 	// Audit runs rules over the inventory, or over manifests as if they were in it.
 	Audit(context.Context, *AuditRequest) (*AuditResponse, error)
-	// CanI says whether the inventory's RBAC objects let a user do something.
+	// CanI says whether the inventory's RBAC objects let a user do something. If none
+	// does, and some that might could not be read, it is FAILED_PRECONDITION.
 	CanI(context.Context, *CanIRequest) (*CanIResponse, error)
 	// WhoCan lists the subjects that they let do something.
 	WhoCan(context.Context, *WhoCanRequest) (*WhoCanResponse, error)
-	// CanReach says whether the inventory's NetworkPolicies allow a connection.
+	// CanReach says whether the inventory's NetworkPolicies allow a connection. If that
+	// turns on a kind that could not be read, it is FAILED_PRECONDITION.
 	CanReach(context.Context, *CanReachRequest) (*CanReachResponse, error)
 	mustEmbedUnimplementedAuditServiceServer()
 }

@@ -47,11 +47,13 @@ const (
 type AuditServiceClient interface {
 	// Audit runs rules over the inventory, or over manifests as if they were in it.
 	Audit(context.Context, *v1.AuditRequest) (*v1.AuditResponse, error)
-	// CanI says whether the inventory's RBAC objects let a user do something.
+	// CanI says whether the inventory's RBAC objects let a user do something. If none
+	// does, and some that might could not be read, it is FAILED_PRECONDITION.
 	CanI(context.Context, *v1.CanIRequest) (*v1.CanIResponse, error)
 	// WhoCan lists the subjects that they let do something.
 	WhoCan(context.Context, *v1.WhoCanRequest) (*v1.WhoCanResponse, error)
-	// CanReach says whether the inventory's NetworkPolicies allow a connection.
+	// CanReach says whether the inventory's NetworkPolicies allow a connection. If that
+	// turns on a kind that could not be read, it is FAILED_PRECONDITION.
 	CanReach(context.Context, *v1.CanReachRequest) (*v1.CanReachResponse, error)
 }
 
@@ -145,11 +147,13 @@ func (c *auditServiceClient) CanReach(ctx context.Context, req *v1.CanReachReque
 type AuditServiceHandler interface {
 	// Audit runs rules over the inventory, or over manifests as if they were in it.
 	Audit(context.Context, *v1.AuditRequest) (*v1.AuditResponse, error)
-	// CanI says whether the inventory's RBAC objects let a user do something.
+	// CanI says whether the inventory's RBAC objects let a user do something. If none
+	// does, and some that might could not be read, it is FAILED_PRECONDITION.
 	CanI(context.Context, *v1.CanIRequest) (*v1.CanIResponse, error)
 	// WhoCan lists the subjects that they let do something.
 	WhoCan(context.Context, *v1.WhoCanRequest) (*v1.WhoCanResponse, error)
-	// CanReach says whether the inventory's NetworkPolicies allow a connection.
+	// CanReach says whether the inventory's NetworkPolicies allow a connection. If that
+	// turns on a kind that could not be read, it is FAILED_PRECONDITION.
 	CanReach(context.Context, *v1.CanReachRequest) (*v1.CanReachResponse, error)
 }
 
