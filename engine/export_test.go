@@ -111,3 +111,47 @@ spec: {hard: {acme.storageclass.storage.k8s.io/requests.storage: 1Gi, requests.a
 	}
 	expectIn(t, text, `"topology.kubernetes.io/zone":"eu-west-1a"`, `:"64"`, `"cpu":"4"`, "NoSchedule", ".storageclass.storage.k8s.io/requests.storage")
 }
+
+func TestARedactedExportHidesThirdPartiesAPIs(t *testing.T) {
+	text, _ := exportOf(t, inventoryOf(t, `
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: a}
+rules:
+- {apiGroups: [acme.com, acme], resources: [acmes, acmes/status, pods/acme], verbs: [acme]}
+- {apiGroups: ["", apps, "*"], resources: [pods/exec, deployments, "*/scale"], verbs: [get, "*"]}`, `
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: a}
+webhooks: [{name: a.b.c, rules: [{apiGroups: [acme.com], apiVersions: [v1], resources: [acmes], operations: [CREATE]}]}]`, `
+apiVersion: v1
+kind: Node
+metadata: {name: a}
+status:
+  nodeInfo: {kubeletVersion: v1.37.2-acme.1}
+  conditions: [{type: AcmeReady, status: "True", reason: AcmeIsUp}, {type: Ready, status: "True"}]`, `
+apiVersion: v1
+kind: Pod
+metadata:
+  name: a
+  annotations: {container.apparmor.security.beta.kubernetes.io/c: localhost/acme}
+  ownerReferences: [{apiVersion: acme.com/v1, kind: AcmeSet, name: a, uid: a}, {apiVersion: apps/v1, kind: ReplicaSet, name: a, uid: b}]
+spec:
+  readinessGates: [{conditionType: AcmeReady}]
+  securityContext: {seLinuxOptions: {type: acme_t}}
+  containers: [{name: c, image: c}]
+  volumes: [{name: v, downwardAPI: {items: [{path: p, fieldRef: {fieldPath: "metadata.labels['acme.com/team']"}}]}}]`, `
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: a}
+spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}, dataSourceRef: {apiGroup: acme.com, kind: AcmeImage, name: a}}`, `
+apiVersion: v1
+kind: ResourceQuota
+metadata: {name: a}
+spec: {hard: {count/acmes.acme.k8s.com: 1, count/deployments.apps: 1, count/pods: 1}}`), true)
+	if left := regexp.MustCompile(`(?i).{0,40}acme.{0,20}`).FindAllString(text, -1); left != nil {
+		t.Errorf("left in the export:\n%s", strings.Join(left, "\n"))
+	}
+	expectIn(t, text, `{"verbs":["get","*"],"apiGroups":["","apps","*"],"resources":["pods/exec","deployments","*/scale"]}`,
+		`"apiVersion":"apps/v1","kind":"ReplicaSet"`, `"v1.37.2"`, `"type":"Ready"`, `"localhost/`, `"count/deployments.apps"`, `"count/pods"`)
+}

@@ -121,9 +121,8 @@ var (
 	// constantFields are plain strings that hold Kubernetes' constants, by "Field"
 	// or "Type.Field".
 	constantFields = []string{
-		"Kind", "APIVersion", "APIVersions", "APIGroup", "Verbs", "Reason", "FieldPath", "DeclaredFeatures", "Schedule", "TimeZone",
-		"Rule.APIGroups", "Rule.Resources", "Condition.Type", "Sysctl.Name", "SELinuxOptions.Type", "AdmissionReviewVersions",
-		"NodeSystemInfo.KubeletVersion", "NodeSystemInfo.OperatingSystem", "NodeSystemInfo.Architecture",
+		"APIVersions", "DeclaredFeatures", "Schedule", "TimeZone", "Sysctl.Name", "AdmissionReviewVersions",
+		"NodeSystemInfo.OperatingSystem", "NodeSystemInfo.Architecture",
 	}
 	keyFields  = []string{"Key", "TopologyKey", "TopologyKeys", "MatchLabelKeys", "MismatchLabelKeys", "Finalizers", "Provisioner", "Attacher", "Driver"}
 	nodeFields = []string{"NodeName", "NominatedNodeName"}
@@ -137,18 +136,27 @@ func (d *dictionary) text(v reflect.Value, field, key string) string {
 	case reflect.TypeFor[corev1.ResourceName]():
 		return d.resource(text)
 	case reflect.TypeFor[corev1.PodConditionType](), reflect.TypeFor[corev1.NodeConditionType](), reflect.TypeFor[corev1.FinalizerName]():
-		if strings.Contains(text, "/") { // one that a third party has added
-			return d.key(text)
-		}
-		return text
+		return d.term(text) // third parties add to these
 	default:
 		return text // an enumeration
 	}
 	switch {
 	case slices.Contains(constantFields, name), slices.Contains(constantFields, field):
 		return text
-	case field == "PolicyRule.APIGroups", field == "PolicyRule.Resources":
-		return d.api(text)
+	case name == "Verbs", name == "Reason", field == "Condition.Type", field == "SELinuxOptions.Type":
+		return d.term(text)
+	case name == "APIGroup", name == "APIGroups":
+		return d.apiGroup(text)
+	case name == "APIVersion":
+		return d.apiVersion(text)
+	case name == "Kind":
+		return d.kind(text)
+	case name == "Resources":
+		return d.apiResource(text)
+	case name == "FieldPath":
+		return d.fieldPath(text)
+	case name == "KubeletVersion":
+		return release.FindString(text)
 	case slices.Contains(keyFields, name):
 		return d.key(text)
 	case slices.Contains(nodeFields, name):

@@ -66,7 +66,9 @@ func (d *dictionary) value(key, value string) string {
 }
 
 func (d *dictionary) annotation(key, value string) string {
-	switch {
+	switch profile, local := strings.CutPrefix(value, "localhost/"); {
+	case local && describing.MatchString(key): // of AppArmor or seccomp
+		return "localhost/" + d.words(profile)
 	case key == "volume.kubernetes.io/selected-node":
 		return d.node(value)
 	case key == corev1.BetaStorageClassAnnotation:
@@ -85,20 +87,13 @@ func (d *dictionary) resource(name string) string {
 		}
 	}
 	if counted, ok := strings.CutPrefix(name, "count/"); ok {
-		return "count/" + d.api(counted)
+		if plural, group, grouped := strings.Cut(counted, "."); grouped {
+			return "count/" + d.apiResource(plural) + "." + d.apiGroup(group)
+		}
+		return "count/" + d.apiResource(counted)
 	}
 	if !strings.Contains(name, "/") {
 		return name
 	}
 	return d.key(name)
 }
-
-// api rewrites an API group or resource, if its domain is a third party's.
-func (d *dictionary) api(name string) string {
-	if builtIn.MatchString(name) {
-		return name
-	}
-	return d.words(name)
-}
-
-var builtIn = regexp.MustCompile(`^[^.]*(\.apps|\.batch|\.policy|(\.[a-z]+)*\.k8s\.io)?$`)
