@@ -26,6 +26,10 @@ func (s *session) backupCommand() *cobra.Command {
 		if args[0] == stdinPath && s.out.terminal {
 			return errors.New("a backup is not text: give a file, or redirect it")
 		}
+		// A server would go on writing to the file that had been replaced, and lose it all when it stopped.
+		if filepath.Base(args[0]) == "berth.db" {
+			return errors.New("berth.db is the name of a server's store, which a backup must not replace: choose another")
+		}
 		return s.connect(cmd.Context(), func(c client) error {
 			saved := &berthv1.BackupResponse{}
 			download := func(w io.Writer) error {
@@ -80,6 +84,9 @@ DIR must have no store: nothing is ever replaced. The result is a single server'
 		Example: "  berth restore berth.backup --data-dir /var/lib/berth",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
+			if isFolder(args[0]) {
+				return fmt.Errorf("%s is a folder: give a backup, or the berth.db in it", args[0])
+			}
 			return s.withFile(args[0], func(name string, content io.Reader) error {
 				revision, err := s.Restore(dataDir, content)
 				if err != nil {
@@ -116,6 +123,8 @@ exit status is 0 if all is sound, and 2 if not.`,
 		switch {
 		case len(args) > 0 && dataDir != "":
 			return errors.New("give a backup or --data-dir, not both")
+		case len(args) > 0 && isFolder(args[0]):
+			sound.Revision, err = s.Check(args[0])
 		case len(args) > 0:
 			sound.Revision, err = s.checkBackup(args[0])
 		case dataDir != "":
@@ -132,6 +141,11 @@ exit status is 0 if all is sound, and 2 if not.`,
 		return s.show(sound, func() { s.out.printf("Sound, at revision %d.\n", sound.GetRevision()) })
 	}
 	return cmd
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 // checkBackup restores it, which is the one test of a backup that counts.

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -41,6 +42,8 @@ or as the --from flags say. After is with the change flags, --scheduler-config a
 			if from != "" {
 				if before.View.Revision, err = c.revisionOf(cmd.Context(), from); err != nil {
 					return err
+				} else if before.View.Revision == 0 { // which a view takes for the latest
+					return errors.New("revision 0 is the empty inventory: --from takes 1 or later")
 				}
 			}
 			response, err := c.Replay(cmd.Context(), &berthv1.ReplayRequest{
