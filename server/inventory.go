@@ -21,6 +21,7 @@ type inventory struct {
 	log    store.Log
 	logger *slog.Logger
 	latest atomic.Pointer[published]
+	stuck  atomic.Pointer[store.Status] // since when and why latest is behind the log, if it is
 
 	writes  chan *write
 	stop    sync.Once
@@ -47,6 +48,9 @@ func openInventory(log store.Log, logger *slog.Logger) (*inventory, error) {
 	}
 	inv := &inventory{log: log, logger: logger, writes: make(chan *write), closing: make(chan struct{}), closed: make(chan struct{})}
 	inv.latest.Store(&published{loaded, make(chan struct{})})
+	if log.Status().Shared {
+		inv.log = followed{log, inv}
+	}
 	go inv.runWriter()
 	return inv, nil
 }

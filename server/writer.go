@@ -3,7 +3,10 @@ package server
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
+
+	"google.golang.org/grpc/codes"
 
 	"github.com/berthproject/berth/engine"
 	"github.com/berthproject/berth/engine/manifest"
@@ -126,6 +129,12 @@ func (w *write) run(latest state) (next *engine.Snapshot, records []manifest.Rec
 			return err
 		})
 	}
+	for _, r := range records {
+		// The log would refuse the whole group.
+		if key := r.Key; w.err == nil && len(key.Kind)+len(key.Namespace)+len(key.Name)+len("//") > store.MaxKeyBytes {
+			w.err = refuse(codes.InvalidArgument, "%.60s…: the name is too long to store", key)
+		}
+	}
 	if w.err != nil {
 		return nil, nil
 	}
@@ -154,6 +163,24 @@ func (inv *inventory) follow(latest store.Revision) error {
 	}
 	if err == nil {
 		inv.publish(next)
+		inv.stuck.Store(nil)
+	} else {
+		inv.stuck.CompareAndSwap(nil, &store.Status{Current: time.Now(), Trouble: fmt.Errorf("a revision after %d cannot be loaded, as when a later Berth wrote it: %w", have.revision, err)})
+		err = fmt.Errorf("%w: %w", store.ErrUnavailable, inv.stuck.Load().Trouble)
 	}
 	return err
+}
+
+// followed is a shared log, whose status also says whether the inventory keeps up with it.
+type followed struct {
+	store.Log
+	inv *inventory
+}
+
+func (f followed) Status() store.Status {
+	status := f.Log.Status()
+	if stuck := f.inv.stuck.Load(); stuck != nil {
+		status.Current, status.Trouble = stuck.Current, stuck.Trouble
+	}
+	return status
 }

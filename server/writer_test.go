@@ -3,8 +3,10 @@ package server
 import (
 	"context"
 	"errors"
+	"iter"
 	"log/slog"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 
@@ -194,5 +196,48 @@ func TestCloseWaitsForTheSyncAndRefusesOtherWrites(t *testing.T) {
 		d.finishSync(nil, 1)
 		begun.is(t, committed(1))
 		must(t, <-closed)
+	})
+}
+
+func TestANameTooLongToStoreFailsOnlyItsOwnWrite(t *testing.T) {
+	onSlowDisk(t, func(t *testing.T, d *slowDisk) {
+		d.begin(t.Context(), putNode("a"))
+		long := d.begin(t.Context(), func(latest state) (*engine.Snapshot, []manifest.Record, error) {
+			return latest.snapshot, []manifest.Record{{Key: manifest.Key{Kind: "ClusterRole", Name: strings.Repeat("x", store.MaxKeyBytes)}}}, nil
+		})
+		b := d.begin(t.Context(), putNode("b"))
+		d.finishSync(nil, 1)
+		d.finishSync(nil, 2)
+		b.is(t, committed(2))
+		if long.err == nil || !strings.Contains(long.err.Error(), "too long") {
+			t.Errorf("the write gave %v", long.err)
+		}
+	})
+}
+
+// newerGroup is a shared log in which another replica commits a kind that this one lacks.
+type newerGroup struct {
+	store.Log
+	moved chan store.Revision
+}
+
+func (g newerGroup) Moved() <-chan store.Revision { return g.moved }
+func (newerGroup) Status() store.Status           { return store.Status{Shared: true} }
+
+func (newerGroup) Read(_, _ store.Revision) iter.Seq2[store.Commit, error] {
+	return func(yield func(store.Commit, error) bool) {
+		yield(store.Commit{Revision: 1, Changes: []store.Change{{Object: store.Object{Key: "Novelty/a", Version: store.Version{Data: []byte("x")}}}}}, nil)
+	}
+}
+
+func TestAReplicaThatCannotLoadACommitIsStale(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		group := newerGroup{store.Discard, make(chan store.Revision)}
+		inv := openTestInventory(t, group)
+		group.moved <- 1
+		synctest.Wait()
+		if status := inv.log.Status(); status.Trouble == nil || status.Current.IsZero() {
+			t.Errorf("the status is %+v", status)
+		}
 	})
 }

@@ -60,6 +60,7 @@ type replica struct {
 	running sync.WaitGroup
 
 	copying sync.Mutex           // held to bring the file forward
+	forked  bool                 // the file has revisions that the group lacks; guarded by copying
 	at      atomic.Pointer[head] // where the file is
 	copied  atomic.Int64         // bytes, since the last checkpoint that it made or saw
 	moved   chan Revision

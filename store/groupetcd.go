@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	etcd "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/etcd/client/v3/concurrency"
 )
@@ -108,6 +109,13 @@ func (r *replica) put(p *proposal, key string, e entry) (release func(), err err
 			_, err = r.send(&proposal{[]etcd.Cmp{owned}, []etcd.Op{etcd.OpPut(r.chunk(e.stage, e.chunks), string(chunk))}})
 			e.chunks++
 		}
+	}
+	if errors.Is(err, rpctypes.ErrNoSpace) {
+		// A full etcd has no leader of ours to do this, and compaction frees only what
+		// has been deleted. It takes a plain deletion, though no transaction.
+		_, _ = ask(r, func(ctx context.Context) (*etcd.DeleteResponse, error) {
+			return r.client.Delete(ctx, r.stage(e.stage), etcd.WithPrefix())
+		})
 	}
 	if err != nil {
 		release()

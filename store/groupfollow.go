@@ -13,6 +13,10 @@ import (
 // entriesPerRead bounds an answer from etcd to 16 MiB.
 const entriesPerRead = 32
 
+// maxTrims is how often catching up starts again before that counts as trouble. A
+// chunk that etcd has lost would otherwise be asked for without end.
+const maxTrims = 5
+
 // follow keeps the file current. The watch only wakes it, and it reads the log by
 // key, so it loses nothing when a watch breaks or etcd compacts its own history.
 func (r *replica) follow() {
@@ -72,7 +76,7 @@ func (r *replica) catchUp() error {
 
 // copyLocked also returns the leader's note.
 func (r *replica) copyLocked() (note []byte, err error) {
-	for goal := Revision(math.MaxUint64); ; {
+	for goal, trims := Revision(math.MaxUint64), 0; ; {
 		at := *r.at.Load()
 		results, err := r.do(
 			etcd.OpGet(r.head()),
@@ -99,7 +103,9 @@ func (r *replica) copyLocked() (note []byte, err error) {
 		default:
 			err = r.copyCheckpointLocked()
 		}
-		if err != nil && !errors.Is(err, errTrimmed) {
+		if errors.Is(err, errTrimmed) && trims < maxTrims {
+			trims++
+		} else if err != nil {
 			return nil, err
 		}
 		if goal = min(goal, latest.revision()); r.at.Load().revision() >= goal {
@@ -108,7 +114,8 @@ func (r *replica) copyLocked() (note []byte, err error) {
 	}
 }
 
-func (r *replica) diverged() error {
+func (r *replica) divergedLocked() error {
+	r.forked = true
 	return fmt.Errorf("%w: its revision %d is not the group's, as happens when etcd is restored from a snapshot; keep it if its writes matter, and use an empty folder",
 		errForeign, r.at.Load().revision())
 }
@@ -121,7 +128,7 @@ func (r *replica) copyEntriesLocked(entries *etcd.GetResponse) error {
 		if err != nil {
 			return err
 		} else if e.from != at {
-			return r.diverged()
+			return r.divergedLocked()
 		}
 		commits, err := r.commitsOf(e)
 		if err != nil {
@@ -140,8 +147,8 @@ func (r *replica) copyCheckpointLocked() error {
 	e, err := r.readCheckpoint()
 	if err != nil {
 		return err
-	} else if e.to.revision() <= r.at.Load().revision() {
-		return r.diverged()
+	} else if r.forked || e.to.revision() <= r.at.Load().revision() { // a fork may be the only copy of its writes
+		return r.divergedLocked()
 	}
 	objects, err := r.commitsOf(e)
 	if err != nil {

@@ -25,7 +25,8 @@ func (k keys) head() string                  { return string(k) + "head" }
 func (k keys) log(first Revision) string     { return fmt.Sprintf("%slog/%020d", k, first) }
 func (k keys) checkpoint() string            { return string(k) + "checkpoint" }
 func (k keys) stages() string                { return string(k) + "stage/" }
-func (k keys) chunk(id string, n int) string { return fmt.Sprintf("%s%s/%08d", k.stages(), id, n) }
+func (k keys) stage(id string) string        { return k.stages() + id + "/" }
+func (k keys) chunk(id string, n int) string { return fmt.Sprintf("%s%08d", k.stage(id), n) }
 func (k keys) owner(id string) string        { return string(k) + "owner/" + id }
 func (k keys) turn() string                  { return string(k) + "turn" }
 func (k keys) election() string              { return string(k) + "leader" }

@@ -17,6 +17,8 @@ type term struct {
 	end   context.CancelFunc
 	fence etcd.Cmp // holds for as long as etcd agrees
 
+	rounds int // of upkeep, so far
+
 	over chan struct{} // closed when the next term begins
 }
 
@@ -119,8 +121,14 @@ func (r *replica) tidy(t *term) error {
 			return err
 		}
 	}
+	// Even for their keys alone, etcd reads every chunk.
+	if t.rounds++; t.rounds%roundsPerDrop != 1 {
+		return nil
+	}
 	return r.dropStages()
 }
+
+const roundsPerDrop = 30
 
 func (r *replica) makeCheckpoint(t *term, last entry) error {
 	data, at, err := r.allObjects()
@@ -182,7 +190,7 @@ func (r *replica) dropStages() error {
 	for _, chunk := range results[0].Kvs {
 		if id, _, _ := strings.Cut(strings.TrimPrefix(string(chunk.Key), r.stages()), "/"); !keep[id] {
 			keep[id] = true
-			if _, err := r.do(etcd.OpDelete(r.stages()+id+"/", etcd.WithPrefix()), etcd.OpDelete(r.owner(id))); err != nil {
+			if _, err := r.do(etcd.OpDelete(r.stage(id), etcd.WithPrefix()), etcd.OpDelete(r.owner(id))); err != nil {
 				return err
 			}
 		}

@@ -107,6 +107,9 @@ func (r *replica) yieldTurn() {
 
 // try reports whether the commits were made, or for none whether build was current.
 func (w *attempt) try(commits []Commit) (won bool, err error) {
+	if len(commits) > 0 && commits[0].Revision > w.from.revision()+1 && *w.at.Load() != w.from { // build loaded a later revision
+		return false, nil
+	}
 	data, err := streamOf(w.from.revision(), commits)
 	if err != nil {
 		return false, err

@@ -135,3 +135,23 @@ func TestNoDamagedPageIsBelieved(t *testing.T) {
 		t.Error("no damage was noticed")
 	}
 }
+
+func TestDamagedHistoryStopsNoWrite(t *testing.T) {
+	dir, m, keep := t.TempDir(), newModel(), store.Retention{Bytes: 1000}
+	log, path := openKeeping(t, dir, keep), filepath.Join(dir, "berth.db")
+	for _, c := range []store.Change{put("a", strings.Repeat("x", 1000)), {Object: put("b", "").Object, Actor: "precious"}, put("c", "")} {
+		must(t, write(log, []store.Commit{m.commit(c)}))
+	}
+	must(t, log.Close())
+	data, err := os.ReadFile(path)
+	must(t, err)
+	must(t, os.WriteFile(path, bytes.ReplaceAll(data, []byte("precious"), []byte("prebious")), 0o600))
+
+	log = openKeeping(t, dir, keep)
+	must(t, write(log, []store.Commit{m.commit(put("d", ""))}))
+	if err := log.Verify(t.Context()); !errors.Is(err, store.ErrDamaged) {
+		t.Errorf("Verify gave %v, want ErrDamaged", err)
+	}
+	must(t, write(log, []store.Commit{m.commit(put("d", strings.Repeat("x", 1000)))}))
+	m.check(t, log) // retention has dropped it
+}

@@ -29,10 +29,7 @@ func (b *backlog) trim(log *bolt.Bucket, keep Retention, added uint64) (blocked 
 			return false, err
 		}
 		if at.part == 0 {
-			written, err := decodeTime(key, part)
-			if err != nil {
-				return false, err
-			}
+			written, _ := decodeTime(key, part) // a damaged entry reads as of 1970, and must not stop every write
 			expired := keep.Bytes > 0 && b.logged > keep.Bytes || keep.Age > 0 && b.latestTime.Sub(written) > keep.Age
 			if !expired || at.revision == b.latest || budget <= 0 {
 				break

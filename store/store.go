@@ -21,6 +21,9 @@ type Version struct {
 	Origin byte
 }
 
+// MaxKeyBytes is the length of the longest key, which is bbolt's.
+const MaxKeyBytes = 32768
+
 // Object is a key, which must not be empty, and what it holds.
 type Object struct {
 	Key string

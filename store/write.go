@@ -130,7 +130,7 @@ func inKeyOrder(changes []Change) ([]Change, error) {
 	changes = slices.Clone(changes)
 	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Key, b.Key) })
 	for i, c := range changes {
-		if c.Key == "" || len(c.Key) > bolt.MaxKeySize || i > 0 && c.Key == changes[i-1].Key {
+		if c.Key == "" || len(c.Key) > MaxKeyBytes || i > 0 && c.Key == changes[i-1].Key {
 			return nil, fmt.Errorf("the key %.100q is empty, too long or repeated", c.Key)
 		}
 	}
