@@ -20,12 +20,13 @@ const (
 
 // mayImport lists, for each top-level folder, the other folders that it may import.
 var mayImport = map[string][]string{
-	"proto":   {},
-	"engine":  {},
-	"store":   {},
-	"server":  {"proto", "engine", "store"},
-	"clients": {"proto"},
-	"cmd":     {"proto", "engine", "store", "server", "clients"},
+	"proto":    {},
+	"engine":   {},
+	"store":    {},
+	"server":   {"proto", "engine", "store"},
+	"clients":  {"proto"},
+	"cmd":      {"proto", "engine", "store", "server", "clients"},
+	"examples": {"proto", "clients"},
 }
 
 // impure is what would give the engine I/O, a clock, a logger or an RPC type.
