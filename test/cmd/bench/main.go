@@ -34,6 +34,7 @@ var groups = []group{
 	{"calls", (*bench).calls},
 	{"writes", (*bench).writes},
 	{"footprint", (*bench).footprint},
+	{"replicas", (*bench).replicas},
 	{"large", (*bench).large},
 	{"large-exported", (*bench).largeExported},
 }
@@ -49,7 +50,7 @@ type bench struct {
 
 func main() {
 	b := &bench{peerRates: map[[2]string]float64{}}
-	rows := flag.String("rows", "decisions,command,calls,writes,footprint", "the groups of rows to measure; there are also large and large-exported")
+	rows := flag.String("rows", "decisions,command,calls,writes,footprint", "the groups of rows to measure; there are also replicas (which needs etcd), large and large-exported")
 	scenarios := flag.String("scenarios", "identical,mixed,spread,affinity,unschedulable,openb", "the scenarios to run")
 	flag.StringVar(&b.bin, "bin", "bin", "folder with the berth and peerbench commands")
 	flag.StringVar(&b.traces, "traces", "", "folder with openb's two CSV files")

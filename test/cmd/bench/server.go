@@ -25,6 +25,7 @@ import (
 // server is a `berth serve` process on loopback.
 type server struct {
 	berth, dataDir string
+	flags          []string
 
 	process *exec.Cmd
 	address string
@@ -34,8 +35,8 @@ type server struct {
 }
 
 // serve starts a server with an empty store. The caller must close it.
-func (b *bench) serve(ctx context.Context) (_ *server, err error) {
-	s := &server{berth: filepath.Join(b.bin, "berth")}
+func (b *bench) serve(ctx context.Context, flags ...string) (_ *server, err error) {
+	s := &server{berth: filepath.Join(b.bin, "berth"), flags: flags}
 	if s.dataDir, err = os.MkdirTemp(b.scratch, "data-"); err != nil {
 		return nil, err
 	}
@@ -47,12 +48,12 @@ func (b *bench) serve(ctx context.Context) (_ *server, err error) {
 }
 
 // serveWith starts a server that has an inventory.
-func (b *bench) serveWith(ctx context.Context, inventory []manifest.Object) (*server, error) {
+func (b *bench) serveWith(ctx context.Context, inventory []manifest.Object, flags ...string) (*server, error) {
 	path, err := writeList(b.scratch, "inventory", slices.Values(inventory))
 	if err != nil {
 		return nil, err
 	}
-	s, err := b.serve(ctx)
+	s, err := b.serve(ctx, flags...)
 	if err != nil {
 		return nil, err
 	}
@@ -68,6 +69,7 @@ var serving = regexp.MustCompile(`msg=serving grpc=(\S+) http=(\S+)`)
 // start returns once /readyz has answered.
 func (s *server) start(ctx context.Context) error {
 	process := exec.CommandContext(ctx, s.berth, "serve", "--data-dir", s.dataDir, "--grpc-addr", "127.0.0.1:0", "--http-addr", "127.0.0.1:0")
+	process.Args = append(process.Args, s.flags...)
 	pipe, err := process.StderrPipe()
 	if err != nil {
 		return err
@@ -77,10 +79,12 @@ func (s *server) start(ctx context.Context) error {
 	}
 	s.process = process
 	log := bufio.NewReader(pipe)
-	line, _ := log.ReadString('\n') // whatever went wrong, the line will not match
-	addresses := serving.FindStringSubmatch(line)
-	if addresses == nil {
-		return fmt.Errorf("the server did not start: %s", line)
+	var addresses []string
+	for said := ""; addresses == nil; addresses = serving.FindStringSubmatch(said) {
+		line, err := log.ReadString('\n')
+		if said += line; err != nil {
+			return fmt.Errorf("the server did not start: %s", said)
+		}
 	}
 	go io.Copy(os.Stderr, log) //nolint:errcheck // it ends with the process
 

@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"github.com/berthproject/berth/clients/berth"
 )
 
 // build compiles cmd/... in Berth's own module, with the versions that users get.
@@ -61,9 +63,19 @@ func (c *Cluster) Run(program string, args ...string) *Process {
 	return process
 }
 
-// Server is a running `berth serve`.
+// Dial returns a Go client, for the rest of the test.
+func (c *Cluster) Dial(address string, options ...berth.Option) *berth.Client {
+	c.t.Helper()
+	client, err := berth.Dial(address, options...)
+	c.must(err)
+	c.t.Cleanup(func() { client.Close() })
+	return client
+}
+
+// Server is a running `berth serve`, and a client of it.
 type Server struct {
 	*Process
+	*berth.Client
 	GRPC, HTTP string // as HOST:PORT
 
 	cluster *Cluster
@@ -74,7 +86,7 @@ func (c *Cluster) Serve(flags ...string) *Server {
 	c.t.Helper()
 	addresses, err := freeAddresses(2)
 	c.must(err)
-	s := &Server{GRPC: addresses[0], HTTP: addresses[1], cluster: c}
+	s := &Server{Client: c.Dial(addresses[0]), GRPC: addresses[0], HTTP: addresses[1], cluster: c}
 	s.Process = c.Run("berth", append([]string{"serve", "--data-dir", c.t.TempDir(), "--grpc-addr", s.GRPC, "--http-addr", s.HTTP}, flags...)...)
 	c.must(s.await(s.ready))
 	return s
@@ -89,14 +101,16 @@ func (s *Server) Restart() {
 	s.cluster.must(s.await(s.ready))
 }
 
-func (s *Server) ready() error {
-	response, err := (&http.Client{Timeout: patience}).Get("http://" + s.HTTP + "/readyz")
+func (s *Server) ready() error { return healthy("http://" + s.HTTP + "/readyz") }
+
+func healthy(url string) error {
+	response, err := (&http.Client{Timeout: patience}).Get(url)
 	if err != nil {
 		return err
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("berth is not ready: %s", response.Status)
+		return fmt.Errorf("%s: %s", url, response.Status)
 	}
 	return nil
 }

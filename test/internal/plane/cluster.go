@@ -101,6 +101,12 @@ func (c *Cluster) Call(method, path string, body, result any) error {
 	return c.plane.call(context.Background(), method, path, body, result)
 }
 
+// CallAs is Call for another user, as with kubectl's --as and --as-group.
+func (c *Cluster) CallAs(user string, groups []string, method, path string, body, result any) error {
+	as := http.Header{"Impersonate-User": {user}, "Impersonate-Group": groups}
+	return c.plane.call(context.WithValue(context.Background(), impersonation{}, as), method, path, body, result)
+}
+
 // Pods returns those of the namespace.
 func (c *Cluster) Pods() []corev1.Pod {
 	c.t.Helper()

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"os"
 )
@@ -32,6 +33,9 @@ func trusting(certFile string) (*http.Client, error) {
 	return &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: pool}}}, nil
 }
 
+// impersonation is the key of a context's headers for acting as another user.
+type impersonation struct{}
+
 // open sends a request as the administrator. A PATCH is a strategic merge.
 func (p *Plane) open(ctx context.Context, method, path string, body any) (io.ReadCloser, error) {
 	var data bytes.Buffer
@@ -46,6 +50,9 @@ func (p *Plane) open(ctx context.Context, method, path string, body any) (io.Rea
 	}
 	request.Header.Set("Authorization", "Bearer "+p.token)
 	request.Header.Set("Content-Type", "application/json")
+	if as, ok := ctx.Value(impersonation{}).(http.Header); ok {
+		maps.Copy(request.Header, as)
+	}
 	if method == http.MethodPatch {
 		request.Header.Set("Content-Type", "application/strategic-merge-patch+json")
 	}
