@@ -2,6 +2,7 @@ package engine
 
 import (
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/limit"
 	"github.com/berthproject/berth/engine/internal/validate"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
@@ -11,7 +12,8 @@ import (
 // context's, means that the question is malformed.
 var (
 	ErrNotFound = cluster.ErrNotFound
-	ErrTooMany  = workload.ErrTooMany
+	// ErrTooMany is any refusal of input that is past a limit in docs/limits.md.
+	ErrTooMany = limit.ErrExceeded
 )
 
 // Question is a workload, and how to decide it.

@@ -59,7 +59,7 @@ func TestOffersFollowTheSpreadOfPendingPods(t *testing.T) {
 func TestOffersAreBounded(t *testing.T) {
 	small := nodeOffer{name: "small", cpu: 1, gib: 1}
 	for want, offers := range map[string][]Offer{
-		"from 1 to 5000 offers": nil, "nodes, not -1": {offerOf(t, -1, small)}, "nodes, not 10001": {offerOf(t, 10_001, small)},
+		"no offers": nil, "nodes, not -1": {offerOf(t, -1, small)}, "10001 new nodes, and the limit is 10000": {offerOf(t, 10_001, small)},
 	} {
 		_, err := lab(t).RankOffers(t.Context(), Question{}, offers)
 		expectIn(t, fmt.Sprint(err), want)

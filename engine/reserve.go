@@ -112,7 +112,7 @@ func (s *Snapshot) openToReserve(q Question) (*session, *round, error) {
 	ss.options.NoPreemption, ss.options.NewRoom = true, true
 	fork := ss.base.Fork()
 	pods, notes, err := workload.ExpandUpTo(fork, ss.subjects, q.Replicas, MaxHolds)
-	if errors.Is(err, ErrTooMany) {
+	if errors.Is(err, workload.ErrTooMany) {
 		err = ErrTooManyHolds
 	}
 	if err != nil {

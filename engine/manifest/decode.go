@@ -18,28 +18,34 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	kjson "sigs.k8s.io/json"
+
+	"github.com/berthproject/berth/engine/internal/limit"
 )
 
-// decodeAll decodes the objects in a JSON value, which may be a list.
-func decodeAll(data []byte, list header, found *findings, emit func(Object) error) error {
+// decodeAll decodes the objects in a JSON value, which may be a list. depth
+// counts the lists that have been opened within lists.
+func decodeAll(data []byte, list header, depth int, found *findings, emit func(Object) error) error {
 	pieces, err := cutJSON(data, 0, list)
 	if err != nil {
 		return err
 	}
 	for _, p := range pieces {
-		if err := decodeObject(p.data, p.header, found, emit); err != nil {
+		if err := decodeObject(p.data, p.header, depth, found, emit); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func decodeObject(data []byte, h header, found *findings, emit func(Object) error) error {
+func decodeObject(data []byte, h header, depth int, found *findings, emit func(Object) error) error {
 	if h.isList() {
 		var list map[string]ignored
 		_ = kjson.UnmarshalCaseSensitivePreserveInts(data, &list) // it has been scanned as an object
 		if _, hasItems := list["items"]; hasItems {
-			return decodeAll(data, header{}, found, emit)
+			if depth == limit.ListDepth {
+				return limit.Errorf("Lists within Lists are over the limit of %d levels", limit.ListDepth)
+			}
+			return decodeAll(data, header{}, depth+1, found, emit)
 		}
 	}
 	info, err := h.resolve()
@@ -71,8 +77,10 @@ func decodeObject(data []byte, h header, found *findings, emit func(Object) erro
 
 // decode returns an object, and complaints about fields that it does not have.
 func (info *kindInfo) decode(data []byte) (object Object, oddities []error, err error) {
-	object = info.newObject()
-	if oddities, err = kjson.UnmarshalStrict(data, object); err == nil {
+	if err := limit.CheckSize(len(data), limit.ObjectBytes, "the "+string(info.kind)); err != nil {
+		return nil, nil, err
+	}
+	if object, oddities, err = info.unmarshal(data); err == nil {
 		return object, oddities, nil
 	}
 	// kubectl sends an object by way of a generic tree, in which 3.0 becomes 3.
@@ -81,11 +89,34 @@ func (info *kindInfo) decode(data []byte) (object Object, oddities []error, err 
 		return nil, nil, err
 	}
 	data, _ = json.Marshal(tree) // it came from JSON
-	object = info.newObject()
-	if oddities, err = kjson.UnmarshalStrict(data, object); err != nil {
+	if object, oddities, err = info.unmarshal(data); err != nil {
 		return nil, nil, describeBadValue(info, tree, err)
 	}
 	return object, oddities, nil
+}
+
+func (info *kindInfo) unmarshal(data []byte) (object Object, oddities []error, err error) {
+	err = checkQuantities(data, func(data []byte) error { return kjson.UnmarshalCaseSensitivePreserveInts(data, info.newObject()) })
+	if err != nil {
+		return nil, nil, err
+	}
+	object = info.newObject()
+	oddities, err = kjson.UnmarshalStrict(data, object)
+	return object, oddities, err
+}
+
+func decodeProtobuf(kind Kind, data []byte) (Object, error) {
+	if err := limit.CheckSize(len(data), limit.ObjectBytes, "the "+string(kind)); err != nil {
+		return nil, err
+	}
+	err := checkQuantities(data, func(data []byte) error {
+		_, err := Record{Key: Key{Kind: kind}, Data: data}.Decode()
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return Record{Key: Key{Kind: kind}, Data: data}.Decode()
 }
 
 // builtIn knows every kind in the API groups that workloads come from.
@@ -124,10 +155,10 @@ func (h header) resolve() (*kindInfo, error) {
 func describeBadValue(info *kindInfo, tree map[string]any, cause error) error {
 	try := func(part any) error {
 		data, err := json.Marshal(part)
-		if err != nil {
-			return err
+		if err == nil {
+			_, _, err = info.unmarshal(data)
 		}
-		return kjson.UnmarshalCaseSensitivePreserveInts(data, info.newObject())
+		return err
 	}
 	path, value, cause := narrow("", tree, cause, try)
 
@@ -135,6 +166,9 @@ func describeBadValue(info *kindInfo, tree map[string]any, cause error) error {
 	if metadata, ok := tree["metadata"].(map[string]any); ok {
 		key.Namespace, _ = metadata["namespace"].(string)
 		key.Name, _ = metadata["name"].(string)
+	}
+	if errors.Is(cause, limit.ErrExceeded) {
+		return fmt.Errorf("%s: %s: %w", key, strings.TrimPrefix(path, "."), cause)
 	}
 	return fmt.Errorf("%s: %s: %s", key, strings.TrimPrefix(path, "."), advise(value, cause))
 }

@@ -147,7 +147,7 @@ func (*ignored) UnmarshalJSON([]byte) error { return nil }
 func locateSyntaxError(data []byte, start, line int, err error) error {
 	var syntax *json.SyntaxError
 	if again := json.NewDecoder(bytes.NewReader(data[start:])).Decode(&ignored{}); errors.As(again, &syntax) {
-		start, err = start+int(syntax.Offset)-1, fmt.Errorf("not valid JSON: %w", again)
+		start, err = start+int(syntax.Offset)-1, fmt.Errorf("not valid JSON: %w", nameParserLimit(again))
 	} else if again != nil {
 		start, err = len(data)-1, errors.New("the JSON ends early: is the file cut short?")
 	}

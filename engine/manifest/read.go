@@ -23,6 +23,9 @@ type Source struct {
 	Data []byte
 	// Protobuf, when set, says that Data is instead one encoded object of this kind.
 	Protobuf Kind
+	// Stop, if not nil, is asked before each document or list item, and an error
+	// from it ends the reading. A context's Err serves.
+	Stop func() error
 }
 
 // maxWarnings keeps one mistake in 100,000 pods from burying the answer.
@@ -71,7 +74,7 @@ func ReadLines[T any](source Source, report *Report, convert func(object Object,
 	}
 	name := cmp.Or(source.Name, "manifest")
 	if source.Protobuf != "" {
-		object, err := Record{Key: Key{Kind: source.Protobuf}, Data: source.Data}.Decode()
+		object, err := decodeProtobuf(source.Protobuf, source.Data)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
@@ -96,6 +99,11 @@ func ReadLines[T any](source Source, report *Report, convert func(object Object,
 	findings := make([]findings, len(pieces))
 	values := make([][]T, len(pieces))
 	err = parallel.Each(len(pieces), func(i int) error {
+		if source.Stop != nil {
+			if err := source.Stop(); err != nil {
+				return err
+			}
+		}
 		err := pieces[i].decode(&findings[i], func(object Object) error {
 			value, err := accept(object, source.Namespace, i+len(values[i]), at(pieces[i].line))
 			values[i] = append(values[i], value)
@@ -161,8 +169,11 @@ func accept[T any](object Object, namespace string, position int, convert func(O
 	} else {
 		object.SetNamespace("")
 	}
-	Normalize(object)
-	if value, err = convert(object); err != nil {
+	if err = checkCounts(object); err == nil {
+		Normalize(object)
+		value, err = convert(object)
+	}
+	if err != nil {
 		return value, fmt.Errorf("%s: %w", KeyOf(object), err)
 	}
 	return value, nil
@@ -186,13 +197,13 @@ type piece struct {
 
 func (p piece) decode(found *findings, emit func(Object) error) error {
 	if !p.yaml {
-		return decodeObject(p.data, p.header, found, emit)
+		return decodeObject(p.data, p.header, 0, found, emit)
 	}
 	data, err := yamlToJSON(p, found)
 	if err != nil {
 		return err
 	}
-	return decodeAll(data, p.header, found, emit)
+	return decodeAll(data, p.header, 0, found, emit)
 }
 
 var jsonStart = regexp.MustCompile(`\A\s*(\{\s*"|\[\s*[{\]])`)

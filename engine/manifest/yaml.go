@@ -12,6 +12,8 @@ import (
 
 	yamlv3 "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/yaml"
+
+	"github.com/berthproject/berth/engine/internal/limit"
 )
 
 // documents yields each YAML document of a text, with its first line's number.
@@ -46,7 +48,11 @@ func markerLength(line []byte) int {
 	return len(bytes.TrimRight(marker.Find(line), "\n"))
 }
 
-var anchor = regexp.MustCompile(`[\s\[{,]&\w`)
+var anchor = regexp.MustCompile(`[\s\[{,]&[\w-]`)
+
+func hasAnchor(document []byte) bool {
+	return bytes.IndexByte(document, '&') >= 0 && anchor.Match(document)
+}
 
 // cutYAML divides a list in kubectl's layout into its items, since converting
 // 10,000 real pods whole takes 960 MB and one core. Any other document, and a
@@ -80,8 +86,8 @@ func cutYAML(document []byte, line int) []piece {
 		Items    any `json:"items"`
 		Metadata any `json:"metadata"`
 	}
-	if len(items) == 0 || yaml.UnmarshalStrict(outside, &list) != nil || !list.isList() || list.Items != nil ||
-		bytes.IndexByte(document, '&') >= 0 && anchor.Match(document) {
+	if len(items) == 0 || hasAnchor(document) || len(outside) > limit.ObjectBytes ||
+		yaml.UnmarshalStrict(outside, &list) != nil || !list.isList() || list.Items != nil {
 		return whole
 	}
 	for i := range items {
@@ -93,6 +99,9 @@ func cutYAML(document []byte, line int) []piece {
 // yamlToJSON converts as kubectl does, so that `1.20` stays a number and is
 // refused as a label value, not silently read as "1.2".
 func yamlToJSON(p piece, found *findings) ([]byte, error) {
+	if err := checkDocument(p.data); err != nil {
+		return nil, err
+	}
 	data, err := yaml.YAMLToJSONStrict(p.data)
 	if err == nil {
 		return data, checkEnd(p.data)
@@ -101,7 +110,7 @@ func yamlToJSON(p piece, found *findings) ([]byte, error) {
 	// repeats, so take a closer look.
 	if data, err = yaml.YAMLToJSON(p.data); err != nil {
 		_, err = yaml.YAMLToJSON(slices.Concat(bytes.Repeat(newline, p.line-1), p.data)) // for the file's line numbers
-		return nil, err
+		return nil, nameParserLimit(err)
 	}
 	var tree yamlv3.Node
 	if err := yamlv3.Unmarshal(p.data, &tree); err != nil {

@@ -150,7 +150,6 @@ func (f *Fork) indexPod(p *Pod, add bool) {
 
 // seat puts a pod on its node or takes it off.
 func (f *Fork) seat(p *Pod, add bool) NodeID {
-	o, resources := f.owner, &f.state.resources
 	n, node := f.editNode(p.Node)
 	if add {
 		p.Node = node.Name // likewise
@@ -158,12 +157,7 @@ func (f *Fork) seat(p *Pod, add bool) NodeID {
 	node.Pods = withOrWithout(node.Pods, p, add)
 	node.Volumes += int(sign(add)) * (len(p.Claims) + len(p.Disks))
 
-	resources.Edit(o, corev1.ResourcePods).change(o, n, 0, sign(add))
-	*resources.Edit(o, corev1.ResourceCPU).Assumed.Edit(o, int(n)) += sign(add) * p.Assumed.CPU
-	*resources.Edit(o, corev1.ResourceMemory).Assumed.Edit(o, int(n)) += sign(add) * p.Assumed.Memory
-	for _, amount := range p.Requests {
-		resources.Edit(o, amount.Name).change(o, n, 0, sign(add)*amount.Value)
-	}
+	f.charge(n, node.Pods, p, sign(add))
 	f.releaseNode(n, node)
 	return n
 }

@@ -29,6 +29,7 @@ type Span struct{ LeastFree, MostFree, Largest int64 }
 
 // change adds to what a node has and to what is requested of it.
 func (r *Resource) change(o *cow.Owner, n NodeID, allocatable, requested int64) {
+	allocatable = min(max(allocatable, 1-MaxAmount), MaxAmount-1) // a request that was capped must not fit
 	i, w := int(n), int(n)/cow.ChunkSize
 	span, before := r.Spans.Get(w), r.Allocatable.Get(i)-r.Requested.Get(i)
 	if allocatable != 0 {
@@ -51,6 +52,34 @@ func (r *Resource) change(o *cow.Owner, n NodeID, allocatable, requested int64) 
 	}
 }
 
+// charge accounts for a pod that has joined a node's pods, or if sign is -1 left them.
+func (f *Fork) charge(n NodeID, pods []*Pod, p *Pod, sign int64) {
+	o, resources := f.owner, &f.state.resources
+	resources.Edit(o, corev1.ResourcePods).change(o, n, 0, sign)
+	cpu := resources.Edit(o, corev1.ResourceCPU).Assumed.Edit(o, int(n))
+	*cpu = adjusted(*cpu, sign*p.Assumed.CPU, pods, func(p *Pod) int64 { return p.Assumed.CPU })
+	memory := resources.Edit(o, corev1.ResourceMemory).Assumed.Edit(o, int(n))
+	*memory = adjusted(*memory, sign*p.Assumed.Memory, pods, func(p *Pod) int64 { return p.Assumed.Memory })
+	for _, amount := range p.Requests {
+		r := resources.Edit(o, amount.Name)
+		before := r.Requested.Get(int(n))
+		r.change(o, n, 0, adjusted(before, sign*amount.Value, pods, func(p *Pod) int64 { return p.Requests.Of(amount.Name) })-before)
+	}
+}
+
+// adjusted returns a total over pods after a change to it. One that has stopped at
+// MaxTotal says nothing of what is left, and is added up again.
+func adjusted(total, change int64, pods []*Pod, amount func(*Pod) int64) int64 {
+	if total < MaxTotal || change >= 0 {
+		return min(total+change, MaxTotal)
+	}
+	total = 0
+	for i := 0; i < len(pods) && total < MaxTotal; i++ {
+		total += amount(pods[i])
+	}
+	return min(total, MaxTotal)
+}
+
 // Resource returns a resource's columns. Those of a fork's view are good until
 // its next write.
 func (s *Snapshot) Resource(name corev1.ResourceName) Resource { return s.resources.Get(name) }
@@ -60,6 +89,10 @@ func (s *Snapshot) Resources() iter.Seq2[corev1.ResourceName, Resource] { return
 
 // MaxAmount caps every amount, at 64 PiB, so that percentages cannot overflow.
 const MaxAmount = 1 << 56
+
+// MaxTotal caps what a node's pods request together, since 128 amounts could
+// overflow. It is more than any node has.
+const MaxTotal = 16 * MaxAmount
 
 // Amount is a quantity as kube-scheduler counts it: millicores for CPU, and
 // whole units, rounded up, for everything else.
@@ -102,8 +135,11 @@ func valueOf(name corev1.ResourceName, quantity resource.Quantity) int64 {
 	if name == corev1.ResourceCPU {
 		scale, perUnit = resource.Milli, 1000
 	}
-	if quantity.AsApproximateFloat64()*perUnit >= MaxAmount {
+	switch units := quantity.AsApproximateFloat64() * perUnit; {
+	case units >= MaxAmount:
 		return MaxAmount
+	case units < 0: // no API server allows it, and it must not make room
+		return 0
 	}
 	return quantity.ScaledValue(scale)
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/limit"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -37,7 +38,7 @@ func setQuantity(list *corev1.ResourceList, name corev1.ResourceName, quantity r
 func unitOf(request cluster.Amount) int64 {
 	switch size, huge := strings.CutPrefix(string(request.Name), corev1.ResourceHugePagesPrefix); {
 	case huge:
-		page, _ := resource.ParseQuantity(size) // validation has seen to it
+		page, _ := limit.ParseQuantity(size) // validation has seen to it
 		return max(page.Value(), 1)
 	case request.Name == corev1.ResourceCPU && request.Value >= 200:
 		return 10

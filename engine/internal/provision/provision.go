@@ -13,16 +13,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/limit"
 	"github.com/berthproject/berth/engine/internal/schedule"
 	"github.com/berthproject/berth/engine/internal/whatif"
 	"github.com/berthproject/berth/engine/internal/workload"
 )
 
-// MaxNodes bounds a plan, and MaxTemplates its choices.
-const (
-	MaxNodes     = whatif.MaxNewNodes
-	MaxTemplates = 5000
-)
+// MaxNodes bounds a plan.
+const MaxNodes = limit.NewNodes
 
 // The bounds of the search.
 const (
@@ -107,8 +105,8 @@ func (p *planner) readTemplates(nodes []*corev1.Node, plan *Plan) error {
 	if nodes == nil {
 		nodes = shapesOf(p.base)
 	}
-	if len(nodes) > MaxTemplates {
-		return fmt.Errorf("there are %d node templates, and the limit is %d", len(nodes), MaxTemplates)
+	if err := limit.Check(len(nodes), limit.Templates, "node templates"); err != nil {
+		return err
 	}
 	if len(nodes) == 0 {
 		return errors.New("there are no node templates, and no nodes to copy")

@@ -3,6 +3,7 @@ package provision
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/limit"
 	"github.com/berthproject/berth/engine/internal/parallel"
 	"github.com/berthproject/berth/engine/internal/whatif"
 	"github.com/berthproject/berth/engine/internal/workload"
@@ -88,12 +90,18 @@ func Rank(ctx context.Context, w whatif.World, pods []workload.Pod, offers []Off
 
 // readOffers returns the templates, all priced in money or all by size.
 func readOffers(s *cluster.Snapshot, offers []Offer) (templates []*template, notes []string, err error) {
-	if len(offers) == 0 || len(offers) > MaxTemplates {
-		return nil, nil, fmt.Errorf("there must be from 1 to %d offers, not %d", MaxTemplates, len(offers))
+	if len(offers) == 0 {
+		return nil, nil, errors.New("there are no offers to rank")
+	}
+	if err := limit.Check(len(offers), limit.Templates, "offers"); err != nil {
+		return nil, nil, err
 	}
 	unpriced := 0
 	for _, offer := range offers {
-		if offer.Count < 1 || offer.Count > MaxNodes {
+		if err := limit.Check(offer.Count, MaxNodes, "new nodes"); err != nil {
+			return nil, nil, fmt.Errorf("Node/%s: %w", offer.Template.Name, err)
+		}
+		if offer.Count < 1 {
 			return nil, nil, fmt.Errorf("Node/%s: an offer has from 1 to %d nodes, not %d", offer.Template.Name, MaxNodes, offer.Count)
 		}
 		t, err := newTemplate(s, offer.Template)

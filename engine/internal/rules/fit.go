@@ -68,6 +68,9 @@ func (p *Plan) require(request cluster.Amount, reason string) {
 	}
 	c.try = func(n cluster.NodeID) trial {
 		r := p.s.Resource(name)
+		if r.Requested.Get(int(n)) == cluster.MaxTotal { // there is no telling what a victim would leave
+			return settled(false)
+		}
 		return &slack{r.Allocatable.Get(int(n)) - r.Requested.Get(int(n)) - amount, weigh}
 	}
 	c.describe = func() []Condition { return only(p.describeRequest(request)) }

@@ -152,7 +152,7 @@ func (p *Plan) offerNew(claim *corev1.PersistentVolumeClaim, nodes, unmatched, f
 	}
 	for pool := range cluster.List[*storagev1.CSIStorageCapacity](p.s, "") {
 		largest := cmp.Or(pool.MaximumVolumeSize, pool.Capacity)
-		if pool.StorageClassName != class.Name || pool.NodeTopology == nil || largest == nil || largest.Value() < size.Value() {
+		if pool.StorageClassName != class.Name || pool.NodeTopology == nil || largest == nil || largest.Cmp(size) < 0 {
 			continue
 		}
 		served := p.copyOf(nodes)

@@ -12,6 +12,7 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/limit"
 )
 
 const notNegative = "must be greater than or equal to 0"
@@ -79,7 +80,7 @@ func (c *checker) requirements(r *corev1.ResourceRequirements, checkName nameRul
 			c.invalid(at, quantity.String(), "must be an integer")
 		}
 		if size, huge := strings.CutPrefix(string(name), corev1.ResourceHugePagesPrefix); huge {
-			if page, err := resource.ParseQuantity(size); err != nil || page.Value() <= 0 || quantity.Value()%page.Value() != 0 {
+			if page, err := limit.ParseQuantity(size); err != nil || page.Value() <= 0 || quantity.Value()%page.Value() != 0 {
 				c.invalid(at, quantity.String(), fmt.Sprintf("%s is not positive integer multiple of %s", quantity.String(), name))
 			}
 		}

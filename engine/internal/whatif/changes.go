@@ -3,6 +3,7 @@
 package whatif
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/limit"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -43,6 +45,29 @@ type Change struct {
 	Count   int32
 	Nodes   Selection
 	Edits   []string
+}
+
+// checkLimits refuses changes that ask for too much, before any is made.
+func checkLimits(changes []Change) error {
+	edits, added := 0, 0
+	for _, c := range changes {
+		edits += len(c.Edits)
+		if c.Action != AddNodes {
+			continue
+		}
+		templates := 0
+		for _, object := range c.Objects {
+			if manifest.KindOf(object) == manifest.Node {
+				templates++
+			}
+		}
+		added += max(int(c.Count), 1) * max(templates, 1)
+	}
+	return cmp.Or(
+		limit.Check(len(changes), limit.Changes, "changes"),
+		limit.Check(edits, limit.Edits, "edits to nodes"),
+		limit.Check(added, limit.NewNodes, "new nodes"),
+	)
 }
 
 // Selection is some nodes, by name and by a selector in kubectl's syntax.

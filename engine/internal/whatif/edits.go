@@ -7,8 +7,9 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berthproject/berth/engine/internal/limit"
 )
 
 // editNode makes edits that are written as for `kubectl label` and `kubectl taint`.
@@ -37,7 +38,10 @@ func editNode(node *corev1.Node, action Action, edits []string) error {
 		case action == Taint:
 			return fmt.Errorf("%q is not a taint edit: write KEY=VALUE:EFFECT, or KEY- to remove one", edit)
 		default:
-			quantity, err := resource.ParseQuantity(value)
+			quantity, err := limit.ParseQuantity(value)
+			if errors.Is(err, limit.ErrExceeded) {
+				return fmt.Errorf("%s: %w", key, err)
+			}
 			if err != nil || key == "" {
 				return fmt.Errorf("%q is not a size: write RESOURCE=QUANTITY, such as cpu=8", edit)
 			}

@@ -13,9 +13,6 @@ import (
 	"github.com/berthproject/berth/engine/manifest"
 )
 
-// MaxNewNodes bounds the nodes that one change adds.
-const MaxNewNodes = 10_000
-
 func (sim *simulation) addNodes(c Change) error {
 	count := max(int(c.Count), 1)
 	var templates []*corev1.Node
@@ -34,8 +31,8 @@ func (sim *simulation) addNodes(c Change) error {
 	switch {
 	case len(templates) == 0:
 		return errors.New("there is no Node to add: give a Node manifest, or the name of one to copy")
-	case c.Count < 0 || count*len(templates) > MaxNewNodes:
-		return fmt.Errorf("a change adds from 1 to %d nodes, not %d", MaxNewNodes, int(c.Count)*len(templates))
+	case c.Count < 0:
+		return fmt.Errorf("a change cannot add %d nodes", c.Count)
 	}
 	for _, template := range templates {
 		mint := workload.NewMint(sim.s, template)

@@ -2,15 +2,16 @@ package whatif
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/berthproject/berth/engine/internal/admit"
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/limit"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -49,7 +50,10 @@ func MemoryPressure(s *cluster.Snapshot, node string, usage map[string]string) (
 		}
 		p := Pressured{Pod: pod.Path, QOSClass: admit.QOSClass(object), Priority: pod.Priority, RequestBytes: pod.Requests.Of(corev1.ResourceMemory)}
 		if text, given := usage[pod.Path]; given {
-			quantity, err := resource.ParseQuantity(text)
+			quantity, err := limit.ParseQuantity(text)
+			if errors.Is(err, limit.ErrExceeded) {
+				return nil, fmt.Errorf("the usage of %s: %w", pod.Path, err)
+			}
 			if err != nil || quantity.Sign() < 0 {
 				return nil, fmt.Errorf("the usage of %s is %q, which is not a quantity such as 512Mi", pod.Path, text)
 			}

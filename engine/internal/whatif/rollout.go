@@ -102,9 +102,10 @@ type holding struct {
 
 func (sim *simulation) roll(object manifest.Object) (_ *Rollout, err error) {
 	r := &roller{simulation: sim, Rollout: &Rollout{Workload: manifest.KeyOf(object)}}
-	switch replicas := ptr.Deref(replicasOf(object), 0); {
-	case replicas > workload.MaxPods:
-		return nil, workload.ErrTooMany
+	replicas := int(ptr.Deref(replicasOf(object), 0))
+	switch sim.rolling += replicas; {
+	case sim.rolling > workload.MaxPods:
+		return nil, fmt.Errorf("%s: %w", r.Workload, workload.ErrTooMany)
 	case replicas < 0:
 		return nil, fmt.Errorf("%s cannot have %d replicas", r.Workload, replicas)
 	}

@@ -78,6 +78,9 @@ type simulation struct {
 	// pendingDaemons has, once it is needed, the paths of DaemonSets' pending pods by node.
 	pendingDaemons map[string][]string
 
+	// rolling counts the replicas of the rollouts so far.
+	rolling int
+
 	*findings
 	departures map[string]*departure
 	queue      []workload.Pod // successors that wait for the scheduler
@@ -97,6 +100,9 @@ func (w World) begin(ctx context.Context) *simulation {
 // Run makes changes, all at once, and lets the cluster settle. Pods that were
 // pending before are tried again only if retry is set.
 func (w World) Run(ctx context.Context, changes []Change, retry bool) (*Result, error) {
+	if err := checkLimits(changes); err != nil {
+		return nil, err
+	}
 	sim := w.begin(ctx)
 	return &sim.Result, sim.run(changes, retry)
 }

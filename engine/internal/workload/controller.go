@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/limit"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -44,6 +45,17 @@ func (c *controller) wanted(own int32) int {
 		return int(*c.replicas)
 	}
 	return int(own)
+}
+
+// roomForCopies accounts for pods that each need their own copy of the template.
+func (c *controller) roomForCopies(count int) error {
+	template, _ := manifest.Template(c.object)
+	size := template.Size()
+	if set, ok := c.object.(*appsv1.StatefulSet); ok {
+		size = set.Spec.Size() // with its claims
+	}
+	c.copied += count * size
+	return limit.CheckSize(c.copied, limit.CopyBytes, "the size of the pods of StatefulSets and indexed Jobs")
 }
 
 // newPod makes a pod from the template, for an owner and with more labels.

@@ -62,6 +62,9 @@ func (c *controller) jobPods(name, uid string, spec *batchv1.JobSpec, status *ba
 	if spec.CompletionMode == nil || *spec.CompletionMode != batchv1.IndexedCompletion {
 		return pods, err
 	}
+	if err := cmp.Or(err, c.roomForCopies(len(pods))); err != nil {
+		return nil, err
+	}
 	nextIndex := freeIndexes(status.CompletedIndexes, m)
 	for i := range pods {
 		if pods[i].Template == template {

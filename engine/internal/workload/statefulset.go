@@ -14,7 +14,7 @@ import (
 
 func (c *controller) statefulSet(set *appsv1.StatefulSet) ([]Pod, error) {
 	wanted, changed, first := c.wanted(*set.Spec.Replicas), c.changed(), 0
-	if err := c.roomFor(wanted); err != nil {
+	if err := cmp.Or(c.roomFor(wanted), c.roomForCopies(wanted)); err != nil {
 		return nil, err
 	}
 	if set.Spec.Ordinals != nil {

@@ -4,7 +4,6 @@ package workload
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -15,15 +14,15 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/admit"
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/limit"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
-// MaxPods is the most pods in one question: as many as Kubernetes supports in a
-// whole cluster.
-const MaxPods = 150_000
+// MaxPods is the most pods in one question.
+const MaxPods = limit.Pods
 
 // ErrTooMany is the error for a workload of more than MaxPods.
-var ErrTooMany = errors.New("the workload has more than 150,000 pods, which is the limit for one request")
+var ErrTooMany = limit.Errorf("the workload has more than 150,000 pods, which is the limit for one request")
 
 // Pod is one pod to place.
 type Pod struct {
@@ -116,6 +115,7 @@ type expander struct {
 	names    map[string]bool // paths of the pods so far
 	notes    []string
 	limit    int // zero means MaxPods
+	copied   int // bytes of the pods so far that have a template of their own
 	// replacing asks a controller for one new pod, however many it has.
 	replacing bool
 }

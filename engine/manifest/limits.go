@@ -1,0 +1,164 @@
+package manifest
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	yamlv3 "go.yaml.in/yaml/v3"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	kjson "sigs.k8s.io/json"
+
+	"github.com/berthproject/berth/engine/internal/limit"
+)
+
+// checkDocument refuses YAML that would be too costly to convert.
+func checkDocument(document []byte) error {
+	if len(document) > limit.DocumentBytes {
+		return limit.Errorf("the YAML document is over the limit of %d MiB: divide it with `---`, or give JSON", limit.DocumentBytes>>20)
+	}
+	var tree yamlv3.Node
+	if bytes.IndexByte(document, '*') < 0 || !hasAnchor(document) || yamlv3.Unmarshal(document, &tree) != nil {
+		return nil // the converter has the say on syntax
+	}
+	e := expansion{sizes: map[*yamlv3.Node]int{}}
+	e.measure(&tree)
+	return limit.CheckSize(e.added, limit.AliasBytes, "what YAML aliases add to the document")
+}
+
+// expansion adds up what aliases stand for. The converter's own guard counts
+// values, and so lets a long string be repeated without end.
+type expansion struct {
+	sizes map[*yamlv3.Node]int // of anchored values
+	added int
+}
+
+func (e *expansion) measure(node *yamlv3.Node) int {
+	if node.Kind == yamlv3.AliasNode {
+		size := min(e.sizes[node.Alias], limit.AliasBytes+1) // so that nothing overflows
+		e.added += size
+		return size
+	}
+	size := len(node.Value) + len(`"",`)
+	for _, child := range node.Content {
+		size += e.measure(child)
+	}
+	if node.Anchor != "" {
+		e.sizes[node] = size
+	}
+	return size
+}
+
+// nameParserLimit words the parsers' own refusals, which have no type, as limits.
+func nameParserLimit(err error) error {
+	switch text := err.Error(); {
+	case strings.Contains(text, "exceeded max depth"):
+		return limit.Errorf("the nesting is over the limit of %d levels", limit.Depth)
+	case strings.Contains(text, "excessive aliasing"):
+		return limit.Errorf("the share of the document that comes from YAML aliases is over the limit: write some of them out")
+	}
+	return err
+}
+
+// checkQuantities refuses an encoded object with a quantity that decoding might
+// never finish. Only the decoder can tell one from a commit's hash such as
+// 12e4567, so it is first given a copy in which all such texts are spoilt.
+func checkQuantities(data []byte, decode func([]byte) error) error {
+	var spoilt []byte
+	for i := range limit.ExcessDigits(data) {
+		if spoilt == nil {
+			spoilt = slices.Clone(data)
+		}
+		spoilt[i] = 'x'
+	}
+	if spoilt == nil {
+		return nil
+	}
+	err := decode(spoilt)
+	if bareNumber, _ := kjson.SyntaxErrorOffset(err); bareNumber || errors.Is(err, resource.ErrFormatWrong) {
+		return limit.ErrQuantity
+	}
+	return nil
+}
+
+// checkCounts bounds the lists whose items are compared with one another, or with
+// every node. An object that an API server has accepted may have any number.
+func checkCounts(object Object) error {
+	if !object.GetCreationTimestamp().Time.IsZero() {
+		return nil
+	}
+	var spec *corev1.PodSpec
+	if template, _ := Template(object); template != nil {
+		spec = &template.Spec
+	}
+	volumes := 0
+	switch o := object.(type) {
+	case *corev1.Node:
+		return limit.Check(len(o.Spec.Taints), limit.Items, "taints")
+	case *corev1.Pod:
+		spec = &o.Spec
+	case *appsv1.StatefulSet:
+		volumes = len(o.Spec.VolumeClaimTemplates)
+	}
+	if spec == nil {
+		return nil
+	}
+	ports, resources := 0, 0
+	for c := range Containers(spec) {
+		ports, resources = ports+len(c.Ports), max(resources, len(c.Resources.Requests), len(c.Resources.Limits))
+	}
+	return cmp.Or(
+		limit.Check(len(spec.Containers)+len(spec.InitContainers), limit.Items, "containers"),
+		limit.Check(ports, limit.Items, "ports"),
+		limit.Check(resources, limit.Items, "resources in a container"),
+		limit.Check(volumes+len(spec.Volumes), limit.Items, "volumes"),
+		limit.Check(len(spec.Tolerations), limit.Items, "tolerations"),
+		limit.Check(len(spec.SchedulingGates), limit.Items, "scheduling gates"),
+		limit.Check(selectorTerms(spec), limit.Items, "selector terms"),
+	)
+}
+
+// selectorTerms counts the expressions by which a pod picks nodes and other pods.
+// A term that has none counts as one.
+func selectorTerms(spec *corev1.PodSpec) int {
+	count := len(spec.NodeSelector)
+	ofNodes := func(term corev1.NodeSelectorTerm) { count += max(len(term.MatchExpressions)+len(term.MatchFields), 1) }
+	ofPods := func(selector *metav1.LabelSelector) {
+		selector = cmp.Or(selector, &metav1.LabelSelector{})
+		count += max(len(selector.MatchLabels)+len(selector.MatchExpressions), 1)
+	}
+	ofPodTerms := func(required []corev1.PodAffinityTerm, preferred []corev1.WeightedPodAffinityTerm) {
+		for _, term := range required {
+			ofPods(term.LabelSelector)
+		}
+		for _, term := range preferred {
+			ofPods(term.PodAffinityTerm.LabelSelector)
+		}
+	}
+	for _, constraint := range spec.TopologySpreadConstraints {
+		ofPods(constraint.LabelSelector)
+	}
+	if spec.Affinity == nil {
+		return count
+	}
+	if a := spec.Affinity.NodeAffinity; a != nil {
+		for _, term := range cmp.Or(a.RequiredDuringSchedulingIgnoredDuringExecution, &corev1.NodeSelector{}).NodeSelectorTerms {
+			ofNodes(term)
+		}
+		for _, term := range a.PreferredDuringSchedulingIgnoredDuringExecution {
+			ofNodes(term.Preference)
+		}
+	}
+	if a := spec.Affinity.PodAffinity; a != nil {
+		ofPodTerms(a.RequiredDuringSchedulingIgnoredDuringExecution, a.PreferredDuringSchedulingIgnoredDuringExecution)
+	}
+	if a := spec.Affinity.PodAntiAffinity; a != nil {
+		ofPodTerms(a.RequiredDuringSchedulingIgnoredDuringExecution, a.PreferredDuringSchedulingIgnoredDuringExecution)
+	}
+	return count
+}
