@@ -13,7 +13,7 @@ PLANE_PREFIX  := $(CURDIR)/.tools/control-plane
 # Tools are built from these pins into .tools, and stay out of go.mod.
 install = CGO_ENABLED=0 GOBIN=$(CURDIR)/.tools go install
 
-.PHONY: all help build run test race parity e2e control-plane replay bench bench-large lint generate check-generated tools clean
+.PHONY: all help build run test race fuzz limits parity e2e control-plane replay bench bench-large lint generate check-generated tools clean
 all: build test lint
 
 help: ## List the targets
@@ -34,6 +34,17 @@ test: ## Run the tests
 
 race: ## Run the tests under the race detector, which needs a C compiler
 	go test -race ./...
+
+FUZZTIME ?= 5m
+fuzz = go test $(1) -run '^$$' -fuzz $(2) -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
+
+fuzz: ## Fuzz the manifest reader, the change flags and the extender, each for FUZZTIME
+	$(call fuzz,./engine,FuzzManifest)
+	$(call fuzz,./cmd/berth,FuzzChangeFlags)
+	$(call fuzz,./clients/extender,FuzzHandler)
+
+limits: ## Try each limit in 2 GiB of memory and 2 minutes; needs Linux's prlimit
+	go test -exec 'prlimit --data=2147483648 --cpu=120' -count=1 -timeout 2m -run '^TestLimit' ./server
 
 bench: build ## Measure speed beside kube-scheduler; TRACES=folder adds openb, BENCH=flags picks rows
 	go -C test build -o ../bin/ ./cmd/bench ./cmd/peerbench

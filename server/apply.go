@@ -25,7 +25,7 @@ const largeImportBytes = 8 << 20
 const maxActorBytes = 1024
 
 func (h *handlers) Apply(ctx context.Context, request *berthv1.ApplyRequest) (*berthv1.ApplyResponse, error) {
-	var in input
+	in := input{stop: ctx.Err}
 	records, err := in.records(request.GetChanges())
 	if err != nil {
 		return nil, err
@@ -70,7 +70,7 @@ func (h *handlers) apply(ctx context.Context, in *input, records []manifest.Reco
 // importFiles reads each file as its last part arrives, and commits at the end.
 func (h *handlers) importFiles(ctx context.Context, receive func() (*berthv1.ImportRequest, error)) (*berthv1.ImportResponse, error) {
 	var (
-		in      input
+		in      = input{stop: ctx.Err}
 		records []manifest.Record
 		first   = &berthv1.ImportRequest{}
 		file    *berthv1.Manifest

@@ -23,7 +23,7 @@ func (h *handlers) pass(ctx context.Context, c call, handle func(context.Context
 		if err := h.awaitRevision(ctx, c); err != nil {
 			return err
 		}
-		return handle(ctx)
+		return h.traffic.limit(ctx, c.method, handle)
 	})
 }
 

@@ -15,6 +15,7 @@ type input struct {
 	report  manifest.Report
 	mirror  *mirror.State         // as it was when the view was taken; nil if there is none
 	replica *berthv1.ReplicaState // likewise
+	stop    func() error          // the call's context's Err; may be nil
 }
 
 func sourceOf(m *berthv1.Manifest) (manifest.Source, error) {
@@ -54,6 +55,7 @@ func read[T any](in *input, m *berthv1.Manifest, reader func(manifest.Source, *m
 	if err != nil {
 		return nil, err
 	}
+	source.Stop = in.stop
 	values, err := reader(source, &in.report)
 	if err != nil {
 		return nil, invalid(err)

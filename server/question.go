@@ -32,7 +32,7 @@ type question struct {
 }
 
 func (h *handlers) question(ctx context.Context, request questionRequest, workload *berthv1.Workload) (q *question, err error) {
-	q = &question{Question: engine.Question{
+	q = &question{input: input{stop: ctx.Err}, Question: engine.Question{
 		Schedulers: h.schedulers, Profile: request.GetProfile(), Detail: engine.Detail{MaxNodes: fewNodes, Fixes: true},
 	}}
 	if config := request.GetSchedulerConfig(); config != nil {

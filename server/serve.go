@@ -30,6 +30,7 @@ type handlers struct {
 	berthv1.UnsafeReservationServiceServer
 	*Server
 	stopping <-chan struct{}
+	traffic  traffic
 }
 
 // Serve answers gRPC on one listener, and Connect, gRPC-Web and JSON on the
