@@ -35,9 +35,14 @@ func (h *handlers) Apply(ctx context.Context, request *berthv1.ApplyRequest) (*b
 
 // apply reads only the options of an import's first part, which include Apply's.
 func (h *handlers) apply(ctx context.Context, in *input, records []manifest.Record, options *berthv1.ImportRequest) (*berthv1.ApplyResponse, error) {
-	actor, expected := options.GetActor(), options.ExpectedRevision
+	who := callerOf(ctx)
+	actor, expected := who.actor(options.GetActor()), options.ExpectedRevision
 	if len(actor) > maxActorBytes {
 		return nil, refuse(codes.InvalidArgument, "the actor has %d bytes, and the limit is %d", len(actor), maxActorBytes)
+	}
+	mayChange, err := who.mayWrite(ctx, records)
+	if err != nil {
+		return nil, err
 	}
 	var (
 		applied  engine.Applied
@@ -52,7 +57,9 @@ func (h *handlers) apply(ctx context.Context, in *input, records []manifest.Reco
 			return nil, nil, refuse(codes.FailedPrecondition,
 				"%s is mirrored from the cluster, so nothing is stored: change it there, or try the change in a what-if or a view", mirrored[0])
 		}
-		next, applied, err = latest.snapshot.Apply(free)
+		if next, applied, err = latest.snapshot.Apply(free); err == nil {
+			err = mayChange(latest.snapshot, applied.Changed)
+		}
 		return next, applied.Changed, err
 	})
 	if err != nil {

@@ -2,9 +2,12 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"strconv"
 
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/peer"
 )
 
 // minRevisionHeader makes a call wait for a revision that its caller has seen on
@@ -17,9 +20,27 @@ type call struct {
 	header func(name string) string // the first value, or ""
 }
 
+// connectionKey has the TLS state of a call to the HTTP port.
+type connectionKey struct{}
+
+// connectionOf returns nil for plaintext.
+func connectionOf(ctx context.Context) *tls.ConnectionState {
+	if from, ok := peer.FromContext(ctx); ok {
+		if info, ok := from.AuthInfo.(credentials.TLSInfo); ok {
+			return &info.State
+		}
+	}
+	state, _ := ctx.Value(connectionKey{}).(*tls.ConnectionState)
+	return state
+}
+
 // pass is the one way from a port to a handler, for streams too.
 func (h *handlers) pass(ctx context.Context, c call, handle func(context.Context) error) error {
 	return recovering(func() error {
+		ctx, err := h.admit(ctx, c)
+		if err != nil {
+			return err
+		}
 		if err := h.awaitRevision(ctx, c); err != nil {
 			return err
 		}

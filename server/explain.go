@@ -37,6 +37,7 @@ func (h *handlers) Explain(ctx context.Context, request *berthv1.ExplainRequest)
 	for _, fix := range response.GetFixes() {
 		q.nameManifest(fix.GetPatch())
 	}
+	q.conceal(response)
 	if request.GetRedact() {
 		response.Report = nil // it quotes files
 		redact(response.ProtoReflect(), q.snapshot.Redactor(answers...))

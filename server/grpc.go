@@ -3,10 +3,13 @@ package server
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"maps"
 	"slices"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/reflection"
@@ -19,8 +22,13 @@ import (
 // ones. Growing a new stack for each call took a tenth of the server's time.
 const streamWorkers = 128
 
-func (h *handlers) newGRPCServer() *grpc.Server {
+func (h *handlers) newGRPCServer(secure *tls.Config) *grpc.Server {
+	transport := insecure.NewCredentials()
+	if secure != nil {
+		transport = credentials.NewTLS(secure)
+	}
 	server := grpc.NewServer(
+		grpc.Creds(transport),
 		grpc.MaxRecvMsgSize(maxMessageBytes),
 		grpc.NumStreamWorkers(streamWorkers),
 		grpc.UnaryInterceptor(func(ctx context.Context, request any, info *grpc.UnaryServerInfo, next grpc.UnaryHandler) (response any, err error) {
@@ -34,12 +42,13 @@ func (h *handlers) newGRPCServer() *grpc.Server {
 			return h.grpcCall(stream.Context(), info.FullMethod, func(ctx context.Context) error { return next(service, grpcStream{stream, ctx}) })
 		}),
 	)
-	berthv1.RegisterInventoryServiceServer(server, grpcStreams{h})
-	berthv1.RegisterHistoryServiceServer(server, grpcStreams{h})
-	berthv1.RegisterAuditServiceServer(server, h)
-	berthv1.RegisterPlacementServiceServer(server, h)
-	berthv1.RegisterReservationServiceServer(server, h)
-	berthv1.RegisterWhatIfServiceServer(server, grpcStreams{h})
+	gated := grpcGate{server, h}
+	berthv1.RegisterInventoryServiceServer(gated, grpcStreams{h})
+	berthv1.RegisterHistoryServiceServer(gated, grpcStreams{h})
+	berthv1.RegisterAuditServiceServer(gated, h)
+	berthv1.RegisterPlacementServiceServer(gated, h)
+	berthv1.RegisterReservationServiceServer(gated, h)
+	berthv1.RegisterWhatIfServiceServer(gated, grpcStreams{h})
 
 	healthv1.RegisterHealthServer(server, h.newHealthChecks(slices.Collect(maps.Keys(server.GetServiceInfo()))))
 	reflection.Register(server)
@@ -48,11 +57,37 @@ func (h *handlers) newGRPCServer() *grpc.Server {
 
 // grpcCall passes a call on, and gives its failure grpc-go's form.
 func (h *handlers) grpcCall(ctx context.Context, method string, handle func(context.Context) error) error {
-	c := call{method: method, header: func(name string) string { return cmp.Or(metadata.ValueFromIncomingContext(ctx, name)...) }}
-	if err := h.pass(ctx, c, handle); err != nil {
+	if err := h.pass(ctx, grpcCallOf(ctx, method), handle); err != nil {
 		return status.Error(h.classify(method, err))
 	}
 	return nil
+}
+
+func grpcCallOf(ctx context.Context, method string) call {
+	return call{method: method, header: func(name string) string { return cmp.Or(metadata.ValueFromIncomingContext(ctx, name)...) }}
+}
+
+// grpcGate admits a unary call before its request is read. grpc-go's own hook for
+// that runs on the connection's goroutine, where a review would stall other calls.
+type grpcGate struct {
+	server *grpc.Server
+	*handlers
+}
+
+func (g grpcGate) RegisterService(shared *grpc.ServiceDesc, implementation any) {
+	service := *shared
+	service.Methods = slices.Clone(service.Methods)
+	for i, m := range service.Methods {
+		method := "/" + service.ServiceName + "/" + m.MethodName
+		service.Methods[i].Handler = func(receiver any, ctx context.Context, read func(any) error, intercept grpc.UnaryServerInterceptor) (any, error) {
+			admitted, err := g.admit(ctx, grpcCallOf(ctx, method))
+			if err != nil {
+				return nil, status.Error(g.classify(method, err))
+			}
+			return m.Handler(receiver, admitted, read, intercept)
+		}
+	}
+	g.server.RegisterService(&service, implementation)
 }
 
 type grpcStream struct {

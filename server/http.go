@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 	"net/http"
 	"time"
 
@@ -21,6 +22,7 @@ func (h *handlers) newHTTPServer() *http.Server {
 		connect.WithReadMaxBytes(maxMessageBytes),
 		connect.WithCodec(strictJSON("json")),
 		connect.WithCodec(strictJSON("json; charset=utf-8")),
+		connect.WithRequestGate(connectCalls{h}.gate),
 		connect.WithInterceptors(connectCalls{h}),
 	)
 	mux := http.NewServeMux()
@@ -34,8 +36,19 @@ func (h *handlers) newHTTPServer() *http.Server {
 
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)
+	protocols.SetHTTP2(true)
 	protocols.SetUnencryptedHTTP2(true)
-	return &http.Server{Handler: mux, Protocols: &protocols, ReadHeaderTimeout: 10 * time.Second}
+	return &http.Server{
+		Handler: h.origins.Protect(withConnection(mux), h.guard == nil), Protocols: &protocols, ReadHeaderTimeout: 10 * time.Second,
+		ErrorLog: slog.NewLogLogger(h.logger.Handler(), slog.LevelWarn),
+	}
+}
+
+// withConnection keeps the caller's certificate, which Connect does not pass on.
+func withConnection(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), connectionKey{}, r.TLS)))
+	})
 }
 
 // strictJSON refuses unknown fields. Connect's own codec drops them, so that a
@@ -56,11 +69,21 @@ func (strictJSON) Unmarshal(data []byte, message any) error {
 type connectCalls struct{ *handlers }
 
 func (c connectCalls) pass(ctx context.Context, method string, header http.Header, handle func(context.Context) error) error {
-	if err := c.handlers.pass(ctx, call{method: method, header: header.Get}, handle); err != nil {
-		code, message := c.classify(method, err)
-		return connect.NewError(connect.Code(code), errors.New(message))
+	return c.failure(method, c.handlers.pass(ctx, call{method: method, header: header.Get}, handle))
+}
+
+// gate admits a call before its request is read.
+func (c connectCalls) gate(ctx context.Context, spec connect.Spec, _ connect.Peer, header http.Header) (context.Context, error) {
+	ctx, err := c.admit(ctx, call{method: spec.Procedure, header: header.Get})
+	return ctx, c.failure(spec.Procedure, err)
+}
+
+func (c connectCalls) failure(method string, err error) error {
+	if err == nil {
+		return nil
 	}
-	return nil
+	code, message := c.classify(method, err)
+	return connect.NewError(connect.Code(code), errors.New(message))
 }
 
 func (c connectCalls) WrapUnary(next connect.UnaryFunc) connect.UnaryFunc {

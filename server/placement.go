@@ -27,13 +27,15 @@ func (h *handlers) Schedule(ctx context.Context, request *berthv1.ScheduleReques
 }
 
 func (q *question) scheduleMessage(revision store.Revision, answer *engine.Placements) *berthv1.ScheduleResponse {
-	return &berthv1.ScheduleResponse{
+	response := &berthv1.ScheduleResponse{
 		Revision:     uint64(revision),
 		Decisions:    each(answer.Decisions, decisionMessage),
 		Report:       q.reportMessage(),
 		Notes:        answer.Notes,
 		UnknownNodes: answer.UnknownNodes,
 	}
+	q.conceal(response)
+	return response
 }
 
 // assessRequest has no scheduler configuration of its own.
@@ -51,11 +53,13 @@ func (h *handlers) Assess(ctx context.Context, request *berthv1.AssessRequest) (
 	if err != nil {
 		return nil, invalid(err)
 	}
-	return &berthv1.AssessResponse{
+	response := &berthv1.AssessResponse{
 		Revision: uint64(q.revision), UnknownNodes: answer.UnknownNodes, Hold: holdMessage(answer.Hold),
 		Unmodelled: answer.Unmodelled, Report: q.reportMessage(),
 		Nodes: each(answer.Nodes, func(n *engine.NodeFit) *berthv1.NodeFit {
 			return &berthv1.NodeFit{Name: n.Name, Fits: n.Reasons == nil, Reasons: n.Reasons, Held: n.Held, Score: int32(n.Score)}
 		}),
-	}, nil
+	}
+	q.conceal(response)
+	return response, nil
 }

@@ -29,6 +29,8 @@ type question struct {
 	engine.Question
 	// soleManifest names the file that holds the workload and nothing else.
 	soleManifest string
+	// confinedTo has the only namespaces whose objects the answer may name. Nil means all.
+	confinedTo []string
 }
 
 func (h *handlers) question(ctx context.Context, request questionRequest, workload *berthv1.Workload) (q *question, err error) {
@@ -44,6 +46,9 @@ func (h *handlers) question(ctx context.Context, request questionRequest, worklo
 		if err := q.readWorkload(workload); err != nil {
 			return nil, err
 		}
+	}
+	if err := q.confine(ctx, request); err != nil {
+		return nil, err
 	}
 	q.state, err = h.view(ctx, &q.input, request.GetView(), q.Schedulers)
 	return q, err

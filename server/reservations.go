@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/berthproject/berth/engine"
 	"github.com/berthproject/berth/engine/manifest"
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
+	"github.com/berthproject/berth/server/internal/access"
 )
 
 const (
@@ -34,6 +36,13 @@ func ttlOf(m *durationpb.Duration) (time.Duration, error) {
 }
 
 func (h *handlers) ListReservations(ctx context.Context, request *berthv1.ListReservationsRequest) (*berthv1.ListReservationsResponse, error) {
+	who := callerOf(ctx)
+	everywhere, _ := who.has(ctx, "", access.Reserve, access.Read) // a failure comes again below, if it matters
+	if !everywhere && len(request.GetIds()) == 0 {
+		if err := who.need(ctx, request.GetNamespace(), access.Reserve); err != nil {
+			return nil, err
+		}
+	}
 	page, err := pageOf(request)
 	if err != nil {
 		return nil, err
@@ -55,13 +64,22 @@ func (h *handlers) ListReservations(ctx context.Context, request *berthv1.ListRe
 		if err != nil {
 			return nil, err
 		}
-		if request.GetNamespace() == "" || slices.ContainsFunc(r.Places, inNamespace) {
-			m := reservationMessage(r)
-			if !page.takes(id, m) {
-				response.NextPageToken = page.next(at.revision)
-				break
+		if request.GetNamespace() != "" && !slices.ContainsFunc(r.Places, inNamespace) {
+			continue
+		}
+		if !everywhere {
+			if err := who.mayReserveIn(ctx, namespacesOf(r)); errors.Is(err, errForeign) && len(request.GetIds()) == 0 {
+				continue
+			} else if err != nil {
+				return nil, err
 			}
-			response.Reservations = append(response.Reservations, m)
+		}
+		m := reservationMessage(r)
+		if !page.takes(id, m) {
+			response.NextPageToken = page.next(at.revision)
+			break
+		}
+		response.Reservations = append(response.Reservations, m)
 		}
 	}
 	return response, nil
@@ -74,7 +92,7 @@ func (h *handlers) Renew(ctx context.Context, request *berthv1.RenewRequest) (*b
 	}
 	var renewed *engine.Reservation
 	id := request.GetId()
-	revision, err := h.inventory.write(ctx, by("reservation "+id), func(latest state) (next *engine.Snapshot, changed []manifest.Record, err error) {
+	revision, err := h.editReservation(ctx, id, func(latest state) (next *engine.Snapshot, changed []manifest.Record, err error) {
 		if next, changed, err = latest.snapshot.Renew(id, time.Now().Add(ttl).UnixMilli()); err == nil {
 			renewed, err = next.Reservation(id)
 		}
@@ -88,7 +106,7 @@ func (h *handlers) Renew(ctx context.Context, request *berthv1.RenewRequest) (*b
 
 func (h *handlers) Release(ctx context.Context, request *berthv1.ReleaseRequest) (*berthv1.ReleaseResponse, error) {
 	var released bool
-	revision, err := h.inventory.write(ctx, by("reservation "+request.GetId()), func(latest state) (*engine.Snapshot, []manifest.Record, error) {
+	revision, err := h.editReservation(ctx, request.GetId(), func(latest state) (*engine.Snapshot, []manifest.Record, error) {
 		next, changed := latest.snapshot.Release(request.GetId())
 		released = len(changed) > 0
 		return next, changed, nil

@@ -43,13 +43,15 @@ func (h *handlers) reserve(ctx context.Context, request *berthv1.ScheduleRequest
 	}
 
 	var response *berthv1.ScheduleResponse
-	_, err = h.inventory.write(ctx, by("reservation "+id), func(latest state) (*engine.Snapshot, []manifest.Record, error) {
+	_, err = h.inventory.write(ctx, by(callerOf(ctx).actor("reservation "+id)), func(latest state) (*engine.Snapshot, []manifest.Record, error) {
 		if earlier, err := latest.snapshot.Reservation(id); err == nil {
 			if !bytes.Equal(earlier.Request, digest) {
 				return nil, nil, refuse(codes.AlreadyExists, "reservation %s was made by a different request: release it, or choose another id", id)
 			}
 			response = new(berthv1.ScheduleResponse)
-			return nil, nil, proto.Unmarshal(earlier.Answer, response)
+			err = proto.Unmarshal(earlier.Answer, response)
+			q.conceal(response) // it may have been made for another caller
+			return nil, nil, err
 		}
 		terms := engine.Terms{ID: id, ExpiresMillis: time.Now().Add(ttl).UnixMilli(), AllOrNothing: request.GetAllOrNothing(), Request: digest}
 		terms.Answer = func(answer *engine.Placements) ([]byte, error) {

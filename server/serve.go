@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"net"
 	"net/http"
@@ -9,8 +10,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/test/bufconn"
 
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
+	"github.com/berthproject/berth/server/internal/access"
 )
 
 // maxMessageBytes limits a request on both ports. grpc-go's default of 4 MiB is
@@ -29,6 +32,7 @@ type handlers struct {
 	berthv1.UnsafeAuditServiceServer
 	berthv1.UnsafeReservationServiceServer
 	*Server
+	guard    *access.Guard // nil if these listeners' callers may do anything
 	stopping <-chan struct{}
 	traffic  traffic
 }
@@ -36,10 +40,20 @@ type handlers struct {
 // Serve answers gRPC on one listener, and Connect, gRPC-Web and JSON on the
 // other, which may be nil. When ctx ends it lets calls finish, and returns.
 func (s *Server) Serve(ctx context.Context, grpcListener, httpListener net.Listener) error {
-	group, ctx := errgroup.WithContext(ctx)
-	h := &handlers{Server: s, stopping: ctx.Done()}
+	return s.serve(ctx, grpcListener, httpListener, s.access, s.tls)
+}
 
-	grpcServer := h.newGRPCServer()
+// ServePipe is Serve for the process's own calls, in plaintext and with every right.
+// Its listener is of a type that no network leads to.
+func (s *Server) ServePipe(ctx context.Context, pipe *bufconn.Listener) error {
+	return s.serve(ctx, pipe, nil, nil, nil)
+}
+
+func (s *Server) serve(ctx context.Context, grpcListener, httpListener net.Listener, guard *access.Guard, secure *tls.Config) error {
+	group, ctx := errgroup.WithContext(ctx)
+	h := &handlers{Server: s, guard: guard, stopping: ctx.Done()}
+
+	grpcServer := h.newGRPCServer(secure)
 	group.Go(func() error { return ignoring(grpc.ErrServerStopped, grpcServer.Serve(grpcListener)) })
 	group.Go(func() error {
 		<-ctx.Done()
@@ -48,6 +62,9 @@ func (s *Server) Serve(ctx context.Context, grpcListener, httpListener net.Liste
 		return nil
 	})
 	if httpListener != nil {
+		if secure != nil {
+			httpListener = tls.NewListener(httpListener, secure)
+		}
 		httpServer := h.newHTTPServer()
 		group.Go(func() error { return ignoring(http.ErrServerClosed, httpServer.Serve(httpListener)) })
 		group.Go(func() error {

@@ -5,6 +5,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"log/slog"
 	"runtime"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/berthproject/berth/engine"
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
+	"github.com/berthproject/berth/server/internal/access"
 	"github.com/berthproject/berth/store"
 )
 
@@ -28,6 +30,12 @@ type Config struct {
 	SchedulerConfig *berthv1.Manifest
 	// Cluster is a live cluster to mirror into the inventory. Nil means none.
 	Cluster *Cluster
+	// TLS secures both ports. Nil means plaintext.
+	TLS *tls.Config
+	// Access says who may do what. Nil means that whoever reaches a port may do anything.
+	Access *Access
+	// Origins, such as "https://portal.example", are the other sites whose pages may call.
+	Origins []string
 	// Logger gets the errors that callers are not shown. Nil means slog's default.
 	Logger *slog.Logger
 }
@@ -38,6 +46,10 @@ type Server struct {
 	logger     *slog.Logger
 	schedulers *engine.Schedulers
 	live       *live // nil if no cluster is mirrored
+
+	tls     *tls.Config
+	access  *access.Guard // nil without access control
+	origins access.Origins
 
 	background sync.WaitGroup
 	stop       context.CancelFunc // ends it
@@ -50,6 +62,9 @@ func Open(config Config) (_ *Server, err error) {
 		if s.schedulers, err = readSchedulers(config.SchedulerConfig); err != nil {
 			return nil, err
 		}
+	}
+	if err := s.openAccess(config); err != nil {
+		return nil, err
 	}
 	log := store.Discard
 	if config.DataDir != "" {
@@ -69,6 +84,9 @@ func Open(config Config) (_ *Server, err error) {
 		if err := s.openCluster(ctx, config.Cluster); err != nil {
 			return nil, errors.Join(err, s.Close())
 		}
+	}
+	if s.access != nil {
+		s.background.Go(func() { s.access.Follow(ctx) })
 	}
 	s.background.Go(func() { s.lead(ctx) })
 	return s, nil

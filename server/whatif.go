@@ -52,6 +52,7 @@ func (h *handlers) Capacity(ctx context.Context, request *berthv1.CapacityReques
 	response := headroomMessage(answer)
 	response.Revision, response.Report = uint64(q.revision), q.reportMessage()
 	response.Limit, err = explanationMessage(q.revision, answer.Limiting)
+	q.conceal(response)
 	return response, err
 }
 

@@ -2,9 +2,10 @@
 // those of [berthv1], and errors are gRPC's: read them with status.Code.
 //
 // A call that the API declares idempotent is tried up to five times, over about a
-// second and a half, while the server is UNAVAILABLE. Any other is never repeated
-// once it may have arrived, and nor is a stream that has begun to answer. An Apply
-// with an expected revision that is repeated can be ABORTED by its own first try.
+// second and a half, while the server is UNAVAILABLE. So is a Schedule that reserves
+// nothing, or gives its reservation an id. Any other is never repeated once it may
+// have arrived, and nor is a stream that has begun to answer. An Apply with an
+// expected revision that is repeated can be ABORTED by its own first try.
 //
 // A client reads its own writes, on whichever replica a call reaches.
 package berth
@@ -71,7 +72,7 @@ func Dial(address string, options ...Option) (*Client, error) {
 	}
 	var own written
 	all = append(all,
-		grpc.WithChainUnaryInterceptor(own.unary), grpc.WithChainStreamInterceptor(own.stream),
+		grpc.WithChainUnaryInterceptor(own.unary, sendOnce), grpc.WithChainStreamInterceptor(own.stream),
 		grpc.WithDefaultServiceConfig(retryPolicy()),
 		grpc.WithDisableServiceConfig(), // or a DNS record could say what is safe to repeat
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32), grpc.MaxRetryRPCBufferSize(maxRequestBytes)),

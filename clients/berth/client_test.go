@@ -88,6 +88,22 @@ func TestOnlyIdempotentCallsAreRepeated(t *testing.T) {
 	}
 }
 
+func TestAScheduleIsRepeatedUnlessItWouldHoldMore(t *testing.T) {
+	for reserve, want := range map[*berthv1.Reserve]int32{nil: 2, {Id: "launch"}: 2, {}: 1} {
+		var calls atomic.Int32
+		client := dial(t, fake(t, func(context.Context) (string, error) {
+			if calls.Add(1) == 1 {
+				return "", status.Error(codes.Unavailable, "not now")
+			}
+			return "", nil
+		}))
+		_, err := client.Placement().Schedule(t.Context(), &berthv1.ScheduleRequest{Reserve: reserve})
+		if calls.Load() != want || (err == nil) != (want == 2) {
+			t.Errorf("with reserve %v: %v in %d calls, want %d", reserve, err, calls.Load(), want)
+		}
+	}
+}
+
 func TestATokenFileIsReadForEachCall(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "token")
 	must(t, os.WriteFile(path, []byte("first"), 0o600))
@@ -120,6 +136,7 @@ func TestAPlaintextTokenIsForLoopbackOnly(t *testing.T) {
 			client.Close()
 		}
 		dial(t, address, WithToken("secret"), WithTLS(""))
+		dial(t, address, WithToken("secret"), WithInsecureToken())
 	}
 }
 

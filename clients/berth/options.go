@@ -6,10 +6,11 @@ import "google.golang.org/grpc"
 type Option func(*settings)
 
 type settings struct {
-	tls   bool
-	files tlsFiles
-	token token
-	extra []grpc.DialOption
+	tls      bool
+	insecure bool
+	files    tlsFiles
+	token    token
+	extra    []grpc.DialOption
 }
 
 // WithTLS connects over TLS, and trusts the authorities in a PEM file or, if caFile
@@ -34,6 +35,12 @@ func WithToken(value string) Option {
 // a projected service account token must be.
 func WithTokenFile(path string) Option {
 	return func(s *settings) { s.token = tokenIn(path) }
+}
+
+// WithInsecureToken lets a token go to any address without TLS, for a network that
+// encrypts by itself.
+func WithInsecureToken() Option {
+	return func(s *settings) { s.insecure = true }
 }
 
 // WithGRPCOptions adds gRPC's own options, such as a dialer or tracing. They come

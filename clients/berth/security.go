@@ -26,6 +26,7 @@ func (s *settings) security(address string) (options []grpc.DialOption, err erro
 			return nil, err
 		}
 		transport = rereading{transport, s.files}
+	case s.insecure:
 	case s.token != nil && !isLocal(address):
 		return nil, fmt.Errorf("a token cannot go to %s without TLS, as it is not a loopback address", address)
 	case s.token != nil:

@@ -4,6 +4,7 @@ package cli
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -14,14 +15,18 @@ import (
 
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc/status"
+	"google.golang.org/grpc/test/bufconn"
 
+	"github.com/berthproject/berth/clients/internal/connection"
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 )
 
 // Service is a Berth server in this process.
 type Service interface {
-	// Serve answers on the listeners, of which http may be nil, until ctx ends.
+	// Serve answers on the listeners until ctx ends.
 	Serve(ctx context.Context, grpc, http net.Listener) error
+	// ServePipe answers this process's own calls, which have every right.
+	ServePipe(context.Context, *bufconn.Listener) error
 	// ReadCluster fills the inventory from a cluster that is to be read once.
 	ReadCluster(context.Context) error
 	Close() error
@@ -34,6 +39,10 @@ type ServiceConfig struct {
 	Cluster         *Cluster          // may be nil
 	Etcd            *Etcd             // nil for a single server
 	Logger          *slog.Logger
+
+	TLS     *tls.Config // nil for plaintext
+	Access  *Access     // nil for no access control
+	Origins []string    // whose pages may call it
 
 	// How much history to keep. Zero is no bound.
 	HistoryAge   time.Duration
@@ -95,7 +104,7 @@ type session struct {
 	quiet     bool // leave out read reports, which quote files
 
 	inventory       []string
-	server          string
+	connection      connection.Flags
 	cluster         Cluster
 	mirroredOnly    bool
 	withoutPlanned  bool

@@ -3,25 +3,22 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
-	"math"
 	"net"
-	"os"
 	"strings"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/status"
 	"google.golang.org/grpc/test/bufconn"
 
+	"github.com/berthproject/berth/clients/berth"
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 )
 
 const (
-	defaultGRPCAddress = "127.0.0.1:7400"
+	defaultGRPCAddress = berth.DefaultAddress
 	defaultHTTPAddress = "127.0.0.1:7401"
 )
 
@@ -40,14 +37,7 @@ func (s *session) connect(ctx context.Context, use func(client) error) error {
 		return s.connectToCluster(ctx, use)
 	}
 	if len(s.inventory) == 0 {
-		address := cmp.Or(s.server, os.Getenv("BERTH_SERVER"), defaultGRPCAddress)
-		err := dial(address, use)
-		// A server that answers "unavailable" has said why itself.
-		if status.Code(err) == codes.Unavailable && !strings.HasPrefix(messageOf(err), "the server ") {
-			return fmt.Errorf("no answer from %s: %s\nStart a server with 'berth serve', or answer from files with --inventory",
-				address, messageOf(err))
-		}
-		return err
+		return s.connectToServer(use)
 	}
 	service, err := s.Open(ServiceConfig{Logger: s.logger()})
 	if err != nil {
@@ -64,8 +54,27 @@ func (s *session) connect(ctx context.Context, use func(client) error) error {
 	})
 }
 
+// connectToServer tries each call once, as a person would rather hear at once that there is none.
+func (s *session) connectToServer(use func(client) error) error {
+	c, err := s.connection.Dial(berth.WithGRPCOptions(grpc.WithDisableRetry()))
+	if err != nil {
+		return err
+	}
+	err = useAndClose(c, use)
+	advice := "Start a server with 'berth serve', or answer from files with --inventory"
+	switch code, message := status.Code(err), messageOf(err); {
+	case code == codes.Unauthenticated:
+		return fmt.Errorf("%s\nSay who you are with --token-file, $BERTH_TOKEN or --client-cert", message)
+	case code != codes.Unavailable, strings.HasPrefix(message, "the server "): // which has said why itself
+		return err
+	case strings.Contains(message, "handshake"), strings.Contains(message, "preface"), strings.Contains(message, "tls: "):
+		advice = "A server that has TLS needs --server-ca or --server-tls, and one that has none needs neither"
+	}
+	return fmt.Errorf("no answer from %s: %s\n%s", s.connection.Address(), messageOf(err), advice)
+}
+
 func (s *session) readsCluster() bool {
-	return s.cluster != Cluster{} || s.Plugin && len(s.inventory) == 0 && s.server == ""
+	return s.cluster != Cluster{} || s.Plugin && len(s.inventory) == 0 && s.connection.Server == ""
 }
 
 func (s *session) connectToCluster(ctx context.Context, use func(client) error) error {
@@ -92,26 +101,18 @@ func dialInProcess(ctx context.Context, service Service, use func(client) error)
 	listener := bufconn.Listen(1 << 20)
 	ctx, stop := context.WithCancel(ctx)
 	served := make(chan error)
-	go func() { served <- service.Serve(ctx, listener, nil) }()
+	go func() { served <- service.ServePipe(ctx, listener) }()
 
-	err := dial("passthrough:in-process", use, grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
-		return listener.DialContext(ctx)
-	}))
+	c, err := berth.Dial("passthrough:in-process", berth.WithGRPCOptions(grpc.WithDisableRetry(),
+		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) })))
+	if err == nil {
+		err = useAndClose(c, use)
+	}
 	stop()
 	return cmp.Or(err, <-served)
 }
 
-func dial(address string, use func(client) error, options ...grpc.DialOption) error {
-	conn, err := grpc.NewClient(address, append(options,
-		grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)),
-	)...)
-	if err != nil {
-		return errors.Join(fmt.Errorf("%q is not a server's address", address), err)
-	}
-	defer conn.Close()
-	return use(client{
-		berthv1.NewHistoryServiceClient(conn), berthv1.NewInventoryServiceClient(conn), berthv1.NewPlacementServiceClient(conn),
-		berthv1.NewWhatIfServiceClient(conn), berthv1.NewAuditServiceClient(conn), berthv1.NewReservationServiceClient(conn),
-	})
+func useAndClose(c *berth.Client, use func(client) error) error {
+	defer c.Close()
+	return use(client{c.History(), c.Inventory(), c.Placement(), c.WhatIf(), c.Audit(), c.Reservations()})
 }

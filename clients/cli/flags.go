@@ -16,7 +16,7 @@ func (s *session) commonFlags(cmd *cobra.Command, formats ...string) {
 	formats = append([]string{"table", "json"}, formats...)
 	flags := cmd.Flags()
 	flags.StringArrayVar(&s.inventory, "inventory", nil, "answer from the manifests at `PATH` (a file, a folder or -), with no server; can repeat")
-	flags.StringVar(&s.server, "server", "", "the server's gRPC address, as `HOST:PORT` (default $BERTH_SERVER, else "+defaultGRPCAddress+")")
+	s.connection.Register(flags)
 	flags.StringVarP(&s.namespace, "namespace", "n", "", "the namespace of objects that name none (default \"default\")")
 	flags.StringVarP(&s.output, "output", "o", "table", "the output `FORMAT`: "+strings.Join(formats, ", "))
 	s.kubeconfigFlags(cmd, "read once, with no server,")

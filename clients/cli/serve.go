@@ -18,6 +18,7 @@ type serveOptions struct {
 	historyAge                        time.Duration
 	historySize                       resource.QuantityValue
 	etcd                              etcdFlags
+	access                            accessFlags
 }
 
 func (s *session) serveCommand() *cobra.Command {
@@ -26,8 +27,11 @@ func (s *session) serveCommand() *cobra.Command {
 		Use:   "serve --data-dir DIR",
 		Short: "Run the server",
 		Long: `Keep an inventory in a folder and answer questions about it: gRPC on one port;
-Connect, gRPC-Web, JSON and GET /readyz on the other. There is no access control,
-so keep both on addresses that only trusted callers reach.
+Connect, gRPC-Web, JSON and GET /readyz on the other.
+
+Without access control both stay on loopback, unless --insecure is given. It takes
+a way to know callers (--auth-tokens, --auth-token-review, --auth-client-ca) and one
+to give them rights (--auth-policy, --auth-access-review).
 
 With --kubeconfig, --context or --in-cluster, the inventory follows a live cluster,
 which Berth only reads. The server is ready once it has read all of it.`,
@@ -44,6 +48,7 @@ which Berth only reads. The server is ready once it has read all of it.`,
 	flags.DurationVar(&options.historyAge, "history-age", 30*24*time.Hour, "drop revisions older than `AGE`; 0 keeps any")
 	flags.Var(&options.historySize, "history-size", "drop the oldest revisions beyond `SIZE`; 0 keeps any")
 	options.etcd.register(flags)
+	options.access.register(flags)
 	s.kubeconfigFlags(cmd, "mirror")
 	flags.BoolVar(&s.cluster.InCluster, "in-cluster", false, "mirror the cluster that this pod runs in, as its service account")
 	cmd.MarkFlagsMutuallyExclusive("in-cluster", "kubeconfig")
@@ -73,8 +78,19 @@ func (s *session) serve(ctx context.Context, options serveOptions) (err error) {
 		cluster = &s.cluster
 	}
 	logger := s.logger()
+	access, secure, err := options.access.read(cluster, logger)
+	if err != nil {
+		return err
+	}
+	var addresses [2]*net.TCPAddr
+	for i, address := range []string{options.grpcAddress, options.httpAddress} {
+		if addresses[i], err = options.access.resolve(address); err != nil {
+			return err
+		}
+	}
 	service, err := s.Open(ServiceConfig{
 		DataDir: options.dataDir, SchedulerConfig: config, Cluster: cluster, Etcd: etcd, Logger: logger,
+		TLS: secure, Access: access, Origins: options.access.origins,
 		HistoryAge: options.historyAge, HistoryBytes: uint64(options.historySize.Value()),
 	})
 	if err != nil {
@@ -84,8 +100,8 @@ func (s *session) serve(ctx context.Context, options serveOptions) (err error) {
 
 	// Take the ports before loading, so that a clash stores nothing.
 	var listeners [2]net.Listener
-	for i, address := range []string{options.grpcAddress, options.httpAddress} {
-		if listeners[i], err = new(net.ListenConfig).Listen(ctx, "tcp", address); err != nil {
+	for i, address := range addresses {
+		if listeners[i], err = net.ListenTCP("tcp", address); err != nil {
 			return err
 		}
 		defer listeners[i].Close()

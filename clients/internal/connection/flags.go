@@ -16,7 +16,7 @@ type Flags struct {
 	// Server is the value of --server, which is empty if it was not given.
 	Server string
 
-	tls                      bool
+	tls, insecure            bool
 	ca, cert, key, tokenFile string
 }
 
@@ -29,6 +29,7 @@ func (f *Flags) Register(set *pflag.FlagSet) {
 	set.StringVar(&f.cert, "client-cert", "", "show the server the certificate in `FILE`")
 	set.StringVar(&f.key, "client-key", "", "the `FILE` with that certificate's key")
 	set.StringVar(&f.tokenFile, "token-file", "", "send the server the bearer token in `FILE` (default: the token in $BERTH_TOKEN)")
+	set.BoolVar(&f.insecure, "insecure", false, "let the token go beyond loopback without TLS")
 }
 
 // Address returns the server that Dial reaches.
@@ -46,6 +47,9 @@ func (f *Flags) Dial(options ...berth.Option) (*berth.Client, error) {
 	}
 	if f.cert != "" {
 		options = append(options, berth.WithClientCertificate(f.cert, f.key))
+	}
+	if f.insecure {
+		options = append(options, berth.WithInsecureToken())
 	}
 	if f.tokenFile != "" {
 		options = append(options, berth.WithTokenFile(f.tokenFile))

@@ -52,7 +52,7 @@ type api struct {
 }
 
 func dial(target Target) (*api, error) {
-	config, err := target.restConfig()
+	config, err := target.RESTConfig()
 	if err != nil {
 		return nil, err
 	}

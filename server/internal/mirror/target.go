@@ -29,7 +29,8 @@ func (t Target) Namespace() (string, error) {
 	return context.Namespace, nil
 }
 
-func (t Target) restConfig() (*rest.Config, error) {
+// RESTConfig returns how to reach the cluster.
+func (t Target) RESTConfig() (*rest.Config, error) {
 	if t.InCluster {
 		return rest.InClusterConfig()
 	}
