@@ -1,0 +1,102 @@
+# See docs/deploy.md.
+
+# No image is published. Build the Dockerfile, and push it where your nodes can pull it.
+image:
+  repository: berth
+  tag: "" # the chart's appVersion if empty
+  pullPolicy: IfNotPresent
+  pullSecrets: [] # names
+
+# More than one needs etcd.
+replicas: 1
+etcd:
+  endpoints: [] # HOST:PORT
+  prefix: "" # /berth if empty
+  # A Secret with ca.crt, which turns on TLS towards etcd.
+  tlsSecret: ""
+  # Whether that Secret also has a tls.crt and a tls.key to show.
+  clientCertificate: true
+
+# A Secret with tls.crt, tls.key and ca.crt. If empty, the chart makes one.
+tlsSecret: ""
+
+# The cluster's KubeSchedulerConfiguration, as text: --set-file schedulerConfig=FILE.
+schedulerConfig: ""
+
+storage:
+  size: 10Gi
+  className: "" # the cluster's default if empty
+history:
+  age: 720h
+  size: 1Gi
+
+# Enough for 5,000 nodes and 100,000 pods.
+resources:
+  requests: {cpu: 500m, memory: 1Gi}
+  limits: {memory: 3Gi}
+
+extraArgs: []
+extraVolumes: []
+extraVolumeMounts: []
+
+# These apply to the shims' pods too.
+extraEnv: []
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []
+priorityClassName: ""
+
+networkPolicy:
+  enabled: true
+  # Who can connect to the server. They still need a token and a right.
+  from:
+    - namespaceSelector: {}
+  # Where the API server listens, behind its Service too.
+  apiServerPorts: [443, 6443, 8443]
+  # More rules for the server and the shims. DNS, etcd and otlp.endpoint need none.
+  extraEgress: []
+
+# Send traces and metrics to an OpenTelemetry collector.
+otlp:
+  endpoint: "" # such as http://collector.observability:4318
+  protocol: http/protobuf # or grpc
+  sampleRatio: 0.1 # of the calls that come without a trace
+
+monitoring:
+  # These two need Prometheus Operator.
+  serviceMonitor: false
+  alerts: false
+  # A ConfigMap with the label that Grafana's sidecar looks for.
+  dashboard: false
+  # For all three, so that your Prometheus selects them.
+  labels: {}
+  # Where Prometheus runs, for the network policies.
+  namespace: monitoring
+
+# The shims know their callers by `from`, and the extender also by clientCASecret.
+extender:
+  enabled: false
+  replicas: 2
+  mode: shadow # or enforce
+  tlsSecret: ""
+  # A Secret with the ca.crt of the scheduler's certificate.
+  clientCASecret: ""
+  # A scheduler on the host's network needs an ipBlock here.
+  from:
+    - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: kube-system}}
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+    limits: {memory: 512Mi}
+  extraArgs: []
+
+expander:
+  enabled: false
+  replicas: 2
+  tlsSecret: ""
+  prices: {} # by node group or instance type
+  from:
+    - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: kube-system}}
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+    limits: {memory: 1Gi}
+  extraArgs: []
