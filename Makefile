@@ -7,13 +7,13 @@ PLUGINS       := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12 \
                  connectrpc.com/connect/cmd/protoc-gen-connect-go@v1.21.1
 
 # The control plane of `make e2e`, from conda-forge.
-CONTROL_PLANE := kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16
+CONTROL_PLANE := kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 kubernetes-helm=4.2.0
 PLANE_PREFIX  := $(CURDIR)/.tools/control-plane
 
 # Tools are built from these pins into .tools, and stay out of go.mod.
 install = CGO_ENABLED=0 GOBIN=$(CURDIR)/.tools go install
 
-.PHONY: all help build run test race fuzz limits parity e2e control-plane replay bench bench-large lint generate check-generated tools clean
+.PHONY: all help build dist check-dist image run test race fuzz limits parity e2e control-plane replay bench bench-large lint generate check-generated tools clean
 all: build test lint
 
 help: ## List the targets
@@ -21,6 +21,28 @@ help: ## List the targets
 
 build: ## Build the programs into bin/
 	go build -o bin/ ./cmd/...
+
+VERSION   ?= $(shell git describe --tags --always --dirty)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+IMAGE     ?= berth:dev
+
+dist: ## Build an archive for each of PLATFORMS into dist/, with checksums
+	rm -rf dist
+	@set -e; for platform in $(PLATFORMS); do \
+		os=$${platform%/*} arch=$${platform#*/}; folder=dist/berth_$(VERSION)_$${os}_$$arch; \
+		echo "$$folder.tar.gz"; \
+		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath -ldflags='-s -w' -o "$$folder/" ./cmd/...; \
+		cp LICENSE README.md "$$folder"; \
+		(cd "$$folder" && ln -s berth kubectl-berth && tar -czf "../$${folder#dist/}.tar.gz" *); \
+		rm -r "$$folder"; \
+	done
+	cd dist && shasum -a 256 *.tar.gz > checksums.txt
+
+check-dist: ## Serve and schedule outside the checkout, from dist/ and from `go install`
+	test/dist/check.sh
+
+image: ## Build the container image IMAGE, which needs Docker
+	docker build --tag '$(IMAGE)' .
 
 run: build ## Serve the example cluster, from a fresh store
 	@rm -rf .run
@@ -63,7 +85,7 @@ e2e: ## Test against a real control plane, from KUBEBUILDER_ASSETS, `make contro
 	PATH="$(PLANE_PREFIX)/bin:$$PATH" go -C test test -count=1 ./e2e
 
 control-plane: ## Install what `make e2e` runs with micromamba, unless it is all there
-	@for program in etcd kube-apiserver kube-controller-manager kube-scheduler kubectl; do \
+	@for program in etcd kube-apiserver kube-controller-manager kube-scheduler kubectl helm; do \
 		PATH="$${KUBEBUILDER_ASSETS:+$$KUBEBUILDER_ASSETS:}$$PATH:$(PLANE_PREFIX)/bin" command -v $$program >/dev/null || { \
 			echo "$$program is missing: installing $(CONTROL_PLANE)"; \
 			exec micromamba create -y -q -p '$(PLANE_PREFIX)' -c conda-forge $(CONTROL_PLANE); }; \
@@ -92,4 +114,4 @@ tools: ## Build the pinned tools, if the pins have changed
 		echo "$$pins" > .tools/pins; }
 
 clean: ## Remove what the targets built
-	rm -rf bin .run .tools
+	rm -rf bin dist .run .tools
