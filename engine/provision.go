@@ -95,7 +95,7 @@ func (s *Snapshot) openOrPending(q Question) (*session, *round, error) {
 	}
 	pods := workload.Pending(ss.base, "")
 	schedule.Order(ss.base, pods)
-	return ss, &round{ss.base.Fork(), ss.options, pods}, nil
+	return ss, &round{fork: ss.base.Fork(), options: ss.options, pods: pods}, nil
 }
 
 // Consolidate finds nodes that can be drained and removed together, among some or,

@@ -38,6 +38,9 @@ type Question struct {
 
 	// Detail is read by Explain.
 	Detail Detail
+	// Trace, if not nil, is called as each phase begins, which ends the one before.
+	// Schedule, Reserve, Assess and Explain call it, on their caller's goroutine.
+	Trace func(Phase)
 
 	// copies says that its pods are new, even if they look admitted.
 	copies bool

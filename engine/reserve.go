@@ -127,7 +127,7 @@ func (s *Snapshot) openToReserve(q Question) (*session, *round, error) {
 		pods[i].Copy = pods[i].Copy || stored == nil || stored.Finished // quotas have yet to count it
 	}
 	ss.putBack(fork, pods)
-	return ss, ss.newRound(fork, pods), nil
+	return ss, ss.firstRound(fork, pods), nil
 }
 
 // putBack returns to the fork the pods that expanding took out, as they stay in the

@@ -34,6 +34,7 @@ type round struct {
 	fork    *cluster.Fork
 	options schedule.Options
 	pods    []workload.Pod // in the order to decide them
+	trace   func(Phase)    // only a question's first round has one: later ones are trials
 }
 
 // newSession reads a question's options.
@@ -78,12 +79,18 @@ func (s *Snapshot) open(q Question) (*session, *round, error) {
 		return nil, nil, err
 	}
 	ss.Notes = append(ss.Notes, notes...)
-	return ss, ss.newRound(fork, pods), nil
+	return ss, ss.firstRound(fork, pods), nil
+}
+
+func (ss *session) firstRound(fork *cluster.Fork, pods []workload.Pod) *round {
+	r := ss.newRound(fork, pods)
+	r.trace = ss.Trace
+	return r
 }
 
 func (ss *session) newRound(fork *cluster.Fork, pods []workload.Pod) *round {
 	schedule.Order(fork.View(), pods)
-	return &round{fork, ss.optionsOn(fork.View()), pods}
+	return &round{fork: fork, options: ss.optionsOn(fork.View()), pods: pods}
 }
 
 // optionsOn adds the candidates, as a set of one snapshot's nodes.
@@ -104,6 +111,7 @@ func (ss *session) optionsOn(s *cluster.Snapshot) schedule.Options {
 func (r *round) decide(ctx context.Context, visit func(i int, attempt *schedule.Attempt) bool) error {
 	batch := schedule.NewBatch(r.fork, r.options)
 	defer batch.Close()
+	batch.Trace(r.trace)
 	for i := range r.pods {
 		if err := ctx.Err(); err != nil {
 			return err

@@ -63,8 +63,7 @@ func callerOf(ctx context.Context) *caller {
 	return c
 }
 
-// admit returns a context with the caller in it. Both libraries read a unary request
-// before they intercept it, so the ports also call this earlier than pass does.
+// admit returns a context with the caller in it.
 func (h *handlers) admit(ctx context.Context, c call) (context.Context, error) {
 	if h.guard == nil || callerOf(ctx) != nil {
 		return ctx, nil

@@ -34,9 +34,19 @@ func connectionOf(ctx context.Context) *tls.ConnectionState {
 	return state
 }
 
-// pass is the one way from a port to a handler, for streams too.
+// gate admits a unary call before its request is read, which both libraries do before
+// they intercept it. Like pass, it fails with a gRPC status.
+func (h *handlers) gate(ctx context.Context, c call) (context.Context, error) {
+	admitted, err := h.admit(ctx, c)
+	if err != nil {
+		return nil, h.observe(ctx, c, func(context.Context) error { return err })
+	}
+	return admitted, nil
+}
+
+// pass is the one way from a port to a handler, for streams too. It fails with a gRPC status.
 func (h *handlers) pass(ctx context.Context, c call, handle func(context.Context) error) error {
-	return recovering(func() error {
+	return h.observe(ctx, c, func(ctx context.Context) error {
 		ctx, err := h.admit(ctx, c)
 		if err != nil {
 			return err

@@ -167,6 +167,7 @@ func (s *Server) commitBatch(ctx context.Context, batch *mirror.Batch) error {
 	if err != nil {
 		return err
 	}
+	s.telemetry.Mirrored(ctx, batch.Heard)
 	if len(applied.Changed) > largeSync {
 		s.releaseMemory()
 	}

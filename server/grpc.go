@@ -13,7 +13,6 @@ import (
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/reflection"
-	"google.golang.org/grpc/status"
 
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 )
@@ -32,14 +31,15 @@ func (h *handlers) newGRPCServer(secure *tls.Config) *grpc.Server {
 		grpc.MaxRecvMsgSize(maxMessageBytes),
 		grpc.NumStreamWorkers(streamWorkers),
 		grpc.UnaryInterceptor(func(ctx context.Context, request any, info *grpc.UnaryServerInfo, next grpc.UnaryHandler) (response any, err error) {
-			err = h.grpcCall(ctx, info.FullMethod, func(ctx context.Context) error {
+			err = h.pass(ctx, grpcCall(ctx, info.FullMethod), func(ctx context.Context) error {
 				response, err = next(ctx, request)
 				return err
 			})
 			return response, err
 		}),
 		grpc.StreamInterceptor(func(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, next grpc.StreamHandler) error {
-			return h.grpcCall(stream.Context(), info.FullMethod, func(ctx context.Context) error { return next(service, grpcStream{stream, ctx}) })
+			ctx := stream.Context()
+			return h.pass(ctx, grpcCall(ctx, info.FullMethod), func(ctx context.Context) error { return next(service, grpcStream{stream, ctx}) })
 		}),
 	)
 	gated := grpcGate{server, h}
@@ -55,15 +55,7 @@ func (h *handlers) newGRPCServer(secure *tls.Config) *grpc.Server {
 	return server
 }
 
-// grpcCall passes a call on, and gives its failure grpc-go's form.
-func (h *handlers) grpcCall(ctx context.Context, method string, handle func(context.Context) error) error {
-	if err := h.pass(ctx, grpcCallOf(ctx, method), handle); err != nil {
-		return status.Error(h.classify(method, err))
-	}
-	return nil
-}
-
-func grpcCallOf(ctx context.Context, method string) call {
+func grpcCall(ctx context.Context, method string) call {
 	return call{method: method, header: func(name string) string { return cmp.Or(metadata.ValueFromIncomingContext(ctx, name)...) }}
 }
 
@@ -80,9 +72,9 @@ func (g grpcGate) RegisterService(shared *grpc.ServiceDesc, implementation any) 
 	for i, m := range service.Methods {
 		method := "/" + service.ServiceName + "/" + m.MethodName
 		service.Methods[i].Handler = func(receiver any, ctx context.Context, read func(any) error, intercept grpc.UnaryServerInterceptor) (any, error) {
-			admitted, err := g.admit(ctx, grpcCallOf(ctx, method))
+			admitted, err := g.gate(ctx, grpcCall(ctx, method))
 			if err != nil {
-				return nil, status.Error(g.classify(method, err))
+				return nil, err
 			}
 			return m.Handler(receiver, admitted, read, intercept)
 		}

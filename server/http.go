@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"connectrpc.com/connect"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
@@ -33,6 +34,7 @@ func (h *handlers) newHTTPServer() *http.Server {
 	mux.Handle(berthv1connect.NewReservationServiceHandler(h, options))
 	mux.Handle(berthv1connect.NewWhatIfServiceHandler(connectStreams{h}, options))
 	mux.HandleFunc("GET /readyz", h.readyz)
+	h.routeTelemetry(mux)
 
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)
@@ -69,21 +71,21 @@ func (strictJSON) Unmarshal(data []byte, message any) error {
 type connectCalls struct{ *handlers }
 
 func (c connectCalls) pass(ctx context.Context, method string, header http.Header, handle func(context.Context) error) error {
-	return c.failure(method, c.handlers.pass(ctx, call{method: method, header: header.Get}, handle))
+	return connectError(c.handlers.pass(ctx, call{method: method, header: header.Get}, handle))
 }
 
-// gate admits a call before its request is read.
 func (c connectCalls) gate(ctx context.Context, spec connect.Spec, _ connect.Peer, header http.Header) (context.Context, error) {
-	ctx, err := c.admit(ctx, call{method: spec.Procedure, header: header.Get})
-	return ctx, c.failure(spec.Procedure, err)
+	ctx, err := c.handlers.gate(ctx, call{method: spec.Procedure, header: header.Get})
+	return ctx, connectError(err)
 }
 
-func (c connectCalls) failure(method string, err error) error {
+// connectError converts a gRPC status, which Connect would take for an unknown error.
+func connectError(err error) error {
 	if err == nil {
 		return nil
 	}
-	code, message := c.classify(method, err)
-	return connect.NewError(connect.Code(code), errors.New(message))
+	s := status.Convert(err)
+	return connect.NewError(connect.Code(s.Code()), errors.New(s.Message()))
 }
 
 func (c connectCalls) WrapUnary(next connect.UnaryFunc) connect.UnaryFunc {

@@ -8,7 +8,8 @@ import (
 	"github.com/berthproject/berth/store"
 )
 
-func (h *handlers) Schedule(ctx context.Context, request *berthv1.ScheduleRequest) (*berthv1.ScheduleResponse, error) {
+func (h *handlers) Schedule(ctx context.Context, request *berthv1.ScheduleRequest) (response *berthv1.ScheduleResponse, _ error) {
+	defer func() { h.telemetry.Decided(ctx, response.GetDecisions()) }()
 	if request.GetReserve() != nil {
 		return h.reserve(ctx, request)
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/berthproject/berth/engine"
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
+	"github.com/berthproject/berth/server/internal/telemetry"
 )
 
 // questionRequest is what all questions have in common.
@@ -36,6 +37,7 @@ type question struct {
 func (h *handlers) question(ctx context.Context, request questionRequest, workload *berthv1.Workload) (q *question, err error) {
 	q = &question{input: input{stop: ctx.Err}, Question: engine.Question{
 		Schedulers: h.schedulers, Profile: request.GetProfile(), Detail: engine.Detail{MaxNodes: fewNodes, Fixes: true},
+		Trace: telemetry.Phases(ctx),
 	}}
 	if config := request.GetSchedulerConfig(); config != nil {
 		if q.Schedulers, err = readSchedulers(config); err != nil {

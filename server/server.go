@@ -38,12 +38,15 @@ type Config struct {
 	Origins []string
 	// Logger gets the errors that callers are not shown. Nil means slog's default.
 	Logger *slog.Logger
+	// Telemetry is where traces and metrics go.
+	Telemetry Telemetry
 }
 
 // Server is an inventory that can be served.
 type Server struct {
 	inventory  *inventory
 	logger     *slog.Logger
+	telemetry  observing
 	schedulers *engine.Schedulers
 	live       *live // nil if no cluster is mirrored
 
@@ -58,6 +61,9 @@ type Server struct {
 // Open loads the inventory. Close releases it.
 func Open(config Config) (_ *Server, err error) {
 	s := &Server{logger: cmp.Or(config.Logger, slog.Default())}
+	if s.telemetry, err = config.Telemetry.open(); err != nil {
+		return nil, err
+	}
 	if config.SchedulerConfig != nil {
 		if s.schedulers, err = readSchedulers(config.SchedulerConfig); err != nil {
 			return nil, err
@@ -85,6 +91,9 @@ func Open(config Config) (_ *Server, err error) {
 			return nil, errors.Join(err, s.Close())
 		}
 	}
+	if err := s.watchSelf(config.DataDir); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
 	if s.access != nil {
 		s.background.Go(func() { s.access.Follow(ctx) })
 	}
@@ -109,5 +118,5 @@ func (s *Server) releaseMemory() {
 func (s *Server) Close() error {
 	s.stop()
 	s.background.Wait()
-	return s.inventory.close()
+	return errors.Join(s.telemetry.close(), s.inventory.close())
 }

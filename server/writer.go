@@ -10,6 +10,7 @@ import (
 
 	"github.com/berthproject/berth/engine"
 	"github.com/berthproject/berth/engine/manifest"
+	"github.com/berthproject/berth/server/internal/telemetry"
 	"github.com/berthproject/berth/store"
 )
 
@@ -40,6 +41,7 @@ const maxGroup = 256
 // ends first, the edit may or may not be committed. It is not begun after that, so
 // a write under the context of a term is made in that term or not at all.
 func (inv *inventory) write(ctx context.Context, a author, e edit) (store.Revision, error) {
+	defer telemetry.Span(ctx, "commit")()
 	w := &write{ctx: ctx, author: a, edit: e, done: make(chan struct{})}
 	select {
 	case inv.writes <- w:

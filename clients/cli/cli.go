@@ -39,6 +39,7 @@ type ServiceConfig struct {
 	Cluster         *Cluster          // may be nil
 	Etcd            *Etcd             // nil for a single server
 	Logger          *slog.Logger
+	Telemetry       Telemetry
 
 	TLS     *tls.Config // nil for plaintext
 	Access  *Access     // nil for no access control

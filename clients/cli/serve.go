@@ -19,6 +19,7 @@ type serveOptions struct {
 	historySize                       resource.QuantityValue
 	etcd                              etcdFlags
 	access                            accessFlags
+	profiles                          bool
 }
 
 func (s *session) serveCommand() *cobra.Command {
@@ -47,6 +48,7 @@ which Berth only reads. The server is ready once it has read all of it.`,
 	flags.StringArrayVar(&options.load, "load", nil, "apply the manifests at `PATH` before serving; can repeat")
 	flags.DurationVar(&options.historyAge, "history-age", 30*24*time.Hour, "drop revisions older than `AGE`; 0 keeps any")
 	flags.Var(&options.historySize, "history-size", "drop the oldest revisions beyond `SIZE`; 0 keeps any")
+	flags.BoolVar(&options.profiles, "pprof", false, "serve Go's profiles under /debug/pprof/")
 	options.etcd.register(flags)
 	options.access.register(flags)
 	s.kubeconfigFlags(cmd, "mirror")
@@ -88,10 +90,15 @@ func (s *session) serve(ctx context.Context, options serveOptions) (err error) {
 			return err
 		}
 	}
+	telemetry, flush, err := startTelemetry(ctx, logger, options.profiles)
+	if err != nil {
+		return err
+	}
+	defer flush()
 	service, err := s.Open(ServiceConfig{
 		DataDir: options.dataDir, SchedulerConfig: config, Cluster: cluster, Etcd: etcd, Logger: logger,
 		TLS: secure, Access: access, Origins: options.access.origins,
-		HistoryAge: options.historyAge, HistoryBytes: uint64(options.historySize.Value()),
+		HistoryAge: options.historyAge, HistoryBytes: uint64(options.historySize.Value()), Telemetry: telemetry,
 	})
 	if err != nil {
 		return err

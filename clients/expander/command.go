@@ -12,8 +12,11 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 
+	"github.com/berthproject/berth/clients/berth"
 	"github.com/berthproject/berth/clients/internal/connection"
 	"github.com/berthproject/berth/clients/internal/secrets"
+	"github.com/berthproject/berth/clients/internal/telemetry"
+	"github.com/berthproject/berth/clients/internal/telemetry/grpctelemetry"
 	"github.com/berthproject/berth/proto/grpcplugin"
 )
 
@@ -71,7 +74,12 @@ func (o *options) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	client, err := o.connection.Dial()
+	signals, err := telemetry.Start(ctx, "berth-expander", o.logger)
+	if err != nil {
+		return err
+	}
+	defer signals.Close()
+	client, err := o.connection.Dial(berth.WithGRPCOptions(grpctelemetry.Client(signals)))
 	if err != nil {
 		return err
 	}
@@ -82,7 +90,7 @@ func (o *options) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	server := grpc.NewServer(grpc.Creds(credentials.NewTLS(config)), grpc.MaxRecvMsgSize(maxRequestBytes))
+	server := grpc.NewServer(grpc.Creds(credentials.NewTLS(config)), grpc.MaxRecvMsgSize(maxRequestBytes), grpctelemetry.Server(signals))
 	grpcplugin.RegisterExpanderServer(server, &o.expander)
 	defer context.AfterFunc(ctx, server.GracefulStop)()
 	o.logger.Info("serving", "berth", o.connection.Address(), "address", listener.Addr())

@@ -11,11 +11,15 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"go.opentelemetry.io/contrib/instrumentation/net/http/otelhttp"
+	"go.opentelemetry.io/otel/metric/noop"
 	"google.golang.org/grpc"
 
 	"github.com/berthproject/berth/clients/berth"
 	"github.com/berthproject/berth/clients/internal/connection"
 	"github.com/berthproject/berth/clients/internal/secrets"
+	"github.com/berthproject/berth/clients/internal/telemetry"
+	"github.com/berthproject/berth/clients/internal/telemetry/grpctelemetry"
 )
 
 type options struct {
@@ -73,8 +77,16 @@ func (o *options) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	signals, err := telemetry.Start(ctx, "berth-extender", o.logger)
+	if err != nil {
+		return err
+	}
+	defer signals.Close()
+	if err := o.counts.publish(signals.Meters); err != nil {
+		return err
+	}
 	// A retry would keep the scheduler waiting for a server that is down.
-	client, err := o.connection.Dial(berth.WithGRPCOptions(grpc.WithDisableRetry()))
+	client, err := o.connection.Dial(berth.WithGRPCOptions(grpc.WithDisableRetry(), grpctelemetry.Client(signals)))
 	if err != nil {
 		return err
 	}
@@ -88,7 +100,7 @@ func (o *options) serve(ctx context.Context) error {
 	if config != nil {
 		listener = tls.NewListener(listener, config)
 	}
-	server := &http.Server{Handler: o.handler(), ReadTimeout: 30 * time.Second, IdleTimeout: 5 * time.Minute,
+	server := &http.Server{Handler: o.handler(signals), ReadTimeout: 30 * time.Second, IdleTimeout: 5 * time.Minute,
 		ErrorLog: slog.NewLogLogger(o.logger.Handler(), slog.LevelWarn)}
 	o.logger.Info("serving", "mode", o.mode, "berth", o.connection.Address(), "address", listener.Addr())
 	failed := make(chan error, 1)
@@ -103,7 +115,10 @@ func (o *options) serve(ctx context.Context) error {
 	}
 }
 
-func (o *options) handler() http.Handler {
+func (o *options) handler(signals *telemetry.Signals) http.Handler {
+	// otelhttp's metrics have a label for the Host header, which a caller makes up.
+	traced := otelhttp.NewMiddleware("", otelhttp.WithTracerProvider(signals.Traces),
+		otelhttp.WithPropagators(signals.Propagator), otelhttp.WithMeterProvider(noop.NewMeterProvider()))
 	// Probes and scrapes have no certificate, so the handshake cannot demand one.
 	guarded := func(next http.HandlerFunc) http.HandlerFunc {
 		return func(w http.ResponseWriter, r *http.Request) {
@@ -115,9 +130,9 @@ func (o *options) handler() http.Handler {
 		}
 	}
 	mux := http.NewServeMux()
-	mux.Handle("POST /filter", guarded(verb(o.filter)))
-	mux.Handle("POST /prioritize", guarded(verb(o.prioritize)))
-	mux.Handle("GET /metrics", &o.counts)
+	mux.Handle("POST /filter", traced(guarded(verb(o.filter))))
+	mux.Handle("POST /prioritize", traced(guarded(verb(o.prioritize))))
+	mux.Handle("GET /metrics", signals.Metrics)
 	// It does its job without Berth too, by passing nodes through.
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = fmt.Fprintln(w, "ok") // the caller may have left

@@ -1,9 +1,12 @@
 package extender
 
 import (
-	"fmt"
-	"net/http"
+	"context"
+	"errors"
 	"sync/atomic"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
 
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 )
@@ -28,25 +31,29 @@ func (c *counts) addNodes(answer *berthv1.AssessResponse) {
 	}
 }
 
-const metrics = `# HELP berth_extender_questions_total Questions for Berth. Unless one is answered, every node passes.
-# TYPE berth_extender_questions_total counter
-berth_extender_questions_total{result="answered"} %d
-berth_extender_questions_total{result="stale"} %d
-berth_extender_questions_total{result="failed"} %d
-# HELP berth_extender_nodes_total Nodes that passed kube-scheduler's filters, by Berth's verdict.
-# TYPE berth_extender_nodes_total counter
-berth_extender_nodes_total{verdict="fits"} %d
-berth_extender_nodes_total{verdict="disagrees"} %d
-berth_extender_nodes_total{verdict="held"} %d
-berth_extender_nodes_total{verdict="unknown"} %d
-# HELP berth_extender_own_holds_total Filter calls that offered a pod the node of its hold.
-# TYPE berth_extender_own_holds_total counter
-berth_extender_own_holds_total %d
-`
-
-func (c *counts) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
-	w.Header().Set("Content-Type", "text/plain; version=0.0.4")
-	_, _ = fmt.Fprintf(w, metrics, // the caller may have left
-		c.answered.Load(), c.stale.Load(), c.failed.Load(),
-		c.fits.Load(), c.disagrees.Load(), c.held.Load(), c.unknown.Load(), c.steered.Load())
+// publish makes metrics of the counts. They show from the start, at zero.
+func (c *counts) publish(meters metric.MeterProvider) error {
+	meter := meters.Meter("github.com/berthproject/berth/clients/extender")
+	counter := func(name, description string, label attribute.Key, values map[string]*atomic.Int64) error {
+		_, err := meter.Int64ObservableCounter(name, metric.WithDescription(description),
+			metric.WithInt64Callback(func(_ context.Context, o metric.Int64Observer) error {
+				for value, count := range values {
+					if label == "" {
+						o.Observe(count.Load())
+					} else {
+						o.Observe(count.Load(), metric.WithAttributes(label.String(value)))
+					}
+				}
+				return nil
+			}))
+		return err
+	}
+	return errors.Join(
+		counter("berth.extender.questions", "Questions for Berth. Unless one is answered, every node passes.",
+			"result", map[string]*atomic.Int64{"answered": &c.answered, "stale": &c.stale, "failed": &c.failed}),
+		counter("berth.extender.nodes", "Nodes that passed kube-scheduler's filters, by Berth's verdict.",
+			"verdict", map[string]*atomic.Int64{"fits": &c.fits, "disagrees": &c.disagrees, "held": &c.held, "unknown": &c.unknown}),
+		counter("berth.extender.own_holds", "Filter calls that offered a pod the node of its hold.",
+			"", map[string]*atomic.Int64{"": &c.steered}),
+	)
 }

@@ -36,7 +36,7 @@ func open(config cli.ServiceConfig) (cli.Service, error) {
 	}
 	return server.Open(server.Config{
 		DataDir: config.DataDir, SchedulerConfig: config.SchedulerConfig, Logger: config.Logger,
-		Store: options, Cluster: (*server.Cluster)(config.Cluster),
+		Store: options, Cluster: (*server.Cluster)(config.Cluster), Telemetry: server.Telemetry(config.Telemetry),
 		TLS: config.TLS, Access: (*server.Access)(config.Access), Origins: config.Origins,
 	})
 }

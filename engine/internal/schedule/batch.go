@@ -43,6 +43,7 @@ type Batch struct {
 	recipes recipes
 	touched []cluster.NodeID // each node that has gained or lost a pod, in order
 	lifted  *cluster.Pod     // the hold of the last attempt
+	tracer  tracer
 }
 
 // NewBatch starts a batch.
@@ -103,6 +104,7 @@ func (a *Attempt) Profile() *rules.Profile { return a.recipe.profile }
 // Decide decides one pod, after creating its claims. Commit makes the result
 // count for the next.
 func (b *Batch) Decide(pod *workload.Pod) *Attempt {
+	b.tracer.enter(Admit)
 	b.restoreHold("")
 	r := b.recipeFor(pod)
 	a := &Attempt{View: b.s, batch: b, recipe: r, Decision: Decision{
@@ -130,10 +132,12 @@ func (b *Batch) Decide(pod *workload.Pod) *Attempt {
 		if refusal := b.createClaims(ephemeralClaims(r.Pod)); refusal != nil {
 			a.Warnings = append(slices.Clip(a.Warnings), refusal.Message(pod.Name))
 		}
+		b.tracer.enter(Filter)
 		a.Plan = b.planOf(r)
 		a.Unmodelled = append(slices.Clip(a.Unmodelled), a.Plan.Unmodelled...)
 		b.choose(a)
 	}
+	b.tracer.enter(Idle)
 	return a
 }
 
@@ -154,6 +158,7 @@ func (b *Batch) choose(a *Attempt) {
 	if a.Feasible == 0 {
 		a.Outcome = Unschedulable
 		if a.Reasons, a.Message = a.Plan.Diagnose(); a.recipe.profile.Preempts && a.Considered > 0 && !b.options.NoPreemption {
+			b.tracer.enter(Preempt)
 			b.preempt(a)
 		}
 		return
@@ -164,6 +169,7 @@ func (b *Batch) choose(a *Attempt) {
 		return exists && feasible.Has(a.Chosen)
 	}
 	if (a.Hold == nil || !takes(a.Hold.Node)) && !takes(a.recipe.Pod.Status.NominatedNodeName) {
+		b.tracer.enter(Score)
 		a.Chosen = a.Plan.Best()
 	}
 	a.Outcome, a.Node = Placed, b.s.Node(a.Chosen).Name

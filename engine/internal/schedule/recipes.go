@@ -125,6 +125,7 @@ func (r *recipe) dropPlan() {
 func (b *Batch) Close() {
 	b.restoreHold("")
 	b.dropPlans()
+	b.tracer.close()
 }
 
 func (b *Batch) dropPlans() {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/berthproject/berth/engine"
 	"github.com/berthproject/berth/engine/manifest"
@@ -26,6 +27,8 @@ type Batch struct {
 	// Verdicts are the scheduler's, in order. Dropped counts those that had no room.
 	Verdicts []Verdict
 	Dropped  int
+	// Heard is when its first watch event arrived. It is zero if it has only lists.
+	Heard time.Time
 }
 
 type change struct {
@@ -67,6 +70,7 @@ func (b *Batch) absorb(later *Batch) {
 	}
 	b.note(later.Verdicts...)
 	b.Dropped += later.Dropped
+	b.Heard = cmp.Or(b.Heard, later.Heard)
 }
 
 // Actor returns who made the change to an object.

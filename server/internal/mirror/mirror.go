@@ -174,6 +174,9 @@ func (m *Mirror) changed(key manifest.Key, c change, verdict *Verdict) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.pending.put(key, c)
+	if m.pending.Heard.IsZero() {
+		m.pending.Heard = time.Now()
+	}
 	if verdict != nil {
 		m.pending.note(*verdict)
 	}
