@@ -20,7 +20,12 @@ func (h *handlers) watch(ctx context.Context, request *berthv1.WatchRequest, sen
 			return err
 		}
 		if sent < latest.revision {
-			if err := h.sendRevisions(sent+1, latest.revision, send); err != nil {
+			if request.GetRevisionOnly() {
+				err = send(&berthv1.WatchResponse{Revision: uint64(latest.revision)})
+			} else {
+				err = h.sendRevisions(sent+1, latest.revision, send)
+			}
+			if err != nil {
 				return err
 			}
 			sent = latest.revision

@@ -56,6 +56,17 @@ func TestWatchReplaysAndThenFollows(t *testing.T) {
 	})
 }
 
+func TestWatchCanSendTheLatestRevisionAlone(t *testing.T) {
+	onEachTransport(t, func(t *testing.T, c *client) {
+		c.apply(put(node("a", 1)))
+		c.apply(put(node("b", 1)))
+		watch := watchStream(c.Watch(t.Context(), &berthv1.WatchRequest{RevisionOnly: true}))
+		equal(t, "at once", watch.next(t), "2: ")
+		c.apply(remove("Node", "a"))
+		equal(t, "live", watch.next(t), "3: ")
+	})
+}
+
 func TestWatchGivesEachObjectAsItThenWas(t *testing.T) {
 	c := overGRPC(t, start(t, t.TempDir()))
 	c.apply(put(node("a", 1)))

@@ -900,6 +900,9 @@ type WatchRequest struct {
 	// the whole history; one that does not exist yet, or has been compacted, is
 	// OUT_OF_RANGE.
 	AfterRevision uint64 `protobuf:"varint,1,opt,name=after_revision,json=afterRevision,proto3" json:"after_revision,omitempty"`
+	// Send only the number of the latest revision, whenever it is later than the
+	// last one sent. Revisions may be skipped, and compaction is no obstacle.
+	RevisionOnly  bool `protobuf:"varint,2,opt,name=revision_only,json=revisionOnly,proto3" json:"revision_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -939,6 +942,13 @@ func (x *WatchRequest) GetAfterRevision() uint64 {
 		return x.AfterRevision
 	}
 	return 0
+}
+
+func (x *WatchRequest) GetRevisionOnly() bool {
+	if x != nil {
+		return x.RevisionOnly
+	}
+	return false
 }
 
 // WatchResponse is one revision, or a part of a large one.
@@ -1083,7 +1093,7 @@ var File_berth_v1_inventory_proto protoreflect.FileDescriptor
 
 const file_berth_v1_inventory_proto_rawDesc = "" +
 	"\n" +
-	"\x18berth/v1/inventory.proto\x12\bberth.v1\x1a\x16berth/v1/objects.proto\x1a\x15berth/v1/status.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x0f\n" +
+	"\x18berth/v1/inventory.proto\x12\bberth.v1\x1a\x14berth/v1/nodes.proto\x1a\x16berth/v1/objects.proto\x1a\x15berth/v1/status.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x0f\n" +
 	"\rBackupRequest\"@\n" +
 	"\x0eBackupResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x12\n" +
@@ -1137,9 +1147,10 @@ const file_berth_v1_inventory_proto_rawDesc = "" +
 	"\aobjects\x18\x02 \x03(\v2\x10.berth.v1.ObjectR\aobjects\x12&\n" +
 	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\x12-\n" +
 	"\x06mirror\x18\x04 \x01(\v2\x15.berth.v1.MirrorStateR\x06mirror\x120\n" +
-	"\areplica\x18\x05 \x01(\v2\x16.berth.v1.ReplicaStateR\areplica\"5\n" +
+	"\areplica\x18\x05 \x01(\v2\x16.berth.v1.ReplicaStateR\areplica\"Z\n" +
 	"\fWatchRequest\x12%\n" +
-	"\x0eafter_revision\x18\x01 \x01(\x04R\rafterRevision\"\x9e\x01\n" +
+	"\x0eafter_revision\x18\x01 \x01(\x04R\rafterRevision\x12#\n" +
+	"\rrevision_only\x18\x02 \x01(\bR\frevisionOnly\"\x9e\x01\n" +
 	"\rWatchResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12'\n" +
@@ -1152,12 +1163,13 @@ const file_berth_v1_inventory_proto_rawDesc = "" +
 	"\tEventType\x12\x1a\n" +
 	"\x16EVENT_TYPE_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eEVENT_TYPE_PUT\x10\x01\x12\x15\n" +
-	"\x11EVENT_TYPE_DELETE\x10\x022\x90\x04\n" +
+	"\x11EVENT_TYPE_DELETE\x10\x022\xcf\x04\n" +
 	"\x10InventoryService\x12=\n" +
 	"\x05Apply\x12\x16.berth.v1.ApplyRequest\x1a\x17.berth.v1.ApplyResponse\"\x03\x90\x02\x02\x12B\n" +
 	"\x06Import\x12\x17.berth.v1.ImportRequest\x1a\x18.berth.v1.ImportResponse\"\x03\x90\x02\x02(\x01\x127\n" +
 	"\x03Get\x12\x14.berth.v1.GetRequest\x1a\x15.berth.v1.GetResponse\"\x03\x90\x02\x01\x12:\n" +
-	"\x04List\x12\x15.berth.v1.ListRequest\x1a\x16.berth.v1.ListResponse\"\x03\x90\x02\x01\x12?\n" +
+	"\x04List\x12\x15.berth.v1.ListRequest\x1a\x16.berth.v1.ListResponse\"\x03\x90\x02\x01\x12=\n" +
+	"\x05Nodes\x12\x16.berth.v1.NodesRequest\x1a\x17.berth.v1.NodesResponse\"\x03\x90\x02\x01\x12?\n" +
 	"\x05Watch\x12\x16.berth.v1.WatchRequest\x1a\x17.berth.v1.WatchResponse\"\x03\x90\x02\x010\x01\x12@\n" +
 	"\x06Status\x12\x17.berth.v1.StatusRequest\x1a\x18.berth.v1.StatusResponse\"\x03\x90\x02\x01\x12B\n" +
 	"\x06Backup\x12\x17.berth.v1.BackupRequest\x1a\x18.berth.v1.BackupResponse\"\x03\x90\x02\x010\x01\x12=\n" +
@@ -1203,8 +1215,10 @@ var file_berth_v1_inventory_proto_goTypes = []any{
 	(*MirrorState)(nil),           // 22: berth.v1.MirrorState
 	(*ReplicaState)(nil),          // 23: berth.v1.ReplicaState
 	(*timestamppb.Timestamp)(nil), // 24: google.protobuf.Timestamp
-	(*StatusRequest)(nil),         // 25: berth.v1.StatusRequest
-	(*StatusResponse)(nil),        // 26: berth.v1.StatusResponse
+	(*NodesRequest)(nil),          // 25: berth.v1.NodesRequest
+	(*StatusRequest)(nil),         // 26: berth.v1.StatusRequest
+	(*NodesResponse)(nil),         // 27: berth.v1.NodesResponse
+	(*StatusResponse)(nil),        // 28: berth.v1.StatusResponse
 }
 var file_berth_v1_inventory_proto_depIdxs = []int32{
 	17, // 0: berth.v1.ApplyRequest.changes:type_name -> berth.v1.Change
@@ -1228,20 +1242,22 @@ var file_berth_v1_inventory_proto_depIdxs = []int32{
 	8,  // 18: berth.v1.InventoryService.Import:input_type -> berth.v1.ImportRequest
 	10, // 19: berth.v1.InventoryService.Get:input_type -> berth.v1.GetRequest
 	12, // 20: berth.v1.InventoryService.List:input_type -> berth.v1.ListRequest
-	14, // 21: berth.v1.InventoryService.Watch:input_type -> berth.v1.WatchRequest
-	25, // 22: berth.v1.InventoryService.Status:input_type -> berth.v1.StatusRequest
-	1,  // 23: berth.v1.InventoryService.Backup:input_type -> berth.v1.BackupRequest
-	3,  // 24: berth.v1.InventoryService.Check:input_type -> berth.v1.CheckRequest
-	6,  // 25: berth.v1.InventoryService.Apply:output_type -> berth.v1.ApplyResponse
-	9,  // 26: berth.v1.InventoryService.Import:output_type -> berth.v1.ImportResponse
-	11, // 27: berth.v1.InventoryService.Get:output_type -> berth.v1.GetResponse
-	13, // 28: berth.v1.InventoryService.List:output_type -> berth.v1.ListResponse
-	15, // 29: berth.v1.InventoryService.Watch:output_type -> berth.v1.WatchResponse
-	26, // 30: berth.v1.InventoryService.Status:output_type -> berth.v1.StatusResponse
-	2,  // 31: berth.v1.InventoryService.Backup:output_type -> berth.v1.BackupResponse
-	4,  // 32: berth.v1.InventoryService.Check:output_type -> berth.v1.CheckResponse
-	25, // [25:33] is the sub-list for method output_type
-	17, // [17:25] is the sub-list for method input_type
+	25, // 21: berth.v1.InventoryService.Nodes:input_type -> berth.v1.NodesRequest
+	14, // 22: berth.v1.InventoryService.Watch:input_type -> berth.v1.WatchRequest
+	26, // 23: berth.v1.InventoryService.Status:input_type -> berth.v1.StatusRequest
+	1,  // 24: berth.v1.InventoryService.Backup:input_type -> berth.v1.BackupRequest
+	3,  // 25: berth.v1.InventoryService.Check:input_type -> berth.v1.CheckRequest
+	6,  // 26: berth.v1.InventoryService.Apply:output_type -> berth.v1.ApplyResponse
+	9,  // 27: berth.v1.InventoryService.Import:output_type -> berth.v1.ImportResponse
+	11, // 28: berth.v1.InventoryService.Get:output_type -> berth.v1.GetResponse
+	13, // 29: berth.v1.InventoryService.List:output_type -> berth.v1.ListResponse
+	27, // 30: berth.v1.InventoryService.Nodes:output_type -> berth.v1.NodesResponse
+	15, // 31: berth.v1.InventoryService.Watch:output_type -> berth.v1.WatchResponse
+	28, // 32: berth.v1.InventoryService.Status:output_type -> berth.v1.StatusResponse
+	2,  // 33: berth.v1.InventoryService.Backup:output_type -> berth.v1.BackupResponse
+	4,  // 34: berth.v1.InventoryService.Check:output_type -> berth.v1.CheckResponse
+	26, // [26:35] is the sub-list for method output_type
+	17, // [17:26] is the sub-list for method input_type
 	17, // [17:17] is the sub-list for extension type_name
 	17, // [17:17] is the sub-list for extension extendee
 	0,  // [0:17] is the sub-list for field type_name
@@ -1252,6 +1268,7 @@ func file_berth_v1_inventory_proto_init() {
 	if File_berth_v1_inventory_proto != nil {
 		return
 	}
+	file_berth_v1_nodes_proto_init()
 	file_berth_v1_objects_proto_init()
 	file_berth_v1_status_proto_init()
 	file_berth_v1_inventory_proto_msgTypes[4].OneofWrappers = []any{}

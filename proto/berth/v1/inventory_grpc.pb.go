@@ -23,6 +23,7 @@ const (
 	InventoryService_Import_FullMethodName = "/berth.v1.InventoryService/Import"
 	InventoryService_Get_FullMethodName    = "/berth.v1.InventoryService/Get"
 	InventoryService_List_FullMethodName   = "/berth.v1.InventoryService/List"
+	InventoryService_Nodes_FullMethodName  = "/berth.v1.InventoryService/Nodes"
 	InventoryService_Watch_FullMethodName  = "/berth.v1.InventoryService/Watch"
 	InventoryService_Status_FullMethodName = "/berth.v1.InventoryService/Status"
 	InventoryService_Backup_FullMethodName = "/berth.v1.InventoryService/Backup"
@@ -47,6 +48,9 @@ type InventoryServiceClient interface {
 	Get(ctx context.Context, in *GetRequest, opts ...grpc.CallOption) (*GetResponse, error)
 	// List returns objects by kind, namespace and name, a page at a time.
 	List(ctx context.Context, in *ListRequest, opts ...grpc.CallOption) (*ListResponse, error)
+	// Nodes says what each node has and what is requested of it, without sending
+	// the pods that add up to that.
+	Nodes(ctx context.Context, in *NodesRequest, opts ...grpc.CallOption) (*NodesResponse, error)
 	// Watch sends every revision after a given one, in order, and then waits for
 	// more. It ends with UNAVAILABLE when the server stops.
 	Watch(ctx context.Context, in *WatchRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchResponse], error)
@@ -105,6 +109,16 @@ func (c *inventoryServiceClient) List(ctx context.Context, in *ListRequest, opts
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListResponse)
 	err := c.cc.Invoke(ctx, InventoryService_List_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *inventoryServiceClient) Nodes(ctx context.Context, in *NodesRequest, opts ...grpc.CallOption) (*NodesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(NodesResponse)
+	err := c.cc.Invoke(ctx, InventoryService_Nodes_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -187,6 +201,9 @@ type InventoryServiceServer interface {
 	Get(context.Context, *GetRequest) (*GetResponse, error)
 	// List returns objects by kind, namespace and name, a page at a time.
 	List(context.Context, *ListRequest) (*ListResponse, error)
+	// Nodes says what each node has and what is requested of it, without sending
+	// the pods that add up to that.
+	Nodes(context.Context, *NodesRequest) (*NodesResponse, error)
 	// Watch sends every revision after a given one, in order, and then waits for
 	// more. It ends with UNAVAILABLE when the server stops.
 	Watch(*WatchRequest, grpc.ServerStreamingServer[WatchResponse]) error
@@ -219,6 +236,9 @@ func (UnimplementedInventoryServiceServer) Get(context.Context, *GetRequest) (*G
 }
 func (UnimplementedInventoryServiceServer) List(context.Context, *ListRequest) (*ListResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method List not implemented")
+}
+func (UnimplementedInventoryServiceServer) Nodes(context.Context, *NodesRequest) (*NodesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Nodes not implemented")
 }
 func (UnimplementedInventoryServiceServer) Watch(*WatchRequest, grpc.ServerStreamingServer[WatchResponse]) error {
 	return status.Error(codes.Unimplemented, "method Watch not implemented")
@@ -314,6 +334,24 @@ func _InventoryService_List_Handler(srv interface{}, ctx context.Context, dec fu
 	return interceptor(ctx, in, info, handler)
 }
 
+func _InventoryService_Nodes_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(NodesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(InventoryServiceServer).Nodes(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: InventoryService_Nodes_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(InventoryServiceServer).Nodes(ctx, req.(*NodesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _InventoryService_Watch_Handler(srv interface{}, stream grpc.ServerStream) error {
 	m := new(WatchRequest)
 	if err := stream.RecvMsg(m); err != nil {
@@ -390,6 +428,10 @@ var InventoryService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "List",
 			Handler:    _InventoryService_List_Handler,
+		},
+		{
+			MethodName: "Nodes",
+			Handler:    _InventoryService_Nodes_Handler,
 		},
 		{
 			MethodName: "Status",

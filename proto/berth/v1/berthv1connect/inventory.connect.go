@@ -41,6 +41,8 @@ const (
 	InventoryServiceGetProcedure = "/berth.v1.InventoryService/Get"
 	// InventoryServiceListProcedure is the fully-qualified name of the InventoryService's List RPC.
 	InventoryServiceListProcedure = "/berth.v1.InventoryService/List"
+	// InventoryServiceNodesProcedure is the fully-qualified name of the InventoryService's Nodes RPC.
+	InventoryServiceNodesProcedure = "/berth.v1.InventoryService/Nodes"
 	// InventoryServiceWatchProcedure is the fully-qualified name of the InventoryService's Watch RPC.
 	InventoryServiceWatchProcedure = "/berth.v1.InventoryService/Watch"
 	// InventoryServiceStatusProcedure is the fully-qualified name of the InventoryService's Status RPC.
@@ -64,6 +66,9 @@ type InventoryServiceClient interface {
 	Get(context.Context, *v1.GetRequest) (*v1.GetResponse, error)
 	// List returns objects by kind, namespace and name, a page at a time.
 	List(context.Context, *v1.ListRequest) (*v1.ListResponse, error)
+	// Nodes says what each node has and what is requested of it, without sending
+	// the pods that add up to that.
+	Nodes(context.Context, *v1.NodesRequest) (*v1.NodesResponse, error)
 	// Watch sends every revision after a given one, in order, and then waits for
 	// more. It ends with UNAVAILABLE when the server stops.
 	Watch(context.Context, *v1.WatchRequest) (*connect.ServerStreamForClient[v1.WatchResponse], error)
@@ -116,6 +121,13 @@ func NewInventoryServiceClient(httpClient connect.HTTPClient, baseURL string, op
 			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 			connect.WithClientOptions(opts...),
 		),
+		nodes: connect.NewClient[v1.NodesRequest, v1.NodesResponse](
+			httpClient,
+			baseURL+InventoryServiceNodesProcedure,
+			connect.WithSchema(inventoryServiceMethods.ByName("Nodes")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+			connect.WithClientOptions(opts...),
+		),
 		watch: connect.NewClient[v1.WatchRequest, v1.WatchResponse](
 			httpClient,
 			baseURL+InventoryServiceWatchProcedure,
@@ -153,6 +165,7 @@ type inventoryServiceClient struct {
 	_import *connect.Client[v1.ImportRequest, v1.ImportResponse]
 	get     *connect.Client[v1.GetRequest, v1.GetResponse]
 	list    *connect.Client[v1.ListRequest, v1.ListResponse]
+	nodes   *connect.Client[v1.NodesRequest, v1.NodesResponse]
 	watch   *connect.Client[v1.WatchRequest, v1.WatchResponse]
 	status  *connect.Client[v1.StatusRequest, v1.StatusResponse]
 	backup  *connect.Client[v1.BackupRequest, v1.BackupResponse]
@@ -185,6 +198,15 @@ func (c *inventoryServiceClient) Get(ctx context.Context, req *v1.GetRequest) (*
 // List calls berth.v1.InventoryService.List.
 func (c *inventoryServiceClient) List(ctx context.Context, req *v1.ListRequest) (*v1.ListResponse, error) {
 	response, err := c.list.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// Nodes calls berth.v1.InventoryService.Nodes.
+func (c *inventoryServiceClient) Nodes(ctx context.Context, req *v1.NodesRequest) (*v1.NodesResponse, error) {
+	response, err := c.nodes.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -232,6 +254,9 @@ type InventoryServiceHandler interface {
 	Get(context.Context, *v1.GetRequest) (*v1.GetResponse, error)
 	// List returns objects by kind, namespace and name, a page at a time.
 	List(context.Context, *v1.ListRequest) (*v1.ListResponse, error)
+	// Nodes says what each node has and what is requested of it, without sending
+	// the pods that add up to that.
+	Nodes(context.Context, *v1.NodesRequest) (*v1.NodesResponse, error)
 	// Watch sends every revision after a given one, in order, and then waits for
 	// more. It ends with UNAVAILABLE when the server stops.
 	Watch(context.Context, *v1.WatchRequest, *connect.ServerStream[v1.WatchResponse]) error
@@ -280,6 +305,13 @@ func NewInventoryServiceHandler(svc InventoryServiceHandler, opts ...connect.Han
 		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 		connect.WithHandlerOptions(opts...),
 	)
+	inventoryServiceNodesHandler := connect.NewUnaryHandlerSimple(
+		InventoryServiceNodesProcedure,
+		svc.Nodes,
+		connect.WithSchema(inventoryServiceMethods.ByName("Nodes")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+		connect.WithHandlerOptions(opts...),
+	)
 	inventoryServiceWatchHandler := connect.NewServerStreamHandlerSimple(
 		InventoryServiceWatchProcedure,
 		svc.Watch,
@@ -318,6 +350,8 @@ func NewInventoryServiceHandler(svc InventoryServiceHandler, opts ...connect.Han
 			inventoryServiceGetHandler.ServeHTTP(w, r)
 		case InventoryServiceListProcedure:
 			inventoryServiceListHandler.ServeHTTP(w, r)
+		case InventoryServiceNodesProcedure:
+			inventoryServiceNodesHandler.ServeHTTP(w, r)
 		case InventoryServiceWatchProcedure:
 			inventoryServiceWatchHandler.ServeHTTP(w, r)
 		case InventoryServiceStatusProcedure:
@@ -349,6 +383,10 @@ func (UnimplementedInventoryServiceHandler) Get(context.Context, *v1.GetRequest)
 
 func (UnimplementedInventoryServiceHandler) List(context.Context, *v1.ListRequest) (*v1.ListResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.InventoryService.List is not implemented"))
+}
+
+func (UnimplementedInventoryServiceHandler) Nodes(context.Context, *v1.NodesRequest) (*v1.NodesResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("berth.v1.InventoryService.Nodes is not implemented"))
 }
 
 func (UnimplementedInventoryServiceHandler) Watch(context.Context, *v1.WatchRequest, *connect.ServerStream[v1.WatchResponse]) error {
