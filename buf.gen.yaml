@@ -11,3 +11,7 @@ plugins:
     # "simple" gives unary methods grpc-go's signature, so one handler serves both.
     opt: [paths=source_relative, simple]
     exclude_types: [grpcplugin]
+  - local: clients/web/node_modules/.bin/protoc-gen-es
+    out: clients/web/src/gen
+    opt: [target=ts, import_extension=js]
+    exclude_types: [grpcplugin]

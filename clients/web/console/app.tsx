@@ -1,0 +1,126 @@
+import type { FunctionComponent } from "preact";
+import { useEffect, useErrorBoundary, useLayoutEffect, useRef, useState } from "preact/hooks";
+
+import { Button, Empty, Icon } from "./parts/basics";
+import { linkTo, linkWith, route } from "./route";
+import { access, askForToken, follow, live, setToken } from "./session";
+import { useStore } from "./store";
+import { subjectParameters } from "./subject";
+import { Audit } from "./views/audit";
+import { Capacity } from "./views/capacity";
+import { Cluster } from "./views/cluster";
+import { Explain } from "./views/explain";
+import { History } from "./views/history";
+import { Resilience } from "./views/resilience";
+import { Rollout } from "./views/rollout";
+import { WhatIf } from "./views/whatif";
+
+const views: { path: string; title: string; View: FunctionComponent; hasSubject?: true }[] = [
+  { path: "cluster", title: "Cluster", View: Cluster },
+  { path: "explain", title: "Explain", View: Explain, hasSubject: true },
+  { path: "capacity", title: "Capacity", View: Capacity, hasSubject: true },
+  { path: "rollout", title: "Rollout", View: Rollout, hasSubject: true },
+  { path: "whatif", title: "What if", View: WhatIf },
+  { path: "resilience", title: "Resilience", View: Resilience },
+  { path: "history", title: "History", View: History },
+  { path: "audit", title: "Audit", View: Audit },
+];
+
+export function App() {
+  const { view, revision, query } = useStore(route);
+  const { token, asking, refused } = useStore(access);
+  const current = views.find(({ path }) => path === view);
+  const main = useRef<HTMLElement>(null);
+  const [crash, recover] = useErrorBoundary();
+
+  useEffect(() => {
+    const stop = new AbortController();
+    if (!asking) void follow(stop.signal);
+    return () => stop.abort();
+  }, [token, asking]);
+  useEffect(() => {
+    document.title = current ? `${current.title} · Berth` : "Berth";
+    scrollTo(0, 0);
+  }, [view]);
+  useEffect(recover, [query]);
+
+  return (
+    <>
+      <button class="button skip" onClick={() => main.current?.focus()}>Skip to the content</button>
+      <header class="bar">
+        <a class="brand" href={linkTo("cluster")}><img src="icon.svg" alt="" width={22} height={22} />Berth</a>
+        <nav aria-label="Views">
+          {!asking && views.map(({ path, title, hasSubject }) => (
+            <a href={linkTo(path, hasSubject && current?.hasSubject && path !== view ? subjectParameters() : {})} aria-current={path === view ? "page" : undefined}>
+              {title}
+            </a>
+          ))}
+        </nav>
+        {!asking && <Connection />}
+        {token && <Button quiet onClick={() => setToken("")}>Sign out</Button>}
+        <ThemeSwitch />
+      </header>
+      {revision > 0n && !asking && (
+        <p class="past">
+          <Icon name="clock" />
+          <span>Every view is as of <strong>revision {String(revision)}</strong>.</span>
+          <a href={linkWith({ revision: undefined })}>Return to the latest</a>
+        </p>
+      )}
+      <main ref={main} tabIndex={-1}>
+        {asking ? <TokenPrompt refused={refused} canCancel={token !== ""} />
+          : crash ? <Empty title="This view could not be shown">{String(crash)}</Empty>
+          : current ? <current.View key={token} />
+          : <Empty title="There is no such view"><a href={linkTo("cluster")}>Go to the cluster</a></Empty>}
+      </main>
+    </>
+  );
+}
+
+function Connection() {
+  const { state, revision } = useStore(live);
+  if (state === "denied") return <Button quiet onClick={askForToken}>Not live: this token may not watch</Button>;
+  return (
+    <a class={`connection ${state}`} href={linkTo("history")}>
+      {state === "live" ? <>Live <span class="muted">revision {String(revision)}</span></> : state === "offline" ? "Reconnecting" : "Connecting"}
+    </a>
+  );
+}
+
+/** Follows the system until it is used. */
+function ThemeSwitch() {
+  const [theme, setTheme] = useState(localStorage.getItem("theme"));
+  useLayoutEffect(() => {
+    if (theme) document.documentElement.dataset.theme = theme;
+  }, [theme]);
+  const flip = () => {
+    const dark = theme ? theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    localStorage.setItem("theme", dark ? "light" : "dark");
+    setTheme(dark ? "light" : "dark");
+  };
+  return <Button quiet label="Switch between light and dark" onClick={flip}><Icon name="theme" /></Button>;
+}
+
+function TokenPrompt({ refused, canCancel }: { refused: boolean; canCancel: boolean }) {
+  const input = useRef<HTMLInputElement>(null);
+  useEffect(() => input.current?.focus(), []);
+  const submit = (event: Event) => {
+    event.preventDefault();
+    setToken(input.current!.value.trim());
+  };
+  return (
+    <form class="panel sign-in" onSubmit={submit}>
+      <h1>Sign in</h1>
+      <p class="muted">This server needs a bearer token. It is kept until you close the tab.</p>
+      <label class="field">
+        <span>Token</span>
+        <input ref={input} type="password" required autocomplete="off" pattern="\s*[!-~]+\s*" title="A token has no spaces or accents" />
+      </label>
+      {refused && <p class="tone bad" role="alert"><Icon name="bad" />The server did not accept that token.</p>}
+      <div class="row">
+        <Button primary submit>Sign in</Button>
+        {canCancel && <Button onClick={() => setToken(access.value.token)}>Cancel</Button>}
+      </div>
+    </form>
+  );
+}

@@ -1,0 +1,108 @@
+import type { Impact, Loss } from "@berthproject/client";
+
+import { count, groupBy, natural, number, parseRef, some, sum, ZONE } from "../format";
+import { Answer, Caveats, Empty, Few, Heading, Icon, Name, Panel, Select, Verdict } from "../parts/basics";
+import { Legend } from "../parts/charts";
+import { useQuery, type Asking } from "../query";
+import { go, linkTo, linkWith, parameter } from "../route";
+import { berth } from "../session";
+
+const MOST_COLUMNS = 8;
+
+/** How badly a workload fares, from 0. */
+function harm({ lost, replicas, replaced }: Impact) {
+  if (lost === replicas) return replaced === 0 ? 4 : 3;
+  return replaced < lost ? 2 : 1;
+}
+
+const looks = ["", "harm-moves", "harm-short", "harm-out", "harm-out"];
+
+/** Fails each domain, and keeps the worst: a matrix of 5,000 columns is no picture. */
+async function survey(by: string, { view, options }: Asking) {
+  const losses: Loss[] = [];
+  let [revision, report] = [view.revision, undefined as Parameters<typeof Caveats>[0]["report"]];
+  for await (const part of berth.whatIf.resilience({ view, by }, options)) {
+    losses.push(...part.losses);
+    [revision, report] = [part.revision, report ?? part.report];
+  }
+  const columns = losses
+    .map((loss) => ({ loss, weight: sum(loss.workloads, (impact) => 10 ** harm(impact)) }))
+    .sort((a, b) => b.weight - a.weight).slice(0, MOST_COLUMNS).map(({ loss }) => loss)
+    .sort((a, b) => natural(a.domain, b.domain));
+  const rows = groupBy(columns.flatMap(({ domain, workloads }) => workloads.map((impact) => ({ domain, impact }))), ({ impact }) => impact.workload)
+    .map(([workload, cells]) => ({ workload, cells, worst: Math.max(...cells.map(({ impact }) => harm(impact))), bare: workload.startsWith("Pod/") }))
+    .sort((a, b) => Number(a.bare) - Number(b.bare) || b.worst - a.worst);
+  const suffering = (test: (harm: number) => boolean) =>
+    [...new Set(losses.flatMap((loss) => loss.workloads.filter((impact) => test(harm(impact))).map((impact) => impact.workload)))];
+  const budgets = losses.flatMap(({ domain, budgets }) => budgets.map(({ name }) => `Losing ${domain} breaks the disruption budget ${name}.`));
+  return { revision, report, by, domains: losses.length, columns, rows, budgets, out: suffering((n) => n > 2), short: suffering((n) => n === 2) };
+}
+
+export function Resilience() {
+  const by = parameter("by") || ZONE;
+  const keys = useQuery([], ({ view, options }) => berth.inventory.nodes({ view, labelKeys: [ZONE] }, options)).data?.labelKeys ?? [];
+  const query = useQuery([by], (asking) => survey(by, asking));
+  const nameOf = (key: string) => (key === ZONE ? "zone" : key);
+  const names = (workloads: string[]) => some(workloads.slice(0, 3).map((workload) => parseRef(workload).name), 3, workloads.length);
+  return (
+    <>
+      <Heading title="Resilience" lead="Each zone or node fails in turn. Who suffers?">
+        <Select label="Fail each" value={by} options={[...new Set([ZONE, "node", by, ...keys])].map((key) => [key, nameOf(key)])} onChange={(by) => go(linkWith({ by }))} />
+      </Heading>
+      <Answer to={query}>
+        {({ by, domains, columns, rows, out, short, budgets, report }) => rows.length === 0 ? (
+          <Empty title="Nothing would be lost">{domains ? "No workload runs on these nodes." : "No node has this label."}</Empty>
+        ) : (
+          <>
+            <Verdict
+              tone={out.length ? "bad" : short.length ? "warn" : "good"}
+              title={out.length ? `Losing one ${nameOf(by)} can take down every replica of ${names(out)}.` : `Every workload outlives the loss of any one ${nameOf(by)}.`}
+            >
+              {short.length > 0 && <p>Left short of replicas, with nowhere to replace them: {names(short)}.</p>}
+            </Verdict>
+            <Caveats report={report} warnings={budgets} />
+            <Panel title="Replicas that go down" hint={domains > columns.length ? `The ${columns.length} worst of ${number(domains)} failures.` : undefined}>
+              <Few of={rows} first={12}>
+                {(shown) => (
+                  <div class="scroll">
+                    <table class="matrix">
+                      <thead>
+                        <tr>
+                          <th>Workload</th>
+                          {columns.map(({ domain, nodes }) => (
+                            <th>
+                              <a href={linkTo("whatif", { do: `fail:${by === "node" ? domain : `${by}=${domain}`}` })}>{domain}</a>
+                              {by !== "node" && <span class="detail">{count(nodes, "node")}</span>}
+                            </th>
+                          ))}
+                        </tr>
+                      </thead>
+                      <tbody>
+                        {shown.map(({ workload, cells }) => (
+                          <tr><th><Name of={workload} /></th>{columns.map(({ domain }) => <Cell impact={cells.find((cell) => cell.domain === domain)?.impact} />)}</tr>
+                        ))}
+                      </tbody>
+                    </table>
+                  </div>
+                )}
+              </Few>
+              <Legend items={[["harm-out", "Every replica goes down"], ["harm-short", "Some go down, and are not all replaced"], ["harm-moves", "Some go down, and are replaced"]]} />
+            </Panel>
+          </>
+        )}
+      </Answer>
+    </>
+  );
+}
+
+function Cell({ impact }: { impact?: Impact }) {
+  if (!impact) return <td class="muted">Unaffected</td>;
+  const { lost, replicas, replaced, why } = impact;
+  const level = harm(impact);
+  return (
+    <td class={looks[level]} title={why}>
+      <strong><Icon name={level > 2 ? "bad" : level === 2 ? "warn" : "good"} />{number(lost)} of {number(replicas)}</strong>
+      <span class="detail">{replaced < lost ? `${number(lost - replaced)} not replaced` : level > 2 ? "Out until replaced" : "Replaced"}</span>
+    </td>
+  );
+}
