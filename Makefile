@@ -13,7 +13,10 @@ PLANE_PREFIX  := $(CURDIR)/.tools/control-plane
 # Tools are built from these pins into .tools, and stay out of go.mod.
 install = CGO_ENABLED=0 GOBIN=$(CURDIR)/.tools go install
 
-.PHONY: all help build dist check-dist image run test race fuzz limits parity e2e control-plane replay bench bench-large lint generate check-generated tools clean
+# npm writes this file last.
+WEB_PACKAGES := clients/web/node_modules/.package-lock.json
+
+.PHONY: all help build dist check-dist image run test web web-test race fuzz limits parity e2e control-plane replay bench bench-large lint generate check-generated tools clean
 all: build test lint
 
 help: ## List the targets
@@ -46,10 +49,7 @@ image: ## Build the container image IMAGE, which needs Docker
 
 run: build ## Serve the example cluster, from a fresh store
 	@rm -rf .run
-	@printf '\nIn another terminal, try:\n\n  %s\n  %s\n\n' \
-		'bin/berth schedule -f examples/checkout.yaml' \
-		'bin/berth explain deployment/search -n shop'
-	@bin/berth serve --data-dir .run --load examples/cluster
+	@examples/serve.sh bin/berth --data-dir .run
 
 test: ## Run the tests
 	go test ./...
@@ -100,12 +100,25 @@ lint: tools ## Lint both Go modules and the API
 	.tools/buf lint
 	.tools/buf format --diff --exit-code
 
-generate: tools ## Regenerate the Go code in proto/
+generate: tools $(WEB_PACKAGES) ## Regenerate the Go and TypeScript code of the API, and the console
 	.tools/buf generate
+	$(MAKE) web
 
-check-generated: tools ## Fail if the generated code is not fresh
+check-generated: tools $(WEB_PACKAGES) ## Fail if the generated code or the console's bundle is not fresh
 	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && \
-		.tools/buf generate --output "$$fresh" && diff -r --exclude='*.proto' "$$fresh/proto" proto
+		.tools/buf generate --output "$$fresh" && diff -r --exclude='*.proto' "$$fresh/proto" proto && \
+		diff -r "$$fresh/clients/web/src/gen" clients/web/src/gen && \
+		node clients/web/bundle.mjs "$$fresh/bundle" && diff -rq "$$fresh/bundle" clients/web/bundle
+
+web: $(WEB_PACKAGES) ## Bundle the console, which needs Node 20
+	node clients/web/bundle.mjs
+
+web-test: web ## Check the types, and drive the console in the chromium on PATH
+	$(MAKE) build
+	cd clients/web && npm run check && npm test
+
+$(WEB_PACKAGES): clients/web/package-lock.json
+	cd clients/web && npm ci --ignore-scripts --no-audit --no-fund
 
 tools: ## Build the pinned tools, if the pins have changed
 	@pins='$(BUF) $(GOLANGCI_LINT) $(PLUGINS)'; \
@@ -114,4 +127,4 @@ tools: ## Build the pinned tools, if the pins have changed
 		echo "$$pins" > .tools/pins; }
 
 clean: ## Remove what the targets built
-	rm -rf bin dist .run .tools
+	rm -rf bin dist .run .tools clients/web/node_modules clients/web/dist

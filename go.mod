@@ -2,6 +2,8 @@ module github.com/berthproject/berth
 
 go 1.26.0
 
+ignore node_modules
+
 require (
 	connectrpc.com/connect v1.21.1
 	github.com/google/go-cmp v0.7.0

@@ -35,6 +35,7 @@ func (h *handlers) newHTTPServer() *http.Server {
 	mux.Handle(berthv1connect.NewWhatIfServiceHandler(connectStreams{h}, options))
 	mux.HandleFunc("GET /readyz", h.readyz)
 	h.routeTelemetry(mux)
+	h.console.register(mux)
 
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)

@@ -47,6 +47,7 @@ var needs = map[string]need{
 	berthv1.InventoryService_Import_FullMethodName: right(access.WriteObjects, access.WriteNodes),
 	berthv1.InventoryService_Get_FullMethodName:    right(access.Read),
 	berthv1.InventoryService_List_FullMethodName:   right(access.Read),
+	berthv1.InventoryService_Nodes_FullMethodName:  right(access.Read),
 	berthv1.InventoryService_Watch_FullMethodName:  right(access.Read),
 	berthv1.InventoryService_Status_FullMethodName: right(access.Read),
 	berthv1.InventoryService_Backup_FullMethodName: right(access.Administer),

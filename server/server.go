@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"io/fs"
 	"log/slog"
 	"runtime"
 	"runtime/debug"
@@ -36,6 +37,8 @@ type Config struct {
 	Access *Access
 	// Origins, such as "https://portal.example", are the other sites whose pages may call.
 	Origins []string
+	// Console is the web console's files, served on the HTTP port. Nil means none.
+	Console fs.FS
 	// Logger gets the errors that callers are not shown. Nil means slog's default.
 	Logger *slog.Logger
 	// Telemetry is where traces and metrics go.
@@ -48,6 +51,7 @@ type Server struct {
 	logger     *slog.Logger
 	telemetry  observing
 	schedulers *engine.Schedulers
+	console    console
 	live       *live // nil if no cluster is mirrored
 
 	tls     *tls.Config
@@ -70,6 +74,9 @@ func Open(config Config) (_ *Server, err error) {
 		}
 	}
 	if err := s.openAccess(config); err != nil {
+		return nil, err
+	}
+	if s.console, err = readConsole(config.Console); err != nil {
 		return nil, err
 	}
 	log := store.Discard

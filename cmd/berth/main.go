@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/berthproject/berth/clients/cli"
+	"github.com/berthproject/berth/clients/web"
 	"github.com/berthproject/berth/server"
 	"github.com/berthproject/berth/store"
 )
@@ -37,7 +38,7 @@ func open(config cli.ServiceConfig) (cli.Service, error) {
 	return server.Open(server.Config{
 		DataDir: config.DataDir, SchedulerConfig: config.SchedulerConfig, Logger: config.Logger,
 		Store: options, Cluster: (*server.Cluster)(config.Cluster), Telemetry: server.Telemetry(config.Telemetry),
-		TLS: config.TLS, Access: (*server.Access)(config.Access), Origins: config.Origins,
+		TLS: config.TLS, Access: (*server.Access)(config.Access), Origins: config.Origins, Console: web.Console(),
 	})
 }
 
