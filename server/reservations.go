@@ -80,7 +80,6 @@ func (h *handlers) ListReservations(ctx context.Context, request *berthv1.ListRe
 			break
 		}
 		response.Reservations = append(response.Reservations, m)
-		}
 	}
 	return response, nil
 }
