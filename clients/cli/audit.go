@@ -37,7 +37,7 @@ is excused by the annotation berth/audit-ignore: RULE,RULE.`,
 	}
 	s.commonFlags(cmd, "wide", "sarif")
 	s.viewFlags(cmd, &q)
-	s.schedulerConfigFlag(cmd)
+	s.schedulerConfigFlag(cmd.Flags())
 	filesFlag(cmd, &q.files)
 	flags := cmd.Flags()
 	flags.Lookup("namespace").Usage = "report only on this namespace; with -f, the namespace of objects that name none"

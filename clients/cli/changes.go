@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 )
@@ -38,9 +39,11 @@ between them. Change flags can repeat, and count in the order given.`
 
 func (s *session) addChangeFlags(cmd *cobra.Command, into *changeFlags) {
 	add := func(name, usage string, parse changeParser) {
-		cmd.Flags().Func(name, "suppose: "+usage, func(value string) error {
-			*into = append(*into, changeFlag{name, value, parse})
-			return nil
+		changesHeading.over(cmd, func(flags *pflag.FlagSet) {
+			flags.Func(name, usage, func(value string) error {
+				*into = append(*into, changeFlag{name, value, parse})
+				return nil
+			})
 		})
 	}
 	add("drain", "`NODES` are drained", onNodes(func(c *berthv1.Change, n *berthv1.NodeSelection) {

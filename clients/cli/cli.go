@@ -118,7 +118,7 @@ type session struct {
 
 func (s *session) rootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:   "berth",
+		Use:   "berth COMMAND",
 		Short: "Ask where Kubernetes workloads would run, and why",
 		Long: `Berth gives kube-scheduler's answer for a workload before it is applied.
 
@@ -141,14 +141,14 @@ Exit status: 0 yes, 1 no (something does not fit), 2 could not answer.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w\nSee '%s --help'", err, cmd.CommandPath())
 	})
-	root.AddCommand(
-		s.scheduleCommand(), s.explainCommand(), s.reservationsCommand(),
-		s.whatIfCommand(), s.capacityCommand(), s.resilienceCommand(), s.rolloutCommand(), s.provisionCommand(), s.consolidateCommand(),
-		s.applyCommand(), s.deleteCommand(), s.getCommand(), s.statusCommand(),
-		s.auditCommand(), s.canICommand(), s.whoCanCommand(), s.canReachCommand(),
-		s.historyCommand(), s.diffCommand(), s.blameCommand(), s.replayCommand(), s.exportCommand(),
-		s.serveCommand(), s.backupCommand(), s.restoreCommand(), s.checkCommand(), s.versionCommand(),
-	)
+	root.SetUsageFunc(printUsage)
+	addGroup(root, "Placement", s.scheduleCommand(), s.explainCommand(), s.reservationsCommand())
+	addGroup(root, "What if", s.whatIfCommand(), s.capacityCommand(), s.resilienceCommand(), s.rolloutCommand(), s.provisionCommand(), s.consolidateCommand())
+	addGroup(root, "History", s.historyCommand(), s.diffCommand(), s.blameCommand(), s.replayCommand(), s.exportCommand())
+	addGroup(root, "Audit", s.auditCommand(), s.canICommand(), s.whoCanCommand(), s.canReachCommand())
+	addGroup(root, "The inventory", s.applyCommand(), s.deleteCommand(), s.getCommand(), s.statusCommand())
+	addGroup(root, "Operating", s.serveCommand(), s.backupCommand(), s.restoreCommand(), s.checkCommand(), s.versionCommand())
+	root.SetCompletionCommandGroupID("Operating")
 	return root
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 )
@@ -14,12 +15,14 @@ import (
 // formats are the command's own output formats, besides table and json.
 func (s *session) commonFlags(cmd *cobra.Command, formats ...string) {
 	formats = append([]string{"table", "json"}, formats...)
+	sourceHeading.over(cmd, func(flags *pflag.FlagSet) {
+		flags.StringArrayVar(&s.inventory, "inventory", nil, "answer from the manifests at `PATH` (a file, a folder or -), with no server; can repeat")
+		s.connection.Register(flags)
+		s.kubeconfigFlags(flags, "read once, with no server,")
+	})
 	flags := cmd.Flags()
-	flags.StringArrayVar(&s.inventory, "inventory", nil, "answer from the manifests at `PATH` (a file, a folder or -), with no server; can repeat")
-	s.connection.Register(flags)
-	flags.StringVarP(&s.namespace, "namespace", "n", "", "the namespace of objects that name none (default \"default\")")
+	flags.StringVarP(&s.namespace, "namespace", "n", "", "the `NAMESPACE` of objects that name none (default \"default\")")
 	flags.StringVarP(&s.output, "output", "o", "table", "the output `FORMAT`: "+strings.Join(formats, ", "))
-	s.kubeconfigFlags(cmd, "read once, with no server,")
 	cmd.MarkFlagsMutuallyExclusive("inventory", "server", "kubeconfig")
 	cmd.MarkFlagsMutuallyExclusive("inventory", "server", "context")
 	must(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)))
@@ -31,10 +34,10 @@ func (s *session) commonFlags(cmd *cobra.Command, formats ...string) {
 	}
 }
 
-func (s *session) kubeconfigFlags(cmd *cobra.Command, verb string) {
-	cmd.Flags().StringVar(&s.cluster.Kubeconfig, "kubeconfig", "", verb+" the cluster that the kubeconfig `FILE` names")
-	cmd.Flags().StringVar(&s.cluster.Context, "context", "", verb+" the cluster of the context `NAME`, in --kubeconfig or else kubectl's")
-	must(cmd.MarkFlagFilename("kubeconfig"))
+func (s *session) kubeconfigFlags(flags *pflag.FlagSet, verb string) {
+	flags.StringVar(&s.cluster.Kubeconfig, "kubeconfig", "", verb+" the cluster that the kubeconfig `FILE` names")
+	flags.StringVar(&s.cluster.Context, "context", "", verb+" the cluster of the context `NAME`, in --kubeconfig or else kubectl's")
+	must(cobra.MarkFlagFilename(flags, "kubeconfig"))
 }
 
 // defaultNamespace lets a context's namespace stand for -n, as kubectl does, unless
@@ -48,13 +51,15 @@ func (s *session) defaultNamespace(cmd *cobra.Command) (err error) {
 
 // originFlags adds the ways to leave out what is not a mirrored cluster's own.
 func (s *session) originFlags(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&s.withoutPlanned, "without-planned", false, "leave out the nodes that were applied beside a mirrored cluster's")
-	cmd.Flags().BoolVar(&s.mirroredOnly, "mirrored-only", false, "leave out all planned objects, and holds")
+	plannedHeading.over(cmd, func(flags *pflag.FlagSet) {
+		flags.BoolVar(&s.withoutPlanned, "without-planned", false, "leave out the nodes that were applied beside a mirrored cluster's")
+		flags.BoolVar(&s.mirroredOnly, "mirrored-only", false, "leave out all planned objects, and holds")
+	})
 }
 
-func (s *session) schedulerConfigFlag(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&s.schedulerConfig, "scheduler-config", "", "decide by the KubeSchedulerConfiguration in `FILE`")
-	must(cmd.MarkFlagFilename("scheduler-config", "yaml", "yml", "json"))
+func (s *session) schedulerConfigFlag(flags *pflag.FlagSet) {
+	flags.StringVar(&s.schedulerConfig, "scheduler-config", "", "decide by the KubeSchedulerConfiguration in `FILE`")
+	must(cobra.MarkFlagFilename(flags, "scheduler-config", "yaml", "yml", "json"))
 }
 
 func filesFlag(cmd *cobra.Command, paths *[]string) {

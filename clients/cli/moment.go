@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
@@ -16,15 +17,18 @@ const timeForms = "2026-03-01T09:30:00Z, '2026-03-01 09:30' in local time, or 90
 
 // revisionFlag adds --revision and --at, which both end as s.revision.
 func (s *session) revisionFlag(cmd *cobra.Command) {
-	cmd.Flags().Uint64Var(&s.revision, "revision", 0, "ask the inventory as it was at revision `N` (default the latest)")
-	at := cmd.Flags().String("at", "", "ask the inventory as it was at a `TIME`: "+timeForms)
+	var at string
+	pastHeading.over(cmd, func(flags *pflag.FlagSet) {
+		flags.Uint64Var(&s.revision, "revision", 0, "ask the inventory as it was at revision `N` (default the latest)")
+		flags.StringVar(&at, "at", "", "ask the inventory as it was at a `TIME`: "+timeForms)
+	})
 	cmd.MarkFlagsMutuallyExclusive("revision", "at")
 	check := cmd.PreRunE
 	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
 		if err := check(cmd, args); err != nil || !cmd.Flags().Changed("at") {
 			return err
 		}
-		when, err := parseTime(*at)
+		when, err := parseTime(at)
 		if err != nil {
 			return err
 		}

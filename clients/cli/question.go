@@ -35,8 +35,10 @@ func (s *session) clusterFlags(cmd *cobra.Command, q *question) {
 }
 
 func (s *session) schedulerFlags(cmd *cobra.Command, q *question) {
-	s.schedulerConfigFlag(cmd)
-	cmd.Flags().StringVar(&q.profile, "profile", "", "decide every pod by the scheduler profile `NAME`, not by its schedulerName")
+	profileHeading.over(cmd, func(flags *pflag.FlagSet) {
+		s.schedulerConfigFlag(flags)
+		flags.StringVar(&q.profile, "profile", "", "decide every pod by the scheduler profile `NAME`, not by its schedulerName")
+	})
 }
 
 // workloadFlags adds the ways to name a workload, and those of its options that

@@ -49,13 +49,13 @@ which Berth only reads. The server is ready once it has read all of it.`,
 	flags.DurationVar(&options.historyAge, "history-age", 30*24*time.Hour, "drop revisions older than `AGE`; 0 keeps any")
 	flags.Var(&options.historySize, "history-size", "drop the oldest revisions beyond `SIZE`; 0 keeps any")
 	flags.BoolVar(&options.profiles, "pprof", false, "serve Go's profiles under /debug/pprof/")
-	options.etcd.register(flags)
-	options.access.register(flags)
-	s.kubeconfigFlags(cmd, "mirror")
+	replicaHeading.over(cmd, options.etcd.register)
+	accessHeading.over(cmd, options.access.register)
+	s.kubeconfigFlags(flags, "mirror")
 	flags.BoolVar(&s.cluster.InCluster, "in-cluster", false, "mirror the cluster that this pod runs in, as its service account")
 	cmd.MarkFlagsMutuallyExclusive("in-cluster", "kubeconfig")
 	cmd.MarkFlagsMutuallyExclusive("in-cluster", "context")
-	s.schedulerConfigFlag(cmd)
+	s.schedulerConfigFlag(flags)
 	must(cmd.MarkFlagDirname("data-dir"))
 	return cmd
 }
