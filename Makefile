@@ -100,13 +100,15 @@ lint: tools ## Lint both Go modules and the API
 	.tools/buf lint
 	.tools/buf format --diff --exit-code
 
-generate: tools $(WEB_PACKAGES) ## Regenerate the Go and TypeScript code of the API, and the console
+generate: tools $(WEB_PACKAGES) ## Regenerate the API's Go and TypeScript, the reference pages and the console
 	.tools/buf generate
+	go test ./clients/cli -run Reference -write-reference
 	$(MAKE) web
 
 check-generated: tools $(WEB_PACKAGES) ## Fail if the generated code or the console's bundle is not fresh
 	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && \
 		.tools/buf generate --output "$$fresh" && diff -r --exclude='*.proto' "$$fresh/proto" proto && \
+		diff "$$fresh/docs/reference/api.md" docs/reference/api.md && \
 		diff -r "$$fresh/clients/web/src/gen" clients/web/src/gen && \
 		node clients/web/bundle.mjs "$$fresh/bundle" && diff -rq "$$fresh/bundle" clients/web/bundle
 

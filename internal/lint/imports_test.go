@@ -27,6 +27,7 @@ var mayImport = map[string][]string{
 	"clients":  {"proto"},
 	"cmd":      {"proto", "engine", "store", "server", "clients"},
 	"examples": {"proto", "clients"},
+	"internal": {},
 }
 
 // impure is what would give the engine I/O, a clock, a logger or an RPC type.
