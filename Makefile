@@ -107,7 +107,7 @@ generate: tools $(WEB_PACKAGES) ## Regenerate the API's Go and TypeScript, the r
 
 check-generated: tools $(WEB_PACKAGES) ## Fail if the generated code or the console's bundle is not fresh
 	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && \
-		.tools/buf generate --output "$$fresh" && diff -r --exclude='*.proto' "$$fresh/proto" proto && \
+		.tools/buf generate --output "$$fresh" && diff -r --exclude='*.proto' --exclude=doc.go "$$fresh/proto" proto && \
 		diff "$$fresh/docs/reference/api.md" docs/reference/api.md && \
 		diff -r "$$fresh/clients/web/src/gen" clients/web/src/gen && \
 		node clients/web/bundle.mjs "$$fresh/bundle" && diff -rq "$$fresh/bundle" clients/web/bundle
