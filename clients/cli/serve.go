@@ -94,16 +94,19 @@ func (s *session) serve(ctx context.Context, options serveOptions) (err error) {
 	if err != nil {
 		return err
 	}
-	defer flush()
 	service, err := s.Open(ServiceConfig{
 		DataDir: options.dataDir, SchedulerConfig: config, Cluster: cluster, Etcd: etcd, Logger: logger,
 		TLS: secure, Access: access, Origins: options.access.origins,
 		HistoryAge: options.historyAge, HistoryBytes: uint64(options.historySize.Value()), Telemetry: telemetry,
 	})
 	if err != nil {
+		flush()
 		return err
 	}
-	defer func() { err = errors.Join(err, service.Close()) }()
+	defer func() {
+		flush() // while there is a service to take the last readings from
+		err = errors.Join(err, service.Close())
+	}()
 
 	// Take the ports before loading, so that a clash stores nothing.
 	var listeners [2]net.Listener

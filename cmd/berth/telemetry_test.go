@@ -27,9 +27,13 @@ import (
 	metricsservice "go.opentelemetry.io/proto/otlp/collector/metrics/v1"
 	traceservice "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/emptypb"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
@@ -53,13 +57,6 @@ func podAsking(cpu string) string {
 
 func scheduling(cpu, more string) string {
 	return fmt.Sprintf(`{"workload": {"manifests": [{"text": %q}]} %s}`, podAsking(cpu), more)
-}
-
-func succeeds(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // collector takes OTLP over both protocols.
@@ -134,7 +131,7 @@ func overHTTP[Request, Response any](t *testing.T, export func(context.Context, 
 func startCollector(t *testing.T) *collector {
 	c := new(collector)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	succeeds(t, err)
+	noError(t, err)
 	server := grpc.NewServer()
 	traceservice.RegisterTraceServiceServer(server, c)
 	metricsservice.RegisterMetricsServiceServer(server, metricsCollector{into: c})
@@ -193,7 +190,7 @@ func awaitServing(t *testing.T, log io.Reader, interrupt func()) running {
 
 func fileOf(t *testing.T, text []byte) string {
 	path := filepath.Join(t.TempDir(), "file")
-	succeeds(t, os.WriteFile(path, text, 0o600))
+	noError(t, os.WriteFile(path, text, 0o600))
 	return path
 }
 
@@ -202,17 +199,22 @@ func runServer(t *testing.T, env []string, args ...string) running {
 		"--load", fileOf(t, []byte(onlyNode))}, args...)...)
 	cmd.Env = append([]string{"HOME=" + t.TempDir()}, env...)
 	log, err := cmd.StderrPipe()
-	succeeds(t, err)
-	succeeds(t, cmd.Start())
-	t.Cleanup(func() { succeeds(t, cmd.Wait()) })
-	return awaitServing(t, log, func() { succeeds(t, cmd.Process.Signal(syscall.SIGTERM)) })
+	noError(t, err)
+	noError(t, cmd.Start())
+	t.Cleanup(func() { noError(t, cmd.Wait()) })
+	return awaitServing(t, log, func() { noError(t, cmd.Process.Signal(syscall.SIGTERM)) })
+}
+
+// accessFor returns flags with which privateToken is of a group in the example policy.
+func accessFor(t *testing.T, group string) []string {
+	return []string{"--auth-tokens", fileOf(t, []byte(privateToken+",tester,,"+group)), "--auth-policy", "../../examples/access/policy.yaml"}
 }
 
 func runShim(t *testing.T, cmd *cobra.Command, server running, args ...string) running {
 	log, stderr := io.Pipe()
 	ctx, stop := context.WithCancel(t.Context())
 	cmd.SetErr(stderr)
-	cmd.SetArgs(append(args, "--listen", "127.0.0.1:0", "--server", server.addresses["grpc"], "--timeout", "4s", "--token-file", fileOf(t, []byte(privateToken))))
+	cmd.SetArgs(append(args, "--listen", "127.0.0.1:0", "--server", server.addresses["grpc"], "--token-file", fileOf(t, []byte(privateToken))))
 	go func() { stderr.CloseWithError(cmd.ExecuteContext(ctx)) }()
 	return awaitServing(t, log, stop)
 }
@@ -225,7 +227,7 @@ func traceparent(trace string) string { return "00-" + trace + "-" + callersSpan
 func fetch(t *testing.T, url, body, trace string, want int) string {
 	t.Helper()
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+url, strings.NewReader(body))
-	succeeds(t, err)
+	noError(t, err)
 	request.Header.Set("Authorization", "Bearer "+privateToken)
 	if body != "" {
 		request.Method = http.MethodPost
@@ -233,7 +235,7 @@ func fetch(t *testing.T, url, body, trace string, want int) string {
 		request.Header.Set("Traceparent", traceparent(trace))
 	}
 	response, err := http.DefaultClient.Do(request)
-	succeeds(t, err)
+	noError(t, err)
 	defer response.Body.Close()
 	reply, err := io.ReadAll(response.Body)
 	if err != nil || response.StatusCode != want {
@@ -247,14 +249,14 @@ func askExpander(t *testing.T, server running, trace string) running {
 	lender := httptest.NewTLSServer(nil) // of a certificate for 127.0.0.1
 	lender.Close()
 	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
-	succeeds(t, err)
+	noError(t, err)
 	cert := fileOf(t, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}))
 	shim := runShim(t, expander.Command(), server, "--tls-cert", cert, "--tls-key", fileOf(t, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
 
 	encode := func(text string, object interface{ Marshal() ([]byte, error) }) []byte {
-		succeeds(t, yaml.Unmarshal([]byte(text), object))
+		noError(t, yaml.Unmarshal([]byte(text), object))
 		data, err := object.Marshal()
-		succeeds(t, err)
+		noError(t, err)
 		return data
 	}
 	request := &grpcplugin.BestOptionsRequest{NodeBytesMap: map[string][]byte{}}
@@ -263,27 +265,43 @@ func askExpander(t *testing.T, server running, trace string) running {
 		request.Options = append(request.Options, &grpcplugin.Option{NodeGroupId: group, NodeCount: 1, PodBytes: [][]byte{encode(podAsking("4"), new(corev1.Pod))}})
 	}
 	trust, err := credentials.NewClientTLSFromFile(cert, "")
-	succeeds(t, err)
+	noError(t, err)
 	conn, err := grpc.NewClient(shim.addresses["address"], grpc.WithTransportCredentials(trust))
-	succeeds(t, err)
+	noError(t, err)
 	defer conn.Close()
 	_, err = grpcplugin.NewExpanderClient(conn).BestOptions(metadata.AppendToOutgoingContext(t.Context(), "traceparent", traceparent(trace)), request)
-	succeeds(t, err)
+	noError(t, err)
+	callMadeUp(t, conn)
 	return shim
+}
+
+// callMadeUp calls methods that do not exist, whose names must not become labels.
+func callMadeUp(t *testing.T, conn *grpc.ClientConn) {
+	for _, method := range []string{"/MadeUp/Schedule", "/berth.v1.PlacementService/MadeUp", "/grpcplugin.Expander/MadeUp"} {
+		if err := conn.Invoke(t.Context(), method, new(emptypb.Empty), new(emptypb.Empty)); status.Code(err) != codes.Unimplemented {
+			t.Errorf("%s: %v", method, err)
+		}
+	}
 }
 
 const schedulePath = "/berth.v1.PlacementService/Schedule"
 
 func TestACollectorGetsWholeTraces(t *testing.T) {
 	c := startCollector(t)
-	server := runServer(t, []string{"OTEL_EXPORTER_OTLP_ENDPOINT=" + c.grpcURL, "OTEL_EXPORTER_OTLP_PROTOCOL=grpc"})
+	server := runServer(t, []string{"OTEL_EXPORTER_OTLP_ENDPOINT=" + c.grpcURL, "OTEL_EXPORTER_OTLP_PROTOCOL=grpc"}, accessFor(t, "platform")...)
 	t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", c.httpURL)
-	shim := runShim(t, extender.Command(), server, "--verbose")
+	shim := runShim(t, extender.Command(), server, "--verbose", "--timeout", "1m")
 
 	filtered, expanded, reserved, refused := strings.Repeat("1", 32), strings.Repeat("2", 32), strings.Repeat("3", 32), strings.Repeat("4", 32)
 	fetch(t, shim.addresses["address"]+"/filter", `{"Pod": `+podAsking("1")+`, "NodeNames": ["a"]}`, filtered, http.StatusOK)
 	fetch(t, server.addresses["http"]+schedulePath, scheduling("1", `, "reserve": {}`), reserved, http.StatusOK)
 	fetch(t, server.addresses["http"]+schedulePath, scheduling(privateText, ""), refused, http.StatusBadRequest)
+	fetch(t, shim.addresses["address"]+"/MadeUp", "{}", refused, http.StatusNotFound)
+	fetch(t, server.addresses["http"]+"/berth.v1.PlacementService/MadeUp", "{}", refused, http.StatusNotFound)
+	conn, err := grpc.NewClient(server.addresses["grpc"], grpc.WithTransportCredentials(insecure.NewCredentials()))
+	noError(t, err)
+	callMadeUp(t, conn)
+	noError(t, conn.Close())
 	logs := askExpander(t, server, expanded).stop() + shim.stop() + server.stop()
 
 	c.mu.Lock()
@@ -319,6 +337,9 @@ berth: berth.v1.PlacementService/Schedule
 		if !slices.Contains(c.metrics, name) {
 			t.Errorf("%s is not among %v", name, c.metrics)
 		}
+	}
+	if strings.Contains(c.raw.String(), "MadeUp") {
+		t.Errorf("a caller has named a span or a series:\n%s", &c.raw)
 	}
 	if all := logs + c.raw.String(); strings.Contains(all, privateToken) || strings.Contains(all, privateText) || strings.Contains(logs, "telemetry failed") {
 		t.Errorf("something private got out, or an export failed:\n%s", all)
@@ -359,5 +380,23 @@ func TestProfilesAreServedOnRequest(t *testing.T) {
 	profile := fetch(t, runServer(t, nil, "--pprof").addresses["http"]+"/debug/pprof/goroutine?debug=1", "", "", http.StatusOK)
 	if !strings.Contains(profile, "runWriter") {
 		t.Errorf("the writer is not among the goroutines:\n%s", profile)
+	}
+}
+
+func TestMetricsAndProfilesAreGuardedAndProbesAreOpen(t *testing.T) {
+	stranger := []string{"--auth-tokens", fileOf(t, []byte("another-token,tester")), "--auth-policy", "../../examples/access/policy.yaml"}
+	for want, flags := range map[int][]string{
+		http.StatusOK: accessFor(t, "platform"), http.StatusForbidden: accessFor(t, "shop-developers"), http.StatusUnauthorized: stranger,
+	} {
+		server := runServer(t, nil, append(flags, "--pprof")...)
+		for path, want := range map[string]int{
+			"/metrics": want, "/debug/pprof/": want, "/debug/pprof/heap": want, "/healthz": http.StatusOK, "/readyz": http.StatusOK,
+		} {
+			fetch(t, server.addresses["http"]+path, "", "", want)
+		}
+		fetch(t, server.addresses["http"]+"/berth.v1.InventoryService/Status", "{}", "", want)
+		if log := server.stop(); strings.Contains(log, privateToken) {
+			t.Errorf("the token is in the log:\n%s", log)
+		}
 	}
 }
