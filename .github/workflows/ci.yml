@@ -22,7 +22,11 @@ jobs:
         with: {persist-credentials: false}
       - uses: actions/setup-go@v6
         with: {go-version: "1.26", cache-dependency-path: "**/go.sum"}
+      - uses: actions/setup-node@v5
+        with: {node-version: 20, cache: npm, cache-dependency-path: clients/web/package-lock.json}
       - uses: mamba-org/setup-micromamba@v2
+      # The runner's image has these. Without Chromium, .ci/run would need root.
+      - run: cc --version && chromium --version
       - run: .ci/run
 
   package:
