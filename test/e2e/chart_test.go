@@ -201,7 +201,7 @@ func TestTheChartWorksWithEverythingOn(t *testing.T) {
 			return err
 		}
 		if !regexp.MustCompile(`\nberth_extender_nodes_total{verdict="fits"} [1-9]`).MatchString(r.scrape("berth-extender", extender)) {
-			return fmt.Errorf("Berth has not answered the extender:\n%s", extender.Log())
+			return fmt.Errorf("the extender has had no answer:\n%s", extender.Log())
 		}
 		return nil
 	})
