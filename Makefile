@@ -34,7 +34,7 @@ dist: ## Build an archive for each of PLATFORMS into dist/, with checksums
 	@set -e; for platform in $(PLATFORMS); do \
 		os=$${platform%/*} arch=$${platform#*/}; folder=dist/berth_$(VERSION)_$${os}_$$arch; \
 		echo "$$folder.tar.gz"; \
-		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath -ldflags='-s -w' -o "$$folder/" ./cmd/...; \
+		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath -buildvcs=auto -ldflags='-s -w' -o "$$folder/" ./cmd/...; \
 		cp LICENSE README.md "$$folder"; \
 		(cd "$$folder" && ln -s berth kubectl-berth && tar -czf "../$${folder#dist/}.tar.gz" *); \
 		rm -r "$$folder"; \
