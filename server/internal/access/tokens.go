@@ -2,7 +2,6 @@ package access
 
 import (
 	"crypto/sha256"
-	"crypto/subtle"
 	"encoding/csv"
 	"fmt"
 	"strings"
@@ -11,20 +10,16 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// tokens are kept as digests, which all take equally long to compare.
-type tokens []token
-
-type token struct {
-	digest [sha256.Size]byte
-	user   *User
-}
+// tokens are kept by digest, so that the time of a look-up tells nothing of one.
+type tokens map[[sha256.Size]byte]*User
 
 // readTokens reads the API server's format. No error quotes the file.
-func readTokens(path string, data []byte) (all tokens, err error) {
-	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
+func readTokens(path string, data []byte) (tokens, error) {
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	lines := map[string]int{}
+	all, lines := tokens{}, map[string]int{}
 	for i, line := range strings.Split(string(data), "\n") {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 			continue
@@ -51,17 +46,9 @@ func readTokens(path string, data []byte) (all tokens, err error) {
 			}
 		}
 		user.Groups = authenticated(user.Groups)
-		all = append(all, token{sha256.Sum256([]byte(secret)), user})
+		all[sha256.Sum256([]byte(secret))] = user
 	}
 	return all, nil
 }
 
-func (all tokens) find(secret string) (user *User) {
-	digest := sha256.Sum256([]byte(secret))
-	for i := range all {
-		if subtle.ConstantTimeCompare(all[i].digest[:], digest[:]) == 1 {
-			user = all[i].user
-		}
-	}
-	return user
-}
+func (all tokens) find(secret string) *User { return all[sha256.Sum256([]byte(secret))] }
