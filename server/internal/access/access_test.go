@@ -83,6 +83,7 @@ func TestFilesAreReloadedUnlessBroken(t *testing.T) {
 		{"s3cret,ada,,a", askers("b"), "denied"},
 		{"s3cret,ada,,system:masters", askers("b"), "denied"},
 		{"s3cret,ada,,system:masters", askers("system:masters"), "allowed"},
+		{"s3cret,ada,,system:masters", "\uFEFF\r\n", "denied"},
 		{"", askers("system:authenticated"), "unknown"},
 	} {
 		write(step.tokens, step.policy)

@@ -23,7 +23,8 @@ func readPolicy(path string, data []byte) (policy, error) {
 	if err != nil {
 		return policy{}, err
 	}
-	if warnings := report.Warnings(); len(warnings) > 0 {
+	// An empty file has a warning too, but to call it broken would keep the rights that it takes away.
+	if warnings := report.Warnings(); len(warnings) > 0 && len(records) > 0 {
 		return policy{}, errors.New(strings.Join(warnings, "; "))
 	}
 	others := slices.Sorted(maps.Keys(report.Skipped))
