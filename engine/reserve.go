@@ -109,6 +109,9 @@ func (s *Snapshot) openToReserve(q Question) (*session, *round, error) {
 	if i := slices.IndexFunc(ss.brought, s.makesRoom); i >= 0 {
 		return nil, nil, fmt.Errorf("%s is not as the inventory has it, and a reservation cannot rest on it: leave it out", ss.brought[i].Key)
 	}
+	if err := s.affordsClaims(ss); err != nil {
+		return nil, nil, err
+	}
 	ss.options.NoPreemption, ss.options.NewRoom = true, true
 	fork := ss.base.Fork()
 	pods, notes, err := workload.ExpandUpTo(fork, ss.subjects, q.Replicas, MaxHolds)
@@ -157,12 +160,39 @@ func (ss *session) putBack(fork *cluster.Fork, pods []workload.Pod) {
 
 // makesRoom reports whether an object that comes with a workload could let more fit.
 func (s *Snapshot) makesRoom(record manifest.Record) bool {
-	stored := s.state.Object(record.Key)
-	if quota, ok := stored.(*corev1.ResourceQuota); ok {
+	if stored := limitingSpec(s.state.Object(record.Key)); stored != nil {
 		brought, err := record.Decode()
-		return err != nil || !equality.Semantic.DeepEqual(quota.Spec, brought.(*corev1.ResourceQuota).Spec)
+		return err != nil || !equality.Semantic.DeepEqual(stored, limitingSpec(brought))
 	}
 	return slices.Contains([]manifest.Kind{manifest.Node, manifest.Pod, "CSINode", "PersistentVolume"}, record.Key.Kind)
+}
+
+// limitingSpec returns the spec of an object that sets or uses up a namespace's limits, or nil.
+func limitingSpec(object manifest.Object) any {
+	switch o := object.(type) {
+	case *corev1.ResourceQuota:
+		return o.Spec
+	case *corev1.LimitRange:
+		return o.Spec
+	case *corev1.PersistentVolumeClaim:
+		return o.Spec
+	}
+	return nil
+}
+
+// affordsClaims admits the new claims that come with a workload, as holds keep their volumes.
+func (s *Snapshot) affordsClaims(ss *session) error {
+	quotas := admit.NewQuotas(&s.state)
+	for _, record := range ss.brought {
+		claim, ok := ss.base.Object(record.Key).(*corev1.PersistentVolumeClaim)
+		if !ok || ss.Admitted || s.Get(record.Key).Data != nil {
+			continue
+		}
+		if refusal := quotas.Claim(claim.DeepCopy()); refusal != nil {
+			return errors.New(refusal.Message(""))
+		}
+	}
+	return nil
 }
 
 // settle finishes a ledger's work, and returns the records to store.

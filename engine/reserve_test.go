@@ -320,6 +320,27 @@ func TestReservationsRestOnNothingImagined(t *testing.T) {
 	}
 }
 
+func TestAReservationCannotBringItsOwnLimits(t *testing.T) {
+	claim := func(name, size, phase string) string {
+		return fmt.Sprintf(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: %s}, status: {phase: %s},
+  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: %s}}}}`, name, phase, size)
+	}
+	limits := func(cpus string) string {
+		return "{apiVersion: v1, kind: LimitRange, metadata: {name: l}, spec: {limits: [{type: Container, max: {cpu: " + cpus + "}}]}}"
+	}
+	b, pod := booksOf(t, lab(t, quotaOf("requests.storage: 3Gi"), limits("1"), claim("old", "2Gi", "Bound"))), podYAML("p", anyContainer)
+	for want, texts := range map[string][]string{
+		"LimitRange/default/l is not as":              {pod, limits("2")},
+		"PersistentVolumeClaim/default/old is not as": {pod, claim("old", "1Gi", "Bound")},
+		`"large" is forbidden: exceeded quota`:        {pod, claim("large", "2Gi", "Pending")},
+		`"second" is forbidden: exceeded quota`:       {pod, claim("first", "1Gi", "Pending"), claim("second", "1Gi", "Pending")},
+	} {
+		_, err := b.try("r", questionOf(t, texts...))
+		expectIn(t, fmt.Sprint(err), want)
+	}
+	expect(t, "within them", b.reserve("r", pod, limits("1"), claim("old", "2Gi", "Bound"), claim("new", "1Gi", "Pending"))[0].Outcome, Placed)
+}
+
 func TestThePodsThatAWorkloadStandsForStillCountWhenReserving(t *testing.T) {
 	b := booksOf(t, lab(t, quotaOf("pods: 2"), podYAML("running", "nodeName: n1, "+anyContainer), podYAML("waiting", anyContainer)))
 	copies := questionAbout("Pod/default/running")
