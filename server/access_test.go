@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"connectrpc.com/connect"
 	"google.golang.org/grpc"
@@ -41,10 +42,13 @@ nobody,nobody
 master,root,,system:masters
 `
 
-func startGuarded(t testing.TB) *service {
+func startGuarded(t testing.TB) *service { return startGuardedWith(t, server.Config{}) }
+
+func startGuardedWith(t testing.TB, config server.Config) *service {
 	tokens := filepath.Join(t.TempDir(), "tokens.csv")
 	must(t, os.WriteFile(tokens, []byte(tokenFile), 0o600))
-	return startWith(t, server.Config{DataDir: t.TempDir(), Access: &server.Access{TokenFile: tokens, PolicyFile: "../examples/access/policy.yaml"}})
+	config.DataDir, config.Access = t.TempDir(), &server.Access{TokenFile: tokens, PolicyFile: "../examples/access/policy.yaml"}
+	return startWith(t, config)
 }
 
 func as(t testing.TB, token string) context.Context {
@@ -134,13 +138,18 @@ func TestNoMethodIsOpen(t *testing.T) {
 	} {
 		for _, m := range allMethods() {
 			t.Run(port+"/"+string(m.Name()), func(t *testing.T) {
-				request := new(emptypb.Empty)
-				if m.Name() == "Renew" || m.Name() == "Release" {
+				var typed proto.Message // empty, unless the right depends on what it names
+				switch m.Name() {
+				case "Assess":
+					typed = &berthv1.AssessRequest{Pod: text(pod("p", 1))}
+				case "Renew", "Release":
 					_, err := c.Schedule(as(t, "admin"), &berthv1.ScheduleRequest{Workload: workload(pod("p", 1)), Reserve: &berthv1.Reserve{Id: "held"}})
 					must(t, err)
-					data, err := proto.Marshal(&berthv1.ReleaseRequest{Id: "held"})
-					must(t, errors.Join(err, proto.Unmarshal(data, request)))
+					typed = &berthv1.ReleaseRequest{Id: "held"}
 				}
+				request := new(emptypb.Empty)
+				data, err := proto.Marshal(typed)
+				must(t, errors.Join(err, proto.Unmarshal(data, request)))
 				refused(t, call("", m, request), codes.Unauthenticated)
 				refused(t, call("unknown", m, request), codes.Unauthenticated)
 				for _, token := range []string{"nobody", "master", "developer", "pipeline", "asker", "reader", "nodes", "objects", "admin"} {
@@ -158,16 +167,39 @@ func TestNoMethodIsOpen(t *testing.T) {
 func TestProbesAreOpenAndReflectionIsNot(t *testing.T) {
 	s := startGuarded(t)
 	conn := dialGRPC(t, s)
-	_, err := healthv1.NewHealthClient(conn).Check(t.Context(), &healthv1.HealthCheckRequest{})
+	unread := metadata.AppendToOutgoingContext(t.Context(), "berth-min-revision", "no number") // a stranger starts no catching up
+	_, err := healthv1.NewHealthClient(conn).Check(unread, &healthv1.HealthCheckRequest{})
 	must(t, err)
-	code, _ := fetch(t, http.MethodGet, s.url+"/readyz", "", "")
-	equal(t, "/readyz", code, http.StatusOK)
 	for token, want := range map[string]codes.Code{"": codes.Unauthenticated, "nobody": codes.OK} {
 		stream, err := reflectionv1.NewServerReflectionClient(conn).ServerReflectionInfo(as(t, token))
 		must(t, err)
 		_ = stream.Send(&reflectionv1.ServerReflectionRequest{MessageRequest: &reflectionv1.ServerReflectionRequest_ListServices{}}) // Recv has the error
 		_, err = stream.Recv()
 		refused(t, err, want)
+	}
+}
+
+func TestMetricsAndProfilesNeedTheirRight(t *testing.T) {
+	empty := http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})
+	s := startGuardedWith(t, server.Config{
+		Telemetry: server.Telemetry{Metrics: empty, Profiles: empty}, Console: fstest.MapFS{"index.html": {}, "console.js": {}},
+	})
+	open, guarded := map[string]int{"": 200}, map[string]int{"": 401, "unknown": 401, "reader": 403, "master": 403, "admin": 200}
+	for path, wants := range map[string]map[string]int{
+		"/": open, "/console.js": open, "/readyz": open, "/healthz": open,
+		"/metrics": guarded, "/debug/pprof/": guarded, "/debug/pprof/heap": guarded,
+	} {
+		for token, want := range wants {
+			request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, s.url+path, nil)
+			must(t, err)
+			if token != "" {
+				request.Header.Set("Authorization", "Bearer "+token)
+			}
+			response, err := httpClient(t).Do(request)
+			must(t, err)
+			must(t, response.Body.Close())
+			equal(t, path+" as "+token, response.StatusCode, want)
+		}
 	}
 }
 

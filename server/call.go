@@ -62,7 +62,7 @@ func (h *handlers) pass(ctx context.Context, c call, handle func(context.Context
 // acknowledged, unless it was restored, and then no wait would bring them back.
 func (h *handlers) awaitRevision(ctx context.Context, c call) error {
 	text := c.header(minRevisionHeader)
-	if text == "" {
+	if text == "" || needs[c.method].open { // catching up is a write, which a stranger must not cause
 		return nil
 	}
 	revision, err := strconv.ParseUint(text, 10, 64)

@@ -1,11 +1,13 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/manifest"
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
@@ -19,52 +21,60 @@ func (q *question) confine(ctx context.Context, request questionRequest) error {
 	if who == nil || who.cleared {
 		return nil
 	}
-	schedule, _ := request.(*berthv1.ScheduleRequest)
-	explain, _ := request.(*berthv1.ExplainRequest)
 	right := access.Ask
-	if schedule.GetReserve() != nil {
+	if schedule, _ := request.(*berthv1.ScheduleRequest); schedule.GetReserve() != nil {
 		right = access.Reserve
 	}
 	everywhere, unsure := who.has(ctx, "", right)
 	if everywhere {
 		return nil
 	}
-
-	var wide string // what reaches beyond namespaces
-	keys := append(each(q.Objects, func(o *manifest.Object) manifest.Key { return manifest.KeyOf(*o) }), q.Stored...)
-	if pending := explain.GetPending(); pending != nil {
-		keys = append(keys, manifest.Key{Namespace: pending.GetNamespace()})
+	namespaces, wide := q.reach(request)
+	if wide != "" {
+		return cmp.Or(unsure, who.lacks(right, wide))
 	}
-	for _, key := range keys {
-		if key.Namespace == "" {
-			wide = key.String()
-		}
-		q.confinedTo = append(q.confinedTo, key.Namespace)
-	}
-	switch {
-	case len(keys) == 0, explain.GetPending() != nil && explain.GetPending().GetNamespace() == "":
-		wide = "a question about no one namespace"
-	case len(request.GetView().GetChanges()) > 0:
-		wide = "a view with changes"
-	case explain.GetRedact(): // a word's stand-in tells what has that name
-		wide = "redaction"
-	case right == access.Reserve && schedule.GetAdmitted():
-		wide = "reserving without admission"
-	}
-	switch {
-	case wide != "" && unsure != nil:
-		return unsure
-	case wide != "":
-		return who.lacks(right, wide)
-	}
-	slices.Sort(q.confinedTo)
-	q.confinedTo = slices.Compact(q.confinedTo)
-	for _, namespace := range q.confinedTo {
+	for _, namespace := range namespaces {
 		if err := who.need(ctx, namespace, right); err != nil {
 			return err
 		}
 	}
+	q.confinedTo = namespaces
 	return nil
+}
+
+// reach returns the namespaces of a question, or else words for what goes beyond them.
+func (q *question) reach(request questionRequest) (namespaces []string, wide string) {
+	for _, key := range append(each(q.Objects, func(o *manifest.Object) manifest.Key { return manifest.KeyOf(*o) }), q.Stored...) {
+		if key.Namespace == "" {
+			return nil, key.String()
+		}
+		namespaces = append(namespaces, key.Namespace)
+	}
+	schedule, _ := request.(*berthv1.ScheduleRequest)
+	explain, _ := request.(*berthv1.ExplainRequest)
+	if pending := explain.GetPending(); pending != nil {
+		namespaces = append(namespaces, pending.GetNamespace())
+	}
+	switch reserves := schedule.GetReserve() != nil; {
+	case len(namespaces) == 0, slices.Contains(namespaces, ""):
+		return nil, "a question about no one namespace"
+	case len(request.GetView().GetChanges()) > 0:
+		return nil, "a view with changes"
+	case explain.GetRedact(): // a word's stand-in tells what has that name
+		return nil, "redaction"
+	case reserves && schedule.GetAdmitted():
+		return nil, "reserving without admission"
+	case reserves && slices.ContainsFunc(q.Objects, skipsAdmission):
+		return nil, "reserving for a manifest with status.qosClass"
+	}
+	slices.Sort(namespaces)
+	return slices.Compact(namespaces), ""
+}
+
+// skipsAdmission finds a pod that the engine takes for one that an API server has admitted.
+func skipsAdmission(object manifest.Object) bool {
+	pod, ok := object.(*corev1.Pod)
+	return ok && pod.Status.QOSClass != ""
 }
 
 // conceal takes other namespaces' objects out of a confined caller's answer. It goes

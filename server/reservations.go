@@ -38,7 +38,8 @@ func ttlOf(m *durationpb.Duration) (time.Duration, error) {
 func (h *handlers) ListReservations(ctx context.Context, request *berthv1.ListReservationsRequest) (*berthv1.ListReservationsResponse, error) {
 	who := callerOf(ctx)
 	everywhere, _ := who.has(ctx, "", access.Reserve, access.Read) // a failure comes again below, if it matters
-	if !everywhere && len(request.GetIds()) == 0 {
+	// With ids too, or the filter would tell which namespaces another's reservation is in.
+	if !everywhere && (request.GetNamespace() != "" || len(request.GetIds()) == 0) {
 		if err := who.need(ctx, request.GetNamespace(), access.Reserve); err != nil {
 			return nil, err
 		}
