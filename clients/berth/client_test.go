@@ -158,9 +158,10 @@ func TestBadFilesFailTheDial(t *testing.T) {
 
 func TestRotatedCertificatesServeTheNextConnection(t *testing.T) {
 	ours, theirs := secretstest.New(t, "before"), secretstest.New(t, "server")
-	config, err := secrets.ServerTLS(theirs.Cert, theirs.Key)
-	must(t, err)
-	config.ClientAuth = tls.RequireAnyClientCert
+	config := &tls.Config{
+		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return secrets.KeyPair(theirs.Cert, theirs.Key) },
+		ClientAuth:     tls.RequireAnyClientCert,
+	}
 	address := fake(t, func(ctx context.Context) (string, error) {
 		caller, _ := peer.FromContext(ctx)
 		return caller.AuthInfo.(credentials.TLSInfo).State.PeerCertificates[0].Subject.CommonName, nil

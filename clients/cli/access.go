@@ -62,7 +62,7 @@ func (f *accessFlags) read(cluster *Cluster, logger *slog.Logger) (access *Acces
 		access = &f.Access
 	}
 	if f.cert != "" {
-		config, err = secrets.ReloadingTLS(f.cert, f.key, f.clientCA, logger)
+		config, err = secrets.ServerTLS(f.cert, f.key, f.clientCA, logger)
 	}
 	return access, config, err
 }

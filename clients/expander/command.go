@@ -70,7 +70,7 @@ func (o *options) serve(ctx context.Context) error {
 	if _, err := readPrices(o.pricesFile); err != nil {
 		return err
 	}
-	config, err := secrets.ServerTLS(o.cert, o.key)
+	config, err := secrets.ServerTLS(o.cert, o.key, "", o.logger)
 	if err != nil {
 		return err
 	}

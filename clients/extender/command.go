@@ -148,16 +148,5 @@ func (o *options) tlsConfig() (*tls.Config, error) {
 	if o.cert == "" || o.key == "" {
 		return nil, errors.New("TLS needs both --tls-cert and --tls-key")
 	}
-	config, err := secrets.ServerTLS(o.cert, o.key)
-	if err != nil || o.clientCA == "" {
-		return config, err
-	}
-	verifying := func(*tls.ClientHelloInfo) (_ *tls.Config, err error) {
-		c := config.Clone()
-		c.ClientAuth = tls.VerifyClientCertIfGiven
-		c.ClientCAs, err = secrets.Authorities(o.clientCA)
-		return c, err
-	}
-	_, err = verifying(nil)
-	return &tls.Config{GetConfigForClient: verifying}, err
+	return secrets.ServerTLS(o.cert, o.key, o.clientCA, o.logger)
 }

@@ -1,5 +1,5 @@
-// Package secrets reads certificates, keys and tokens from files. Nothing is kept
-// between reads, so a file that is rotated counts from its next use.
+// Package secrets reads certificates, keys and tokens from files. They are read for
+// each use, so one that is rotated counts from the next.
 package secrets
 
 import (
@@ -50,14 +50,4 @@ func KeyPair(certFile, keyFile string) (*tls.Certificate, error) {
 		return nil, fmt.Errorf("read %s and %s: %w", certFile, keyFile, err)
 	}
 	return &pair, nil
-}
-
-// ServerTLS serves a key pair, which is read now and at each handshake.
-func ServerTLS(certFile, keyFile string) (*tls.Config, error) {
-	if _, err := KeyPair(certFile, keyFile); err != nil {
-		return nil, err
-	}
-	return &tls.Config{
-		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return KeyPair(certFile, keyFile) },
-	}, nil
 }

@@ -6,11 +6,11 @@ import (
 	"sync"
 )
 
-// ReloadingTLS serves a key pair and, unless clientCAFile is empty, verifies the
+// ServerTLS serves a key pair and, unless clientCAFile is empty, verifies the
 // certificates that clients choose to show. The files are read now and at each
 // handshake. While they are broken, as between the two writes of a rotation, the last
 // good ones serve.
-func ReloadingTLS(certFile, keyFile, clientCAFile string, logger *slog.Logger) (*tls.Config, error) {
+func ServerTLS(certFile, keyFile, clientCAFile string, logger *slog.Logger) (*tls.Config, error) {
 	read := func() (*tls.Config, error) {
 		pair, err := KeyPair(certFile, keyFile)
 		if err != nil {

@@ -14,7 +14,7 @@ import (
 func TestTheLastGoodCertificateServes(t *testing.T) {
 	var log bytes.Buffer
 	files := secretstest.New(t, "first")
-	config, err := secrets.ReloadingTLS(files.Cert, files.Key, files.Cert, slog.New(slog.NewTextHandler(&log, nil)))
+	config, err := secrets.ServerTLS(files.Cert, files.Key, files.Cert, slog.New(slog.NewTextHandler(&log, nil)))
 	if err != nil {
 		t.Fatal(err)
 	}
