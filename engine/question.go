@@ -12,8 +12,8 @@ import (
 // context's, means that the question is malformed.
 var (
 	ErrNotFound = cluster.ErrNotFound
-	// ErrTooMany is any refusal of input that is past a limit in docs/limits.md.
-	ErrTooMany = limit.ErrExceeded
+	// ErrLimit is any refusal of input that is past a limit in docs/limits.md.
+	ErrLimit = limit.ErrExceeded
 )
 
 // Question is a workload, and how to decide it.

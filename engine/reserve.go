@@ -13,24 +13,11 @@ import (
 	"github.com/berthproject/berth/engine/internal/admit"
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/holds"
+	"github.com/berthproject/berth/engine/internal/limit"
 	"github.com/berthproject/berth/engine/internal/schedule"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
-
-// MaxHolds is the most pods in one reservation. Other writes wait while they are
-// decided.
-const MaxHolds = 1000
-
-// ErrTooManyHolds is the error for a reservation of more than MaxHolds.
-var ErrTooManyHolds = errors.New("the workload has more than 1,000 pods, which is the limit for one reservation")
-
-// MaxReservations is the most that can live at once. Each keeps its answer until it
-// ends, even if it has no hold left, so the size of the cluster does not bound them.
-const MaxReservations = 10_000
-
-// ErrTooManyReservations is the error for one more than MaxReservations.
-var ErrTooManyReservations = errors.New("there are 10,000 reservations, which is the limit: release some, or wait for them to end")
 
 // Terms say how to reserve.
 type Terms struct {
@@ -60,8 +47,8 @@ func (s *Snapshot) Reserve(ctx context.Context, q Question, terms Terms) (*Snaps
 	if _, exists := holds.Get(&s.state, terms.ID); exists {
 		return nil, nil, nil, fmt.Errorf("reservation %s exists", terms.ID)
 	}
-	if s.state.Count(holds.Kind) >= MaxReservations {
-		return nil, nil, nil, ErrTooManyReservations
+	if s.state.Count(holds.Kind) >= limit.Reservations {
+		return nil, nil, nil, limit.Errorf("there are %d reservations, which is the limit: release some, or wait for them to end", limit.Reservations)
 	}
 	ss, r, err := s.openToReserve(q)
 	if err != nil {
@@ -114,9 +101,9 @@ func (s *Snapshot) openToReserve(q Question) (*session, *round, error) {
 	}
 	ss.options.NoPreemption, ss.options.NewRoom = true, true
 	fork := ss.base.Fork()
-	pods, notes, err := workload.ExpandUpTo(fork, ss.subjects, q.Replicas, MaxHolds)
+	pods, notes, err := workload.ExpandUpTo(fork, ss.subjects, q.Replicas, limit.Holds)
 	if errors.Is(err, workload.ErrTooMany) {
-		err = ErrTooManyHolds
+		err = limit.Errorf("the workload has more than 1,000 pods, which is the limit for one reservation")
 	}
 	if err != nil {
 		return nil, nil, err

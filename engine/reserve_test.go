@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/berthproject/berth/engine/internal/holds"
+	"github.com/berthproject/berth/engine/internal/limit"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -302,7 +303,7 @@ func TestReservationsRestOnNothingImagined(t *testing.T) {
 		"Node/n4 is not as the inventory has it": {pod, nodeYAML("n4", "", "")},
 		"ResourceQuota/default/q is not as":      {pod, quotaOf("pods: 50")},
 		"Pod/default/running is on n1":           {podYAML("running", anyContainer)},
-		"more than 1,000 pods":                   {webOf(MaxHolds+1, anyContainer)},
+		"more than 1,000 pods":                   {webOf(limit.Holds+1, anyContainer)},
 		"named like a hold":                      {podYAML("'hold:r:p'", anyContainer)},
 	} {
 		_, err := b.try("r", questionOf(t, texts...))
@@ -433,7 +434,7 @@ func TestAssessTellsHoldsFromOtherCauses(t *testing.T) {
 
 func benchmarkWithHolds(b *testing.B) (*Snapshot, Question, Terms) {
 	b.Helper()
-	q := Question{Objects: provisionBenchObjects(b, webOf(MaxHolds, asking("cpu: 500m")))}
+	q := Question{Objects: provisionBenchObjects(b, webOf(limit.Holds, asking("cpu: 500m")))}
 	var nodes []manifest.Record
 	for i := range 5000 {
 		nodes = append(nodes, manifest.Encode(provisionBenchObjects(b, nodeYAML(fmt.Sprint("n", i), "", ""))[0]))
@@ -448,7 +449,7 @@ func benchmarkWithHolds(b *testing.B) (*Snapshot, Question, Terms) {
 func BenchmarkReserveTheMost(b *testing.B) {
 	s, q, terms := benchmarkWithHolds(b)
 	for b.Loop() {
-		if _, changed, _, err := s.Reserve(b.Context(), q, terms); len(changed) != MaxHolds+1 {
+		if _, changed, _, err := s.Reserve(b.Context(), q, terms); len(changed) != limit.Holds+1 {
 			b.Fatal(len(changed), err)
 		}
 	}
@@ -480,13 +481,13 @@ func TestReservationsHaveALimit(t *testing.T) {
 	b := booksOf(t, new(Snapshot))
 	b.apply("{apiVersion: v1, kind: Node, metadata: {name: a}, status: {allocatable: {cpu: 4, pods: 9}}}")
 	b.commit(b.withLedger(func(ledger *holds.Ledger) {
-		for i := range MaxReservations - 1 {
+		for i := range limit.Reservations - 1 {
 			ledger.Put(fmt.Sprint("spent-", i), holds.Reservation{})
 		}
 	}))
 	pod := podYAML("p", asking("cpu: 1"))
 	b.reserve("last", pod)
-	if _, err := b.try("more", questionOf(t, pod)); !errors.Is(err, ErrTooManyReservations) {
+	if _, err := b.try("more", questionOf(t, pod)); !errors.Is(err, ErrLimit) {
 		t.Errorf("one too many got %v", err)
 	}
 	b.commit(b.Release("spent-0"))

@@ -172,8 +172,8 @@ func TestTooManyPods(t *testing.T) {
 		"Pod":         multiplied,
 		"together":    questionOf(t, controllerYAML("Job", "", anyContainer), controllerYAML("ReplicaSet", "replicas: 150000,", anyContainer)),
 	} {
-		if _, err := new(Snapshot).Schedule(t.Context(), q); !errors.Is(err, ErrTooMany) {
-			t.Errorf("%s: got error %v, want ErrTooMany", name, err)
+		if _, err := new(Snapshot).Schedule(t.Context(), q); !errors.Is(err, ErrLimit) {
+			t.Errorf("%s: got error %v, want ErrLimit", name, err)
 		}
 	}
 }

@@ -38,7 +38,7 @@ func (h *handlers) apply(ctx context.Context, in *input, records []manifest.Reco
 	who := callerOf(ctx)
 	actor, expected := who.actor(options.GetActor()), options.ExpectedRevision
 	if len(actor) > maxActorBytes {
-		return nil, refuse(codes.InvalidArgument, "the actor has %d bytes, and the limit is %d", len(actor), maxActorBytes)
+		return nil, refuse(codes.ResourceExhausted, "the actor has %d bytes, and the limit is %d", len(actor), maxActorBytes)
 	}
 	mayChange, err := who.mayWrite(ctx, records)
 	if err != nil {

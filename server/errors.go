@@ -60,7 +60,7 @@ func (s *Server) classify(method string, err error) (codes.Code, string) {
 		code = codes.DeadlineExceeded
 	case errors.Is(err, engine.ErrNotFound):
 		code = codes.NotFound
-	case errors.Is(err, engine.ErrTooMany), errors.Is(err, engine.ErrTooManyReservations):
+	case errors.Is(err, engine.ErrLimit):
 		code = codes.ResourceExhausted
 	case errors.Is(err, engine.ErrUnread):
 		code = codes.FailedPrecondition

@@ -19,7 +19,7 @@ func TestErrorsAreTheSameOnEveryTransport(t *testing.T) {
 		"an empty change":       {&berthv1.ApplyRequest{Changes: changes(&berthv1.Change{})}, codes.InvalidArgument},
 		"text that is not YAML": {&berthv1.ApplyRequest{Changes: changes(put("a: [}"))}, codes.InvalidArgument},
 		"a stale revision":      {&berthv1.ApplyRequest{ExpectedRevision: new(uint64(7))}, codes.Aborted},
-		"an endless actor":      {&berthv1.ApplyRequest{Actor: string(make([]byte, 2000))}, codes.InvalidArgument},
+		"an endless actor":      {&berthv1.ApplyRequest{Actor: string(make([]byte, 2000))}, codes.ResourceExhausted},
 		"no ref":                {&berthv1.GetRequest{}, codes.InvalidArgument},
 		"a missing object":      {&berthv1.GetRequest{Ref: ref("Node", "ghost")}, codes.NotFound},
 		"an unknown kind":       {&berthv1.ListRequest{Kind: "Secret"}, codes.InvalidArgument},
@@ -33,6 +33,8 @@ func TestErrorsAreTheSameOnEveryTransport(t *testing.T) {
 		"a missing workload":    {&berthv1.ScheduleRequest{Workload: &berthv1.Workload{Objects: []*berthv1.ObjectRef{ref("deploy", "ghost")}}}, codes.NotFound},
 		"negative replicas":     {&berthv1.ScheduleRequest{Workload: replicas(-1)}, codes.InvalidArgument},
 		"too many replicas":     {&berthv1.ScheduleRequest{Workload: replicas(1 << 30)}, codes.ResourceExhausted},
+		"too many holds":        {&berthv1.ScheduleRequest{Workload: replicas(1001), Reserve: &berthv1.Reserve{}}, codes.ResourceExhausted},
+		"an endless quantity":   {&berthv1.ApplyRequest{Changes: changes(put(pod("p", 1, `"overhead": {"cpu": "1e999"}`)))}, codes.ResourceExhausted},
 		"an unknown profile":    {&berthv1.ExplainRequest{Workload: p, Profile: "ghost"}, codes.InvalidArgument},
 	}
 	s := start(t, t.TempDir())

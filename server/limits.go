@@ -2,107 +2,79 @@ package server
 
 import (
 	"context"
-	"errors"
-	"path"
-	"sync"
-	"time"
+	"runtime"
 
 	"google.golang.org/grpc/codes"
+
+	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 )
 
 // A lane bounds the calls of one sort that run at once, and so their memory. One
 // too many is refused and not queued: its caller can try another replica.
 type lane struct {
-	calls string
-	most  int32
+	calls  string
+	places chan struct{} // a value for each call
 }
 
-var (
-	heavyLane  = lane{"heavy questions", 16}
-	importLane = lane{"imports", 4}
-	watchLane  = lane{"watchers", 1000}
-)
+func newLane(calls string, most int) *lane { return &lane{calls, make(chan struct{}, most)} }
 
-// laneOf goes by a method's name. Other methods are quick, and are not counted.
-var laneOf = map[string]lane{
-	"WhatIf": heavyLane, "Capacity": heavyLane, "Resilience": heavyLane, "Rollout": heavyLane, "Provision": heavyLane, "Consolidate": heavyLane,
-	"Audit": heavyLane, "Blame": heavyLane, "Replay": heavyLane, "Diff": heavyLane, "Export": heavyLane,
-	"Import": importLane,
-	"Watch":  watchLane,
-}
-
-// mayTurnHeavy are quick for one pod, but their input can make them long. They
-// join the heavy lane once they have run for heavyAfter.
-var mayTurnHeavy = map[string]bool{"Schedule": true, "Explain": true, "Assess": true, "RankOffers": true}
-
-const heavyAfter = time.Second
-
-// traffic counts the calls in each lane.
-type traffic struct {
-	mu      sync.Mutex
-	running map[lane]int32
-}
-
-func (t *traffic) enter(l lane) error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.running[l] == l.most {
-		return refuse(codes.ResourceExhausted, "the server is at its limit of %d %s at once: try again", l.most, l.calls)
+func (l *lane) enter() error {
+	select {
+	case l.places <- struct{}{}:
+		return nil
+	default:
+		return refuse(codes.ResourceExhausted, "the server is at its limit of %d %s at once: try again", cap(l.places), l.calls)
 	}
-	if t.running == nil {
-		t.running = map[lane]int32{}
-	}
-	t.running[l]++
-	return nil
 }
 
-func (t *traffic) leave(l lane) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.running[l]--
-}
+func (l *lane) leave() { <-l.places }
 
-// limit runs a call within the bound of its lane.
-func (t *traffic) limit(ctx context.Context, method string, handle func(context.Context) error) error {
-	name := path.Base(method)
-	if mayTurnHeavy[name] {
-		return t.limitOnceHeavy(ctx, handle)
-	}
-	l, counted := laneOf[name]
-	if !counted || path.Dir(method) == "/grpc.health.v1.Health" { // it has a Watch too
-		return handle(ctx)
-	}
-	if err := t.enter(l); err != nil {
+func (l *lane) run(ctx context.Context, handle func(context.Context) error) error {
+	if err := l.enter(); err != nil {
 		return err
 	}
-	defer t.leave(l)
-	return takingTurns(ctx, nil, handle)
+	defer l.leave()
+	return handle(ctx)
 }
 
-func (t *traffic) limitOnceHeavy(ctx context.Context, handle func(context.Context) error) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	var (
-		once    sync.Once
-		entered bool
-	)
-	defer func() {
-		if once.Do(func() {}); entered { // the writer may still hold ctx, and must not enter now
-			t.leave(heavyLane)
-		}
-	}()
-	turnHeavy := func() {
-		once.Do(func() {
-			if err := t.enter(heavyLane); err != nil {
-				cancel(err)
-			} else {
-				entered = true
-			}
-		})
+// traffic is the calls in progress that could crowd out others.
+type traffic struct {
+	heavy, imports, watchers *lane
+	processors               chan struct{} // a value for each turn in progress
+}
+
+func newTraffic() *traffic {
+	return &traffic{
+		heavy: newLane("heavy questions", 16), imports: newLane("imports", 4), watchers: newLane("watchers", 1000),
+		processors: make(chan struct{}, max(runtime.GOMAXPROCS(0)-1, 1)),
 	}
-	err := takingTurns(ctx, turnHeavy, handle)
-	if full, refused := errors.AsType[refusal](context.Cause(ctx)); refused && errors.Is(err, context.Canceled) {
-		return full
+}
+
+// limit runs a call within the bound of its lane. Other methods are not counted.
+func (t *traffic) limit(ctx context.Context, method string, handle func(context.Context) error) error {
+	switch method {
+	case berthv1.PlacementService_Schedule_FullMethodName,
+		berthv1.PlacementService_Explain_FullMethodName,
+		berthv1.PlacementService_Assess_FullMethodName,
+		berthv1.WhatIfService_RankOffers_FullMethodName:
+		// These are quick as a rule, but their input can make them long.
+		return t.takingTurns(ctx, t.heavy, handle)
+	case berthv1.WhatIfService_WhatIf_FullMethodName,
+		berthv1.WhatIfService_Capacity_FullMethodName,
+		berthv1.WhatIfService_Resilience_FullMethodName,
+		berthv1.WhatIfService_Rollout_FullMethodName,
+		berthv1.WhatIfService_Provision_FullMethodName,
+		berthv1.WhatIfService_Consolidate_FullMethodName,
+		berthv1.AuditService_Audit_FullMethodName,
+		berthv1.HistoryService_Blame_FullMethodName,
+		berthv1.HistoryService_Replay_FullMethodName,
+		berthv1.HistoryService_Diff_FullMethodName,
+		berthv1.HistoryService_Export_FullMethodName:
+		return t.heavy.run(ctx, func(ctx context.Context) error { return t.takingTurns(ctx, nil, handle) })
+	case berthv1.InventoryService_Import_FullMethodName:
+		return t.imports.run(ctx, handle)
+	case berthv1.InventoryService_Watch_FullMethodName:
+		return t.watchers.run(ctx, handle)
 	}
-	return err
+	return handle(ctx)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -63,7 +64,8 @@ func longSpecs(n int) map[string]string {
 }
 
 func TestLimitsOfAManifest(t *testing.T) {
-	c := overGRPC(t, start(t, ""))
+	s := start(t, "")
+	c := overGRPC(t, s)
 	c.apply(put(node("a", 4)))
 	cpu := func(quantity string) string {
 		return podWith(`containers: [{name: c, image: i, resources: {requests: {cpu: ` + quantity + `}}}]`)
@@ -120,12 +122,14 @@ func TestLimitsOfAManifest(t *testing.T) {
 		refused(t, err, codes.ResourceExhausted, "limit of 64 MiB")
 	})
 	t.Run("message", func(t *testing.T) {
-		_, err := c.Apply(t.Context(), &berthv1.ApplyRequest{Changes: changes(put(strings.Repeat("x", 64<<20)))})
-		refused(t, err, codes.ResourceExhausted, fmt.Sprint(64<<20))
+		request := &berthv1.ApplyRequest{Changes: changes(put(strings.Repeat("x", 64<<20)))}
+		for _, dial := range transports {
+			refused(t, dial(t, s).send(request), codes.ResourceExhausted, fmt.Sprint(64<<20))
+		}
 	})
 	t.Run("actor", func(t *testing.T) {
 		_, err := c.Apply(t.Context(), &berthv1.ApplyRequest{Actor: strings.Repeat("x", 1025)})
-		refused(t, err, codes.InvalidArgument, "limit is 1024")
+		refused(t, err, codes.ResourceExhausted, "limit is 1024")
 	})
 	c.holds("1: Node/a")
 }
@@ -332,20 +336,60 @@ func TestLimitOfImports(t *testing.T) {
 func TestLimitOfHeavyQuestions(t *testing.T) {
 	s := start(t, "")
 	c := overGRPC(t, s)
-	c.apply(put("[" + repeated(8, strings.Replace(node("n#", 1), `"labels"`, `"annotations": {"a": "`+strings.Repeat("x", 1<<20)+`"}, "labels"`, 1)) + "]"))
+	c.apply(put("[" + repeated(8, bulkyNode("n#")) + "]"))
 	// An export that nobody reads keeps its place.
-	conn, err := grpc.NewClient(s.grpcAddress, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithStaticStreamWindowSize(1<<16))
-	must(t, err)
-	defer conn.Close()
+	conn := dialNarrow(t, s)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
 	for range 16 {
-		stream, err := berthv1.NewHistoryServiceClient(conn).Export(t.Context(), &berthv1.ExportRequest{})
+		stream, err := berthv1.NewHistoryServiceClient(conn).Export(ctx, &berthv1.ExportRequest{})
 		must(t, err)
 		must(t, errorOf(stream.Header()))
 	}
-	_, err = berthv1.NewWhatIfServiceClient(dialGRPC(t, s)).WhatIf(t.Context(), &berthv1.WhatIfRequest{})
-	refused(t, err, codes.ResourceExhausted, "limit of 16 heavy questions")
+	whatIfs := berthv1.NewWhatIfServiceClient(dialGRPC(t, s))
+	capacity := func() error {
+		return errorOf(whatIfs.Capacity(t.Context(), &berthv1.CapacityRequest{Workload: workload(pod("p", 1))}))
+	}
+	refused(t, capacity(), codes.ResourceExhausted, "limit of 16 heavy questions")
 	c.apply(put(node("a", 4)))
 	equal(t, "a quick question", outcomes(c.schedule(&berthv1.ScheduleRequest{Workload: workload(pod("p", 2))})), "a")
+
+	cancel()
+	err := capacity()
+	for deadline := time.Now().Add(time.Minute); err != nil && time.Now().Before(deadline); err = capacity() {
+		time.Sleep(time.Millisecond)
+	}
+	must(t, err)
+}
+
+// dialNarrow gives a connection whose streams take in 64 KiB unless they are read.
+func dialNarrow(t *testing.T, s *service) *grpc.ClientConn {
+	conn, err := grpc.NewClient(s.grpcAddress, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithStaticStreamWindowSize(1<<16))
+	must(t, err)
+	t.Cleanup(func() { must(t, conn.Close()) })
+	return conn
+}
+
+func bulkyNode(name string) string {
+	return strings.Replace(node(name, 1), `"labels"`, `"annotations": {"a": "`+strings.Repeat("x", 1<<20)+`"}, "labels"`, 1)
+}
+
+func TestASlowWatcherHoldsUpNobody(t *testing.T) {
+	const revisions = 8
+	s := start(t, t.TempDir())
+	c := overGRPC(t, s)
+	stream, err := berthv1.NewInventoryServiceClient(dialNarrow(t, s)).Watch(t.Context(), &berthv1.WatchRequest{})
+	must(t, err)
+	must(t, errorOf(stream.Header()))
+	slow, prompt := watchStream(stream.Recv), c.watch(0)
+	event := func(i int) string { return fmt.Sprintf("%d: ada put Node/n%d", i+1, i) }
+	for i := range revisions {
+		c.apply(put(bulkyNode(fmt.Sprint("n", i))))
+		equal(t, "the prompt watcher", prompt.next(t), event(i))
+	}
+	for i := range revisions {
+		equal(t, "the slow watcher", slow.next(t), event(i))
+	}
 }
 
 func TestStoppingLetsACallFinish(t *testing.T) {

@@ -61,8 +61,6 @@ func (h *handlers) reserve(ctx context.Context, request *berthv1.ScheduleRequest
 		}
 		next, changed, answer, err := latest.snapshot.Lacking(unread).Reserve(ctx, q.Question, terms)
 		switch {
-		case errors.Is(err, engine.ErrTooManyHolds):
-			return nil, nil, refusal{codes.ResourceExhausted, err}
 		case err != nil:
 			return nil, nil, invalid(err)
 		case len(changed) == 0:

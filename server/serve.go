@@ -34,7 +34,7 @@ type handlers struct {
 	*Server
 	guard    *access.Guard // nil if these listeners' callers may do anything
 	stopping <-chan struct{}
-	traffic  traffic
+	traffic  *traffic
 }
 
 // Serve answers gRPC on one listener, and Connect, gRPC-Web and JSON on the
@@ -51,7 +51,7 @@ func (s *Server) ServePipe(ctx context.Context, pipe *bufconn.Listener) error {
 
 func (s *Server) serve(ctx context.Context, grpcListener, httpListener net.Listener, guard *access.Guard, secure *tls.Config) error {
 	group, ctx := errgroup.WithContext(ctx)
-	h := &handlers{Server: s, guard: guard, stopping: ctx.Done()}
+	h := &handlers{Server: s, guard: guard, stopping: ctx.Done(), traffic: newTraffic()}
 
 	grpcServer := h.newGRPCServer(secure)
 	group.Go(func() error { return ignoring(grpc.ErrServerStopped, grpcServer.Serve(grpcListener)) })

@@ -2,68 +2,127 @@ package server
 
 import (
 	"context"
-	"runtime"
+	"math"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
 // Go shares its processors equally, and while none is idle it looks at the network
-// only every 10 ms. So long calls take turns on all processors but one.
+// only every 10 ms. So long calls take turns, and there is one turn fewer at once
+// than there are processors. A turn is for all of a call's goroutines.
 const (
 	headStart = 20 * time.Millisecond // a call that ends by then never waits
 	turn      = 5 * time.Millisecond
 )
 
-// processors has a value for each turn in progress. Like them, it is the process's.
-var processors = sync.OnceValue(func() chan struct{} { return make(chan struct{}, max(runtime.GOMAXPROCS(0)-1, 1)) })
+// A call that is quick as a rule has run long once it is this old and has had this
+// many turns. By age alone, a pause of the process would make all calls long.
+const (
+	longAge   = time.Second
+	longTurns = 4
+)
 
-func endTurn() { <-processors() }
-
-// takingTurns runs a call that may be long. onHeavy, which may be nil, is called at
-// each turn after heavyAfter.
-func takingTurns(ctx context.Context, onHeavy func(), handle func(context.Context) error) error {
-	now := time.Now()
-	t := &turns{Context: ctx, onHeavy: onHeavy, start: now, until: now.Add(headStart)}
+// takingTurns runs a call that may be long. If it is, it must find a place in the
+// lane onceLong, unless that is nil.
+func (tr *traffic) takingTurns(ctx context.Context, onceLong *lane, handle func(context.Context) error) (err error) {
+	t := &turns{Context: ctx, processors: tr.processors, onceLong: onceLong, start: time.Now()}
+	t.until.Store(int64(headStart))
 	defer func() {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		t.giveUp()
+		t.stop()
+		if t.entered {
+			onceLong.leave()
+		}
+		if t.refusal != nil && err != nil {
+			err = t.refusal // which the handler took for its request's fault
+		}
 	}()
 	return handle(t)
 }
 
 // turns is the context of such a call. The engine asks for Err between any two
-// pods, so that is where the call waits.
+// pods, so that is where the call waits, or learns that it is refused.
+//
+// No wait is for good: a timer ends each turn, whatever its call is then blocked on.
 type turns struct {
 	context.Context
-	onHeavy func()
-	start   time.Time
+	processors chan struct{}
+	onceLong   *lane
+	start      time.Time
+	until      atomic.Int64 // the age up to which the call goes on without asking
 
-	mu    sync.Mutex // held while waiting, so that all of the call's goroutines do
-	until time.Time
-	// end ends the turn even if the call is held up elsewhere, as by a slow reader.
-	end *time.Timer
+	mu      sync.Mutex // held while waiting, so that all of the call's goroutines do
+	end     *time.Timer
+	taken   int
+	entered bool
+	refusal error
+}
+
+type turnsKey struct{}
+
+func (t *turns) Value(key any) any {
+	if key == (turnsKey{}) {
+		return t
+	}
+	return t.Context.Value(key)
+}
+
+// outOfTurn must come before a call's context is lent to a goroutine that others
+// depend on. Until resume, its Err does not wait.
+func outOfTurn(ctx context.Context) (resume func()) {
+	t, ok := ctx.Value(turnsKey{}).(*turns)
+	if !ok {
+		return func() {}
+	}
+	t.stop()
+	return func() { t.until.Store(int64(headStart)) }
 }
 
 func (t *turns) Err() error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if time.Until(t.until) < 0 {
-		t.giveUp()
-		if t.onHeavy != nil && time.Since(t.start) > heavyAfter {
-			t.onHeavy()
-		}
-		select {
-		case processors() <- struct{}{}:
-			t.until, t.end = time.Now().Add(turn), time.AfterFunc(turn, endTurn)
-		case <-t.Done():
+	if t.due() {
+		if err := t.await(); err != nil {
+			return err
 		}
 	}
 	return t.Context.Err()
 }
 
-func (t *turns) giveUp() {
+func (t *turns) due() bool { return time.Since(t.start) >= time.Duration(t.until.Load()) }
+
+func (t *turns) await() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.refusal != nil || !t.due() {
+		return t.refusal
+	}
+	t.endTurnLocked()
+	if t.onceLong != nil && !t.entered && t.taken >= longTurns && time.Since(t.start) >= longAge {
+		if t.refusal = t.onceLong.enter(); t.refusal != nil {
+			return t.refusal
+		}
+		t.entered = true
+	}
+	select {
+	case t.processors <- struct{}{}:
+		t.taken++
+		t.until.Store(int64(time.Since(t.start) + turn))
+		t.end = time.AfterFunc(turn, func() { <-t.processors })
+	case <-t.Done():
+	}
+	return nil
+}
+
+func (t *turns) stop() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.endTurnLocked()
+	if t.refusal == nil {
+		t.until.Store(math.MaxInt64)
+	}
+}
+
+func (t *turns) endTurnLocked() {
 	if t.end != nil && t.end.Stop() {
-		endTurn()
+		<-t.processors
 	}
 }

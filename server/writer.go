@@ -42,6 +42,7 @@ const maxGroup = 256
 // a write under the context of a term is made in that term or not at all.
 func (inv *inventory) write(ctx context.Context, a author, e edit) (store.Revision, error) {
 	defer telemetry.Span(ctx, "commit")()
+	defer outOfTurn(ctx)() // or the writer would wait for this call's turn
 	w := &write{ctx: ctx, author: a, edit: e, done: make(chan struct{})}
 	select {
 	case inv.writes <- w:

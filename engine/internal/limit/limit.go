@@ -35,6 +35,15 @@ const (
 	Templates = 5000
 )
 
+// Of reservations.
+const (
+	// Holds bounds the pods in one, since other writes wait while they are decided.
+	Holds = 1000
+	// Reservations bounds those that live at once. Each keeps its answer until it
+	// ends, even with no hold left, so the size of the cluster does not bound them.
+	Reservations = 10_000
+)
+
 // ErrExceeded is what every error from Errorf is.
 var ErrExceeded = errors.New("a limit is exceeded")
 
