@@ -82,6 +82,7 @@ func TestLimitsOfAManifest(t *testing.T) {
 		"Lists in Lists":  {strings.Repeat(`{"kind": "List", "items": [`, 12) + strings.Repeat("]}", 12), "10 levels"},
 		"nested aliases":  {laughs, "aliases add to the document is over the limit of 16 MiB"},
 		"a long alias":    {"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + repeated(16, "*a") + "]", "limit of 16 MiB"},
+		"a tight anchor":  {`{a: 1, "b":&a ` + strings.Repeat("x", 1<<20) + ", c: [" + repeated(16, "*a") + "]}", "limit of 16 MiB"},
 		"share of alias":  {"a: &a [" + repeated(1000, "x") + "]\nb: [" + repeated(1000, "*a") + "]", "YAML aliases is over the limit"},
 		"exponent":        {cpu(`"1e100"`), "spec.containers[0].resources.requests.cpu: a quantity is over the limit"},
 		"bare exponent":   {cpu("1e100"), quantityLimit},
@@ -104,6 +105,12 @@ func TestLimitsOfAManifest(t *testing.T) {
 			refused(t, err, codes.ResourceExhausted, test.mention)
 		})
 	}
+	t.Run("scheduler configuration", func(t *testing.T) {
+		for _, name := range []string{"object", "YAML nesting", "nested aliases", "a long alias", "share of alias"} {
+			_, err := c.Schedule(t.Context(), &berthv1.ScheduleRequest{Workload: workload(pod("p", 1)), SchedulerConfig: text(cases[name].text)})
+			refused(t, err, codes.ResourceExhausted, cases[name].mention)
+		}
+	})
 	t.Run("protobuf", func(t *testing.T) {
 		data, err := (&corev1.Pod{Spec: corev1.PodSpec{Overhead: corev1.ResourceList{"cpu": resource.MustParse("1234567890123")}}}).Marshal()
 		must(t, err)

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	kjson "sigs.k8s.io/json"
+
+	"github.com/berthproject/berth/engine/internal/limit"
 )
 
 // header is what says how to decode an object.
@@ -147,7 +149,7 @@ func (*ignored) UnmarshalJSON([]byte) error { return nil }
 func locateSyntaxError(data []byte, start, line int, err error) error {
 	var syntax *json.SyntaxError
 	if again := json.NewDecoder(bytes.NewReader(data[start:])).Decode(&ignored{}); errors.As(again, &syntax) {
-		start, err = start+int(syntax.Offset)-1, fmt.Errorf("not valid JSON: %w", nameParserLimit(again))
+		start, err = start+int(syntax.Offset)-1, fmt.Errorf("not valid JSON: %w", limit.OfParser(again))
 	} else if again != nil {
 		start, err = len(data)-1, errors.New("the JSON ends early: is the file cut short?")
 	}

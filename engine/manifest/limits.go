@@ -1,13 +1,10 @@
 package manifest
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"slices"
-	"strings"
 
-	yamlv3 "go.yaml.in/yaml/v3"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -16,54 +13,6 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/limit"
 )
-
-// checkDocument refuses YAML that would be too costly to convert.
-func checkDocument(document []byte) error {
-	if len(document) > limit.DocumentBytes {
-		return limit.Errorf("the YAML document is over the limit of %d MiB: divide it with `---`, or give JSON", limit.DocumentBytes>>20)
-	}
-	var tree yamlv3.Node
-	if bytes.IndexByte(document, '*') < 0 || !hasAnchor(document) || yamlv3.Unmarshal(document, &tree) != nil {
-		return nil // the converter has the say on syntax
-	}
-	e := expansion{sizes: map[*yamlv3.Node]int{}}
-	e.measure(&tree)
-	return limit.CheckSize(e.added, limit.AliasBytes, "what YAML aliases add to the document")
-}
-
-// expansion adds up what aliases stand for. The converter's own guard counts
-// values, and so lets a long string be repeated without end.
-type expansion struct {
-	sizes map[*yamlv3.Node]int // of anchored values
-	added int
-}
-
-func (e *expansion) measure(node *yamlv3.Node) int {
-	if node.Kind == yamlv3.AliasNode {
-		size := min(e.sizes[node.Alias], limit.AliasBytes+1) // so that nothing overflows
-		e.added += size
-		return size
-	}
-	size := len(node.Value) + len(`"",`)
-	for _, child := range node.Content {
-		size += e.measure(child)
-	}
-	if node.Anchor != "" {
-		e.sizes[node] = size
-	}
-	return size
-}
-
-// nameParserLimit words the parsers' own refusals, which have no type, as limits.
-func nameParserLimit(err error) error {
-	switch text := err.Error(); {
-	case strings.Contains(text, "exceeded max depth"):
-		return limit.Errorf("the nesting is over the limit of %d levels", limit.Depth)
-	case strings.Contains(text, "excessive aliasing"):
-		return limit.Errorf("the share of the document that comes from YAML aliases is over the limit: write some of them out")
-	}
-	return err
-}
 
 // checkQuantities refuses an encoded object with a quantity that decoding might
 // never finish. Only the decoder can tell one from a commit's hash such as

@@ -99,8 +99,11 @@ func cutYAML(document []byte, line int) []piece {
 // yamlToJSON converts as kubectl does, so that `1.20` stays a number and is
 // refused as a label value, not silently read as "1.2".
 func yamlToJSON(p piece, found *findings) ([]byte, error) {
-	if err := checkDocument(p.data); err != nil {
+	padded := func() []byte { return slices.Concat(bytes.Repeat(newline, p.line-1), p.data) } // for the file's line numbers
+	if err := limit.CheckYAML(p.data); errors.Is(err, limit.ErrExceeded) {
 		return nil, err
+	} else if err != nil {
+		return nil, cmp.Or(limit.CheckYAML(padded()), err)
 	}
 	data, err := yaml.YAMLToJSONStrict(p.data)
 	if err == nil {
@@ -109,8 +112,8 @@ func yamlToJSON(p piece, found *findings) ([]byte, error) {
 	// The strict converter also refuses valid `<<` overrides and harmless
 	// repeats, so take a closer look.
 	if data, err = yaml.YAMLToJSON(p.data); err != nil {
-		_, err = yaml.YAMLToJSON(slices.Concat(bytes.Repeat(newline, p.line-1), p.data)) // for the file's line numbers
-		return nil, nameParserLimit(err)
+		_, err = yaml.YAMLToJSON(padded())
+		return nil, limit.OfParser(err)
 	}
 	var tree yamlv3.Node
 	if err := yamlv3.Unmarshal(p.data, &tree); err != nil {

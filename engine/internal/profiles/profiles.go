@@ -13,6 +13,7 @@ import (
 	kjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
 
+	"github.com/berthproject/berth/engine/internal/limit"
 	"github.com/berthproject/berth/engine/internal/rules"
 )
 
@@ -32,8 +33,14 @@ func Read(data []byte) (map[string]*rules.Profile, error) {
 	if err != nil {
 		return nil, err
 	}
-	if data, err = yaml.YAMLToJSONStrict(data); err != nil {
+	if err := limit.CheckSize(len(data), limit.ObjectBytes, "the configuration"); err != nil {
 		return nil, err
+	}
+	if err := limit.CheckYAML(data); err != nil {
+		return nil, err
+	}
+	if data, err = yaml.YAMLToJSONStrict(data); err != nil {
+		return nil, limit.OfParser(err)
 	}
 	var config configv1.KubeSchedulerConfiguration
 	err = decode(data, &config)
