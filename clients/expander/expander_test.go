@@ -1,6 +1,7 @@
 package expander
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -240,6 +241,8 @@ func TestEveryOptionComesBackInDoubt(t *testing.T) {
 	s.expect(t, requestOf(t, append(groups, group{"bare", 1, 0}), pods, asBytes), "none was sent", append(all, "bare")...)
 	s.expect(t, requestOf(t, append(groups, group{"none", 0, 4}), pods, asBytes), "not 0", append(all, "none")...)
 	s.expect(t, requestOf(t, groups[:1], pods, asBytes), "", "tight")
+	vast := requestOf(t, append(groups, group{"vast", 1, 123456789}), pods, asBytes)
+	s.expect(t, bytes.ReplaceAll(vast, []byte("\t123456789"), []byte("\t1e-999999")), "a quantity is over the limit", append(all, "vast")...)
 
 	request, gone := requestOf(t, groups, pods, asBytes), listen(t)
 	start(t, "--server", serveBerth(t)).expect(t, request, "inventory is empty", all...)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"google.golang.org/protobuf/encoding/protowire"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -47,13 +48,18 @@ func translate(request *grpcplugin.BestOptionsRequest, prices prices) (*berthv1.
 	return question, nil
 }
 
+// metadataField is its number in every Kubernetes object.
+const metadataField = 1
+
 // templateOf prices a node and renames it. The autoscaler makes its name and hostname
 // from the group's id, which can be a URL, and Berth would refuse them.
 func templateOf(data []byte, name, group string, prices prices) ([]byte, error) {
 	if len(data) == 0 {
 		return nil, errors.New("none was sent")
 	}
-	var node corev1.Node
+	// The server decodes the rest within its limits. A quantity such as
+	// 1e-1000000000 would tie up a core.
+	var node metav1.PartialObjectMetadata
 	if err := node.Unmarshal(data); err != nil {
 		return nil, err
 	}
@@ -62,7 +68,21 @@ func templateOf(data []byte, name, group string, prices prices) ([]byte, error) 
 	if price, ok := prices.of(group, node.Labels[corev1.LabelInstanceTypeStable]); ok {
 		metav1.SetMetaDataAnnotation(&node.ObjectMeta, "berth/price", strconv.FormatFloat(price, 'g', -1, 64))
 	}
-	return node.Marshal()
+	template, err := node.Marshal()
+	if err != nil {
+		return nil, err
+	}
+	for len(data) > 0 {
+		field, _, size := protowire.ConsumeField(data)
+		if size < 0 {
+			return nil, protowire.ParseError(size)
+		}
+		if field != metadataField {
+			template = append(template, data[:size]...)
+		}
+		data = data[size:]
+	}
+	return template, nil
 }
 
 func encoded(name, kind string, data []byte) *berthv1.Manifest {

@@ -84,7 +84,7 @@ func (e *extender) filter(ctx context.Context, o *offer) filterResult {
 	}
 	for _, node := range answer.GetNodes() {
 		if !node.GetFits() && !node.GetHeld() {
-			e.logger.Debug("Berth disagrees", "pod", o.Pod.Namespace+"/"+o.Pod.Name, "node", node.GetName(),
+			e.logger.Debug("Berth disagrees", "pod", o.Pod.path, "node", node.GetName(),
 				"reasons", node.GetReasons(), "revision", answer.GetRevision())
 		}
 	}
@@ -155,15 +155,11 @@ func (e *extender) assess(ctx context.Context, o *offer) *berthv1.AssessResponse
 }
 
 func (e *extender) ask(ctx context.Context, o *offer) (*berthv1.AssessResponse, error) {
-	pod, err := o.Pod.Marshal()
-	if err != nil {
-		return nil, err
-	}
 	ctx, cancel := context.WithTimeout(ctx, e.timeout)
 	defer cancel()
 	return e.berth.Assess(ctx, &berthv1.AssessRequest{
 		View:           &berthv1.View{WithoutPlanned: true},
-		Pod:            &berthv1.Manifest{Content: &berthv1.Manifest_Protobuf{Protobuf: &berthv1.EncodedObject{Kind: "Pod", Data: pod}}},
+		Pod:            &berthv1.Manifest{Content: &berthv1.Manifest_File{File: o.Pod.list}},
 		CandidateNodes: o.names,
 		Profile:        e.profile,
 	})

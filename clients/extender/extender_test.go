@@ -231,9 +231,9 @@ func TestScoresComeFromTheProfile(t *testing.T) {
 	s := start(t, berth, "--mode", "enforce", "--profile", "packing")
 	equal(t, "scores", s.scores([]byte(`{"Pod": {"metadata": {"name": "p"}}, "NodeNames": ["node-a", "node-b", "node-c"]}`)), []int64{0, 7, 10})
 
-	asked, pod := berth.last.Load(), new(corev1.Pod)
-	must(t, pod.Unmarshal(asked.GetPod().GetProtobuf().GetData()))
-	equal(t, "pod and profile", []string{pod.Name, asked.GetProfile()}, []string{"p", "packing"})
+	asked, pods := berth.last.Load(), new(corev1.PodList)
+	must(t, json.Unmarshal(asked.GetPod().GetFile(), pods))
+	equal(t, "pod and profile", []string{pods.Kind, pods.Items[0].Name, asked.GetProfile()}, []string{"PodList", "p", "packing"})
 	equal(t, "planned nodes are left out", asked.GetView().GetWithoutPlanned(), true)
 }
 

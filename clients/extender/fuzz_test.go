@@ -43,6 +43,7 @@ func FuzzHandler(f *testing.F) {
 	}
 	f.Add([]byte(`{"Pod": {"spec": {"overhead": {"cpu": "1e3"}}}, "NodeNames": ["node-a", "b", "b", ""]}`))
 	f.Add([]byte(`{"Pod": {}, "Nodes": {"items": [null, {"metadata": {"name": "node-a"}}]}}`))
+	f.Add([]byte(`{"Pod": {"spec": {"overhead": {"cpu": "1e-1000000000"}}}, "NodeNames": ["b"]}`))
 	e := &extender{berth: holdingBerth{}, enforce: true, timeout: time.Minute, logger: slog.New(slog.DiscardHandler)}
 	f.Fuzz(func(t *testing.T, body []byte) {
 		answers := func(handler http.HandlerFunc, into any) bool {

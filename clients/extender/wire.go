@@ -4,19 +4,36 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
 )
 
 // offer is kube-scheduler's ExtenderArgs. It has NodeNames if the scheduler takes
 // us for nodeCacheCapable, and otherwise Nodes.
 type offer struct {
-	Pod       *corev1.Pod
+	Pod       *pod
 	Nodes     *nodeList
 	NodeNames *[]string
 
 	names []string // of either
+}
+
+// pod is passed on as it came, for the server to decode within its limits. A
+// quantity such as 1e-1000000000 would tie up a core.
+type pod struct {
+	path string
+	list []byte // of it alone, since the scheduler leaves out its kind
+}
+
+func (p *pod) UnmarshalJSON(data []byte) error {
+	var object struct {
+		Metadata struct{ Namespace, Name string }
+	}
+	err := json.Unmarshal(data, &object)
+	p.path = object.Metadata.Namespace + "/" + object.Metadata.Name
+	p.list = slices.Concat([]byte(`{"apiVersion":"v1","kind":"PodList","items":[`), data, []byte("]}"))
+	return err
 }
 
 // nodeList keeps nodes as they came, since the scheduler goes on with the copies
