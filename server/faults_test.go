@@ -43,6 +43,9 @@ func TestAFaultIsLoggedAndNotShown(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var logged bytes.Buffer
 			s := &Server{inventory: openTestInventory(t, faultyLog{store.Discard, fail}), logger: slog.New(slog.NewTextHandler(&logged, nil))}
+			var err error
+			s.telemetry, err = Telemetry{}.open()
+			must(t, err)
 			grpcListener, httpListener := listen(t), listen(t)
 			ctx, stop := context.WithCancel(t.Context())
 			served := make(chan error, 1)
