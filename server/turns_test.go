@@ -28,6 +28,7 @@ func onTwoProcessors(t *testing.T, test func(*testing.T, *traffic)) {
 		tr := newTraffic()
 		tr.processors = make(chan struct{}, 1)
 		test(t, tr)
+		synctest.Wait() // for a timer that has just fired
 		if left := len(tr.processors) + len(tr.heavy.places) + len(tr.imports.places) + len(tr.watchers.places); left > 0 {
 			t.Errorf("%d turns or places were not given back", left)
 		}
