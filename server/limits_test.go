@@ -80,9 +80,11 @@ func TestLimitsOfAManifest(t *testing.T) {
 		"YAML nesting":    {"a: " + strings.Repeat("[", 10_001) + strings.Repeat("]", 10_001), "10000 levels"},
 		"JSON nesting":    {`{"a": ` + strings.Repeat("[", 10_001) + strings.Repeat("]", 10_001) + "}", "10000 levels"},
 		"Lists in Lists":  {strings.Repeat(`{"kind": "List", "items": [`, 12) + strings.Repeat("]}", 12), "10 levels"},
-		"nested aliases":  {laughs, "aliases add to the document is over the limit of 16 MiB"},
-		"a long alias":    {"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + repeated(16, "*a") + "]", "limit of 16 MiB"},
-		"a tight anchor":  {`{a: 1, "b":&a ` + strings.Repeat("x", 1<<20) + ", c: [" + repeated(16, "*a") + "]}", "limit of 16 MiB"},
+		"nested aliases":  {laughs, "aliases add is over the limit of 16 MiB"},
+		"a long alias":    {"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + repeated(18, "*a") + "]", "limit of 16 MiB"},
+		"a tight anchor":  {`{a: 1, "b":&a ` + strings.Repeat("x", 1<<20) + ", c: [" + repeated(18, "*a") + "]}", "limit of 16 MiB"},
+		"many aliased":    {strings.Repeat("---\nkind: ConfigMap\na: &a "+strings.Repeat("x", 1<<16)+"\nb: ["+repeated(64, "*a")+"]\n", 5), "limit of 16 MiB"},
+		"YAML values":     {"a: [" + strings.Repeat("a,", 3_000_000) + "]", "3000000 lines and values"},
 		"share of alias":  {"a: &a [" + repeated(1000, "x") + "]\nb: [" + repeated(1000, "*a") + "]", "YAML aliases is over the limit"},
 		"exponent":        {cpu(`"1e100"`), "spec.containers[0].resources.requests.cpu: a quantity is over the limit"},
 		"bare exponent":   {cpu("1e100"), quantityLimit},
@@ -105,6 +107,16 @@ func TestLimitsOfAManifest(t *testing.T) {
 			refused(t, err, codes.ResourceExhausted, test.mention)
 		})
 	}
+	t.Run("aliases in several manifests", func(t *testing.T) {
+		each := put("kind: ConfigMap\na: &a " + strings.Repeat("x", 1<<16) + "\nb: [" + repeated(64, "*a") + "]")
+		must(t, c.send(&berthv1.ApplyRequest{Changes: slices.Repeat(changes(each), 4)}))
+		refused(t, c.send(&berthv1.ApplyRequest{Changes: slices.Repeat(changes(each), 5)}), codes.ResourceExhausted, "limit of 16 MiB")
+	})
+	t.Run("objects", func(t *testing.T) {
+		for _, file := range []string{strings.Repeat("---\n", 2_000_001), "[" + strings.Repeat("{},", 2_000_001) + "{}]"} {
+			refused(t, c.send(&berthv1.ApplyRequest{Changes: changes(put(file))}), codes.ResourceExhausted, "limit of 2000000")
+		}
+	})
 	t.Run("scheduler configuration", func(t *testing.T) {
 		for _, name := range []string{"object", "YAML nesting", "nested aliases", "a long alias", "share of alias"} {
 			_, err := c.Schedule(t.Context(), &berthv1.ScheduleRequest{Workload: workload(pod("p", 1)), SchedulerConfig: text(cases[name].text)})

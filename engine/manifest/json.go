@@ -37,10 +37,14 @@ func cutJSON(data []byte, line int, list header) ([]piece, error) {
 	var pieces []piece
 	for start := c.next(); start < len(data); start = c.next() {
 		found, err := c.value(start, list)
-		if err != nil {
+		if errors.Is(err, limit.ErrExceeded) {
+			return nil, err
+		} else if err != nil {
 			return nil, locateSyntaxError(data, start, line, err)
 		}
-		pieces = append(pieces, found...)
+		if pieces = append(pieces, found...); len(pieces) > limit.Objects {
+			return nil, errTooManyObjects
+		}
 	}
 	return pieces, nil
 }
@@ -123,6 +127,9 @@ func (c *jsonCutter) items(list header) ([]piece, error) {
 	}
 	var items []piece
 	for c.decoder.More() {
+		if len(items) > limit.Objects {
+			return nil, errTooManyObjects
+		}
 		start := c.next()
 		var h *header
 		err := c.decoder.Decode(&h)

@@ -5,11 +5,13 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/berthproject/berth/engine/internal/limit"
 	"github.com/berthproject/berth/engine/internal/parallel"
 )
 
@@ -38,6 +40,7 @@ type Report struct {
 
 	warnings []string
 	unlisted int
+	aliased  int64 // what YAML aliases have added, to all the sources that share the report
 }
 
 // Warn adds a warning.
@@ -98,13 +101,15 @@ func ReadLines[T any](source Source, report *Report, convert func(object Object,
 	}
 	findings := make([]findings, len(pieces))
 	values := make([][]T, len(pieces))
+	var aliased atomic.Int64
+	aliased.Store(report.aliased)
 	err = parallel.Each(len(pieces), func(i int) error {
 		if source.Stop != nil {
 			if err := source.Stop(); err != nil {
 				return err
 			}
 		}
-		err := pieces[i].decode(&findings[i], func(object Object) error {
+		err := pieces[i].decode(&aliased, &findings[i], func(object Object) error {
 			value, err := accept(object, source.Namespace, i+len(values[i]), at(pieces[i].line))
 			values[i] = append(values[i], value)
 			return err
@@ -118,6 +123,7 @@ func ReadLines[T any](source Source, report *Report, convert func(object Object,
 		return nil, err
 	}
 
+	report.aliased = aliased.Load()
 	all := make([]T, 0, len(pieces))
 	for i, found := range findings {
 		all = append(all, values[i]...)
@@ -195,11 +201,11 @@ type piece struct {
 	header header // for JSON its own; for YAML its list's, if it is an item
 }
 
-func (p piece) decode(found *findings, emit func(Object) error) error {
+func (p piece) decode(aliased *atomic.Int64, found *findings, emit func(Object) error) error {
 	if !p.yaml {
 		return decodeObject(p.data, p.header, 0, found, emit)
 	}
-	data, err := yamlToJSON(p, found)
+	data, err := yamlToJSON(p, aliased, found)
 	if err != nil {
 		return err
 	}
@@ -207,6 +213,8 @@ func (p piece) decode(found *findings, emit func(Object) error) error {
 }
 
 var jsonStart = regexp.MustCompile(`\A\s*(\{\s*"|\[\s*[{\]])`)
+
+var errTooManyObjects = limit.Errorf("the documents and list items are over the limit of %d", limit.Objects)
 
 // cut divides a text into pieces without decoding them.
 func cut(text []byte) ([]piece, error) {
@@ -216,13 +224,14 @@ func cut(text []byte) ([]piece, error) {
 	}
 	var pieces []piece
 	for document, line := range documents(text) {
+		var items []piece
 		if !jsonStart.Match(document) {
-			pieces = append(pieces, cutYAML(document, line)...)
-			continue
-		}
-		items, err := cutJSON(document, line, header{})
-		if err != nil {
+			items = cutYAML(document, line)
+		} else if items, err = cutJSON(document, line, header{}); err != nil {
 			return nil, err
+		}
+		if len(pieces)+len(items) > limit.Objects {
+			return nil, errTooManyObjects
 		}
 		pieces = append(pieces, items...)
 	}

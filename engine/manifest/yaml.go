@@ -9,6 +9,7 @@ import (
 	"iter"
 	"regexp"
 	"slices"
+	"sync/atomic"
 
 	yamlv3 "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/yaml"
@@ -70,6 +71,8 @@ func cutYAML(document []byte, line int) []piece {
 	}
 	for text := range bytes.Lines(document) {
 		switch {
+		case len(items) > limit.Objects:
+			return items // for cut to refuse
 		case inItems && bytes.HasPrefix(text, []byte("- ")):
 			items = append(items, piece{data: document[offset : offset+len(text)], line: line, yaml: true})
 		case inItems && len(items) > 0 && bytes.ContainsAny(text[:1], " #\r\n"):
@@ -98,12 +101,12 @@ func cutYAML(document []byte, line int) []piece {
 
 // yamlToJSON converts as kubectl does, so that `1.20` stays a number and is
 // refused as a label value, not silently read as "1.2".
-func yamlToJSON(p piece, found *findings) ([]byte, error) {
+func yamlToJSON(p piece, aliased *atomic.Int64, found *findings) ([]byte, error) {
 	padded := func() []byte { return slices.Concat(bytes.Repeat(newline, p.line-1), p.data) } // for the file's line numbers
-	if err := limit.CheckYAML(p.data); errors.Is(err, limit.ErrExceeded) {
+	if err := limit.CheckYAML(p.data, aliased); errors.Is(err, limit.ErrExceeded) {
 		return nil, err
 	} else if err != nil {
-		return nil, cmp.Or(limit.CheckYAML(padded()), err)
+		return nil, cmp.Or(limit.CheckYAML(padded(), aliased), err)
 	}
 	data, err := yaml.YAMLToJSONStrict(p.data)
 	if err == nil {

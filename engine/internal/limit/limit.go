@@ -13,8 +13,13 @@ const (
 	ObjectBytes = 8 << 20
 	// DocumentBytes bounds YAML that is converted whole, at 15 times its size in memory.
 	DocumentBytes = 64 << 20
-	// AliasBytes is what aliases may add to one YAML document.
+	// DocumentValues bounds it too, since `[a,a,a]` takes far more for its size.
+	DocumentValues = 3_000_000
+	// AliasBytes is what aliases may add to all the documents of one request, beyond
+	// doubling each.
 	AliasBytes = 16 << 20
+	// Objects bounds a file's documents and list items, which cost memory even if empty.
+	Objects = 2_000_000
 	// Depth is the parsers' own bound on nesting.
 	Depth = 10_000
 	// ListDepth bounds Lists within Lists, each of which scans its content again.

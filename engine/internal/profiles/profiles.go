@@ -4,6 +4,7 @@ package profiles
 import (
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -36,7 +37,7 @@ func Read(data []byte) (map[string]*rules.Profile, error) {
 	if err := limit.CheckSize(len(data), limit.ObjectBytes, "the configuration"); err != nil {
 		return nil, err
 	}
-	if err := limit.CheckYAML(data); err != nil {
+	if err := limit.CheckYAML(data, new(atomic.Int64)); err != nil {
 		return nil, err
 	}
 	if data, err = yaml.YAMLToJSONStrict(data); err != nil {
