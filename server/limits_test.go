@@ -11,8 +11,10 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/protobuf/encoding/protowire"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 )
@@ -77,6 +79,7 @@ func TestLimitsOfAManifest(t *testing.T) {
 	const quantityLimit = "40 digits, and 2 in its exponent"
 	cases := map[string]struct{ text, mention string }{
 		"object":          {pod("p", 1, `"hostname": "`+strings.Repeat("x", 8<<20)+`"`), "limit of 8 MiB"},
+		"values":          {pod("p", 1, `"initContainers": [`+strings.Repeat("{},", 2_000_000)+`{}]`), "values in the Pod, and the limit is 250000"},
 		"YAML nesting":    {"a: " + strings.Repeat("[", 10_001) + strings.Repeat("]", 10_001), "10000 levels"},
 		"JSON nesting":    {`{"a": ` + strings.Repeat("[", 10_001) + strings.Repeat("]", 10_001) + "}", "10000 levels"},
 		"Lists in Lists":  {strings.Repeat(`{"kind": "List", "items": [`, 12) + strings.Repeat("]}", 12), "10 levels"},
@@ -124,12 +127,22 @@ func TestLimitsOfAManifest(t *testing.T) {
 		}
 	})
 	t.Run("protobuf", func(t *testing.T) {
+		schedule := func(data []byte) error {
+			m := &berthv1.Manifest{Content: &berthv1.Manifest_Protobuf{Protobuf: &berthv1.EncodedObject{Kind: "Pod", Data: data}}}
+			return c.send(&berthv1.ScheduleRequest{Workload: &berthv1.Workload{Manifests: []*berthv1.Manifest{m}}})
+		}
+		const spec, emptyContainer = "\x12", "\x12\x00"
+		refused(t, schedule(protowire.AppendString([]byte(spec), strings.Repeat(emptyContainer, 4_000_000))), codes.ResourceExhausted, "4000001 values")
+		bulky, err := (&corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{Name: "p"},
+			Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "c", Image: "i", Args: slices.Repeat([]string{strings.Repeat("2 jobs, *all* run\n", 5000)}, 16)}}},
+		}).Marshal()
+		must(t, err)
+		must(t, schedule(bulky))
 		data, err := (&corev1.Pod{Spec: corev1.PodSpec{Overhead: corev1.ResourceList{"cpu": resource.MustParse("1234567890123")}}}).Marshal()
 		must(t, err)
 		data = []byte(strings.Replace(string(data), "1234567890123", "1e-1000000000", 1))
-		m := &berthv1.Manifest{Content: &berthv1.Manifest_Protobuf{Protobuf: &berthv1.EncodedObject{Kind: "Pod", Data: data}}}
-		_, err = c.Schedule(t.Context(), &berthv1.ScheduleRequest{Workload: &berthv1.Workload{Manifests: []*berthv1.Manifest{m}}})
-		refused(t, err, codes.ResourceExhausted, quantityLimit)
+		refused(t, schedule(data), codes.ResourceExhausted, quantityLimit)
 	})
 	t.Run("YAML document", func(t *testing.T) {
 		stream := c.Import(t.Context())

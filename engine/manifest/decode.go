@@ -77,7 +77,7 @@ func decodeObject(data []byte, h header, depth int, found *findings, emit func(O
 
 // decode returns an object, and complaints about fields that it does not have.
 func (info *kindInfo) decode(data []byte) (object Object, oddities []error, err error) {
-	if err := limit.CheckSize(len(data), limit.ObjectBytes, "the "+string(info.kind)); err != nil {
+	if err := checkSize(info.kind, data, countCommas); err != nil {
 		return nil, nil, err
 	}
 	if object, oddities, err = info.unmarshal(data); err == nil {
@@ -106,7 +106,7 @@ func (info *kindInfo) unmarshal(data []byte) (object Object, oddities []error, e
 }
 
 func decodeProtobuf(kind Kind, data []byte) (Object, error) {
-	if err := limit.CheckSize(len(data), limit.ObjectBytes, "the "+string(kind)); err != nil {
+	if err := checkSize(kind, data, func(data []byte) int { return countMessages(data, 0) }); err != nil {
 		return nil, err
 	}
 	err := checkQuantities(data, func(data []byte) error {

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"slices"
@@ -13,6 +14,51 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/limit"
 )
+
+// checkSize refuses an encoded object that would take too much memory to decode.
+func checkSize(kind Kind, data []byte, countValues func([]byte) int) error {
+	if len(data) <= limit.ObjectValues {
+		return nil
+	}
+	if err := limit.CheckSize(len(data), limit.ObjectBytes, "the "+string(kind)); err != nil {
+		return err
+	}
+	return limit.Check(countValues(data), limit.ObjectValues, "values in the "+string(kind))
+}
+
+func countCommas(data []byte) int { return bytes.Count(data, []byte(",")) }
+
+// countMessages counts the protobuf fields that could be messages, to a depth that no
+// object passes. It must read on wherever Kubernetes' decoder would, so it refuses nothing.
+func countMessages(data []byte, depth int) (count int) {
+	const varint, fixed64, delimited, fixed32 = 0, 1, 2, 5
+	number := func() (value uint64) {
+		for shift, more := 0, true; more && len(data) > 0; shift += 7 {
+			value, more, data = value|uint64(data[0]&0x7f)<<shift, data[0] >= 0x80, data[1:]
+		}
+		return value
+	}
+	for len(data) > 0 && depth < 20 {
+		size := 0
+		switch number() & 7 {
+		case varint:
+			number()
+		case fixed64:
+			size = 8
+		case fixed32:
+			size = 4
+		case delimited:
+			length := number()
+			if length > uint64(len(data)) {
+				return count
+			}
+			size = int(length)
+			count += 1 + countMessages(data[:size], depth+1)
+		}
+		data = data[min(size, len(data)):]
+	}
+	return count
+}
 
 // checkQuantities refuses an encoded object with a quantity that decoding might
 // never finish. Only the decoder can tell one from a commit's hash such as

@@ -11,6 +11,8 @@ import (
 const (
 	// ObjectBytes is well over the 3 MiB that an API server takes.
 	ObjectBytes = 8 << 20
+	// ObjectValues bounds it too, since `{},` can decode to a container of 400 bytes.
+	ObjectValues = 250_000
 	// DocumentBytes bounds YAML that is converted whole, at 15 times its size in memory.
 	DocumentBytes = 64 << 20
 	// DocumentValues bounds it too, since `[a,a,a]` takes far more for its size.

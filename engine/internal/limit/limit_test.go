@@ -16,7 +16,7 @@ func TestTheManualStatesEachLimit(t *testing.T) {
 	mebibytes := func(bytes int) string { return fmt.Sprint(bytes>>20, " MiB") }
 	for row, value := range map[string]any{
 		"One object": mebibytes(ObjectBytes), "One YAML document": mebibytes(DocumentBytes), "What YAML aliases add": mebibytes(AliasBytes),
-		"Lines": DocumentValues, "Documents": Objects, "Nesting": Depth, "Lists within": ListDepth, "Digits in a quantity ": digits, "Digits in a quantity's": exponentDigits,
+		"Values": ObjectValues, "Lines": DocumentValues, "Documents": Objects, "Nesting": Depth, "Lists within": ListDepth, "Digits in a quantity ": digits, "Digits in a quantity's": exponentDigits,
 		"A pod's selector terms": Items, "Each of a pod's": Items,
 		"Pods |": Pods, "The pods of StatefulSets": mebibytes(CopyBytes), "Changes": Changes, "Labels": Edits, "Nodes": NewNodes, "Templates": Templates,
 		"Pods in one": Holds, "Reservations at once": Reservations,
