@@ -6,6 +6,7 @@ import { AuditService } from "./gen/berth/v1/audit_pb.js";
 import { HistoryService } from "./gen/berth/v1/history_pb.js";
 import { InventoryService } from "./gen/berth/v1/inventory_pb.js";
 import { PlacementService } from "./gen/berth/v1/placement_pb.js";
+import { ReservationService } from "./gen/berth/v1/reservation_pb.js";
 import { WhatIfService } from "./gen/berth/v1/whatif_pb.js";
 
 export { create, toJson, type MessageInitShape } from "@bufbuild/protobuf";
@@ -19,6 +20,7 @@ export * from "./gen/berth/v1/inventory_pb.js";
 export * from "./gen/berth/v1/nodes_pb.js";
 export * from "./gen/berth/v1/objects_pb.js";
 export * from "./gen/berth/v1/placement_pb.js";
+export * from "./gen/berth/v1/reservation_pb.js";
 export * from "./gen/berth/v1/status_pb.js";
 export * from "./gen/berth/v1/whatif_pb.js";
 
@@ -34,6 +36,8 @@ export interface Berth {
   inventory: Client<typeof InventoryService>;
   /** Says where pods would run, and why. */
   placement: Client<typeof PlacementService>;
+  /** Lists, renews and releases the room that `placement.schedule` reserves. */
+  reservation: Client<typeof ReservationService>;
   /** Plays changes out, and plans nodes. */
   whatIf: Client<typeof WhatIfService>;
   /** Reads what changed, and who changed it. */
@@ -53,6 +57,7 @@ export function createBerth({ token, interceptors = [], ...options }: BerthOptio
   return {
     inventory: createClient(InventoryService, transport),
     placement: createClient(PlacementService, transport),
+    reservation: createClient(ReservationService, transport),
     whatIf: createClient(WhatIfService, transport),
     history: createClient(HistoryService, transport),
     audit: createClient(AuditService, transport),

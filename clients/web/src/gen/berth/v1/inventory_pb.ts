@@ -6,7 +6,7 @@ import type { GenEnum, GenFile, GenMessage, GenService } from "@bufbuild/protobu
 import { enumDesc, fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
 import type { NodesRequestSchema, NodesResponseSchema } from "./nodes_pb.js";
 import { file_berth_v1_nodes } from "./nodes_pb.js";
-import type { Change, Manifest, MirrorState, Object$, ObjectRef, ReadReport } from "./objects_pb.js";
+import type { Change, Manifest, MirrorState, Object$, ObjectRef, ReadReport, ReplicaState } from "./objects_pb.js";
 import { file_berth_v1_objects } from "./objects_pb.js";
 import type { StatusRequestSchema, StatusResponseSchema } from "./status_pb.js";
 import { file_berth_v1_status } from "./status_pb.js";
@@ -18,7 +18,86 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file berth/v1/inventory.proto.
  */
 export const file_berth_v1_inventory: GenFile = /*@__PURE__*/
-  fileDesc("ChhiZXJ0aC92MS9pbnZlbnRvcnkucHJvdG8SCGJlcnRoLnYxInYKDEFwcGx5UmVxdWVzdBIhCgdjaGFuZ2VzGAEgAygLMhAuYmVydGgudjEuQ2hhbmdlEh4KEWV4cGVjdGVkX3JldmlzaW9uGAIgASgESACIAQESDQoFYWN0b3IYAyABKAlCFAoSX2V4cGVjdGVkX3JldmlzaW9uIm8KDUFwcGx5UmVzcG9uc2USEAoIcmV2aXNpb24YASABKAQSJgoGY291bnRzGAIgASgLMhYuYmVydGgudjEuQ2hhbmdlQ291bnRzEiQKBnJlcG9ydBgDIAEoCzIULmJlcnRoLnYxLlJlYWRSZXBvcnQiVAoMQ2hhbmdlQ291bnRzEg8KB2NyZWF0ZWQYASABKAUSDwoHdXBkYXRlZBgCIAEoBRIPCgdkZWxldGVkGAMgASgFEhEKCXVuY2hhbmdlZBgEIAEoBSKfAQoNSW1wb3J0UmVxdWVzdBIkCghtYW5pZmVzdBgBIAEoCzISLmJlcnRoLnYxLk1hbmlmZXN0EgwKBG1vcmUYAiABKAwSHgoRZXhwZWN0ZWRfcmV2aXNpb24YAyABKARIAIgBARINCgVhY3RvchgEIAEoCRIVCg1za2lwX21pcnJvcmVkGAUgASgIQhQKEl9leHBlY3RlZF9yZXZpc2lvbiJwCg5JbXBvcnRSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoBBImCgZjb3VudHMYAiABKAsyFi5iZXJ0aC52MS5DaGFuZ2VDb3VudHMSJAoGcmVwb3J0GAMgASgLMhQuYmVydGgudjEuUmVhZFJlcG9ydCJACgpHZXRSZXF1ZXN0EiAKA3JlZhgBIAEoCzITLmJlcnRoLnYxLk9iamVjdFJlZhIQCghyZXZpc2lvbhgCIAEoBCJoCgtHZXRSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoBBIgCgZvYmplY3QYAiABKAsyEC5iZXJ0aC52MS5PYmplY3QSJQoGbWlycm9yGAMgASgLMhUuYmVydGgudjEuTWlycm9yU3RhdGUiZwoLTGlzdFJlcXVlc3QSDAoEa2luZBgBIAEoCRIRCgluYW1lc3BhY2UYAiABKAkSEAoIcmV2aXNpb24YAyABKAQSEQoJcGFnZV9zaXplGAQgASgFEhIKCnBhZ2VfdG9rZW4YBSABKAkigwEKDExpc3RSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoBBIhCgdvYmplY3RzGAIgAygLMhAuYmVydGgudjEuT2JqZWN0EhcKD25leHRfcGFnZV90b2tlbhgDIAEoCRIlCgZtaXJyb3IYBCABKAsyFS5iZXJ0aC52MS5NaXJyb3JTdGF0ZSI9CgxXYXRjaFJlcXVlc3QSFgoOYWZ0ZXJfcmV2aXNpb24YASABKAQSFQoNcmV2aXNpb25fb25seRgCIAEoCCJ9Cg1XYXRjaFJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgEEigKBHRpbWUYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEh8KBmV2ZW50cxgDIAMoCzIPLmJlcnRoLnYxLkV2ZW50Eg8KB3BhcnRpYWwYBCABKAgiWwoFRXZlbnQSIQoEdHlwZRgBIAEoDjITLmJlcnRoLnYxLkV2ZW50VHlwZRIgCgZvYmplY3QYAiABKAsyEC5iZXJ0aC52MS5PYmplY3QSDQoFYWN0b3IYAyABKAkqUgoJRXZlbnRUeXBlEhoKFkVWRU5UX1RZUEVfVU5TUEVDSUZJRUQQABISCg5FVkVOVF9UWVBFX1BVVBABEhUKEUVWRU5UX1RZUEVfREVMRVRFEAIyzAMKEEludmVudG9yeVNlcnZpY2USPQoFQXBwbHkSFi5iZXJ0aC52MS5BcHBseVJlcXVlc3QaFy5iZXJ0aC52MS5BcHBseVJlc3BvbnNlIgOQAgISQgoGSW1wb3J0EhcuYmVydGgudjEuSW1wb3J0UmVxdWVzdBoYLmJlcnRoLnYxLkltcG9ydFJlc3BvbnNlIgOQAgIoARI3CgNHZXQSFC5iZXJ0aC52MS5HZXRSZXF1ZXN0GhUuYmVydGgudjEuR2V0UmVzcG9uc2UiA5ACARI6CgRMaXN0EhUuYmVydGgudjEuTGlzdFJlcXVlc3QaFi5iZXJ0aC52MS5MaXN0UmVzcG9uc2UiA5ACARI9CgVOb2RlcxIWLmJlcnRoLnYxLk5vZGVzUmVxdWVzdBoXLmJlcnRoLnYxLk5vZGVzUmVzcG9uc2UiA5ACARI/CgVXYXRjaBIWLmJlcnRoLnYxLldhdGNoUmVxdWVzdBoXLmJlcnRoLnYxLldhdGNoUmVzcG9uc2UiA5ACATABEkAKBlN0YXR1cxIXLmJlcnRoLnYxLlN0YXR1c1JlcXVlc3QaGC5iZXJ0aC52MS5TdGF0dXNSZXNwb25zZSIDkAIBQjZaNGdpdGh1Yi5jb20vYmVydGhwcm9qZWN0L2JlcnRoL3Byb3RvL2JlcnRoL3YxO2JlcnRodjFiBnByb3RvMw", [file_berth_v1_nodes, file_berth_v1_objects, file_berth_v1_status, file_google_protobuf_timestamp]);
+  fileDesc("ChhiZXJ0aC92MS9pbnZlbnRvcnkucHJvdG8SCGJlcnRoLnYxIg8KDUJhY2t1cFJlcXVlc3QiMAoOQmFja3VwUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAQSDAoEZGF0YRgCIAEoDCIOCgxDaGVja1JlcXVlc3QiIQoNQ2hlY2tSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoBCJ2CgxBcHBseVJlcXVlc3QSIQoHY2hhbmdlcxgBIAMoCzIQLmJlcnRoLnYxLkNoYW5nZRIeChFleHBlY3RlZF9yZXZpc2lvbhgCIAEoBEgAiAEBEg0KBWFjdG9yGAMgASgJQhQKEl9leHBlY3RlZF9yZXZpc2lvbiJvCg1BcHBseVJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgEEiYKBmNvdW50cxgCIAEoCzIWLmJlcnRoLnYxLkNoYW5nZUNvdW50cxIkCgZyZXBvcnQYAyABKAsyFC5iZXJ0aC52MS5SZWFkUmVwb3J0IlQKDENoYW5nZUNvdW50cxIPCgdjcmVhdGVkGAEgASgFEg8KB3VwZGF0ZWQYAiABKAUSDwoHZGVsZXRlZBgDIAEoBRIRCgl1bmNoYW5nZWQYBCABKAUinwEKDUltcG9ydFJlcXVlc3QSJAoIbWFuaWZlc3QYASABKAsyEi5iZXJ0aC52MS5NYW5pZmVzdBIMCgRtb3JlGAIgASgMEh4KEWV4cGVjdGVkX3JldmlzaW9uGAMgASgESACIAQESDQoFYWN0b3IYBCABKAkSFQoNc2tpcF9taXJyb3JlZBgFIAEoCEIUChJfZXhwZWN0ZWRfcmV2aXNpb24icAoOSW1wb3J0UmVzcG9uc2USEAoIcmV2aXNpb24YASABKAQSJgoGY291bnRzGAIgASgLMhYuYmVydGgudjEuQ2hhbmdlQ291bnRzEiQKBnJlcG9ydBgDIAEoCzIULmJlcnRoLnYxLlJlYWRSZXBvcnQiQAoKR2V0UmVxdWVzdBIgCgNyZWYYASABKAsyEy5iZXJ0aC52MS5PYmplY3RSZWYSEAoIcmV2aXNpb24YAiABKAQikQEKC0dldFJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgEEiAKBm9iamVjdBgCIAEoCzIQLmJlcnRoLnYxLk9iamVjdBIlCgZtaXJyb3IYAyABKAsyFS5iZXJ0aC52MS5NaXJyb3JTdGF0ZRInCgdyZXBsaWNhGAQgASgLMhYuYmVydGgudjEuUmVwbGljYVN0YXRlImcKC0xpc3RSZXF1ZXN0EgwKBGtpbmQYASABKAkSEQoJbmFtZXNwYWNlGAIgASgJEhAKCHJldmlzaW9uGAMgASgEEhEKCXBhZ2Vfc2l6ZRgEIAEoBRISCgpwYWdlX3Rva2VuGAUgASgJIqwBCgxMaXN0UmVzcG9uc2USEAoIcmV2aXNpb24YASABKAQSIQoHb2JqZWN0cxgCIAMoCzIQLmJlcnRoLnYxLk9iamVjdBIXCg9uZXh0X3BhZ2VfdG9rZW4YAyABKAkSJQoGbWlycm9yGAQgASgLMhUuYmVydGgudjEuTWlycm9yU3RhdGUSJwoHcmVwbGljYRgFIAEoCzIWLmJlcnRoLnYxLlJlcGxpY2FTdGF0ZSI9CgxXYXRjaFJlcXVlc3QSFgoOYWZ0ZXJfcmV2aXNpb24YASABKAQSFQoNcmV2aXNpb25fb25seRgCIAEoCCJ9Cg1XYXRjaFJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgEEigKBHRpbWUYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEh8KBmV2ZW50cxgDIAMoCzIPLmJlcnRoLnYxLkV2ZW50Eg8KB3BhcnRpYWwYBCABKAgiWwoFRXZlbnQSIQoEdHlwZRgBIAEoDjITLmJlcnRoLnYxLkV2ZW50VHlwZRIgCgZvYmplY3QYAiABKAsyEC5iZXJ0aC52MS5PYmplY3QSDQoFYWN0b3IYAyABKAkqUgoJRXZlbnRUeXBlEhoKFkVWRU5UX1RZUEVfVU5TUEVDSUZJRUQQABISCg5FVkVOVF9UWVBFX1BVVBABEhUKEUVWRU5UX1RZUEVfREVMRVRFEAIyzwQKEEludmVudG9yeVNlcnZpY2USPQoFQXBwbHkSFi5iZXJ0aC52MS5BcHBseVJlcXVlc3QaFy5iZXJ0aC52MS5BcHBseVJlc3BvbnNlIgOQAgISQgoGSW1wb3J0EhcuYmVydGgudjEuSW1wb3J0UmVxdWVzdBoYLmJlcnRoLnYxLkltcG9ydFJlc3BvbnNlIgOQAgIoARI3CgNHZXQSFC5iZXJ0aC52MS5HZXRSZXF1ZXN0GhUuYmVydGgudjEuR2V0UmVzcG9uc2UiA5ACARI6CgRMaXN0EhUuYmVydGgudjEuTGlzdFJlcXVlc3QaFi5iZXJ0aC52MS5MaXN0UmVzcG9uc2UiA5ACARI9CgVOb2RlcxIWLmJlcnRoLnYxLk5vZGVzUmVxdWVzdBoXLmJlcnRoLnYxLk5vZGVzUmVzcG9uc2UiA5ACARI/CgVXYXRjaBIWLmJlcnRoLnYxLldhdGNoUmVxdWVzdBoXLmJlcnRoLnYxLldhdGNoUmVzcG9uc2UiA5ACATABEkAKBlN0YXR1cxIXLmJlcnRoLnYxLlN0YXR1c1JlcXVlc3QaGC5iZXJ0aC52MS5TdGF0dXNSZXNwb25zZSIDkAIBEkIKBkJhY2t1cBIXLmJlcnRoLnYxLkJhY2t1cFJlcXVlc3QaGC5iZXJ0aC52MS5CYWNrdXBSZXNwb25zZSIDkAIBMAESPQoFQ2hlY2sSFi5iZXJ0aC52MS5DaGVja1JlcXVlc3QaFy5iZXJ0aC52MS5DaGVja1Jlc3BvbnNlIgOQAgFCNlo0Z2l0aHViLmNvbS9iZXJ0aHByb2plY3QvYmVydGgvcHJvdG8vYmVydGgvdjE7YmVydGh2MWIGcHJvdG8z", [file_berth_v1_nodes, file_berth_v1_objects, file_berth_v1_status, file_google_protobuf_timestamp]);
+
+/**
+ * BackupRequest is the input of Backup.
+ *
+ * @generated from message berth.v1.BackupRequest
+ */
+export type BackupRequest = Message<"berth.v1.BackupRequest"> & {
+};
+
+/**
+ * Describes the message berth.v1.BackupRequest.
+ * Use `create(BackupRequestSchema)` to create a new message.
+ */
+export const BackupRequestSchema: GenMessage<BackupRequest> = /*@__PURE__*/
+  messageDesc(file_berth_v1_inventory, 0);
+
+/**
+ * BackupResponse is a part of a backup.
+ *
+ * @generated from message berth.v1.BackupResponse
+ */
+export type BackupResponse = Message<"berth.v1.BackupResponse"> & {
+  /**
+   * The revision that it saves.
+   *
+   * @generated from field: uint64 revision = 1;
+   */
+  revision: bigint;
+
+  /**
+   * The next bytes of the file.
+   *
+   * @generated from field: bytes data = 2;
+   */
+  data: Uint8Array;
+};
+
+/**
+ * Describes the message berth.v1.BackupResponse.
+ * Use `create(BackupResponseSchema)` to create a new message.
+ */
+export const BackupResponseSchema: GenMessage<BackupResponse> = /*@__PURE__*/
+  messageDesc(file_berth_v1_inventory, 1);
+
+/**
+ * CheckRequest is the input of Check.
+ *
+ * @generated from message berth.v1.CheckRequest
+ */
+export type CheckRequest = Message<"berth.v1.CheckRequest"> & {
+};
+
+/**
+ * Describes the message berth.v1.CheckRequest.
+ * Use `create(CheckRequestSchema)` to create a new message.
+ */
+export const CheckRequestSchema: GenMessage<CheckRequest> = /*@__PURE__*/
+  messageDesc(file_berth_v1_inventory, 2);
+
+/**
+ * CheckResponse is the result of Check.
+ *
+ * @generated from message berth.v1.CheckResponse
+ */
+export type CheckResponse = Message<"berth.v1.CheckResponse"> & {
+  /**
+   * The latest revision when the check began.
+   *
+   * @generated from field: uint64 revision = 1;
+   */
+  revision: bigint;
+};
+
+/**
+ * Describes the message berth.v1.CheckResponse.
+ * Use `create(CheckResponseSchema)` to create a new message.
+ */
+export const CheckResponseSchema: GenMessage<CheckResponse> = /*@__PURE__*/
+  messageDesc(file_berth_v1_inventory, 3);
 
 /**
  * ApplyRequest is the input of Apply.
@@ -55,7 +134,7 @@ export type ApplyRequest = Message<"berth.v1.ApplyRequest"> & {
  * Use `create(ApplyRequestSchema)` to create a new message.
  */
 export const ApplyRequestSchema: GenMessage<ApplyRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_inventory, 0);
+  messageDesc(file_berth_v1_inventory, 4);
 
 /**
  * ApplyResponse is the result of Apply.
@@ -90,7 +169,7 @@ export type ApplyResponse = Message<"berth.v1.ApplyResponse"> & {
  * Use `create(ApplyResponseSchema)` to create a new message.
  */
 export const ApplyResponseSchema: GenMessage<ApplyResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_inventory, 1);
+  messageDesc(file_berth_v1_inventory, 5);
 
 /**
  * ChangeCounts counts the objects that a write named, by what became of them.
@@ -132,7 +211,7 @@ export type ChangeCounts = Message<"berth.v1.ChangeCounts"> & {
  * Use `create(ChangeCountsSchema)` to create a new message.
  */
 export const ChangeCountsSchema: GenMessage<ChangeCounts> = /*@__PURE__*/
-  messageDesc(file_berth_v1_inventory, 2);
+  messageDesc(file_berth_v1_inventory, 6);
 
 /**
  * ImportRequest is one part of an import.
@@ -182,7 +261,7 @@ export type ImportRequest = Message<"berth.v1.ImportRequest"> & {
  * Use `create(ImportRequestSchema)` to create a new message.
  */
 export const ImportRequestSchema: GenMessage<ImportRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_inventory, 3);
+  messageDesc(file_berth_v1_inventory, 7);
 
 /**
  * ImportResponse is the result of Import.
@@ -217,7 +296,7 @@ export type ImportResponse = Message<"berth.v1.ImportResponse"> & {
  * Use `create(ImportResponseSchema)` to create a new message.
  */
 export const ImportResponseSchema: GenMessage<ImportResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_inventory, 4);
+  messageDesc(file_berth_v1_inventory, 8);
 
 /**
  * GetRequest is the input of Get.
@@ -245,7 +324,7 @@ export type GetRequest = Message<"berth.v1.GetRequest"> & {
  * Use `create(GetRequestSchema)` to create a new message.
  */
 export const GetRequestSchema: GenMessage<GetRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_inventory, 5);
+  messageDesc(file_berth_v1_inventory, 9);
 
 /**
  * GetResponse is the result of Get.
@@ -273,6 +352,13 @@ export type GetResponse = Message<"berth.v1.GetResponse"> & {
    * @generated from field: berth.v1.MirrorState mirror = 3;
    */
   mirror?: MirrorState | undefined;
+
+  /**
+   * As in ReadReport.
+   *
+   * @generated from field: berth.v1.ReplicaState replica = 4;
+   */
+  replica?: ReplicaState | undefined;
 };
 
 /**
@@ -280,7 +366,7 @@ export type GetResponse = Message<"berth.v1.GetResponse"> & {
  * Use `create(GetResponseSchema)` to create a new message.
  */
 export const GetResponseSchema: GenMessage<GetResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_inventory, 6);
+  messageDesc(file_berth_v1_inventory, 10);
 
 /**
  * ListRequest is the input of List.
@@ -330,7 +416,7 @@ export type ListRequest = Message<"berth.v1.ListRequest"> & {
  * Use `create(ListRequestSchema)` to create a new message.
  */
 export const ListRequestSchema: GenMessage<ListRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_inventory, 7);
+  messageDesc(file_berth_v1_inventory, 11);
 
 /**
  * ListResponse is one page of List.
@@ -365,6 +451,13 @@ export type ListResponse = Message<"berth.v1.ListResponse"> & {
    * @generated from field: berth.v1.MirrorState mirror = 4;
    */
   mirror?: MirrorState | undefined;
+
+  /**
+   * As in ReadReport.
+   *
+   * @generated from field: berth.v1.ReplicaState replica = 5;
+   */
+  replica?: ReplicaState | undefined;
 };
 
 /**
@@ -372,7 +465,7 @@ export type ListResponse = Message<"berth.v1.ListResponse"> & {
  * Use `create(ListResponseSchema)` to create a new message.
  */
 export const ListResponseSchema: GenMessage<ListResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_inventory, 8);
+  messageDesc(file_berth_v1_inventory, 12);
 
 /**
  * WatchRequest is the input of Watch.
@@ -403,7 +496,7 @@ export type WatchRequest = Message<"berth.v1.WatchRequest"> & {
  * Use `create(WatchRequestSchema)` to create a new message.
  */
 export const WatchRequestSchema: GenMessage<WatchRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_inventory, 9);
+  messageDesc(file_berth_v1_inventory, 13);
 
 /**
  * WatchResponse is one revision, or a part of a large one.
@@ -445,7 +538,7 @@ export type WatchResponse = Message<"berth.v1.WatchResponse"> & {
  * Use `create(WatchResponseSchema)` to create a new message.
  */
 export const WatchResponseSchema: GenMessage<WatchResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_inventory, 10);
+  messageDesc(file_berth_v1_inventory, 14);
 
 /**
  * Event is the change to one object in one revision.
@@ -481,7 +574,7 @@ export type Event = Message<"berth.v1.Event"> & {
  * Use `create(EventSchema)` to create a new message.
  */
 export const EventSchema: GenMessage<Event> = /*@__PURE__*/
-  messageDesc(file_berth_v1_inventory, 11);
+  messageDesc(file_berth_v1_inventory, 15);
 
 /**
  * EventType says what a revision did to an object.
@@ -599,6 +692,27 @@ export const InventoryService: GenService<{
     methodKind: "unary";
     input: typeof StatusRequestSchema;
     output: typeof StatusResponseSchema;
+  },
+  /**
+   * Backup sends a file for `berth restore`: the latest revision, with its
+   * reservations and history. Writes go on meanwhile.
+   *
+   * @generated from rpc berth.v1.InventoryService.Backup
+   */
+  backup: {
+    methodKind: "server_streaming";
+    input: typeof BackupRequestSchema;
+    output: typeof BackupResponseSchema;
+  },
+  /**
+   * Check compares all of this server's store with its checksums. Damage is DATA_LOSS.
+   *
+   * @generated from rpc berth.v1.InventoryService.Check
+   */
+  check: {
+    methodKind: "unary";
+    input: typeof CheckRequestSchema;
+    output: typeof CheckResponseSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_berth_v1_inventory, 0);

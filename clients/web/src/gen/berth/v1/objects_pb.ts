@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file berth/v1/objects.proto.
  */
 export const file_berth_v1_objects: GenFile = /*@__PURE__*/
-  fileDesc("ChZiZXJ0aC92MS9vYmplY3RzLnByb3RvEghiZXJ0aC52MSKDAQoITWFuaWZlc3QSDAoEbmFtZRgBIAEoCRIRCgluYW1lc3BhY2UYAiABKAkSDgoEdGV4dBgDIAEoCUgAEg4KBGZpbGUYBCABKAxIABIrCghwcm90b2J1ZhgFIAEoCzIXLmJlcnRoLnYxLkVuY29kZWRPYmplY3RIAEIJCgdjb250ZW50IisKDUVuY29kZWRPYmplY3QSDAoEa2luZBgBIAEoCRIMCgRkYXRhGAIgASgMIjoKCU9iamVjdFJlZhIMCgRraW5kGAEgASgJEhEKCW5hbWVzcGFjZRgCIAEoCRIMCgRuYW1lGAMgASgJIloKBk9iamVjdBIgCgNyZWYYASABKAsyEy5iZXJ0aC52MS5PYmplY3RSZWYSDAoEanNvbhgCIAEoCRIgCgZvcmlnaW4YAyABKA4yEC5iZXJ0aC52MS5PcmlnaW4imwUKBkNoYW5nZRIhCgNwdXQYASABKAsyEi5iZXJ0aC52MS5NYW5pZmVzdEgAEiUKBmRlbGV0ZRgCIAEoCzITLmJlcnRoLnYxLk9iamVjdFJlZkgAEi0KD2RlbGV0ZV9tYW5pZmVzdBgDIAEoCzISLmJlcnRoLnYxLk1hbmlmZXN0SAASJwoJYWRkX25vZGVzGAQgASgLMhIuYmVydGgudjEuTmV3Tm9kZXNIABIvCgxyZW1vdmVfbm9kZXMYBSABKAsyFy5iZXJ0aC52MS5Ob2RlU2VsZWN0aW9uSAASLQoKZmFpbF9ub2RlcxgGIAEoCzIXLmJlcnRoLnYxLk5vZGVTZWxlY3Rpb25IABIvCgxjb3Jkb25fbm9kZXMYByABKAsyFy5iZXJ0aC52MS5Ob2RlU2VsZWN0aW9uSAASMQoOdW5jb3Jkb25fbm9kZXMYCCABKAsyFy5iZXJ0aC52MS5Ob2RlU2VsZWN0aW9uSAASLgoLZHJhaW5fbm9kZXMYCSABKAsyFy5iZXJ0aC52MS5Ob2RlU2VsZWN0aW9uSAASKgoLbGFiZWxfbm9kZXMYCiABKAsyEy5iZXJ0aC52MS5Ob2RlRWRpdHNIABIqCgt0YWludF9ub2RlcxgLIAEoCzITLmJlcnRoLnYxLk5vZGVFZGl0c0gAEisKDHJlc2l6ZV9ub2RlcxgMIAEoCzITLmJlcnRoLnYxLk5vZGVFZGl0c0gAEiMKBWFwcGx5GA0gASgLMhIuYmVydGgudjEuTWFuaWZlc3RIABIgCgVzY2FsZRgOIAEoCzIPLmJlcnRoLnYxLlNjYWxlSAASJQoGcmVtb3ZlGA8gASgLMhMuYmVydGgudjEuT2JqZWN0UmVmSABCCAoGY2hhbmdlIjAKDU5vZGVTZWxlY3Rpb24SDQoFbmFtZXMYASADKAkSEAoIc2VsZWN0b3IYAiABKAkiQgoJTm9kZUVkaXRzEiYKBW5vZGVzGAEgASgLMhcuYmVydGgudjEuTm9kZVNlbGVjdGlvbhINCgVlZGl0cxgCIAMoCSJdCghOZXdOb2RlcxImCghtYW5pZmVzdBgBIAEoCzISLmJlcnRoLnYxLk1hbmlmZXN0SAASDgoEbGlrZRgCIAEoCUgAEg0KBWNvdW50GAMgASgFQgoKCHRlbXBsYXRlIkAKBVNjYWxlEiUKCHdvcmtsb2FkGAEgASgLMhMuYmVydGgudjEuT2JqZWN0UmVmEhAKCHJlcGxpY2FzGAIgASgFImsKBFZpZXcSEAoIcmV2aXNpb24YASABKAQSIQoHY2hhbmdlcxgCIAMoCzIQLmJlcnRoLnYxLkNoYW5nZRIXCg93aXRob3V0X3BsYW5uZWQYAyABKAgSFQoNbWlycm9yZWRfb25seRgEIAEoCCKpAQoKUmVhZFJlcG9ydBIQCgh3YXJuaW5ncxgBIAMoCRIyCgdza2lwcGVkGAIgAygLMiEuYmVydGgudjEuUmVhZFJlcG9ydC5Ta2lwcGVkRW50cnkSJQoGbWlycm9yGAMgASgLMhUuYmVydGgudjEuTWlycm9yU3RhdGUaLgoMU2tpcHBlZEVudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoBToCOAEibQoLTWlycm9yU3RhdGUSDQoFc3RhbGUYASABKAgSKQoFc2luY2UYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEiQKBnVucmVhZBgDIAMoCzIULmJlcnRoLnYxLlVucmVhZEtpbmQiQgoKVW5yZWFkS2luZBIMCgRraW5kGAEgASgJEiYKBnJlYXNvbhgCIAEoDjIWLmJlcnRoLnYxLlVucmVhZFJlYXNvbipYCgZPcmlnaW4SFgoST1JJR0lOX1VOU1BFQ0lGSUVEEAASEAoMT1JJR0lOX0dJVkVOEAESEwoPT1JJR0lOX01JUlJPUkVEEAISDwoLT1JJR0lOX0hFTEQQAyqJAQoMVW5yZWFkUmVhc29uEh0KGVVOUkVBRF9SRUFTT05fVU5TUEVDSUZJRUQQABIbChdVTlJFQURfUkVBU09OX0ZPUkJJRERFThABEh8KG1VOUkVBRF9SRUFTT05fT1RIRVJfVkVSU0lPThACEhwKGFVOUkVBRF9SRUFTT05fTk9UX1NFUlZFRBADQjZaNGdpdGh1Yi5jb20vYmVydGhwcm9qZWN0L2JlcnRoL3Byb3RvL2JlcnRoL3YxO2JlcnRodjFiBnByb3RvMw", [file_google_protobuf_timestamp]);
+  fileDesc("ChZiZXJ0aC92MS9vYmplY3RzLnByb3RvEghiZXJ0aC52MSKDAQoITWFuaWZlc3QSDAoEbmFtZRgBIAEoCRIRCgluYW1lc3BhY2UYAiABKAkSDgoEdGV4dBgDIAEoCUgAEg4KBGZpbGUYBCABKAxIABIrCghwcm90b2J1ZhgFIAEoCzIXLmJlcnRoLnYxLkVuY29kZWRPYmplY3RIAEIJCgdjb250ZW50IisKDUVuY29kZWRPYmplY3QSDAoEa2luZBgBIAEoCRIMCgRkYXRhGAIgASgMIjoKCU9iamVjdFJlZhIMCgRraW5kGAEgASgJEhEKCW5hbWVzcGFjZRgCIAEoCRIMCgRuYW1lGAMgASgJIloKBk9iamVjdBIgCgNyZWYYASABKAsyEy5iZXJ0aC52MS5PYmplY3RSZWYSDAoEanNvbhgCIAEoCRIgCgZvcmlnaW4YAyABKA4yEC5iZXJ0aC52MS5PcmlnaW4imwUKBkNoYW5nZRIhCgNwdXQYASABKAsyEi5iZXJ0aC52MS5NYW5pZmVzdEgAEiUKBmRlbGV0ZRgCIAEoCzITLmJlcnRoLnYxLk9iamVjdFJlZkgAEi0KD2RlbGV0ZV9tYW5pZmVzdBgDIAEoCzISLmJlcnRoLnYxLk1hbmlmZXN0SAASJwoJYWRkX25vZGVzGAQgASgLMhIuYmVydGgudjEuTmV3Tm9kZXNIABIvCgxyZW1vdmVfbm9kZXMYBSABKAsyFy5iZXJ0aC52MS5Ob2RlU2VsZWN0aW9uSAASLQoKZmFpbF9ub2RlcxgGIAEoCzIXLmJlcnRoLnYxLk5vZGVTZWxlY3Rpb25IABIvCgxjb3Jkb25fbm9kZXMYByABKAsyFy5iZXJ0aC52MS5Ob2RlU2VsZWN0aW9uSAASMQoOdW5jb3Jkb25fbm9kZXMYCCABKAsyFy5iZXJ0aC52MS5Ob2RlU2VsZWN0aW9uSAASLgoLZHJhaW5fbm9kZXMYCSABKAsyFy5iZXJ0aC52MS5Ob2RlU2VsZWN0aW9uSAASKgoLbGFiZWxfbm9kZXMYCiABKAsyEy5iZXJ0aC52MS5Ob2RlRWRpdHNIABIqCgt0YWludF9ub2RlcxgLIAEoCzITLmJlcnRoLnYxLk5vZGVFZGl0c0gAEisKDHJlc2l6ZV9ub2RlcxgMIAEoCzITLmJlcnRoLnYxLk5vZGVFZGl0c0gAEiMKBWFwcGx5GA0gASgLMhIuYmVydGgudjEuTWFuaWZlc3RIABIgCgVzY2FsZRgOIAEoCzIPLmJlcnRoLnYxLlNjYWxlSAASJQoGcmVtb3ZlGA8gASgLMhMuYmVydGgudjEuT2JqZWN0UmVmSABCCAoGY2hhbmdlIjAKDU5vZGVTZWxlY3Rpb24SDQoFbmFtZXMYASADKAkSEAoIc2VsZWN0b3IYAiABKAkiQgoJTm9kZUVkaXRzEiYKBW5vZGVzGAEgASgLMhcuYmVydGgudjEuTm9kZVNlbGVjdGlvbhINCgVlZGl0cxgCIAMoCSJdCghOZXdOb2RlcxImCghtYW5pZmVzdBgBIAEoCzISLmJlcnRoLnYxLk1hbmlmZXN0SAASDgoEbGlrZRgCIAEoCUgAEg0KBWNvdW50GAMgASgFQgoKCHRlbXBsYXRlIkAKBVNjYWxlEiUKCHdvcmtsb2FkGAEgASgLMhMuYmVydGgudjEuT2JqZWN0UmVmEhAKCHJlcGxpY2FzGAIgASgFImsKBFZpZXcSEAoIcmV2aXNpb24YASABKAQSIQoHY2hhbmdlcxgCIAMoCzIQLmJlcnRoLnYxLkNoYW5nZRIXCg93aXRob3V0X3BsYW5uZWQYAyABKAgSFQoNbWlycm9yZWRfb25seRgEIAEoCCLSAQoKUmVhZFJlcG9ydBIQCgh3YXJuaW5ncxgBIAMoCRIyCgdza2lwcGVkGAIgAygLMiEuYmVydGgudjEuUmVhZFJlcG9ydC5Ta2lwcGVkRW50cnkSJQoGbWlycm9yGAMgASgLMhUuYmVydGgudjEuTWlycm9yU3RhdGUSJwoHcmVwbGljYRgEIAEoCzIWLmJlcnRoLnYxLlJlcGxpY2FTdGF0ZRouCgxTa2lwcGVkRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgFOgI4ASJICgxSZXBsaWNhU3RhdGUSDQoFc3RhbGUYASABKAgSKQoFc2luY2UYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wIm0KC01pcnJvclN0YXRlEg0KBXN0YWxlGAEgASgIEikKBXNpbmNlGAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIkCgZ1bnJlYWQYAyADKAsyFC5iZXJ0aC52MS5VbnJlYWRLaW5kIkIKClVucmVhZEtpbmQSDAoEa2luZBgBIAEoCRImCgZyZWFzb24YAiABKA4yFi5iZXJ0aC52MS5VbnJlYWRSZWFzb24qWAoGT3JpZ2luEhYKEk9SSUdJTl9VTlNQRUNJRklFRBAAEhAKDE9SSUdJTl9HSVZFThABEhMKD09SSUdJTl9NSVJST1JFRBACEg8KC09SSUdJTl9IRUxEEAMqiQEKDFVucmVhZFJlYXNvbhIdChlVTlJFQURfUkVBU09OX1VOU1BFQ0lGSUVEEAASGwoXVU5SRUFEX1JFQVNPTl9GT1JCSURERU4QARIfChtVTlJFQURfUkVBU09OX09USEVSX1ZFUlNJT04QAhIcChhVTlJFQURfUkVBU09OX05PVF9TRVJWRUQQA0I2WjRnaXRodWIuY29tL2JlcnRocHJvamVjdC9iZXJ0aC9wcm90by9iZXJ0aC92MTtiZXJ0aHYxYgZwcm90bzM", [file_google_protobuf_timestamp]);
 
 /**
  * Manifest carries Kubernetes objects as they are.
@@ -521,6 +521,13 @@ export type ReadReport = Message<"berth.v1.ReadReport"> & {
    * @generated from field: berth.v1.MirrorState mirror = 3;
    */
   mirror?: MirrorState | undefined;
+
+  /**
+   * Likewise, how the replica that answered stood. Unset for a single server.
+   *
+   * @generated from field: berth.v1.ReplicaState replica = 4;
+   */
+  replica?: ReplicaState | undefined;
 };
 
 /**
@@ -529,6 +536,36 @@ export type ReadReport = Message<"berth.v1.ReadReport"> & {
  */
 export const ReadReportSchema: GenMessage<ReadReport> = /*@__PURE__*/
   messageDesc(file_berth_v1_objects, 10);
+
+/**
+ * ReplicaState says whether a replica is in touch with its group.
+ *
+ * @generated from message berth.v1.ReplicaState
+ */
+export type ReplicaState = Message<"berth.v1.ReplicaState"> & {
+  /**
+   * Other replicas may have committed revisions that this one lacks. It refuses
+   * writes meanwhile. Status gives the cause.
+   *
+   * @generated from field: bool stale = 1;
+   */
+  stale: boolean;
+
+  /**
+   * When it was last known to have them all, or else when it started. Unset unless
+   * it is stale.
+   *
+   * @generated from field: google.protobuf.Timestamp since = 2;
+   */
+  since?: Timestamp | undefined;
+};
+
+/**
+ * Describes the message berth.v1.ReplicaState.
+ * Use `create(ReplicaStateSchema)` to create a new message.
+ */
+export const ReplicaStateSchema: GenMessage<ReplicaState> = /*@__PURE__*/
+  messageDesc(file_berth_v1_objects, 11);
 
 /**
  * MirrorState says how far the copy of a live cluster can be trusted.
@@ -565,7 +602,7 @@ export type MirrorState = Message<"berth.v1.MirrorState"> & {
  * Use `create(MirrorStateSchema)` to create a new message.
  */
 export const MirrorStateSchema: GenMessage<MirrorState> = /*@__PURE__*/
-  messageDesc(file_berth_v1_objects, 11);
+  messageDesc(file_berth_v1_objects, 12);
 
 /**
  * UnreadKind is a kind that the mirror cannot read. It keeps trying.
@@ -593,7 +630,7 @@ export type UnreadKind = Message<"berth.v1.UnreadKind"> & {
  * Use `create(UnreadKindSchema)` to create a new message.
  */
 export const UnreadKindSchema: GenMessage<UnreadKind> = /*@__PURE__*/
-  messageDesc(file_berth_v1_objects, 12);
+  messageDesc(file_berth_v1_objects, 13);
 
 /**
  * Origin says how an object came into the inventory.

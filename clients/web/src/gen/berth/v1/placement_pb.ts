@@ -8,13 +8,17 @@ import type { Conflict, Fix, FunnelStep, MoreNodes, NodeGroup, NodeVerdict } fro
 import { file_berth_v1_explanation } from "./explanation_pb.js";
 import type { Manifest, ObjectRef, ReadReport, View } from "./objects_pb.js";
 import { file_berth_v1_objects } from "./objects_pb.js";
+import type { Reserve } from "./reservation_pb.js";
+import { file_berth_v1_reservation } from "./reservation_pb.js";
+import type { Timestamp } from "@bufbuild/protobuf/wkt";
+import { file_google_protobuf_timestamp } from "@bufbuild/protobuf/wkt";
 import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file berth/v1/placement.proto.
  */
 export const file_berth_v1_placement: GenFile = /*@__PURE__*/
-  fileDesc("ChhiZXJ0aC92MS9wbGFjZW1lbnQucHJvdG8SCGJlcnRoLnYxInsKCFdvcmtsb2FkEiUKCW1hbmlmZXN0cxgBIAMoCzISLmJlcnRoLnYxLk1hbmlmZXN0EiQKB29iamVjdHMYAiADKAsyEy5iZXJ0aC52MS5PYmplY3RSZWYSFQoIcmVwbGljYXMYAyABKAVIAIgBAUILCglfcmVwbGljYXMi1wEKD1NjaGVkdWxlUmVxdWVzdBIcCgR2aWV3GAEgASgLMg4uYmVydGgudjEuVmlldxIkCgh3b3JrbG9hZBgCIAEoCzISLmJlcnRoLnYxLldvcmtsb2FkEg8KB3Byb2ZpbGUYAyABKAkSFwoPY2FuZGlkYXRlX25vZGVzGAQgAygJEhAKCGFkbWl0dGVkGAUgASgIEhYKDmFsbF9vcl9ub3RoaW5nGAYgASgIEiwKEHNjaGVkdWxlcl9jb25maWcYByABKAsyEi5iZXJ0aC52MS5NYW5pZmVzdCKXAQoQU2NoZWR1bGVSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoBBIlCglkZWNpc2lvbnMYAiADKAsyEi5iZXJ0aC52MS5EZWNpc2lvbhIkCgZyZXBvcnQYAyABKAsyFC5iZXJ0aC52MS5SZWFkUmVwb3J0Eg0KBW5vdGVzGAQgAygJEhUKDXVua25vd25fbm9kZXMYBSADKAkilwIKDkV4cGxhaW5SZXF1ZXN0EhwKBHZpZXcYASABKAsyDi5iZXJ0aC52MS5WaWV3EiQKCHdvcmtsb2FkGAIgASgLMhIuYmVydGgudjEuV29ya2xvYWQSDwoHcHJvZmlsZRgDIAEoCRIXCg9jYW5kaWRhdGVfbm9kZXMYBCADKAkSEAoIYWRtaXR0ZWQYBSABKAgSEQoJYWxsX25vZGVzGAYgASgIEiwKEHNjaGVkdWxlcl9jb25maWcYByABKAsyEi5iZXJ0aC52MS5NYW5pZmVzdBIMCgRub2RlGAggASgJEiYKB3BlbmRpbmcYCSABKAsyFS5iZXJ0aC52MS5QZW5kaW5nUG9kcxIOCgZyZWRhY3QYCiABKAgiIAoLUGVuZGluZ1BvZHMSEQoJbmFtZXNwYWNlGAEgASgJIuYDCg9FeHBsYWluUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAQSJAoIZGVjaXNpb24YAiABKAsyEi5iZXJ0aC52MS5EZWNpc2lvbhIkCgVub2RlcxgDIAMoCzIVLmJlcnRoLnYxLk5vZGVWZXJkaWN0EiQKBnJlcG9ydBgEIAEoCzIULmJlcnRoLnYxLlJlYWRSZXBvcnQSDQoFbm90ZXMYBSADKAkSFQoNdW5rbm93bl9ub2RlcxgGIAMoCRIPCgdzdW1tYXJ5GAcgASgJEiQKBmZ1bm5lbBgIIAMoCzIULmJlcnRoLnYxLkZ1bm5lbFN0ZXASJQoJY29uZmxpY3RzGAkgAygLMhIuYmVydGgudjEuQ29uZmxpY3QSHAoFZml4ZXMYCiADKAsyDS5iZXJ0aC52MS5GaXgSJwoKbW9yZV9ub2RlcxgLIAEoDjITLmJlcnRoLnYxLk1vcmVOb2RlcxIoCgtub2RlX2dyb3VwcxgMIAMoCzITLmJlcnRoLnYxLk5vZGVHcm91cBIOCgZsaW1pdHMYDSADKAkSDAoEcG9kcxgOIAEoBRITCgtwbGFjZWRfcG9kcxgPIAEoBRInCgdwZW5kaW5nGBAgAygLMhYuYmVydGgudjEuUGVuZGluZ0dyb3VwIl4KDFBlbmRpbmdHcm91cBIQCgh3b3JrbG9hZBgBIAEoCRIMCgRwb2RzGAIgAygJEi4KC2V4cGxhbmF0aW9uGAMgASgLMhkuYmVydGgudjEuRXhwbGFpblJlc3BvbnNlIuwCCghEZWNpc2lvbhILCgNwb2QYASABKAkSIgoHb3V0Y29tZRgCIAEoDjIRLmJlcnRoLnYxLk91dGNvbWUSDAoEbm9kZRgDIAEoCRIPCgdtZXNzYWdlGAQgASgJEigKCnByZWVtcHRpb24YBSABKAsyFC5iZXJ0aC52MS5QcmVlbXB0aW9uEhIKCnVubW9kZWxsZWQYBiADKAkSEAoId29ya2xvYWQYByABKAkSGAoQY29uc2lkZXJlZF9ub2RlcxgIIAEoBRIWCg5mZWFzaWJsZV9ub2RlcxgJIAEoBRImCgdyZWFzb25zGAogAygLMhUuYmVydGgudjEuUmVhc29uQ291bnQSEQoJcW9zX2NsYXNzGAsgASgJEiUKCGluamVjdGVkGAwgAygLMhMuYmVydGgudjEuSW5qZWN0aW9uEhAKCHdhcm5pbmdzGA0gAygJEhoKEnByZWVtcHRpb25fbWVzc2FnZRgOIAEoCSI0CglJbmplY3Rpb24SCgoCYnkYASABKAkSDAoEcGF0aBgCIAEoCRINCgV2YWx1ZRgDIAEoCSIrCgpQcmVlbXB0aW9uEgwKBG5vZGUYASABKAkSDwoHdmljdGltcxgCIAMoCSI6CgtSZWFzb25Db3VudBIMCgRydWxlGAEgASgJEg4KBnJlYXNvbhgCIAEoCRINCgVub2RlcxgDIAEoBSrBAQoHT3V0Y29tZRIXChNPVVRDT01FX1VOU1BFQ0lGSUVEEAASEgoOT1VUQ09NRV9QTEFDRUQQARIZChVPVVRDT01FX1VOU0NIRURVTEFCTEUQAhIUChBPVVRDT01FX1BSRUVNUFRTEAMSFAoQT1VUQ09NRV9SRUpFQ1RFRBAEEhEKDU9VVENPTUVfR0FURUQQBRIYChRPVVRDT01FX05PX1NDSEVEVUxFUhAGEhUKEU9VVENPTUVfV0lUSERSQVdOEAcynwEKEFBsYWNlbWVudFNlcnZpY2USRgoIU2NoZWR1bGUSGS5iZXJ0aC52MS5TY2hlZHVsZVJlcXVlc3QaGi5iZXJ0aC52MS5TY2hlZHVsZVJlc3BvbnNlIgOQAgESQwoHRXhwbGFpbhIYLmJlcnRoLnYxLkV4cGxhaW5SZXF1ZXN0GhkuYmVydGgudjEuRXhwbGFpblJlc3BvbnNlIgOQAgFCNlo0Z2l0aHViLmNvbS9iZXJ0aHByb2plY3QvYmVydGgvcHJvdG8vYmVydGgvdjE7YmVydGh2MWIGcHJvdG8z", [file_berth_v1_explanation, file_berth_v1_objects]);
+  fileDesc("ChhiZXJ0aC92MS9wbGFjZW1lbnQucHJvdG8SCGJlcnRoLnYxInsKCFdvcmtsb2FkEiUKCW1hbmlmZXN0cxgBIAMoCzISLmJlcnRoLnYxLk1hbmlmZXN0EiQKB29iamVjdHMYAiADKAsyEy5iZXJ0aC52MS5PYmplY3RSZWYSFQoIcmVwbGljYXMYAyABKAVIAIgBAUILCglfcmVwbGljYXMi+wEKD1NjaGVkdWxlUmVxdWVzdBIcCgR2aWV3GAEgASgLMg4uYmVydGgudjEuVmlldxIkCgh3b3JrbG9hZBgCIAEoCzISLmJlcnRoLnYxLldvcmtsb2FkEg8KB3Byb2ZpbGUYAyABKAkSFwoPY2FuZGlkYXRlX25vZGVzGAQgAygJEhAKCGFkbWl0dGVkGAUgASgIEhYKDmFsbF9vcl9ub3RoaW5nGAYgASgIEiwKEHNjaGVkdWxlcl9jb25maWcYByABKAsyEi5iZXJ0aC52MS5NYW5pZmVzdBIiCgdyZXNlcnZlGAggASgLMhEuYmVydGgudjEuUmVzZXJ2ZSLdAQoQU2NoZWR1bGVSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoBBIlCglkZWNpc2lvbnMYAiADKAsyEi5iZXJ0aC52MS5EZWNpc2lvbhIkCgZyZXBvcnQYAyABKAsyFC5iZXJ0aC52MS5SZWFkUmVwb3J0Eg0KBW5vdGVzGAQgAygJEhUKDXVua25vd25fbm9kZXMYBSADKAkSEwoLcmVzZXJ2YXRpb24YBiABKAkSLwoLZXhwaXJlX3RpbWUYByABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wIngKDUFzc2Vzc1JlcXVlc3QSHAoEdmlldxgBIAEoCzIOLmJlcnRoLnYxLlZpZXcSHwoDcG9kGAIgASgLMhIuYmVydGgudjEuTWFuaWZlc3QSFwoPY2FuZGlkYXRlX25vZGVzGAMgAygJEg8KB3Byb2ZpbGUYBCABKAkitgEKDkFzc2Vzc1Jlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgEEiAKBW5vZGVzGAIgAygLMhEuYmVydGgudjEuTm9kZUZpdBIVCg11bmtub3duX25vZGVzGAMgAygJEh8KBGhvbGQYBCABKAsyES5iZXJ0aC52MS5Ib2xkUmVmEhIKCnVubW9kZWxsZWQYBSADKAkSJAoGcmVwb3J0GAYgASgLMhQuYmVydGgudjEuUmVhZFJlcG9ydCJTCgdOb2RlRml0EgwKBG5hbWUYASABKAkSDAoEZml0cxgCIAEoCBIPCgdyZWFzb25zGAMgAygJEgwKBGhlbGQYBCABKAgSDQoFc2NvcmUYBSABKAUiLAoHSG9sZFJlZhITCgtyZXNlcnZhdGlvbhgBIAEoCRIMCgRub2RlGAIgASgJIpcCCg5FeHBsYWluUmVxdWVzdBIcCgR2aWV3GAEgASgLMg4uYmVydGgudjEuVmlldxIkCgh3b3JrbG9hZBgCIAEoCzISLmJlcnRoLnYxLldvcmtsb2FkEg8KB3Byb2ZpbGUYAyABKAkSFwoPY2FuZGlkYXRlX25vZGVzGAQgAygJEhAKCGFkbWl0dGVkGAUgASgIEhEKCWFsbF9ub2RlcxgGIAEoCBIsChBzY2hlZHVsZXJfY29uZmlnGAcgASgLMhIuYmVydGgudjEuTWFuaWZlc3QSDAoEbm9kZRgIIAEoCRImCgdwZW5kaW5nGAkgASgLMhUuYmVydGgudjEuUGVuZGluZ1BvZHMSDgoGcmVkYWN0GAogASgIIiAKC1BlbmRpbmdQb2RzEhEKCW5hbWVzcGFjZRgBIAEoCSLmAwoPRXhwbGFpblJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgEEiQKCGRlY2lzaW9uGAIgASgLMhIuYmVydGgudjEuRGVjaXNpb24SJAoFbm9kZXMYAyADKAsyFS5iZXJ0aC52MS5Ob2RlVmVyZGljdBIkCgZyZXBvcnQYBCABKAsyFC5iZXJ0aC52MS5SZWFkUmVwb3J0Eg0KBW5vdGVzGAUgAygJEhUKDXVua25vd25fbm9kZXMYBiADKAkSDwoHc3VtbWFyeRgHIAEoCRIkCgZmdW5uZWwYCCADKAsyFC5iZXJ0aC52MS5GdW5uZWxTdGVwEiUKCWNvbmZsaWN0cxgJIAMoCzISLmJlcnRoLnYxLkNvbmZsaWN0EhwKBWZpeGVzGAogAygLMg0uYmVydGgudjEuRml4EicKCm1vcmVfbm9kZXMYCyABKA4yEy5iZXJ0aC52MS5Nb3JlTm9kZXMSKAoLbm9kZV9ncm91cHMYDCADKAsyEy5iZXJ0aC52MS5Ob2RlR3JvdXASDgoGbGltaXRzGA0gAygJEgwKBHBvZHMYDiABKAUSEwoLcGxhY2VkX3BvZHMYDyABKAUSJwoHcGVuZGluZxgQIAMoCzIWLmJlcnRoLnYxLlBlbmRpbmdHcm91cCJeCgxQZW5kaW5nR3JvdXASEAoId29ya2xvYWQYASABKAkSDAoEcG9kcxgCIAMoCRIuCgtleHBsYW5hdGlvbhgDIAEoCzIZLmJlcnRoLnYxLkV4cGxhaW5SZXNwb25zZSKNAwoIRGVjaXNpb24SCwoDcG9kGAEgASgJEiIKB291dGNvbWUYAiABKA4yES5iZXJ0aC52MS5PdXRjb21lEgwKBG5vZGUYAyABKAkSDwoHbWVzc2FnZRgEIAEoCRIoCgpwcmVlbXB0aW9uGAUgASgLMhQuYmVydGgudjEuUHJlZW1wdGlvbhISCgp1bm1vZGVsbGVkGAYgAygJEhAKCHdvcmtsb2FkGAcgASgJEhgKEGNvbnNpZGVyZWRfbm9kZXMYCCABKAUSFgoOZmVhc2libGVfbm9kZXMYCSABKAUSJgoHcmVhc29ucxgKIAMoCzIVLmJlcnRoLnYxLlJlYXNvbkNvdW50EhEKCXFvc19jbGFzcxgLIAEoCRIlCghpbmplY3RlZBgMIAMoCzITLmJlcnRoLnYxLkluamVjdGlvbhIQCgh3YXJuaW5ncxgNIAMoCRIaChJwcmVlbXB0aW9uX21lc3NhZ2UYDiABKAkSHwoEaG9sZBgPIAEoCzIRLmJlcnRoLnYxLkhvbGRSZWYiNAoJSW5qZWN0aW9uEgoKAmJ5GAEgASgJEgwKBHBhdGgYAiABKAkSDQoFdmFsdWUYAyABKAkiKwoKUHJlZW1wdGlvbhIMCgRub2RlGAEgASgJEg8KB3ZpY3RpbXMYAiADKAkiOgoLUmVhc29uQ291bnQSDAoEcnVsZRgBIAEoCRIOCgZyZWFzb24YAiABKAkSDQoFbm9kZXMYAyABKAUqwQEKB091dGNvbWUSFwoTT1VUQ09NRV9VTlNQRUNJRklFRBAAEhIKDk9VVENPTUVfUExBQ0VEEAESGQoVT1VUQ09NRV9VTlNDSEVEVUxBQkxFEAISFAoQT1VUQ09NRV9QUkVFTVBUUxADEhQKEE9VVENPTUVfUkVKRUNURUQQBBIRCg1PVVRDT01FX0dBVEVEEAUSGAoUT1VUQ09NRV9OT19TQ0hFRFVMRVIQBhIVChFPVVRDT01FX1dJVEhEUkFXThAHMtwBChBQbGFjZW1lbnRTZXJ2aWNlEkEKCFNjaGVkdWxlEhkuYmVydGgudjEuU2NoZWR1bGVSZXF1ZXN0GhouYmVydGgudjEuU2NoZWR1bGVSZXNwb25zZRJDCgdFeHBsYWluEhguYmVydGgudjEuRXhwbGFpblJlcXVlc3QaGS5iZXJ0aC52MS5FeHBsYWluUmVzcG9uc2UiA5ACARJACgZBc3Nlc3MSFy5iZXJ0aC52MS5Bc3Nlc3NSZXF1ZXN0GhguYmVydGgudjEuQXNzZXNzUmVzcG9uc2UiA5ACAUI2WjRnaXRodWIuY29tL2JlcnRocHJvamVjdC9iZXJ0aC9wcm90by9iZXJ0aC92MTtiZXJ0aHYxYgZwcm90bzM", [file_berth_v1_explanation, file_berth_v1_objects, file_berth_v1_reservation, file_google_protobuf_timestamp]);
 
 /**
  * Workload is the pods to place. Controllers stand for the pods that they would
@@ -111,6 +115,14 @@ export type ScheduleRequest = Message<"berth.v1.ScheduleRequest"> & {
    * @generated from field: berth.v1.Manifest scheduler_config = 7;
    */
   schedulerConfig?: Manifest | undefined;
+
+  /**
+   * Hold the room of each pod that is placed, for at most 1,000 pods. No pod then
+   * preempts. With a view or a scheduler_config it is INVALID_ARGUMENT.
+   *
+   * @generated from field: berth.v1.Reserve reserve = 8;
+   */
+  reserve?: Reserve | undefined;
 };
 
 /**
@@ -127,7 +139,7 @@ export const ScheduleRequestSchema: GenMessage<ScheduleRequest> = /*@__PURE__*/
  */
 export type ScheduleResponse = Message<"berth.v1.ScheduleResponse"> & {
   /**
-   * The revision behind this answer.
+   * The revision behind this answer or, if it reserved, the one that it made.
    *
    * @generated from field: uint64 revision = 1;
    */
@@ -160,6 +172,21 @@ export type ScheduleResponse = Message<"berth.v1.ScheduleResponse"> & {
    * @generated from field: repeated string unknown_nodes = 5;
    */
   unknownNodes: string[];
+
+  /**
+   * The id of the reservation that was made. Empty if nothing is held, and the
+   * request is then not remembered.
+   *
+   * @generated from field: string reservation = 6;
+   */
+  reservation: string;
+
+  /**
+   * When that reservation expires, unless it is renewed.
+   *
+   * @generated from field: google.protobuf.Timestamp expire_time = 7;
+   */
+  expireTime?: Timestamp | undefined;
 };
 
 /**
@@ -168,6 +195,183 @@ export type ScheduleResponse = Message<"berth.v1.ScheduleResponse"> & {
  */
 export const ScheduleResponseSchema: GenMessage<ScheduleResponse> = /*@__PURE__*/
   messageDesc(file_berth_v1_placement, 2);
+
+/**
+ * AssessRequest is the input of Assess.
+ *
+ * @generated from message berth.v1.AssessRequest
+ */
+export type AssessRequest = Message<"berth.v1.AssessRequest"> & {
+  /**
+   * As in ScheduleRequest.
+   *
+   * @generated from field: berth.v1.View view = 1;
+   */
+  view?: View | undefined;
+
+  /**
+   * One Pod, as the API server stored it. A pod of its name in the inventory does
+   * not count against it.
+   *
+   * @generated from field: berth.v1.Manifest pod = 2;
+   */
+  pod?: Manifest | undefined;
+
+  /**
+   * The nodes to judge. Naming none is INVALID_ARGUMENT.
+   *
+   * @generated from field: repeated string candidate_nodes = 3;
+   */
+  candidateNodes: string[];
+
+  /**
+   * The scheduler profile to judge by; an unknown one is INVALID_ARGUMENT. Unset
+   * means the pod's or, if there is no such profile, kube-scheduler as it comes.
+   *
+   * @generated from field: string profile = 4;
+   */
+  profile: string;
+};
+
+/**
+ * Describes the message berth.v1.AssessRequest.
+ * Use `create(AssessRequestSchema)` to create a new message.
+ */
+export const AssessRequestSchema: GenMessage<AssessRequest> = /*@__PURE__*/
+  messageDesc(file_berth_v1_placement, 3);
+
+/**
+ * AssessResponse is the result of Assess.
+ *
+ * @generated from message berth.v1.AssessResponse
+ */
+export type AssessResponse = Message<"berth.v1.AssessResponse"> & {
+  /**
+   * The revision behind this answer.
+   *
+   * @generated from field: uint64 revision = 1;
+   */
+  revision: bigint;
+
+  /**
+   * The candidates that the inventory has, in the order given.
+   *
+   * @generated from field: repeated berth.v1.NodeFit nodes = 2;
+   */
+  nodes: NodeFit[];
+
+  /**
+   * The other candidates.
+   *
+   * @generated from field: repeated string unknown_nodes = 3;
+   */
+  unknownNodes: string[];
+
+  /**
+   * As in Decision. Of a reservation's equal holds it is one on a candidate, if any.
+   *
+   * @generated from field: berth.v1.HoldRef hold = 4;
+   */
+  hold?: HoldRef | undefined;
+
+  /**
+   * As in Decision.
+   *
+   * @generated from field: repeated string unmodelled = 5;
+   */
+  unmodelled: string[];
+
+  /**
+   * As in ScheduleResponse.
+   *
+   * @generated from field: berth.v1.ReadReport report = 6;
+   */
+  report?: ReadReport | undefined;
+};
+
+/**
+ * Describes the message berth.v1.AssessResponse.
+ * Use `create(AssessResponseSchema)` to create a new message.
+ */
+export const AssessResponseSchema: GenMessage<AssessResponse> = /*@__PURE__*/
+  messageDesc(file_berth_v1_placement, 4);
+
+/**
+ * NodeFit is how one node fares for one pod, in brief.
+ *
+ * @generated from message berth.v1.NodeFit
+ */
+export type NodeFit = Message<"berth.v1.NodeFit"> & {
+  /**
+   * The node.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * Whether the pod fits it.
+   *
+   * @generated from field: bool fits = 2;
+   */
+  fits: boolean;
+
+  /**
+   * If not: kube-scheduler's reasons.
+   *
+   * @generated from field: repeated string reasons = 3;
+   */
+  reasons: string[];
+
+  /**
+   * If not: whether it would, were there no holds.
+   *
+   * @generated from field: bool held = 4;
+   */
+  held: boolean;
+
+  /**
+   * If so: its total score, normalised among the candidates that fit.
+   *
+   * @generated from field: int32 score = 5;
+   */
+  score: number;
+};
+
+/**
+ * Describes the message berth.v1.NodeFit.
+ * Use `create(NodeFitSchema)` to create a new message.
+ */
+export const NodeFitSchema: GenMessage<NodeFit> = /*@__PURE__*/
+  messageDesc(file_berth_v1_placement, 5);
+
+/**
+ * HoldRef is where a reservation keeps room for a pod.
+ *
+ * @generated from message berth.v1.HoldRef
+ */
+export type HoldRef = Message<"berth.v1.HoldRef"> & {
+  /**
+   * The reservation's id.
+   *
+   * @generated from field: string reservation = 1;
+   */
+  reservation: string;
+
+  /**
+   * The hold's node.
+   *
+   * @generated from field: string node = 2;
+   */
+  node: string;
+};
+
+/**
+ * Describes the message berth.v1.HoldRef.
+ * Use `create(HoldRefSchema)` to create a new message.
+ */
+export const HoldRefSchema: GenMessage<HoldRef> = /*@__PURE__*/
+  messageDesc(file_berth_v1_placement, 6);
 
 /**
  * ExplainRequest is the input of Explain.
@@ -252,7 +456,7 @@ export type ExplainRequest = Message<"berth.v1.ExplainRequest"> & {
  * Use `create(ExplainRequestSchema)` to create a new message.
  */
 export const ExplainRequestSchema: GenMessage<ExplainRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_placement, 3);
+  messageDesc(file_berth_v1_placement, 7);
 
 /**
  * PendingPods selects pods that wait for a node.
@@ -273,7 +477,7 @@ export type PendingPods = Message<"berth.v1.PendingPods"> & {
  * Use `create(PendingPodsSchema)` to create a new message.
  */
 export const PendingPodsSchema: GenMessage<PendingPods> = /*@__PURE__*/
-  messageDesc(file_berth_v1_placement, 4);
+  messageDesc(file_berth_v1_placement, 8);
 
 /**
  * ExplainResponse is the result of Explain.
@@ -402,7 +606,7 @@ export type ExplainResponse = Message<"berth.v1.ExplainResponse"> & {
  * Use `create(ExplainResponseSchema)` to create a new message.
  */
 export const ExplainResponseSchema: GenMessage<ExplainResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_placement, 5);
+  messageDesc(file_berth_v1_placement, 9);
 
 /**
  * PendingGroup is the pending pods of one workload that wait for one cause. Each
@@ -438,7 +642,7 @@ export type PendingGroup = Message<"berth.v1.PendingGroup"> & {
  * Use `create(PendingGroupSchema)` to create a new message.
  */
 export const PendingGroupSchema: GenMessage<PendingGroup> = /*@__PURE__*/
-  messageDesc(file_berth_v1_placement, 6);
+  messageDesc(file_berth_v1_placement, 10);
 
 /**
  * Decision is what would become of one pod.
@@ -546,6 +750,14 @@ export type Decision = Message<"berth.v1.Decision"> & {
    * @generated from field: string preemption_message = 14;
    */
   preemptionMessage: string;
+
+  /**
+   * The hold that the pod claims, or that this call made for it. A pod's hold does
+   * not count against it, and it goes to the hold's node if it fits there.
+   *
+   * @generated from field: berth.v1.HoldRef hold = 15;
+   */
+  hold?: HoldRef | undefined;
 };
 
 /**
@@ -553,7 +765,7 @@ export type Decision = Message<"berth.v1.Decision"> & {
  * Use `create(DecisionSchema)` to create a new message.
  */
 export const DecisionSchema: GenMessage<Decision> = /*@__PURE__*/
-  messageDesc(file_berth_v1_placement, 7);
+  messageDesc(file_berth_v1_placement, 11);
 
 /**
  * Injection is a value that admission put in a pod.
@@ -588,7 +800,7 @@ export type Injection = Message<"berth.v1.Injection"> & {
  * Use `create(InjectionSchema)` to create a new message.
  */
 export const InjectionSchema: GenMessage<Injection> = /*@__PURE__*/
-  messageDesc(file_berth_v1_placement, 8);
+  messageDesc(file_berth_v1_placement, 12);
 
 /**
  * Preemption is an eviction that would make room. Berth evicts nothing.
@@ -616,7 +828,7 @@ export type Preemption = Message<"berth.v1.Preemption"> & {
  * Use `create(PreemptionSchema)` to create a new message.
  */
 export const PreemptionSchema: GenMessage<Preemption> = /*@__PURE__*/
-  messageDesc(file_berth_v1_placement, 9);
+  messageDesc(file_berth_v1_placement, 13);
 
 /**
  * ReasonCount counts the nodes whose first failing rule gave one reason.
@@ -651,7 +863,7 @@ export type ReasonCount = Message<"berth.v1.ReasonCount"> & {
  * Use `create(ReasonCountSchema)` to create a new message.
  */
 export const ReasonCountSchema: GenMessage<ReasonCount> = /*@__PURE__*/
-  messageDesc(file_berth_v1_placement, 10);
+  messageDesc(file_berth_v1_placement, 14);
 
 /**
  * Outcome is what becomes of a pod.
@@ -723,15 +935,16 @@ export const OutcomeSchema: GenEnum<Outcome> = /*@__PURE__*/
   enumDesc(file_berth_v1_placement, 0);
 
 /**
- * PlacementService answers questions about where pods would run. It changes
- * nothing. A pod that fits nowhere is an answer, not an error.
+ * PlacementService answers questions about where pods would run. It changes nothing
+ * unless it is asked to reserve. A pod that fits nowhere is an answer, not an error.
  *
  * @generated from service berth.v1.PlacementService
  */
 export const PlacementService: GenService<{
   /**
    * Schedule decides each pod of a workload as kube-scheduler would: by
-   * priority, then in input order, each pod seeing those before it.
+   * priority, then in input order, each pod seeing those before it. It is safe to
+   * repeat, unless it reserves and gives no id.
    *
    * @generated from rpc berth.v1.PlacementService.Schedule
    */
@@ -751,6 +964,17 @@ export const PlacementService: GenService<{
     methodKind: "unary";
     input: typeof ExplainRequestSchema;
     output: typeof ExplainResponseSchema;
+  },
+  /**
+   * Assess judges each of some nodes for one pod that a scheduler has in hand. It
+   * is brief and quick, for use inside a scheduling cycle.
+   *
+   * @generated from rpc berth.v1.PlacementService.Assess
+   */
+  assess: {
+    methodKind: "unary";
+    input: typeof AssessRequestSchema;
+    output: typeof AssessResponseSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_berth_v1_placement, 0);

@@ -4,7 +4,7 @@
 
 import type { GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
 import { fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
-import type { MirrorState } from "./objects_pb.js";
+import type { MirrorState, ReplicaState } from "./objects_pb.js";
 import { file_berth_v1_objects } from "./objects_pb.js";
 import type { Timestamp } from "@bufbuild/protobuf/wkt";
 import { file_google_protobuf_timestamp } from "@bufbuild/protobuf/wkt";
@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file berth/v1/status.proto.
  */
 export const file_berth_v1_status: GenFile = /*@__PURE__*/
-  fileDesc("ChViZXJ0aC92MS9zdGF0dXMucHJvdG8SCGJlcnRoLnYxIg8KDVN0YXR1c1JlcXVlc3Qi6QEKDlN0YXR1c1Jlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgEEg0KBXJlYWR5GAIgASgIEjYKB29iamVjdHMYAyADKAsyJS5iZXJ0aC52MS5TdGF0dXNSZXNwb25zZS5PYmplY3RzRW50cnkSJgoGbWlycm9yGAQgASgLMhYuYmVydGgudjEuTWlycm9yU3RhdHVzEiYKCWFncmVlbWVudBgFIAEoCzITLmJlcnRoLnYxLkFncmVlbWVudBouCgxPYmplY3RzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgFOgI4ASJ2CgxNaXJyb3JTdGF0dXMSEgoKYXBpX3NlcnZlchgBIAEoCRIkCgVzdGF0ZRgCIAEoCzIVLmJlcnRoLnYxLk1pcnJvclN0YXRlEg0KBWNhdXNlGAMgASgJEg4KBmV2ZW50cxgEIAEoBBINCgVsaXN0cxgFIAEoBCKRAgoJQWdyZWVtZW50EiEKCGJpbmRpbmdzGAEgASgLMg8uYmVydGgudjEuVGFsbHkSEgoKdG9wX3Njb3JlZBgCIAEoBBImCg11bnNjaGVkdWxhYmxlGAMgASgLMg8uYmVydGgudjEuVGFsbHkSEQoEcmF0ZRgEIAEoAUgAiAEBEjEKB3NraXBwZWQYBSADKAsyIC5iZXJ0aC52MS5BZ3JlZW1lbnQuU2tpcHBlZEVudHJ5EiYKCm1pc21hdGNoZXMYBiADKAsyEi5iZXJ0aC52MS5NaXNtYXRjaBouCgxTa2lwcGVkRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgEOgI4AUIHCgVfcmF0ZSIrCgVUYWxseRIOCgZhZ3JlZWQYASABKAQSEgoKbWlzbWF0Y2hlZBgCIAEoBCKSAQoITWlzbWF0Y2gSCwoDcG9kGAEgASgJEhAKCHJldmlzaW9uGAIgASgEEigKBHRpbWUYAyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEgwKBG5vZGUYBCABKAkSDwoHY2x1c3RlchgFIAEoCRINCgViZXJ0aBgGIAEoCRIPCgdjb21tYW5kGAcgAygJQjZaNGdpdGh1Yi5jb20vYmVydGhwcm9qZWN0L2JlcnRoL3Byb3RvL2JlcnRoL3YxO2JlcnRodjFiBnByb3RvMw", [file_berth_v1_objects, file_google_protobuf_timestamp]);
+  fileDesc("ChViZXJ0aC92MS9zdGF0dXMucHJvdG8SCGJlcnRoLnYxIg8KDVN0YXR1c1JlcXVlc3QikwIKDlN0YXR1c1Jlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgEEg0KBXJlYWR5GAIgASgIEjYKB29iamVjdHMYAyADKAsyJS5iZXJ0aC52MS5TdGF0dXNSZXNwb25zZS5PYmplY3RzRW50cnkSJgoGbWlycm9yGAQgASgLMhYuYmVydGgudjEuTWlycm9yU3RhdHVzEiYKCWFncmVlbWVudBgFIAEoCzITLmJlcnRoLnYxLkFncmVlbWVudBIoCgdyZXBsaWNhGAYgASgLMhcuYmVydGgudjEuUmVwbGljYVN0YXR1cxouCgxPYmplY3RzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgFOgI4ASJUCg1SZXBsaWNhU3RhdHVzEiUKBXN0YXRlGAEgASgLMhYuYmVydGgudjEuUmVwbGljYVN0YXRlEg0KBWNhdXNlGAIgASgJEg0KBWxlYWRzGAMgASgIInYKDE1pcnJvclN0YXR1cxISCgphcGlfc2VydmVyGAEgASgJEiQKBXN0YXRlGAIgASgLMhUuYmVydGgudjEuTWlycm9yU3RhdGUSDQoFY2F1c2UYAyABKAkSDgoGZXZlbnRzGAQgASgEEg0KBWxpc3RzGAUgASgEIpECCglBZ3JlZW1lbnQSIQoIYmluZGluZ3MYASABKAsyDy5iZXJ0aC52MS5UYWxseRISCgp0b3Bfc2NvcmVkGAIgASgEEiYKDXVuc2NoZWR1bGFibGUYAyABKAsyDy5iZXJ0aC52MS5UYWxseRIRCgRyYXRlGAQgASgBSACIAQESMQoHc2tpcHBlZBgFIAMoCzIgLmJlcnRoLnYxLkFncmVlbWVudC5Ta2lwcGVkRW50cnkSJgoKbWlzbWF0Y2hlcxgGIAMoCzISLmJlcnRoLnYxLk1pc21hdGNoGi4KDFNraXBwZWRFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAQ6AjgBQgcKBV9yYXRlIisKBVRhbGx5Eg4KBmFncmVlZBgBIAEoBBISCgptaXNtYXRjaGVkGAIgASgEIpIBCghNaXNtYXRjaBILCgNwb2QYASABKAkSEAoIcmV2aXNpb24YAiABKAQSKAoEdGltZRgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDAoEbm9kZRgEIAEoCRIPCgdjbHVzdGVyGAUgASgJEg0KBWJlcnRoGAYgASgJEg8KB2NvbW1hbmQYByADKAlCNlo0Z2l0aHViLmNvbS9iZXJ0aHByb2plY3QvYmVydGgvcHJvdG8vYmVydGgvdjE7YmVydGh2MWIGcHJvdG8z", [file_berth_v1_objects, file_google_protobuf_timestamp]);
 
 /**
  * StatusRequest is the input of Status.
@@ -73,6 +73,13 @@ export type StatusResponse = Message<"berth.v1.StatusResponse"> & {
    * @generated from field: berth.v1.Agreement agreement = 5;
    */
   agreement?: Agreement | undefined;
+
+  /**
+   * This replica. Unset for a single server.
+   *
+   * @generated from field: berth.v1.ReplicaStatus replica = 6;
+   */
+  replica?: ReplicaStatus | undefined;
 };
 
 /**
@@ -81,6 +88,41 @@ export type StatusResponse = Message<"berth.v1.StatusResponse"> & {
  */
 export const StatusResponseSchema: GenMessage<StatusResponse> = /*@__PURE__*/
   messageDesc(file_berth_v1_status, 1);
+
+/**
+ * ReplicaStatus is one replica's standing in its group.
+ *
+ * @generated from message berth.v1.ReplicaStatus
+ */
+export type ReplicaStatus = Message<"berth.v1.ReplicaStatus"> & {
+  /**
+   * Whether it is in touch.
+   *
+   * @generated from field: berth.v1.ReplicaState state = 1;
+   */
+  state?: ReplicaState | undefined;
+
+  /**
+   * Why it is stale, if it is.
+   *
+   * @generated from field: string cause = 2;
+   */
+  cause: string;
+
+  /**
+   * It is the one that mirrors the cluster, checks agreement and expires holds.
+   *
+   * @generated from field: bool leads = 3;
+   */
+  leads: boolean;
+};
+
+/**
+ * Describes the message berth.v1.ReplicaStatus.
+ * Use `create(ReplicaStatusSchema)` to create a new message.
+ */
+export const ReplicaStatusSchema: GenMessage<ReplicaStatus> = /*@__PURE__*/
+  messageDesc(file_berth_v1_status, 2);
 
 /**
  * MirrorStatus is how the copy of a live cluster fares.
@@ -129,7 +171,7 @@ export type MirrorStatus = Message<"berth.v1.MirrorStatus"> & {
  * Use `create(MirrorStatusSchema)` to create a new message.
  */
 export const MirrorStatusSchema: GenMessage<MirrorStatus> = /*@__PURE__*/
-  messageDesc(file_berth_v1_status, 2);
+  messageDesc(file_berth_v1_status, 3);
 
 /**
  * Agreement compares the cluster's scheduler with Berth.
@@ -187,7 +229,7 @@ export type Agreement = Message<"berth.v1.Agreement"> & {
  * Use `create(AgreementSchema)` to create a new message.
  */
 export const AgreementSchema: GenMessage<Agreement> = /*@__PURE__*/
-  messageDesc(file_berth_v1_status, 3);
+  messageDesc(file_berth_v1_status, 4);
 
 /**
  * Tally counts checked verdicts.
@@ -215,7 +257,7 @@ export type Tally = Message<"berth.v1.Tally"> & {
  * Use `create(TallySchema)` to create a new message.
  */
 export const TallySchema: GenMessage<Tally> = /*@__PURE__*/
-  messageDesc(file_berth_v1_status, 4);
+  messageDesc(file_berth_v1_status, 5);
 
 /**
  * Mismatch is a verdict of the cluster's that Berth would not have given.
@@ -279,5 +321,5 @@ export type Mismatch = Message<"berth.v1.Mismatch"> & {
  * Use `create(MismatchSchema)` to create a new message.
  */
 export const MismatchSchema: GenMessage<Mismatch> = /*@__PURE__*/
-  messageDesc(file_berth_v1_status, 5);
+  messageDesc(file_berth_v1_status, 6);
 
