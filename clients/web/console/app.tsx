@@ -79,7 +79,7 @@ export function App() {
 
 function Connection() {
   const { state, revision } = useStore(live);
-  if (state === "denied") return <Button quiet onClick={askForToken}>Not live: this token may not watch</Button>;
+  if (state === "denied") return <Button quiet label="Not live: this token may not watch. Use another" onClick={askForToken}>Not live</Button>;
   return (
     <a class={`connection ${state}`} href={linkTo("history")}>
       {state === "live" ? <>Live <span class="muted">revision {String(revision)}</span></> : state === "offline" ? "Reconnecting" : "Connecting"}

@@ -8,7 +8,8 @@ export const count = (n: number, one: string, many = `${one}s`) => `${number(n)}
 
 export const percent = (share: number) => `${number(share * 100)}%`;
 
-export const sentence = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
+/** Capitalises a first word, unless it looks like a name or a field. */
+export const sentence = (text: string) => text.replace(/^[a-z](?=[a-z]*(?:,? |$))/, (first) => first.toUpperCase());
 
 /** Words an amount of a resource: cores for CPU, and binary units for sizes. */
 export function amount(resource: string, value: number | bigint = 0): string {

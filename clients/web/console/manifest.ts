@@ -10,10 +10,16 @@ const layout = { lineWidth: 0, flowCollectionPadding: false };
 /** A span of a manifest's text, in characters. */
 export type Span = [from: number, to: number];
 
-/** Writes a stored object as a person would, without its status or empty fields. */
+/** Fields, with their values in JSON, that nobody wrote and that bear on no placement. */
+const noise = new Set([
+  "resources {}", "securityContext {}", "metadata {}", "strategy {}", 'uid ""', 'dnsPolicy "ClusterFirst"',
+  'terminationMessagePath "/dev/termination-log"', 'terminationMessagePolicy "File"', "terminationGracePeriodSeconds 30",
+]);
+
+/** Writes a stored object as a person would, without its status. */
 export function toYAML(json: string): string {
   const { apiVersion, kind, metadata, status: _, ...rest } = JSON.parse(json, (key, value) =>
-    value === null || (/^(resources|securityContext|metadata)$/.test(key) && Object.keys(value).length === 0) ? undefined : value,
+    value === null || noise.has(`${key} ${JSON.stringify(value)}`) ? undefined : value,
   );
   return stringify({ apiVersion, kind, metadata, ...rest }, { ...dialect, ...layout });
 }
@@ -56,6 +62,12 @@ export function locate(text: string, ref: Ref, paths: string[][]): Span[] {
   });
 }
 
+/** The server reads what begins like JSON as JSON, so an edit must not bring YAML into it. */
+function isJSON({ contents }: Document) {
+  const key = isMap(contents) && contents.flow && contents.items[0]?.key;
+  return isScalar(key) && key.type === "QUOTE_DOUBLE";
+}
+
 /** Applies one of Berth's JSON patches to an object, and says which fields it set. */
 export function patch(text: string, ref: Ref, json: string): { text: string; paths: string[][] } {
   const documents = parseAllDocuments(text, dialect);
@@ -77,6 +89,6 @@ export function patch(text: string, ref: Ref, json: string): { text: string; pat
     else object.setIn(steps, value);
     paths.push(steps);
   }
-  const texts = documents.map((each) => each.toString(layout));
+  const texts = documents.map((each) => (isJSON(each) ? `${JSON.stringify(each, null, 2)}\n` : each.toString(layout)));
   return { text: texts.map((each, i) => (i > 0 && !/^---/m.test(each) ? `---\n${each}` : each)).join(""), paths };
 }

@@ -44,6 +44,11 @@ export const live = new Store({
   returns: 0,
 });
 
+/** Has every question on the page asked again. */
+export const askAgain = () => live.set({ ...live.value, returns: live.value.returns + 1 });
+
+export const isDenied = (error: unknown) => ConnectError.from(error).code === Code.PermissionDenied;
+
 export const visible = new Store(!document.hidden);
 document.addEventListener("visibilitychange", () => visible.set(!document.hidden));
 

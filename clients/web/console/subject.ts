@@ -5,7 +5,7 @@ import { parseRef, refText } from "./format";
 import { locate, patch, toYAML, type Span } from "./manifest";
 import type { Asking } from "./query";
 import { parameter, type Parameters } from "./route";
-import { berth } from "./session";
+import { berth, isDenied } from "./session";
 
 /** An object of the inventory, as "Kind/namespace/name", or a manifest. */
 export type Subject = { object: string; text?: undefined } | { text: string; object?: undefined };
@@ -30,10 +30,14 @@ export const subjectParameters = (): Parameters => ({ object: parameter("object"
 export const workloadOf = ({ object, text }: Subject): MessageInitShape<typeof WorkloadSchema> =>
   object === undefined ? { manifests: [{ name: "manifest", content: { case: "text", value: text } }] } : { objects: [parseRef(object)] };
 
-export async function textOf(subject: Subject, { view, options }: Asking): Promise<string> {
+async function textOf(subject: Subject, { view, options }: Asking): Promise<string> {
   if (subject.object === undefined) return subject.text;
   return toYAML((await berth.inventory.get({ ref: parseRef(subject.object), ...view }, options)).object!.json);
 }
+
+/** The subject's manifest, unless the caller may ask about it but not read it. */
+export const readableText = (subject: Subject, asking: Asking) =>
+  textOf(subject, asking).catch((error) => (isDenied(error) ? undefined : Promise.reject(error)));
 
 /** Returns the manifest that a patch leads to, and where it differs. Nothing is stored. */
 export async function patched(subject: Subject, { target, json, submitted }: Patch, asking: Asking): Promise<{ text: string; changed: Span[] }> {

@@ -1,11 +1,11 @@
 // The small pieces that every view is made of.
 import { Code, type ConnectError, type ReadReport } from "@berthproject/client";
 import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 
-import { number, parseRef } from "../format";
+import { number, parseRef, sentence } from "../format";
 import type { Query } from "../query";
-import { askForToken } from "../session";
+import { askAgain, askForToken } from "../session";
 
 type Children = { children?: ComponentChildren };
 
@@ -65,6 +65,21 @@ export const Panel = ({ title, hint, tools, children }: Children & { title: stri
   </section>
 );
 
+/** Scrolls to what has just been opened, which in a narrow window is below what opened it. */
+export function Revealed({ children }: Children) {
+  const box = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    const { top } = box.current!.getBoundingClientRect();
+    if (top < 0 || top > innerHeight - 100) box.current!.scrollIntoView();
+  }, []);
+  return <div ref={box} class="revealed">{children}</div>;
+}
+
+/** A remark of the server's, in which backticks enclose a command. */
+export const Prose = ({ text }: { text: string }) => (
+  <span>{sentence(text).split(/`([^`]+)`/).map((part, i) => (i % 2 ? <code>{part}</code> : part))}</span>
+);
+
 /** The answer in a sentence. */
 export const Verdict = ({ tone, title, children }: Children & { tone: Tone; title: string }) => (
   <section class={`verdict ${tone}`} role="status">
@@ -107,6 +122,9 @@ const failures: Partial<Record<Code, string>> = {
   [Code.Unavailable]: "The server is not ready",
 };
 
+/** The same question would fail in the same way. */
+const lasting = [Code.InvalidArgument, Code.NotFound, Code.OutOfRange, Code.PermissionDenied];
+
 function Failure({ error }: { error: ConnectError }) {
   const unreachable = error.cause instanceof TypeError && /fetch|network|load/i.test(error.rawMessage);
   return (
@@ -116,6 +134,7 @@ function Failure({ error }: { error: ConnectError }) {
         <h2>{unreachable ? "The server cannot be reached" : (failures[error.code] ?? "There is no answer")}</h2>
         <p>{unreachable ? "The console will ask again when it is back." : error.rawMessage}</p>
         {error.code === Code.PermissionDenied && <Button onClick={askForToken}>Use another token</Button>}
+        {!lasting.includes(error.code) && <Button onClick={askAgain}>Try again</Button>}
       </div>
     </div>
   );
@@ -147,7 +166,7 @@ export function Caveats({ report, warnings = [], notes = [] }: { report?: ReadRe
   if (all.length === 0) return null;
   return (
     <div class="caveats">
-      <Few of={all} first={5}>{(shown) => shown.map(([tone, text]) => <p><span class={`tone ${tone}`}><Icon name={tone} /></span>{text}</p>)}</Few>
+      <Few of={all} first={5}>{(shown) => shown.map(([tone, text]) => <p><span class={`tone ${tone}`}><Icon name={tone} /></span><Prose text={text} /></p>)}</Few>
     </div>
   );
 }

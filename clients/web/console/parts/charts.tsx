@@ -4,7 +4,7 @@ import { amount, natural, number, percent } from "../format";
 import { linkTo } from "../route";
 
 /** A bar's width, as a share of its track. */
-export const width = (part: number, whole: number) => ({ width: `${whole > 0 ? Math.min(100, (100 * part) / whole) : 0}%` });
+export const width = (part: number, whole: number) => ({ "--share": `${whole > 0 ? Math.min(100, (100 * part) / whole) : 0}%` });
 
 export const Legend = ({ items }: { items: (readonly [look: string, text: string])[] }) => (
   <ul class="legend">{items.map(([look, text]) => <li><i class={`swatch ${look}`} />{text}</li>)}</ul>
@@ -27,7 +27,7 @@ export function Meter({ label, resource, requested, allocatable }: { label: stri
 /** The nodes left after each clause, with those that it takes away. */
 export function Funnel({ explanation: { funnel, decision, conflicts } }: { explanation: ExplainResponse }) {
   const all = decision?.consideredNodes ?? 0;
-  const conflict = conflicts[0]?.clauses ?? [];
+  const conflict = conflicts.flatMap(({ clauses }) => clauses);
   return (
     <>
       <table class="funnel">
@@ -53,7 +53,7 @@ export function Funnel({ explanation: { funnel, decision, conflicts } }: { expla
                     {dropped > 0 && <i class={remaining ? "dropped" : "waiting"} style={width(dropped, all)} />}
                   </div>
                 </td>
-                <td class={`number ${remaining ? "" : "none"}`}>{number(remaining)}</td>
+                <td class={`number ${remaining ? "" : dropped ? "none" : "muted"}`}>{number(remaining)}</td>
                 <td class="number muted">{number(passingAlone)}</td>
               </tr>
             );
@@ -68,14 +68,14 @@ export function Funnel({ explanation: { funnel, decision, conflicts } }: { expla
 /** A plugin keeps its colour from one answer to the next. */
 const plugins = ["TaintToleration", "NodeResourcesFit", "NodeResourcesBalancedAllocation", "PodTopologySpread", "NodeAffinity", "InterPodAffinity", "ImageLocality"];
 
-/** Each node's score, as the sum of its plugins'. Those that tell no nodes apart come first, in grey. */
+/** Each node's score, as the sum of its plugins'. Unless all tie, those that tell no nodes apart come first, in grey. */
 export function Scores({ nodes, chosen }: { nodes: NodeVerdict[]; chosen: string }) {
   const names = [...new Set(nodes.flatMap((node) => Object.keys(node.scores).filter((name) => node.scores[name])))];
-  const alike = (name: string) => nodes.length > 1 && nodes.every((node) => node.scores[name] === nodes[0]?.scores[name]);
-  const shared = names.filter(alike).sort(natural);
+  const alike = (name: string) => nodes.every((node) => node.scores[name] === nodes[0]?.scores[name]);
+  const shared = names.every(alike) ? [] : names.filter(alike).sort(natural);
   const series = [
     ...(shared.length ? [{ look: "series-alike", text: `The same for all: ${shared.join(", ")}`, of: shared }] : []),
-    ...names.filter((name) => !alike(name)).sort(natural).map((name) => ({ look: `series-${plugins.indexOf(name) + 1}`, text: name, of: [name] })),
+    ...names.filter((name) => !shared.includes(name)).sort(natural).map((name) => ({ look: `series-${plugins.indexOf(name) + 1}`, text: name, of: [name] })),
   ];
   const best = Math.max(...nodes.map((node) => node.total));
   return (
@@ -85,12 +85,17 @@ export function Scores({ nodes, chosen }: { nodes: NodeVerdict[]; chosen: string
         <tbody>
           {nodes.map((node) => (
             <tr>
-              <th><a href={linkTo("cluster", { node: node.name })}>{node.name}</a>{node.name === chosen && <span class="tag good">Chosen</span>}</th>
+              <th>
+                <span>
+                  <a class="clip" href={linkTo("cluster", { node: node.name })} title={node.name}>{node.name}</a>
+                  {node.name === chosen && <span class="tag good">Chosen</span>}
+                </span>
+              </th>
               <td>
                 <div class="bars">
                   {series.map(({ look, text, of }) => {
                     const score = of.reduce((total, name) => total + (node.scores[name] ?? 0), 0);
-                    return score > 0 && <i class={look} style={width(score, best)} title={`${text}: ${score}`}>{score > best / 18 && score}</i>;
+                    return score > 0 && <i class={look} style={width(score, best)} title={`${text}: ${score}`}><span>{score}</span></i>;
                   })}
                 </div>
               </td>

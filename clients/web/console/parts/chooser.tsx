@@ -5,7 +5,7 @@ import { useState } from "preact/hooks";
 import { refText } from "../format";
 import { useQuery } from "../query";
 import { go, linkTo, parameter } from "../route";
-import { berth } from "../session";
+import { berth, isDenied } from "../session";
 import { currentSubject, keep, type Subject } from "../subject";
 import { Answer, Button, Empty, Few, Heading, Name, Panel } from "./basics";
 
@@ -58,11 +58,13 @@ export function Chooser({ view, title, lead, suggestions, children }: Props) {
           <div class="stack">
             {suggestions}
             <Panel title="In the inventory">
-              <Answer to={workloads}>
-                {({ names }) => names.length === 0 ? <Empty title="No workloads">There is no Deployment, StatefulSet or DaemonSet.</Empty> : (
-                  <div><Few of={names} first={8}>{(shown) => shown.map((object) => <a class="item" href={linkTo(view, { object })}><Name of={object} /></a>)}</Few></div>
-                )}
-              </Answer>
+              {isDenied(workloads.error) ? <p class="muted">This token may not list workloads. Type the name of one above.</p> : (
+                <Answer to={workloads}>
+                  {({ names }) => names.length === 0 ? <Empty title="No workloads">There is no Deployment, StatefulSet or DaemonSet.</Empty> : (
+                    <div><Few of={names} first={8}>{(shown) => shown.map((object) => <a class="item" href={linkTo(view, { object })}><Name of={object} /></a>)}</Few></div>
+                  )}
+                </Answer>
+              )}
             </Panel>
           </div>
         </div>

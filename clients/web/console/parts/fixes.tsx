@@ -20,13 +20,15 @@ export function patchCommands(patch?: Patch): string[][] {
   ];
 }
 
-export function FixItem({ words, commands, children }: { words: string; commands: string[][]; children: ComponentChildren }) {
-  const active = tried() === words;
+/** A fix shows its commands while it is tried, or at once if it cannot be. */
+export function FixItem({ words, commands, canTry = true, children }: { words: string; commands: string[][]; canTry?: boolean; children: ComponentChildren }) {
+  const active = canTry && tried() === words;
+  const verb = active ? "Undo" : "Try";
   return (
     <li class="fix" aria-current={active}>
       <div>{children}</div>
-      <a class="button" href={linkWith({ try: active ? undefined : words })} aria-label={`${active ? "Undo" : "Try"}: ${words}`}>{active ? "Undo" : "Try"}</a>
-      {active && commands.length > 0 && <pre class="command" tabIndex={0} aria-label="Commands">{commands.map(shell).join("\n")}</pre>}
+      {canTry && <a class="button" href={linkWith({ try: active ? undefined : words })} aria-label={`${verb}: ${words}`}>{verb}</a>}
+      {(active || !canTry) && commands.length > 0 && <pre class="command" tabIndex={0} aria-label="Commands">{commands.map(shell).join("\n")}</pre>}
     </li>
   );
 }

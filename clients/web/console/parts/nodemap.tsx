@@ -31,6 +31,9 @@ function level(node: NodeSummary, resource: string) {
   return allocatable(node, resource) ? Math.min(4, Math.floor((5 * requested(node, resource)) / allocatable(node, resource))) : -1;
 }
 
+/** A cell's dot means a gain where there are gains, and a taint otherwise. */
+const dotted = (node: NodeSummary, gains: MapProps["gains"]) => (gains ? gains.has(node.name) : node.taints.length > 0);
+
 const lookOf = (level: number) => ["level-out", "level-none"][level + 2] ?? `level-${level}`;
 
 function describe(node: NodeSummary, resource: string) {
@@ -41,40 +44,18 @@ function describe(node: NodeSummary, resource: string) {
 
 export function NodeMap(props: MapProps) {
   const { nodes, by, resource, gains } = props;
-  const cards = nodes.length <= MOST_CARDS;
   const groups = useMemo(() => {
-    const ordered = cards ? nodes : nodes.toSorted((a, b) => level(b, resource) - level(a, resource));
+    const rank = (node: NodeSummary) => 2 * level(node, resource) + Number(dotted(node, gains));
+    const ordered = nodes.length <= MOST_CARDS ? nodes : nodes.toSorted((a, b) => rank(b) - rank(a));
     return groupBy(ordered, (node) => (Object.hasOwn(node.labels, by) ? node.labels[by] : undefined))
       .sort(([a], [b]) => (a === undefined ? 1 : b === undefined ? -1 : natural(a, b)));
-  }, [nodes, by, resource]);
-  const largest = Math.max(...groups.map(([, members]) => members.length));
-  const pitch = largest > 900 || nodes.length > 2500 ? 10 : nodes.length > 500 ? 15 : 24;
+  }, [nodes, by, resource, gains]);
+  const cards = nodes.length <= MOST_CARDS || groups.every(([, members]) => members.length <= 2);
+  const pitch = nodes.length > 2500 ? 9 : nodes.length > 900 ? 11 : nodes.length > 300 ? 16 : 24;
   const levels = new Set(nodes.map((node) => level(node, resource)));
 
   return (
     <>
-      <Few of={groups} first={24}>
-        {(shown) => (
-          <div class="map">
-            {shown.map(([value, members]) => {
-              const serving = members.filter((node) => !node.outOfService);
-              const has = sum(serving, (node) => allocatable(node, resource));
-              const title = value === undefined ? (groups.length > 1 ? "Without the label" : "All nodes") : value || "Empty value";
-              return (
-                <section key={value} aria-label={title}>
-                  <header>
-                    <h3>{title}</h3>
-                    <span class="muted">
-                      {count(members.length, "node")}{has > 0 && ` · ${percent(sum(serving, (node) => requested(node, resource)) / has)}`}
-                    </span>
-                  </header>
-                  {cards ? members.map((node) => <Card {...props} key={node.name} node={node} />) : <Grid {...props} nodes={members} title={title} pitch={pitch} />}
-                </section>
-              );
-            })}
-          </div>
-        )}
-      </Few>
       <div class="key">
         <div class="ramp">
           {resourceName(resource)} requested
@@ -89,6 +70,28 @@ export function NodeMap(props: MapProps) {
           ]}
         />
       </div>
+      <Few of={groups} first={24}>
+        {(shown) => (
+          <div class="map">
+            {shown.map(([value, members]) => {
+              const serving = members.filter((node) => !node.outOfService);
+              const has = sum(serving, (node) => allocatable(node, resource));
+              const title = value === undefined ? (groups.length > 1 ? "Without the label" : "All nodes") : value || "Empty value";
+              return (
+                <section key={value} aria-label={title}>
+                  <header>
+                    <h3 class="clip" title={title}>{title}</h3>
+                    <span class="muted">
+                      {count(members.length, "node")}{has > 0 && ` · ${percent(sum(serving, (node) => requested(node, resource)) / has)}`}
+                    </span>
+                  </header>
+                  {cards ? members.map((node) => <Card {...props} key={node.name} node={node} />) : <Grid {...props} nodes={members} title={title} pitch={pitch} />}
+                </section>
+              );
+            })}
+          </div>
+        )}
+      </Few>
     </>
   );
 }
@@ -98,7 +101,7 @@ function Card({ node, resource, selected, gains, linkOf }: MapProps & { node: No
   return (
     <a class={`node ${node.outOfService ? "out" : ""}`} href={linkOf(node.name)} aria-current={node.name === selected}>
       <span class="row spread">
-        <strong>{node.name}</strong>
+        <strong class="clip" title={node.name}>{node.name}</strong>
         {gained ? <span class="tag good">+{count(gained, "pod")}</span> : node.taints.length > 0 && !node.outOfService && <span class="tag" title={node.taints.join("\n")}>Tainted</span>}
       </span>
       <span class="track"><i class={lookOf(level(node, resource))} style={width(requested(node, resource), allocatable(node, resource))} /></span>
@@ -112,12 +115,12 @@ function Grid({ nodes, resource, selected, gains, linkOf, title, pitch }: MapPro
   const [columns, setColumns] = useState(0);
   const [cursor, setCursor] = useState(-1);
   useLayoutEffect(() => {
-    const observer = new ResizeObserver(() => setColumns(Math.max(1, Math.floor((box.current!.clientWidth + 2) / pitch))));
+    const observer = new ResizeObserver(([entry]) => setColumns(Math.max(1, Math.floor((entry!.contentRect.width + 1) / pitch))));
     observer.observe(box.current!);
     return () => observer.disconnect();
   }, [pitch]);
 
-  const size = pitch - 2;
+  const size = pitch - (pitch > 12 ? 2 : 1);
   const corner = (i: number) => ({ x: (i % columns) * pitch, y: Math.floor(i / columns) * pitch });
   const paths = useMemo(() => {
     const all = new Map<string, string>();
@@ -127,9 +130,9 @@ function Grid({ nodes, resource, selected, gains, linkOf, title, pitch }: MapPro
       all.set(look, `${all.get(look) ?? ""}M${x + inset} ${y + inset}h${side}v${side}h${-side}z`);
     };
     if (!columns) return [];
-    nodes.forEach((node, i) => square(lookOf(level(node, resource)), i, level(node, resource) < 0 ? 0.5 : 0));
+    nodes.forEach((node, i) => square(lookOf(level(node, resource)), i, level(node, resource) === -1 ? 0.5 : 0));
     nodes.forEach((node, i) => {
-      if (gains ? gains.has(node.name) : node.taints.length > 0) square(level(node, resource) > 2 ? "dot inverse" : "dot", i, size / 2 - Math.ceil(size / 8));
+      if (dotted(node, gains)) square(level(node, resource) > 2 ? "dot inverse" : "dot", i, Math.round(size * 0.35));
     });
     return [...all].map(([look, d]) => <path key={look} class={look} d={d} />);
   }, [nodes, resource, columns, pitch, gains]);
@@ -150,8 +153,8 @@ function Grid({ nodes, resource, selected, gains, linkOf, title, pitch }: MapPro
   };
 
   const chosen = useMemo(() => nodes.findIndex((node) => node.name === selected), [nodes, selected]);
-  const pointed = nodes[cursor];
-  const ring = (i: number) => i >= 0 && <rect class="ring" x={corner(i).x - 1} y={corner(i).y - 1} width={pitch} height={pitch} rx={1} />;
+  const pointed = columns > 0 ? nodes[cursor] : undefined;
+  const ring = (i: number) => i >= 0 && <rect class="ring" x={corner(i).x - 1} y={corner(i).y - 1} width={size + 2} height={size + 2} rx={1} />;
   return (
     <div
       ref={box} class="grid" role="application" tabIndex={0} aria-label={`Nodes of ${title}. Arrow keys move, and Enter opens one.`}
@@ -161,7 +164,7 @@ function Grid({ nodes, resource, selected, gains, linkOf, title, pitch }: MapPro
       {columns > 0 && <svg width="100%" height={Math.ceil(nodes.length / columns) * pitch} aria-hidden="true">{paths}{ring(chosen)}{pointed && ring(cursor)}</svg>}
       <div aria-live="polite">
         {pointed && (
-          <div class="tip" style={{ left: `${corner(cursor).x + size / 2}px`, top: `${corner(cursor).y}px` }}>
+          <div class="tip" style={{ left: `${corner(cursor).x + size / 2}px`, top: `${corner(cursor).y}px`, "--along": percent((cursor % columns) / columns) }}>
             <strong>{pointed.name}</strong> <span>{describe(pointed, resource)} · {count(requested(pointed, "pods"), "pod")}</span>
           </div>
         )}

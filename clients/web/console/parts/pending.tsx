@@ -16,7 +16,7 @@ export const outcomes: Record<Outcome, string> = {
 
 function causeOf({ explanation }: PendingGroup) {
   const clauses = explanation?.conflicts[0]?.clauses;
-  if (clauses?.length) return `No node has ${clauses.map((clause) => clause.text).join(" and ")}`;
+  if (clauses?.length) return `Needs a node with ${clauses.map((clause) => clause.text).join(" and ")}`;
   const outcome = explanation?.decision?.outcome ?? Outcome.UNSPECIFIED;
   return outcome === Outcome.PLACED ? "Fits, and awaits the scheduler" : outcomes[outcome];
 }

@@ -3,13 +3,14 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Span } from "../manifest";
 
 const MOST_LINES = 2000;
+const LINES_ABOVE = 10;
 
 /** A manifest with some spans marked, scrolled to the first. */
 export function Source({ text, marks, look }: { text: string; marks: Span[]; look: "conflict" | "changed" }) {
   const box = useRef<HTMLPreElement>(null);
   useLayoutEffect(() => {
     const first = box.current!.querySelector<HTMLElement>(".marked");
-    box.current!.scrollTop = first ? first.offsetTop - box.current!.clientHeight / 3 : 0;
+    box.current!.scrollTop = first ? first.offsetTop - LINES_ABOVE * first.offsetHeight : 0;
   }, [text, String(marks)]);
 
   let next = 0;

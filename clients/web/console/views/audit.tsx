@@ -1,7 +1,7 @@
 import { AuditSeverity, type AuditFinding, type AuditRule } from "@berthproject/client";
 
 import { count, groupBy, number, refText, sentence } from "../format";
-import { Answer, Caveats, Few, Figure, Heading, Icon, Name, Select, Verdict } from "../parts/basics";
+import { Answer, Caveats, Few, Figure, Heading, Icon, Name, Prose, Select, Verdict } from "../parts/basics";
 import { demonstration, severities } from "../parts/findings";
 import { useQuery } from "../query";
 import { go, linkWith, parameter } from "../route";
@@ -22,7 +22,7 @@ export function Audit() {
         <Select label="Rules" value={group} options={groups.map((name) => [name, sentence(name || "all")])} onChange={(name) => go(linkWith({ group: name || undefined }))} />
       </Heading>
       <Answer to={query}>
-        {({ findings, rules, workloads, ignored, notes, report }) => (
+        {({ findings, rules, workloads, ignored, incompleteRules, notes, report }) => (
           <>
             <div class="figures">
               {[AuditSeverity.HIGH, AuditSeverity.MEDIUM, AuditSeverity.LOW].map((severity) => {
@@ -33,7 +33,11 @@ export function Audit() {
               <Figure label="Workloads judged" value={number(workloads)} />
             </div>
             <Caveats report={report} notes={notes} />
-            {findings.length === 0 ? <Verdict tone="good" title={`No findings from ${count(rules.filter((rule) => rule.enabled).length, "rule")}.`} /> : (
+            {findings.length === 0 ? (
+              <Verdict tone={incompleteRules.length ? "warn" : "good"} title={`No findings from ${count(rules.filter((rule) => rule.enabled).length, "rule")}.`}>
+                {incompleteRules.length > 0 && <p>Part of the cluster could not be read, so these may have missed some: {incompleteRules.join(", ")}.</p>}
+              </Verdict>
+            ) : (
               <div class="panel rules">
                 {groupBy(findings, (finding) => finding.rule).map(([id, found]) => <Rule key={id} rule={rules.find((rule) => rule.id === id)!} findings={found} />)}
               </div>
@@ -55,7 +59,7 @@ function Rule({ rule, findings }: { rule: AuditRule; findings: AuditFinding[] })
         <span class="tag">{number(findings.length)}</span>
       </summary>
       <div class="findings">
-        <p class="muted">{rule.remedy}</p>
+        <p class="muted"><Prose text={rule.remedy} /></p>
         <Few of={findings} first={5}>
           {(shown) => shown.map((finding) => {
             const next = demonstration(finding);

@@ -1,7 +1,7 @@
 import type { ExplainResponse, NodesResponse, NodeSummary } from "@berthproject/client";
 
-import { amount, byResource, count, natural, number, percent, refText, resourceName, sentence, sum, ZONE } from "../format";
-import { Answer, Caveats, Empty, Few, Figure, Heading, Icon, Name, Panel, Select } from "../parts/basics";
+import { amount, byResource, count, natural, number, percent, refText, resourceName, sum, ZONE } from "../format";
+import { Answer, Caveats, Empty, Few, Figure, Heading, Icon, Name, Panel, Revealed, Select } from "../parts/basics";
 import { Meter, width } from "../parts/charts";
 import { demonstration, severities } from "../parts/findings";
 import { allocatable, NodeMap, requested } from "../parts/nodemap";
@@ -42,7 +42,7 @@ export function Cluster() {
                 </Panel>
               </div>
               <div class="stack">
-                {selected && <Node key={selected} name={selected} />}
+                {selected && <Revealed key={selected}><Node name={selected} /></Revealed>}
                 <Pending query={pending} />
                 <Risks />
               </div>
@@ -111,13 +111,15 @@ function Risks() {
   return (
     <Panel title="Running, but at risk" tools={<a href={linkTo("audit")}>All findings</a>}>
       <Answer to={audit}>
-        {({ findings }) => findings.length === 0 ? <p class="muted">No workload sits in one zone or on one node, or lacks room to surge.</p> : (
+        {({ findings, incompleteRules }) => findings.length === 0 ? (
+          <p class="muted">{incompleteRules.length ? "Nothing is found, but part of the cluster could not be read." : "No workload sits in one zone or on one node, or lacks room to surge."}</p>
+        ) : (
           <div>
             <Few of={findings} first={3}>
               {(shown) => shown.map((finding) => (
                 <a class="item risk" href={demonstration(finding)?.link}>
                   <span class={`tone ${severities[finding.severity].tone}`}><Icon name={severities[finding.severity].tone} /></span>
-                  <span><Name of={refText(finding.object)} /><span class="detail">{sentence(finding.evidence[0] ?? "")}</span></span>
+                  <span><Name of={refText(finding.object)} /><span class="detail">{finding.evidence[0]}</span></span>
                 </a>
               ))}
             </Few>

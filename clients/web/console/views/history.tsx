@@ -1,7 +1,7 @@
 import type { Commit } from "@berthproject/client";
 
 import { count, number, parseRef, some } from "../format";
-import { Answer, Empty, Few, Heading, Icon, Panel } from "../parts/basics";
+import { Answer, Empty, Few, Heading, Icon, Panel, Revealed } from "../parts/basics";
 import { ObjectDiff, timeOf, verbs } from "../parts/changes";
 import { useQuery } from "../query";
 import { linkTo, linkWith, parameter, revisionOf } from "../route";
@@ -43,19 +43,24 @@ export function History() {
                 </div>
               )}
             </Panel>
-            <Panel
-              title={`Revision ${shown.revision}`} hint={`${timeOf(shown)} · ${count(shown.changes.length + shown.moreChanges, "object")}`}
-              tools={<a class="button" href={linkTo("cluster", { revision: shown.revision })}>See the cluster as of this revision<Icon name="arrow" /></a>}
-            >
-              <Few key={shown.revision} of={shown.changes} first={20}>{(changes) => changes.map((change) => <ObjectDiff change={change} />)}</Few>
-              {shown.moreChanges > 0 && (
-                <p class="muted more">The first {shown.changes.length} are here. For all, run <code>berth diff {String(shown.revision - 1n)} {String(shown.revision)}</code>.</p>
-              )}
-            </Panel>
+            {show ? <Revealed key={show}><Revision commit={shown} /></Revealed> : <Revision commit={shown} />}
           </div>
         )}
       </Answer>
     </>
+  );
+}
+
+function Revision({ commit }: { commit: Commit }) {
+  const { revision, changes, moreChanges } = commit;
+  return (
+    <Panel
+      title={`Revision ${revision}`} hint={`${timeOf(commit)} · ${count(changes.length + moreChanges, "object")}`}
+      tools={<a class="button" href={linkTo("cluster", { revision })}>See the cluster as of this revision<Icon name="arrow" /></a>}
+    >
+      <Few key={revision} of={changes} first={20}>{(shown) => shown.map((change) => <ObjectDiff change={change} />)}</Few>
+      {moreChanges > 0 && <p class="muted more">The first {changes.length} are here. For all, run <code>berth diff {String(revision - 1n)} {String(revision)}</code>.</p>}
+    </Panel>
   );
 }
 

@@ -5,7 +5,7 @@ import { Answer, Caveats, Empty, Few, Heading, Icon, Name, Panel, Select, Verdic
 import { Legend } from "../parts/charts";
 import { useQuery, type Asking } from "../query";
 import { go, linkTo, linkWith, parameter } from "../route";
-import { berth } from "../session";
+import { berth, isDenied } from "../session";
 
 const MOST_COLUMNS = 8;
 
@@ -38,60 +38,71 @@ async function survey(by: string, { view, options }: Asking) {
   return { revision, report, by, domains: losses.length, columns, rows, budgets, out: suffering((n) => n > 2), short: suffering((n) => n === 2) };
 }
 
+const nameOf = (key: string) => (key === ZONE ? "zone" : key);
+
 export function Resilience() {
-  const by = parameter("by") || ZONE;
-  const keys = useQuery([], ({ view, options }) => berth.inventory.nodes({ view, labelKeys: [ZONE] }, options)).data?.labelKeys ?? [];
-  const query = useQuery([by], (asking) => survey(by, asking));
-  const nameOf = (key: string) => (key === ZONE ? "zone" : key);
-  const names = (workloads: string[]) => some(workloads.slice(0, 3).map((workload) => parseRef(workload).name), 3, workloads.length);
+  const cluster = useQuery([], ({ view, options }) => berth.inventory.nodes({ view, labelKeys: [ZONE] }, options));
+  const keys = cluster.data?.labelKeys ?? [ZONE];
+  const zones = keys.includes(ZONE) ? [ZONE] : [];
+  const by = parameter("by") || (zones[0] ?? "node");
   return (
     <>
       <Heading title="Resilience" lead="Each zone or node fails in turn. Who suffers?">
-        <Select label="Fail each" value={by} options={[...new Set([ZONE, "node", by, ...keys])].map((key) => [key, nameOf(key)])} onChange={(by) => go(linkWith({ by }))} />
+        <Select label="Fail each" value={by} options={[...new Set([...zones, "node", by, ...keys])].map((key) => [key, nameOf(key)])} onChange={(by) => go(linkWith({ by }))} />
       </Heading>
-      <Answer to={query}>
-        {({ by, domains, columns, rows, out, short, budgets, report }) => rows.length === 0 ? (
-          <Empty title="Nothing would be lost">{domains ? "No workload runs on these nodes." : "No node has this label."}</Empty>
-        ) : (
-          <>
-            <Verdict
-              tone={out.length ? "bad" : short.length ? "warn" : "good"}
-              title={out.length ? `Losing one ${nameOf(by)} can take down every replica of ${names(out)}.` : `Every workload outlives the loss of any one ${nameOf(by)}.`}
-            >
-              {short.length > 0 && <p>Left short of replicas, with nowhere to replace them: {names(short)}.</p>}
-            </Verdict>
-            <Caveats report={report} warnings={budgets} />
-            <Panel title="Replicas that go down" hint={domains > columns.length ? `The ${columns.length} worst of ${number(domains)} failures.` : undefined}>
-              <Few of={rows} first={12}>
-                {(shown) => (
-                  <div class="scroll">
-                    <table class="matrix">
-                      <thead>
-                        <tr>
-                          <th>Workload</th>
-                          {columns.map(({ domain, nodes }) => (
-                            <th>
-                              <a href={linkTo("whatif", { do: `fail:${by === "node" ? domain : `${by}=${domain}`}` })}>{domain}</a>
-                              {by !== "node" && <span class="detail">{count(nodes, "node")}</span>}
-                            </th>
-                          ))}
-                        </tr>
-                      </thead>
-                      <tbody>
-                        {shown.map(({ workload, cells }) => (
-                          <tr><th><Name of={workload} /></th>{columns.map(({ domain }) => <Cell impact={cells.find((cell) => cell.domain === domain)?.impact} />)}</tr>
-                        ))}
-                      </tbody>
-                    </table>
-                  </div>
-                )}
-              </Few>
-              <Legend items={[["harm-out", "Every replica goes down"], ["harm-short", "Some go down, and are not all replaced"], ["harm-moves", "Some go down, and are replaced"]]} />
-            </Panel>
-          </>
-        )}
-      </Answer>
+      {isDenied(cluster.error) ? <Survey by={by} /> : (
+        <Answer to={cluster}>{({ nodes }) => (nodes.length === 0 ? <Empty title="There are no nodes to fail" /> : <Survey by={by} />)}</Answer>
+      )}
     </>
+  );
+}
+
+function Survey({ by }: { by: string }) {
+  const query = useQuery([by], (asking) => survey(by, asking));
+  const names = (workloads: string[]) => some(workloads.slice(0, 3).map((workload) => parseRef(workload).name), 3, workloads.length);
+  return (
+    <Answer to={query}>
+      {({ by, domains, columns, rows, out, short, budgets, report }) => rows.length === 0 ? (
+        <Empty title="Nothing would be lost">No workload runs on these nodes.</Empty>
+      ) : (
+        <>
+          <Verdict
+            tone={out.length ? "bad" : short.length ? "warn" : "good"}
+            title={out.length ? `Losing one ${nameOf(by)} can take down every replica of ${names(out)}.` : `Every workload outlives the loss of any one ${nameOf(by)}.`}
+          >
+            {short.length > 0 && <p>Left short of replicas, with nowhere to replace them: {names(short)}.</p>}
+          </Verdict>
+          <Caveats report={report} warnings={budgets} />
+          <Panel title="Replicas that go down" hint={domains > columns.length ? `The ${columns.length} worst of ${number(domains)} failures.` : undefined}>
+            <Few of={rows} first={12}>
+              {(shown) => (
+                <div class="scroll" tabIndex={0} role="group" aria-label="Matrix">
+                  <table class="matrix" style={{ "--columns": String(columns.length) }}>
+                    <thead>
+                      <tr>
+                        <th>Workload</th>
+                        {columns.map(({ domain, nodes }) => (
+                          <th>
+                            <a class="clip" title={domain} href={linkTo("whatif", { do: `fail:${by === "node" ? domain : `${by}=${domain}`}` })}>{domain}</a>
+                            {by !== "node" && <span class="detail">{count(nodes, "node")}</span>}
+                          </th>
+                        ))}
+                      </tr>
+                    </thead>
+                    <tbody>
+                      {shown.map(({ workload, cells }) => (
+                        <tr><th><Name of={workload} /></th>{columns.map(({ domain }) => <Cell impact={cells.find((cell) => cell.domain === domain)?.impact} />)}</tr>
+                      ))}
+                    </tbody>
+                  </table>
+                </div>
+              )}
+            </Few>
+            <Legend items={[["harm-out", "Every replica goes down"], ["harm-short", "Some go down, and are not all replaced"], ["harm-moves", "Some go down, and are replaced"]]} />
+          </Panel>
+        </>
+      )}
+    </Answer>
   );
 }
 

@@ -44,7 +44,7 @@ function Play({ subject }: { subject: Subject }) {
           <Caveats report={report} notes={notes} warnings={[...rollout.warnings, ...(rollout.quotaHit ? [rollout.quotaHit] : [])]} />
           <div class="columns even">
             <div class="stack">
-              {rollout.steps.length > 0 && <Panel title="Steps" hint={sentence(timing)}><Steps steps={rollout.steps} /></Panel>}
+              {rollout.steps.length > 0 && <Panel title="Steps" hint={`${sentence(timing)}.`}><Steps steps={rollout.steps} /></Panel>}
               {remedies.length > 0 && (
                 <Panel title="Remedies" hint="With each, the rollout is proven to complete. The gentlest comes first.">
                   <ol class="fixes">
@@ -66,7 +66,7 @@ function describe({ deleted, created, waitingPods }: RolloutStep) {
   const acts = [
     deleted.length > 0 && `stops ${number(deleted.length)}`,
     created.length > 0 && `starts ${number(created.length)}${created.length < 3 ? ` on ${some([...new Set(created.map(({ node }) => node))])}` : ""}`,
-    waitingPods > 0 && count(waitingPods, "waits", "wait"),
+    waitingPods > 0 && count(waitingPods, "pod waits", "pods wait"),
   ];
   return sentence(acts.filter(Boolean).join(", "));
 }

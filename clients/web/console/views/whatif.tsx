@@ -107,7 +107,11 @@ function Summary({ result }: { result: WhatIfResponse }) {
 function Moves({ result }: { result: WhatIfResponse }) {
   const rows = ([["Moved", result.displaced], ["Started", result.created], ["No longer pending", result.unblocked]] as const).flatMap(([what, decisions]) =>
     groupBy(placed(decisions), (decision) => decision.workload).map(([workload, pods]) => ({ what, workload, pods })),
-  );
+  ).sort((a, b) => b.pods.length - a.pods.length);
+  const destinations = (pods: Decision[]) => {
+    const nodes = [...new Set(pods.map(nodeOf))];
+    return nodes.length === 1 || nodes.join().length < 40 ? nodes.join(", ") : count(nodes.length, "node");
+  };
   return (
     <Panel title="Where pods go">
       <Few of={rows} first={10}>
@@ -116,7 +120,7 @@ function Moves({ result }: { result: WhatIfResponse }) {
             <thead><tr><th>Workload</th><th>Pods</th><th>To</th></tr></thead>
             <tbody>
               {shown.map(({ what, workload, pods }) => (
-                <tr><td><Name of={workload} /></td><td class="nowrap">{number(pods.length)} {what.toLowerCase()}</td><td>{some([...new Set(pods.map(nodeOf))])}</td></tr>
+                <tr><td><Name of={workload} /></td><td class="nowrap">{number(pods.length)} {what.toLowerCase()}</td><td>{destinations(pods)}</td></tr>
               ))}
             </tbody>
           </table>
