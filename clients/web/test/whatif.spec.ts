@@ -1,0 +1,66 @@
+import type { Page } from "@playwright/test";
+
+import { button, expect, figure, link, panel, rows, test, verdict } from "./fixtures";
+
+async function add(page: Page, change: string, fields: Record<string, string>) {
+  await page.getByRole("combobox", { name: "Change" }).selectOption(change);
+  for (const [label, value] of Object.entries(fields)) await page.getByLabel(label, { exact: true }).fill(value);
+  await button(page, "Add the change").click();
+}
+
+test("a zone's failure moves cart, and strands a replica of api and of payments", async ({ page, example }) => {
+  await page.goto(`${example.url}/#/whatif`);
+  await link(page, "Fail zone lab-a").click();
+  await expect(verdict(page)).toContainText("2 pods are stranded.");
+  await expect(figure(page, "Moved")).toHaveText("3");
+  await expect(panel(page, "lab-a").getByRole("link")).toHaveText([/Out of service/, /Out of service/]);
+  await expect(panel(page, "Stranded, by cause").locator(".name strong")).toHaveText(["api", "payments"]);
+  await expect(panel(page, "Where pods go")).toContainText(/cart.*3 moved/);
+});
+
+test("a drain, new nodes and scaling add up, and each can be taken back", async ({ page, example }) => {
+  await page.goto(`${example.url}/#/whatif`);
+  await add(page, "Drain a node", { Node: "node-c1" }); // the other node of its zone is tainted
+  await expect(figure(page, "Stranded")).toHaveText("2");
+  await add(page, "Add nodes", { Like: "node-c1", "How many": "1" });
+  await expect(panel(page, "lab-c")).toContainText("3 nodes");
+  await expect(figure(page, "Stranded")).toHaveText("0");
+  await add(page, "Scale a workload", { Workload: "Deployment/shop/cart", Replicas: "5" });
+  await expect(figure(page, "Started")).toHaveText("2");
+
+  await page.reload();
+  await link(page, "Remove: Add 1 node like node-c1").click();
+  await expect(figure(page, "Stranded")).toHaveText("2");
+  await expect(figure(page, "Started")).toHaveText("2");
+});
+
+test("capacity shows the zone that holds the others back", async ({ page, example }) => {
+  await page.goto(`${example.url}/#/capacity`);
+  await link(page, /^api /).click();
+  // lab-c has room for one more, and the skew lets the others get one ahead.
+  await expect(verdict(page)).toContainText("5 more replicas fit.");
+  expect(await rows(page, "Room by zone")).toEqual([["lab-c", "", "1", "1"], ["lab-b", "", "2", "5"], ["lab-a", "", "2", "8"]]);
+  await expect(panel(page, "What stops the next one").locator("mark")).toContainText(["a skew of at most 1"]);
+});
+
+test("a stalled rollout completes with its remedy", async ({ page, example }) => {
+  await page.goto(`${example.url}/#/rollout?object=Deployment/shop/payments`);
+  await expect(verdict(page)).toContainText("stalls");
+  const last = panel(page, "Steps").locator("tr").last();
+  await expect(last.locator(".dropped")).toHaveCount(3);
+  await expect(last.locator(".waiting")).toHaveCount(1);
+  await link(page, "Try: set maxSurge 0").click();
+  await expect(verdict(page)).toContainText("completes");
+  await expect(last.locator("i")).toHaveClass(["fresh", "fresh", "fresh"]);
+  await expect(panel(page, "Manifest")).toContainText("maxUnavailable: 1");
+});
+
+test("the resilience matrix leads to each failure", async ({ page, example }) => {
+  await page.goto(`${example.url}/#/resilience`);
+  await expect(page.getByRole("row", { name: /^cart/ }).getByRole("cell")).toHaveText([/^3 of 3/, "Unaffected", "Unaffected"]);
+  await expect(page.getByRole("row", { name: /^payments/ }).getByRole("cell")).toHaveText(Array(3).fill(/^1 of 3.*not replaced/));
+  await page.getByLabel("Fail each").selectOption("node");
+  await expect(verdict(page)).toContainText("Every workload outlives the loss of any one node.");
+  await link(page, "node-b2").click();
+  await expect(panel(page, "Where pods go")).toContainText(/payments.*1 moved.*node-b1/);
+});
