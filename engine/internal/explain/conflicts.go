@@ -64,8 +64,18 @@ func (s *subject) conflicts() (conflicts []Conflict, limits []string) {
 		}
 		conflicts = append(conflicts, conflict)
 	}
-	slices.SortStableFunc(conflicts, func(a, b Conflict) int { return len(a.Clauses) - len(b.Clauses) })
+	slices.SortStableFunc(conflicts, func(a, b Conflict) int { return cmp.Or(len(a.Clauses)-len(b.Clauses), b.written()-a.written()) })
 	return conflicts, limits
+}
+
+// written counts the clauses that the reader can find in the manifest.
+func (c Conflict) written() (n int) {
+	for _, clause := range c.Clauses {
+		if clause.Path != "" {
+			n++
+		}
+	}
+	return n
 }
 
 // formula judges subsets of a pod's conditions.
