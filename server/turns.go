@@ -25,19 +25,19 @@ const (
 
 // takingTurns runs a call that may be long. If it is, it must find a place in the
 // lane onceLong, unless that is nil.
-func (tr *traffic) takingTurns(ctx context.Context, onceLong *lane, handle func(context.Context) error) (err error) {
-	t := &turns{Context: ctx, processors: tr.processors, onceLong: onceLong, start: time.Now()}
-	t.until.Store(int64(headStart))
+func (t *traffic) takingTurns(ctx context.Context, onceLong *lane, handle func(context.Context) error) (err error) {
+	call := &turns{Context: ctx, processors: t.processors, onceLong: onceLong, start: time.Now()}
+	call.until.Store(int64(headStart))
 	defer func() {
-		t.stop()
-		if t.entered {
+		call.stop()
+		if call.entered {
 			onceLong.leave()
 		}
-		if t.refusal != nil && err != nil {
-			err = t.refusal // which the handler took for its request's fault
+		if call.refusal != nil && err != nil {
+			err = call.refusal // which the handler took for its request's fault
 		}
 	}()
-	return handle(t)
+	return handle(call)
 }
 
 // turns is the context of such a call. The engine asks for Err between any two

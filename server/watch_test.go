@@ -60,7 +60,7 @@ func TestWatchCanSendTheLatestRevisionAlone(t *testing.T) {
 	onEachTransport(t, func(t *testing.T, c *client) {
 		c.apply(put(node("a", 1)))
 		c.apply(put(node("b", 1)))
-		watch := watchStream(c.Watch(t.Context(), &berthv1.WatchRequest{RevisionOnly: true}))
+		watch := c.Watch(t.Context(), &berthv1.WatchRequest{RevisionOnly: true})
 		equal(t, "at once", watch.next(t), "2: ")
 		c.apply(remove("Node", "a"))
 		equal(t, "live", watch.next(t), "3: ")

@@ -108,7 +108,7 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 		}
 	}
 	result := a.result(findings)
-	result.Incomplete, result.Notes = incomplete, append(notes, a.notes()...)
+	result.Incomplete, result.Notes = incomplete, slices.Concat(notes, a.notes())
 	return result, ctx.Err()
 }
 
