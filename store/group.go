@@ -82,7 +82,9 @@ func join(f *file, at head, group Group) (_ *replica, err error) {
 	r.client, err = etcd.New(etcd.Config{
 		Endpoints: group.Endpoints, TLS: group.TLS, Logger: zap.NewNop(),
 		DialKeepAliveTime: 10 * time.Second, DialKeepAliveTimeout: r.request,
-		DialOptions: []grpc.DialOption{grpc.WithConnectParams(grpc.ConnectParams{Backoff: retry, MinConnectTimeout: r.request})},
+		DialOptions: []grpc.DialOption{
+			grpc.WithConnectParams(grpc.ConnectParams{Backoff: retry, MinConnectTimeout: r.request}), grpc.WithChainUnaryInterceptor(noteObstacle),
+		},
 	})
 	if err != nil {
 		return nil, fmt.Errorf("etcd: %w", err)

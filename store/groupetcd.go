@@ -12,6 +12,8 @@ import (
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	etcd "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/etcd/client/v3/concurrency"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/status"
 )
 
 // chunkBytes keeps a request well under etcd's usual limit of 1.5 MiB.
@@ -34,12 +36,27 @@ func holds[T ~string](key string, value T) etcd.Cmp {
 func ask[T any](r *replica, request func(context.Context) (T, error)) (T, error) {
 	ctx, cancel := context.WithTimeout(r.ctx, r.request)
 	defer cancel()
-	response, err := request(ctx)
+	var obstacle string
+	response, err := request(context.WithValue(ctx, obstacleKey{}, &obstacle))
 	// The deadline is not the caller's, and must not be taken for it.
 	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
-		err = fmt.Errorf("etcd at %s gave no answer in %v", strings.Join(r.client.Endpoints(), ", "), r.request)
+		err = fmt.Errorf("etcd at %s gave no answer in %v%s", strings.Join(r.client.Endpoints(), ", "), r.request, obstacle)
 	}
 	return response, err
+}
+
+type obstacleKey struct{}
+
+// noteObstacle tells ask why a request found no connection, such as a certificate
+// that is not trusted. etcd's client reports only the deadline.
+func noteObstacle(ctx context.Context, method string, request, response any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+	err := invoke(ctx, method, request, response, conn, options...)
+	if obstacle, asked := ctx.Value(obstacleKey{}).(*string); asked {
+		if _, cause, found := strings.Cut(status.Convert(err).Message(), "latest balancer error"); found {
+			*obstacle = cause
+		}
+	}
+	return err
 }
 
 func (r *replica) send(p *proposal) (*etcd.TxnResponse, error) {
