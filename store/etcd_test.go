@@ -15,7 +15,10 @@ import (
 
 	etcd "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
 
+	"github.com/berthproject/berth/internal/loopback"
 	"github.com/berthproject/berth/store"
 )
 
@@ -28,23 +31,18 @@ type cluster struct {
 	*etcd.Client
 }
 
-func listen(t *testing.T) net.Listener {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	t.Cleanup(func() { listener.Close() })
-	return listener
-}
-
 func startEtcd(t *testing.T, args ...string) *cluster {
-	clients, peers := listen(t), listen(t)
-	c := &cluster{t: t, address: clients.Addr().String()}
-	url, peer := "http://"+c.address, "http://"+peers.Addr().String()
+	addresses, err := loopback.Addresses(2)
+	must(t, err)
+	c := &cluster{t: t, address: addresses[0]}
+	url, peer := "http://"+c.address, "http://"+addresses[1]
 	c.args = append(args, "--data-dir", t.TempDir(), "--listen-client-urls", url, "--advertise-client-urls", url, "--listen-peer-urls", peer,
 		"--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer, "--heartbeat-interval=20", "--election-timeout=200")
-	clients.Close()
-	peers.Close()
-	c.start()
+	redial := grpc.ConnectParams{Backoff: backoff.Config{BaseDelay: 20 * time.Millisecond, Multiplier: 1, MaxDelay: 20 * time.Millisecond}, MinConnectTimeout: time.Minute}
+	c.Client, err = etcd.New(etcd.Config{Endpoints: []string{c.address}, Logger: zap.NewNop(), DialOptions: []grpc.DialOption{grpc.WithConnectParams(redial)}})
+	must(t, err)
 	t.Cleanup(func() { c.Close(); c.kill() })
+	c.start()
 	return c
 }
 
@@ -52,20 +50,18 @@ func (c *cluster) start() {
 	c.process = exec.Command("etcd", c.args...)
 	must(c.t, c.process.Start())
 	eventually(c.t, "etcd answers", func() bool {
-		if c.Client != nil {
-			c.Close()
-		}
-		var err error
-		c.Client, err = etcd.New(etcd.Config{Endpoints: []string{c.address}, Logger: zap.NewNop()})
-		must(c.t, err)
-		ctx, cancel := context.WithTimeout(c.t.Context(), 300*time.Millisecond)
+		ctx, cancel := context.WithTimeout(c.t.Context(), 5*time.Second)
 		defer cancel()
-		_, err = c.Get(ctx, "ready")
+		_, err := c.Get(ctx, "ready")
 		return err == nil
 	})
 }
 
-func (c *cluster) kill() { _, _ = c.process.Process.Kill(), c.process.Wait() }
+func (c *cluster) kill() {
+	if c.process.Process != nil {
+		_, _ = c.process.Process.Kill(), c.process.Wait()
+	}
+}
 
 // keys returns the keys with a prefix.
 func (c *cluster) keys(prefix string) (keys []string) {
@@ -110,7 +106,9 @@ type wire struct {
 }
 
 func (c *cluster) wire() *wire {
-	listener := listen(c.t)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(c.t, err)
+	c.t.Cleanup(func() { listener.Close() })
 	w := &wire{address: listener.Addr().String()}
 	go func() {
 		for {

@@ -151,25 +151,32 @@ func deletions(from, to int) []store.Change {
 
 func TestWithoutEtcdAReplicaReadsAndRefusesWrites(t *testing.T) {
 	c, dir := startEtcd(t), t.TempDir()
-	log := openWith(t, dir, c.options())
-	must(t, increment(log, 0))
+	log, impatient := openWith(t, dir, c.options()), store.Options{Group: store.Impatient(*c.options().Group)}
+	must(t, errors.Join(increment(log, 0), log.Close()))
+	log = openWith(t, dir, impatient)
 	leading, err := log.Lead(t.Context())
 	must(t, err)
 	c.kill()
 	<-leading.Done()
 	must(t, log.Close())
 
-	log = openWith(t, dir, c.options())
+	log = openWith(t, dir, impatient)
 	if err := increment(log, 0); !errors.Is(err, store.ErrUnavailable) || log.Status().Trouble == nil {
 		t.Errorf("a write gave %v, with the status %+v", err, log.Status())
 	}
 	readWhole(t, log, 1, 1)
-	if _, err := store.Open(t.TempDir(), c.options()); err == nil || !strings.Contains(err.Error(), "first time") {
+	if _, err := store.Open(t.TempDir(), impatient); err == nil || !strings.Contains(err.Error(), "first time") || !strings.Contains(err.Error(), "connection refused") {
 		t.Errorf("a new replica gave %v", err)
 	}
 	c.start()
-	current(t, log)
-	must(t, increment(log, 0))
+	eventually(t, "it takes a write again", func() bool {
+		return log.Write(func(latest store.Revision) ([]store.Commit, error) {
+			if latest > 1 { // an earlier try was made after all
+				return nil, nil
+			}
+			return []store.Commit{{Revision: 2, Changes: []store.Change{put("count", "2")}}}, nil
+		}) == nil
+	})
 	counts(t, log, 2)
 }
 

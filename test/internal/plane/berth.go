@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/berthproject/berth/clients/berth"
+	"github.com/berthproject/berth/internal/loopback"
 )
 
 // build compiles cmd/... in Berth's own module, with the versions that users get.
@@ -45,7 +46,7 @@ func (c *Cluster) Berth(args ...string) (out string, yes bool) {
 // FreeAddress returns a loopback HOST:PORT that nothing listens on.
 func (c *Cluster) FreeAddress() string {
 	c.t.Helper()
-	addresses, err := freeAddresses(1)
+	addresses, err := loopback.Addresses(1)
 	c.must(err)
 	return addresses[0]
 }
@@ -84,7 +85,7 @@ type Server struct {
 // Serve starts `berth serve` with a new store and any more flags, and waits until it is ready.
 func (c *Cluster) Serve(flags ...string) *Server {
 	c.t.Helper()
-	addresses, err := freeAddresses(2)
+	addresses, err := loopback.Addresses(2)
 	c.must(err)
 	s := &Server{Client: c.Dial(addresses[0]), GRPC: addresses[0], HTTP: addresses[1], cluster: c}
 	s.Process = c.Run("berth", append([]string{"serve", "--data-dir", c.t.TempDir(), "--grpc-addr", s.GRPC, "--http-addr", s.HTTP}, flags...)...)

@@ -1,6 +1,10 @@
 package plane
 
-import "path/filepath"
+import (
+	"path/filepath"
+
+	"github.com/berthproject/berth/internal/loopback"
+)
 
 // Etcd is an etcd for Berth's replicas. Unlike the control plane's it syncs its
 // writes, so it can be killed.
@@ -18,7 +22,7 @@ func StartEtcd(dir, cert, key string) (*Etcd, error) {
 	if err != nil {
 		return nil, err
 	}
-	addresses, err := freeAddresses(3)
+	addresses, err := loopback.Addresses(3)
 	if err != nil {
 		return nil, err
 	}

@@ -18,6 +18,8 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+
+	"github.com/berthproject/berth/internal/loopback"
 )
 
 // Plane is etcd, kube-apiserver, kube-controller-manager and kube-scheduler, with a
@@ -56,7 +58,7 @@ func Start() (_ *Plane, err error) {
 }
 
 func (p *Plane) start() error {
-	addresses, err := freeAddresses(3)
+	addresses, err := loopback.Addresses(3)
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package plane
 
 import (
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -99,17 +98,4 @@ func find(name string) (string, error) {
 		return "", fmt.Errorf("%s is in neither $KUBEBUILDER_ASSETS nor $PATH; `make control-plane` installs it", name)
 	}
 	return path, nil
-}
-
-// freeAddresses returns different loopback addresses that nothing listens on.
-func freeAddresses(count int) (addresses []string, err error) {
-	for range count {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return nil, err
-		}
-		defer listener.Close()
-		addresses = append(addresses, listener.Addr().String())
-	}
-	return addresses, nil
 }
