@@ -2,6 +2,7 @@ package plane
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -43,7 +44,8 @@ func (p *Plane) Begin(t *testing.T) *Cluster {
 	return c
 }
 
-// end does not delete the namespace, which would take seconds.
+// end does not wait for the namespace to go, which would take seconds. Deleting it
+// first keeps a controller that lags from replacing the pods.
 func (c *Cluster) end() {
 	if c.t.Failed() {
 		state, _ := c.TryKubectl("get", "nodes,pods,events", "-o", "wide")
@@ -52,6 +54,7 @@ func (c *Cluster) end() {
 			c.t.Log(process.tail())
 		}
 	}
+	c.must(c.Call(http.MethodDelete, "/api/v1/namespaces/"+c.Namespace, nil, nil))
 	c.Eventually(func() error {
 		for _, kind := range []string{
 			"apis/batch/v1/*/cronjobs", "apis/batch/v1/*/jobs", "apis/apps/v1/*/deployments", "apis/apps/v1/*/statefulsets",
@@ -173,11 +176,15 @@ func (c *Cluster) KubeconfigOf(namespace, account string) string {
 }
 
 // RestartAPIServer kills the API server, and returns when it is ready again at the
-// same address.
+// same address. The controllers and the scheduler restart too: their watches would
+// come back one by one over a minute, and meanwhile bind new pods to deleted nodes.
 func (c *Cluster) RestartAPIServer() {
 	c.t.Helper()
-	c.plane.apiServer.Kill()
-	c.must(c.plane.startAPIServer())
+	p := c.plane
+	for _, process := range []*Process{p.scheduler, p.controllers, p.apiServer} {
+		process.Kill()
+	}
+	c.must(errors.Join(p.startAPIServer(), p.controllers.start(), p.scheduler.start()))
 }
 
 // output runs a program to its end.
