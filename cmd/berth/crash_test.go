@@ -154,7 +154,7 @@ func holdingsOf(t *testing.T, d *daemon) (_ holdings, revision uint64) {
 	t.Helper()
 	nodes, errNodes := d.Inventory().List(t.Context(), &berthv1.ListRequest{Kind: "Node", PageSize: 5000})
 	reservations, errReservations := d.Reservations().ListReservations(t.Context(), &berthv1.ListReservationsRequest{})
-	room, errRoom := d.WhatIf().Capacity(t.Context(), &berthv1.CapacityRequest{Workload: gang()})
+	room, errRoom := d.WhatIf().Capacity(t.Context(), &berthv1.CapacityRequest{Workload: &berthv1.Workload{Manifests: gang().GetManifests()}})
 	_, errCheck := d.Inventory().Check(t.Context(), &berthv1.CheckRequest{})
 	noError(t, errNodes, errReservations, errRoom, errCheck)
 

@@ -121,11 +121,16 @@ func (g access) subject(clusterWide bool) rbacv1.Subject {
 
 // createPolicy removes it again when the test ends.
 func (g access) createPolicy(s story) {
+	collections := map[string]bool{}
 	s.t.Cleanup(func() {
-		s.Kubectl("delete", "rolebindings,clusterrolebindings,roles,clusterroles", "-A", "-l", "tier", "--wait=false")
+		for path := range collections {
+			s.must(s.Call(http.MethodDelete, path+"?labelSelector=tier", nil, nil))
+		}
 	})
-	create := func(path string, object any) {
-		s.must(s.Call(http.MethodPost, "/apis/rbac.authorization.k8s.io/v1/"+path, object, nil))
+	create := func(collection string, object any) {
+		path := "/apis/rbac.authorization.k8s.io/v1/" + collection
+		collections[path] = true
+		s.must(s.Call(http.MethodPost, path, object, nil))
 	}
 	meta := func(tier string, name ...any) metav1.ObjectMeta {
 		return metav1.ObjectMeta{Name: fmt.Sprint(name...), Labels: map[string]string{"tier": tier}}

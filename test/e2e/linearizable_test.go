@@ -149,9 +149,9 @@ func (h *history) call(c *caller) bool {
 	got, err := h.send(c, r, mark)
 	ended := time.Since(h.began)
 	switch code := status.Code(err); {
-	case refused(err), code == codes.Canceled:
+	case refused(err):
 		return false
-	case code == codes.Unavailable:
+	case code == codes.Unavailable, code == codes.Canceled:
 		got, ended = result{unknown: true}, math.MaxInt64
 	case err != nil && (code != codes.Aborted || r.verb != writeIf):
 		h.t.Errorf("%+v: %v", r, err)

@@ -110,7 +110,7 @@ func TestAgreementWithTheSchedulerIsFull(t *testing.T) {
 	s.addNodes("n1", "n2")
 	server := s.mirror()
 
-	// A busy server skips verdicts, so pods come one by one until enough are checked.
+	// A busy server skips verdicts, so pods come a few at a time until enough are checked.
 	var agreement *berthv1.Agreement
 	var pods uint64
 	check := func(cpu string, tally func(*berthv1.Agreement) *berthv1.Tally) {
@@ -125,7 +125,7 @@ func TestAgreementWithTheSchedulerIsFull(t *testing.T) {
 				t.Fatalf("Berth disagrees: %v", agreement)
 			case tally(agreement).GetAgreed() >= 5:
 				return nil
-			case seen >= pods:
+			case pods < seen+5:
 				pods++
 				s.must(s.createPod(fmt.Sprint("pod-", pods), cpu))
 			}
