@@ -70,7 +70,7 @@ limits: ## Try each limit in 2 GiB of memory and 2 minutes; needs Linux's prlimi
 
 bench: build ## Measure speed beside kube-scheduler; TRACES=folder adds openb, BENCH=flags picks rows
 	go -C test build -o ../bin/ ./cmd/bench ./cmd/peerbench
-	bin/bench -traces '$(TRACES)' $(BENCH)
+	PATH="$(PLANE_PREFIX)/bin:$$PATH" bin/bench -traces '$(TRACES)' $(BENCH)
 
 bench-large: ## Measure 50,000 nodes and a million pods
 	$(MAKE) bench BENCH='-rows large $(BENCH)'
@@ -82,7 +82,17 @@ parity: ## Compare with kube-scheduler on DECISIONS generated decisions
 
 e2e: ## Test against a real control plane, from KUBEBUILDER_ASSETS, `make control-plane` or PATH
 	PATH="$(PLANE_PREFIX)/bin:$$PATH" go test -count=1 -tags etcd ./store
-	PATH="$(PLANE_PREFIX)/bin:$$PATH" go -C test test -count=1 ./e2e
+	PATH="$(PLANE_PREFIX)/bin:$$PATH" go -C test test -count=1 -timeout 30m ./e2e
+
+KILLS  ?= 200
+FAULTS ?= 60
+
+.PHONY: kills faults
+kills: ## Kill a server under writes KILLS times, and look for lost or partial writes
+	go test -count=1 -timeout 0 -v -run '^TestAKillLoses' ./cmd/berth -kills $(KILLS)
+
+faults: ## Kill replicas and etcd under writes FAULTS times, and check linearizability
+	PATH="$(PLANE_PREFIX)/bin:$$PATH" go -C test test -count=1 -timeout 0 -v -run '^TestReplicasAreLinearizable' ./e2e -faults $(FAULTS)
 
 control-plane: ## Install what `make e2e` runs with micromamba, unless it is all there
 	@for program in etcd kube-apiserver kube-controller-manager kube-scheduler kubectl helm; do \
