@@ -81,7 +81,7 @@ parity: ## Compare with kube-scheduler on DECISIONS generated decisions
 	go -C test test -timeout 0 ./parity -decisions $(DECISIONS)
 
 e2e: ## Test against a real control plane, from KUBEBUILDER_ASSETS, `make control-plane` or PATH
-	PATH="$(PLANE_PREFIX)/bin:$$PATH" go test -count=1 -tags etcd ./store
+	PATH="$(PLANE_PREFIX)/bin:$$PATH" go test -count=1 -timeout 30m -tags etcd ./store
 	PATH="$(PLANE_PREFIX)/bin:$$PATH" go -C test test -count=1 -timeout 30m ./e2e
 
 KILLS  ?= 200
