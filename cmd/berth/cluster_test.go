@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -42,6 +43,15 @@ func cluster(ts *testscript.TestScript, _ bool, forbidden []string) {
 			}
 		})
 	}
+	// Discovery tells a kind that is forbidden from one that the cluster does not have.
+	mux.HandleFunc("GET /apis/{group}", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(w, `{"apiVersion": "v1", "kind": "APIGroup", "versions": [{"version": "v1"}]}`)
+	})
+	mux.HandleFunc("GET /apis/{group}/v1", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprintf(w, `{"apiVersion": "v1", "kind": "APIResourceList", "resources": [{"name": "%s"}]}`, strings.Join(forbidden, `"}, {"name": "`))
+	})
 	mux.HandleFunc("GET /version", func(http.ResponseWriter, *http.Request) {})
 	server := httptest.NewServer(mux)
 	ts.Defer(server.Close)
