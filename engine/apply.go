@@ -183,6 +183,10 @@ func prepare(s *cluster.Snapshot, records []manifest.Record, admitting bool, use
 }
 
 func prepareRun(s *cluster.Snapshot, records []manifest.Record, admitting bool, into []prepared) (err error) {
+	if len(records) == 1 { // there is no replica to copy
+		into[0], err = prepareOne(s, records[0], admitting)
+		return err
+	}
 	var stencil cluster.Stencil
 	for i, record := range records {
 		if entry, copied := stencil.Copy(record); copied {
