@@ -26,8 +26,8 @@ func main() {
 
 func open(config cli.ServiceConfig) (cli.Service, error) {
 	// The writer keeps its Go processor for part of each wait on the disk, which
-	// idles a core that questions could use. With one to spare, 57-80% of their
-	// rate survives 1,000 commits a second on two cores, and without it 46-61%.
+	// idles a core that questions could use. With one to spare, about a fifth more
+	// of them are answered beside 1,000 commits a second on two cores.
 	if config.DataDir != "" && os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1)
 	}
