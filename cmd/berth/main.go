@@ -26,7 +26,7 @@ func main() {
 
 func open(config cli.ServiceConfig) (cli.Service, error) {
 	// The writer keeps its Go processor for part of each wait on the disk, which
-	// idles a core that questions could use. With one to spare, about a fifth more
+	// idles a core that questions could use. With one to spare, about a quarter more
 	// of them are answered beside 1,000 commits a second on two cores.
 	if config.DataDir != "" && os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1)
