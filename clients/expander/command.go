@@ -42,6 +42,7 @@ func Command() *cobra.Command {
 		Short: "Choose Cluster Autoscaler's node group by Berth's simulation",
 		Long: `Answer Cluster Autoscaler's gRPC expander calls. Of the node groups offered, keep
 those that place the most pods at the lowest price. In any doubt, keep them all.`,
+		Example:      "  berth-expander --tls-cert tls.crt --tls-key tls.key --prices prices.yaml",
 		Args:         cobra.NoArgs,
 		SilenceUsage: true,
 		RunE: func(cmd *cobra.Command, _ []string) error {
