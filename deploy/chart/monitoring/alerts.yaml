@@ -1,4 +1,4 @@
-# A Prometheus rule file. docs/operations.md says more about each kind of trouble.
+# A Prometheus rule file. docs/telemetry.md lists the alerts.
 groups:
   - name: berth
     rules:
