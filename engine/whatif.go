@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/berthproject/berth/engine/internal/fixes"
 	"github.com/berthproject/berth/engine/internal/whatif"
@@ -158,7 +157,14 @@ func (s *Snapshot) Rollout(ctx context.Context, q Question) (*Progress, error) {
 	if err != nil {
 		return nil, err
 	}
-	rolling := slices.DeleteFunc(ss.subjects, func(s workload.Subject) bool { return len(ss.subjects) > 1 && !whatif.Rolls(s.Object) })
+	var rolling []workload.Subject
+	for _, subject := range ss.subjects {
+		if len(ss.subjects) == 1 || whatif.Rolls(subject.Object) {
+			rolling = append(rolling, subject)
+		} else {
+			ss.Notes = append(ss.Notes, manifest.KeyOf(subject.Object).String()+" has no rollouts, and is left out; a what-if can apply it too")
+		}
+	}
 	if len(rolling) != 1 {
 		return nil, errors.New("a rollout is of one Deployment, StatefulSet or DaemonSet; to apply several workloads at once, ask a what-if")
 	}
