@@ -19,6 +19,8 @@ to read. --inventory reads either back to the same answers.`,
 		Args: cobra.NoArgs,
 	}
 	s.commonFlags(cmd, "yaml")
+	output := cmd.Flags().Lookup("output")
+	output.Usage, output.DefValue = "the output `FORMAT`: yaml, json", "yaml"
 	s.revisionFlag(cmd)
 	s.addChangeFlags(cmd, &changes)
 	cmd.Flags().BoolVar(&redact, "redact", false, "replace names and labels with stand-ins that give the same outcomes and scores")

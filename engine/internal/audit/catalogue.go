@@ -100,7 +100,7 @@ var catalogue = []struct {
 		{
 			ID: "no-room-to-surge", Severity: High, workload: (*candidate).noRoomToSurge,
 			Summary: "Hard anti-affinity leaves no place for the extra pod that a rollout needs.",
-			Remedy:  "Set maxUnavailable to 1, or add matchLabelKeys: [pod-template-hash] to the term, or add a node.",
+			Remedy:  "Set maxSurge to 0 and maxUnavailable to 1, or add a node in a new domain. matchLabelKeys: [pod-template-hash] in the term helps only from the rollout after.",
 		},
 		{
 			ID: "spread-misses-own-pods", Severity: Medium, workload: (*candidate).blindSpread,
