@@ -55,7 +55,7 @@ test: ## Run the tests
 	go test ./...
 
 race: ## Run the tests under the race detector, which needs a C compiler
-	go test -race ./...
+	GORACE=atexit_sleep_ms=0 go test -race -timeout 30m ./... # or each command that a test runs would linger a second
 
 FUZZTIME ?= 5m
 fuzz = go test $(1) -run '^$$' -fuzz $(2) -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
