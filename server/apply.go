@@ -1,25 +1,14 @@
 package server
 
 import (
-	"bytes"
 	"context"
-	"errors"
-	"io"
-	"slices"
 
 	"google.golang.org/grpc/codes"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/berthproject/berth/engine"
 	"github.com/berthproject/berth/engine/manifest"
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 )
-
-// maxImportBytes is twice the JSON of a million real pods.
-const maxImportBytes = 8 << 30
-
-// largeImportBytes is the size from which an import's garbage is worth a collection.
-const largeImportBytes = 8 << 20
 
 // maxActorBytes bounds a name that Watch repeats in every event.
 const maxActorBytes = 1024
@@ -72,61 +61,4 @@ func (h *handlers) apply(ctx context.Context, in *input, records []manifest.Reco
 	return &berthv1.ApplyResponse{Revision: uint64(revision), Report: in.reportMessage(), Counts: &berthv1.ChangeCounts{
 		Created: int32(applied.Created), Updated: int32(applied.Updated), Deleted: int32(applied.Deleted), Unchanged: int32(applied.Unchanged),
 	}}, nil
-}
-
-// importFiles reads each file as its last part arrives, and commits at the end.
-func (h *handlers) importFiles(ctx context.Context, receive func() (*berthv1.ImportRequest, error)) (*berthv1.ImportResponse, error) {
-	var (
-		in      = input{stop: ctx.Err}
-		records []manifest.Record
-		first   = &berthv1.ImportRequest{}
-		file    *berthv1.Manifest
-		rest    [][]byte // of file; joined once, as appending copied it five times over
-		size    int
-	)
-	defer func() {
-		if size > largeImportBytes {
-			h.releaseMemory()
-		}
-	}()
-	for parts := 0; ; parts++ {
-		part, err := receive()
-		ended := err == io.EOF //nolint:errorlint // a broken stream may wrap EOF, and must not commit
-		if err != nil && !ended {
-			return nil, err
-		}
-		if parts == 0 && !ended {
-			first = part
-		}
-		if file != nil && (ended || part.GetManifest() != nil) {
-			if content, ok := file.GetContent().(*berthv1.Manifest_File); ok {
-				content.File, rest = bytes.Join(slices.Insert(rest, 0, content.File), nil), nil
-			}
-			more, err := read(&in, file, engine.Read)
-			if err != nil {
-				return nil, err
-			}
-			records, file.Content = append(records, more...), nil
-		}
-		if ended {
-			break
-		}
-		if part.GetManifest() != nil {
-			file = part.GetManifest()
-		}
-		if size += proto.Size(part); size > maxImportBytes {
-			return nil, refuse(codes.ResourceExhausted, "the import is over the limit of %d GiB", maxImportBytes>>30)
-		}
-		if len(part.GetMore()) > 0 {
-			if _, ok := file.GetContent().(*berthv1.Manifest_File); !ok {
-				return nil, invalid(errors.New(`"more" must follow a manifest that has "file" content`))
-			}
-			rest = append(rest, part.GetMore())
-		}
-	}
-	response, err := h.apply(ctx, &in, records, first)
-	if err != nil {
-		return nil, err
-	}
-	return &berthv1.ImportResponse{Revision: response.Revision, Counts: response.Counts, Report: response.Report}, nil
 }

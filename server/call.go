@@ -8,6 +8,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc/status"
 )
 
 // minRevisionHeader makes a call wait for a revision that its caller has seen on
@@ -71,4 +72,15 @@ func (h *handlers) awaitRevision(ctx context.Context, c call) error {
 	}
 	_, err = h.inventory.catchUp(ctx, revision)
 	return err
+}
+
+// observe times and traces a call, and returns its failure as a gRPC status.
+func (h *handlers) observe(ctx context.Context, c call, handle func(context.Context) error) error {
+	ctx, observed := h.telemetry.Begin(ctx, c.method, c.header)
+	code, message := codes.OK, ""
+	if err := recovering(func() error { return handle(ctx) }); err != nil {
+		code, message = h.classify(c.method, err)
+	}
+	observed.End(ctx, code)
+	return status.Error(code, message)
 }

@@ -66,3 +66,8 @@ type healthStream struct {
 }
 
 func (s healthStream) Context() context.Context { return s.ctx }
+
+// healthz asks nothing of the store, the cluster or etcd: a restart would mend none.
+func healthz(w http.ResponseWriter, _ *http.Request) {
+	_, _ = fmt.Fprintln(w, "ok") // the caller may have left
+}

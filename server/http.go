@@ -33,6 +33,7 @@ func (h *handlers) newHTTPServer() *http.Server {
 	mux.Handle(berthv1connect.NewPlacementServiceHandler(h, options))
 	mux.Handle(berthv1connect.NewReservationServiceHandler(h, options))
 	mux.Handle(berthv1connect.NewWhatIfServiceHandler(connectStreams{h}, options))
+	mux.HandleFunc("GET /healthz", healthz)
 	mux.HandleFunc("GET /readyz", h.readyz)
 	h.routeTelemetry(mux)
 	h.console.register(mux)
