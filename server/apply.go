@@ -19,13 +19,19 @@ func (h *handlers) Apply(ctx context.Context, request *berthv1.ApplyRequest) (*b
 	if err != nil {
 		return nil, err
 	}
-	return h.apply(ctx, &in, records, &berthv1.ImportRequest{ExpectedRevision: request.ExpectedRevision, Actor: request.GetActor()})
+	return h.apply(ctx, &in, records, applyOptions{actor: request.GetActor(), expected: request.ExpectedRevision})
 }
 
-// apply reads only the options of an import's first part, which include Apply's.
-func (h *handlers) apply(ctx context.Context, in *input, records []manifest.Record, options *berthv1.ImportRequest) (*berthv1.ApplyResponse, error) {
+type applyOptions struct {
+	actor        string  // as the request claims
+	expected     *uint64 // the revision that must be the latest; nil for any
+	skipMirrored bool    // pass over what the cluster has, instead of refusing all
+}
+
+// apply commits the records of an Apply or an Import as one revision.
+func (h *handlers) apply(ctx context.Context, in *input, records []manifest.Record, options applyOptions) (*berthv1.ApplyResponse, error) {
 	who := callerOf(ctx)
-	actor, expected := who.actor(options.GetActor()), options.ExpectedRevision
+	actor, expected := who.actor(options.actor), options.expected
 	if len(actor) > maxActorBytes {
 		return nil, refuse(codes.ResourceExhausted, "the actor has %d bytes, and the limit is %d", len(actor), maxActorBytes)
 	}
@@ -42,7 +48,7 @@ func (h *handlers) apply(ctx context.Context, in *input, records []manifest.Reco
 		if expected != nil && *expected != uint64(latest.revision) {
 			return nil, nil, refuse(codes.Aborted, "the inventory is at revision %d, not %d", latest.revision, *expected)
 		}
-		if free, mirrored = h.live.split(latest.snapshot, records); len(mirrored) > 0 && !options.GetSkipMirrored() {
+		if free, mirrored = h.live.split(latest.snapshot, records); len(mirrored) > 0 && !options.skipMirrored {
 			return nil, nil, refuse(codes.FailedPrecondition,
 				"%s is mirrored from the cluster, so nothing is stored: change it there, or try the change in a what-if or a view", mirrored[0])
 		}

@@ -71,7 +71,7 @@ func (h *handlers) importFiles(ctx context.Context, receive func() (*berthv1.Imp
 			rest = append(rest, part.GetMore())
 		}
 	}
-	response, err := h.apply(ctx, &in, records, first)
+	response, err := h.apply(ctx, &in, records, applyOptions{actor: first.GetActor(), expected: first.ExpectedRevision, skipMirrored: first.GetSkipMirrored()})
 	if err != nil {
 		return nil, err
 	}
