@@ -25,20 +25,19 @@ func (h *handlers) CanI(ctx context.Context, request *berthv1.CanIRequest) (*ber
 	if err != nil {
 		return nil, err
 	}
-	var in input
-	at, err := h.view(ctx, &in, request.GetView(), h.schedulers)
+	q, err := h.viewQuestion(ctx, request.GetView())
 	if err != nil {
 		return nil, err
 	}
-	response := &berthv1.CanIResponse{Revision: uint64(at.revision), Groups: user.Groups, Operation: operationMessage(op), Notes: notes, Report: in.reportMessage()}
-	if grant, allowed := at.snapshot.CanI(user, op); allowed {
+	response := &berthv1.CanIResponse{Revision: uint64(q.revision), Groups: user.Groups, Operation: operationMessage(op), Notes: notes, Report: q.reportMessage()}
+	if grant, allowed := q.snapshot.CanI(user, op); allowed {
 		response.Allowed, response.Grant = true, grantMessage(&grant)
 		return response, nil
 	}
-	if err := at.snapshot.KnowsGrants(op); err != nil {
+	if err := q.snapshot.KnowsGrants(op); err != nil {
 		return nil, fmt.Errorf("there is no telling, as %w", err)
 	}
-	response.Notes = append(response.Notes, rbacGaps(at.snapshot, &user, op)...)
+	response.Notes = append(response.Notes, rbacGaps(q.snapshot, &user, op)...)
 	if strings.HasPrefix(user.Name, "system:node:") {
 		response.Notes = append(response.Notes, "a kubelet also has what the Node authorizer gives it, which is not modelled")
 	}
@@ -50,20 +49,19 @@ func (h *handlers) WhoCan(ctx context.Context, request *berthv1.WhoCanRequest) (
 	if err != nil {
 		return nil, err
 	}
-	var in input
-	at, err := h.view(ctx, &in, request.GetView(), h.schedulers)
+	q, err := h.viewQuestion(ctx, request.GetView())
 	if err != nil {
 		return nil, err
 	}
-	unread := at.snapshot.KnowsGrants(op)
+	unread := q.snapshot.KnowsGrants(op)
 	if unread != nil {
 		notes = append(notes, "there may be others, as "+unread.Error())
 	} else {
-		notes = append(notes, rbacGaps(at.snapshot, nil, op)...)
+		notes = append(notes, rbacGaps(q.snapshot, nil, op)...)
 	}
 	return &berthv1.WhoCanResponse{
-		Revision: uint64(at.revision), Grants: each(at.snapshot.WhoCan(op), grantMessage), Operation: operationMessage(op),
-		Notes: notes, Incomplete: unread != nil, Report: in.reportMessage(),
+		Revision: uint64(q.revision), Grants: each(q.snapshot.WhoCan(op), grantMessage), Operation: operationMessage(op),
+		Notes: notes, Incomplete: unread != nil, Report: q.reportMessage(),
 	}, nil
 }
 

@@ -16,18 +16,17 @@ func (h *handlers) CanReach(ctx context.Context, request *berthv1.CanReachReques
 	if err != nil {
 		return nil, err
 	}
-	var in input
-	at, err := h.view(ctx, &in, request.GetView(), h.schedulers)
+	q, err := h.viewQuestion(ctx, request.GetView())
 	if err != nil {
 		return nil, err
 	}
-	reach, err := at.snapshot.CanReach(engine.Connection{From: from, To: to, Port: request.GetPort(), Protocol: request.GetProtocol()})
+	reach, err := q.snapshot.CanReach(engine.Connection{From: from, To: to, Port: request.GetPort(), Protocol: request.GetProtocol()})
 	if err != nil {
 		return nil, invalid(err)
 	}
 	return &berthv1.CanReachResponse{
-		Revision: uint64(at.revision), Allowed: reach.Allowed, Egress: networkVerdictMessage(&reach.Egress), Ingress: networkVerdictMessage(&reach.Ingress),
-		Port: reach.Port, Protocol: reach.Protocol, Notes: reach.Notes, Report: in.reportMessage(),
+		Revision: uint64(q.revision), Allowed: reach.Allowed, Egress: networkVerdictMessage(&reach.Egress), Ingress: networkVerdictMessage(&reach.Ingress),
+		Port: reach.Port, Protocol: reach.Protocol, Notes: reach.Notes, Report: q.reportMessage(),
 	}, nil
 }
 

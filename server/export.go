@@ -8,7 +8,7 @@ import (
 )
 
 func (h *handlers) export(ctx context.Context, request *berthv1.ExportRequest, send func(*berthv1.ExportResponse) error) error {
-	q, err := h.question(ctx, &berthv1.Setting{View: request.GetView()}, nil)
+	q, err := h.viewQuestion(ctx, request.GetView())
 	if err != nil {
 		return err
 	}

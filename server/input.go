@@ -15,7 +15,7 @@ type input struct {
 	report  manifest.Report
 	mirror  *mirror.State         // as it was when the view was taken; nil if there is none
 	replica *berthv1.ReplicaState // likewise
-	stop    func() error          // the call's context's Err; may be nil
+	stop    func() error          // the call's context's Err
 }
 
 func sourceOf(m *berthv1.Manifest) (manifest.Source, error) {

@@ -12,7 +12,7 @@ import (
 )
 
 func (h *handlers) Nodes(ctx context.Context, request *berthv1.NodesRequest) (*berthv1.NodesResponse, error) {
-	q, err := h.question(ctx, &berthv1.Setting{View: request.GetView()}, nil)
+	q, err := h.viewQuestion(ctx, request.GetView())
 	if err != nil {
 		return nil, err
 	}

@@ -65,6 +65,11 @@ func (h *handlers) workloadQuestion(ctx context.Context, request workloadRequest
 	return q, nil
 }
 
+// viewQuestion is a question about the inventory itself, with no workload or options.
+func (h *handlers) viewQuestion(ctx context.Context, view *berthv1.View) (*question, error) {
+	return h.question(ctx, &berthv1.Setting{View: view}, nil)
+}
+
 func (q *question) readWorkload(workload *berthv1.Workload) (err error) {
 	q.Replicas = workload.Replicas
 	manifests := workload.GetManifests()
