@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/berthproject/berth/engine"
-	"github.com/berthproject/berth/engine/manifest"
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 )
 
@@ -128,12 +127,4 @@ func grantMessage(g *engine.Grant) *berthv1.AccessGrant {
 		Subject: &berthv1.ObjectRef{Kind: g.Subject.Kind, Namespace: g.Subject.Namespace, Name: g.Subject.Name},
 		Binding: optionalRef(&g.Binding), Role: optionalRef(&g.Role), Source: optionalRef(&g.Source), Rule: int32(g.Rule),
 	}
-}
-
-// optionalRef returns nil for the zero key.
-func optionalRef(key *manifest.Key) *berthv1.ObjectRef {
-	if key.Kind == "" {
-		return nil
-	}
-	return &berthv1.ObjectRef{Kind: string(key.Kind), Namespace: key.Namespace, Name: key.Name}
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"strings"
 
 	"connectrpc.com/connect"
 	"google.golang.org/grpc/codes"
@@ -85,5 +84,5 @@ func (s *Server) classify(method string, err error) (codes.Code, string) {
 		s.logger.Error("call failed", "method", method, "error", err)
 		return codes.Internal, "internal error: the server's log has the cause"
 	}
-	return code, strings.ToValidUTF8(err.Error(), "\uFFFD")
+	return code, validText(err.Error())
 }

@@ -155,3 +155,5 @@ func outcomes(response *berthv1.ScheduleResponse) string {
 	}
 	return strings.Join(words, " ")
 }
+
+func errorOf[Response any](_ Response, err error) error { return err }

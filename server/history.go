@@ -125,7 +125,7 @@ func commitMessage(commit store.Commit) (*berthv1.Commit, error) {
 
 func changeMessage(c store.Change) (*berthv1.ObjectChange, error) {
 	before, after := previousRecord(&c), toRecord(&c.Object)
-	m := &berthv1.ObjectChange{Actor: c.Actor, Ref: &berthv1.ObjectRef{Kind: string(after.Key.Kind), Namespace: after.Key.Namespace, Name: after.Key.Name}}
+	m := &berthv1.ObjectChange{Actor: c.Actor, Ref: refMessage(after.Key)}
 	switch {
 	case before.Data == nil:
 		m.Type = berthv1.ChangeType_CHANGE_TYPE_CREATED

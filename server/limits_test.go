@@ -193,8 +193,6 @@ func TestLimitsLeaveRoom(t *testing.T) {
 	})
 }
 
-func errorOf[Response any](_ Response, err error) error { return err }
-
 func TestLimitsOfAQuestion(t *testing.T) {
 	s := start(t, "")
 	c, whatIfs, ctx := overGRPC(t, s), berthv1.NewWhatIfServiceClient(dialGRPC(t, s)), t.Context()

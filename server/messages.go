@@ -1,7 +1,10 @@
 package server
 
 import (
+	"strings"
+
 	"github.com/berthproject/berth/engine"
+	"github.com/berthproject/berth/engine/manifest"
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 	"github.com/berthproject/berth/store"
 )
@@ -13,6 +16,21 @@ func each[From, To any](from []From, convert func(*From) To) []To {
 	}
 	return to
 }
+
+func refMessage(key manifest.Key) *berthv1.ObjectRef {
+	return &berthv1.ObjectRef{Kind: string(key.Kind), Namespace: key.Namespace, Name: key.Name}
+}
+
+// optionalRef returns nil for the zero key.
+func optionalRef(key *manifest.Key) *berthv1.ObjectRef {
+	if key.Kind == "" {
+		return nil
+	}
+	return refMessage(*key)
+}
+
+// validText mends text from outside, as protobuf refuses a string that is not UTF-8.
+func validText(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
 
 var outcomes = map[engine.Outcome]berthv1.Outcome{
 	engine.Placed:        berthv1.Outcome_OUTCOME_PLACED,
@@ -122,8 +140,7 @@ func patchMessage(p *engine.Patch) *berthv1.Patch {
 	if p == nil {
 		return nil
 	}
-	target := &berthv1.ObjectRef{Kind: string(p.Target.Kind), Namespace: p.Target.Namespace, Name: p.Target.Name}
-	return &berthv1.Patch{Target: target, Json: p.JSON, Recreate: p.Recreate, Submitted: p.Submitted, StalePod: p.StalePod}
+	return &berthv1.Patch{Target: refMessage(p.Target), Json: p.JSON, Recreate: p.Recreate, Submitted: p.Submitted, StalePod: p.StalePod}
 }
 
 func fixMessage(f *engine.Fix) (*berthv1.Fix, error) {

@@ -75,8 +75,7 @@ var origins = map[manifest.Origin]berthv1.Origin{
 }
 
 func objectMessage(record manifest.Record) (*berthv1.Object, error) {
-	key := record.Key
-	object := &berthv1.Object{Ref: &berthv1.ObjectRef{Kind: string(key.Kind), Namespace: key.Namespace, Name: key.Name}}
+	object := &berthv1.Object{Ref: refMessage(record.Key)}
 	if record.Data == nil {
 		return object, nil
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -28,7 +27,7 @@ func (h *handlers) Status(context.Context, *berthv1.StatusRequest) (*berthv1.Sta
 	if status := h.inventory.log.Status(); status.Shared {
 		response.Replica = &berthv1.ReplicaStatus{State: replicaMessage(status), Leads: status.Leads}
 		if status.Trouble != nil {
-			response.Replica.Cause = strings.ToValidUTF8(status.Trouble.Error(), "\uFFFD")
+			response.Replica.Cause = validText(status.Trouble.Error())
 		}
 	}
 	if h.live == nil {
@@ -39,7 +38,7 @@ func (h *handlers) Status(context.Context, *berthv1.StatusRequest) (*berthv1.Sta
 		response.Mirror.Events, response.Mirror.Lists = own.Counts()
 	}
 	if now.Cause != nil {
-		response.Mirror.Cause = strings.ToValidUTF8(now.Cause.Error(), "\uFFFD")
+		response.Mirror.Cause = validText(now.Cause.Error())
 	}
 	if h.live.checker != nil {
 		response.Agreement = agreementMessage(h.live.checker.Tally())
@@ -97,7 +96,7 @@ func mismatchMessage(m *agreement.Mismatch) *berthv1.Mismatch {
 	pod := m.Pod.Key
 	message := &berthv1.Mismatch{
 		Pod: pod.Path(), Revision: uint64(m.Revision), Time: timestamppb.New(m.Time), Node: m.Node,
-		Cluster: strings.ToValidUTF8(m.Message, "\uFFFD"), Berth: m.Berth,
+		Cluster: validText(m.Message), Berth: m.Berth,
 		Command: []string{"berth", "explain", "pod/" + pod.Name, "-n", pod.Namespace, "--revision", fmt.Sprint(m.Revision), "--mirrored-only"},
 	}
 	if m.Node != "" {

@@ -216,16 +216,14 @@ func TestEveryChangeWorksInAViewAndIsNotStored(t *testing.T) {
 	})
 }
 
-func errorOnly[T any](_ T, err error) error { return err }
-
 func TestBadWhatIfs(t *testing.T) {
 	onTwoNodes(t, func(t *testing.T, c *whatIfClient) {
 		ctx := t.Context()
 		whatIf := func(change *berthv1.Change) error {
-			return errorOnly(c.WhatIf(ctx, &berthv1.WhatIfRequest{Changes: changes(change)}))
+			return errorOf(c.WhatIf(ctx, &berthv1.WhatIfRequest{Changes: changes(change)}))
 		}
 		provision := func(template string) error {
-			return errorOnly(c.Provision(ctx, &berthv1.ProvisionRequest{Templates: []*berthv1.Manifest{text(template)}}))
+			return errorOf(c.Provision(ctx, &berthv1.ProvisionRequest{Templates: []*berthv1.Manifest{text(template)}}))
 		}
 		counted := storedWeb()
 		counted.Replicas = new(int32(-1))
@@ -237,22 +235,22 @@ func TestBadWhatIfs(t *testing.T) {
 				"no template":          whatIf(addingNodes(&berthv1.NewNodes{Count: 1})),
 				"a bad taint":          whatIf(&berthv1.Change{Change: &berthv1.Change_TaintNodes{TaintNodes: editsOfA("x:Never")}}),
 				"a bad quantity":       whatIf(&berthv1.Change{Change: &berthv1.Change_ResizeNodes{ResizeNodes: editsOfA("cpu=lots")}}),
-				"capacity of nothing":  errorOnly(c.Capacity(ctx, &berthv1.CapacityRequest{})),
-				"capacity of a number": errorOnly(c.Capacity(ctx, &berthv1.CapacityRequest{Workload: counted})),
-				"no zones":             errorOnly(c.Resilience(ctx, &berthv1.ResilienceRequest{})),
-				"rollout of nothing":   errorOnly(c.Rollout(ctx, &berthv1.RolloutRequest{})),
-				"rollout of a pod":     errorOnly(c.Rollout(ctx, &berthv1.RolloutRequest{Workload: workload(pod("p", 1))})),
-				"rollout to -1":        errorOnly(c.Rollout(ctx, &berthv1.RolloutRequest{Workload: counted})),
+				"capacity of nothing":  errorOf(c.Capacity(ctx, &berthv1.CapacityRequest{})),
+				"capacity of a number": errorOf(c.Capacity(ctx, &berthv1.CapacityRequest{Workload: counted})),
+				"no zones":             errorOf(c.Resilience(ctx, &berthv1.ResilienceRequest{})),
+				"rollout of nothing":   errorOf(c.Rollout(ctx, &berthv1.RolloutRequest{})),
+				"rollout of a pod":     errorOf(c.Rollout(ctx, &berthv1.RolloutRequest{Workload: workload(pod("p", 1))})),
+				"rollout to -1":        errorOf(c.Rollout(ctx, &berthv1.RolloutRequest{Workload: counted})),
 				"a pod as a template":  provision(pod("p", 1)),
-				"a bad selector":       errorOnly(c.Consolidate(ctx, &berthv1.ConsolidateRequest{Nodes: &berthv1.NodeSelection{Selector: "a in"}})),
+				"a bad selector":       errorOf(c.Consolidate(ctx, &berthv1.ConsolidateRequest{Nodes: &berthv1.NodeSelection{Selector: "a in"}})),
 			},
 			codes.NotFound: {
 				"a node to drain":       whatIf(draining("z")),
-				"a node under pressure": errorOnly(c.WhatIf(ctx, &berthv1.WhatIfRequest{MemoryPressure: &berthv1.MemoryPressure{Node: "z"}})),
-				"a workload to roll":    errorOnly(c.Rollout(ctx, &berthv1.RolloutRequest{Workload: &berthv1.Workload{Objects: []*berthv1.ObjectRef{ref("Deployment", "z")}}})),
+				"a node under pressure": errorOf(c.WhatIf(ctx, &berthv1.WhatIfRequest{MemoryPressure: &berthv1.MemoryPressure{Node: "z"}})),
+				"a workload to roll":    errorOf(c.Rollout(ctx, &berthv1.RolloutRequest{Workload: &berthv1.Workload{Objects: []*berthv1.ObjectRef{ref("Deployment", "z")}}})),
 			},
 			codes.ResourceExhausted: {"too many replicas": whatIf(scalingWeb(150_001))},
-			codes.OutOfRange:        {"a future revision": errorOnly(c.Resilience(ctx, &berthv1.ResilienceRequest{View: &berthv1.View{Revision: 9}}))},
+			codes.OutOfRange:        {"a future revision": errorOf(c.Resilience(ctx, &berthv1.ResilienceRequest{View: &berthv1.View{Revision: 9}}))},
 		} {
 			for name, err := range failures {
 				t.Run(name, func(t *testing.T) { refused(t, err, want) })
