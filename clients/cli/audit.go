@@ -109,7 +109,7 @@ func namesInventory(cmd *cobra.Command) bool {
 }
 
 func (s *session) readAudit(q *question, baseline []string, request *berthv1.AuditRequest) (err error) {
-	if err := s.readCluster(q); err != nil {
+	if err := s.readView(q); err != nil {
 		return err
 	}
 	request.View, request.SchedulerConfig = q.view, q.config

@@ -61,7 +61,7 @@ func (s *session) canICommand() *cobra.Command {
 	cmd.Flags().StringArrayVar(&request.Groups, "as-group", nil, "a `GROUP` of the user's; can repeat")
 	cmd.MarkFlagsOneRequired("as", "as-group")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := s.readCluster(&q); err != nil {
+		if err := s.readView(&q); err != nil {
 			return err
 		}
 		request.View = q.view
@@ -106,7 +106,7 @@ func (s *session) whoCanCommand() *cobra.Command {
 	s.viewFlags(cmd, &q)
 	operationFlags(cmd, &op)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := s.readCluster(&q); err != nil {
+		if err := s.readView(&q); err != nil {
 			return err
 		}
 		s.readOperation(&op, args)

@@ -40,7 +40,7 @@ address. KIND/NAME@IP is a pod with the address that ipBlocks are compared with.
 		}
 		from, fromErr := s.endpoint(args[0])
 		to, toErr := s.endpoint(args[1])
-		if err := cmp.Or(fromErr, toErr, s.readCluster(&q)); err != nil {
+		if err := cmp.Or(fromErr, toErr, s.readView(&q)); err != nil {
 			return err
 		}
 		request := &berthv1.CanReachRequest{View: q.view, From: from, To: to}

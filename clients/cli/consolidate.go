@@ -27,7 +27,7 @@ or else by their size. The exit status is 1 if none can.`,
 	s.clusterFlags(cmd, &q)
 	cmd.Flags().StringVarP(&nodes.Selector, "selector", "l", "", "only nodes that match `SELECTOR` may go (default all but the control plane)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := s.readCluster(&q); err != nil {
+		if err := s.readView(&q); err != nil {
 			return err
 		}
 		nodes.Names = args

@@ -43,7 +43,7 @@ meets together, and fixes that are proven by scheduling again. The exit status i
 			err = errors.New("--pending takes no workload")
 		default:
 			request.Pending = &berthv1.PendingPods{Namespace: s.namespace}
-			err = s.readCluster(&q)
+			err = s.readView(&q)
 		}
 		if err != nil {
 			return err

@@ -38,7 +38,7 @@ The exit status is 1 if some pod is left without a node.`,
 		case cmd.Flags().Changed("replicas"):
 			err = errors.New("--replicas needs a workload")
 		default:
-			err = s.readCluster(&q)
+			err = s.readView(&q)
 		}
 		if err != nil {
 			return err

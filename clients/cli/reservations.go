@@ -4,11 +4,9 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/types/known/durationpb"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 )
@@ -23,8 +21,6 @@ func ttlFlag(cmd *cobra.Command) func() *durationpb.Duration {
 		return durationpb.New(*ttl)
 	}
 }
-
-func until(t *timestamppb.Timestamp) string { return t.AsTime().Local().Format(time.DateTime) }
 
 func (s *session) reservationsCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -91,7 +87,7 @@ func (s *session) printReservations(reservations []*berthv1.Reservation, eachHol
 				if h.GetClaimant() != "" {
 					state += " by " + h.GetClaimant()
 				}
-				rows = append(rows, []styled{plain(r.GetId()), plain(h.GetPod()), plain(h.GetNode()), plain(state), plain(until(r.GetExpireTime()))})
+				rows = append(rows, []styled{plain(r.GetId()), plain(h.GetPod()), plain(h.GetNode()), plain(state), plain(localTime(r.GetExpireTime()))})
 			}
 		}
 		s.out.table([]string{"RESERVATION", "POD", "NODE", "STATE", "EXPIRES"}, rows)
@@ -101,7 +97,7 @@ func (s *session) printReservations(reservations []*berthv1.Reservation, eachHol
 			for state := berthv1.HoldState_HOLD_STATE_HELD; state <= berthv1.HoldState_HOLD_STATE_LOST; state++ {
 				row = append(row, number(holdsIn(r, state)))
 			}
-			rows = append(rows, append(row, plain(until(r.GetExpireTime()))))
+			rows = append(rows, append(row, plain(localTime(r.GetExpireTime()))))
 		}
 		s.out.table([]string{"RESERVATION", "HELD", "CLAIMED", "USED", "LOST", "EXPIRES"}, rows)
 	}
@@ -124,7 +120,7 @@ func (s *session) renewCommand() *cobra.Command {
 				return err
 			}
 			r := response.GetReservation()
-			if err := s.show(response, func() { s.out.printf("Reservation %s now lasts until %s.\n", r.GetId(), until(r.GetExpireTime())) }); err != nil || !hasLost(r) {
+			if err := s.show(response, func() { s.out.printf("Reservation %s now lasts until %s.\n", r.GetId(), localTime(r.GetExpireTime())) }); err != nil || !hasLost(r) {
 				return err
 			}
 			s.warn(fmt.Sprintf("it has lost %d of %s", holdsIn(r, berthv1.HoldState_HOLD_STATE_LOST), count(len(r.GetHolds()), "hold")))

@@ -33,7 +33,7 @@ replicas of a workload that has several.`,
 	s.clusterFlags(cmd, &q)
 	cmd.Flags().StringVar(&by, "by", "", "fail together the nodes that share a value of `LABEL`; \"node\" fails each alone (default the zone)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := s.readCluster(&q); err != nil {
+		if err := s.readView(&q); err != nil {
 			return err
 		}
 		return s.connect(cmd.Context(), func(c client) error {

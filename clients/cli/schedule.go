@@ -73,7 +73,7 @@ func (s *session) printSchedule(response *berthv1.ScheduleResponse) {
 	total := fmt.Sprintf("%d of %s placed", countIf(decisions, placed), count(len(decisions), "pod"))
 	s.out.printf("\n%s at revision %d.\n", s.out.paint(bold, total), response.GetRevision())
 	if id := response.GetReservation(); id != "" {
-		s.out.printf("Held until %s. Pods claim it by name, or by the annotation berth/reservation: %s\n", until(response.GetExpireTime()), s.out.paint(bold, id))
+		s.out.printf("Held until %s. Pods claim it by name, or by the annotation berth/reservation: %s\n", localTime(response.GetExpireTime()), s.out.paint(bold, id))
 	} else if claims := countIf(decisions, onItsHold); claims > 0 {
 		s.out.printf("%s would go where a reservation holds room.\n", count(claims, "pod"))
 	}

@@ -45,7 +45,7 @@ They work on the other questions too.`,
 		case pressure.Node == "" && len(q.changes) == 0:
 			return errors.New("give a change, such as --drain NODE\nSee 'berth whatif --help'")
 		}
-		if err := s.readCluster(&q); err != nil {
+		if err := s.readView(&q); err != nil {
 			return err
 		}
 		request := &berthv1.WhatIfRequest{View: &berthv1.View{Revision: s.revision}, Changes: q.view.GetChanges(), Profile: q.profile, SchedulerConfig: q.config}
