@@ -54,12 +54,12 @@ func (s *Snapshot) Provision(ctx context.Context, q Question, templates []manife
 	if err != nil {
 		return nil, err
 	}
-	plan, err := provision.Provision(ctx, ss.worldOf(r), r.pods, nodes)
+	plan, left, err := provision.Provision(ctx, ss.worldOf(r), r.pods, nodes)
 	if err != nil {
 		return nil, err
 	}
 	p := &Provisioning{Remarks: ss.Remarks, Plan: plan}
-	p.Unhelped, err = ss.explainFailures(ctx, plan.After, plan.Failures)
+	p.Unhelped, err = ss.explainFailures(ctx, left)
 	return p, err
 }
 

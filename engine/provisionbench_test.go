@@ -122,8 +122,8 @@ func BenchmarkProvision(b *testing.B) {
 				if err != nil {
 					b.Fatal(err)
 				}
-				if len(plan.Decisions) != 5000 || len(plan.Failures) > 0 {
-					b.Fatalf("%d of %d pods have no node", len(plan.Failures), len(plan.Decisions))
+				if len(plan.Decisions) != 5000 || len(plan.Unhelped) > 0 {
+					b.Fatalf("%d decisions, and %d groups of pods have no node", len(plan.Decisions), len(plan.Unhelped))
 				}
 				b.ReportMetric(plan.Cost, "cost")
 				b.ReportMetric(100*float64(plan.Waste[0].Requested)/float64(plan.Waste[0].Allocatable), "%cpu-requested")

@@ -70,8 +70,8 @@ func (ss *session) world() whatif.World {
 
 // explainFailures groups pods that got no node, and explains one of each group in
 // the cluster that they were left in.
-func (ss *session) explainFailures(ctx context.Context, after *cluster.Snapshot, failures []whatif.Failure) ([]PendingGroup, error) {
-	s := &Snapshot{*after}
+func (ss *session) explainFailures(ctx context.Context, left whatif.Aftermath) ([]PendingGroup, error) {
+	s := &Snapshot{*left.After}
 	type cause struct {
 		workload manifest.Key
 		outcome  Outcome
@@ -79,13 +79,13 @@ func (ss *session) explainFailures(ctx context.Context, after *cluster.Snapshot,
 	}
 	var groups []PendingGroup
 	position, first := map[cause]int{}, map[string]*whatif.Failure{}
-	for i, f := range failures {
+	for i, f := range left.Failures {
 		c := cause{f.Workload, f.Outcome, f.Message}
 		if f.Outcome == Rejected { // its message has its name
 			c.message = ""
 		}
 		if _, seen := position[c]; !seen {
-			position[c], first[f.Pod], groups = len(groups), &failures[i], append(groups, PendingGroup{Workload: f.Workload})
+			position[c], first[f.Pod], groups = len(groups), &left.Failures[i], append(groups, PendingGroup{Workload: f.Workload})
 		}
 		groups[position[c]].Pods = append(groups[position[c]].Pods, f.Pod)
 	}
@@ -99,7 +99,7 @@ func (ss *session) explainFailures(ctx context.Context, after *cluster.Snapshot,
 			return nil
 		}
 		q := Question{Schedulers: ss.Schedulers, Profile: ss.Profile, Detail: ss.Detail}
-		if pod := after.Pod(f.Pod); pod != nil {
+		if pod := left.After.Pod(f.Pod); pod != nil {
 			q.Stored = []manifest.Key{pod.Key()}
 		} else { // it was refused
 			q.Objects, q.copies = []manifest.Object{f.Object}, true

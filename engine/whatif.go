@@ -34,15 +34,17 @@ const ByNode = whatif.ByNode
 
 // Consequences is the answer of WhatIf.
 type Consequences struct {
-	*whatif.Result
+	whatif.Effects
 	// Stranded explains the displaced and created pods that get no node.
 	Stranded []PendingGroup
 	// UsageBefore and UsageAfter are over the nodes in service.
 	UsageBefore, UsageAfter []Usage
+
+	after *Snapshot
 }
 
 // Snapshot returns the cluster when all has settled.
-func (c *Consequences) Snapshot() *Snapshot { return &Snapshot{*c.After} }
+func (c *Consequences) Snapshot() *Snapshot { return c.after }
 
 // WhatIf plays changes out. q gives the options, and no workload.
 func (s *Snapshot) WhatIf(ctx context.Context, changes []Change, q Question) (*Consequences, error) {
@@ -54,13 +56,13 @@ func (s *Snapshot) WhatIf(ctx context.Context, changes []Change, q Question) (*C
 	if err != nil {
 		return nil, err
 	}
-	c := &Consequences{Result: result}
+	c := &Consequences{Effects: result.Effects, after: &Snapshot{*result.After}}
 	for _, warning := range ss.warnings {
 		c.Notes = append(c.Notes, warning.Error())
 	}
 	c.UsageBefore = whatif.UsageOf(ss.base, whatif.InService(ss.base))
 	c.UsageAfter = whatif.UsageOf(result.After, whatif.InService(result.After))
-	c.Stranded, err = ss.explainFailures(ctx, result.After, result.Failures)
+	c.Stranded, err = ss.explainFailures(ctx, result.Aftermath)
 	if err != nil {
 		return nil, err
 	}
@@ -116,17 +118,17 @@ func (s *Snapshot) Capacity(ctx context.Context, q Question) (*Headroom, error) 
 	}
 	w := ss.world()
 	w.Options, w.Options.NoPreemption = ss.optionsOn(ss.base), true
-	capacity, err := w.Capacity(ctx, ss.subjects)
+	capacity, left, err := w.Capacity(ctx, ss.subjects)
 	if err != nil {
 		return nil, err
 	}
 	h := &Headroom{Remarks: ss.Remarks, Capacity: capacity}
-	if capacity.Limit != nil {
+	if len(left.Failures) > 0 {
 		limit := Question{
-			Objects: []manifest.Object{capacity.Limit.Object}, Schedulers: q.Schedulers, Profile: q.Profile, Candidates: q.Candidates,
+			Objects: []manifest.Object{left.Failures[0].Object}, Schedulers: q.Schedulers, Profile: q.Profile, Candidates: q.Candidates,
 			Admitted: q.Admitted, Detail: q.Detail, copies: true,
 		}
-		h.Limiting, err = (&Snapshot{*capacity.After}).Explain(ctx, limit)
+		h.Limiting, err = (&Snapshot{*left.After}).Explain(ctx, limit)
 	}
 	return h, err
 }
@@ -175,7 +177,7 @@ func (s *Snapshot) Rollout(ctx context.Context, q Question) (*Progress, error) {
 		}
 		whatif.SetReplicas(object, *q.Replicas)
 	}
-	rollout, err := ss.world().Rollout(ctx, object)
+	rollout, left, err := ss.world().Rollout(ctx, object)
 	if err != nil {
 		return nil, err
 	}
@@ -183,8 +185,8 @@ func (s *Snapshot) Rollout(ctx context.Context, q Question) (*Progress, error) {
 	for _, remedy := range rollout.Remedies {
 		remedy.Patch.Submitted = !rolling[0].Stored
 	}
-	if rollout.Stall != nil {
-		groups, err := ss.explainFailures(ctx, rollout.After, []whatif.Failure{*rollout.Stall})
+	if !rollout.Completes {
+		groups, err := ss.explainFailures(ctx, left)
 		if err != nil {
 			return nil, err
 		}

@@ -36,7 +36,11 @@ func BenchmarkZoneLoss(b *testing.B) {
 			b.Fatalf("%d pods moved", len(answer.Displaced))
 		}
 		b.ReportMetric(float64(len(answer.Displaced)), "displaced")
-		b.ReportMetric(float64(len(answer.Failures)), "stranded")
+		stranded := 0
+		for _, group := range answer.Stranded {
+			stranded += len(group.Pods)
+		}
+		b.ReportMetric(float64(stranded), "stranded")
 	}
 }
 

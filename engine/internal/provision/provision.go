@@ -37,10 +37,6 @@ type Plan struct {
 	Decisions []schedule.Decision // with the nodes added
 	Notes     []string
 	Limits    []string
-
-	// Failures are the pods that no template helps, in the cluster After the plan.
-	Failures []whatif.Failure
-	After    *cluster.Snapshot
 }
 
 // Addition is some nodes of one template, called TEMPLATE-new-0 and so on.
@@ -65,16 +61,17 @@ type planner struct {
 
 // Provision returns the cheapest nodes found with which the most pods are placed.
 // No pod preempts. Without templates it chooses among the inventory's own kinds.
-func Provision(ctx context.Context, w whatif.World, pods []workload.Pod, nodes []*corev1.Node) (*Plan, error) {
+// The failures are the pods that no template helps.
+func Provision(ctx context.Context, w whatif.World, pods []workload.Pod, nodes []*corev1.Node) (*Plan, whatif.Aftermath, error) {
 	p := &planner{ctx: ctx, base: w.Base, options: w.Options, pods: pods, daemons: map[string][]cluster.Pod{}}
 	p.options.NoPreemption = true
 	plan := &Plan{}
 	if err := p.readTemplates(nodes, plan); err != nil {
-		return nil, err
+		return nil, whatif.Aftermath{}, err
 	}
 	first, err := p.try(make([]int, len(p.templates)))
 	if err != nil {
-		return nil, err
+		return nil, whatif.Aftermath{}, err
 	}
 	best, err := p.grow(first)
 	if err == nil {
@@ -84,21 +81,21 @@ func Provision(ctx context.Context, w whatif.World, pods []workload.Pod, nodes [
 		best, err = p.trim(best, first)
 	}
 	if err = cmp.Or(err, ctx.Err()); err != nil {
-		return nil, err
+		return nil, whatif.Aftermath{}, err
 	}
 	if len(best.left) > 0 && len(best.added) >= MaxNodes {
 		p.limit("a plan adds at most %d nodes", MaxNodes)
 	}
 
 	plan.Limits = p.limits
-	plan.Cost, plan.Decisions, plan.Failures, plan.After = p.cost(best.counts), best.decisions, best.failures, best.after
+	plan.Cost, plan.Decisions = p.cost(best.counts), best.decisions
 	for i, t := range p.templates {
 		if best.counts[i] > 0 {
 			plan.Add = append(plan.Add, Addition{t.Node.Name, best.counts[i], t.price})
 		}
 	}
 	plan.Waste = best.usage()
-	return plan, nil
+	return plan, whatif.Aftermath{Failures: best.failures, After: best.after}, nil
 }
 
 func (p *planner) readTemplates(nodes []*corev1.Node, plan *Plan) error {

@@ -29,11 +29,6 @@ type Capacity struct {
 	Fragments map[corev1.ResourceName]int64
 	// Daemons is what the pods of DaemonSets request.
 	Daemons map[corev1.ResourceName]int64
-
-	// Limit is the first pod that does not fit, in the cluster After the others.
-	// It is nil if counting stopped at workload.MaxPods.
-	Limit *Failure
-	After *cluster.Snapshot
 }
 
 // Share is one workload of a mix.
@@ -56,8 +51,11 @@ type Zone struct {
 
 // Capacity counts more replicas by placing them, until one does not fit without
 // preempting. A mix is placed in sets, in the proportion of its replica counts.
-func (w World) Capacity(ctx context.Context, subjects []workload.Subject) (*Capacity, error) {
+// The one failure is the first pod that does not fit; there is none if counting
+// stopped at workload.MaxPods.
+func (w World) Capacity(ctx context.Context, subjects []workload.Subject) (*Capacity, Aftermath, error) {
 	w.Options.NewRoom = true
+	var left Aftermath
 	c := &Capacity{Shares: sharesOf(subjects), Daemons: daemonRequests(w.Base)}
 	zones := w.Base.Topology(corev1.LabelTopologyZone)
 	placed, inSet := map[cluster.Domain]int{}, map[cluster.Domain]int{}
@@ -67,7 +65,7 @@ func (w World) Capacity(ctx context.Context, subjects []workload.Subject) (*Capa
 			c.Considered, c.Feasible, first = a.Considered, a.Feasible, false
 		}
 		if a.Outcome != schedule.Placed {
-			c.Limit, c.Fragments = &Failure{a.Decision, pod.Object()}, fragments(a)
+			left.Failures, c.Fragments = []Failure{{a.Decision, pod.Object()}}, fragments(a)
 			return
 		}
 		if inSet[zones.Of(a.Chosen)]++; setDone {
@@ -78,9 +76,9 @@ func (w World) Capacity(ctx context.Context, subjects []workload.Subject) (*Capa
 		}
 	})
 	if err != nil {
-		return nil, err
+		return nil, Aftermath{}, err
 	}
-	c.Sets, c.After = sets, fork.Freeze()
+	c.Sets, left.After = sets, fork.Freeze()
 	for i := range c.Shares {
 		share := &c.Shares[i]
 		share.Replicas = sets * share.PerSet
@@ -89,10 +87,10 @@ func (w World) Capacity(ctx context.Context, subjects []workload.Subject) (*Capa
 		}
 	}
 	if err != nil {
-		return nil, err
+		return nil, Aftermath{}, err
 	}
 	c.Zones, err = w.headroom(ctx, subjects, c.Shares, placed)
-	return c, err
+	return c, left, err
 }
 
 func sharesOf(subjects []workload.Subject) []Share {

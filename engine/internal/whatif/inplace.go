@@ -90,7 +90,7 @@ func (r *roller) heldUp(swaps []swap) bool {
 		}
 		pod := workload.Pod{Name: s.old.Name(), Template: r.object(s.old), Source: r.Workload}
 		if attempt := r.batch.Decide(&pod); !gotNode(&attempt.Decision) {
-			r.Stall = &Failure{attempt.Decision, pod.Object()}
+			r.stall = &Failure{attempt.Decision, pod.Object()}
 			r.warn("the old pod %s is pending, and the controller replaces no pod until it is ready: delete it after applying the new template", s.old.Path)
 			return true
 		}

@@ -37,10 +37,6 @@ type Rollout struct {
 	Skews    []rules.Spread // in the end
 	Warnings []string
 	Remedies []Remedy
-
-	// Stall is the pod that it waits for, in the cluster After it has stalled.
-	Stall *Failure
-	After *cluster.Snapshot
 }
 
 // Step is what a controller does before it must wait for pods to be ready.
@@ -67,17 +63,19 @@ func restarted(object manifest.Object) manifest.Object {
 
 const unchanged = "its template has not changed, so this is what `kubectl rollout restart` would do"
 
-// Rollout steps a workload to its template. If it stalls, it looks for remedies.
-func (w World) Rollout(ctx context.Context, object manifest.Object) (*Rollout, error) {
+// Rollout steps a workload to its template. If it stalls, it looks for remedies,
+// and the one failure is the pod that it waits for.
+func (w World) Rollout(ctx context.Context, object manifest.Object) (*Rollout, Aftermath, error) {
 	if !Rolls(object) {
-		return nil, fmt.Errorf("%s has no rollouts: give a Deployment, StatefulSet or DaemonSet", manifest.KeyOf(object))
+		return nil, Aftermath{}, fmt.Errorf("%s has no rollouts: give a Deployment, StatefulSet or DaemonSet", manifest.KeyOf(object))
 	}
-	r, err := w.begin(ctx).roll(object)
+	sim := w.begin(ctx)
+	r, err := sim.roll(object)
 	if err != nil || r.Completes {
-		return r, err
+		return r, Aftermath{After: sim.After}, err
 	}
 	r.Remedies, err = w.remedies(ctx, object)
-	return r, err
+	return r, Aftermath{sim.Failures[len(sim.Failures)-1:], sim.After}, err
 }
 
 // roller is a rollout under way.
@@ -86,6 +84,7 @@ type roller struct {
 	*Rollout
 	batch *schedule.Batch
 	step  Step
+	stall *Failure // the pod that it waits for
 
 	old, updated []*cluster.Pod // live pods of the old templates, and new ones on nodes
 	waiting      []workload.Pod // new pods without a node
@@ -100,6 +99,7 @@ type holding struct {
 	requests amounts
 }
 
+// roll adds a stall as the last of the failures.
 func (sim *simulation) roll(object manifest.Object) (_ *Rollout, err error) {
 	r := &roller{simulation: sim, Rollout: &Rollout{Workload: manifest.KeyOf(object)}}
 	replicas := int(ptr.Deref(replicasOf(object), 0))
@@ -123,12 +123,12 @@ func (sim *simulation) roll(object manifest.Object) (_ *Rollout, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.Completes = r.Stall == nil; !r.Completes {
-		sim.Failures = append(sim.Failures, *r.Stall)
+	if r.Completes = r.stall == nil; !r.Completes {
+		sim.Failures = append(sim.Failures, *r.stall)
 	}
 	r.measurePeak()
 	r.measureSkew()
-	r.After = sim.fork.Freeze()
+	sim.After = sim.fork.Freeze()
 	return r.Rollout, nil
 }
 
@@ -165,9 +165,9 @@ func (r *roller) retire(pod *cluster.Pod) {
 
 // schedule tries each waiting pod.
 func (r *roller) schedule() {
-	r.Stall = nil
+	r.stall = nil
 	r.waiting = slices.DeleteFunc(r.waiting, func(pod workload.Pod) bool {
-		if r.inOrder && r.Stall != nil || r.ctx.Err() != nil {
+		if r.inOrder && r.stall != nil || r.ctx.Err() != nil {
 			return false
 		}
 		r.batch.Delete(pod.Path()) // if it is pending, so as not to be counted twice
@@ -183,7 +183,7 @@ func (r *roller) schedule() {
 		}
 		r.batch.Commit(attempt)
 		if !gotNode(&attempt.Decision) {
-			r.Stall = cmp.Or(r.Stall, &Failure{attempt.Decision, pod.Object()})
+			r.stall = cmp.Or(r.stall, &Failure{attempt.Decision, pod.Object()})
 			if attempt.Refusal != nil && attempt.Refusal.By == "ResourceQuota" {
 				r.QuotaHit = cmp.Or(r.QuotaHit, attempt.Message)
 			}

@@ -22,8 +22,14 @@ type World struct {
 	Write func(*cluster.Fork, []manifest.Record) error
 }
 
-// Result is what came of some changes. Pods are "namespace/name".
+// Result is what came of some changes.
 type Result struct {
+	Effects
+	Aftermath
+}
+
+// Effects are what some changes did. Pods are "namespace/name".
+type Effects struct {
 	// Displaced has a decision for the successor of each pod that must move, under
 	// the old name. Created has one for each new pod, and Unblocked for each
 	// pending pod that now has a node.
@@ -36,8 +42,12 @@ type Result struct {
 	Budgets                       []Budget
 	Rollouts                      []*Rollout
 	Notes                         []string
+}
 
-	// Failures are the displaced and created pods that get no node.
+// Aftermath is what the engine needs to explain an answer. It is kept apart from
+// the answer, all of whose fields outsiders can reach.
+type Aftermath struct {
+	// Failures are the pods that get no node.
 	Failures []Failure
 	// After is the cluster when all has settled.
 	After *cluster.Snapshot
