@@ -15,12 +15,12 @@ import (
 type PendingGroup struct {
 	Workload manifest.Key // the topmost controller in the inventory, or the pod
 	Pods     []string     // "namespace/name"
-	// Explanation is that of the first. Past MaxExplained groups it has no fixes.
+	// Explanation is that of the first. Past 50 groups it has no fixes.
 	Explanation *Explanation
 }
 
-// MaxExplained is how many groups of pending pods get fixes.
-const MaxExplained = 50
+// maxPendingFixed is how many groups of pending pods get fixes.
+const maxPendingFixed = 50
 
 // ExplainPending explains the inventory's pending pods, in one namespace or if
 // that is empty in all, largest group first. Each pod is decided by itself, as
@@ -67,10 +67,10 @@ func (s *Snapshot) ExplainPending(ctx context.Context, namespace string, q Quest
 	slices.SortStableFunc(groups, func(a, b PendingGroup) int { return len(b.Pods) - len(a.Pods) })
 	return groups, parallel.Each(len(groups), func(i int) (err error) {
 		q := about(s.state.Pod(groups[i].Pods[0]).Key())
-		skipped := q.Detail.Fixes && i >= MaxExplained
+		skipped := q.Detail.Fixes && i >= maxPendingFixed
 		q.Detail.Fixes = q.Detail.Fixes && !skipped
 		if groups[i].Explanation, err = s.Explain(ctx, q); err == nil && skipped {
-			groups[i].Explanation.Limits = append(groups[i].Explanation.Limits, fmt.Sprintf("only the %d largest groups get fixes", MaxExplained))
+			groups[i].Explanation.Limits = append(groups[i].Explanation.Limits, fmt.Sprintf("only the %d largest groups get fixes", maxPendingFixed))
 		}
 		return err
 	})

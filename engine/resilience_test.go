@@ -115,7 +115,6 @@ func TestSixReplicasInOneZone(t *testing.T) {
 	zones := lossesOf(t, s, "zone")
 	expect(t, "lab-a", zones[0], Loss{Domain: "lab-a", Nodes: 1})
 	expect(t, "lab-b", impactTexts(zones[1]), []string{"web loses 6 of 6: 6 replaced, 0 stranded"})
-	expect(t, "an outage", zones[1].Workloads[0].Outage(), true)
 	expect(t, "budgets", budgetTexts(zones[1].Budgets), []string{"broken briefly: wants 3, has 6 0 6"})
 
 	nodes := lossesOf(t, s, ByNode)

@@ -69,7 +69,7 @@ func choosePlugins(profile *rules.Profile, from configv1.Plugins) error {
 	}
 	filtering := func(set configv1.PluginSet) (filters []rules.Rule) {
 		for _, p := range at(set) {
-			if rule := rules.Rule(p.Name); rule.Filtering() {
+			if rule := rules.Rule(p.Name); rules.HasFilter(rule) {
 				filters = append(filters, rule)
 			}
 		}
@@ -84,7 +84,7 @@ func choosePlugins(profile *rules.Profile, from configv1.Plugins) error {
 		if total += weight; weight < 0 || total > maxTotalWeight {
 			return fmt.Errorf("plugins: the weight of %s is %d, but weights must be positive and add up to at most %d", p.Name, weight, maxTotalWeight)
 		}
-		if rule := rules.Rule(p.Name); rule.Scoring() {
+		if rule := rules.Rule(p.Name); rules.HasScore(rule) {
 			profile.Scores = append(profile.Scores, rules.Weighted[rules.Rule]{Name: rule, Weight: max(weight, 1)})
 		}
 	}

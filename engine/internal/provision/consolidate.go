@@ -95,7 +95,7 @@ func oneByOne(ctx context.Context, w whatif.World, names []string) (*Removal, er
 
 func emptiestFirst(s *cluster.Snapshot, among whatif.Selection) (names []string, err error) {
 	if among.Selector != "" || len(among.Names) > 0 {
-		if names, err = among.Resolve(s); err != nil {
+		if names, err = whatif.Resolve(s, among); err != nil {
 			return nil, err
 		}
 	} else {

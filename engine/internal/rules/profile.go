@@ -105,11 +105,11 @@ func percent(used, capacity int64) int64 {
 	return used * 100 / capacity
 }
 
-// Filtering reports whether Berth has a filter by this name.
-func (r Rule) Filtering() bool { return filters[r] != nil }
+// HasFilter reports whether Berth has a filter by this name.
+func HasFilter(r Rule) bool { return filters[r] != nil }
 
-// Scoring reports whether Berth has a score by this name.
-func (r Rule) Scoring() bool { return scorers[r] != nil }
+// HasScore reports whether Berth has a score by this name.
+func HasScore(r Rule) bool { return scorers[r] != nil }
 
 // DaemonSetProfile picks the nodes that a DaemonSet's controller makes pods for.
 var DaemonSetProfile = &Profile{PreFilters: []Rule{NodeName}, Filters: []Rule{TaintToleration, NodeAffinity}}

@@ -76,8 +76,8 @@ type Selection struct {
 	Selector string
 }
 
-// Resolve returns the names in order. Selecting nothing is taken for a mistake.
-func (sel Selection) Resolve(s *cluster.Snapshot) ([]string, error) {
+// Resolve returns the names of some nodes, in order. Selecting nothing is taken for a mistake.
+func Resolve(s *cluster.Snapshot, sel Selection) ([]string, error) {
 	sel.Selector = strings.TrimSpace(sel.Selector) // a blank one would match every node
 	if len(sel.Names) == 0 && sel.Selector == "" {
 		return nil, errors.New("a change selects no nodes: give names or a label selector")

@@ -41,7 +41,7 @@ func (sim *simulation) changeNodes(c Change) error {
 	case 0:
 		return errors.New("a change has no action")
 	}
-	names, err := c.Nodes.Resolve(sim.s)
+	names, err := Resolve(sim.s, c.Nodes)
 	if err != nil {
 		return err
 	}

@@ -35,9 +35,6 @@ type Impact struct {
 	Why string
 }
 
-// Outage reports whether every replica is down at once.
-func (i *Impact) Outage() bool { return i.Lost == i.Replicas }
-
 // ByNode stands, in place of a label, for each node by itself.
 const ByNode = "node"
 
