@@ -8,9 +8,10 @@ import (
 	"github.com/berthproject/berth/engine/manifest"
 )
 
-// Errors that callers tell apart. Any other error from a question, but the
-// context's, means that the question is malformed.
+// Errors that callers tell apart. Any other error from a question, but ErrUnread
+// and the context's, means that the question is malformed.
 var (
+	// ErrNotFound is for an object or a reservation that the snapshot does not have.
 	ErrNotFound = cluster.ErrNotFound
 	// ErrLimit is any refusal of input that is past a limit in docs/limits.md.
 	ErrLimit = limit.ErrExceeded

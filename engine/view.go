@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
@@ -94,7 +95,7 @@ func (ss *session) explainFailures(ctx context.Context, left whatif.Aftermath) (
 		f := first[groups[i].Pods[0]]
 		if i >= maxFailuresExplained {
 			groups[i].Explanation = &Explanation{Decision: &f.Decision, Pods: 1, Account: Account{
-				Summary: f.Pod + ": " + f.Message, Limits: []string{"only the 20 largest groups are explained"},
+				Summary: f.Pod + ": " + f.Message, Limits: []string{fmt.Sprintf("only the %d largest groups are explained", maxFailuresExplained)},
 			}}
 			return nil
 		}

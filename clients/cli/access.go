@@ -12,7 +12,8 @@ import (
 	"github.com/berthproject/berth/clients/internal/secrets"
 )
 
-// Access says how a Service knows its callers, and what gives them rights.
+// Access says how a Service knows its callers, and what gives them rights. Its
+// fields are those of server.Access.
 type Access struct {
 	TokenFile    string
 	TokenReview  bool

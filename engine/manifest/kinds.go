@@ -24,7 +24,7 @@ import (
 // Kind is a Kubernetes kind that Berth keeps, such as "Pod".
 type Kind string
 
-// The kinds that code branches on. The table below has them all.
+// The kinds that code branches on. Kinds returns them all.
 const (
 	Node Kind = "Node"
 	Pod  Kind = "Pod"
