@@ -30,7 +30,7 @@ func (h *handlers) Provision(ctx context.Context, request *berthv1.ProvisionRequ
 	}
 	response := &berthv1.ProvisionResponse{
 		Revision: uint64(q.revision), Cost: plan.Cost, Usage: each(plan.Waste, usageMessage), Decisions: each(plan.Decisions, decisionMessage),
-		Limits: plan.Limits, Report: q.reportMessage(), Notes: append(plan.Remarks.Notes, plan.Plan.Notes...),
+		Limits: plan.Limits, Report: q.reportMessage(), Notes: append(plan.Notes, plan.Pricing...),
 	}
 	for _, a := range plan.Add {
 		response.Add = append(response.Add, &berthv1.Addition{Template: a.Template, Count: int32(a.Count), Price: a.Price})
@@ -64,7 +64,7 @@ func (h *handlers) RankOffers(ctx context.Context, request *berthv1.RankOffersRe
 	}
 	return &berthv1.RankOffersResponse{
 		Revision: uint64(q.revision), Standings: each(ranking.Standings, standingMessage), Pods: int32(ranking.Pods),
-		Unmodelled: ranking.Unmodelled, Report: q.reportMessage(), Notes: append(ranking.Remarks.Notes, ranking.Ranking.Notes...),
+		Unmodelled: ranking.Unmodelled, Report: q.reportMessage(), Notes: append(ranking.Notes, ranking.Pricing...),
 	}, nil
 }
 

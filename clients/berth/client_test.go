@@ -62,6 +62,18 @@ func ask(t *testing.T, client *Client) (note string, err error) {
 	return strings.Join(response.GetNotes(), ""), err
 }
 
+func TestAtLeastDemandsARevision(t *testing.T) {
+	client := dial(t, fake(t, func(ctx context.Context) (string, error) {
+		return strings.Join(metadata.ValueFromIncomingContext(ctx, "berth-min-revision"), ","), nil
+	}))
+	for ctx, want := range map[context.Context]string{t.Context(): "", AtLeast(t.Context(), 7): "7"} {
+		response, err := client.Placement().Schedule(ctx, new(berthv1.ScheduleRequest))
+		if must(t, err); response.GetNotes()[0] != want {
+			t.Errorf("the server was asked for revision %q, want %q", response.GetNotes()[0], want)
+		}
+	}
+}
+
 func TestOnlyIdempotentCallsAreRepeated(t *testing.T) {
 	large := strings.Repeat("x", 5<<20)
 	for _, c := range []struct {

@@ -35,8 +35,9 @@ type Plan struct {
 	// Waste is the new nodes' resources, with what would be requested of them.
 	Waste     []whatif.Usage
 	Decisions []schedule.Decision // with the nodes added
-	Notes     []string
-	Limits    []string
+	// Pricing says which prices were assumed.
+	Pricing []string
+	Limits  []string
 }
 
 // Addition is some nodes of one template, called TEMPLATE-new-0 and so on.
@@ -120,7 +121,7 @@ func (p *planner) readTemplates(nodes []*corev1.Node, plan *Plan) error {
 	}
 	p.useful = make([]bool, len(nodes))
 	if priced > 0 && priced < len(nodes) {
-		plan.Notes = append(plan.Notes, fmt.Sprintf("%d of %d templates have no %s, and are priced by their size", len(nodes)-priced, len(nodes), priceAnnotation))
+		plan.Pricing = append(plan.Pricing, fmt.Sprintf("%d of %d templates have no %s, and are priced by their size", len(nodes)-priced, len(nodes), priceAnnotation))
 	}
 	return nil
 }

@@ -45,7 +45,8 @@ type Ranking struct {
 	Standings  []Standing // in the offers' order
 	Pods       int
 	Unmodelled []string
-	Notes      []string
+	// Pricing says which prices were assumed.
+	Pricing []string
 }
 
 // Rank schedules the pods once for each offer, with only its nodes added. None preempts.
