@@ -18,19 +18,25 @@ func (s story) addNodes(names ...string) {
 	}
 }
 
+// applySeeingAll has the scheduler decide on the cluster as Berth has read it.
+func (s story) applySeeingAll(manifest string) {
+	s.t.Helper()
+	s.WithoutScheduler(func() { s.Apply(manifest) })
+}
+
 // applyAsPredicted asks about a manifest, applies it, and compares.
 func (s story) applyAsPredicted(manifest, cause string) {
 	s.t.Helper()
 	var answer berthv1.ScheduleResponse
 	s.ask(&answer, "schedule", "-f", s.File(manifest))
-	s.Apply(manifest)
+	s.applySeeingAll(manifest)
 	s.comesTrue(predicted(answer.GetDecisions()...), cause)
 }
 
 func TestACordonedNodeStillCountsForSpread(t *testing.T) {
 	s := newStory(t)
 	s.addNodes("n1", "n2", "n3")
-	s.Apply(web(3, `topologySpreadConstraints: [{maxSkew: 1, topologyKey: kubernetes.io/hostname,
+	s.applySeeingAll(web(3, `topologySpreadConstraints: [{maxSkew: 1, topologyKey: kubernetes.io/hostname,
     whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: web}}}],`))
 	s.expect("before", s.rollsOut(), "n1", "n2", "n3")
 
@@ -44,7 +50,7 @@ func TestACordonedNodeStillCountsForSpread(t *testing.T) {
 		}
 		return errors.New("the controller has not tainted the cordoned node")
 	})
-	s.Kubectl("delete", "pods", "--field-selector", "spec.nodeName=n1", "--wait=false")
+	s.WithoutScheduler(func() { s.Kubectl("delete", "pods", "--field-selector", "spec.nodeName=n1") })
 	s.comesTrue(predicted(answer.GetDisplaced()...).besides(2), "topology spread constraints")
 
 	s.patch(s.fix(berthv1.EditKind_EDIT_KIND_HONOR_TAINTS).GetPatch())
@@ -81,7 +87,7 @@ func TestATolerationDoesNotKeepPodsInThePool(t *testing.T) {
 	}
 	slices.Sort(nodes)
 	s.expect("predicted", nodes, "n1", "n2", "pool")
-	s.Apply(manifest)
+	s.applySeeingAll(manifest)
 	s.expect("bound", s.rollsOut(), nodes...)
 }
 

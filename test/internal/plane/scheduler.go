@@ -16,6 +16,15 @@ func (c *Cluster) RestartScheduler(config string) {
 	c.must(c.plane.restartScheduler(config))
 }
 
+// WithoutScheduler makes changes while kube-scheduler is down. Running, it can take up
+// a pod before its caches have an earlier change; starting, it reads everything first.
+func (c *Cluster) WithoutScheduler(change func()) {
+	c.t.Helper()
+	c.plane.scheduler.Kill()
+	defer func() { c.must(c.plane.scheduler.start()) }()
+	change()
+}
+
 func (p *Plane) restartScheduler(text string) error {
 	var config map[string]any
 	if text == "" {
