@@ -36,8 +36,9 @@ func startEtcd(t *testing.T, args ...string) *cluster {
 	must(t, err)
 	c := &cluster{t: t, address: addresses[0]}
 	url, peer := "http://"+c.address, "http://"+addresses[1]
-	c.args = append(args, "--data-dir", t.TempDir(), "--listen-client-urls", url, "--advertise-client-urls", url, "--listen-peer-urls", peer,
+	args = append(args, "--data-dir", t.TempDir(), "--listen-client-urls", url, "--advertise-client-urls", url, "--listen-peer-urls", peer,
 		"--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer, "--heartbeat-interval=20", "--election-timeout=200")
+	c.args = args
 	redial := grpc.ConnectParams{Backoff: backoff.Config{BaseDelay: 20 * time.Millisecond, Multiplier: 1, MaxDelay: 20 * time.Millisecond}, MinConnectTimeout: time.Minute}
 	c.Client, err = etcd.New(etcd.Config{Endpoints: []string{c.address}, Logger: zap.NewNop(), DialOptions: []grpc.DialOption{grpc.WithConnectParams(redial)}})
 	must(t, err)

@@ -233,7 +233,7 @@ func (h *history) checkOrder(first, last uint64) {
 		},
 	}
 	end := int64(time.Since(h.began))
-	all := append(h.operations, porcupine.Operation{Input: request{verb: write}, Output: result{revision: last, yes: true}, Call: end, Return: end + 1})
+	all := append(slices.Clip(h.operations), porcupine.Operation{Input: request{verb: write}, Output: result{revision: last, yes: true}, Call: end, Return: end + 1})
 	h.t.Logf("%d writes, %d of unknown outcome, made %d revisions", len(all), unknown, last)
 	if verdict := porcupine.CheckOperationsTimeout(model, all, 2*time.Minute); verdict != porcupine.Ok {
 		for _, o := range all {
