@@ -97,6 +97,7 @@ func (s *Server) followCluster(term context.Context) {
 		}
 	}
 	s.logger.Info("mirroring", "cluster", m.APIServer())
+	m.Succeed(l.heard.Load())
 	l.own.Store(m)
 	defer l.own.Store(nil)
 	go func() {

@@ -69,6 +69,14 @@ func New(target Target, commit Commit, logger *slog.Logger) (*Mirror, error) {
 	return m, nil
 }
 
+// Succeed takes over from a state, before Follow. If that was stale, the inventory has
+// been since then, and not since this mirror was made.
+func (m *Mirror) Succeed(before *State) {
+	if before.Cause != nil {
+		m.state.Store(&State{Cause: errFirstSync, Since: before.Since})
+	}
+}
+
 // APIServer returns the cluster's address.
 func (m *Mirror) APIServer() string { return m.api.host }
 
