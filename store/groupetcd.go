@@ -13,6 +13,7 @@ import (
 	etcd "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/etcd/client/v3/concurrency"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 )
 
@@ -38,9 +39,11 @@ func ask[T any](r *replica, request func(context.Context) (T, error)) (T, error)
 	defer cancel()
 	var obstacle string
 	response, err := request(context.WithValue(ctx, obstacleKey{}, &obstacle))
-	// The deadline is not the caller's, and must not be taken for it.
-	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
-		err = fmt.Errorf("etcd at %s gave no answer in %v%s", strings.Join(r.client.Endpoints(), ", "), r.request, obstacle)
+	switch endpoints := r.client.Endpoints; {
+	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled): // not the caller's, and must not be taken for it
+		err = fmt.Errorf("etcd at %s gave no answer in %v%s", strings.Join(endpoints(), ", "), r.request, obstacle)
+	case status.Code(err) == codes.Unavailable: // gRPC's own, when the connection breaks under a request
+		err = fmt.Errorf("etcd at %s was lost: %s", strings.Join(endpoints(), ", "), status.Convert(err).Message())
 	}
 	return response, err
 }
