@@ -12,6 +12,7 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/holds"
+	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/schedule"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
@@ -113,7 +114,7 @@ func (r *round) decide(ctx context.Context, visit func(i int, attempt *schedule.
 	defer batch.Close()
 	batch.Trace(r.trace)
 	for i := range r.pods {
-		if err := ctx.Err(); err != nil {
+		if err := pace.Yield(ctx); err != nil {
 			return err
 		}
 		attempt := batch.Decide(&r.pods[i])

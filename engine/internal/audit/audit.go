@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/parallel"
 	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/manifest"
@@ -92,7 +93,7 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 	found := make([][]Finding, len(a.workloads))
 	err := parallel.Each(len(a.workloads), func(i int) error {
 		found[i] = a.judge(a.workloads[i])
-		return ctx.Err()
+		return pace.Yield(ctx)
 	})
 	if err != nil {
 		return nil, err
@@ -109,7 +110,7 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 	}
 	result := a.result(findings)
 	result.Incomplete, result.Notes = incomplete, slices.Concat(notes, a.notes())
-	return result, ctx.Err()
+	return result, pace.Yield(ctx)
 }
 
 // withoutHolds leaves what runs: a hold would even out a skew, or satisfy a policy's

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/rules"
 )
 
@@ -66,7 +67,7 @@ func (p *planner) match(t *trial, how outlook) (classes []*class) {
 			aloof[c.profile] = c.profile.Without(rules.PodTopologySpread, rules.InterPodAffinity)
 		}
 		switch c.perNode, c.kin = perNode(s, c); {
-		case p.ctx.Err() != nil:
+		case pace.Yield(p.ctx) != nil:
 			return nil
 		case how == asItIs && filter(c, c.profile), how == whole && filter(c, aloof[c.profile]):
 			classes = append(classes, c)

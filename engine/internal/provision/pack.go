@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berthproject/berth/engine/internal/pace"
 )
 
 // item is a class as the packing sees it.
@@ -50,7 +52,7 @@ func (p *planner) pack(classes []*class, counts []int, crowded []*class) []int {
 	for _, b := range bins {
 		refresh(b)
 	}
-	for total < MaxNodes && p.ctx.Err() == nil {
+	for total < MaxNodes && pace.Yield(p.ctx) == nil {
 		// Only the leaders are worth looking at again.
 		const leaders = 6
 		bins = slices.DeleteFunc(bins, func(b *bin) bool { return b.yield == 0 || counts[b.index] >= p.templates[b.index].most })

@@ -14,6 +14,7 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/limit"
+	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/schedule"
 	"github.com/berthproject/berth/engine/internal/whatif"
 	"github.com/berthproject/berth/engine/internal/workload"
@@ -81,7 +82,7 @@ func Provision(ctx context.Context, w whatif.World, pods []workload.Pod, nodes [
 	if err == nil && best != first {
 		best, err = p.trim(best, first)
 	}
-	if err = cmp.Or(err, ctx.Err()); err != nil {
+	if err = cmp.Or(err, pace.Yield(ctx)); err != nil {
 		return nil, whatif.Aftermath{}, err
 	}
 	if len(best.left) > 0 && len(best.added) >= MaxNodes {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/limit"
+	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/parallel"
 	"github.com/berthproject/berth/engine/internal/whatif"
 	"github.com/berthproject/berth/engine/internal/workload"
@@ -76,7 +77,7 @@ func Rank(ctx context.Context, w whatif.World, pods []workload.Pod, offers []Off
 			unmodelled[i] = append(unmodelled[i], decision.Unmodelled...)
 		}
 		unmodelled[i] = distinct(unmodelled[i])
-		return ctx.Err()
+		return pace.Yield(ctx)
 	})
 	if err != nil {
 		return nil, err

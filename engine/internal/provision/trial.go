@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/schedule"
 	"github.com/berthproject/berth/engine/internal/whatif"
 	"github.com/berthproject/berth/engine/internal/workload"
@@ -43,7 +44,7 @@ func (p *planner) try(counts []int) (*trial, error) {
 	defer batch.Close()
 	classes := map[*corev1.Pod]*class{}
 	for _, pod := range p.pods {
-		if err := p.ctx.Err(); err != nil {
+		if err := pace.Yield(p.ctx); err != nil {
 			return nil, err
 		}
 		attempt := batch.Decide(&pod)
@@ -87,7 +88,7 @@ func (p *planner) addNodes(t *trial, fork *cluster.Fork) error {
 	batch := schedule.NewBatch(fork, p.options)
 	defer batch.Close()
 	for i := range daemons {
-		if err := p.ctx.Err(); err != nil {
+		if err := pace.Yield(p.ctx); err != nil {
 			return err
 		}
 		batch.Commit(batch.Decide(&daemons[i]))

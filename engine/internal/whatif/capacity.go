@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/parallel"
 	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/schedule"
@@ -130,8 +131,8 @@ func (w World) fill(ctx context.Context, fork *cluster.Fork, subjects []workload
 	for total := 0; ; sets++ {
 		for i, share := range shares {
 			for j := range share.PerSet {
-				if total++; total > workload.MaxPods || ctx.Err() != nil {
-					return sets, ctx.Err()
+				if total++; total > workload.MaxPods || pace.Yield(ctx) != nil {
+					return sets, pace.Yield(ctx)
 				}
 				pod := supplies[i]()
 				attempt := batch.Decide(&pod)
@@ -245,7 +246,7 @@ func (w World) trySurge(ctx context.Context, subject workload.Subject, share *Sh
 	}
 	batch := schedule.NewBatch(fork, w.Options)
 	defer batch.Close()
-	for ; share.SurgeFits < min(share.Surge, workload.MaxPods) && ctx.Err() == nil; share.SurgeFits++ {
+	for ; share.SurgeFits < min(share.Surge, workload.MaxPods) && pace.Yield(ctx) == nil; share.SurgeFits++ {
 		pod := next()
 		attempt := batch.Decide(&pod)
 		if attempt.Outcome != schedule.Placed {
@@ -253,5 +254,5 @@ func (w World) trySurge(ctx context.Context, subject workload.Subject, share *Sh
 		}
 		batch.Commit(attempt)
 	}
-	return ctx.Err()
+	return pace.Yield(ctx)
 }

@@ -8,6 +8,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/workload"
 )
 
@@ -47,7 +48,7 @@ func (r *roller) rollDeployment(d *appsv1.Deployment) error {
 	}
 
 	ready := count(r.updated, healthy)
-	for r.ctx.Err() == nil {
+	for pace.Yield(r.ctx) == nil {
 		for busy := true; busy; {
 			asked := len(r.updated) + len(r.waiting)
 			for more := min(wanted-asked, wanted+surge-asked-len(r.old)); more > 0; more-- {
@@ -78,7 +79,7 @@ func (r *roller) rollDeployment(d *appsv1.Deployment) error {
 		}
 		ready = len(r.updated)
 	}
-	return r.ctx.Err()
+	return pace.Yield(r.ctx)
 }
 
 // trim deletes the new pods that a rollout under way has beyond the replicas wanted.

@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
@@ -21,8 +22,8 @@ type swap struct {
 	new workload.Pod
 }
 
-// pace is how a StatefulSet or DaemonSet goes through its pods.
-type pace struct {
+// tempo is how a StatefulSet or DaemonSet goes through its pods.
+type tempo struct {
 	width     int  // how many at a time
 	partition int  // how many of the first stay as they are
 	surges    bool // an old pod stays until its successor is ready
@@ -30,7 +31,7 @@ type pace struct {
 	ordered   bool // a pod is created only when those before it are ready
 }
 
-func paceOf(object manifest.Object, pods int) (p pace) {
+func tempoOf(object manifest.Object, pods int) (p tempo) {
 	switch o := object.(type) {
 	case *appsv1.StatefulSet:
 		limits := ptr.Deref(o.Spec.UpdateStrategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{})
@@ -65,7 +66,7 @@ func (r *roller) rollInPlace(object manifest.Object) error {
 	for _, pod := range surplus {
 		r.retire(pod)
 	}
-	p := paceOf(object, len(swaps))
+	p := tempoOf(object, len(swaps))
 	if p.manual {
 		r.warn("its strategy is OnDelete, so this is what deleting its pods in turn would do")
 	}
@@ -78,7 +79,7 @@ func (r *roller) rollInPlace(object manifest.Object) error {
 		}
 	}
 	r.swapAll(r.fillGaps(swaps, p), p)
-	return r.ctx.Err()
+	return pace.Yield(r.ctx)
 }
 
 // heldUp reports whether an old pod is pending for good. A StatefulSet that goes in
@@ -100,7 +101,7 @@ func (r *roller) heldUp(swaps []swap) bool {
 
 // fillGaps asks at once for the pods that are missing or down. It returns the other
 // swaps in the order that they are due.
-func (r *roller) fillGaps(swaps []swap, p pace) (due []swap) {
+func (r *roller) fillGaps(swaps []swap, p tempo) (due []swap) {
 	for i, s := range swaps {
 		switch {
 		case s.old == nil:
@@ -119,9 +120,9 @@ func (r *roller) fillGaps(swaps []swap, p pace) (due []swap) {
 	return due
 }
 
-func (r *roller) swapAll(due []swap, p pace) {
+func (r *roller) swapAll(due []swap, p tempo) {
 	begun := map[string]*cluster.Pod{} // old pods that stay until their successors are ready
-	for r.ctx.Err() == nil {
+	for pace.Yield(r.ctx) == nil {
 		placed := len(r.updated)
 		r.schedule()
 		room := p.width - (len(r.updated) - placed + len(r.waiting))

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
@@ -37,7 +38,7 @@ func (sim *simulation) addNodes(c Change) error {
 	for _, template := range templates {
 		mint := workload.NewMint(sim.s, template)
 		for range count {
-			if err := sim.ctx.Err(); err != nil {
+			if err := pace.Yield(sim.ctx); err != nil {
 				return err
 			}
 			_, daemons := mint.Add(sim.fork)

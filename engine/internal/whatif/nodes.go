@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/validate"
 	"github.com/berthproject/berth/engine/internal/workload"
@@ -46,7 +47,7 @@ func (sim *simulation) changeNodes(c Change) error {
 		return err
 	}
 	for _, name := range names {
-		if err := cmp.Or(sim.ctx.Err(), sim.changeNode(name, c)); err != nil {
+		if err := cmp.Or(pace.Yield(sim.ctx), sim.changeNode(name, c)); err != nil {
 			return err
 		}
 	}

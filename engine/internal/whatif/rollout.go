@@ -14,6 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/schedule"
 	"github.com/berthproject/berth/engine/internal/workload"
@@ -167,7 +168,7 @@ func (r *roller) retire(pod *cluster.Pod) {
 func (r *roller) schedule() {
 	r.stall = nil
 	r.waiting = slices.DeleteFunc(r.waiting, func(pod workload.Pod) bool {
-		if r.inOrder && r.stall != nil || r.ctx.Err() != nil {
+		if r.inOrder && r.stall != nil || pace.Yield(r.ctx) != nil {
 			return false
 		}
 		r.batch.Delete(pod.Path()) // if it is pending, so as not to be counted twice

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/schedule"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
@@ -278,7 +279,7 @@ func (sim *simulation) place(pods []workload.Pod, record func(schedule.Decision)
 	batch := schedule.NewBatch(sim.fork, sim.Options)
 	defer batch.Close()
 	for i := range pods {
-		if err := sim.ctx.Err(); err != nil {
+		if err := pace.Yield(sim.ctx); err != nil {
 			return err
 		}
 		attempt := batch.Decide(&pods[i])

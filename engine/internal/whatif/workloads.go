@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/schedule"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
@@ -40,7 +41,7 @@ func (sim *simulation) changeWorkloads(changes []Change) ([]workload.Subject, er
 		default:
 			sim.delete(c.Key)
 		}
-		if err = cmp.Or(err, sim.ctx.Err()); err != nil {
+		if err = cmp.Or(err, pace.Yield(sim.ctx)); err != nil {
 			return nil, err
 		}
 	}
