@@ -16,7 +16,7 @@ install = CGO_ENABLED=0 GOBIN=$(CURDIR)/.tools go install
 # npm writes this file last.
 WEB_PACKAGES := clients/web/node_modules/.package-lock.json
 
-.PHONY: all help build dist check-dist image run test web web-test race fuzz limits parity e2e control-plane replay bench bench-large lint generate check-generated tools clean
+.PHONY: all help build dist check-dist image run test web web-test race fuzz limits parity e2e control-plane replay bench bench-large released lint generate check-generated tools clean
 all: build test lint
 
 help: ## List the targets
@@ -103,6 +103,10 @@ control-plane: ## Install what `make e2e` runs with micromamba, unless it is all
 
 replay: ## Replay the openb trace, from the folder TRACES, through kube-scheduler
 	go -C test run ./cmd/replay -traces $(abspath $(TRACES))
+
+released: tools ## Fail if a released RPC, message or Go name is lost or changed
+	.tools/buf breaking --against test/released/testdata/descriptor.binpb.gz
+	go -C test test -count=1 ./released
 
 lint: tools ## Lint both Go modules and the API
 	.tools/golangci-lint run ./...
