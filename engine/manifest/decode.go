@@ -10,9 +10,6 @@ import (
 	"strings"
 	"sync"
 
-	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -48,25 +45,25 @@ func decodeObject(data []byte, h header, depth int, found *findings, emit func(O
 			return decodeAll(data, header{}, depth+1, found, emit)
 		}
 	}
-	info, err := h.resolve()
+	r, err := h.resolve()
 	if err != nil {
 		return err
 	}
-	if info == nil {
+	if r == nil {
 		if h.isMisspelt() {
 			found.warn("%s has no kind %q, so the object is skipped", h.APIVersion, h.Kind)
 		}
 		found.skipped = append(found.skipped, h.Kind)
 		return nil
 	}
-	object, oddities, err := info.decode(data)
+	object, oddities, err := r.decode(data, h)
 	if err != nil {
 		return err
 	}
 	if err := emit(object); err != nil {
 		return err
 	}
-	if want := info.version.String(); h.APIVersion != want {
+	if want := r.group.String(); h.APIVersion != want && !r.kind.IsCustom() {
 		found.warn("%s: apiVersion %q is read as %q, which is what Kubernetes serves", KeyOf(object), h.APIVersion, want)
 	}
 	for _, oddity := range oddities {
@@ -76,11 +73,15 @@ func decodeObject(data []byte, h header, depth int, found *findings, emit func(O
 }
 
 // decode returns an object, and complaints about fields that it does not have.
-func (info *kindInfo) decode(data []byte) (object Object, oddities []error, err error) {
-	if err := checkSize(info.kind, data, countCommas); err != nil {
+func (r *row) decode(data []byte, h header) (object Object, oddities []error, err error) {
+	if err := checkSize(r.kind, data, countCommas); err != nil {
 		return nil, nil, err
 	}
-	if object, oddities, err = info.unmarshal(data); err == nil {
+	if r.kind.IsCustom() {
+		object, err = decodeCustom(data, h)
+		return object, nil, err
+	}
+	if object, oddities, err = r.unmarshal(data); err == nil {
 		return object, oddities, nil
 	}
 	// kubectl sends an object by way of a generic tree, in which 3.0 becomes 3.
@@ -89,23 +90,26 @@ func (info *kindInfo) decode(data []byte) (object Object, oddities []error, err 
 		return nil, nil, err
 	}
 	data, _ = json.Marshal(tree) // it came from JSON
-	if object, oddities, err = info.unmarshal(data); err != nil {
-		return nil, nil, describeBadValue(info, tree, err)
+	if object, oddities, err = r.unmarshal(data); err != nil {
+		return nil, nil, r.describeBadValue(tree, err)
 	}
 	return object, oddities, nil
 }
 
-func (info *kindInfo) unmarshal(data []byte) (object Object, oddities []error, err error) {
-	err = checkQuantities(data, func(data []byte) error { return kjson.UnmarshalCaseSensitivePreserveInts(data, info.newObject()) })
+func (r *row) unmarshal(data []byte) (object Object, oddities []error, err error) {
+	err = checkQuantities(data, func(data []byte) error { return kjson.UnmarshalCaseSensitivePreserveInts(data, r.newObject()) })
 	if err != nil {
 		return nil, nil, err
 	}
-	object = info.newObject()
+	object = r.newObject()
 	oddities, err = kjson.UnmarshalStrict(data, object)
 	return object, oddities, err
 }
 
 func decodeProtobuf(kind Kind, data []byte) (Object, error) {
+	if kind.IsCustom() {
+		return nil, fmt.Errorf("a %s has no protobuf form: send it as JSON", kind)
+	}
 	if err := checkSize(kind, data, func(data []byte) int { return countMessages(data, 0) }); err != nil {
 		return nil, err
 	}
@@ -122,7 +126,7 @@ func decodeProtobuf(kind Kind, data []byte) (Object, error) {
 // builtIn knows every kind in the API groups that workloads come from.
 var builtIn = sync.OnceValue(func() *runtime.Scheme {
 	scheme := runtime.NewScheme()
-	utilruntime.Must(errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme), batchv1.AddToScheme(scheme)))
+	utilruntime.Must(errors.Join(core.addToScheme(scheme), apps.addToScheme(scheme), batch.addToScheme(scheme)))
 	return scheme
 })
 
@@ -132,45 +136,45 @@ func (h header) isMisspelt() bool {
 }
 
 // resolve returns nil for a kind that is to be skipped.
-func (h header) resolve() (*kindInfo, error) {
+func (h header) resolve() (*row, error) {
 	if h.Kind == "" {
 		return nil, errors.New(`this is not a Kubernetes object: it has no "kind"`)
 	}
-	group, _, grouped := strings.Cut(h.APIVersion, "/")
-	info := byKind[Kind(h.Kind)]
-	if grouped && strings.Contains(group, ".") && (info == nil || group != info.version.Group) {
-		return nil, nil // a custom resource, even if it is called Node or Service
-	}
-	if info == nil {
-		if meant, err := ParseKind(strings.TrimSpace(h.Kind)); err == nil {
+	kind := KindFor(h.APIVersion, h.Kind)
+	r := byKind[kind]
+	if r == nil && !kind.IsCustom() {
+		if meant, err := ParseKind(strings.TrimSpace(h.Kind)); err == nil && !meant.IsCustom() {
 			return nil, fmt.Errorf("unknown kind %q: did you mean %q?", h.Kind, meant)
 		}
 	}
-	return info, nil
+	return r, nil
 }
 
-// describeBadValue names the object and field behind a decoding error. Errors
-// from quantities and times carry no path, so it finds the field by decoding
-// ever smaller parts of the object.
-func describeBadValue(info *kindInfo, tree map[string]any, cause error) error {
-	try := func(part any) error {
-		data, err := json.Marshal(part)
-		if err == nil {
-			_, _, err = info.unmarshal(data)
-		}
-		return err
-	}
-	path, value, cause := narrow("", tree, cause, try)
-
-	key := Key{Kind: info.kind}
+// describeBadValue names the object and field behind a decoding error.
+func (r *row) describeBadValue(tree map[string]any, cause error) error {
+	key := Key{Kind: r.kind}
 	if metadata, ok := tree["metadata"].(map[string]any); ok {
 		key.Namespace, _ = metadata["namespace"].(string)
 		key.Name, _ = metadata["name"].(string)
 	}
+	return fmt.Errorf("%s: %w", key, locateBadValue(tree, cause, func(part any) error {
+		data, err := json.Marshal(part)
+		if err == nil {
+			_, _, err = r.unmarshal(data)
+		}
+		return err
+	}))
+}
+
+// locateBadValue adds the field to an error from try. Errors from quantities and
+// times carry no path, so it tries ever smaller parts of the tree.
+func locateBadValue(tree any, cause error, try func(any) error) error {
+	path, value, cause := narrow("", tree, cause, try)
+	path = strings.TrimPrefix(path, ".")
 	if errors.Is(cause, limit.ErrExceeded) {
-		return fmt.Errorf("%s: %s: %w", key, strings.TrimPrefix(path, "."), cause)
+		return fmt.Errorf("%s: %w", path, cause)
 	}
-	return fmt.Errorf("%s: %s: %s", key, strings.TrimPrefix(path, "."), advise(value, cause))
+	return fmt.Errorf("%s: %s", path, advise(value, cause))
 }
 
 // narrow descends into value while some one child still makes try fail.

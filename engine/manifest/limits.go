@@ -6,7 +6,6 @@ import (
 	"errors"
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -88,17 +87,15 @@ func checkCounts(object Object) error {
 		return nil
 	}
 	var spec *corev1.PodSpec
-	if template, _ := Template(object); template != nil {
-		spec = &template.Spec
+	fields := podFieldsOf(object)
+	if fields.template != nil {
+		spec = &fields.template.Spec
 	}
-	volumes := 0
 	switch o := object.(type) {
 	case *corev1.Node:
 		return limit.Check(len(o.Spec.Taints), limit.Items, "taints")
 	case *corev1.Pod:
 		spec = &o.Spec
-	case *appsv1.StatefulSet:
-		volumes = len(o.Spec.VolumeClaimTemplates)
 	}
 	if spec == nil {
 		return nil
@@ -111,7 +108,7 @@ func checkCounts(object Object) error {
 		limit.Check(len(spec.Containers)+len(spec.InitContainers), limit.Items, "containers"),
 		limit.Check(ports, limit.Items, "ports"),
 		limit.Check(resources, limit.Items, "resources in a container"),
-		limit.Check(volumes+len(spec.Volumes), limit.Items, "volumes"),
+		limit.Check(len(fields.claims)+len(spec.Volumes), limit.Items, "volumes"),
 		limit.Check(len(spec.Tolerations), limit.Items, "tolerations"),
 		limit.Check(len(spec.SchedulingGates), limit.Items, "scheduling gates"),
 		limit.Check(selectorTerms(spec), limit.Items, "selector terms"),

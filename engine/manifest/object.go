@@ -9,14 +9,11 @@ import (
 	"fmt"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// Object is a pointer to one of k8s.io/api's types, such as *corev1.Pod.
+// Object is a pointer to one of k8s.io/api's types, such as *corev1.Pod, or a *Custom.
 type Object interface {
 	metav1.Object
 	runtime.Object
@@ -64,6 +61,15 @@ func ParseKey(text string) Key {
 // String returns "Kind/namespace/name", or "Kind/name".
 func (k Key) String() string { return string(k.Kind) + "/" + k.Path() }
 
+// Brief is String without the group of a custom kind, unless its bare name would
+// be taken for one of Kubernetes' own.
+func (k Key) Brief() string {
+	if bare := Kind(k.Kind.Name()); byKind[bare] == nil {
+		k.Kind = bare
+	}
+	return k.String()
+}
+
 // Path returns "namespace/name", or the name alone.
 func (k Key) Path() string {
 	if k.Namespace == "" {
@@ -72,8 +78,8 @@ func (k Key) Path() string {
 	return k.Namespace + "/" + k.Name
 }
 
-// Record is an object in Kubernetes' protobuf encoding, which is deterministic:
-// equal objects have equal records. Nil Data stands for the object's absence.
+// Record is an object in Kubernetes' protobuf encoding or, if it is a Custom, in JSON.
+// Equal objects have equal records. Nil Data stands for the object's absence.
 type Record struct {
 	Key    Key
 	Data   []byte
@@ -103,11 +109,11 @@ func Encode(object Object) Record {
 
 // Decode returns a new copy of the object.
 func (r Record) Decode() (Object, error) {
-	info := byKind[r.Key.Kind]
-	if info == nil {
+	kind := byKind[r.Key.Kind]
+	if kind == nil {
 		return nil, fmt.Errorf("decode %s: unknown kind", r.Key)
 	}
-	object := info.newObject()
+	object := kind.newObject()
 	if err := object.Unmarshal(r.Data); err != nil {
 		return nil, fmt.Errorf("decode %s: %w", r.Key, err)
 	}
@@ -116,33 +122,13 @@ func (r Record) Decode() (Object, error) {
 
 // JSON returns the object as a manifest that Read accepts.
 func (r Record) JSON() ([]byte, error) {
+	if r.Key.Kind.IsCustom() {
+		return r.Data, nil
+	}
 	object, err := r.Decode()
 	if err != nil {
 		return nil, err
 	}
-	object.GetObjectKind().SetGroupVersionKind(byKind[r.Key.Kind].version.WithKind(string(r.Key.Kind)))
+	object.GetObjectKind().SetGroupVersionKind(byKind[r.Key.Kind].group.WithKind(string(r.Key.Kind)))
 	return json.Marshal(object)
-}
-
-// Template returns a controller's pod template and its path in the manifest, or
-// nil if the object makes no pods.
-func Template(object Object) (template *corev1.PodTemplateSpec, path string) {
-	const usual = "spec.template"
-	switch o := object.(type) {
-	case *appsv1.Deployment:
-		return &o.Spec.Template, usual
-	case *appsv1.ReplicaSet:
-		return &o.Spec.Template, usual
-	case *appsv1.StatefulSet:
-		return &o.Spec.Template, usual
-	case *appsv1.DaemonSet:
-		return &o.Spec.Template, usual
-	case *corev1.ReplicationController:
-		return o.Spec.Template, usual
-	case *batchv1.Job:
-		return &o.Spec.Template, usual
-	case *batchv1.CronJob:
-		return &o.Spec.JobTemplate.Spec.Template, "spec.jobTemplate.spec.template"
-	}
-	return nil, ""
 }

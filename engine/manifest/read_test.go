@@ -147,7 +147,7 @@ func TestOtherKindsAreSkippedAndCounted(t *testing.T) {
 ---
 {apiVersion: serving.knative.dev/v1, kind: Service, metadata: {name: a}}
 ---
-{apiVersion: batch.volcano.sh/v1alpha1, kind: Job, metadata: {name: a}}
+{apiVersion: batch.example.com/v1, kind: Job, metadata: {name: a}}
 ---
 {apiVersion: longhorn.io/v1beta2, kind: NodeList, items: [{metadata: {name: b}}]}
 ---

@@ -22,38 +22,60 @@ const omittedDigest = "berth/omitted-digest"
 func strip(object Object) {
 	object.SetManagedFields(nil)
 	object.SetResourceVersion("")
-	stripCopies(object)
-
+	editAnnotations(object, deleteCopies)
 	if template, _ := Template(object); template != nil {
-		stripCopies(template)
-		if omitted := stripContainers(&template.Spec); len(omitted) > 0 {
-			data, _ := json.Marshal(omitted) // strings and API types always encode
-			digest := sha256.Sum256(data)
-			metav1.SetMetaDataAnnotation(&template.ObjectMeta, omittedDigest, hex.EncodeToString(digest[:8]))
-		}
+		stripTemplate(template)
 	}
-	switch o := object.(type) {
-	case *corev1.Pod:
-		stripContainers(&o.Spec)
-		o.Spec.EphemeralContainers = nil
-		stripPodStatus(&o.Status)
-	case *corev1.ServiceAccount:
-		o.Secrets, o.ImagePullSecrets = nil, nil
-	case *corev1.Node:
-		for i := range o.Status.Conditions {
-			o.Status.Conditions[i].LastHeartbeatTime = metav1.Time{}
-		}
-	}
+	rowOf(object).strip(object)
 }
 
-// stripCopies removes the annotations in which deployment tools keep the whole
+// editAnnotations puts the result back, since a Custom hands out a copy.
+func editAnnotations(object Object, edit func(map[string]string)) {
+	annotations := object.GetAnnotations()
+	edit(annotations)
+	if len(annotations) == 0 {
+		annotations = nil
+	}
+	object.SetAnnotations(annotations)
+}
+
+// deleteCopies removes the annotations in which deployment tools keep the whole
 // manifest, or the command line that changed it.
-func stripCopies(object metav1.Object) {
+func deleteCopies[V any](annotations map[string]V) {
 	for _, key := range [...]string{
 		corev1.LastAppliedConfigAnnotation, "kubernetes.io/change-cause",
 		"kapp.k14s.io/original", "objectset.rio.cattle.io/applied", "banzaicloud.com/last-applied",
 	} {
-		delete(object.GetAnnotations(), key)
+		delete(annotations, key)
+	}
+}
+
+func stripTemplate(template *corev1.PodTemplateSpec) {
+	deleteCopies(template.Annotations)
+	if omitted := stripContainers(&template.Spec); len(omitted) > 0 {
+		annotate(template, omittedDigest, digestOf(omitted))
+	}
+}
+
+func digestOf(omitted map[string]any) string {
+	data, _ := json.Marshal(omitted) // strings and API types always encode
+	digest := sha256.Sum256(data)
+	return hex.EncodeToString(digest[:8])
+}
+
+func stripPod(pod *corev1.Pod) {
+	stripContainers(&pod.Spec)
+	pod.Spec.EphemeralContainers = nil
+	stripPodStatus(&pod.Status)
+}
+
+func stripServiceAccount(account *corev1.ServiceAccount) {
+	account.Secrets, account.ImagePullSecrets = nil, nil
+}
+
+func stripNode(node *corev1.Node) {
+	for i := range node.Status.Conditions {
+		node.Status.Conditions[i].LastHeartbeatTime = metav1.Time{}
 	}
 }
 

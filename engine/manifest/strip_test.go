@@ -29,6 +29,9 @@ func TestSecretsAreNotKept(t *testing.T) {
 		"apiVersion: apps/v1, kind: StatefulSet, spec: {template: " + template + "}",
 		"apiVersion: apps/v1, kind: DaemonSet, spec: {template: " + template + "}",
 		"apiVersion: batch/v1, kind: Job, spec: {template: " + template + "}",
+		"apiVersion: batch.volcano.sh/v1alpha1, kind: Job, spec: {tasks: [{template: " + template + "}]}",
+		"apiVersion: batch.volcano.sh/v1alpha1, kind: Job, spec: {driver: {env: [{value: SECRET}], envVars: {A: SECRET}}, arguments: [SECRET]}",
+		"apiVersion: batch.volcano.sh/v1alpha1, kind: Job, spec: {template: {spec: {containers: [{name: [wrong], args: [SECRET]}]}}}",
 		"apiVersion: batch/v1, kind: CronJob, spec: {jobTemplate: {spec: {template: " + template + "}}}",
 	} {
 		if record := manifest.Encode(readOne(t, "{metadata: "+secretMetadata+", "+fields+"}")); bytes.Contains(record.Data, []byte("SECRET")) {

@@ -9,33 +9,17 @@ import (
 	"strings"
 	"time"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
-	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
-	nodev1 "k8s.io/api/node/v1"
-	policyv1 "k8s.io/api/policy/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
-	resourcev1 "k8s.io/api/resource/v1"
-	schedulingv1 "k8s.io/api/scheduling/v1"
-	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
 	"github.com/berthproject/berth/engine/manifest"
-)
-
-// groups has the API group of every kind in manifest.Kinds. client-go's own scheme
-// and typed clients would bring all of Kubernetes into the build.
-var groups = runtime.NewSchemeBuilder(
-	admissionv1.AddToScheme, appsv1.AddToScheme, batchv1.AddToScheme, corev1.AddToScheme, networkingv1.AddToScheme, nodev1.AddToScheme,
-	policyv1.AddToScheme, rbacv1.AddToScheme, resourcev1.AddToScheme, schedulingv1.AddToScheme, storagev1.AddToScheme,
 )
 
 const (
@@ -48,6 +32,7 @@ const (
 // api is the requests that the mirror makes, all of them GETs.
 type api struct {
 	client *rest.RESTClient
+	custom *rest.RESTClient // for the kinds that have no Go type
 	host   string
 }
 
@@ -56,8 +41,8 @@ func dial(target Target) (*api, error) {
 	if err != nil {
 		return nil, err
 	}
-	scheme := runtime.NewScheme()
-	if err := groups.AddToScheme(scheme); err != nil {
+	scheme := runtime.NewScheme() // client-go's own would bring all of Kubernetes into the build
+	if err := manifest.AddToScheme(scheme); err != nil {
 		return nil, err
 	}
 	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
@@ -69,7 +54,11 @@ func dial(target Target) (*api, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &api{client, strings.TrimSuffix(client.Get().AbsPath("/").URL().Redacted(), "/")}, nil
+	custom, err := rest.UnversionedRESTClientFor(dynamic.ConfigFor(config))
+	if err != nil {
+		return nil, err
+	}
+	return &api{client, custom, strings.TrimSuffix(client.Get().AbsPath("/").URL().Redacted(), "/")}, nil
 }
 
 func (a *api) request(kind manifest.Kind, options metav1.ListOptions) *rest.Request {
@@ -78,7 +67,11 @@ func (a *api) request(kind manifest.Kind, options metav1.ListOptions) *rest.Requ
 	if resource.Group == "" {
 		root = "/api"
 	}
-	return a.client.Get().AbsPath(root, resource.Version, resource.Resource).
+	client := a.client
+	if kind.IsCustom() {
+		client = a.custom
+	}
+	return client.Get().AbsPath(root, resource.Version, resource.Resource).
 		SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
 }
 
@@ -109,6 +102,9 @@ func (a *api) list(ctx context.Context, kind manifest.Kind, visit func(manifest.
 }
 
 func objectOf(kind manifest.Kind, item any) (manifest.Object, error) {
+	if tree, ok := item.(*unstructured.Unstructured); ok {
+		item = &manifest.Custom{Unstructured: *tree}
+	}
 	if object, ok := item.(manifest.Object); ok && manifest.KindOf(object) == kind {
 		return object, nil
 	}

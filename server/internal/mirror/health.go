@@ -81,6 +81,8 @@ func (h *health) cause() error {
 
 func (h *health) state(before *State) *State {
 	s := &State{Cause: h.cause(), Since: before.Since, Unread: maps.Clone(h.unread), Lacking: lacking(h.unread)}
+	// Most clusters lack most custom resources, which is no news.
+	maps.DeleteFunc(s.Unread, func(kind manifest.Kind, reason Reason) bool { return kind.IsCustom() && reason == NotServed })
 	if before.Cause == nil {
 		s.Since = time.Now()
 	}
