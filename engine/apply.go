@@ -2,8 +2,6 @@ package engine
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,7 +10,8 @@ import (
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/holds"
 	"github.com/berthproject/berth/engine/internal/parallel"
-	"github.com/berthproject/berth/engine/internal/validate"
+	"github.com/berthproject/berth/engine/internal/words"
+	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -22,14 +21,14 @@ func Read(source manifest.Source, report *manifest.Report) ([]manifest.Record, e
 }
 
 func checkedRecord(object manifest.Object) (manifest.Record, error) {
-	if err := validate.Stored(object); err != nil {
+	if err := workload.CheckStored(object); err != nil {
 		return manifest.Record{}, err
 	}
 	return manifest.Encode(manifest.Over(object, nil)), nil
 }
 
 // ErrHeld is the error for treating a hold as an ordinary object.
-var ErrHeld = errors.New("named like a hold, which only its reservation can make or change")
+var ErrHeld = words.Errorf("named like a hold, which only its reservation can make or change")
 
 // Applied is what Apply did.
 type Applied struct {
@@ -61,7 +60,7 @@ func apply(fork *cluster.Fork, records []manifest.Record) (applied Applied, err 
 	var policies, subjects []manifest.Record
 	for _, record := range lastOfEach(records, func(r manifest.Record) manifest.Key { return r.Key }) {
 		if holds.Owns(record.Key) || record.Origin == manifest.Held {
-			return Applied{}, fmt.Errorf("%s is %w", record.Key, ErrHeld)
+			return Applied{}, words.Errorf("%s is %w", record.Key, ErrHeld)
 		}
 		if record.Key.Kind == manifest.Pod || record.Key.Kind == "PersistentVolumeClaim" {
 			subjects = append(subjects, record)
@@ -218,7 +217,7 @@ func prepareOne(s *cluster.Snapshot, record manifest.Record, admitting bool) (p 
 	admitting = admitting && record.Origin != manifest.Mirrored // an API server has had its say
 	if pod, ok := object.(*corev1.Pod); ok && admitting && !admit.Admitted(pod) {
 		for _, problem := range admit.Assume(s, pod) {
-			p.warnings = append(p.warnings, fmt.Errorf("%s is kept, though the API server would refuse it: %w", record.Key, problem))
+			p.warnings = append(p.warnings, words.Errorf("%s is kept, though the API server would refuse it: %w", record.Key, problem))
 		}
 		record.Data = manifest.Encode(pod).Data
 	}

@@ -1,15 +1,14 @@
 package engine
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/profiles"
 	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -35,7 +34,7 @@ type NodeFit struct {
 // If no profile has that scheduler's name, it is taken for kube-scheduler as it comes.
 func (s *Snapshot) Assess(ctx context.Context, q Question) (*Assessment, error) {
 	if len(q.Objects) != 1 || manifest.KindOf(q.Objects[0]) != manifest.Pod || len(q.Candidates) == 0 {
-		return nil, errors.New("give exactly one Pod, and at least one candidate node")
+		return nil, words.Errorf("give exactly one Pod, and at least one candidate node")
 	}
 	q.Admitted, q.Stored, q.Replicas = true, nil, nil
 	ss, r, err := s.open(q)
@@ -44,19 +43,19 @@ func (s *Snapshot) Assess(ctx context.Context, q Question) (*Assessment, error) 
 	}
 	r.options.NoPreemption, r.options.AnyTwin = true, true
 	if scheduler := r.pods[0].Template.Spec.SchedulerName; r.options.Profile == nil && r.options.Profiles[scheduler] == nil {
-		r.options.Profile = defaultSchedulers.profiles[corev1.DefaultSchedulerName]
+		r.options.Profile = profiles.Stock
 	}
 	answer := &Assessment{Remarks: ss.Remarks, Nodes: make([]NodeFit, 0, len(q.Candidates))}
 	var unscheduled error
 	err = r.decide(ctx, func(_ int, attempt *schedule.Attempt) bool {
 		if attempt.Plan == nil {
-			unscheduled = fmt.Errorf("no scheduler would consider %s: %s", attempt.Pod, attempt.Message)
+			unscheduled = words.Errorf("no scheduler would consider %s: %s", words.Pod(attempt.Pod), words.Worded(attempt.Message))
 		} else {
 			answer.judge(r.fork, attempt, q.Candidates)
 		}
 		return false
 	})
-	return answer, errors.Join(err, unscheduled)
+	return answer, cmp.Or(err, unscheduled)
 }
 
 func (a *Assessment) judge(fork *cluster.Fork, attempt *schedule.Attempt, candidates []string) {
@@ -74,7 +73,7 @@ func (a *Assessment) judge(fork *cluster.Fork, attempt *schedule.Attempt, candid
 		}
 		fit := NodeFit{Name: name, Score: totals[n]}
 		if !plan.Feasible().Has(n) {
-			failing[len(a.Nodes)], fit.Reasons = n, plan.Reasons(n)
+			failing[len(a.Nodes)], fit.Reasons = n, plan.Reasons(n, attempt.Namer())
 		}
 		a.Nodes = append(a.Nodes, fit)
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"github.com/berthproject/berth/engine/internal/audit"
-	"github.com/berthproject/berth/engine/internal/validate"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -45,6 +44,11 @@ type AuditQuestion struct {
 	Baseline *Snapshot
 	// Schedulers are the cluster's. Nil means kube-scheduler as it comes.
 	Schedulers *Schedulers
+	// FailOn is the least severity that makes the verdict no. Zero means any, and
+	// one above AuditHigh, none.
+	FailOn AuditSeverity
+	// Accept is as in a Question.
+	Accept []string
 }
 
 // Submitted is an object with the place that it was read from.
@@ -57,7 +61,7 @@ type Submitted struct {
 // ReadSubmitted returns a source's objects for an AuditQuestion.
 func ReadSubmitted(source manifest.Source, report *manifest.Report) ([]Submitted, error) {
 	return manifest.ReadLines(source, report, func(object manifest.Object, line int) (Submitted, error) {
-		return Submitted{object, source.Name, line}, validate.Stored(object)
+		return Submitted{object, source.Name, line}, workload.CheckStored(object)
 	})
 }
 
@@ -67,6 +71,7 @@ type AuditResult = audit.Result
 // Audit finds what is unsafe.
 func (s *Snapshot) Audit(ctx context.Context, q AuditQuestion) (*AuditResult, error) {
 	request := audit.Request{Cluster: &s.state, Namespace: q.Namespace, Rules: q.Rules, Profiles: cmp.Or(q.Schedulers, defaultSchedulers).profiles}
+	request.FailOn, request.Accepted = q.FailOn, q.Accept
 	if q.Rules == nil {
 		request.Rules, _ = audit.Select(nil, nil) // only a name can be wrong
 	}

@@ -2,11 +2,11 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"iter"
 	"slices"
 	"sort"
 
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -39,7 +39,7 @@ func (s *Snapshot) Blame(ctx context.Context, q Question, past iter.Seq[[]manife
 			return nil, err
 		}
 		if len(fits) > 1 {
-			return nil, fmt.Errorf("blame takes one workload, and there are %d", len(fits))
+			return nil, words.Errorf("blame takes one workload, and there are %d", len(fits))
 		}
 		return &fits[0], nil
 	}
@@ -62,7 +62,8 @@ func (s *Snapshot) Blame(ctx context.Context, q Question, past iter.Seq[[]manife
 		if err != nil {
 			return nil, err
 		}
-		if blame.Steps++; before.Fits() {
+		blame.Steps++
+		if before.Fits() {
 			redo := make([]manifest.Record, len(undo))
 			for i, record := range undo {
 				redo[i] = s.Get(record.Key)

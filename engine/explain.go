@@ -2,13 +2,14 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
+	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/explain"
 	"github.com/berthproject/berth/engine/internal/fixes"
 	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/verdict"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -47,6 +48,7 @@ type Detail struct {
 
 // Explanation is the answer of Explain.
 type Explanation struct {
+	Judgement
 	Remarks
 	// Decision is nil if the workload has no pod to place.
 	Decision *Decision
@@ -56,25 +58,28 @@ type Explanation struct {
 	Fixes     []Fix // smallest first
 	MoreNodes fixes.MoreNodes
 
-	// mentioned are objects that it may speak of and the inventory may lack.
-	mentioned []manifest.Object
-	// schedulers are the ones that decided it.
+	// For Redactor: the objects that it may speak of and the inventory may lack, and the
+	// schedulers that decided it.
+	mentioned  []manifest.Object
 	schedulers map[string]*rules.Profile
 }
 
 // Explain decides a workload as Schedule does, and accounts for the first pod
 // that is not placed or, if all are, for the first.
 func (s *Snapshot) Explain(ctx context.Context, q Question) (*Explanation, error) {
+	q.namer = q.newNamer(&s.state)
 	ss, r, err := s.open(q)
 	if err != nil {
 		return nil, err
 	}
 	if _, exists := ss.base.NodeNamed(q.Detail.Node); !exists && q.Detail.Node != "" {
-		return nil, fmt.Errorf("%s is %w", manifest.Key{Kind: manifest.Node, Name: q.Detail.Node}, ErrNotFound)
+		return nil, cluster.NotFound(manifest.Key{Kind: manifest.Node, Name: q.Detail.Node})
 	}
 	answer := &Explanation{Remarks: ss.Remarks, Pods: len(r.pods), mentioned: slices.Clip(q.Objects), schedulers: ss.options.Profiles}
 	var search *fixes.Search
+	tally := verdict.Tally{Namer: ss.namer}
 	err = r.decide(ctx, func(i int, attempt *schedule.Attempt) bool {
+		schedule.Judge(&tally, &attempt.Decision)
 		placed := attempt.Outcome == Placed
 		if placed {
 			answer.Placed++
@@ -85,17 +90,19 @@ func (s *Snapshot) Explain(ctx context.Context, q Question) (*Explanation, error
 		source := ss.subjects[ss.indexOf(attempt.Workload)].Object
 		answer.Decision, answer.mentioned = &attempt.Decision, append(answer.mentioned, source, attempt.Admitted())
 		misses := explain.Misses(attempt)
-		answer.Account = explain.Of(attempt, misses, explain.Options{MaxNodes: q.Detail.MaxNodes, Only: q.Detail.Node, Locate: workload.Locator(source)})
+		answer.Account = explain.Of(attempt, misses, explain.Options{MaxNodes: q.Detail.MaxNodes, Only: q.Detail.Node, Locate: workload.Of(source).Locate})
 		if !placed && q.Detail.Fixes {
 			search = fixes.Begin(ss.problem(ctx, r.pods, i), attempt, misses)
 		}
 		return placed
 	})
-	if err != nil || search == nil {
-		return answer, err
+	if err == nil && search != nil {
+		var found fixes.Result
+		found, err = search.Run()
+		answer.Fixes, answer.MoreNodes, answer.Limits = found.Fixes, found.MoreNodes, append(answer.Limits, found.Limits...)
 	}
-	found, err := search.Run()
-	answer.Fixes, answer.MoreNodes, answer.Limits = found.Fixes, found.MoreNodes, append(answer.Limits, found.Limits...)
+	answer.Judgement = tally.Judgement()
+	ss.fitForReader(answer)
 	return answer, err
 }
 

@@ -10,12 +10,15 @@ import (
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/parallel"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/verdict"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
 // Fit is how well one workload fits. The API's Fit describes the fields.
 type Fit struct {
+	Judgement
 	Workload               manifest.Key
 	Pods, Placed, Feasible int
 	Decision               *Decision
@@ -39,6 +42,21 @@ func (f *Fit) ZoneSkew() int {
 func (f *Fit) Differs(other *Fit) bool {
 	figures := func(f *Fit) [5]int { return [...]int{f.Pods, f.Placed, f.Feasible, f.ZoneSkew(), f.MostOnOneNode} }
 	return figures(f) != figures(other) || f.Pods > 0 && f.Decision.Outcome != other.Decision.Outcome
+}
+
+// WorseThan reports whether more pods are left without a node than in another fit.
+func (f *Fit) WorseThan(other *Fit) bool { return f.Pods-f.Placed > other.Pods-other.Placed }
+
+// CompareFits says no if a workload fits worse after than before.
+func CompareFits(before, after []Fit) Judgement {
+	var t verdict.Tally
+	for i := range after {
+		if after[i].WorseThan(&before[i]) {
+			t.Fail(verdict.FitsWorse, words.Object(after[i].Workload))
+		}
+		t.Include(slices.DeleteFunc(slices.Clone(after[i].Causes), func(c Cause) bool { return c.Kind.Verdict() == No }))
+	}
+	return t.Judgement()
 }
 
 // Fit tries each workload of a question without the others. Unlike Schedule it
@@ -85,7 +103,9 @@ func (ss *session) fitWithout(ctx context.Context, subject workload.Subject, gon
 	}
 	fit := Fit{Workload: manifest.KeyOf(subject.Object), Pods: len(pods), Zones: map[string]int{}}
 	zones, inZone, onNode := ss.base.Topology(corev1.LabelTopologyZone), map[cluster.Domain]int{}, map[cluster.NodeID]int{}
+	tally := verdict.Tally{Namer: ss.namer}
 	err = ss.newRound(fork, pods).decide(ctx, func(i int, a *schedule.Attempt) bool {
+		schedule.Judge(&tally, &a.Decision)
 		if i == 0 {
 			fit.Feasible = a.Feasible
 		}
@@ -99,6 +119,7 @@ func (ss *session) fitWithout(ctx context.Context, subject workload.Subject, gon
 		}
 		return true
 	})
+	fit.Judgement = tally.Judgement()
 	for name, zone := range zones.Domains() {
 		fit.Zones[name] = inZone[zone]
 	}

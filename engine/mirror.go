@@ -1,19 +1,17 @@
 package engine
 
 import (
-	"errors"
-	"fmt"
-
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
 // ErrUnread is the error for a yes or no that turns on a kind which could not be read.
-var ErrUnread = errors.New("could not be read")
+var ErrUnread = words.Errorf("could not be read")
 
 // needs returns ErrUnread if the snapshot is Lacking any of some kinds.
 func (s *Snapshot) needs(kinds ...manifest.Kind) error {
 	if unread := s.state.UnreadOf(kinds...); unread != "" {
-		return fmt.Errorf("the cluster's %s %w", unread, ErrUnread)
+		return words.Errorf("the cluster's %s %w", words.Plain(unread), ErrUnread)
 	}
 	return nil
 }

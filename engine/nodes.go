@@ -2,13 +2,13 @@ package engine
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/whatif"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -47,7 +47,7 @@ func (s *Snapshot) Nodes() []NodeSummary {
 func (s *Snapshot) Node(name string) (NodeSummary, error) {
 	n, ok := s.state.NodeNamed(name)
 	if !ok {
-		return NodeSummary{}, fmt.Errorf("node %q is %w", name, cluster.ErrNotFound)
+		return NodeSummary{}, words.Errorf("node %q is %w", words.Node(name), cluster.ErrNotFound)
 	}
 	node := s.summarise(n, whatif.InService(&s.state))
 	for _, pod := range s.state.Node(n).Pods {

@@ -2,11 +2,12 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/parallel"
+	"github.com/berthproject/berth/engine/internal/verdict"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -32,11 +33,8 @@ func (s *Snapshot) ExplainPending(ctx context.Context, namespace string, q Quest
 			pending = append(pending, pod)
 		}
 	}
-	about := func(key manifest.Key) Question {
-		q := q
-		q.Objects, q.Stored, q.Replicas = nil, []manifest.Key{key}, nil
-		return q
-	}
+	plain := q
+	plain.Redact, plain.Trace = false, nil
 
 	type cause struct {
 		workload manifest.Key
@@ -45,7 +43,7 @@ func (s *Snapshot) ExplainPending(ctx context.Context, namespace string, q Quest
 	}
 	causes := make([]cause, len(pending))
 	err := parallel.Each(len(pending), func(i int) error {
-		answer, err := s.Schedule(ctx, about(pending[i].Key()))
+		answer, err := s.Schedule(ctx, plain.about(nil, pending[i].Key()))
 		if err == nil {
 			d := answer.Decisions[0]
 			causes[i] = cause{manifest.KeyOf(workload.Owner(&s.state, s.state.Object(pending[i].Key()))), d.Outcome, d.Message}
@@ -65,13 +63,42 @@ func (s *Snapshot) ExplainPending(ctx context.Context, namespace string, q Quest
 		groups[position[c]].Pods = append(groups[position[c]].Pods, pending[i].Path)
 	}
 	slices.SortStableFunc(groups, func(a, b PendingGroup) int { return len(b.Pods) - len(a.Pods) })
-	return groups, parallel.Each(len(groups), func(i int) (err error) {
-		q := about(s.state.Pod(groups[i].Pods[0]).Key())
+	q.namer = q.newNamer(&s.state)
+	explain := func(i int) (err error) {
+		group := &groups[i]
+		one := q.about(nil, s.state.Pod(group.Pods[0]).Key())
 		skipped := q.Detail.Fixes && i >= maxPendingFixed
-		q.Detail.Fixes = q.Detail.Fixes && !skipped
-		if groups[i].Explanation, err = s.Explain(ctx, q); err == nil && skipped {
-			groups[i].Explanation.Limits = append(groups[i].Explanation.Limits, fmt.Sprintf("only the %d largest groups get fixes", maxPendingFixed))
+		one.Detail.Fixes = q.Detail.Fixes && !skipped
+		if group.Explanation, err = s.Explain(ctx, one); err != nil {
+			return err
 		}
-		return err
-	})
+		if skipped {
+			group.Explanation.Limits = append(group.Explanation.Limits, words.Say("only the %d largest groups get fixes", maxPendingFixed).String())
+		}
+		if q.Redact {
+			group.Workload = words.KeyFor(q.namer, group.Workload)
+			group.Pods = words.AllFor(q.namer, words.Each(group.Pods, words.Pod))
+		}
+		return nil
+	}
+	if !q.Redact {
+		return groups, parallel.Each(len(groups), explain)
+	}
+	for i := range groups { // stand-ins are numbered in order
+		if err := explain(i); err != nil {
+			return nil, err
+		}
+	}
+	return groups, nil
+}
+
+// JudgePending says yes if each pod of some groups would be placed, were it next.
+func JudgePending(groups []PendingGroup) Judgement {
+	var t verdict.Tally
+	for _, group := range groups {
+		for range group.Pods {
+			t.Include(group.Explanation.Causes)
+		}
+	}
+	return t.Judgement()
 }

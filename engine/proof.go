@@ -9,7 +9,6 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/admit"
 	"github.com/berthproject/berth/engine/internal/fixes"
-	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/schedule"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
@@ -52,13 +51,15 @@ func (ss *session) problem(ctx context.Context, pods []workload.Pod, failed int)
 			return tally, err
 		}
 		r := ss.newRound(fork, again)
+		r.options.Namer = nil // nobody reads a proof's decisions
 		if !replaced {
 			wanted = counterpart(pods, failed, again)
 		}
 		tally.Pods = len(again)
 		err = r.decide(ctx, func(i int, attempt *schedule.Attempt) bool {
 			placed := attempt.Outcome == Placed
-			if tally.Decided++; placed {
+			tally.Decided++
+			if placed {
 				tally.Placed++
 			}
 			if i == wanted || i < wanted && !placed {
@@ -75,7 +76,7 @@ func (ss *session) problem(ctx context.Context, pods []workload.Pod, failed int)
 		}
 	}
 	return fixes.Problem{
-		Base: ss.base, Target: target, Ask: ask, Remaining: remaining,
+		Base: ss.base, Target: target, Ask: ask, Remaining: remaining, Namer: ss.namer,
 		Submitted: target == subject.Object && !subject.Stored, StalePod: workload.StalePod(ss.base, target, &pods[failed]),
 		FixedNodes: len(ss.Candidates) > 0, Schedulers: slices.Sorted(maps.Keys(ss.options.Profiles)),
 	}
@@ -85,7 +86,8 @@ func (ss *session) problem(ctx context.Context, pods []workload.Pod, failed int)
 // created again has no status, and so must pass admission.
 func asApplied(edited *corev1.Pod, recreated bool) *corev1.Pod {
 	pod := edited.DeepCopy()
-	if manifest.Normalize(pod); recreated {
+	manifest.Normalize(pod)
+	if recreated {
 		pod.Status = corev1.PodStatus{}
 	}
 	return pod
@@ -94,10 +96,7 @@ func asApplied(edited *corev1.Pod, recreated bool) *corev1.Pod {
 // counterpart finds a pod in another round, or returns -1. Names may differ, so
 // it goes by source, by the node of a DaemonSet's pod, and then by position.
 func counterpart(pods []workload.Pod, i int, others []workload.Pod) int {
-	alike := func(p *workload.Pod) bool {
-		return p.Source == pods[i].Source &&
-			(p.Source.Kind != "DaemonSet" || slices.Equal(rules.PinnedNodes(p.Template), rules.PinnedNodes(pods[i].Template)))
-	}
+	alike := func(p *workload.Pod) bool { return p.Source == pods[i].Source && p.ForSameNode(&pods[i]) }
 	before := 0
 	for j := range i {
 		if alike(&pods[j]) {
@@ -106,7 +105,8 @@ func counterpart(pods []workload.Pod, i int, others []workload.Pod) int {
 	}
 	for j := range others {
 		if alike(&others[j]) {
-			if before--; before < 0 {
+			before--
+			if before < 0 {
 				return j
 			}
 		}

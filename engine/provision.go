@@ -2,13 +2,13 @@ package engine
 
 import (
 	"context"
-	"errors"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/provision"
 	"github.com/berthproject/berth/engine/internal/schedule"
 	"github.com/berthproject/berth/engine/internal/whatif"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -48,7 +48,7 @@ func (s *Snapshot) Provision(ctx context.Context, q Question, templates []manife
 		}
 	}
 	if len(templates) > 0 && nodes == nil {
-		return nil, errors.New("the templates have no Node among them")
+		return nil, words.Errorf("the templates have no Node among them")
 	}
 	ss, r, err := s.openOrPending(q)
 	if err != nil {

@@ -3,14 +3,16 @@ package engine
 import (
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/limit"
-	"github.com/berthproject/berth/engine/internal/validate"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
-// Errors that callers tell apart. Any other error from a question, but ErrUnread
-// and the context's, means that the question is malformed.
+// Errors that callers tell apart. Any other error from a question, but ErrUnread, the
+// context's and a callback's, is a fault of Berth's own.
 var (
+	// ErrInvalid is any error that the asker can mend, the next one included.
+	ErrInvalid = words.ErrInvalid
 	// ErrNotFound is for an object or a reservation that the snapshot does not have.
 	ErrNotFound = cluster.ErrNotFound
 	// ErrLimit is any refusal of input that is past a limit in docs/limits.md.
@@ -37,6 +39,15 @@ type Question struct {
 	// Admitted skips admission.
 	Admitted bool
 
+	// Accept names what Berth cannot judge and the asker takes to be harmless, so that it
+	// does not make a verdict Unknown. A Cause lists the names that would settle it.
+	Accept []string
+	// ConfinedTo, unless nil, has the only namespaces whose objects the answer may name.
+	// Schedule, Reserve, Assess, Explain, ExplainPending and Capacity keep to it.
+	ConfinedTo []string
+	// Redact has Explain and ExplainPending give stand-ins for all names and labels. It
+	// does nothing together with ConfinedTo, and other questions refuse it.
+	Redact bool
 	// Detail is read by Explain.
 	Detail Detail
 	// Trace, if not nil, is called as each phase begins, which ends the one before.
@@ -45,6 +56,14 @@ type Question struct {
 
 	// copies says that its pods are new, even if they look admitted.
 	copies bool
+	// namer, if set, is that of the question that this one is a part of.
+	namer words.Namer
+}
+
+// about returns a question with the same options, about other objects.
+func (q Question) about(objects []manifest.Object, stored ...manifest.Key) Question {
+	q.Objects, q.Stored, q.Replicas, q.Trace = objects, stored, nil, nil
+	return q
 }
 
 // Remarks say how a question was taken.
@@ -57,12 +76,6 @@ type Remarks struct {
 // here: that it would be refused is an answer, not an error.
 func ReadWorkload(source manifest.Source, report *manifest.Report) ([]manifest.Object, error) {
 	return manifest.Read(source, report, func(object manifest.Object) (manifest.Object, error) {
-		switch {
-		case manifest.KindOf(object) == manifest.Pod:
-			return object, nil
-		case workload.Is(object):
-			return object, validate.Controller(object)
-		}
-		return object, validate.Stored(object)
+		return object, workload.CheckSubmitted(object)
 	})
 }

@@ -2,8 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,7 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	netutils "k8s.io/utils/net"
 
+	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/network"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -58,7 +58,7 @@ func (s *Snapshot) CanReach(c Connection) (*Reach, error) {
 		r.Egress, r.Ingress = PolicyVerdict{Allowed: true}, PolicyVerdict{Allowed: true}
 		r.Notes = append(r.Notes, "no policy can keep a pod from itself")
 	} else if err := s.knowsPolicies(flow, r); err != nil {
-		return nil, fmt.Errorf("there is no telling, as %w", err)
+		return nil, words.Errorf("there is no telling, as %w", err)
 	}
 	r.Allowed = r.Egress.Allowed && r.Ingress.Allowed
 	if r.Egress.ByAddress || r.Ingress.ByAddress {
@@ -87,11 +87,11 @@ func (s *Snapshot) flowOf(c Connection) (flow network.Flow, err error) {
 		return flow, err
 	}
 	if flow.From.Pod == nil && flow.To.Pod == nil {
-		return flow, errors.New("NetworkPolicy is about pods: at least one end must be a pod or a workload")
+		return flow, words.Errorf("NetworkPolicy is about pods: at least one end must be a pod or a workload")
 	}
 	flow.Protocol = cmp.Or(corev1.Protocol(strings.ToUpper(c.Protocol)), corev1.ProtocolTCP)
 	if !slices.Contains([]corev1.Protocol{corev1.ProtocolTCP, corev1.ProtocolUDP, corev1.ProtocolSCTP}, flow.Protocol) {
-		return flow, fmt.Errorf("the protocol is %q, not TCP, UDP or SCTP", c.Protocol)
+		return flow, words.Errorf("the protocol is %q, not TCP, UDP or SCTP", c.Protocol)
 	}
 	number, _ := strconv.ParseUint(c.Port, 10, 64) // 0 for a name
 	switch named := flow.To.PortsNamed(c.Port, flow.Protocol); {
@@ -100,25 +100,25 @@ func (s *Snapshot) flowOf(c Connection) (flow network.Flow, err error) {
 	case c.Port != "" && named != nil:
 		flow.Port = named[0]
 	default:
-		return flow, fmt.Errorf("the port is %q, which is neither from 1 to 65535 nor the name of a %s port of the destination", c.Port, flow.Protocol)
+		return flow, words.Errorf("the port is %q, which is neither from 1 to 65535 nor the name of a %s port of the destination", c.Port, flow.Protocol)
 	}
 	return flow, nil
 }
 
 func (s *Snapshot) endOf(e Endpoint) (end network.End, err error) {
 	if end.IP = netutils.ParseIPSloppy(e.IP); end.IP == nil && e.IP != "" {
-		return end, fmt.Errorf("%q is not an IP address", e.IP)
+		return end, words.Errorf("%q is not an IP address", e.IP)
 	}
 	switch object := s.state.Object(e.Workload); {
 	case e == Endpoint{}:
-		err = errors.New("each end needs a workload or an IP address")
+		err = words.Errorf("each end needs a workload or an IP address")
 	case e.Workload == manifest.Key{}:
 	case object == nil:
-		err = cmp.Or(s.needs(e.Workload.Kind), fmt.Errorf("%s is %w", e.Workload, ErrNotFound))
+		err = cmp.Or(s.needs(e.Workload.Kind), cluster.NotFound(e.Workload))
 	case !workload.Is(object):
-		err = fmt.Errorf("%s is not a pod and makes none: policies apply to pods, so name a pod or its controller", e.Workload)
+		err = words.Errorf("%s is not a pod and makes none: policies apply to pods, so name a pod or its controller", e.Workload)
 	default:
-		end.Pod = workload.Sample(object)
+		end.Pod = workload.Of(object).Sample()
 	}
 	return end, err
 }

@@ -1,10 +1,10 @@
 package engine
 
 import (
-	"fmt"
 	"iter"
 
 	"github.com/berthproject/berth/engine/internal/holds"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -60,7 +60,9 @@ func (s *Snapshot) Reservation(id string) (*Reservation, error) {
 	return r, nil
 }
 
-func noReservation(id string) error { return fmt.Errorf("reservation %.70q is %w", id, ErrNotFound) }
+func noReservation(id string) error {
+	return words.Errorf("reservation %.70q is %w", words.Name(id), ErrNotFound)
+}
 
 // Expiries yields the id of each reservation, in order, with its ExpiresMillis.
 func (s *Snapshot) Expiries() iter.Seq2[string, int64] {

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/berthproject/berth/engine/internal/holds"
 	"github.com/berthproject/berth/engine/internal/limit"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -42,10 +42,10 @@ var reservationID = regexp.MustCompile(`^[A-Za-z0-9]([-_.A-Za-z0-9]{0,61}[A-Za-z
 // a pending pod that has one already, which it then replaces.
 func (s *Snapshot) Reserve(ctx context.Context, q Question, terms Terms) (*Snapshot, []manifest.Record, *Placements, error) {
 	if !reservationID.MatchString(terms.ID) {
-		return nil, nil, nil, fmt.Errorf("%.70q is not a reservation's id: use up to 63 letters and digits, with '-', '_' or '.' between them", terms.ID)
+		return nil, nil, nil, words.Errorf("%.70q is not a reservation's id: use up to 63 letters and digits, with '-', '_' or '.' between them", words.Name(terms.ID))
 	}
 	if _, exists := holds.Get(&s.state, terms.ID); exists {
-		return nil, nil, nil, fmt.Errorf("reservation %s exists", terms.ID)
+		return nil, nil, nil, words.Errorf("reservation %s exists", words.Name(terms.ID))
 	}
 	if s.state.Count(holds.Kind) >= limit.Reservations {
 		return nil, nil, nil, limit.Errorf("there are %d reservations, which is the limit: release some, or wait for them to end", limit.Reservations)
@@ -71,6 +71,7 @@ func (s *Snapshot) Reserve(ctx context.Context, q Question, terms Terms) (*Snaps
 	if err != nil {
 		return nil, nil, nil, err
 	}
+	answer.Judgement = schedule.JudgeAll(ss.namer, answer.Decisions)
 	if len(reservation.Places) == 0 || terms.AllOrNothing && len(reservation.Places) < len(r.pods) {
 		answer.AllOrNothing()
 		return s, nil, answer, nil
@@ -94,7 +95,7 @@ func (s *Snapshot) openToReserve(q Question) (*session, *round, error) {
 		return nil, nil, err
 	}
 	if i := slices.IndexFunc(ss.brought, s.makesRoom); i >= 0 {
-		return nil, nil, fmt.Errorf("%s is not as the inventory has it, and a reservation cannot rest on it: leave it out", ss.brought[i].Key)
+		return nil, nil, words.Errorf("%s is not as the inventory has it, and a reservation cannot rest on it: leave it out", ss.brought[i].Key)
 	}
 	if err := s.affordsClaims(ss); err != nil {
 		return nil, nil, err
@@ -108,11 +109,11 @@ func (s *Snapshot) openToReserve(q Question) (*session, *round, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	ss.Notes = append(ss.Notes, notes...)
+	ss.note(notes...)
 	for i := range pods {
 		stored := s.state.Pod(pods[i].Path())
 		if stored != nil && stored.Node != "" && !stored.Finished {
-			return nil, nil, fmt.Errorf("%s is on %s, so there is nothing to hold for it until it is gone", stored.Key(), stored.Node)
+			return nil, nil, words.Errorf("%s is on %s, so there is nothing to hold for it until it is gone", stored.Key(), words.Node(stored.Node))
 		}
 		pods[i].Copy = pods[i].Copy || stored == nil || stored.Finished // quotas have yet to count it
 	}
@@ -134,7 +135,8 @@ func (ss *session) putBack(fork *cluster.Fork, pods []workload.Pod) {
 	}
 	for _, subject := range ss.subjects {
 		key := manifest.KeyOf(subject.Object)
-		if namespaces[key.Namespace] = true; key.Kind == manifest.Pod {
+		namespaces[key.Namespace] = true
+		if key.Kind == manifest.Pod {
 			put(ss.base.Pod(key.Path()))
 		}
 	}
@@ -176,7 +178,7 @@ func (s *Snapshot) affordsClaims(ss *session) error {
 			continue
 		}
 		if refusal := quotas.Claim(claim.DeepCopy()); refusal != nil {
-			return errors.New(refusal.Message(""))
+			return words.Errorf("%s", refusal.Message(""))
 		}
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -113,7 +114,7 @@ func impactTexts(loss Loss) (texts []string) {
 func TestSixReplicasInOneZone(t *testing.T) {
 	s := lab(t, append(runningSet("web", anyContainer, "n2", "n2", "n2", "n3", "n3", "n3"), budgetOfWeb("minAvailable: 3"))...)
 	zones := lossesOf(t, s, "zone")
-	expect(t, "lab-a", zones[0], Loss{Domain: "lab-a", Nodes: 1})
+	expect(t, "lab-a", zones[0], Loss{Judgement: Judgement{Verdict: Yes}, Domain: "lab-a", Nodes: 1})
 	expect(t, "lab-b", impactTexts(zones[1]), []string{"web loses 6 of 6: 6 replaced, 0 stranded"})
 	expect(t, "budgets", budgetTexts(zones[1].Budgets), []string{"broken briefly: wants 3, has 6 0 6"})
 
@@ -149,7 +150,7 @@ func TestResilienceReportsAsItGoes(t *testing.T) {
 	expect(t, "losses", len(losses), 250)
 	expect(t, "in order", slices.IsSortedFunc(losses, func(a, b Loss) int { return strings.Compare(a.Domain, b.Domain) }), true)
 
-	seen, enough := 0, errors.New("enough")
+	seen, enough := 0, words.Errorf("enough")
 	err := s.Resilience(t.Context(), ByNode, Question{}, func(losses []Loss, _ int) error {
 		seen += len(losses)
 		return enough

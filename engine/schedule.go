@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
 // Decision is what would become of one pod.
@@ -32,6 +33,7 @@ const (
 
 // Placements is the answer of Schedule.
 type Placements struct {
+	Judgement
 	Remarks
 	Decisions []Decision // in the order decided
 }
@@ -43,7 +45,7 @@ func (s *Snapshot) Schedule(ctx context.Context, q Question) (*Placements, error
 	if err != nil {
 		return nil, err
 	}
-	answer := &Placements{ss.Remarks, make([]Decision, 0, len(r.pods))}
+	answer := &Placements{Remarks: ss.Remarks, Decisions: make([]Decision, 0, len(r.pods))}
 	err = r.decide(ctx, func(_ int, attempt *schedule.Attempt) bool {
 		answer.Decisions = append(answer.Decisions, attempt.Decision)
 		return true
@@ -51,6 +53,7 @@ func (s *Snapshot) Schedule(ctx context.Context, q Question) (*Placements, error
 	if err != nil {
 		return nil, err
 	}
+	answer.Judgement = schedule.JudgeAll(ss.namer, answer.Decisions)
 	return answer, nil
 }
 
@@ -60,7 +63,7 @@ func (p *Placements) AllOrNothing() {
 	if first < 0 {
 		return
 	}
-	message := "it fits, but the batch is all or nothing and " + p.Decisions[first].Pod + " is not placed"
+	message := words.Say("it fits, but the batch is all or nothing and %s is not placed", words.Worded(p.Decisions[first].Pod)).String()
 	for i := range p.Decisions {
 		if d := &p.Decisions[i]; d.Outcome == Placed {
 			d.Outcome, d.Node, d.Message, d.Hold = Withdrawn, "", message, nil

@@ -3,10 +3,11 @@ package engine
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/berthproject/berth/engine/internal/profiles"
 	"github.com/berthproject/berth/engine/internal/rules"
+	"github.com/berthproject/berth/engine/internal/verdict"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -31,5 +32,5 @@ func (s *Schedulers) Unmodelled(name string) []string {
 	if s == nil || s.profiles[name] == nil {
 		return nil
 	}
-	return slices.Clone(s.profiles[name].Unmodelled)
+	return words.AllFor(nil, words.Each(s.profiles[name].Unmodelled, func(gap verdict.Gap) words.Text { return gap.Text }))
 }

@@ -3,17 +3,14 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/holds"
 	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -41,12 +38,19 @@ type round struct {
 // newSession reads a question's options.
 func (s *Snapshot) newSession(q Question) (*session, error) {
 	if q.Replicas != nil && *q.Replicas < 0 {
-		return nil, fmt.Errorf("the number of replicas is %d, but cannot be negative", *q.Replicas)
+		return nil, words.Errorf("the number of replicas is %d, but cannot be negative", *q.Replicas)
 	}
-	ss := &session{Question: q, base: &s.state, options: schedule.Options{Admitted: q.Admitted}}
+	if q.Redact && q.namer == nil {
+		return nil, words.Errorf("only an explanation can be redacted")
+	}
+	q.namer = q.newNamer(&s.state)
+	ss := &session{Question: q, base: &s.state, options: schedule.Options{Admitted: q.Admitted, Namer: q.namer, Accepted: q.Accept}}
 	ss.options.Profiles = cmp.Or(q.Schedulers, defaultSchedulers).profiles
-	if ss.options.Profile = ss.options.Profiles[q.Profile]; ss.options.Profile == nil && q.Profile != "" {
-		return nil, fmt.Errorf("there is no scheduler profile %q: there are %q", q.Profile, slices.Sorted(maps.Keys(ss.options.Profiles)))
+	ss.options.Profile = ss.options.Profiles[q.Profile]
+	if ss.options.Profile == nil && q.Profile != "" {
+		quoted := func(name string) words.Text { return words.Say("%q", words.Name(name)) }
+		names := words.Each(slices.Sorted(maps.Keys(ss.options.Profiles)), quoted)
+		return nil, words.Errorf("there is no scheduler profile %s: there are [%s]", quoted(q.Profile), words.Join(names, " "))
 	}
 	return ss, nil
 }
@@ -79,8 +83,12 @@ func (s *Snapshot) open(q Question) (*session, *round, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	ss.Notes = append(ss.Notes, notes...)
+	ss.note(notes...)
 	return ss, ss.firstRound(fork, pods), nil
+}
+
+func (ss *session) note(notes ...words.Text) {
+	ss.Notes = append(ss.Notes, words.AllFor(ss.namer, notes)...)
 }
 
 func (ss *session) firstRound(fork *cluster.Fork, pods []workload.Pod) *round {
@@ -132,14 +140,13 @@ func (ss *session) sortObjects() error {
 	var subjects []workload.Subject
 	controllers := map[manifest.Key]bool{}
 	for _, object := range ss.Objects {
-		if template, _ := manifest.Template(object); template != nil {
+		if workload.Is(object) && manifest.KindOf(object) != manifest.Pod {
 			controllers[manifest.KeyOf(object)] = true
 		}
 	}
 	var others []manifest.Record
 	for _, object := range ss.Objects {
-		owner := metav1.GetControllerOfNoCopy(object)
-		owned := owner != nil && controllers[manifest.Key{Kind: manifest.Kind(owner.Kind), Namespace: object.GetNamespace(), Name: owner.Name}]
+		owned := controllers[cluster.ControllerOf(object).In(object.GetNamespace())]
 		if workload.Is(object) && !owned {
 			subjects = append(subjects, workload.Subject{Object: workload.Applied(ss.base, object), Copy: ss.copies})
 		} else if workload.Brings(ss.base, object) {
@@ -156,24 +163,24 @@ func (ss *session) sortObjects() error {
 	for _, key := range ss.Stored {
 		switch object := ss.base.Object(key); {
 		case object == nil:
-			return fmt.Errorf("%s is %w", key, ErrNotFound)
+			return cluster.NotFound(key)
 		case !workload.Is(object):
-			return fmt.Errorf("%s is not a pod and makes none", key)
+			return words.Errorf("%s is not a pod and makes none", key)
 		default:
 			subjects = append(subjects, workload.Subject{Object: object, Stored: true})
 		}
 	}
 	for _, subject := range subjects {
 		if key := manifest.KeyOf(subject.Object); holds.Owns(key) {
-			return fmt.Errorf("%s is %w", key, ErrHeld)
+			return words.Errorf("%s is %w", key, ErrHeld)
 		}
 	}
 	if len(subjects) == 0 {
-		return errors.New("there is nothing to place: give a Pod, Deployment, ReplicaSet, StatefulSet, DaemonSet, Job or CronJob")
+		return words.Errorf("there is nothing to place: give a Pod, Deployment, ReplicaSet, StatefulSet, DaemonSet, Job or CronJob")
 	}
 	ss.subjects = lastOfEach(subjects, func(s workload.Subject) manifest.Key { return manifest.KeyOf(s.Object) })
 	if repeats := len(subjects) - len(ss.subjects); repeats > 0 {
-		ss.Notes = append(ss.Notes, fmt.Sprintf("%d of the objects repeat another's kind and name; the last of each counts", repeats))
+		ss.note(words.Say("%d of the objects repeat another's kind and name; the last of each counts", repeats))
 	}
 	return nil
 }

@@ -2,12 +2,13 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/parallel"
+	"github.com/berthproject/berth/engine/internal/schedule"
 	"github.com/berthproject/berth/engine/internal/whatif"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -95,11 +96,13 @@ func (ss *session) explainFailures(ctx context.Context, left whatif.Aftermath) (
 		f := first[groups[i].Pods[0]]
 		if i >= maxFailuresExplained {
 			groups[i].Explanation = &Explanation{Decision: &f.Decision, Pods: 1, Account: Account{
-				Summary: f.Pod + ": " + f.Message, Limits: []string{fmt.Sprintf("only the %d largest groups are explained", maxFailuresExplained)},
-			}}
+				Summary: words.Say("%s: %s", words.Pod(f.Pod), words.Worded(f.Message)).For(ss.namer),
+				Limits:  []string{words.Say("only the %d largest groups are explained", maxFailuresExplained).String()},
+			}, Judgement: schedule.JudgeAll(ss.namer, []Decision{f.Decision})}
 			return nil
 		}
-		q := Question{Schedulers: ss.Schedulers, Profile: ss.Profile, Detail: ss.Detail}
+		q := ss.about(nil)
+		q.Admitted, q.Candidates = false, nil
 		if pod := left.After.Pod(f.Pod); pod != nil {
 			q.Stored = []manifest.Key{pod.Key()}
 		} else { // it was refused

@@ -2,10 +2,10 @@ package engine
 
 import (
 	"context"
-	"errors"
 
 	"github.com/berthproject/berth/engine/internal/fixes"
 	"github.com/berthproject/berth/engine/internal/whatif"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -34,6 +34,7 @@ const ByNode = whatif.ByNode
 
 // Consequences is the answer of WhatIf.
 type Consequences struct {
+	Judgement
 	whatif.Effects
 	// Stranded explains the displaced and created pods that get no node.
 	Stranded []PendingGroup
@@ -56,9 +57,9 @@ func (s *Snapshot) WhatIf(ctx context.Context, changes []Change, q Question) (*C
 	if err != nil {
 		return nil, err
 	}
-	c := &Consequences{Effects: result.Effects, after: &Snapshot{*result.After}}
+	c := &Consequences{Judgement: result.Judge(ss.namer), Effects: result.Effects, after: &Snapshot{*result.After}}
 	for _, warning := range ss.warnings {
-		c.Notes = append(c.Notes, warning.Error())
+		c.Notes = append(c.Notes, words.Of(warning).For(ss.namer))
 	}
 	c.UsageBefore = whatif.UsageOf(ss.base, whatif.InService(ss.base))
 	c.UsageAfter = whatif.UsageOf(result.After, whatif.InService(result.After))
@@ -86,7 +87,7 @@ func (ss *session) aimPatches(group PendingGroup, submitted bool) {
 		if patch == nil {
 			continue
 		}
-		if patch.Target.Kind == "ReplicaSet" && group.Workload.Kind == "Deployment" {
+		if traits := workload.TraitsOf(group.Workload.Kind); traits.Rolls && traits.Through == patch.Target.Kind {
 			patch.Target = group.Workload
 		}
 		patch.Submitted = submitted && patch.Target == group.Workload
@@ -124,10 +125,8 @@ func (s *Snapshot) Capacity(ctx context.Context, q Question) (*Headroom, error) 
 	}
 	h := &Headroom{Remarks: ss.Remarks, Capacity: capacity}
 	if len(left.Failures) > 0 {
-		limit := Question{
-			Objects: []manifest.Object{left.Failures[0].Object}, Schedulers: q.Schedulers, Profile: q.Profile, Candidates: q.Candidates,
-			Admitted: q.Admitted, Detail: q.Detail, copies: true,
-		}
+		limit := ss.about([]manifest.Object{left.Failures[0].Object})
+		limit.copies = true
 		h.Limiting, err = (&Snapshot{*left.After}).Explain(ctx, limit)
 	}
 	return h, err
@@ -161,21 +160,22 @@ func (s *Snapshot) Rollout(ctx context.Context, q Question) (*Progress, error) {
 	}
 	var rolling []workload.Subject
 	for _, subject := range ss.subjects {
-		if len(ss.subjects) == 1 || whatif.Rolls(subject.Object) {
+		if len(ss.subjects) == 1 || workload.TraitsOf(manifest.KindOf(subject.Object)).Rolls {
 			rolling = append(rolling, subject)
 		} else {
-			ss.Notes = append(ss.Notes, manifest.KeyOf(subject.Object).String()+" has no rollouts, and is left out; a what-if can apply it too")
+			ss.note(words.Say("%s has no rollouts, and is left out; a what-if can apply it too", manifest.KeyOf(subject.Object)))
 		}
 	}
 	if len(rolling) != 1 {
-		return nil, errors.New("a rollout is of one Deployment, StatefulSet or DaemonSet; to apply several workloads at once, ask a what-if")
+		return nil, words.Errorf("a rollout is of one Deployment, StatefulSet or DaemonSet; to apply several workloads at once, ask a what-if")
 	}
 	object := rolling[0].Object.DeepCopyObject().(manifest.Object)
 	if q.Replicas != nil {
-		if manifest.KindOf(object) == "DaemonSet" {
-			return nil, errors.New("a DaemonSet has one pod on each node, not a number of replicas")
+		replicas := workload.Of(object).Replicas()
+		if replicas == nil {
+			return nil, words.Errorf("%s has no number of replicas to set", manifest.KeyOf(object))
 		}
-		whatif.SetReplicas(object, *q.Replicas)
+		*replicas = *q.Replicas
 	}
 	rollout, left, err := ss.world().Rollout(ctx, object)
 	if err != nil {

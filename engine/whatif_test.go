@@ -312,7 +312,7 @@ func TestMemoryPressureOrder(t *testing.T) {
 	expect(t, "as used", order(map[string]string{"default/besteffort": "10Mi", "default/burstable": "2Gi", "default/urgent": "4Gi", "default/sidecar": "0"}), []string{
 		"burstable Burstable 2048", "besteffort BestEffort 10", "urgent BestEffort 4096", "guaranteed Guaranteed 1024?", "sidecar Burstable 0",
 	})
-	for _, usage := range []map[string]string{{"default/urgent": "lots"}, {"default/urgent": "-1"}, {"urgent": "1Gi"}} {
+	for _, usage := range []map[string]string{{"default/urgent": "tieBreaks"}, {"default/urgent": "-1"}, {"urgent": "1Gi"}} {
 		_, err := s.MemoryPressure("n1", usage)
 		expectIn(t, fmt.Sprint(err), "usage", "urgent")
 	}

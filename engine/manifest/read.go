@@ -26,7 +26,7 @@ type Source struct {
 	// Protobuf, when set, says that Data is instead one encoded object of this kind.
 	Protobuf Kind
 	// Stop, if not nil, is asked before each document or list item, and an error
-	// from it ends the reading. A context's Err serves.
+	// from it ends the reading. It may block.
 	Stop func() error
 }
 

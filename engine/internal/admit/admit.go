@@ -3,12 +3,12 @@
 package admit
 
 import (
-	"fmt"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/validate"
+	"github.com/berthproject/berth/engine/internal/verdict"
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
 // Result is a pod after admission.
@@ -18,16 +18,16 @@ type Result struct {
 	Refusal  *Refusal
 	Injected []Injection
 	// Warnings are what the API server would send back or put in its audit log.
-	Warnings []string
-	// Unmodelled names the webhooks and policies that would also see the pod.
-	Unmodelled []string
+	Warnings []words.Text
+	// Gaps are the webhooks and policies that would also see the pod.
+	Gaps []verdict.Gap
 }
 
 // Injection is a value that admission put in a pod.
 type Injection struct {
 	By    string // the admission plugin
 	Path  string // in the pod
-	Value string
+	Value words.Text
 }
 
 // Refusal is the API server's reason not to create an object.
@@ -43,14 +43,15 @@ type Refusal struct {
 const Validation = "Validation"
 
 // Message returns what the API server would say when asked to create the pod.
-func (r *Refusal) Message(pod string) string {
+func (r *Refusal) Message(pod string) words.Text {
+	name := words.Word{Sort: words.PodName, Text: pod}
 	switch {
 	case r.Claim != "":
-		return fmt.Sprintf("persistentvolumeclaims %q is forbidden: %v", r.Claim, r.Cause)
+		return words.Say("persistentvolumeclaims %q is forbidden: %v", words.Name(r.Claim), r.Cause)
 	case r.By == Validation:
-		return fmt.Sprintf("Pod %q is invalid: %v", pod, r.Cause)
+		return words.Say("Pod %q is invalid: %v", name, r.Cause)
 	}
-	return fmt.Sprintf("pods %q is forbidden: %v", pod, r.Cause)
+	return words.Say("pods %q is forbidden: %v", name, r.Cause)
 }
 
 // Admitted reports whether a pod has been through an API server, which gives
@@ -111,7 +112,7 @@ func (a *admission) run(steps ...step) bool {
 	return true
 }
 
-func (a *admission) inject(path, value string) {
+func (a *admission) inject(path string, value words.Text) {
 	a.Injected = append(a.Injected, Injection{Path: path, Value: value})
 }
 
@@ -133,7 +134,7 @@ func Assume(s *cluster.Snapshot, pod *corev1.Pod) (problems []error) {
 func (a *admission) checkNamespace() error {
 	namespace := cluster.Get[*corev1.Namespace](a.s, "", a.Pod.Namespace)
 	if namespace != nil && namespace.Status.Phase == corev1.NamespaceTerminating {
-		return fmt.Errorf("unable to create new content in namespace %s because it is being terminated", namespace.Name)
+		return words.Errorf("unable to create new content in namespace %s because it is being terminated", words.Namespace(namespace.Name))
 	}
 	return nil
 }

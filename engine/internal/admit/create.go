@@ -10,6 +10,7 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -58,7 +59,7 @@ func (a *admission) mergeKeys(selector *metav1.LabelSelector, match, mismatch []
 			e.Operator = metav1.LabelSelectorOpNotIn
 		}
 		a.inject(fmt.Sprintf(path, args...)+fmt.Sprintf(".labelSelector.matchExpressions[%d]", len(selector.MatchExpressions)),
-			fmt.Sprintf("%s %s [%s]", key, e.Operator, value))
+			words.Say("%s %s [%s]", words.Key(key), words.Plain(e.Operator), words.Value(value)))
 		selector.MatchExpressions = append(selector.MatchExpressions, e)
 	}
 }
@@ -107,7 +108,7 @@ func (a *admission) fill(list *corev1.ResourceList, from corev1.ResourceList, pa
 		}
 		quantity := from[name].DeepCopy()
 		(*list)[name] = quantity
-		a.inject(path+"["+string(name)+"]", quantity.String())
+		a.inject(path+"["+string(name)+"]", words.Say("%s", words.Plain(quantity.String())))
 	}
 }
 

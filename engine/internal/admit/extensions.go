@@ -1,7 +1,6 @@
 package admit
 
 import (
-	"fmt"
 	"slices"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -9,12 +8,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/verdict"
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
-func (a *admission) note(what, name string) {
-	text := fmt.Sprintf("%s %q matches this pod", what, name)
-	if !slices.Contains(a.Unmodelled, text) {
-		a.Unmodelled = append(a.Unmodelled, text)
+// note adds a gap, which can also be accepted by the name of its configuration or binding.
+func (a *admission) note(kind verdict.Kind, what words.Plain, names ...words.Word) {
+	gap := verdict.Gap{Kind: kind, Text: words.Say("%s %q matches this pod", what, names[0]), Names: names}
+	if !slices.ContainsFunc(a.Gaps, func(other verdict.Gap) bool { return other.Text.String() == gap.Text.String() }) {
+		a.Gaps = append(a.Gaps, gap)
 	}
 }
 
@@ -30,21 +32,21 @@ func (a *admission) noteMutators() {
 	if namespace := cluster.Get[*corev1.Namespace](a.s, "", a.Pod.Namespace); namespace != nil {
 		for _, key := range namespaceDefaults {
 			if namespace.Annotations[key] != "" {
-				a.note("namespace annotation", key)
+				a.note(verdict.NamespaceDefaults, "namespace annotation", words.Key(key))
 			}
 		}
 	}
 	for config := range cluster.List[*admissionv1.MutatingWebhookConfiguration](a.s, "") {
 		for _, hook := range config.Webhooks {
 			if slices.ContainsFunc(hook.Rules, coversPodCreation) && a.selected(hook.NamespaceSelector, hook.ObjectSelector) {
-				a.note("mutating webhook", hook.Name)
+				a.note(verdict.Webhook, "mutating webhook", words.Name(hook.Name), words.Name(config.Name))
 			}
 		}
 	}
 	for binding := range cluster.List[*admissionv1.MutatingAdmissionPolicyBinding](a.s, "") {
 		policy := cluster.Get[*admissionv1.MutatingAdmissionPolicy](a.s, "", binding.Spec.PolicyName)
 		if policy != nil && a.matched(policy.Spec.MatchConstraints) && a.matched(binding.Spec.MatchResources) {
-			a.note("mutating admission policy", policy.Name)
+			a.note(verdict.Policy, "mutating admission policy", words.Name(policy.Name), words.Name(binding.Name))
 		}
 	}
 }
@@ -54,14 +56,14 @@ func (a *admission) noteValidators() {
 	for config := range cluster.List[*admissionv1.ValidatingWebhookConfiguration](a.s, "") {
 		for _, hook := range config.Webhooks {
 			if slices.ContainsFunc(hook.Rules, coversPodCreation) && a.selected(hook.NamespaceSelector, hook.ObjectSelector) {
-				a.note("validating webhook", hook.Name)
+				a.note(verdict.Webhook, "validating webhook", words.Name(hook.Name), words.Name(config.Name))
 			}
 		}
 	}
 	for binding := range cluster.List[*admissionv1.ValidatingAdmissionPolicyBinding](a.s, "") {
 		policy := cluster.Get[*admissionv1.ValidatingAdmissionPolicy](a.s, "", binding.Spec.PolicyName)
 		if policy != nil && a.matched(policy.Spec.MatchConstraints) && a.matched(binding.Spec.MatchResources) {
-			a.note("validating admission policy", policy.Name)
+			a.note(verdict.Policy, "validating admission policy", words.Name(policy.Name), words.Name(binding.Name))
 		}
 	}
 }

@@ -4,13 +4,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
 // defaultResources applies LimitRanges by name. The API server's order among
@@ -59,47 +60,64 @@ func checkRanges(s *cluster.Snapshot, namespace string, check func(*corev1.Limit
 			errs = append(errs, check(&limits.Spec.Limits[i])...)
 		}
 		if len(errs) > 0 {
-			return utilerrors.NewAggregate(errs)
+			return aggregate(errs)
 		}
 	}
 	return nil
 }
 
+// aggregate lists errors as the API server does: each once, and several in brackets.
+func aggregate(errs []error) error {
+	var distinct []error
+	for _, err := range errs {
+		if !slices.ContainsFunc(distinct, func(seen error) bool { return seen.Error() == err.Error() }) {
+			distinct = append(distinct, err)
+		}
+	}
+	if len(distinct) == 1 {
+		return distinct[0]
+	}
+	return words.Errorf("[%s]", words.Join(distinct, ", "))
+}
+
 func checkRange(item *corev1.LimitRangeItem, requests, limits corev1.ResourceList) (errs []error) {
-	each := func(bounds corev1.ResourceList, rule string, check func(bound resource.Quantity, request, limit *resource.Quantity) string) {
+	each := func(bounds corev1.ResourceList, before, after words.Plain, check func(bound resource.Quantity, request, limit *resource.Quantity) words.Plain) {
 		for _, name := range slices.Sorted(maps.Keys(bounds)) {
 			bound := bounds[name]
 			if fault := check(bound, lookUp(requests, name), lookUp(limits, name)); fault != "" {
-				errs = append(errs, fmt.Errorf(rule+" per %s is %s%s", name, item.Type, bound.String(), fault))
+				errs = append(errs, words.Errorf("%s%s%s per %s is %s%s", before, words.Resource(name), after, words.Plain(item.Type), &bound, fault))
 			}
 		}
 	}
 	const noRequest, noLimit = ".  No request is specified", ".  No limit is specified"
-	each(item.Min, "minimum %s usage", func(least resource.Quantity, request, limit *resource.Quantity) string {
+	but := func(what words.Plain, amount any) words.Plain {
+		return words.Worded(words.Say(", but %s is %v", what, amount).String())
+	}
+	each(item.Min, "minimum ", " usage", func(least resource.Quantity, request, limit *resource.Quantity) words.Plain {
 		switch {
 		case request == nil:
 			return noRequest
 		case request.Cmp(least) < 0:
-			return ", but request is " + request.String()
+			return but("request", request)
 		case limit != nil && limit.Cmp(least) < 0:
-			return ", but limit is " + limit.String()
+			return but("limit", limit)
 		}
 		return ""
 	})
-	each(item.Max, "maximum %s usage", func(most resource.Quantity, request, limit *resource.Quantity) string {
+	each(item.Max, "maximum ", " usage", func(most resource.Quantity, request, limit *resource.Quantity) words.Plain {
 		switch claim := item.Type == corev1.LimitTypePersistentVolumeClaim; {
 		case claim && request == nil:
 			return noRequest
 		case !claim && limit == nil:
 			return noLimit
 		case !claim && limit.Cmp(most) > 0:
-			return ", but limit is " + limit.String()
+			return but("limit", limit)
 		case request != nil && request.Cmp(most) > 0:
-			return ", but request is " + request.String()
+			return but("request", request)
 		}
 		return ""
 	})
-	each(item.MaxLimitRequestRatio, "%s max limit to request ratio", func(most resource.Quantity, request, limit *resource.Quantity) string {
+	each(item.MaxLimitRequestRatio, "", " max limit to request ratio", func(most resource.Quantity, request, limit *resource.Quantity) words.Plain {
 		switch {
 		case request == nil || request.IsZero():
 			return ", but no request is specified or request is 0"
@@ -107,7 +125,7 @@ func checkRange(item *corev1.LimitRangeItem, requests, limits corev1.ResourceLis
 			return ", but no limit is specified or limit is 0"
 		}
 		if ratio := float64(limit.MilliValue()) / float64(request.MilliValue()); ratio*1000 > float64(most.MilliValue()) {
-			return fmt.Sprintf(", but provided ratio is %f", ratio)
+			return but("provided ratio", words.Plain(strconv.FormatFloat(ratio, 'f', 6, 64)))
 		}
 		return ""
 	})

@@ -1,13 +1,11 @@
 package admit
 
 import (
-	"fmt"
-	"strconv"
-
 	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
 // builtInPriorities are the classes that every cluster has.
@@ -56,20 +54,20 @@ func (a *admission) resolvePriority() error {
 	resolved, found := priorityOf(a.s, spec.PriorityClassName)
 	switch {
 	case !found:
-		return fmt.Errorf("no PriorityClass with name %s was found", spec.PriorityClassName)
+		return words.Errorf("no PriorityClass with name %s was found", words.Name(spec.PriorityClassName))
 	case spec.Priority != nil && *spec.Priority != resolved.value:
-		return fmt.Errorf("the integer value of priority (%d) "+computed, *spec.Priority, resolved.value)
+		return words.Errorf("the integer value of priority (%d) "+computed, *spec.Priority, resolved.value)
 	case spec.PreemptionPolicy != nil && *spec.PreemptionPolicy != resolved.policy:
-		return fmt.Errorf("the string value of PreemptionPolicy (%s) "+computed, *spec.PreemptionPolicy, resolved.policy)
+		return words.Errorf("the string value of PreemptionPolicy (%s) "+computed, words.Plain(*spec.PreemptionPolicy), words.Plain(resolved.policy))
 	}
 	if spec.PriorityClassName != resolved.class {
-		a.inject("spec.priorityClassName", resolved.class)
+		a.inject("spec.priorityClassName", words.Say("%s", words.Name(resolved.class)))
 	}
 	if spec.Priority == nil {
-		a.inject("spec.priority", strconv.Itoa(int(resolved.value)))
+		a.inject("spec.priority", words.Say("%d", resolved.value))
 	}
 	if spec.PreemptionPolicy == nil {
-		a.inject("spec.preemptionPolicy", string(resolved.policy))
+		a.inject("spec.preemptionPolicy", words.Say("%s", words.Plain(resolved.policy)))
 	}
 	spec.PriorityClassName, spec.Priority, spec.PreemptionPolicy = resolved.class, &resolved.value, &resolved.policy
 	return nil

@@ -1,16 +1,15 @@
 package admit
 
 import (
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -98,22 +97,25 @@ func afford(accounts []*account, u use) error {
 		if !a.covers(u) {
 			continue
 		}
-		var requested, used, limited []string
+		var requested, used, limited []words.Text
 		for _, key := range a.keys {
 			amount := u.amount(string(key))
 			if amount.Value == 0 {
 				continue
 			}
 			total := amount.Quantity()
-			if total.Add(a.used[key]); total.Cmp(a.quota.Spec.Hard[key]) > 0 {
-				show := func(quantity resource.Quantity) string { return string(key) + "=" + quantity.String() }
+			total.Add(a.used[key])
+			if total.Cmp(a.quota.Spec.Hard[key]) > 0 {
+				show := func(quantity resource.Quantity) words.Text {
+					return words.Say("%s=%s", words.Resource(key), words.Plain(quantity.String()))
+				}
 				requested = append(requested, show(*amount.Quantity()))
 				used, limited = append(used, show(a.used[key])), append(limited, show(a.quota.Spec.Hard[key]))
 			}
 		}
 		if requested != nil {
-			return &QuotaExceeded{a.quota, a.keys, maps.Clone(a.used), u, fmt.Errorf("exceeded quota: %s, requested: %s, used: %s, limited: %s",
-				a.quota.Name, strings.Join(requested, ","), strings.Join(used, ","), strings.Join(limited, ","))}
+			return &QuotaExceeded{a.quota, a.keys, maps.Clone(a.used), u, words.Say("exceeded quota: %s, requested: %s, used: %s, limited: %s",
+				words.Name(a.quota.Name), words.Join(requested, ","), words.Join(used, ","), words.Join(limited, ","))}
 		}
 	}
 	return nil
@@ -125,8 +127,13 @@ type QuotaExceeded struct {
 	keys    []corev1.ResourceName
 	used    corev1.ResourceList
 	refused use
-	error
+	text    words.Text
 }
+
+func (e *QuotaExceeded) Error() string { return e.text.String() }
+
+// Words implements words.Speaker.
+func (e *QuotaExceeded) Words() words.Text { return e.text }
 
 // Needed returns what each limit would have to become, if it is too low for a
 // number of objects like the refused one.
@@ -136,7 +143,8 @@ func (e *QuotaExceeded) Needed(count int) corev1.ResourceList {
 		amount := e.refused.amount(string(key))
 		total := amount.Quantity()
 		total.Mul(int64(count))
-		if total.Add(e.used[key]); amount.Value != 0 && total.Cmp(e.Quota.Spec.Hard[key]) > 0 {
+		total.Add(e.used[key])
+		if amount.Value != 0 && total.Cmp(e.Quota.Spec.Hard[key]) > 0 {
 			needed[key] = *total
 		}
 	}
@@ -146,15 +154,20 @@ func (e *QuotaExceeded) Needed(count int) corev1.ResourceList {
 // QuotaUnstated is the cause of a refusal for leaving out what a quota limits.
 type QuotaUnstated struct {
 	Quota *corev1.ResourceQuota
-	error
+	text  words.Text
 }
+
+func (e *QuotaUnstated) Error() string { return e.text.String() }
+
+// Words implements words.Speaker.
+func (e *QuotaUnstated) Words() words.Text { return e.text }
 
 // Pod checks whether an admitted pod may be added. It does not count the pod.
 func (q *Quotas) Pod(pod *corev1.Pod, shape *cluster.Shape) *Refusal {
 	accounts := q.accountsOf(pod.Namespace)
 	for _, a := range accounts {
-		if unstated := a.unstated(pod); unstated != "" && a.covers(podUse{shape}) {
-			return &Refusal{By: resourceQuota, Cause: &QuotaUnstated{a.quota, fmt.Errorf("failed quota: %s: must specify %s", a.quota.Name, unstated)}}
+		if unstated := a.unstated(pod); !unstated.Empty() && a.covers(podUse{shape}) {
+			return &Refusal{By: resourceQuota, Cause: &QuotaUnstated{a.quota, words.Say("failed quota: %s: must specify %s", words.Name(a.quota.Name), unstated)}}
 		}
 	}
 	if err := afford(accounts, podUse{shape}); err != nil {
@@ -173,7 +186,8 @@ func (q *Quotas) chargePods(accounts []*account, shape *cluster.Shape, times int
 	if shape.Hold != nil && shape.Hold.Claimant != "" {
 		return
 	}
-	if charge(accounts, podUse{shape}, times); shape.Hold == nil {
+	charge(accounts, podUse{shape}, times)
+	if shape.Hold == nil {
 		return
 	}
 	for _, claim := range shape.Hold.NewClaims {
@@ -185,11 +199,11 @@ func (q *Quotas) chargePods(accounts []*account, shape *cluster.Shape, times int
 
 // unstated lists the containers that leave out a CPU or memory figure that the
 // quota limits.
-func (a *account) unstated(pod *corev1.Pod) string {
+func (a *account) unstated(pod *corev1.Pod) words.Text {
 	if resourcehelper.IsPodLevelResourcesSet(pod) {
-		return ""
+		return words.Text{}
 	}
-	var parts []string
+	var parts []words.Text
 	for _, key := range a.keys {
 		name, isLimit := resourceOf(string(key))
 		if name != corev1.ResourceCPU && name != corev1.ResourceMemory {
@@ -205,9 +219,10 @@ func (a *account) unstated(pod *corev1.Pod) string {
 				silent = append(silent, c.Name)
 			}
 		}
-		if slices.Sort(silent); silent != nil {
-			parts = append(parts, fmt.Sprintf("%s for: %s", key, strings.Join(silent, ",")))
+		slices.Sort(silent)
+		if silent != nil {
+			parts = append(parts, words.Say("%s for: %s", words.Resource(key), words.Join(words.Each(silent, words.Name), ",")))
 		}
 	}
-	return strings.Join(parts, "; ")
+	return words.Join(parts, "; ")
 }

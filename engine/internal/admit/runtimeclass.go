@@ -1,8 +1,6 @@
 package admit
 
 import (
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -11,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
 func (a *admission) runtimeClass() *nodev1.RuntimeClass {
@@ -26,11 +25,11 @@ func (a *admission) applyRuntimeClass() error {
 		return nil
 	}
 	if class == nil {
-		return fmt.Errorf("pod rejected: RuntimeClass %q not found", *spec.RuntimeClassName)
+		return words.Errorf("pod rejected: RuntimeClass %q not found", words.Name(*spec.RuntimeClassName))
 	}
 	if class.Overhead != nil {
 		if len(spec.Overhead) > 0 && !equality.Semantic.DeepEqual(spec.Overhead, class.Overhead.PodFixed) {
-			return errors.New("pod rejected: Pod's Overhead doesn't match RuntimeClass's defined Overhead")
+			return words.Errorf("pod rejected: Pod's Overhead doesn't match RuntimeClass's defined Overhead")
 		}
 		a.fill(&spec.Overhead, class.Overhead.PodFixed, "spec.overhead")
 	}
@@ -41,14 +40,15 @@ func (a *admission) applyRuntimeClass() error {
 		want := class.Scheduling.NodeSelector[key]
 		switch have, set := spec.NodeSelector[key]; {
 		case set && have != want:
-			return fmt.Errorf("conflict: runtimeClass.scheduling.nodeSelector[%s] = %s; pod.spec.nodeSelector[%s] = %s", key, want, key, have)
+			return words.Errorf("conflict: runtimeClass.scheduling.nodeSelector[%s] = %s; pod.spec.nodeSelector[%s] = %s",
+				words.Key(key), words.Value(want), words.Key(key), words.Value(have))
 		case set:
 			continue
 		case spec.NodeSelector == nil:
 			spec.NodeSelector = map[string]string{}
 		}
 		spec.NodeSelector[key] = want
-		a.inject("spec.nodeSelector["+key+"]", want)
+		a.inject("spec.nodeSelector["+key+"]", words.Say("%s", words.Value(want)))
 	}
 	// The API server also drops tolerations that others cover, which changes
 	// nothing that the pod tolerates.
@@ -62,7 +62,7 @@ func (a *admission) applyRuntimeClass() error {
 
 func (a *admission) checkOverhead() error {
 	if class := a.runtimeClass(); len(a.Pod.Spec.Overhead) > 0 && (class == nil || class.Overhead == nil) {
-		return errors.New("pod rejected: Pod Overhead set without corresponding RuntimeClass defined Overhead")
+		return words.Errorf("pod rejected: Pod Overhead set without corresponding RuntimeClass defined Overhead")
 	}
 	return nil
 }

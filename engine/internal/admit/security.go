@@ -9,6 +9,7 @@ import (
 	"k8s.io/pod-security-admission/policy"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
 var securityChecks = sync.OnceValues(func() (policy.Evaluator, error) {
@@ -37,7 +38,7 @@ func Violations(level api.LevelVersion, pod *corev1.Pod) string {
 	if result.Allowed {
 		return ""
 	}
-	return fmt.Sprintf("PodSecurity %q: %s", level.String(), result.ForbiddenDetail())
+	return words.Say("PodSecurity %q: %s", level.String(), result.ForbiddenDetail()).String()
 }
 
 func (a *admission) checkSecurity() error {
@@ -46,13 +47,13 @@ func (a *admission) checkSecurity() error {
 		return nil
 	}
 	if found := Violations(levels.Enforce, a.Pod); found != "" {
-		return fmt.Errorf("violates %s", found)
+		return words.Errorf("violates %s", words.Quote(found, a.Pod))
 	}
 	if found := Violations(levels.Warn, a.Pod); found != "" {
-		a.Warnings = append(a.Warnings, "would violate "+found)
+		a.Warnings = append(a.Warnings, words.Say("would violate %s", words.Quote(found, a.Pod)))
 	}
 	if found := Violations(levels.Audit, a.Pod); found != "" {
-		a.Warnings = append(a.Warnings, "audit: would violate "+found)
+		a.Warnings = append(a.Warnings, words.Say("audit: would violate %s", words.Quote(found, a.Pod)))
 	}
 	return nil
 }

@@ -5,6 +5,8 @@ import (
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
 // tolerateOutages lets a pod stay five minutes on a node that stops answering.
@@ -23,15 +25,15 @@ func (a *admission) tolerateOutages() error {
 }
 
 func (a *admission) tolerate(t corev1.Toleration) {
-	text := t.Key
+	text := words.Say("%s", words.Key(t.Key))
 	if t.Operator != corev1.TolerationOpExists {
-		text += "=" + t.Value
+		text = words.Label(t.Key, t.Value)
 	}
 	if t.Effect != "" {
-		text += ":" + string(t.Effect)
+		text = words.Say("%s:%s", text, words.Plain(t.Effect))
 	}
 	if t.TolerationSeconds != nil {
-		text += " for " + strconv.FormatInt(*t.TolerationSeconds, 10) + "s"
+		text = words.Say("%s for %ds", text, *t.TolerationSeconds)
 	}
 	a.inject("spec.tolerations["+strconv.Itoa(len(a.Pod.Spec.Tolerations))+"]", text)
 	a.Pod.Spec.Tolerations = append(a.Pod.Spec.Tolerations, t)

@@ -1,5 +1,5 @@
-// Package anonymous rewrites an inventory so that it has none of its names and
-// gives the same outcomes and scores.
+// Package anonymous redacts. It names the words of an answer by stand-ins, and rewrites
+// an inventory so that it has none of its names and gives the same outcomes and scores.
 //
 // Every string is replaced unless it is known to be Kubernetes' own, so a field
 // that Kubernetes adds later is hidden, at worst, when it need not be.
@@ -44,6 +44,10 @@ func Records(s *cluster.Snapshot, records iter.Seq[manifest.Record]) iter.Seq2[m
 }
 
 func (d *dictionary) object(object manifest.Object) {
+	if custom, ok := object.(*manifest.Custom); ok {
+		d.custom(custom)
+		return
+	}
 	name := object.GetName()
 	d.walk(reflect.ValueOf(object).Elem(), "", "")
 	if kind := manifest.KindOf(object); kind == manifest.Node || kind == "CSINode" {

@@ -19,19 +19,21 @@ import (
 type dictionary struct {
 	standIns map[string]string
 	nodes    map[string]string
+	// strict replaces even the labels that an export keeps so as to give the same answers.
+	strict bool
 }
 
-// newDictionary names the nodes. Ties go to the node whose name has the lowest
-// lot, so each gets the stand-in that has the same rank by lot.
+// newDictionary names the nodes. Ties go by a hash of the name, so each
+// gets the stand-in whose hash has the same rank.
 func newDictionary(s *cluster.Snapshot) *dictionary {
 	var names, standIns []string
 	digits := len(strconv.Itoa(s.Count(manifest.Node)))
 	for record := range s.Records(manifest.Node, "") {
 		names, standIns = append(names, record.Key.Name), append(standIns, fmt.Sprintf("node-%0*d", digits, len(names)+1))
 	}
-	byLot := func(a, b string) int { return cmp.Compare(cluster.LotOf(a), cluster.LotOf(b)) }
-	slices.SortFunc(names, byLot)
-	slices.SortFunc(standIns, byLot)
+	byTieBreak := func(a, b string) int { return cmp.Compare(cluster.TieBreakOf(a), cluster.TieBreakOf(b)) }
+	slices.SortFunc(names, byTieBreak)
+	slices.SortFunc(standIns, byTieBreak)
 	d := &dictionary{standIns: map[string]string{}, nodes: map[string]string{}}
 	for i, name := range names {
 		d.nodes[name] = standIns[i]

@@ -16,6 +16,9 @@ var plainWords = []string{
 	"serviceaccount", "serviceaccounts", "authenticated", "unauthenticated", "masters", "dns", "coredns", "0.0.0.0",
 }
 
+// constantNames are whole names and values that an answer may keep.
+var constantNames = []string{"", "true", "false", "default", "default-scheduler", "kube-system", "system-node-critical", "system-cluster-critical"}
+
 // plainKeys are those outside Kubernetes' domains that it, or its autoscalers, set or read.
 var plainKeys = []string{
 	"app", "k8s-app", "metadata.name", appsv1.DefaultDeploymentUniqueLabelKey, appsv1.ControllerRevisionHashLabelKey, "pod-template-generation",
@@ -40,13 +43,21 @@ var (
 
 func isDriver(text string) bool { return drivers.MatchString(text) }
 
+// isOwnKey reports whether all of a key is Kubernetes' own, or Berth's.
+func isOwnKey(key string) bool {
+	if m := chosenKey.FindStringSubmatch(key); m != nil {
+		return m[4] == "control-plane" || m[4] == "master"
+	}
+	return ownKey.MatchString(key)
+}
+
 // key rewrites the key of a label, annotation or taint.
 func (d *dictionary) key(key string) string {
-	if m := chosenKey.FindStringSubmatch(key); m != nil && m[4] != "control-plane" && m[4] != "master" {
-		return d.words(m[1]) + m[2] + m[3] + d.words(m[4])
-	}
-	if ownKey.MatchString(key) || slices.Contains(plainKeys, key) {
+	if isOwnKey(key) || !d.strict && slices.Contains(plainKeys, key) {
 		return key
+	}
+	if m := chosenKey.FindStringSubmatch(key); m != nil {
+		return d.words(m[1]) + m[2] + m[3] + d.words(m[4])
 	}
 	return d.words(key)
 }
@@ -59,6 +70,7 @@ func (d *dictionary) value(key, value string) string {
 		return d.node(value)
 	case key == appsv1.DefaultDeploymentUniqueLabelKey, key == corev1.LabelMetadataName: // these are also parts of names
 		return d.words(value)
+	case d.strict:
 	case describing.MatchString(key), isDriver(key), number.MatchString(value):
 		return value
 	}

@@ -5,7 +5,6 @@ package audit
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,6 +13,8 @@ import (
 	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/parallel"
 	"github.com/berthproject/berth/engine/internal/rules"
+	"github.com/berthproject/berth/engine/internal/verdict"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -30,6 +31,9 @@ type Request struct {
 	Profiles map[string]*rules.Profile
 	// Rules come from Select.
 	Rules []Rule
+	// FailOn is the least severity that makes the verdict no.
+	FailOn   Severity
+	Accepted verdict.Accepted
 }
 
 // Submission is an object that came in a manifest.
@@ -55,6 +59,7 @@ func (f *Finding) ID() string { return f.Rule.ID + ":" + f.Object.String() }
 
 // Result is the outcome of an audit.
 type Result struct {
+	verdict.Judgement
 	// Findings are by severity, gravest first, then by rule, then by object.
 	Findings []Finding
 	// Workloads were judged. Ignored findings were left out by an annotation.
@@ -86,8 +91,9 @@ type report func(object manifest.Key, evidence ...string)
 func Run(ctx context.Context, request Request) (*Result, error) {
 	a := &auditor{Request: request, s: withoutHolds(request.Cluster), pools: poolsOf(request.Cluster), termKeys: map[string]bool{}}
 	if a.Baseline != nil && a.Baseline.Nodes().Empty() {
-		return nil, errors.New("the baseline has no Node in it")
+		return nil, words.Errorf("the baseline has no Node in it")
 	}
+	tally := a.doubts()
 	incomplete, notes := a.allowForUnread()
 	a.gather()
 	found := make([][]Finding, len(a.workloads))
@@ -110,6 +116,12 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 	}
 	result := a.result(findings)
 	result.Incomplete, result.Notes = incomplete, slices.Concat(notes, a.notes())
+	for _, f := range result.Findings {
+		if f.Rule.Severity >= a.FailOn {
+			tally.Fail(verdict.Finding, words.Object(f.Object))
+		}
+	}
+	result.Judgement = tally.Judgement()
 	return result, pace.Yield(ctx)
 }
 
@@ -158,7 +170,8 @@ func (a *auditor) result(findings []Finding) *Result {
 	r := new(Result)
 	ignored := map[manifest.Key][]string{}
 	for _, w := range a.workloads {
-		if ignored[w.key] = ignoredBy(w.object); a.inScope(w.key) {
+		ignored[w.key] = ignoredBy(w.object)
+		if a.inScope(w.key) {
 			r.Workloads++
 		}
 	}

@@ -1,10 +1,10 @@
 package audit
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/berthproject/berth/engine/internal/rules"
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
 // Severity is how much a finding matters.
@@ -49,7 +49,7 @@ func Select(enable, disable []string) ([]Rule, error) {
 	}
 	for _, name := range slices.Concat(enable, disable) {
 		if !known[name] {
-			return nil, fmt.Errorf("there is no rule or group %q: `berth audit --list-rules` shows them", name)
+			return nil, words.Errorf("there is no rule or group %q: `berth audit --list-rules` shows them", name)
 		}
 	}
 	return selected, nil

@@ -12,7 +12,6 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/rules"
-	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -91,7 +90,8 @@ func drifting(rule rules.Rule) func(*candidate) []string {
 			for _, pod := range cohort.pods {
 				n, _ := c.s.NodeNamed(pod.Node)
 				trial := plan.Try(n)
-				if trial.Remove(pod); trial.Rejection() == nil || rule == rules.TaintToleration && lastingFacts(plan, n) == nil {
+				trial.Remove(pod)
+				if trial.Fits() || rule == rules.TaintToleration && lastingFacts(plan, n) == nil {
 					continue
 				}
 				text := fmt.Sprintf("%s on %s", pod.Name(), pod.Node)
@@ -121,8 +121,8 @@ func lastingFacts(plan *rules.Plan, n cluster.NodeID) (facts []string) {
 	for _, condition := range rules.Unmet(plan.Conditions(), n) {
 		switch cause := condition.Cause.(type) {
 		case rules.Taint:
-			if !workload.Passing(cause.Taint) {
-				facts = append(facts, "the node "+condition.Fact(n))
+			if !cluster.IsTransient(cause.Taint) {
+				facts = append(facts, "the node "+condition.Fact(n).String())
 			}
 		case rules.Label:
 			facts = append(facts, fmt.Sprintf("it needs %s, and the node %s", condition.Text, condition.Fact(n)))
@@ -160,7 +160,7 @@ func (a *auditor) changedNodes(found report) {
 func lastingTaints(node *cluster.Node) map[string]string {
 	taints := map[string]string{}
 	for _, taint := range node.Taints {
-		if !workload.Passing(taint) {
+		if !cluster.IsTransient(taint) {
 			taints[taint.ToString()] = ""
 		}
 	}

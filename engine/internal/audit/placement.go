@@ -12,22 +12,16 @@ import (
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/explain"
 	"github.com/berthproject/berth/engine/internal/rules"
-	"github.com/berthproject/berth/engine/internal/whatif"
+	"github.com/berthproject/berth/engine/internal/workload"
+	"github.com/berthproject/berth/engine/manifest"
 )
 
 // replicas returns how many pods a workload keeps up in order to stay available.
 func (c *candidate) replicas() int {
-	switch o := c.object.(type) {
-	case *appsv1.Deployment:
-		return int(*o.Spec.Replicas)
-	case *appsv1.StatefulSet:
-		return int(*o.Spec.Replicas)
-	case *appsv1.ReplicaSet:
-		return int(*o.Spec.Replicas)
-	case *corev1.ReplicationController:
-		return int(*o.Spec.Replicas)
+	if replicas := manifest.Replicas(c.object); replicas != nil {
+		return int(*replicas)
 	}
-	if c.perNode() || c.key.Kind == "Job" || c.key.Kind == "CronJob" {
+	if c.perNode() || workload.TraitsOf(c.key.Kind).Ends {
 		return 0
 	}
 	return len(c.members)
@@ -83,7 +77,7 @@ func (c *candidate) confinedBy(key string) []string {
 	}
 	for _, condition := range c.required {
 		l, _ := demand(condition)
-		same := func(other *rules.Condition) bool { return other.Text == condition.Text }
+		same := func(other *rules.Condition) bool { return other.Text.String() == condition.Text.String() }
 		if l.Key == key && l.Operator == corev1.NodeSelectorOpIn && len(l.Values) == 1 && c.always(same) {
 			return []string{fmt.Sprintf("%s confines its %d replicas to %s", c.at(condition.Path), c.replicas(), condition.Text)}
 		}
@@ -94,14 +88,10 @@ func (c *candidate) confinedBy(key string) []string {
 // noRoomToSurge looks at Deployments that must start a new pod before they may
 // stop an old one.
 func (c *candidate) noRoomToSurge() (evidence []string) {
-	d, ok := c.object.(*appsv1.Deployment)
-	if !ok || d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType {
+	if extra, unavailable := workload.Of(c.object).Surge(); extra == 0 || unavailable > 0 {
 		return nil
 	}
-	if _, unavailable := whatif.Fenceposts(d); unavailable > 0 {
-		return nil
-	}
-	old := &cluster.Shape{Namespace: d.Namespace, Labels: maps.Clone(c.pod.Labels)}
+	old := &cluster.Shape{Namespace: c.key.Namespace, Labels: maps.Clone(c.pod.Labels)}
 	old.Labels[appsv1.DefaultDeploymentUniqueLabelKey] = "old"
 	for _, term := range c.shape.Terms {
 		if !term.Required || !term.Anti || !term.Selects(c.s, old) {
@@ -166,7 +156,7 @@ func wording(conditions []*rules.Condition) string {
 		default:
 			text.WriteString(" and ")
 		}
-		text.WriteString(condition.Text)
+		text.WriteString(condition.Text.String())
 	}
 	return text.String()
 }
@@ -186,7 +176,7 @@ func (c *candidate) constraintWithoutOwner() (evidence []string) {
 	}
 	for _, condition := range c.required {
 		if l, ok := condition.Cause.(rules.Label); ok && !isPlatform(l.Key) && c.at(condition.Path) != "" {
-			evidence = append(evidence, "it requires nodes with "+condition.Text)
+			evidence = append(evidence, "it requires nodes with "+condition.Text.String())
 		}
 	}
 	for _, term := range c.shape.Terms {

@@ -26,7 +26,7 @@ func isControlPlane(key string) bool {
 
 // dedicates reports whether a taint sets nodes aside for some of the users' pods.
 func dedicates(taint corev1.Taint) bool {
-	return taint.Effect != corev1.TaintEffectPreferNoSchedule && !workload.Passing(taint) && !isControlPlane(taint.Key)
+	return taint.Effect != corev1.TaintEffectPreferNoSchedule && !cluster.IsTransient(taint) && !isControlPlane(taint.Key)
 }
 
 func poolsOf(s *cluster.Snapshot) (pools []cluster.TaintedNodes) {
@@ -123,7 +123,7 @@ func (c *candidate) poolNotTolerated() (evidence []string) {
 }
 
 func (c *candidate) daemonSetMissesPool() (evidence []string) {
-	if c.key.Kind != "DaemonSet" {
+	if !workload.TraitsOf(c.key.Kind).PerNode {
 		return nil
 	}
 	for _, condition := range c.barring {

@@ -9,7 +9,6 @@ import (
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/profiles"
 	"github.com/berthproject/berth/engine/internal/rules"
-	"github.com/berthproject/berth/engine/internal/workload"
 )
 
 // selection is where a workload may run, whatever else runs there and however
@@ -23,12 +22,10 @@ type selection struct {
 	selected, eligible cluster.NodeSet
 }
 
-var stockProfile = profiles.Default()[corev1.DefaultSchedulerName]
-
 // plan compiles one rule. What a pod asks for means the same to any scheduler, so
 // for an unknown one kube-scheduler stands in.
 func (a *auditor) plan(s *cluster.Snapshot, rule rules.Rule, pod *corev1.Pod, shape *cluster.Shape) *rules.Plan {
-	plan := rules.Compile(s, cmp.Or(a.Profiles[pod.Spec.SchedulerName], stockProfile).Only(rule), pod, shape)
+	plan := rules.Compile(s, cmp.Or(a.Profiles[pod.Spec.SchedulerName], profiles.Stock).Only(rule), pod, shape)
 	plan.Filter("", nil)
 	return plan
 }
@@ -38,7 +35,7 @@ func (c *candidate) selectNodes() selection {
 	labels := c.plan(c.s, rules.NodeAffinity, c.pod, c.shape)
 	s := selection{required: labels.Conditions(), selected: labels.Feasible(), eligible: slices.Clone(labels.Feasible())}
 	for _, condition := range c.plan(c.s, rules.TaintToleration, c.pod, c.shape).Conditions() {
-		if !workload.Passing(taintOf(condition)) {
+		if !cluster.IsTransient(taintOf(condition)) {
 			s.barring = append(s.barring, condition)
 			s.eligible.Subtract(condition.Fails)
 		}

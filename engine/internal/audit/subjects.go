@@ -3,11 +3,10 @@ package audit
 import (
 	"maps"
 	"slices"
-	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/berthproject/berth/engine/internal/admit"
 	"github.com/berthproject/berth/engine/internal/cluster"
@@ -28,8 +27,6 @@ type subject struct {
 	poolLabels []label
 }
 
-var controllerKinds = [...]manifest.Kind{"CronJob", "DaemonSet", "Deployment", "Job", "ReplicaSet", "ReplicationController", "StatefulSet"}
-
 // gather finds the workloads. It decodes no pod.
 func (a *auditor) gather() {
 	owners := map[manifest.Key]*subject{} // by the key of any controller in its chain
@@ -40,11 +37,11 @@ func (a *auditor) gather() {
 		}
 		return owners[key]
 	}
-	for _, kind := range controllerKinds {
+	for _, kind := range workload.Kinds() {
 		for record := range a.s.Records(kind, "") {
 			object := a.s.Object(record.Key)
 			top := workload.Owner(a.s, object)
-			if set, ok := top.(*appsv1.ReplicaSet); ok && *set.Spec.Replicas == 0 && metav1.GetControllerOfNoCopy(set) != nil {
+			if ptr.Deref(manifest.Replicas(top), 1) == 0 && workload.IsIntermediate(manifest.KindOf(top)) && metav1.GetControllerOfNoCopy(top) != nil {
 				continue // the history of a controller that the snapshot lacks
 			}
 			w := subjectAt(manifest.KeyOf(top))
@@ -54,18 +51,16 @@ func (a *auditor) gather() {
 	}
 	for record := range a.s.Records(manifest.Pod, "") {
 		pod := a.s.Pod(record.Key.Path())
-		if a.noteTermKeys(pod); pod.Finished || pod.Terminating {
+		a.noteTermKeys(pod)
+		if pod.Finished || pod.Terminating {
 			continue
 		}
-		key := manifest.Key{Kind: manifest.Kind(pod.Controller.Kind), Namespace: pod.Namespace, Name: pod.Controller.Name}
-		// A ReplicaSet's name is its Deployment's and a hash.
-		deployment := manifest.Key{Kind: "Deployment", Namespace: key.Namespace}
-		deployment.Name = strings.TrimSuffix(key.Name, "-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey])
-		switch {
+		key := pod.Controller.In(pod.Namespace)
+		switch owner, implied := workload.ImpliedOwner(pod.Shape); {
 		case key.Kind == "" || key.Kind == manifest.Node:
 			key = record.Key
-		case key.Kind == "ReplicaSet" && owners[key] == nil && deployment.Name != key.Name && owners[deployment] != nil:
-			key = deployment
+		case implied && owners[key] == nil && owners[owner] != nil:
+			key = owner
 		}
 		w := subjectAt(key)
 		w.members = append(w.members, pod)
@@ -101,10 +96,11 @@ func (a *auditor) prepare(w *subject) *candidate {
 	if w.object == nil {
 		w.object = a.s.Object(w.members[0].Key())
 	}
-	if w.pod = workload.Sample(w.object); !admit.Admitted(w.pod) {
+	w.pod = workload.Of(w.object).Sample()
+	if !admit.Admitted(w.pod) {
 		admit.Assume(a.s, w.pod) // a class that is missing is for Schedule to report
 	}
-	c := &candidate{auditor: a, subject: w, shape: a.s.ShapeOf(w.pod), at: workload.Locator(w.object)}
+	c := &candidate{auditor: a, subject: w, shape: a.s.ShapeOf(w.pod), at: workload.Of(w.object).Locate}
 	for _, pod := range w.members {
 		if _, exists := a.s.NodeNamed(pod.Node); exists && !a.Submitted[w.key].Replaces {
 			c.running = append(c.running, pod)
@@ -122,7 +118,7 @@ func (w *subject) static() bool {
 }
 
 // perNode reports whether the workload belongs on whichever node it is given.
-func (w *subject) perNode() bool { return w.key.Kind == "DaemonSet" || w.static() }
+func (w *subject) perNode() bool { return workload.TraitsOf(w.key.Kind).PerNode || w.static() }
 
 // unscheduled reports whether its pods name their own node.
 func (w *subject) unscheduled() bool {

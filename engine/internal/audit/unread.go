@@ -5,10 +5,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/verdict"
+	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
-var workloadKinds = append([]manifest.Kind{manifest.Pod}, controllerKinds[:]...)
+var workloadKinds = append([]manifest.Kind{manifest.Pod}, workload.Kinds()...)
 
 // inputs returns the kinds that a rule reads. Without one that it needs it would
 // take the lack for a fault, and without one that it searches it may miss some.
@@ -47,6 +50,23 @@ func (r *Rule) inputs() (needs, searches []manifest.Kind) {
 	return nil, workloadKinds
 }
 
+// doubts counts the kinds that could not be read, and that a rule grave enough to fail
+// the audit reads.
+func (a *auditor) doubts() *verdict.Tally {
+	var gaps []verdict.Gap
+	for _, kind := range a.s.Unread {
+		if slices.ContainsFunc(a.Rules, func(rule Rule) bool {
+			needs, searches := rule.inputs()
+			return rule.Enabled && rule.Severity >= a.FailOn && slices.Contains(slices.Concat(needs, searches), kind)
+		}) {
+			gaps = append(gaps, schedule.Unread(kind))
+		}
+	}
+	t := new(verdict.Tally)
+	t.Include(a.Accepted.Unknowns(nil, gaps))
+	return t
+}
+
 // allowForUnread turns off the rules that need a kind which could not be read. It
 // returns their ids with those of the rules that may miss something, and notes on both.
 func (a *auditor) allowForUnread() (ids, notes []string) {
@@ -60,7 +80,8 @@ func (a *auditor) allowForUnread() (ids, notes []string) {
 		}
 		needs, searches := rule.inputs()
 		unread, effect := a.s.UnreadOf(needs...), "are not run"
-		if rule.Enabled = unread == ""; rule.Enabled {
+		rule.Enabled = unread == ""
+		if rule.Enabled {
 			unread, effect = a.s.UnreadOf(searches...), "may miss findings"
 		}
 		if unread == "" {

@@ -89,9 +89,9 @@ func (s *Snapshot) Replicas(shape *Shape) int64 { return int64(s.groups.Get(shap
 // Ready counts the pods of a shape that are on nodes, and not said to be unready.
 func (s *Snapshot) Ready(shape *Shape) int { return int(s.groups.Get(shape.key).ready) }
 
-// Seats yields each slot that has pods of a shape, with their number. The slot's
+// NodesRunning yields each slot that has pods of a shape, with their number. The slot's
 // node may not exist.
-func (s *Snapshot) Seats(shape *Shape) iter.Seq2[NodeID, int32] {
+func (s *Snapshot) NodesRunning(shape *Shape) iter.Seq2[NodeID, int32] {
 	return s.groups.Get(shape.key).nodes.All()
 }
 

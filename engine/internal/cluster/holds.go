@@ -19,8 +19,8 @@ const (
 	holdAnnotation = "berth/hold"
 )
 
-// Hold is what a hold's shape has beyond a pod's. Its JSON is stored.
-type Hold struct {
+// HoldDetails is what a hold's shape has beyond a pod's. Its JSON is stored.
+type HoldDetails struct {
 	// Claimant names the pending pod that will take it. Quotas count that pod and
 	// not the hold; nodes count the hold and not the pod.
 	Claimant string `json:"claimant,omitempty"`
@@ -46,8 +46,8 @@ func (p *Pod) HeldBy() (reservation, pod string) {
 	return reservation, pod
 }
 
-// Heir names the pod that a hold waits for: its claimant, or the one it was made for.
-func (p *Pod) Heir() string {
+// WaitsFor names the pod that a hold waits for: its claimant, or the one it was made for.
+func (p *Pod) WaitsFor() string {
 	if p.Hold.Claimant != "" {
 		return p.Hold.Claimant
 	}
@@ -56,7 +56,7 @@ func (p *Pod) Heir() string {
 }
 
 // PutHold creates or replaces a hold, and returns its record. It keeps the pod.
-func (f *Fork) PutHold(pod *corev1.Pod, hold Hold) manifest.Record {
+func (f *Fork) PutHold(pod *corev1.Pod, hold HoldDetails) manifest.Record {
 	data, _ := json.Marshal(hold) // strings and API types always encode
 	pod.Annotations = map[string]string{holdAnnotation: string(data)}
 	record := manifest.Encode(pod)
@@ -73,12 +73,12 @@ func holdEssence(pod *corev1.Pod) map[string]string {
 	return map[string]string{holdAnnotation: pod.Annotations[holdAnnotation]}
 }
 
-func holdOf(essence *corev1.Pod) *Hold {
+func holdOf(essence *corev1.Pod) *HoldDetails {
 	text := essence.Annotations[holdAnnotation]
 	if text == "" {
 		return nil
 	}
-	hold := new(Hold)
+	hold := new(HoldDetails)
 	if err := json.Unmarshal([]byte(text), hold); err != nil {
 		panic(fmt.Sprintf("a hold that PutHold encoded does not decode: %v", err))
 	}
@@ -88,14 +88,14 @@ func holdOf(essence *corev1.Pod) *Hold {
 // holdIndex finds holds by what they wait for and what they keep. Each key ends in
 // a space and the hold's name, since several holds may share the rest.
 type holdIndex struct {
-	byHeir      cow.Map[string, *Pod]
+	byAwaited   cow.Map[string, *Pod]
 	byVolume    cow.Map[string, *Pod]
 	byProvision cow.Map[string, *Pod]
 }
 
 func (f *Fork) indexHold(p *Pod, add bool) {
 	s, o, end := &f.state, f.owner, " "+p.Name()
-	setIf(o, &s.byHeir, p.Namespace+"/"+p.Heir()+end, p, add)
+	setIf(o, &s.byAwaited, p.Namespace+"/"+p.WaitsFor()+end, p, add)
 	for volume := range p.Hold.Volumes {
 		setIf(o, &s.byVolume, volume+end, p, add)
 	}
@@ -105,22 +105,22 @@ func (f *Fork) indexHold(p *Pod, add bool) {
 }
 
 // HasHolds reports whether there is any hold.
-func (s *Snapshot) HasHolds() bool { return s.byHeir.Len() > 0 }
+func (s *Snapshot) HasHolds() bool { return s.byAwaited.Len() > 0 }
 
 // CountHolds returns how many of the pods are holds.
-func (s *Snapshot) CountHolds() int { return s.byHeir.Len() }
+func (s *Snapshot) CountHolds() int { return s.byAwaited.Len() }
 
 // Holds yields every hold.
-func (s *Snapshot) Holds() iter.Seq2[string, *Pod] { return s.byHeir.All() }
+func (s *Snapshot) Holds() iter.Seq2[string, *Pod] { return s.byAwaited.All() }
 
 // HoldsOf yields by name a reservation's holds in one namespace.
 func (s *Snapshot) HoldsOf(namespace, reservation string) iter.Seq2[string, *Pod] {
 	return cow.WithPrefix(s.pods, namespace+"/"+HoldName(reservation, ""))
 }
 
-// HoldsFor yields the holds whose heir is the pod at "namespace/name".
+// HoldsFor yields the holds that wait for the pod at "namespace/name".
 func (s *Snapshot) HoldsFor(path string) iter.Seq2[string, *Pod] {
-	return cow.WithPrefix(s.byHeir, path+" ")
+	return cow.WithPrefix(s.byAwaited, path+" ")
 }
 
 // HoldClaimedBy returns the hold of the pending pod at "namespace/name", or nil.

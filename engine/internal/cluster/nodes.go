@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"iter"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -13,12 +14,12 @@ import (
 )
 
 type nodeIndex struct {
-	ids      cow.Map[string, NodeID]
-	idPool   idPool
-	nodes    cow.Column[*Node]
-	lots     cow.Column[uint64]
-	present  Posting // slots whose Node object exists
-	cordoned Posting
+	ids       cow.Map[string, NodeID]
+	idPool    idPool
+	nodes     cow.Column[*Node]
+	tieBreaks cow.Column[uint64]
+	present   Posting // slots whose Node object exists
+	cordoned  Posting
 
 	resources cow.Map[corev1.ResourceName, Resource]
 	labels    cow.Map[string, Topology]
@@ -79,18 +80,18 @@ func (s *Snapshot) NodeNamed(name string) (NodeID, bool) {
 	return n, ok && s.Node(n).present
 }
 
-// Lots returns a chunk of the numbers that break ties between nodes: the lowest
-// wins. A lot is a hash of the node's name, so it is the same on every server.
-func (s *Snapshot) Lots(chunk int) *[cow.ChunkSize]uint64 { return s.lots.Chunk(chunk) }
+// TieBreaks returns a chunk of the numbers that break ties between nodes: the lowest
+// wins. Each is a hash of the node's name, so it is the same on every server.
+func (s *Snapshot) TieBreaks(chunk int) *[cow.ChunkSize]uint64 { return s.tieBreaks.Chunk(chunk) }
 
-// LotOf returns the lot that goes with a name.
-func LotOf(name string) uint64 {
+// TieBreakOf returns the number that goes with a name.
+func TieBreakOf(name string) uint64 {
 	hash := sha256.Sum256([]byte(name))
 	return binary.BigEndian.Uint64(hash[:])
 }
 
-// Lot returns one node's lot.
-func (s *Snapshot) Lot(n NodeID) uint64 { return s.lots.Get(int(n)) }
+// TieBreak returns one node's number.
+func (s *Snapshot) TieBreak(n NodeID) uint64 { return s.tieBreaks.Get(int(n)) }
 
 // Taints yields each distinct taint with its nodes.
 func (s *Snapshot) Taints() iter.Seq2[string, TaintedNodes] { return s.taints.All() }
@@ -133,7 +134,7 @@ func (f *Fork) indexNode(object *corev1.Node, add bool) {
 	node.present, node.Labels, node.Taints = add, nil, nil
 	if add {
 		node.Labels, node.Taints = object.Labels, object.Spec.Taints
-		*s.lots.Edit(o, int(n)) = LotOf(object.Name)
+		*s.tieBreaks.Edit(o, int(n)) = TieBreakOf(object.Name)
 	}
 	s.present.set(o, n, add)
 	if object.Spec.Unschedulable {
@@ -198,4 +199,11 @@ func withOrWithout[T comparable](list []T, item T, add bool) []T {
 	}
 	i := slices.Index(list, item)
 	return slices.Delete(list, i, i+1)
+}
+
+// IsTransient reports whether a taint says that a node is unwell or leaving, rather
+// than what it is for.
+func IsTransient(taint corev1.Taint) bool {
+	return strings.HasPrefix(taint.Key, "node.kubernetes.io/") || strings.HasPrefix(taint.Key, "node.cloudprovider.kubernetes.io/") ||
+		taint.Key == "ToBeDeletedByClusterAutoscaler" || taint.Key == "karpenter.sh/disrupted"
 }

@@ -14,7 +14,8 @@ type podIndex struct {
 	pods       cow.Map[string, *Pod] // by path, as are the next two
 	pending    cow.Map[string, *Pod]
 	nominated  cow.Map[string, *Pod]
-	priorities cow.Map[int32, int32] // pods on nodes
+	priorities cow.Map[int32, int32]  // pods on nodes
+	schedulers cow.Map[string, int32] // likewise, but for the default one
 	groupIndex
 	holdIndex
 }
@@ -103,6 +104,10 @@ func (s *Snapshot) RunsBelow(priority int32) bool {
 	return false
 }
 
+// HasBound reports whether a pod that names some other scheduler is on a node, and not by
+// a decision of Berth's. That shows that the cluster runs such a scheduler.
+func (s *Snapshot) HasBound(scheduler string) bool { return s.schedulers.Get(scheduler) > 0 }
+
 // PutPod creates or replaces a pod.
 func (f *Fork) PutPod(p Pod) {
 	slot := f.state.pods.Edit(f.owner, p.Path)
@@ -136,8 +141,11 @@ func (f *Fork) indexPod(p *Pod, add bool) {
 			setIf(o, &s.nominated, p.Path, p, add)
 		}
 	default:
-		count(o, &group.nodes, f.seat(p, add), add)
+		count(o, &group.nodes, f.putOnNode(p, add), add)
 		count(o, &s.priorities, p.Priority, add)
+		if p.Scheduler != corev1.DefaultSchedulerName && p.template == nil {
+			count(o, &s.schedulers, p.Scheduler, add)
+		}
 		if !p.Unready {
 			group.ready += int32(sign(add))
 		}
@@ -148,8 +156,8 @@ func (f *Fork) indexPod(p *Pod, add bool) {
 	f.releaseGroup(group)
 }
 
-// seat puts a pod on its node or takes it off.
-func (f *Fork) seat(p *Pod, add bool) NodeID {
+// putOnNode puts a pod on its node or takes it off.
+func (f *Fork) putOnNode(p *Pod, add bool) NodeID {
 	n, node := f.editNode(p.Node)
 	if add {
 		p.Node = node.Name // likewise
@@ -163,7 +171,7 @@ func (f *Fork) seat(p *Pod, add bool) NodeID {
 }
 
 // count changes a key's count by one, and drops the key at zero.
-func count[K int32 | NodeID](o *cow.Owner, counts *cow.Map[K, int32], key K, add bool) {
+func count[K int32 | NodeID | string](o *cow.Owner, counts *cow.Map[K, int32], key K, add bool) {
 	n := counts.Edit(o, key)
 	if *n += int32(sign(add)); *n == 0 {
 		counts.Delete(o, key)

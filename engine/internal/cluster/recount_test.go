@@ -278,7 +278,7 @@ func (f facts) readShapes(s *Snapshot) {
 		each(shapes.All(), "claim", claim)
 	}
 	for _, group := range s.groups.All() {
-		for n, count := range s.Seats(group.shape) {
+		for n, count := range s.NodesRunning(group.shape) {
 			f.add(int64(count), "seats", group.shape.Namespace, group.shape.Labels, nameAt(s, n))
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/berthproject/berth/engine/internal/cow"
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
 // Resource is one resource on every node, in the units of Amount.
@@ -186,3 +187,6 @@ func (a Amount) String() string {
 	}
 	return a.Quantity().String()
 }
+
+// Words is String, as part of a text.
+func (a Amount) Words() words.Text { return words.Say("%s", words.Plain(a.String())) }

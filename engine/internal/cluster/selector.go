@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
 // Selector is a label selector. The zero value matches everything.
@@ -78,33 +80,37 @@ func tags(r metav1.LabelSelectorRequirement) (tags []string) {
 
 func labelTag(key, value string) string { return key + "=" + value }
 
-// String words a selector for people.
-func (s Selector) String() string {
-	parts := make([]string, len(s.Requirements))
-	for i, r := range s.Requirements {
-		parts[i] = DescribeRequirement(r.Key, string(r.Operator), r.Values)
-	}
+// Words describes a selector.
+func (s Selector) Words() words.Text {
 	switch {
 	case s.Nothing:
-		return "no selector"
-	case len(parts) == 0:
-		return "any labels"
+		return words.Say("no selector")
+	case len(s.Requirements) == 0:
+		return words.Say("any labels")
 	}
-	return strings.Join(slices.Compact(parts), ", ")
+	parts := words.Each(s.Requirements, func(r metav1.LabelSelectorRequirement) words.Text {
+		return DescribeRequirement(r.Key, string(r.Operator), r.Values)
+	})
+	return words.Join(words.Compact(parts), ", ")
 }
 
-// DescribeRequirement words a requirement of a label or node selector.
-func DescribeRequirement(key, operator string, values []string) string {
-	list := strings.Join(values, ", ")
+func (s Selector) String() string { return s.Words().String() }
+
+var operatorSigns = map[string]words.Plain{"In": "=", "NotIn": "!=", "Gt": ">", "Lt": "<"}
+
+// DescribeRequirement describes a requirement of a label or node selector.
+func DescribeRequirement(key, operator string, values []string) words.Text {
+	label := words.Key(key)
+	list := words.Join(words.Each(values, func(value string) words.Word { return words.ValueOf(key, value) }), ", ")
 	switch {
 	case operator == "Exists":
-		return "label " + key
+		return words.Say("label %s", label)
 	case operator == "DoesNotExist":
-		return "no label " + key
+		return words.Say("no label %s", label)
 	case len(values) == 1:
-		return key + map[string]string{"In": "=", "NotIn": "!=", "Gt": ">", "Lt": "<"}[operator] + list
+		return words.Say("%s%s%s", label, operatorSigns[operator], list)
 	case operator == "NotIn":
-		return key + " not in (" + list + ")"
+		return words.Say("%s not in (%s)", label, list)
 	}
-	return key + " in (" + list + ")"
+	return words.Say("%s in (%s)", label, list)
 }

@@ -18,10 +18,11 @@ import (
 type Shape struct {
 	Namespace   string
 	Labels      map[string]string
-	Controller  Controller
+	Controller  ControllerRef
 	Terminating bool
 	Finished    bool // succeeded or failed: it holds nothing on its node
 
+	Scheduler     string
 	Priority      int32
 	PriorityClass string
 	BestEffort    bool
@@ -37,13 +38,30 @@ type Shape struct {
 	Disks  []corev1.Volume // volumes that name a block device directly
 
 	// Hold is nil for a real pod.
-	Hold *Hold
+	Hold *HoldDetails
 
 	key string // a digest of the essence
 }
 
-// Controller is the object that manages a pod. It is zero for a bare pod.
-type Controller struct{ APIVersion, Kind, Name string }
+// ControllerRef is the object that manages a pod. It is zero for a bare pod.
+type ControllerRef struct {
+	APIVersion string
+	Kind       manifest.Kind
+	Name       string
+}
+
+// ControllerOf returns an object's controller, or the zero value.
+func ControllerOf(object metav1.Object) ControllerRef {
+	if ref := metav1.GetControllerOfNoCopy(object); ref != nil {
+		return ControllerRef{ref.APIVersion, manifest.KindFor(ref.APIVersion, ref.Kind), ref.Name}
+	}
+	return ControllerRef{}
+}
+
+// In returns the controller's key, given the namespace of what it controls.
+func (c ControllerRef) In(namespace string) manifest.Key {
+	return manifest.Key{Kind: c.Kind, Namespace: namespace, Name: c.Name}
+}
 
 // CPUAndMemory is in millicores and bytes.
 type CPUAndMemory struct{ CPU, Memory int64 }
@@ -85,6 +103,7 @@ func essenceOf(pod *corev1.Pod) *corev1.Pod {
 			Containers:            containerEssences(pod.Spec.Containers),
 			Resources:             pod.Spec.Resources,
 			Overhead:              pod.Spec.Overhead,
+			SchedulerName:         pod.Spec.SchedulerName,
 			Priority:              pod.Spec.Priority,
 			PriorityClassName:     pod.Spec.PriorityClassName,
 			ActiveDeadlineSeconds: pod.Spec.ActiveDeadlineSeconds,
@@ -146,13 +165,14 @@ func newShape(key string, pod *corev1.Pod) *Shape {
 		Labels:        pod.Labels,
 		Terminating:   pod.DeletionTimestamp != nil,
 		Finished:      pod.Status.Phase != "",
+		Scheduler:     pod.Spec.SchedulerName,
 		PriorityClass: pod.Spec.PriorityClassName,
 		BestEffort:    pod.Status.QOSClass == corev1.PodQOSBestEffort,
 		HasDeadline:   pod.Spec.ActiveDeadlineSeconds != nil,
 		Hold:          holdOf(pod),
 	}
 	for _, owner := range pod.OwnerReferences {
-		s.Controller = Controller{owner.APIVersion, owner.Kind, owner.Name}
+		s.Controller = ControllerRef{owner.APIVersion, manifest.KindFor(owner.APIVersion, owner.Kind), owner.Name}
 	}
 	if pod.Spec.Priority != nil {
 		s.Priority = *pod.Spec.Priority

@@ -6,7 +6,6 @@
 package cluster
 
 import (
-	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -15,11 +14,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cow"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
 // ErrNotFound is the error for an object that a snapshot lacks.
-var ErrNotFound = errors.New("not in the inventory")
+var ErrNotFound = words.Errorf("not in the inventory")
+
+// NotFound returns it for one object.
+func NotFound(key manifest.Key) error { return words.Errorf("%s is %w", key, ErrNotFound) }
 
 // Snapshot is an inventory at one moment. Any number of goroutines may read and
 // fork it. The zero value is empty.
@@ -36,16 +39,13 @@ type Snapshot struct {
 // UnreadOf lists those of some kinds that are Unread, as in "roles and rolebindings".
 // It is empty if none is.
 func (s *Snapshot) UnreadOf(kinds ...manifest.Kind) string {
-	var resources []string
+	var resources []words.Plain
 	for _, kind := range s.Unread {
 		if slices.Contains(kinds, kind) {
-			resources = append(resources, kind.Resource().Resource)
+			resources = append(resources, words.Plain(kind.Resource().Resource))
 		}
 	}
-	if last := len(resources) - 1; last > 0 {
-		return strings.Join(resources[:last], ", ") + " and " + resources[last]
-	}
-	return strings.Join(resources, "")
+	return words.List(resources).String()
 }
 
 // Entry is an object made ready to put in a fork. Making one is most of the
@@ -117,6 +117,19 @@ func (s *Snapshot) Records(kind manifest.Kind, from string) iter.Seq[manifest.Re
 		for _, entry := range s.objects.Get(kind).From(from) {
 			if !yield(entry.Record) {
 				return
+			}
+		}
+	}
+}
+
+// NamespacesWith yields, in order, the namespaces that have an object of a kind.
+func (s *Snapshot) NamespacesWith(kind manifest.Kind) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for from, found := "", true; found; {
+			found = false
+			for record := range s.Records(kind, from) {
+				from, found = record.Key.Namespace+"0", yield(record.Key.Namespace) // '0' follows '/'
+				break
 			}
 		}
 	}

@@ -7,8 +7,10 @@ import (
 	"slices"
 
 	"github.com/berthproject/berth/engine/internal/admit"
+	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
 // Clause is one condition on a pod's node.
@@ -61,16 +63,27 @@ func Of(attempt *schedule.Attempt, misses []*Miss, options Options) Account {
 			a.Conflicts, a.Limits = s.conflicts()
 		}
 	}
-	a.Summary = s.summary(&a)
+	a.Summary = s.summary(&a).For(s.Namer())
 	return a
 }
 
-func (s *subject) clause(c *rules.Condition) Clause {
-	if c.Path == "" {
-		return Clause{c.Rule, "", c.Text}
+func (s *subject) clause(c *rules.Condition) Clause { return s.worded(c.Rule, s.pathOf(c), c.Text) }
+
+func (s *subject) worded(rule rules.Rule, path string, text words.Text) Clause {
+	return Clause{rule, words.FieldFor(s.Namer(), path), text.For(s.Namer())}
+}
+
+// pathOf returns where the submitted object asks for a condition.
+func (s *subject) pathOf(c *rules.Condition) string {
+	switch {
+	case c.Path == "":
+		return ""
+	case slices.ContainsFunc(s.Injections(), func(i admit.Injection) bool { return i.By == "RuntimeClass" && i.Path == c.Path }):
+		return s.Locate("spec.runtimeClassName")
 	}
-	if slices.ContainsFunc(s.Injected, func(i admit.Injection) bool { return i.By == "RuntimeClass" && i.Path == c.Path }) {
-		return Clause{c.Rule, s.Locate("spec.runtimeClassName"), c.Text}
-	}
-	return Clause{c.Rule, s.Locate(c.Path), c.Text}
+	return s.Locate(c.Path)
+}
+
+func (s *subject) nodeName(n cluster.NodeID) string {
+	return words.Node(s.View.Node(n).Name).For(s.Namer())
 }

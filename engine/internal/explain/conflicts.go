@@ -2,11 +2,11 @@ package explain
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/rules"
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
 // Conflict is a set of clauses that no node satisfies together, while dropping
@@ -36,14 +36,15 @@ func (s *subject) conflicts() (conflicts []Conflict, limits []string) {
 	queue := [][]*rules.Condition{nil} // each: the conditions to go without
 	for looked := 0; len(queue) > 0; looked++ {
 		if looked == maxSubsets {
-			limits = []string{fmt.Sprintf("the search for conflicts stopped after %d subsets of clauses", maxSubsets)}
+			limits = []string{words.Say("the search for conflicts stopped after %d subsets of clauses", maxSubsets).String()}
 			break
 		}
 		banned := func(c *rules.Condition) bool { return slices.Contains(queue[0], c) }
 		next := slices.IndexFunc(found, func(conflict []*rules.Condition) bool { return !slices.ContainsFunc(conflict, banned) })
 		if rest := slices.DeleteFunc(slices.Clone(all), banned); next < 0 && !f.satisfiable(rest) {
-			if next = len(found); next == maxConflicts {
-				limits = []string{fmt.Sprintf("there are more than the %d conflicts listed", maxConflicts)}
+			next = len(found)
+			if next == maxConflicts {
+				limits = []string{words.Say("there are more than the %d conflicts listed", maxConflicts).String()}
 				break
 			}
 			found = append(found, f.shrink(rest))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/rules"
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
 // Step is one clause of the funnel.
@@ -32,7 +33,11 @@ func (s *subject) funnel() (steps []Step) {
 		case c.Term == 0 || len(terms) == 1:
 			step(s.clause(c), c.Fails)
 		case c == terms[0][0]: // alternatives narrow nothing until all are known
-			step(s.alternatives(terms), failingAll(terms))
+			path := s.pathOf(c)
+			if affinity, _, found := strings.Cut(path, "nodeSelectorTerms"); found {
+				path = affinity + "nodeSelectorTerms"
+			}
+			step(s.worded(c.Rule, path, alternatives(terms)), failingAll(terms))
 		}
 	}
 	return steps
@@ -68,31 +73,10 @@ func failingAll(terms [][]*rules.Condition) (all cluster.NodeSet) {
 	return all
 }
 
-func (s *subject) alternatives(terms [][]*rules.Condition) Clause {
-	clause := s.clause(terms[0][0])
-	if affinity, _, found := strings.Cut(clause.Path, "nodeSelectorTerms"); found {
-		clause.Path = affinity + "nodeSelectorTerms"
-	}
-	texts := make([]string, len(terms))
-	for i, term := range terms {
-		texts[i] = list(textsOf(term))
-	}
-	clause.Text = strings.Join(texts, ", or ")
-	return clause
+func alternatives(terms [][]*rules.Condition) words.Text {
+	return words.Join(words.Each(terms, func(term []*rules.Condition) words.Text { return words.List(textsOf(term)) }), ", or ")
 }
 
-func textsOf(conditions []*rules.Condition) []string {
-	texts := make([]string, len(conditions))
-	for i, c := range conditions {
-		texts[i] = c.Text
-	}
-	return texts
-}
-
-// list writes "a, b and c".
-func list(items []string) string {
-	if last := len(items) - 1; last > 0 {
-		return strings.Join(items[:last], ", ") + " and " + items[last]
-	}
-	return strings.Join(items, "")
+func textsOf(conditions []*rules.Condition) []words.Text {
+	return words.Each(conditions, func(c *rules.Condition) words.Text { return c.Text })
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
 // NodeVerdict is how one node fares for one pod.
@@ -50,7 +51,7 @@ func (s *subject) nodes() []NodeVerdict {
 	verdicts := make([]NodeVerdict, 0, len(fitting)+len(failing))
 	position := make([]int32, 64*len(s.Plan.Considered())) // plus one
 	for _, n := range fitting {
-		verdicts = append(verdicts, NodeVerdict{Name: s.View.Node(n).Name, Scores: map[rules.Rule]int64{}})
+		verdicts = append(verdicts, NodeVerdict{Name: s.nodeName(n), Scores: map[rules.Rule]int64{}})
 		position[n] = int32(len(verdicts))
 	}
 	s.scores(func(n cluster.NodeID, rule rules.Rule, score int64) {
@@ -60,7 +61,7 @@ func (s *subject) nodes() []NodeVerdict {
 		}
 	})
 	for _, n := range failing {
-		verdicts = append(verdicts, NodeVerdict{Name: s.View.Node(n).Name, Rejections: s.Plan.Rejections(n)})
+		verdicts = append(verdicts, NodeVerdict{Name: s.nodeName(n), Rejections: s.Plan.Rejections(n, s.Namer())})
 	}
 	return verdicts
 }
@@ -83,20 +84,13 @@ func (s *subject) ranked(count int) []cluster.NodeID {
 
 func (s *subject) groups() (groups []Group) {
 	for _, m := range s.misses[:min(len(s.misses), cmp.Or(s.MaxNodes, math.MaxInt))] {
-		groups = append(groups, Group{len(m.Nodes), names(s.View, m.nearest(examples)), s.Plan.Rejections(m.Nearest)})
+		groups = append(groups, Group{len(m.Nodes), words.Each(m.nearest(examples), s.nodeName), s.Plan.Rejections(m.Nearest, s.Namer())})
 	}
 	return groups
 }
 
 // Examples returns the names of the first few nodes of a set.
 func Examples(s *cluster.Snapshot, nodes cluster.NodeSet) []string {
-	return names(s, lowest(s, slices.Collect(nodes.All()), examples, func(cluster.NodeID) float64 { return 0 }))
-}
-
-func names(s *cluster.Snapshot, nodes []cluster.NodeID) []string {
-	names := make([]string, len(nodes))
-	for i, n := range nodes {
-		names[i] = s.Node(n).Name
-	}
-	return names
+	first := lowest(s, slices.Collect(nodes.All()), examples, func(cluster.NodeID) float64 { return 0 })
+	return words.Each(first, func(n cluster.NodeID) string { return s.Node(n).Name })
 }

@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -9,59 +8,62 @@ import (
 	"github.com/berthproject/berth/engine/internal/admit"
 	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
-func (s *subject) summary(a *Account) string {
-	if i := slices.IndexFunc(a.Nodes, func(v NodeVerdict) bool { return v.Name == s.Only }); i >= 0 && a.Nodes[i].Rejections != nil {
+func (s *subject) summary(a *Account) words.Text {
+	pod, only := words.Pod(s.Pod), words.Node(s.Only)
+	if i := slices.IndexFunc(a.Nodes, func(v NodeVerdict) bool { return v.Name == only.For(s.Namer()) }); i >= 0 && a.Nodes[i].Rejections != nil {
 		var facts []string
 		for _, r := range a.Nodes[i].Rejections {
 			facts = append(facts, r.Facts...)
 		}
-		return fmt.Sprintf("%s does not fit %s: %s.", s.Pod, s.Only, strings.Join(facts, "; "))
+		return words.Say("%s does not fit %s: %s.", pod, only, words.Worded(strings.Join(facts, "; ")))
 	}
 	if n, exists := s.View.NodeNamed(s.Only); exists && s.Plan != nil && !s.Plan.Considered().Has(n) {
-		return fmt.Sprintf("%s cannot go to %s, which is not among the candidates.", s.Pod, s.Only)
+		return words.Say("%s cannot go to %s, which is not among the candidates.", pod, only)
 	}
 	switch s.Outcome {
 	case schedule.Placed:
-		return fmt.Sprintf("%s goes to %s, %s.", s.Pod, s.Node, s.whyThere(a.Nodes))
+		return words.Say("%s goes to %s, %s.", pod, words.Node(s.Node), s.whyThere(a.Nodes))
 	case schedule.Preempts:
-		return fmt.Sprintf("%s fits no node as things are, and gets %s by evicting %s.", s.Pod, s.Preemption.Node, list(s.Preemption.Victims))
+		victims := words.Each(s.Preemption.Victims, words.Worded)
+		return words.Say("%s fits no node as things are, and gets %s by evicting %s.", pod, words.Node(s.Preemption.Node), words.List(victims))
 	case schedule.Unschedulable:
-		return fmt.Sprintf("%s fits no node: %s.", s.Pod, s.whyNowhere(a.Conflicts))
+		return words.Say("%s fits no node: %s.", pod, s.whyNowhere(a.Conflicts))
 	case schedule.Rejected:
-		return fmt.Sprintf("%s is never created: %s.", s.Pod, s.whyRefused())
+		return words.Say("%s is never created: %s.", pod, s.whyRefused())
 	}
-	return fmt.Sprintf("%s stays Pending: %s.", s.Pod, s.Message)
+	return words.Say("%s stays Pending: %s.", pod, words.Worded(s.Message))
 }
 
-func (s *subject) whyThere(nodes []NodeVerdict) string {
+func (s *subject) whyThere(nodes []NodeVerdict) words.Text {
 	switch {
 	case s.Admitted().Spec.NodeName != "":
-		return "which it names, and whose kubelet would accept it"
+		return words.Say("which it names, and whose kubelet would accept it")
 	case s.Hold != nil && s.Hold.Node == s.Node:
-		return "where reservation " + s.Hold.Reservation + " has a hold for it"
+		return words.Say("where reservation %s has a hold for it", words.Name(s.Hold.Reservation))
 	case s.Feasible == 1:
-		return fmt.Sprintf("the only one of %d nodes that fits", s.Considered)
+		return words.Say("the only one of %d nodes that fits", s.Considered)
 	case s.Admitted().Status.NominatedNodeName == s.Node:
-		return "its nominated node, which is taken without comparing scores"
+		return words.Say("its nominated node, which is taken without comparing scores")
 	}
-	text := fmt.Sprintf("the best of %d nodes that fit", s.Feasible)
+	text := words.Say("the best of %d nodes that fit", s.Feasible)
 	if len(nodes) < 2 || nodes[1].Rejections != nil {
 		return text
 	}
 	winner, next := nodes[0], nodes[1]
 	if winner.Total == next.Total {
-		return fmt.Sprintf("%s; it ties with %s, and kube-scheduler would pick either", text, next.Name)
+		return words.Say("%s; it ties with %s, and kube-scheduler would pick either", text, words.Worded(next.Name))
 	}
 	lead := func(rule rules.Rule) int64 { return winner.Scores[rule] - next.Scores[rule] }
 	most := slices.MaxFunc(slices.Sorted(maps.Keys(winner.Scores)), func(a, b rules.Rule) int { return int(lead(a) - lead(b)) })
-	return fmt.Sprintf("%s: it leads %s by %d, with %+d from %s", text, next.Name, winner.Total-next.Total, lead(most), most)
+	return words.Say("%s: it leads %s by %d, with %+d from %s", text, words.Worded(next.Name), winner.Total-next.Total, lead(most), words.Plain(most))
 }
 
-func (s *subject) whyNowhere(conflicts []Conflict) string {
+func (s *subject) whyNowhere(conflicts []Conflict) words.Text {
 	if len(conflicts) == 0 {
-		return "there are none to choose from"
+		return words.Say("there are none to choose from")
 	}
 	const readable = 4
 	conflict := conflicts[0]
@@ -71,40 +73,41 @@ func (s *subject) whyNowhere(conflicts []Conflict) string {
 			conditions = append(conditions, c)
 		}
 	}
-	var plain []string
-	for _, c := range conditions {
-		if c.Term == 0 {
-			plain = append(plain, c.Text)
-		}
-	}
+	needs := textsOf(conditions)
 	if terms := termsOf(conditions); len(terms) > 1 {
-		plain = append(plain, "either "+s.alternatives(terms).Text)
-	} else {
-		plain = textsOf(conditions)
+		needs = textsOf(slices.DeleteFunc(slices.Clone(conditions), func(c *rules.Condition) bool { return c.Term != 0 }))
+		needs = append(needs, words.Say("either %s", alternatives(terms)))
 	}
-	_, unusable := conditions[0].Cause.(rules.UnusableClaim)
 	switch only := conditions[0]; {
 	case conflict.Contradiction:
-		return "its selector contradicts itself, since no node could have " + list(plain)
+		return words.Say("its selector contradicts itself, since no node could have %s", words.List(needs))
 	case len(conditions) > readable:
-		return fmt.Sprintf("none of the %d meets all %d clauses of the conflict", s.Considered, len(conditions))
-	case len(plain) == 2:
-		return fmt.Sprintf("it needs one with %s, and none of the %d has both", list(plain), s.Considered)
-	case len(plain) > 2:
-		return fmt.Sprintf("it needs one with %s, and none of the %d has all that", list(plain), s.Considered)
-	case unusable, only.Fact(s.misses[0].Nearest) == only.Fact(s.misses[len(s.misses)-1].Nodes[0]) && only.Blockers != nil:
+		return words.Say("none of the %d meets all %d clauses of the conflict", s.Considered, len(conditions))
+	case len(needs) == 2:
+		return words.Say("it needs one with %s, and none of the %d has both", words.List(needs), s.Considered)
+	case len(needs) > 2:
+		return words.Say("it needs one with %s, and none of the %d has all that", words.List(needs), s.Considered)
+	case s.failsAlikeEverywhere(only):
 		return only.Fact(s.misses[0].Nearest)
 	}
-	return fmt.Sprintf("it needs one with %s, and none of the %d has that", plain[0], s.Considered)
+	return words.Say("it needs one with %s, and none of the %d has that", needs[0], s.Considered)
 }
 
-func (s *subject) whyRefused() string {
+// failsAlikeEverywhere reports whether one claim or one set of pods rules out every node.
+func (s *subject) failsAlikeEverywhere(c *rules.Condition) bool {
+	if _, unusable := c.Cause.(rules.UnusableClaim); unusable {
+		return true
+	}
+	return c.Blockers != nil && c.Fact(s.misses[0].Nearest).String() == c.Fact(s.misses[len(s.misses)-1].Nodes[0]).String()
+}
+
+func (s *subject) whyRefused() words.Text {
 	r := s.Refusal
 	switch {
 	case r.By == admit.Validation:
-		return fmt.Sprintf("it is invalid: %v", r.Cause)
+		return words.Say("it is invalid: %v", r.Cause)
 	case r.Claim != "":
-		return fmt.Sprintf("%s refuses its claim %s: %v", r.By, r.Claim, r.Cause)
+		return words.Say("%s refuses its claim %s: %v", words.Plain(r.By), words.Name(r.Claim), r.Cause)
 	}
-	return fmt.Sprintf("%s admission refuses it: %v", r.By, r.Cause)
+	return words.Say("%s admission refuses it: %v", words.Plain(r.By), r.Cause)
 }

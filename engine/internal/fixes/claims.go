@@ -2,12 +2,12 @@ package fixes
 
 import (
 	"encoding/json"
-	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -29,7 +29,7 @@ func mendClaim(s *cluster.Snapshot, namespace, name string) *edit {
 	}
 	ref := &corev1.ObjectReference{Namespace: namespace, Name: name}
 	patch, _ := json.Marshal([]operation{{"replace", "/spec/claimRef", ref}}) // strings always encode
-	return onCluster(EditStorage, "claim "+name, 3, fmt.Sprintf("reserve released volume %s for claim %s, so that the two bind", volume.Name, name),
+	return onCluster(EditStorage, "claim "+name, 3, words.Say("reserve released volume %s for claim %s, so that the two bind", words.Name(volume.Name), words.Name(name)),
 		mutate("", volume.Name, func(v *corev1.PersistentVolume) { v.Spec.ClaimRef, v.Status.Phase = ref, corev1.VolumeBound }),
 		mutate(namespace, name, func(c *corev1.PersistentVolumeClaim) {
 			c.Status.Phase = corev1.ClaimBound
@@ -43,6 +43,7 @@ func copyClaim(from *corev1.PersistentVolumeClaim, namespace string) *edit {
 	claim.Spec.VolumeName = ""
 	manifest.Normalize(claim)
 	cluster.MarkNew(claim)
+	model := words.Within(from.Namespace, words.Say("%s", words.Namespace(from.Namespace)), words.Say(words.Hidden))
 	return onCluster(EditStorage, "claim "+from.Name, 3,
-		fmt.Sprintf("create a claim %s in namespace %s like the one in %s; it gets a new, empty volume", from.Name, namespace, from.Namespace), put(claim))
+		words.Say("create a claim %s in namespace %s like the one in %s; it gets a new, empty volume", words.Name(from.Name), words.Namespace(namespace), model), put(claim))
 }

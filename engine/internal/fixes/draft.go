@@ -32,7 +32,7 @@ func (d draft) cost() (cost float64) {
 
 func (d draft) crossings() (count int) {
 	for _, e := range d {
-		if e.Isolation != "" {
+		if !e.isolation.Empty() {
 			count++
 		}
 	}
@@ -53,7 +53,7 @@ func (d draft) includes(other draft) bool {
 // recreates reports whether a target must be created again to take the draft.
 func (d draft) recreates(target manifest.Object) bool {
 	kind := manifest.KindOf(target)
-	return kind == "Job" || kind == manifest.Pod && slices.ContainsFunc(d, func(e *edit) bool { return e.spec != nil && e.about != gates })
+	return workload.TraitsOf(kind).Frozen || kind == manifest.Pod && slices.ContainsFunc(d, func(e *edit) bool { return e.spec != nil && e.about != gates })
 }
 
 // editedCopy returns nil if the draft leaves the workload alone. It is not

@@ -6,6 +6,7 @@ package fixes
 import (
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -65,9 +66,11 @@ type Patch struct {
 	StalePod string
 }
 
-// edit is an Edit with the means to make it.
+// edit is an Edit that has yet to be worded, with the means to make it.
 type edit struct {
-	Edit
+	Kind                   Kind
+	description, isolation words.Text
+	command                []string
 	// about tells edits apart regardless of amount and node, so that one stands
 	// for all of its sort.
 	about string
@@ -103,23 +106,27 @@ func remove(key manifest.Key) change {
 	return change{key, func(manifest.Object) manifest.Object { return nil }}
 }
 
-func onPod(kind Kind, about string, cost float64, description string, do func(*corev1.PodSpec)) *edit {
-	return &edit{Edit: Edit{Kind: kind, Description: description}, about: about, cost: cost, spec: do}
+func onPod(kind Kind, about string, cost float64, description words.Text, do func(*corev1.PodSpec)) *edit {
+	return &edit{Kind: kind, description: description, about: about, cost: cost, spec: do}
 }
 
-func onCluster(kind Kind, about string, cost float64, description string, changes ...change) *edit {
-	return &edit{Edit: Edit{Kind: kind, Description: description}, about: about, cost: cost, changes: changes}
+func onCluster(kind Kind, about string, cost float64, description words.Text, changes ...change) *edit {
+	return &edit{Kind: kind, description: description, about: about, cost: cost, changes: changes}
 }
 
 // crossing marks an edit as crossing a boundary, and puts it after those that do not.
-func (e *edit) crossing(boundary string) *edit {
-	if boundary != "" {
-		e.Isolation, e.cost = boundary, e.cost+10
+func (e *edit) crossing(boundary words.Text) *edit {
+	if !boundary.Empty() {
+		e.isolation, e.cost = boundary, e.cost+10
 	}
 	return e
 }
 
+func (e *edit) worded(namer words.Namer) Edit {
+	return Edit{Kind: e.Kind, Description: e.description.For(namer), Isolation: e.isolation.For(namer), Command: e.command}
+}
+
 func (e *edit) by(command ...string) *edit {
-	e.Command = append([]string{"kubectl"}, command...)
+	e.command = append([]string{"kubectl"}, command...)
 	return e
 }

@@ -7,8 +7,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/rules"
-	"github.com/berthproject/berth/engine/internal/workload"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -17,15 +18,15 @@ import (
 
 // tolerate names one taint exactly. It does not offer to run on a node in trouble.
 func tolerate(taint corev1.Taint) *edit {
-	if workload.Passing(taint) {
+	if cluster.IsTransient(taint) {
 		return nil
 	}
-	boundary := "the taint keeps these nodes for other workloads"
+	boundary := words.Say("the taint keeps these nodes for other workloads")
 	if strings.HasPrefix(taint.Key, "node-role.kubernetes.io/") {
-		boundary = "the taint keeps workloads off the nodes of a role, such as the control plane"
+		boundary = words.Say("the taint keeps workloads off the nodes of a role, such as the control plane")
 	}
 	toleration := corev1.Toleration{Key: taint.Key, Operator: corev1.TolerationOpEqual, Value: taint.Value, Effect: taint.Effect}
-	return onPod(Tolerate, "tolerate "+taint.ToString(), 1, "tolerate "+taint.ToString(), func(spec *corev1.PodSpec) {
+	return onPod(Tolerate, "tolerate "+taint.ToString(), 1, words.Say("tolerate %s", words.Taint(taint)), func(spec *corev1.PodSpec) {
 		spec.Tolerations = append(spec.Tolerations, toleration)
 	}).crossing(boundary)
 }
@@ -44,7 +45,7 @@ func preferLabel(c *rules.Condition, label rules.Label) *edit {
 		return softenSpread(label.Index, label.Key)
 	}
 	term := c.Term - 1
-	return onPod(Prefer, "prefer "+c.Text, 2, "prefer "+c.Text+" instead of requiring it", func(spec *corev1.PodSpec) {
+	return onPod(Prefer, "prefer "+c.Text.String(), 2, words.Say("prefer %s instead of requiring it", c.Text), func(spec *corev1.PodSpec) {
 		preference := corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{label.NodeSelectorRequirement}}
 		if label.From == rules.FromField {
 			preference = corev1.NodeSelectorTerm{MatchFields: preference.MatchExpressions}
@@ -80,13 +81,14 @@ func dropRequirement(spec *corev1.PodSpec, term int, label rules.Label) (found b
 		return false
 	}
 	// A term that asks nothing would match no node, not all.
-	if *list = slices.Delete(*list, label.Index, label.Index+1); len(t.MatchExpressions)+len(t.MatchFields) == 0 {
+	*list = slices.Delete(*list, label.Index, label.Index+1)
+	if len(t.MatchExpressions)+len(t.MatchFields) == 0 {
 		*required = nil
 	}
 	return true
 }
 
-func onSpread(kind Kind, index int, cost float64, description string, do func(*corev1.TopologySpreadConstraint)) *edit {
+func onSpread(kind Kind, index int, cost float64, description words.Text, do func(*corev1.TopologySpreadConstraint)) *edit {
 	if index < 0 {
 		return nil
 	}
@@ -98,7 +100,7 @@ func onSpread(kind Kind, index int, cost float64, description string, do func(*c
 }
 
 func softenSpread(index int, key string) *edit {
-	return onSpread(Prefer, index, 2.5, "make the spread over "+key+" a preference (ScheduleAnyway)", func(c *corev1.TopologySpreadConstraint) {
+	return onSpread(Prefer, index, 2.5, words.Say("make the spread over %s a preference (ScheduleAnyway)", words.Key(key)), func(c *corev1.TopologySpreadConstraint) {
 		c.WhenUnsatisfiable, c.MinDomains = corev1.ScheduleAnyway, nil
 	})
 }
@@ -110,16 +112,16 @@ func loosenSpread(pod *corev1.Pod, skew rules.Skew, excess int64) []*edit {
 	have := pod.Spec.TopologySpreadConstraints[skew.Index].MaxSkew
 	want := have + int32(max(excess, 1))
 	return []*edit{
-		onSpread(HonourTaints, skew.Index, 1, "leave tainted nodes out of the spread over "+skew.Key+" (nodeTaintsPolicy: Honor)",
+		onSpread(HonourTaints, skew.Index, 1, words.Say("leave tainted nodes out of the spread over %s (nodeTaintsPolicy: Honor)", words.Key(skew.Key)),
 			func(c *corev1.TopologySpreadConstraint) { c.NodeTaintsPolicy = new(corev1.NodeInclusionPolicyHonor) }),
-		onSpread(RaiseMaxSkew, skew.Index, 1+float64(want-have)/4, fmt.Sprintf("raise maxSkew over %s from %d to %d", skew.Key, have, want),
+		onSpread(RaiseMaxSkew, skew.Index, 1+float64(want-have)/4, words.Say("raise maxSkew over %s from %d to %d", words.Key(skew.Key), have, want),
 			func(c *corev1.TopologySpreadConstraint) { c.MaxSkew = want }),
 		softenSpread(skew.Index, skew.Key),
 	}
 }
 
 func preferCompany() *edit {
-	return onPod(Prefer, "pod affinity", 2, "make the pod affinity a preference", func(spec *corev1.PodSpec) {
+	return onPod(Prefer, "pod affinity", 2, words.Say("make the pod affinity a preference"), func(spec *corev1.PodSpec) {
 		if spec.Affinity == nil || spec.Affinity.PodAffinity == nil {
 			return
 		}
@@ -133,7 +135,7 @@ func preferCompany() *edit {
 }
 
 func preferDistance(c *rules.Condition, index int) *edit {
-	return onPod(Prefer, "prefer "+c.Text, 2, "make the anti-affinity ("+c.Text+") a preference", func(spec *corev1.PodSpec) {
+	return onPod(Prefer, "prefer "+c.Text.String(), 2, words.Say("make the anti-affinity (%s) a preference", c.Text), func(spec *corev1.PodSpec) {
 		if spec.Affinity == nil || spec.Affinity.PodAntiAffinity == nil {
 			return
 		}
@@ -147,8 +149,8 @@ func preferDistance(c *rules.Condition, index int) *edit {
 }
 
 func dropHostPort(port corev1.ContainerPort) *edit {
-	description := fmt.Sprintf("do without host port %d/%s", port.HostPort, port.Protocol)
-	return onPod(EditPod, description, 4, description, func(spec *corev1.PodSpec) {
+	description := words.Say("do without host port %d/%s", port.HostPort, words.Plain(port.Protocol))
+	return onPod(EditPod, description.String(), 4, description, func(spec *corev1.PodSpec) {
 		for c := range manifest.Containers(spec) {
 			if i := slices.Index(c.Ports, port); i >= 0 && !spec.HostNetwork {
 				c.Ports[i].HostPort, c.Ports[i].HostIP = 0, ""

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -17,6 +16,7 @@ import (
 	"github.com/berthproject/berth/engine/internal/explain"
 	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -56,7 +56,7 @@ func proposeNodes(attempt *schedule.Attempt, misses []*explain.Miss) (nodes []ne
 		for _, c := range miss.Unmet {
 			if request, ok := c.Cause.(rules.Request); ok && request.Allocatable(model) <= request.Value {
 				model = slices.MaxFunc(miss.Nodes, func(a, b cluster.NodeID) int {
-					return cmp.Or(cmp.Compare(request.Allocatable(a), request.Allocatable(b)), cmp.Compare(attempt.View.Lot(a), attempt.View.Lot(b)))
+					return cmp.Or(cmp.Compare(request.Allocatable(a), request.Allocatable(b)), cmp.Compare(attempt.View.TieBreak(a), attempt.View.TieBreak(b)))
 				})
 			}
 		}
@@ -94,7 +94,7 @@ func derive(conditions, unmet []*rules.Condition, like string, requests cluster.
 		case rules.Repelled:
 			node.setApart(cause.Keys...)
 		case rules.Taint:
-			if !workload.Passing(cause.Taint) {
+			if !cluster.IsTransient(cause.Taint) {
 				node.untainted = append(node.untainted, cause.Taint)
 			}
 		case rules.Feature:
@@ -169,72 +169,75 @@ func (n newNode) add(base *cluster.Snapshot) (e *edit, ordinary bool) {
 		if amount := needed[resourceName]; amount.Value > has.Of(resourceName) {
 			size := roundUp(amount)
 			setQuantity(&node.Status.Allocatable, resourceName, *size)
-			differences = append(differences, fmt.Sprintf("%s %s allocatable", size, resourceName))
+			differences = append(differences, words.Say("%s %s allocatable", size, words.Resource(resourceName)))
 		}
 	}
 	node.Status.Capacity = node.Status.Allocatable
 
-	description := "add a node"
+	description := words.Say("add a node")
 	if n.like != "" {
-		description += " like " + n.like + shapeOf(has)
+		description = words.Say("add a node like %s%s", words.Node(n.like), sizeOf(has))
 	}
-	if differences != nil {
-		description += map[bool]string{true: " with ", false: ", but with "}[n.like == ""] + strings.Join(differences, ", ")
+	if differences != nil && n.like == "" {
+		description = words.Say("%s with %s", description, words.Join(differences, ", "))
+	} else if differences != nil {
+		description = words.Say("%s, but with %s", description, words.Join(differences, ", "))
 	}
 	if len(daemons) > 0 {
-		description += ", counting its DaemonSet pods"
+		description = words.Say("%s, counting its DaemonSet pods", description)
 	}
 	e = onCluster(AddNode, "add a node", 3.5, description, changes...)
 	return e.crossing(n.boundary(node)), differences == nil
 }
 
-// shapeOf words a node's size.
-func shapeOf(allocatable cluster.Amounts) string {
-	var parts []string
+// sizeOf describes a node's size.
+func sizeOf(allocatable cluster.Amounts) words.Text {
+	var parts []words.Text
 	for _, amount := range allocatable {
 		if amount.Name == corev1.ResourceCPU || amount.Name == corev1.ResourceMemory {
-			parts = append(parts, fmt.Sprint(amount, " ", amount.Name))
+			parts = append(parts, words.Say("%s %s", amount, words.Resource(amount.Name)))
 		}
 	}
 	if parts == nil {
-		return ""
+		return words.Text{}
 	}
-	return " (" + strings.Join(parts, ", ") + ")"
+	return words.Say(" (%s)", words.Join(parts, ", "))
 }
 
 // boundary objects to a guarded label that the node is given, or keeps without
 // the taint that went with it.
-func (n newNode) boundary(node *corev1.Node) string {
+func (n newNode) boundary(node *corev1.Node) words.Text {
 	for _, key := range slices.Sorted(maps.Keys(node.Labels)) {
-		if boundary := guarded(key); boundary != "" && (n.labels[key] != nil || n.untainted != nil) {
+		if boundary := guarded(key); !boundary.Empty() && (n.labels[key] != nil || n.untainted != nil) {
 			return boundary
 		}
 	}
-	return ""
+	return words.Text{}
 }
 
-func (n newNode) build(base *cluster.Snapshot, name string) (node *corev1.Node, differences []string) {
+func (n newNode) build(base *cluster.Snapshot, name string) (node *corev1.Node, differences []words.Text) {
 	node = &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}
 	node.Status.Allocatable = corev1.ResourceList{corev1.ResourcePods: resource.MustParse("110")}
 	if model := cluster.Get[*corev1.Node](base, "", n.like).DeepCopy(); model != nil {
-		node.Labels, node.Spec.Taints = model.Labels, slices.DeleteFunc(model.Spec.Taints, workload.Passing)
+		node.Labels, node.Spec.Taints = model.Labels, slices.DeleteFunc(model.Spec.Taints, cluster.IsTransient)
 		node.Status.Allocatable, node.Status.DeclaredFeatures = model.Status.Allocatable, model.Status.DeclaredFeatures
 	}
 	setLabel(node, corev1.LabelHostname, &name)
 	for _, key := range slices.Sorted(maps.Keys(n.labels)) {
-		if setLabel(node, key, n.labels[key]); n.labels[key] == nil {
-			differences = append(differences, "no label "+key)
+		setLabel(node, key, n.labels[key])
+		if n.labels[key] == nil {
+			differences = append(differences, words.Say("no label %s", words.Key(key)))
 		} else {
-			differences = append(differences, key+"="+*n.labels[key])
+			differences = append(differences, words.Label(key, *n.labels[key]))
 		}
 	}
 	for _, taint := range n.untainted {
 		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.MatchTaint(&taint) })
-		differences = append(differences, "no taint "+taint.ToString())
+		differences = append(differences, words.Say("no taint %s", words.Taint(taint)))
 	}
 	for _, feature := range n.features {
 		node.Status.DeclaredFeatures = slices.Sorted(slices.Values(append(node.Status.DeclaredFeatures, feature)))
-		differences = append(differences, "feature "+feature)
+		differences = append(differences, words.Say("feature %s", words.Plain(feature)))
 	}
 	return node, differences
 }

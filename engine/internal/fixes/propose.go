@@ -1,7 +1,6 @@
 package fixes
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -11,6 +10,8 @@ import (
 	"github.com/berthproject/berth/engine/internal/explain"
 	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/words"
+	"github.com/berthproject/berth/engine/internal/workload"
 )
 
 const (
@@ -27,17 +28,18 @@ func (s *Search) propose(attempt *schedule.Attempt, misses []*explain.Miss) (dra
 	case schedule.Rejected:
 		return each(mendRefusal(attempt, s.Remaining))
 	case schedule.Gated:
-		return []draft{{onPod(EditPod, gates, 1, "remove the scheduling gates", func(spec *corev1.PodSpec) { spec.SchedulingGates = nil })}}
+		return []draft{{onPod(EditPod, gates, 1, words.Say("remove the scheduling gates"), func(spec *corev1.PodSpec) { spec.SchedulingGates = nil })}}
 	case schedule.NoScheduler:
 		for _, name := range s.Schedulers {
-			drafts = append(drafts, draft{onPod(EditPod, "scheduler "+name, 1, "set schedulerName to "+name, func(spec *corev1.PodSpec) { spec.SchedulerName = name })})
+			description := words.Say("set schedulerName to %s", words.Name(name))
+			drafts = append(drafts, draft{onPod(EditPod, "scheduler "+name, 1, description, func(spec *corev1.PodSpec) { spec.SchedulerName = name })})
 		}
 		return drafts
 	}
 	if node, victims := attempt.Eviction(); victims != nil {
-		e := evict("preempt", victims, ", of lower priority, from "+node)
+		e := evict("preempt", victims, words.Say(", of lower priority, from %s", words.Node(node)))
 		if attempt.Outcome == schedule.Preempts {
-			e.cost, e.Description, e.Command = 0, "let the scheduler "+e.Description, nil
+			e.cost, e.description, e.command = 0, words.Say("let the scheduler %s", e.description), nil
 		}
 		drafts = append(drafts, draft{e})
 	}
@@ -136,7 +138,7 @@ func (at site) edits(c *rules.Condition) (edits []*edit) {
 
 func (at site) uncordon() *edit {
 	name := at.node.Name
-	return onCluster(Uncordon, "uncordon", 1.5, "uncordon "+name, mutate("", name, func(node *corev1.Node) {
+	return onCluster(Uncordon, "uncordon", 1.5, words.Say("uncordon %s", words.Node(name)), mutate("", name, func(node *corev1.Node) {
 		node.Spec.Unschedulable = false
 		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeUnschedulable })
 	})).by("uncordon", name)
@@ -151,11 +153,11 @@ func isFact(key string) bool {
 	}, prefix)
 }
 
-func guarded(key string) string {
+func guarded(key string) words.Text {
 	if prefix, _, _ := strings.Cut(key, "/"); strings.HasSuffix("."+prefix, "."+corev1.LabelNamespaceNodeRestriction) || prefix == "node-role.kubernetes.io" {
-		return "only an administrator may set " + key + ", which marks nodes as set apart"
+		return words.Say("only an administrator may set %s, which marks nodes as set apart", words.Key(key))
 	}
-	return ""
+	return words.Text{}
 }
 
 func (at site) label(c *rules.Condition, cause rules.Label) *edit {
@@ -167,11 +169,11 @@ func (at site) label(c *rules.Condition, cause rules.Label) *edit {
 	if !possible {
 		return nil
 	}
-	description, argument := fmt.Sprintf("remove label %s from %s", key, name), key+"-"
+	description, argument := words.Say("remove label %s from %s", words.Key(key), words.Node(name)), key+"-"
 	if value != nil {
-		argument = key + "=" + *value
-		if description = fmt.Sprintf("label %s %s", name, argument); at.node.Labels[key] != "" {
-			description += ", in place of " + at.node.Labels[key]
+		description, argument = words.Say("label %s %s", words.Node(name), words.Label(key, *value)), key+"="+*value
+		if old := at.node.Labels[key]; old != "" {
+			description = words.Say("%s, in place of %s", description, words.Value(old))
 		}
 	}
 	return onCluster(Label, "label "+key, 3, description, mutate("", name, func(node *corev1.Node) { setLabel(node, key, value) })).
@@ -203,25 +205,25 @@ func (at site) evictBlockers(c *rules.Condition) *edit {
 	const most = 2
 	blockers, own := c.Blockers(at.id), at.Shape().Controller
 	if len(blockers) == 0 || len(blockers) > most || slices.ContainsFunc(blockers, func(p *cluster.Pod) bool {
-		return p.Hold != nil || !p.Terminating && (p.Controller.Kind == "DaemonSet" || p.Controller.Kind == "Node" || p.Controller == own && own != cluster.Controller{})
+		return p.Hold != nil || !p.Terminating && (workload.TraitsOf(p.Controller.Kind).PerNode || p.Controller == own && own != cluster.ControllerRef{})
 	}) {
 		return nil
 	}
-	return evict("evict for "+c.Text, blockers, "")
+	return evict("evict for "+c.Text.String(), blockers, words.Text{})
 }
 
-func evict(about string, pods []*cluster.Pod, qualifier string) *edit {
-	e := onCluster(Evict, about, 4+float64(len(pods)), "")
-	paths, command, leaving := make([]string, len(pods)), []string{"delete", "pod", "-n", pods[0].Namespace}, true
+func evict(about string, pods []*cluster.Pod, qualifier words.Text) *edit {
+	e := onCluster(Evict, about, 4+float64(len(pods)), words.Text{})
+	paths, command, leaving := make([]words.Text, len(pods)), []string{"delete", "pod", "-n", pods[0].Namespace}, true
 	for i, pod := range pods {
-		e.changes, paths[i], command = append(e.changes, remove(pod.Key())), pod.Path, append(command, pod.Name())
+		e.changes, paths[i], command = append(e.changes, remove(pod.Key())), words.Pod(pod.Path), append(command, pod.Name())
 		leaving = leaving && pod.Terminating
 	}
 	if leaving {
-		e.cost, e.Description = 0.5, "wait for terminating "+strings.Join(paths, ", ")+" to go"
+		e.cost, e.description = 0.5, words.Say("wait for terminating %s to go", words.Join(paths, ", "))
 		return e
 	}
-	e.Description = "evict " + strings.Join(paths, ", ") + qualifier
+	e.description = words.Say("evict %s%s", words.Join(paths, ", "), qualifier)
 	if slices.ContainsFunc(pods, func(p *cluster.Pod) bool { return p.Namespace != pods[0].Namespace }) {
 		return e
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -15,6 +14,7 @@ import (
 	"github.com/berthproject/berth/engine/internal/admit"
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -45,13 +45,13 @@ func mendRefusal(attempt *schedule.Attempt, replicas int) (edits []*edit) {
 	case refusal.By == admit.Validation, refusal.By == "LimitRanger":
 		edits = append(edits, respectRanges(attempt.View, pod))
 	case refusal.By == "Priority":
-		edits = append(edits, onPod(EditPod, "priority", 2, "leave the priority to the cluster's default", func(spec *corev1.PodSpec) {
+		edits = append(edits, onPod(EditPod, "priority", 2, words.Say("leave the priority to the cluster's default"), func(spec *corev1.PodSpec) {
 			spec.PriorityClassName, spec.Priority, spec.PreemptionPolicy = "", nil, nil
 		}))
 	case refusal.By == "RuntimeClass":
-		edits = append(edits, onPod(EditPod, "runtime", 2, "run under the default runtime", func(spec *corev1.PodSpec) {
+		edits = append(edits, onPod(EditPod, "runtime", 2, words.Say("run under the default runtime"), func(spec *corev1.PodSpec) {
 			spec.RuntimeClassName, spec.Overhead = nil, nil
-		}).crossing("a runtime class may be what sandboxes the pod"))
+		}).crossing(words.Say("a runtime class may be what sandboxes the pod")))
 	case refusal.By == "PodSecurity":
 		edits = append(edits, harden(pod), lowerSecurityLevel(attempt.View, pod.Namespace))
 	}
@@ -59,29 +59,29 @@ func mendRefusal(attempt *schedule.Attempt, replicas int) (edits []*edit) {
 }
 
 func raiseQuota(quota *corev1.ResourceQuota, limits corev1.ResourceList) *edit {
-	var parts []string
+	var parts []words.Text
 	for _, key := range slices.Sorted(maps.Keys(limits)) {
 		hard, needed := quota.Spec.Hard[key], limits[key]
 		more := needed.DeepCopy()
 		more.Sub(hard)
-		parts = append(parts, fmt.Sprintf("%s by %s to %s", key, &more, &needed))
+		parts = append(parts, words.Say("%s by %s to %s", words.Resource(key), &more, &needed))
 	}
 	patch, _ := json.Marshal(map[string]any{"spec": map[string]any{"hard": limits}}) // quantities always encode
 	return onCluster(RaiseQuota, fmt.Sprint("quota ", quota.Name, slices.Sorted(maps.Keys(limits))), 2,
-		fmt.Sprintf("in quota %s, raise %s", quota.Name, strings.Join(parts, ", and ")),
+		words.Say("in quota %s, raise %s", words.Name(quota.Name), words.Join(parts, ", and ")),
 		mutate(quota.Namespace, quota.Name, func(q *corev1.ResourceQuota) { maps.Copy(q.Spec.Hard, limits) }),
 	).by("patch", "resourcequota", quota.Name, "-n", quota.Namespace, "--type=merge", "-p", string(patch))
 }
 
 // settings are values for containers' requests and limits.
 type settings struct {
-	parts []string
+	parts []words.Text
 	apply []func(container string, r *corev1.ResourceRequirements)
 }
 
 func (s *settings) set(container string, isLimit bool, name corev1.ResourceName, quantity resource.Quantity) {
-	what := map[bool]string{false: "request", true: "limit"}[isLimit]
-	s.parts = append(s.parts, fmt.Sprintf("the %s %s of %s to %s", name, what, container, &quantity))
+	what := map[bool]words.Plain{false: "request", true: "limit"}[isLimit]
+	s.parts = append(s.parts, words.Say("the %s %s of %s to %s", words.Resource(name), what, words.Name(container), &quantity))
 	s.apply = append(s.apply, func(own string, r *corev1.ResourceRequirements) {
 		if own == container && isLimit {
 			setQuantity(&r.Limits, name, quantity)
@@ -95,7 +95,7 @@ func (s *settings) edit(about string) *edit {
 	if s.parts == nil {
 		return nil
 	}
-	return onPod(EditPod, about, 1, "set "+strings.Join(s.parts, ", and "), func(spec *corev1.PodSpec) {
+	return onPod(EditPod, about, 1, words.Say("set %s", words.Join(s.parts, ", and ")), func(spec *corev1.PodSpec) {
 		for _, apply := range s.apply {
 			eachRequirements(spec, apply)
 		}
@@ -167,25 +167,25 @@ func respectRanges(snapshot *cluster.Snapshot, pod *corev1.Pod) *edit {
 // harden adds what the restricted level asks for and the pod leaves unset. It
 // takes away nothing that the pod asks for.
 func harden(pod *corev1.Pod) *edit {
-	apply := func(spec *corev1.PodSpec) (added []string) {
+	apply := func(spec *corev1.PodSpec) (added []words.Text) {
 		shared := orNew(&spec.SecurityContext)
 		for c := range manifest.Containers(spec) {
 			own, before := orNew(&c.SecurityContext), len(added)
 			if own.AllowPrivilegeEscalation == nil {
-				own.AllowPrivilegeEscalation, added = new(false), append(added, "allowPrivilegeEscalation: false")
+				own.AllowPrivilegeEscalation, added = new(false), append(added, words.Say("allowPrivilegeEscalation: false"))
 			}
 			if capabilities := orNew(&own.Capabilities); !slices.Contains(capabilities.Drop, "ALL") {
-				capabilities.Drop, added = []corev1.Capability{"ALL"}, append(added, "capabilities.drop: [ALL]")
+				capabilities.Drop, added = []corev1.Capability{"ALL"}, append(added, words.Say("capabilities.drop: [ALL]"))
 			}
 			if own.RunAsNonRoot == nil && shared.RunAsNonRoot == nil {
-				own.RunAsNonRoot, added = new(true), append(added, "runAsNonRoot: true")
+				own.RunAsNonRoot, added = new(true), append(added, words.Say("runAsNonRoot: true"))
 			}
 			if own.SeccompProfile == nil && shared.SeccompProfile == nil {
 				own.SeccompProfile = &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault}
-				added = append(added, "seccompProfile.type: RuntimeDefault")
+				added = append(added, words.Say("seccompProfile.type: RuntimeDefault"))
 			}
 			if len(added) > before {
-				added[len(added)-1] += " on " + c.Name
+				added[len(added)-1] = words.Say("%s on %s", added[len(added)-1], words.Name(c.Name))
 			}
 		}
 		return added
@@ -194,7 +194,7 @@ func harden(pod *corev1.Pod) *edit {
 	if added == nil {
 		return nil
 	}
-	return onPod(EditPod, "harden", 1, "set "+strings.Join(added, ", "), func(spec *corev1.PodSpec) { apply(spec) })
+	return onPod(EditPod, "harden", 1, words.Say("set %s", words.Join(added, ", ")), func(spec *corev1.PodSpec) { apply(spec) })
 }
 
 func lowerSecurityLevel(s *cluster.Snapshot, namespace string) *edit {
@@ -203,7 +203,7 @@ func lowerSecurityLevel(s *cluster.Snapshot, namespace string) *edit {
 	if s.NamespaceLabels(namespace)[key] == string(level) {
 		level = securityapi.LevelPrivileged
 	}
-	return onCluster(Label, "security level", 3, fmt.Sprintf("enforce only the %s level in namespace %s", level, namespace),
+	return onCluster(Label, "security level", 3, words.Say("enforce only the %s level in namespace %s", words.Plain(level), words.Namespace(namespace)),
 		mutate("", namespace, func(ns *corev1.Namespace) { ns.Labels[key] = string(level) }),
-	).by("label", "namespace", namespace, key+"="+string(level), "--overwrite").crossing("every pod in the namespace may then do more")
+	).by("label", "namespace", namespace, key+"="+string(level), "--overwrite").crossing(words.Say("every pod in the namespace may then do more"))
 }

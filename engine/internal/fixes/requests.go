@@ -1,7 +1,6 @@
 package fixes
 
 import (
-	"fmt"
 	"math/big"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/limit"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -62,7 +62,7 @@ func lowerRequest(pod *corev1.Pod, total cluster.Amount, free int64) *edit {
 	}
 	ceilings := ceilingsWithin(&pod.Spec, name, want)
 	lowered, vanishes := map[string]cluster.Amount{}, false
-	var parts []string
+	var parts []words.Text
 	eachRequirements(&pod.Spec, func(container string, r *corev1.ResourceRequirements) {
 		for _, own := range cluster.AmountsOf(r.Requests) {
 			if own.Name != name || own.Value <= ceilings[container] {
@@ -70,13 +70,13 @@ func lowerRequest(pod *corev1.Pod, total cluster.Amount, free int64) *edit {
 			}
 			less := own.With(ceilings[container] / unit * unit)
 			lowered[container], vanishes = less, vanishes || less.Value <= 0
-			parts = append(parts, fmt.Sprintf("of %s from %s to %s", container, own.Quantity(), less.Quantity()))
+			parts = append(parts, words.Say("of %s from %s to %s", words.Name(container), own.Quantity(), less.Quantity()))
 		}
 	})
 	if vanishes || parts == nil {
 		return nil
 	}
-	description := fmt.Sprintf("lower the %s request %s", name, strings.Join(parts, ", and "))
+	description := words.Say("lower the %s request %s", words.Resource(name), words.Join(parts, ", and "))
 	return onPod(LowerRequest, "request "+string(name), 5*(1-float64(want)/float64(have)), description, func(spec *corev1.PodSpec) {
 		eachRequirements(spec, func(container string, r *corev1.ResourceRequirements) {
 			if less, ok := lowered[container]; ok {

@@ -2,12 +2,12 @@ package fixes
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/explain"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -37,6 +37,8 @@ type Problem struct {
 	FixedNodes bool
 	// Schedulers are the names of the profiles.
 	Schedulers []string
+	// Namer words the fixes.
+	Namer words.Namer
 }
 
 // Tally counts the pods of one asking.
@@ -84,18 +86,19 @@ func (s *Search) Run() (result Result, err error) {
 		return Result{}, err
 	}
 	if result.MoreNodes != OfExistingKind && len(s.newNodes) > maxNewNodes {
-		result.Limits = append(result.Limits, fmt.Sprintf("the search for a node to add stopped at its bound of %d kinds", maxNewNodes))
+		result.Limits = append(result.Limits, words.Say("the search for a node to add stopped at its bound of %d kinds", maxNewNodes).String())
 	}
 	s.proofs = 0
 	for len(s.queue) > 0 && len(s.proven) < maxFixes {
 		slices.SortStableFunc(s.queue, draft.compare)
 		next := s.queue[0]
-		if s.queue = s.queue[1:]; slices.ContainsFunc(s.proven, func(p proof) bool { return next.includes(p.draft) }) {
+		s.queue = s.queue[1:]
+		if slices.ContainsFunc(s.proven, func(p proof) bool { return next.includes(p.draft) }) {
 			continue
 		}
 		if s.proofs == maxProofs || s.decisions >= maxDecisions && s.proofs > 0 {
-			result.Limits = append(result.Limits, fmt.Sprintf("the search for fixes stopped at its bound of %d proofs or %d decisions, with %d ideas untried",
-				maxProofs, maxDecisions, len(s.queue)+1))
+			result.Limits = append(result.Limits, words.Say("the search for fixes stopped at its bound of %d proofs or %d decisions, with %d ideas untried",
+				maxProofs, maxDecisions, len(s.queue)+1).String())
 			break
 		}
 		if _, err := s.prove(next, true); err != nil {
@@ -103,12 +106,15 @@ func (s *Search) Run() (result Result, err error) {
 		}
 	}
 	if s.passedOver && len(s.proven) < maxFixes {
-		result.Limits = append(result.Limits, fmt.Sprintf("fixes were sought for the %d nearest groups of nodes, with up to %d edits", maxMisses, maxEdits))
+		result.Limits = append(result.Limits, words.Say("fixes were sought for the %d nearest groups of nodes, with up to %d edits", maxMisses, maxEdits).String())
 	}
 	slices.SortStableFunc(s.proven, func(a, b proof) int {
-		return cmp.Or(len(a.Edits)-len(b.Edits), a.crossings()-b.crossings(), b.Placed-a.Placed, a.compare(b.draft))
+		return cmp.Or(len(a.distinct())-len(b.distinct()), a.crossings()-b.crossings(), b.Placed-a.Placed, a.compare(b.draft))
 	})
 	for _, p := range s.proven {
+		p.Edits = words.Each(p.distinct(), func(e *edit) Edit { return e.worded(s.Namer) })
+		name := func(node string) string { return words.Node(node).For(s.Namer) }
+		p.Node, p.Opened = name(p.Node), words.Each(p.Opened, name)
 		if p.edited != nil {
 			p.Patch = &Patch{
 				Target: manifest.KeyOf(s.Target), JSON: patchBetween(s.Target, p.edited),
@@ -128,7 +134,8 @@ func (s *Search) prove(d draft, extend bool) (proven bool, err error) {
 	}
 	fix := Fix{Changes: d.records(s.Base)}
 	tally, err := s.Ask(edited, d.recreates(s.Target), fix.Changes, func(attempt *schedule.Attempt) {
-		if proven = attempt.Outcome == schedule.Placed; proven {
+		proven = attempt.Outcome == schedule.Placed
+		if proven {
 			fix.Node, fix.Feasible, fix.Opened = attempt.Node, attempt.Feasible, explain.Examples(attempt.View, attempt.Plan.Feasible())
 		} else if extend {
 			const branches = 3
@@ -148,9 +155,6 @@ func (s *Search) prove(d draft, extend bool) (proven bool, err error) {
 		return false, err
 	}
 	fix.Placed, fix.Pods = tally.Placed, tally.Pods
-	for _, e := range d.distinct() {
-		fix.Edits = append(fix.Edits, e.Edit)
-	}
 	s.proven = append(s.proven, proof{d, fix, edited})
 	return true, nil
 }

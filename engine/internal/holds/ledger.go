@@ -37,7 +37,7 @@ func (l *Ledger) Put(id string, r Reservation) {
 
 // Hold adds a hold, which the fork keeps. If the pod that it is made for is
 // pending, it is that pod's, in place of any other.
-func (l *Ledger) Hold(id string, pod *corev1.Pod, hold cluster.Hold) {
+func (l *Ledger) Hold(id string, pod *corev1.Pod, hold cluster.HoldDetails) {
 	path := pod.Namespace + "/" + pod.Name
 	if waits(l.s.Pod(path)) {
 		if earlier := l.s.HoldClaimedBy(path); earlier != nil {

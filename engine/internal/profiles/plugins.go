@@ -8,6 +8,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/berthproject/berth/engine/internal/rules"
+	"github.com/berthproject/berth/engine/internal/verdict"
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
 const (
@@ -94,8 +96,10 @@ func choosePlugins(profile *rules.Profile, from configv1.Plugins) error {
 		from.PreScore, from.Score, from.Reserve, from.Permit, from.PreBind, from.Bind,
 	} {
 		for _, p := range set.Enabled {
-			if gap := fmt.Sprintf("scheduler plugin %q", p.Name); !has(defaultPlugins, p.Name) && !slices.Contains(profile.Unmodelled, gap) {
-				profile.Unmodelled = append(profile.Unmodelled, gap)
+			listed := func(gap verdict.Gap) bool { return gap.Names[0].Text == p.Name }
+			if !has(defaultPlugins, p.Name) && !slices.ContainsFunc(profile.Unmodelled, listed) {
+				name := words.Name(p.Name)
+				profile.Unmodelled = append(profile.Unmodelled, verdict.Gap{Kind: verdict.Scheduler, Text: words.Say("scheduler plugin %q", name), Names: []words.Word{name}})
 			}
 		}
 	}

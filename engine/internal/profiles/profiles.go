@@ -16,6 +16,8 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/limit"
 	"github.com/berthproject/berth/engine/internal/rules"
+	"github.com/berthproject/berth/engine/internal/verdict"
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
 // Default returns the profiles of kube-scheduler as it comes.
@@ -85,7 +87,7 @@ func build(config *configv1.KubeSchedulerConfiguration) (map[string]*rules.Profi
 func applyExtenders(profile *rules.Profile, extenders []configv1.Extender) {
 	var leftToExtenders []string
 	for i, extender := range extenders { // not by URL, which may hold a credential
-		profile.Unmodelled = append(profile.Unmodelled, fmt.Sprintf("scheduler extender %d of the configuration", i+1))
+		profile.Unmodelled = append(profile.Unmodelled, verdict.Gap{Kind: verdict.Scheduler, Text: words.Say("scheduler extender %d of the configuration", i+1)})
 		for _, resource := range extender.ManagedResources {
 			if resource.IgnoredByScheduler {
 				leftToExtenders = append(leftToExtenders, resource.Name)
@@ -96,3 +98,6 @@ func applyExtenders(profile *rules.Profile, extenders []configv1.Extender) {
 		profile.IgnoredResources = leftToExtenders
 	}
 }
+
+// Stock is kube-scheduler as it comes.
+var Stock = Default()[corev1.DefaultSchedulerName]

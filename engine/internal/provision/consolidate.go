@@ -3,7 +3,6 @@ package provision
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,11 +10,15 @@ import (
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/parallel"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/verdict"
 	"github.com/berthproject/berth/engine/internal/whatif"
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
 // Removal is the nodes that can go together.
 type Removal struct {
+	// Judgement is no if no node can go.
+	verdict.Judgement
 	Remove    []string
 	Saving    float64             // their prices
 	Displaced []schedule.Decision // when all are drained at once
@@ -52,7 +55,7 @@ func Consolidate(ctx context.Context, w whatif.World, among whatif.Selection) (*
 		}
 		keep := max(len(r.Remove)-back, min(len(r.Remove)-1, 1))
 		for _, name := range r.Remove[keep:] {
-			r.Kept = append(r.Kept, Kept{name, "if it goes with the others, " + why})
+			r.Kept = append(r.Kept, Kept{name, words.Say("if it goes with the others, %s", words.Worded(why)).String()})
 		}
 		r.Remove = r.Remove[:keep]
 	}
@@ -63,6 +66,14 @@ func Consolidate(ctx context.Context, w whatif.World, among whatif.Selection) (*
 		}
 		r.Saving += price
 	}
+	t := verdict.Tally{Namer: w.Options.Namer}
+	if len(r.Remove) == 0 {
+		t.Fail(verdict.NoNodeCanGo, words.Text{})
+	}
+	for i := range r.Displaced {
+		schedule.Doubt(&t, &r.Displaced[i])
+	}
+	r.Judgement = t.Judgement()
 	return r, nil
 }
 
@@ -83,7 +94,8 @@ func oneByOne(ctx context.Context, w whatif.World, names []string) (*Removal, er
 		run = min(2*run, longest)
 		for i, result := range results {
 			name := names[0]
-			if names = names[1:]; whys[i] == "" {
+			names = names[1:]
+			if whys[i] == "" {
 				r.Remove, w.Base, run = append(r.Remove, name), result.After, 1
 				break
 			}
@@ -120,18 +132,19 @@ func retire(ctx context.Context, w whatif.World, names ...string) (result *whati
 	for _, name := range names {
 		if holds := whatif.HoldsOn(w.Base, name); len(holds) > 0 {
 			reservation, _ := holds[0].HeldBy()
-			return nil, fmt.Sprintf("reservation %s has a hold on it", reservation), nil
+			return nil, words.Say("reservation %s has a hold on it", reservation).For(w.Options.Namer), nil
 		}
 	}
 	result, err = w.Run(ctx, []whatif.Change{{Action: whatif.Drain, Nodes: whatif.Selection{Names: names}}}, false)
+	var text words.Text
 	switch {
 	case err != nil:
 	case len(result.Lost) > 0:
-		why = fmt.Sprintf("%s has no controller to replace it", result.Lost[0])
+		text = words.Say("%s has no controller to replace it", words.Pod(result.Lost[0]))
 	case len(result.Failures) > 0:
-		why = fmt.Sprintf("%s would be stranded: %s", result.Failures[0].Pod, result.Failures[0].Message)
+		text = words.Say("%s would be stranded: %s", words.Pod(result.Failures[0].Pod), words.Worded(result.Failures[0].Message))
 	case len(result.Budgets) > 0:
-		why = fmt.Sprintf("disruption budget %s does not allow it", result.Budgets[0].Name)
+		text = words.Say("disruption budget %s does not allow it", result.Budgets[0].Name)
 	}
-	return result, why, err
+	return result, text.For(w.Options.Namer), err
 }

@@ -3,6 +3,8 @@ package provision
 import (
 	"cmp"
 	"slices"
+
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
 // line is one way of adding nodes, round by round.
@@ -28,7 +30,7 @@ func (p *planner) grow(first *trial) (*trial, error) {
 		slices.SortStableFunc(lines, func(a, b *line) int { return cmp.Compare(p.cost(a.next), p.cost(b.next)) })
 		l := lines[0]
 		if l.round == maxRounds {
-			p.limit("adding nodes stopped after %d rounds", maxRounds)
+			p.limit(words.Say("adding nodes stopped after %d rounds", maxRounds))
 		}
 		if l.round == maxRounds || l.fruitless == patience || slices.Equal(l.next, l.last.counts) {
 			lines = lines[1:]
@@ -108,7 +110,7 @@ func (p *planner) makeWay(best *trial) (*trial, error) {
 			}
 			// This also keeps the nodes within MaxNodes.
 			if p.work+len(best.added)+2*len(p.pods) > min(maxWork/2, MaxNodes) {
-				p.limit("not every template was tried as a way to make room for the pods that are left")
+				p.limit(words.Say("not every template was tried as a way to make room for the pods that are left"))
 				return best, nil
 			}
 			t, err := p.try(counts)

@@ -21,7 +21,7 @@ type item struct {
 // bin is a template as the packing sees it.
 type bin struct {
 	index int
-	room  []int64
+	free  []int64
 	// yield is the worth that a node holds for its price. As pods are packed it
 	// can only fall, so an old value is an upper bound.
 	yield float64
@@ -89,7 +89,7 @@ func (p *planner) newPacking(classes []*class) (k *packing, bins []*bin) {
 	for i, t := range p.templates {
 		b := &bin{index: i}
 		for _, name := range dimensions {
-			b.room = append(b.room, max(t.room[name], 0))
+			b.free = append(b.free, max(t.free[name], 0))
 		}
 		bins = append(bins, b)
 	}
@@ -118,7 +118,7 @@ func (p *planner) worthOf(it *item, bins []*bin) float64 {
 		if !it.fits[i] {
 			continue
 		}
-		if n := it.fitting(b.room); n > 0 {
+		if n := it.fitting(b.free); n > 0 {
 			worth = min(worth, max(p.templates[i].price, 1e-9)/float64(n))
 		}
 	}
@@ -144,14 +144,14 @@ func (p *planner) loosen(k *packing, bins []*bin, crowded []*class) {
 		}
 	}
 	for _, b := range bins {
-		for d, room := range b.room {
+		for d, room := range b.free {
 			smallest, largest := room, int64(0)
 			for _, it := range k.items {
 				if size := it.size[d]; it.fits[b.index] && size > 0 && size <= room {
 					smallest, largest = min(smallest, size), max(largest, size)
 				}
 			}
-			b.room[d] = max(room-max(largest-smallest, 0), largest)
+			b.free[d] = max(room-max(largest-smallest, 0), largest)
 		}
 	}
 }
@@ -175,7 +175,7 @@ func (it *item) fitting(room []int64) int {
 
 // fill packs one node, first fit, and returns the worth that it holds.
 func (k *packing) fill(b *bin) (worth float64) {
-	copy(k.left, b.room)
+	copy(k.left, b.free)
 	k.taken = k.taken[:0]
 	clear(k.kin)
 	for _, it := range k.items {

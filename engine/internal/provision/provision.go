@@ -6,8 +6,6 @@ package provision
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,7 +14,9 @@ import (
 	"github.com/berthproject/berth/engine/internal/limit"
 	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/verdict"
 	"github.com/berthproject/berth/engine/internal/whatif"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
 )
 
@@ -31,6 +31,8 @@ const (
 
 // Plan is the nodes to add for some pods.
 type Plan struct {
+	// Judgement is no if a pod is left without a node.
+	verdict.Judgement
 	Add  []Addition
 	Cost float64
 	// Waste is the new nodes' resources, with what would be requested of them.
@@ -86,7 +88,7 @@ func Provision(ctx context.Context, w whatif.World, pods []workload.Pod, nodes [
 		return nil, whatif.Aftermath{}, err
 	}
 	if len(best.left) > 0 && len(best.added) >= MaxNodes {
-		p.limit("a plan adds at most %d nodes", MaxNodes)
+		p.limit(words.Say("a plan adds at most %d nodes", MaxNodes))
 	}
 
 	plan.Limits = p.limits
@@ -96,7 +98,7 @@ func Provision(ctx context.Context, w whatif.World, pods []workload.Pod, nodes [
 			plan.Add = append(plan.Add, Addition{t.Node.Name, best.counts[i], t.price})
 		}
 	}
-	plan.Waste = best.usage()
+	plan.Waste, plan.Judgement = best.usage(), schedule.JudgeAll(w.Options.Namer, plan.Decisions)
 	return plan, whatif.Aftermath{Failures: best.failures, After: best.after}, nil
 }
 
@@ -108,7 +110,7 @@ func (p *planner) readTemplates(nodes []*corev1.Node, plan *Plan) error {
 		return err
 	}
 	if len(nodes) == 0 {
-		return errors.New("there are no node templates, and no nodes to copy")
+		return words.Errorf("there are no node templates, and no nodes to copy")
 	}
 	priced := 0
 	for _, node := range nodes {
@@ -116,13 +118,14 @@ func (p *planner) readTemplates(nodes []*corev1.Node, plan *Plan) error {
 		if err != nil {
 			return err
 		}
-		if p.templates = append(p.templates, t); t.priced {
+		p.templates = append(p.templates, t)
+		if t.priced {
 			priced++
 		}
 	}
 	p.useful = make([]bool, len(nodes))
 	if priced > 0 && priced < len(nodes) {
-		plan.Pricing = append(plan.Pricing, fmt.Sprintf("%d of %d templates have no %s, and are priced by their size", len(nodes)-priced, len(nodes), priceAnnotation))
+		plan.Pricing = append(plan.Pricing, words.Say("%d of %d templates have no "+priceAnnotation+", and are priced by their size", len(nodes)-priced, len(nodes)).String())
 	}
 	return nil
 }
@@ -134,8 +137,8 @@ func (p *planner) cost(counts []int) (cost float64) {
 	return cost
 }
 
-func (p *planner) limit(format string, args ...any) {
-	if text := fmt.Sprintf(format, args...); !slices.Contains(p.limits, text) {
+func (p *planner) limit(reached words.Text) {
+	if text := reached.For(p.options.Namer); !slices.Contains(p.limits, text) {
 		p.limits = append(p.limits, text)
 	}
 }

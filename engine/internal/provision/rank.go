@@ -3,19 +3,17 @@ package provision
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/limit"
 	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/parallel"
 	"github.com/berthproject/berth/engine/internal/whatif"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -93,7 +91,7 @@ func Rank(ctx context.Context, w whatif.World, pods []workload.Pod, offers []Off
 // readOffers returns the templates, all priced in money or all by size.
 func readOffers(s *cluster.Snapshot, offers []Offer) (templates []*template, notes []string, err error) {
 	if len(offers) == 0 {
-		return nil, nil, errors.New("there are no offers to rank")
+		return nil, nil, words.Errorf("there are no offers to rank")
 	}
 	if err := limit.Check(len(offers), limit.Templates, "offers"); err != nil {
 		return nil, nil, err
@@ -101,21 +99,22 @@ func readOffers(s *cluster.Snapshot, offers []Offer) (templates []*template, not
 	unpriced := 0
 	for _, offer := range offers {
 		if err := limit.Check(offer.Count, MaxNodes, "new nodes"); err != nil {
-			return nil, nil, fmt.Errorf("Node/%s: %w", offer.Template.Name, err)
+			return nil, nil, words.Errorf("Node/%s: %w", offer.Template.Name, err)
 		}
 		if offer.Count < 1 {
-			return nil, nil, fmt.Errorf("Node/%s: an offer has from 1 to %d nodes, not %d", offer.Template.Name, MaxNodes, offer.Count)
+			return nil, nil, words.Errorf("Node/%s: an offer has from 1 to %d nodes, not %d", offer.Template.Name, MaxNodes, offer.Count)
 		}
 		t, err := newTemplate(s, offer.Template)
 		if err != nil {
 			return nil, nil, err
 		}
-		if templates = append(templates, t); !t.priced {
+		templates = append(templates, t)
+		if !t.priced {
 			unpriced++
 		}
 	}
 	if unpriced > 0 && unpriced < len(offers) {
-		notes = append(notes, fmt.Sprintf("%d of %d offers have no %s, so all are priced by their size", unpriced, len(offers), priceAnnotation))
+		notes = append(notes, words.Say("%d of %d offers have no "+priceAnnotation+", so all are priced by their size", unpriced, len(offers)).String())
 		for _, t := range templates {
 			t.price = sizeOf(t.Node)
 		}
@@ -125,17 +124,17 @@ func readOffers(s *cluster.Snapshot, offers []Offer) (templates []*template, not
 
 // siblingsByZone counts the pods on nodes that share a controller with one of pods.
 func siblingsByZone(s *cluster.Snapshot, pods []workload.Pod) map[string]int {
-	controllers := map[[3]string]bool{}
+	controllers := map[manifest.Key]bool{}
 	for _, pod := range pods {
-		if owner := metav1.GetControllerOfNoCopy(pod.Template); owner != nil {
-			controllers[[3]string{pod.Template.Namespace, owner.Kind, owner.Name}] = true
+		if owner := cluster.ControllerOf(pod.Template); owner.Kind != "" {
+			controllers[owner.In(pod.Template.Namespace)] = true
 		}
 	}
 	counts := map[string]int{}
 	for n := range s.AllNodes().All() {
 		node := s.Node(n)
 		for _, pod := range node.Pods {
-			if !pod.Terminating && controllers[[3]string{pod.Namespace, pod.Controller.Kind, pod.Controller.Name}] {
+			if !pod.Terminating && controllers[pod.Controller.In(pod.Namespace)] {
 				counts[node.Labels[corev1.LabelTopologyZone]]++
 			}
 		}

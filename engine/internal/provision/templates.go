@@ -12,7 +12,8 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/admit"
 	"github.com/berthproject/berth/engine/internal/cluster"
-	"github.com/berthproject/berth/engine/internal/workload"
+	"github.com/berthproject/berth/engine/internal/nodetemplate"
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
 // The annotations of a template.
@@ -26,37 +27,37 @@ const maxPrice = 1e15
 
 // template is a kind of node that can be added.
 type template struct {
-	*workload.Mint
+	*nodetemplate.Template
 	price  float64
 	priced bool
 	most   int
-	room   map[corev1.ResourceName]int64 // net of daemons
+	free   map[corev1.ResourceName]int64 // net of daemons
 }
 
 func newTemplate(s *cluster.Snapshot, node *corev1.Node) (t *template, err error) {
 	if len(node.Status.Allocatable) == 0 {
-		return nil, fmt.Errorf("Node/%s has no status.allocatable, and so no room for any pod", node.Name)
+		return nil, words.Errorf("Node/%s has no status.allocatable, and so no room for any pod", node.Name)
 	}
-	t = &template{Mint: workload.NewMint(s, node), most: MaxNodes, room: map[corev1.ResourceName]int64{}}
+	t = &template{Template: nodetemplate.New(s, node), most: MaxNodes, free: map[corev1.ResourceName]int64{}}
 	if t.price, t.priced, err = priceOf(node); err != nil {
 		return nil, err
 	}
 	if text, ok := node.Annotations[maxCountAnnotation]; ok {
 		if t.most, err = strconv.Atoi(text); err != nil || t.most < 0 {
-			return nil, fmt.Errorf("Node/%s: annotation %s is %q, not a whole number", node.Name, maxCountAnnotation, text)
+			return nil, words.Errorf("Node/%s: annotation %s is %q, not a whole number", node.Name, maxCountAnnotation, text)
 		}
 	}
 	for _, amount := range cluster.AmountsOf(t.Node.Status.Allocatable) {
-		t.room[amount.Name] = amount.Value
+		t.free[amount.Name] = amount.Value
 	}
 	for _, daemon := range t.Daemons {
 		pod := daemon.Template.DeepCopy()
 		if !admit.Admitted(pod) {
 			admit.Assume(s, pod) // one that admission would refuse is counted all the same
 		}
-		t.room[corev1.ResourcePods]--
+		t.free[corev1.ResourcePods]--
 		for _, request := range s.ShapeOf(pod).Requests {
-			t.room[request.Name] -= request.Value
+			t.free[request.Name] -= request.Value
 		}
 	}
 	return t, nil
@@ -66,7 +67,7 @@ func newTemplate(s *cluster.Snapshot, node *corev1.Node) (t *template, err error
 func priceOf(node *corev1.Node) (price float64, stated bool, err error) {
 	if text, ok := node.Annotations[priceAnnotation]; ok {
 		if price, err = strconv.ParseFloat(text, 64); err != nil || price < 0 || price > maxPrice || math.IsNaN(price) {
-			return 0, false, fmt.Errorf("Node/%s: annotation %s is %q, not a number such as 0.34", node.Name, priceAnnotation, text)
+			return 0, false, words.Errorf("Node/%s: annotation %s is %q, not a number such as 0.34", node.Name, priceAnnotation, text)
 		}
 		return price, true, nil
 	}
@@ -114,7 +115,7 @@ func shapesOf(s *cluster.Snapshot) (shapes []*corev1.Node) {
 			}
 		}
 		for _, taint := range node.Taints {
-			if !workload.Passing(taint) {
+			if !cluster.IsTransient(taint) {
 				fmt.Fprint(&kind, taint.ToString(), " ")
 			}
 		}

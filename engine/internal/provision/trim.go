@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
 // trim looks for a cheaper set that places as many pods, trying the largest saving
@@ -44,7 +46,7 @@ func (p *planner) spent() bool {
 	if p.work+len(p.pods) <= maxWork {
 		return false
 	}
-	p.limit("the search for a cheaper plan stopped at its bound of %d placements", maxWork)
+	p.limit(words.Say("the search for a cheaper plan stopped at its bound of %d placements", maxWork))
 	return true
 }
 
@@ -105,7 +107,7 @@ func (p *planner) cheaper(counts []int, demand map[corev1.ResourceName]int64) (s
 	slack := map[corev1.ResourceName]float64{}
 	for name, needed := range demand {
 		for _, i := range used {
-			slack[name] += float64(counts[i]) * float64(max(p.templates[i].room[name], 0))
+			slack[name] += float64(counts[i]) * float64(max(p.templates[i].free[name], 0))
 		}
 		slack[name] -= float64(needed)
 	}
@@ -120,7 +122,7 @@ func (p *planner) cheaper(counts []int, demand map[corev1.ResourceName]int64) (s
 			saving := total(drop, price) - total(add, price)
 			enough := saving > 1e-9 || saving == 0 && add.a < 0
 			for name, spare := range slack {
-				room := func(t *template) float64 { return float64(max(t.room[name], 0)) }
+				room := func(t *template) float64 { return float64(max(t.free[name], 0)) }
 				enough = enough && spare+total(add, room) >= total(drop, room)
 			}
 			if enough {

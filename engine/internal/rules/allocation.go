@@ -7,18 +7,18 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/cow"
+	"github.com/berthproject/berth/engine/internal/kernels"
 )
 
 // demand is a pod's request for one scored resource, beside the nodes' columns.
 type demand struct {
+	kernels.Demand
 	name   corev1.ResourceName
-	amount int64
 	weight int64
 	// assumed counts what pods that request none are assumed to use.
 	assumed bool
 
-	has, uses              cow.Column[int64]
-	allocatable, requested *lane // one chunk of them
+	has, uses cow.Column[int64]
 }
 
 func (d *demand) locate(s *cluster.Snapshot) {
@@ -28,7 +28,7 @@ func (d *demand) locate(s *cluster.Snapshot) {
 	}
 }
 
-func (d *demand) lookAt(w int) { d.allocatable, d.requested = chunk(&d.has, w), chunk(&d.uses, w) }
+func (d *demand) lookAt(w int) { d.Allocatable, d.Requested = chunk(&d.has, w), chunk(&d.uses, w) }
 
 // scored reports whether a resource counts in a pod's score. Extended resources
 // and huge pages count only for pods that ask for them.
@@ -46,29 +46,29 @@ func scoreAllocation(p *Plan) *scorer {
 	}
 	sc := &scorer{load: p.profile.allocation, demands: make([]demand, 0, len(p.profile.ScoredResources))}
 	for _, r := range p.profile.ScoredResources {
-		d := demand{name: r.Name, amount: shape.Requests.Of(r.Name), weight: r.Weight}
+		d := demand{Demand: kernels.Demand{Amount: shape.Requests.Of(r.Name)}, name: r.Name, weight: r.Weight}
 		switch r.Name {
 		case corev1.ResourceCPU:
-			d.amount, d.assumed = shape.Assumed.CPU, true
+			d.Amount, d.assumed = shape.Assumed.CPU, true
 		case corev1.ResourceMemory:
-			d.amount, d.assumed = shape.Assumed.Memory, true
+			d.Amount, d.assumed = shape.Assumed.Memory, true
 		}
-		if scored(d.name, d.amount) {
+		if scored(d.name, d.Amount) {
 			sc.demands = append(sc.demands, d)
 		}
 	}
 	if d := sc.demands; len(d) == 2 && d[0].weight == d[1].weight && p.profile.Strategy == LeastAllocated {
-		sc.load = tuned(leastOfTwo, sc.load)
+		sc.load = tuned(kernels.LeastOfTwo, sc.load)
 	}
 	return sc
 }
 
-type loadScore = func(demands []demand, lanes uint64, weight int64, out *lane)
+type loadScore = func(demands []demand, lanes uint64, weight int64, out *kernels.Lane)
 
 // tuned runs a kernel for two resources, and the general loop on what it leaves.
-func tuned(kernel func(x, y *demand, lanes uint64, weight int64, out *lane) uint64, general loadScore) loadScore {
-	return func(demands []demand, lanes uint64, weight int64, out *lane) {
-		if rest := kernel(&demands[0], &demands[1], lanes, weight, out); rest != 0 {
+func tuned(kernel func(x, y *kernels.Demand, lanes uint64, weight int64, out *kernels.Lane) uint64, general loadScore) loadScore {
+	return func(demands []demand, lanes uint64, weight int64, out *kernels.Lane) {
+		if rest := kernel(&demands[0].Demand, &demands[1].Demand, lanes, weight, out); rest != 0 {
 			general(demands, rest, weight, out)
 		}
 	}
@@ -76,13 +76,13 @@ func tuned(kernel func(x, y *demand, lanes uint64, weight int64, out *lane) uint
 
 // allocation is the weighted mean, over resources, of the share that would be
 // left, or used, or of a curve of that.
-func (p *Profile) allocation(demands []demand, lanes uint64, weight int64, out *lane) {
+func (p *Profile) allocation(demands []demand, lanes uint64, weight int64, out *kernels.Lane) {
 	for ; lanes != 0; lanes &= lanes - 1 {
-		i := lowest(lanes)
+		i := kernels.Lowest(lanes)
 		var sum, weights int64
 		for j := range demands {
 			d := &demands[j]
-			capacity, used := d.allocatable[i], d.requested[i]+d.amount
+			capacity, used := d.Allocatable[i], d.Requested[i]+d.Amount
 			var score int64
 			switch {
 			case capacity == 0:
@@ -113,7 +113,7 @@ func scoreBalance(p *Plan) *scorer {
 	var total int64
 	for _, name := range p.profile.BalancedResources {
 		if amount := p.shape.Requests.Of(name); scored(name, amount) {
-			sc.demands = append(sc.demands, demand{name: name, amount: amount})
+			sc.demands = append(sc.demands, demand{Demand: kernels.Demand{Amount: amount}, name: name})
 			total += amount
 		}
 	}
@@ -121,23 +121,23 @@ func scoreBalance(p *Plan) *scorer {
 		return nil
 	}
 	if len(sc.demands) == 2 {
-		sc.load = tuned(balanceOfTwo, balance)
+		sc.load = tuned(kernels.BalanceOfTwo, balance)
 	}
 	return sc
 }
 
 // balance favours the node whose resources the pod would even out the most: 75
 // if it makes no difference, and from 50 to 100 otherwise.
-func balance(demands []demand, lanes uint64, weight int64, out *lane) {
+func balance(demands []demand, lanes uint64, weight int64, out *kernels.Lane) {
 	before, after := make([]float64, 0, 8), make([]float64, 0, 8)
 	for ; lanes != 0; lanes &= lanes - 1 {
-		i := lowest(lanes)
+		i := kernels.Lowest(lanes)
 		before, after = before[:0], after[:0]
 		for j := range demands {
 			d := &demands[j]
-			if capacity := float64(d.allocatable[i]); capacity > 0 {
-				before = append(before, min(float64(d.requested[i])/capacity, 1))
-				after = append(after, min(float64(d.requested[i]+d.amount)/capacity, 1))
+			if capacity := float64(d.Allocatable[i]); capacity > 0 {
+				before = append(before, min(float64(d.Requested[i])/capacity, 1))
+				after = append(after, min(float64(d.Requested[i]+d.Amount)/capacity, 1))
 			}
 		}
 		out[i] += weight * (maxScore/2 + (maxScore/2+evenness(after)-evenness(before))/2)

@@ -3,13 +3,14 @@ package rules
 import (
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/cow"
+	"github.com/berthproject/berth/engine/internal/kernels"
 )
 
 // Best returns the node with the highest total score among those that the last
-// Filter left, which must be some. Of equals it takes the one with the lowest lot.
+// Filter left, which must be some. Of equals it takes the one with the lowest tie-break.
 func (p *Plan) Best() cluster.NodeID {
 	r := p.beginScoring()
-	defer rooms.Put(r)
+	defer scratches.Put(r)
 	r.total.reset(len(p.feasible))
 	var mostLoad int64
 	for _, sc := range p.scorers {
@@ -22,23 +23,23 @@ func (p *Plan) Best() cluster.NodeID {
 
 	// Totals are relative to the base. The special nodes go first: if they are
 	// preferred enough, the others need no load scores at all.
-	best := nobody
+	best := kernels.Nobody
 	for w, lanes := range r.total.special {
 		if lanes != 0 {
-			best = bestOf(w, lanes, p.loads(w, lanes, &r.sums), r.total.offsets(w), p.s.Lots(w), best)
+			best = kernels.BestOf(w, lanes, p.loads(w, lanes, &r.sums), r.total.offsets(w), p.s.TieBreaks(w), best)
 		}
 	}
 	for w, lanes := range p.feasible {
-		if lanes &^= r.total.special[w]; lanes == 0 || best.total > mostLoad {
+		if lanes &^= r.total.special[w]; lanes == 0 || best.Total > mostLoad {
 			continue
 		}
 		if p.memo == nil {
-			best = bestOf(w, lanes, p.loads(w, lanes, &r.sums), &zeros, p.s.Lots(w), best)
-		} else if c := p.championOf(w, lanes); c.beats(best) {
+			best = kernels.BestOf(w, lanes, p.loads(w, lanes, &r.sums), &kernels.Zeros, p.s.TieBreaks(w), best)
+		} else if c := p.championOf(w, lanes); c.Beats(best) {
 			best = c
 		}
 	}
-	return cluster.NodeID(best.node)
+	return cluster.NodeID(best.Node)
 }
 
 // chunkMemo keeps the load scores of the nodes in one chunk that no placement has
@@ -46,8 +47,8 @@ func (p *Plan) Best() cluster.NodeID {
 type chunkMemo struct {
 	known    uint64
 	judged   uint64 // the lanes that champion is the best of, if all are known
-	champion champion
-	sums     lane
+	champion kernels.Best
+	sums     kernels.Lane
 }
 
 // Remember makes the plan keep load scores from one decision to the next, which
@@ -68,25 +69,25 @@ func (p *Plan) forget(nodes cluster.NodeSet) {
 
 // championOf returns the best of some lanes by load alone. The best of more
 // lanes will do if it is among them.
-func (p *Plan) championOf(w int, lanes uint64) champion {
+func (p *Plan) championOf(w int, lanes uint64) kernels.Best {
 	m := &p.memo[w]
-	if lanes&^m.judged != 0 || lanes&(1<<(m.champion.node%cow.ChunkSize)) == 0 {
-		m.judged, m.champion = lanes, bestOf(w, lanes, p.loads(w, lanes, nil), &zeros, p.s.Lots(w), nobody)
+	if lanes&^m.judged != 0 || lanes&(1<<(m.champion.Node%cow.ChunkSize)) == 0 {
+		m.judged, m.champion = lanes, kernels.BestOf(w, lanes, p.loads(w, lanes, nil), &kernels.Zeros, p.s.TieBreaks(w), kernels.Nobody)
 	}
 	return m.champion
 }
 
 // loads returns the sum of the load scores in some lanes of a chunk: in sums, or
 // in the memo if there is one.
-func (p *Plan) loads(w int, lanes uint64, sums *lane) *lane {
+func (p *Plan) loads(w int, lanes uint64, sums *kernels.Lane) *kernels.Lane {
 	if p.memo == nil {
-		*sums = zeros
+		*sums = kernels.Zeros
 	} else {
 		m := &p.memo[w]
 		sums, lanes = &m.sums, lanes&^m.known
 		m.known |= lanes
 		for left := lanes; left != 0; left &= left - 1 {
-			sums[lowest(left)] = 0
+			sums[kernels.Lowest(left)] = 0
 		}
 	}
 	for _, sc := range p.scorers {

@@ -41,7 +41,7 @@ func (c *census) add(d cluster.Domain, amount int64) {
 // addPods adds weight for each pod of a shape that runs on one of nodes and in
 // a domain.
 func (c *census) addPods(s *cluster.Snapshot, shape *cluster.Shape, nodes cluster.NodeSet, weight int64) {
-	for n, pods := range s.Seats(shape) {
+	for n, pods := range s.NodesRunning(shape) {
 		if d := c.topology.Of(n); d != cluster.NoDomain && nodes.Has(n) {
 			c.add(d, weight*int64(pods))
 		}

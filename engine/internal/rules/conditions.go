@@ -9,17 +9,18 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
-// Condition is a clause, or a part of one, as small as a person could change:
-// one taint, one match expression, one request. Deciding needs only clauses;
+// Condition is a check, or a part of one, as small as a person could change:
+// one taint, one match expression, one request. Deciding needs only checks;
 // conditions are made when an explanation asks.
 type Condition struct {
 	Rule Rule
 	// Path is where the pod asks for it, or empty if the cluster does.
 	Path string
 	// Text says what a node needs, such as "3 cpu free".
-	Text  string
+	Text  words.Text
 	Fails cluster.NodeSet
 	// Term is not zero for an expression of required node affinity, whose terms
 	// are alternatives: a node needs all the conditions of any one of them.
@@ -27,15 +28,15 @@ type Condition struct {
 	// Cause is a type of this package that says what the condition is, or nil.
 	Cause any
 	// Fact says how a node that fails it differs.
-	Fact func(cluster.NodeID) string
+	Fact func(cluster.NodeID) words.Text
 	// Blockers, if set, returns the pods that stand in the way on a node.
 	Blockers func(cluster.NodeID) []*cluster.Pod
 }
 
 // Conditions returns the conditions of the last Filter, in kube-scheduler's
-// order. Together they rule out the same nodes as its clauses.
+// order. Together they rule out the same nodes as its checks.
 func (p *Plan) Conditions() (all []*Condition) {
-	for _, c := range p.clauses {
+	for _, c := range p.checks {
 		for _, condition := range p.conditionsOf(c) {
 			// Several rules may object to one missing claim.
 			if c.Stage != Veto || !slices.ContainsFunc(all, func(seen *Condition) bool { return seen.Path == condition.Path }) {
@@ -46,12 +47,13 @@ func (p *Plan) Conditions() (all []*Condition) {
 	return all
 }
 
-func (p *Plan) conditionsOf(c *Clause) []*Condition {
+func (p *Plan) conditionsOf(c *Check) []*Condition {
 	if c.conditions != nil || c.describe == nil {
 		return c.conditions
 	}
 	for _, condition := range c.describe() {
-		if condition.Rule = c.Rule; condition.Fails == nil {
+		condition.Rule = c.Rule
+		if condition.Fails == nil {
 			condition.Fails = c.Fails
 		}
 		c.conditions = append(c.conditions, &condition)
@@ -59,19 +61,17 @@ func (p *Plan) conditionsOf(c *Clause) []*Condition {
 	return c.conditions
 }
 
-// facts returns what a clause has against a node.
-func (p *Plan) facts(c *Clause, n cluster.NodeID) (facts []string) {
+// facts returns what a check has against a node.
+func (p *Plan) facts(c *Check, n cluster.NodeID) (facts []words.Text) {
 	if c.describe == nil {
-		return []string{"is not among the nodes that the pod names"}
+		return []words.Text{words.Say("is not among the nodes that the pod names")}
 	}
 	for _, condition := range Unmet(p.conditionsOf(c), n) {
 		fact := condition.Fact(n)
 		if c.try != nil && len(p.nominees[n]) > 0 && c.try(n).passes() {
-			fact = fmt.Sprintf("%s is kept for nominated %s", condition.Text, listPods(p.nominees[n]))
+			fact = words.Say("%s is kept for nominated %s", condition.Text, listPods(p.nominees[n]))
 		}
-		if !slices.Contains(facts, fact) {
-			facts = append(facts, fact)
-		}
+		facts = append(facts, fact)
 	}
 	return facts
 }
@@ -96,27 +96,27 @@ func Unmet(conditions []*Condition, n cluster.NodeID) (unmet []*Condition) {
 	return unmet
 }
 
-// only is describe for a clause of one condition.
+// only is describe for a check of one condition.
 func only(c Condition) []Condition { return []Condition{c} }
 
-func always(fact string) func(cluster.NodeID) string {
-	return func(cluster.NodeID) string { return fact }
+func always(fact words.Text) func(cluster.NodeID) words.Text {
+	return func(cluster.NodeID) words.Text { return fact }
 }
 
 // labelFact describes a node by one label.
-func (p *Plan) labelFact(key string) func(cluster.NodeID) string {
-	return func(n cluster.NodeID) string {
+func (p *Plan) labelFact(key string) func(cluster.NodeID) words.Text {
+	return func(n cluster.NodeID) words.Text {
 		if value, ok := p.s.Node(n).Labels[key]; ok {
-			return fmt.Sprintf("has %s=%s", key, value)
+			return words.Say("has %s", words.Label(key, value))
 		}
-		return "has no label " + key
+		return words.Say("has no label %s", words.Key(key))
 	}
 }
 
 // podsOf returns by name the pods of some shapes that run on some nodes.
 func (p *Plan) podsOf(shapes iter.Seq[*cluster.Shape], on func(cluster.NodeID) bool) (pods []*cluster.Pod) {
 	for shape := range shapes {
-		for n := range p.s.Seats(shape) {
+		for n := range p.s.NodesRunning(shape) {
 			if !p.all.Has(n) || !on(n) {
 				continue
 			}
@@ -130,7 +130,7 @@ func (p *Plan) podsOf(shapes iter.Seq[*cluster.Shape], on func(cluster.NodeID) b
 	return byPath(pods)
 }
 
-// clashing is Blockers for a clause that one pod on the node itself can fail.
+// clashing is Blockers for a check that one pod on the node itself can fail.
 func (p *Plan) clashing(clashes func(*cluster.Shape) bool) func(cluster.NodeID) []*cluster.Pod {
 	return func(n cluster.NodeID) []*cluster.Pod {
 		return byPath(slices.DeleteFunc(slices.Clone(p.s.Node(n).Pods), func(pod *cluster.Pod) bool { return !clashes(pod.Shape) }))
@@ -142,36 +142,39 @@ func byPath(pods []*cluster.Pod) []*cluster.Pod {
 	return slices.Compact(pods)
 }
 
-func listPods(pods []*cluster.Pod) string {
+// listPods names the first of some pods, and counts the rest.
+func listPods(pods []*cluster.Pod) words.Text {
 	if len(pods) == 0 {
-		return "no running pod"
+		return words.Say("no running pod")
 	}
-	text := "pod " + pods[0].Path
-	if pods[0].Hold != nil {
-		reservation, _ := pods[0].HeldBy()
-		text = fmt.Sprintf("a hold for %s/%s (reservation %s)", pods[0].Namespace, pods[0].Heir(), reservation)
+	first := pods[0]
+	text := words.Say("pod %s", words.Pod(first.Path))
+	if first.Hold != nil {
+		reservation, _ := first.HeldBy()
+		whose := words.Say("%s (reservation %s)", words.Pod(first.Namespace+"/"+first.WaitsFor()), words.Name(reservation))
+		text = words.Say("a hold for %s", words.Within(first.Namespace, whose, words.Say(words.Hidden)))
 	}
-	if pods[0].Terminating {
-		text += " (terminating)"
+	if first.Terminating {
+		text = words.Say("%s (terminating)", text)
 	}
 	if len(pods) > 1 {
-		text += fmt.Sprintf(" and %d more", len(pods)-1)
+		text = words.Say("%s and %d more", text, len(pods)-1)
 	}
 	return text
 }
 
-// heldOn words the part that holds have of a node's resource, if they have any.
-func (p *Plan) heldOn(n cluster.NodeID, name corev1.ResourceName) string {
+// heldOn describes the part that holds have of a node's resource, if they have any.
+func (p *Plan) heldOn(n cluster.NodeID, name corev1.ResourceName) words.Text {
 	if !p.s.HasHolds() {
-		return ""
+		return words.Text{}
 	}
 	holders := slices.DeleteFunc(slices.Clone(p.s.Node(n).Pods), func(pod *cluster.Pod) bool {
 		return pod.Hold == nil || name != corev1.ResourcePods && pod.Requests.Of(name) == 0
 	})
 	if len(holders) == 0 {
-		return ""
+		return words.Text{}
 	}
-	return ", counting " + listPods(byPath(holders))
+	return words.Say(", counting %s", listPods(byPath(holders)))
 }
 
 // containers yields each container with its path.

@@ -5,6 +5,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/component-helpers/nodedeclaredfeatures"
+
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
 var modelledVersion = version.MajorMinor(1, 37)
@@ -23,8 +25,9 @@ func filterFeatures(p *Plan) {
 	for _, name := range names {
 		lacking := p.setOf(p.s.Declaring(name))
 		lacking.Invert(p.all)
-		p.add(&Clause{Rule: NodeDeclaredFeatures, Reason: "node(s) didn't match Pod's required features", Fails: lacking, describe: func() []Condition {
-			return only(Condition{Text: "feature " + name, Cause: Feature{name}, Fact: always("does not declare feature " + name)})
+		p.add(&Check{Rule: NodeDeclaredFeatures, Reason: words.Say("node(s) didn't match Pod's required features"), Fails: lacking, describe: func() []Condition {
+			text := words.Say("feature %s", words.Plain(name))
+			return only(Condition{Text: text, Cause: Feature{name}, Fact: always(words.Say("does not declare %s", text))})
 		}})
 	}
 }

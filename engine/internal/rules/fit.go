@@ -10,16 +10,29 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/cow"
+	"github.com/berthproject/berth/engine/internal/kernels"
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
 func filterResources(p *Plan) {
-	p.require(cluster.Amount{Name: corev1.ResourcePods, Value: 1}, "Too many pods")
+	p.require(cluster.Amount{Name: corev1.ResourcePods, Value: 1}, words.Say("Too many pods"))
 	for _, request := range p.shape.Requests {
 		// Asking for none of a resource fits even a node that is over its limit.
 		if request.Value > 0 && !p.profile.Ignores(request.Name) {
-			p.require(request, "Insufficient "+string(request.Name))
+			p.require(request, insufficient(request.Name))
 		}
 	}
+}
+
+// insufficient spares most pods an allocation.
+func insufficient(name corev1.ResourceName) words.Text {
+	switch name {
+	case corev1.ResourceCPU:
+		return words.Say("Insufficient cpu")
+	case corev1.ResourceMemory:
+		return words.Say("Insufficient memory")
+	}
+	return words.Say("Insufficient %s", words.Resource(name))
 }
 
 // Ignores reports whether NodeResourcesFit leaves a resource to others.
@@ -28,9 +41,9 @@ func (p *Profile) Ignores(name corev1.ResourceName) bool {
 	return (slices.Contains(p.IgnoredResources, string(name)) || slices.Contains(p.IgnoredGroups, group)) && cluster.IsExtended(name)
 }
 
-func (p *Plan) require(request cluster.Amount, reason string) {
+func (p *Plan) require(request cluster.Amount, reason words.Text) {
 	name, amount := request.Name, request.Value
-	c := &Clause{Rule: NodeResourcesFit, Reason: reason, Fails: p.newSet()}
+	c := &Check{Rule: NodeResourcesFit, Reason: reason, Fails: p.newSet()}
 	c.refresh = func() {
 		r := p.s.Resource(name)
 		for w, stale := range p.stale {
@@ -43,7 +56,7 @@ func (p *Plan) require(request cluster.Amount, reason string) {
 			case amount > span.MostFree:
 				c.Fails[w] = p.all[w]
 			default:
-				c.Fails[w] = p.all[w] & short(chunk(&r.Allocatable, w), chunk(&r.Requested, w), amount)
+				c.Fails[w] = p.all[w] & kernels.Short(chunk(&r.Allocatable, w), chunk(&r.Requested, w), amount)
 			}
 		}
 	}
@@ -60,7 +73,7 @@ func (p *Plan) require(request cluster.Amount, reason string) {
 			small = p.copyOf(p.all)
 			for w := range small {
 				if amount <= r.Spans.Get(w).Largest {
-					small[w] = short(chunk(&r.Allocatable, w), &zeros, amount)
+					small[w] = kernels.Short(chunk(&r.Allocatable, w), &kernels.Zeros, amount)
 				}
 			}
 			return small
@@ -85,17 +98,18 @@ func (p *Plan) describeRequest(request cluster.Amount) Condition {
 		Free:        func(n cluster.NodeID) int64 { return r.Allocatable.Get(int(n)) - r.Requested.Get(int(n)) },
 	}
 	if request.Name == corev1.ResourcePods {
-		return Condition{Text: "room for one more pod", Cause: cause, Fact: func(n cluster.NodeID) string {
-			return fmt.Sprintf("has %d of at most %d pods", r.Requested.Get(int(n)), cause.Allocatable(n)) + p.heldOn(n, request.Name)
+		return Condition{Text: words.Say("room for one more pod"), Cause: cause, Fact: func(n cluster.NodeID) words.Text {
+			return words.Say("has %d of at most %d pods%s", r.Requested.Get(int(n)), cause.Allocatable(n), p.heldOn(n, request.Name))
 		}}
 	}
-	c := Condition{Path: "spec.overhead[" + string(request.Name) + "]", Text: fmt.Sprintf("%s %s free", request, request.Name), Cause: cause}
-	c.Fact = func(n cluster.NodeID) string {
+	name := words.Resource(request.Name)
+	c := Condition{Path: "spec.overhead[" + string(request.Name) + "]", Text: words.Say("%s %s free", request, name), Cause: cause}
+	c.Fact = func(n cluster.NodeID) words.Text {
 		if cause.Allocatable(n) == 0 {
-			return "has no " + string(request.Name)
+			return words.Say("has no %s", name)
 		}
-		return fmt.Sprintf("%s: %s requested, %s free of %s", request.Name, request, request.With(max(cause.Free(n), 0)), request.With(cause.Allocatable(n))) +
-			p.heldOn(n, request.Name)
+		return words.Say("%s: %s requested, %s free of %s%s",
+			name, request, request.With(max(cause.Free(n), 0)), request.With(cause.Allocatable(n)), p.heldOn(n, request.Name))
 	}
 	var largest resource.Quantity
 	for path, container := range p.containers() {
@@ -109,9 +123,9 @@ func (p *Plan) describeRequest(request cluster.Amount) Condition {
 	return c
 }
 
-func chunk(column *cow.Column[int64], i int) *lane {
+func chunk(column *cow.Column[int64], i int) *kernels.Lane {
 	if values := column.Chunk(i); values != nil {
 		return values
 	}
-	return &zeros
+	return &kernels.Zeros
 }

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
 func nodeAffinityOf(pod *corev1.Pod) corev1.NodeAffinity {
@@ -24,23 +25,23 @@ func filterNodeAffinity(p *Plan) {
 		// The nominated node is examined first, on the list or not.
 		c := p.shortlist(NodeAffinity, append(names, p.pod.Status.NominatedNodeName)...)
 		if len(names) == 0 {
-			c.Stage, c.Reason, c.Fails = Veto, "pod affinity terms conflict", p.all
+			c.Stage, c.Reason, c.Fails = Veto, words.Say("pod affinity terms conflict"), p.all
 		}
-		if !slices.Contains(p.profile.Filters, NodeAffinity) { // otherwise the clause below covers it
+		if !slices.Contains(p.profile.Filters, NodeAffinity) { // otherwise the check below covers it
 			c.describe = func() []Condition {
-				return only(Condition{Path: requiredNodeAffinity, Text: "one of the names in matchFields", Fact: always("has another name")})
+				return only(Condition{Path: requiredNodeAffinity, Text: words.Say("one of the names in matchFields"), Fact: always(words.Say("has another name"))})
 			}
 		}
 	}
 	if added := p.profile.AddedAffinity.RequiredDuringSchedulingIgnoredDuringExecution; added != nil {
 		outside := p.selected(added)
 		outside.Invert(p.all)
-		p.add(&Clause{Rule: NodeAffinity, Reason: "node(s) didn't match scheduler-enforced node affinity", Fails: outside, describe: func() []Condition {
-			return only(Condition{Text: "the scheduler profile's addedAffinity", Fact: always("is outside the scheduler profile's addedAffinity")})
+		p.add(&Check{Rule: NodeAffinity, Reason: words.Say("node(s) didn't match scheduler-enforced node affinity"), Fails: outside, describe: func() []Condition {
+			return only(Condition{Text: words.Say("the scheduler profile's addedAffinity"), Fact: always(words.Say("is outside the scheduler profile's addedAffinity"))})
 		}})
 	}
 	if required != nil || len(p.pod.Spec.NodeSelector) > 0 {
-		p.add(&Clause{Rule: NodeAffinity, Reason: "node(s) didn't match Pod's node affinity/selector", Fails: p.mismatchingNodes(), describe: p.describeSelection})
+		p.add(&Check{Rule: NodeAffinity, Reason: words.Say("node(s) didn't match Pod's node affinity/selector"), Fails: p.mismatchingNodes(), describe: p.describeSelection})
 	}
 }
 
@@ -67,7 +68,7 @@ func (p *Plan) describeSelection() (conditions []Condition) {
 	}
 	if len(conditions) == selectors {
 		conditions = append(conditions, Condition{
-			Path: requiredNodeAffinity, Text: "to match an empty term", Fails: p.all, Fact: always("an empty term matches no node"),
+			Path: requiredNodeAffinity, Text: words.Say("to match an empty term"), Fails: p.all, Fact: always(words.Say("an empty term matches no node")),
 		})
 	}
 	return conditions
@@ -78,7 +79,7 @@ func (p *Plan) labelCondition(path string, term int, label Label) Condition {
 	requirements := []corev1.NodeSelectorRequirement{label.NodeSelectorRequirement}
 	if label.From == FromField {
 		c.Fails = p.matching(&corev1.NodeSelectorTerm{MatchFields: requirements})
-		c.Fact = func(n cluster.NodeID) string { return "has the name " + p.s.Node(n).Name }
+		c.Fact = func(n cluster.NodeID) words.Text { return words.Say("has the name %s", words.Node(p.s.Node(n).Name)) }
 	} else {
 		c.Fails = p.matching(&corev1.NodeSelectorTerm{MatchExpressions: requirements})
 	}
@@ -86,7 +87,7 @@ func (p *Plan) labelCondition(path string, term int, label Label) Condition {
 	return c
 }
 
-func describeRequirement(r corev1.NodeSelectorRequirement) string {
+func describeRequirement(r corev1.NodeSelectorRequirement) words.Text {
 	return cluster.DescribeRequirement(r.Key, string(r.Operator), r.Values)
 }
 

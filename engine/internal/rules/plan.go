@@ -1,5 +1,5 @@
 // Package rules has each of kube-scheduler's filters and scores, once, in a file
-// of its own. Compile turns them into a Plan for one pod: clauses, which know
+// of its own. Compile turns them into a Plan for one pod: checks, which know
 // the nodes that they rule out, and scorers. Everything else that Berth answers
 // is built from plans.
 package rules
@@ -11,6 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/verdict"
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
 // Rule is the name of a kube-scheduler plugin.
@@ -35,7 +37,7 @@ const (
 	ImageLocality        Rule = "ImageLocality"
 )
 
-// filters add a pod's clauses to its plan.
+// filters add a pod's checks to its plan.
 var filters = map[Rule]func(*Plan){
 	NodeName:             filterNodeName,
 	NodeUnschedulable:    filterCordons,
@@ -64,7 +66,7 @@ var scorers = map[Rule]func(*Plan) *scorer{
 	ImageLocality:      scoreImages,
 }
 
-// Stage is when kube-scheduler applies a clause, which decides what it reports.
+// Stage is when kube-scheduler applies a check, which decides what it reports.
 type Stage int8
 
 // The stages, in order.
@@ -77,24 +79,24 @@ const (
 	PerNode
 )
 
-// Clause is one condition on a pod's node.
-type Clause struct {
+// Check is one of the tests that a rule makes of a node, with one reason for failing it.
+type Check struct {
 	Rule   Rule
-	Reason string // kube-scheduler's words
+	Reason words.Text // kube-scheduler's words
 	Stage  Stage
-	// Fails is the nodes that the clause rules out, as of the last Filter.
+	// Fails is the nodes that the check rules out, as of the last Filter.
 	Fails cluster.NodeSet
 
 	// refresh recomputes Fails. It is nil if placing pods cannot change them.
 	refresh func()
-	// try follows the clause on one node as pods leave it. It is nil if they
+	// try follows the check on one node as pods leave it. It is nil if they
 	// make no difference, and kube-scheduler then does not look for victims.
 	try func(cluster.NodeID) trial
 	// incurable, if set, decides that instead: it returns the nodes on which
 	// kube-scheduler takes a failure as final.
 	incurable func() cluster.NodeSet
-	// describe divides the clause into conditions; one without Fails has the
-	// clause's. It is nil for a shortlist, if another clause rules out as much.
+	// describe divides the check into conditions; one without Fails has the
+	// check's. It is nil for a shortlist, if another check rules out as much.
 	describe   func() []Condition
 	conditions []*Condition
 }
@@ -105,15 +107,15 @@ type Clause struct {
 // as only pods change and Touch hears of every node that gains or loses one. A
 // pod with claims needs a new plan each time, since placing it changes volumes.
 type Plan struct {
-	// Unmodelled is what the rules met and could not decide.
-	Unmodelled []string
+	// Gaps are what the rules met and could not decide.
+	Gaps []verdict.Gap
 
 	s       *cluster.Snapshot
 	pod     *corev1.Pod
 	shape   *cluster.Shape
 	profile *Profile
 
-	clauses []*Clause // in the order that kube-scheduler reports them
+	checks  []*Check // in the order that kube-scheduler reports them
 	scorers []*scorer
 	scoring bool        // scorers has been compiled
 	memo    []chunkMemo // nil unless it is to Remember
@@ -135,7 +137,7 @@ type Plan struct {
 
 // Compile prepares the decision for a pod, which has been admitted.
 func Compile(s *cluster.Snapshot, profile *Profile, pod *corev1.Pod, shape *cluster.Shape) *Plan {
-	p := &Plan{s: s, pod: pod, shape: shape, profile: profile, arena: arenas.Get().(*arena), clauses: make([]*Clause, 0, 8)}
+	p := &Plan{s: s, pod: pod, shape: shape, profile: profile, arena: arenas.Get().(*arena), checks: make([]*Check, 0, 8)}
 	p.all, p.feasible = p.setOf(s.Nodes()), p.newSet()
 	p.stale = p.copyOf(p.all)
 	for _, rule := range profile.Filters {
@@ -146,7 +148,7 @@ func Compile(s *cluster.Snapshot, profile *Profile, pod *corev1.Pod, shape *clus
 			filters[rule](p)
 		}
 	}
-	slices.SortStableFunc(p.clauses, func(a, b *Clause) int {
+	slices.SortStableFunc(p.checks, func(a, b *Check) int {
 		if a.Stage != b.Stage || a.Stage == PerNode {
 			return cmp.Compare(a.Stage, b.Stage)
 		}
@@ -155,14 +157,14 @@ func Compile(s *cluster.Snapshot, profile *Profile, pod *corev1.Pod, shape *clus
 	return p
 }
 
-// add keeps a clause if the profile runs its rule at its stage.
-func (p *Plan) add(c *Clause) {
+// add keeps a check if the profile runs its rule at its stage.
+func (p *Plan) add(c *Check) {
 	enabled := p.profile.PreFilters
 	if c.Stage == PerNode {
 		enabled = p.profile.Filters
 	}
 	if slices.Contains(enabled, c.Rule) {
-		p.clauses = append(p.clauses, c)
+		p.checks = append(p.checks, c)
 	}
 }
 
@@ -170,11 +172,12 @@ func (p *Plan) add(c *Clause) {
 func (p *Plan) Touch(n cluster.NodeID) { p.stale.Add(n) }
 
 // Filter returns the nodes, of among or if that is nil of all, that pass every
-// clause. The set is the plan's, and good until the next Filter. self is the
+// check. The set is the plan's, and good until the next Filter. self is the
 // pod's "namespace/name", by which its own nomination is told from others'.
 func (p *Plan) Filter(self string, among cluster.NodeSet) cluster.NodeSet {
-	for _, c := range p.clauses {
-		if c.conditions = nil; c.refresh != nil {
+	for _, c := range p.checks {
+		c.conditions = nil
+		if c.refresh != nil {
 			c.refresh()
 		}
 	}
@@ -183,11 +186,12 @@ func (p *Plan) Filter(self string, among cluster.NodeSet) cluster.NodeSet {
 	p.makeRoomForNominees(self)
 	p.wordShortlist()
 
-	if p.among = among; among == nil {
+	p.among = among
+	if among == nil {
 		p.among = p.all
 	}
 	copy(p.feasible, p.among)
-	for _, c := range p.clauses {
+	for _, c := range p.checks {
 		p.feasible.Subtract(c.Fails)
 	}
 	return p.feasible

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
 // search finds the shapes that one of the pod's own terms is about.
@@ -50,7 +50,7 @@ func filterPodAffinity(p *Plan) {
 	p.respectOthers(len(attracting)+len(repelling) > 0)
 }
 
-// requireCompany is the pod's required affinity. Its terms are one clause,
+// requireCompany is the pod's required affinity. Its terms are one check,
 // because only a pod that matches them all counts for any of them.
 func (p *Plan) requireCompany(terms []*cluster.Term) {
 	isCompany := func(shape *cluster.Shape) bool {
@@ -62,7 +62,7 @@ func (p *Plan) requireCompany(terms []*cluster.Term) {
 	}
 	first, ownCompany, allowed := newSearch(terms[0]), isCompany(p.shape), p.newSet()
 
-	c := &Clause{Rule: InterPodAffinity, Reason: "node(s) didn't match pod affinity rules", Fails: p.newSet()}
+	c := &Check{Rule: InterPodAffinity, Reason: words.Say("node(s) didn't match pod affinity rules"), Fails: p.newSet()}
 	c.refresh = func() {
 		company.reset()
 		for shape := range p.s.Find(&first.query) {
@@ -77,7 +77,8 @@ func (p *Plan) requireCompany(terms []*cluster.Term) {
 		copy(c.Fails, p.all)
 		for _, census := range company {
 			clear(allowed)
-			if census.cover(allowed); pioneer {
+			census.cover(allowed)
+			if pioneer {
 				census.topology.Nodes.AddTo(allowed)
 			}
 			c.Fails.Intersect(allowed)
@@ -102,26 +103,26 @@ func (p *Plan) requireCompany(terms []*cluster.Term) {
 }
 
 func (p *Plan) describeCompany(terms []*cluster.Term, company censuses) Condition {
-	var selectors, keys []string
+	var selectors, keys []words.Text
 	for _, term := range terms {
-		selectors, keys = append(selectors, term.Selector.String()), append(keys, term.TopologyKey)
+		selectors, keys = append(selectors, term.Selector.Words()), append(keys, words.Say("%s", words.Key(term.TopologyKey)))
 	}
-	wanted := "pod with " + strings.Join(slices.Compact(selectors), " and also ")
+	wanted := words.Say("pod with %s", words.Join(words.Compact(selectors), " and also "))
 	return Condition{
 		Path:  "spec.affinity.podAffinity.requiredDuringSchedulingIgnoredDuringExecution",
-		Text:  fmt.Sprintf("a %s in its %s", wanted, strings.Join(slices.Compact(keys), " and ")),
+		Text:  words.Say("a %s in its %s", wanted, words.Join(words.Compact(keys), " and ")),
 		Cause: PodAffinity{},
-		Fact: func(n cluster.NodeID) string {
+		Fact: func(n cluster.NodeID) words.Text {
 			census := company[max(slices.IndexFunc(company, func(c *census) bool { return c.in(c.topology.Of(n)) == 0 }), 0)]
 			switch value, labelled := p.s.Node(n).Labels[census.key]; {
 			case !labelled:
-				return "has no label " + census.key
+				return words.Say("has no label %s", words.Key(census.key))
 			case census.total > 0:
-				return fmt.Sprintf("no %s runs in %s=%s", wanted, census.key, value)
+				return words.Say("no %s runs in %s", wanted, words.Label(census.key, value))
 			case len(terms) > 1:
-				return fmt.Sprintf("no %s runs anywhere, and one pod must match all the terms", wanted)
+				return words.Say("no %s runs anywhere, and one pod must match all the terms", wanted)
 			}
-			return fmt.Sprintf("no %s runs anywhere", wanted)
+			return words.Say("no %s runs anywhere", wanted)
 		},
 	}
 }
@@ -144,7 +145,7 @@ func (t *companyTrial) passes() bool { return t.nearby > 0 || t.anywhere == 0 &&
 // avoid is one term of the pod's required anti-affinity.
 func (p *Plan) avoid(term *cluster.Term) {
 	search, avoided := newSearch(term), p.newCensus(term.TopologyKey)
-	c := &Clause{Rule: InterPodAffinity, Reason: "node(s) didn't match pod anti-affinity rules", Fails: p.newSet()}
+	c := &Check{Rule: InterPodAffinity, Reason: words.Say("node(s) didn't match pod anti-affinity rules"), Fails: p.newSet()}
 	c.refresh = func() {
 		avoided.reset()
 		search.count(p, avoided, 1)
@@ -157,10 +158,10 @@ func (p *Plan) avoid(term *cluster.Term) {
 		}
 		return only(Condition{
 			Path:  fmt.Sprintf("spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution[%d]", term.Index),
-			Text:  fmt.Sprintf("no pod with %s in its %s", term.Selector, term.TopologyKey),
+			Text:  words.Say("no pod with %s in its %s", term.Selector, words.Key(term.TopologyKey)),
 			Cause: PodAntiAffinity{term.Index, term.TopologyKey}, Blockers: neighbours,
-			Fact: func(n cluster.NodeID) string {
-				return fmt.Sprintf("%s=%s has %s", term.TopologyKey, p.s.Node(n).Labels[term.TopologyKey], listPods(neighbours(n)))
+			Fact: func(n cluster.NodeID) words.Text {
+				return words.Say("%s has %s", words.Label(term.TopologyKey, p.s.Node(n).Labels[term.TopologyKey]), listPods(neighbours(n)))
 			},
 		})
 	}
@@ -176,7 +177,7 @@ func (p *Plan) avoid(term *cluster.Term) {
 // respectOthers is the required anti-affinity of running pods towards this one.
 func (p *Plan) respectOthers(hasOwnTerms bool) {
 	var repellers censuses
-	c := &Clause{Rule: InterPodAffinity, Reason: "node(s) didn't satisfy existing pods anti-affinity rules", Fails: p.newSet()}
+	c := &Check{Rule: InterPodAffinity, Reason: words.Say("node(s) didn't satisfy existing pods anti-affinity rules"), Fails: p.newSet()}
 	c.refresh = func() {
 		repellers.reset()
 		for term := range p.s.TermsSelecting(p.shape) {
@@ -202,8 +203,8 @@ func (p *Plan) respectOthers(hasOwnTerms bool) {
 		for _, census := range repellers {
 			cause.Keys = append(cause.Keys, census.key)
 		}
-		return only(Condition{Text: "no pod nearby whose anti-affinity repels this one", Cause: cause, Blockers: repelling, Fact: func(n cluster.NodeID) string {
-			return "the anti-affinity of " + listPods(repelling(n)) + " repels it"
+		return only(Condition{Text: words.Say("no pod nearby whose anti-affinity repels this one"), Cause: cause, Blockers: repelling, Fact: func(n cluster.NodeID) words.Text {
+			return words.Say("the anti-affinity of %s repels it", listPods(repelling(n)))
 		}})
 	}
 	c.try = func(n cluster.NodeID) trial {
@@ -216,7 +217,7 @@ func (p *Plan) respectOthers(hasOwnTerms bool) {
 		}}
 		inPlay := hasOwnTerms
 		for _, census := range repellers {
-			t.room -= census.in(census.topology.Of(n))
+			t.left -= census.in(census.topology.Of(n))
 			inPlay = inPlay || census.total > 0
 		}
 		if !inPlay { // kube-scheduler skips the rule, and so overlooks a nominated pod's terms

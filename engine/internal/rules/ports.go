@@ -7,11 +7,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
 func filterPorts(p *Plan) {
 	for _, port := range p.shape.Ports {
-		c := &Clause{Rule: NodePorts, Reason: "node(s) didn't have free ports for the requested pod ports", Fails: p.newSet()}
+		c := &Check{Rule: NodePorts, Reason: words.Say("node(s) didn't have free ports for the requested pod ports"), Fails: p.newSet()}
 		takes := func(other *cluster.Shape) bool {
 			for _, taken := range other.Ports {
 				if portsClash(port, taken) {
@@ -22,17 +23,17 @@ func filterPorts(p *Plan) {
 		}
 		c.try = p.alone(takes)
 		c.describe = func() []Condition {
-			name, owners := fmt.Sprintf("host port %d/%s", port.HostPort, port.Protocol), p.clashing(takes)
+			name, owners := words.Say("host port %d/%s", port.HostPort, words.Plain(port.Protocol)), p.clashing(takes)
 			return only(Condition{
-				Path: p.portPath(port), Text: name + " free", Cause: HostPort{port}, Blockers: owners,
-				Fact: func(n cluster.NodeID) string { return name + " is taken by " + listPods(owners(n)) },
+				Path: p.portPath(port), Text: words.Say("%s free", name), Cause: HostPort{port}, Blockers: owners,
+				Fact: func(n cluster.NodeID) words.Text { return words.Say("%s is taken by %s", name, listPods(owners(n))) },
 			})
 		}
 		c.refresh = func() {
 			clear(c.Fails)
 			for _, other := range p.s.ShapesOnPort(port) {
 				if takes(other) {
-					p.addSeats(c.Fails, other)
+					p.addNodesRunning(c.Fails, other)
 				}
 			}
 		}
@@ -55,9 +56,9 @@ func portsClash(a, b corev1.ContainerPort) bool {
 		(a.HostIP == b.HostIP || everyAddress(a.HostIP) || everyAddress(b.HostIP))
 }
 
-// addSeats adds to a set the nodes that run pods of a shape.
-func (p *Plan) addSeats(set cluster.NodeSet, shape *cluster.Shape) {
-	for n := range p.s.Seats(shape) {
+// addNodesRunning adds to a set the nodes that run pods of a shape.
+func (p *Plan) addNodesRunning(set cluster.NodeSet, shape *cluster.Shape) {
+	for n := range p.s.NodesRunning(shape) {
 		if p.all.Has(n) {
 			set.Add(n)
 		}

@@ -4,17 +4,19 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berthproject/berth/engine/internal/verdict"
 )
 
 // Profile is one scheduler's choice of rules. It is not changed once built.
 type Profile struct {
-	PreFilters []Rule // those whose Veto and Shortlist clauses apply, in order
-	Filters    []Rule // likewise for PerNode clauses
+	PreFilters []Rule // those whose Veto and Shortlist checks apply, in order
+	Filters    []Rule // likewise for PerNode checks
 	Scores     []Weighted[Rule]
 	Gates      bool // pods wait for their scheduling gates
 	Preempts   bool
 	// Unmodelled describes what else the scheduler runs.
-	Unmodelled []string
+	Unmodelled []verdict.Gap
 
 	// IgnoredResources and IgnoredGroups are extended resources, by name and by
 	// domain, that NodeResourcesFit leaves to others.

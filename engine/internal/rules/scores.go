@@ -6,10 +6,10 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/cow"
+	"github.com/berthproject/berth/engine/internal/kernels"
 )
 
-// maxScore is the most that a rule gives a node, before its weight.
-const maxScore = 100
+const maxScore = kernels.MaxScore
 
 // scorer is a rule's score for one pod. It has either raw and scale, or load.
 type scorer struct {
@@ -25,11 +25,11 @@ type scorer struct {
 	// load is for a score that depends on a node's own requests and nothing
 	// else. It adds weight times the score to some lanes of the chunk that the
 	// demands look at.
-	load    func(demands []demand, lanes uint64, weight int64, out *lane)
+	load    func(demands []demand, lanes uint64, weight int64, out *kernels.Lane)
 	demands []demand
 }
 
-func (sc *scorer) addLoad(w int, lanes uint64, out *lane) {
+func (sc *scorer) addLoad(w int, lanes uint64, out *kernels.Lane) {
 	for i := range sc.demands {
 		sc.demands[i].lookAt(w)
 	}
@@ -55,16 +55,16 @@ func (v *values) reset(words int) {
 	clear(v.ignored)
 }
 
-func (v *values) offsets(w int) *lane { return (*lane)(v.offset[w*cow.ChunkSize:]) }
+func (v *values) offsets(w int) *kernels.Lane { return (*kernels.Lane)(v.offset[w*cow.ChunkSize:]) }
 
 // addLanes adds an amount to some nodes of one chunk.
 func (v *values) addLanes(w int, lanes uint64, amount int64) {
 	offsets, known := v.offsets(w), v.special[w]
 	for left := lanes &^ known; left != 0; left &= left - 1 {
-		offsets[lowest(left)] = amount
+		offsets[kernels.Lowest(left)] = amount
 	}
 	for left := lanes & known; left != 0; left &= left - 1 {
-		offsets[lowest(left)] += amount
+		offsets[kernels.Lowest(left)] += amount
 	}
 	v.special[w] |= lanes
 }
@@ -91,7 +91,7 @@ func (v *values) bounds(feasible cluster.NodeSet) (least, most int64) {
 			least, most = min(least, 0), max(most, 0)
 		}
 		for offsets := v.offsets(w); lanes != 0; lanes &= lanes - 1 {
-			least, most = min(least, offsets[lowest(lanes)]), max(most, offsets[lowest(lanes)])
+			least, most = min(least, offsets[kernels.Lowest(lanes)]), max(most, offsets[kernels.Lowest(lanes)])
 		}
 	}
 	if least > most { // every node is ignored
@@ -100,7 +100,7 @@ func (v *values) bounds(feasible cluster.NodeSet) (least, most int64) {
 	return v.base + least, v.base + most
 }
 
-// addScores adds the scorer's weighted scores to total, using raw as room.
+// addScores adds the scorer's weighted scores to total, using raw as scratch.
 func (sc *scorer) addScores(feasible cluster.NodeSet, raw, total *values) bool {
 	raw.reset(len(feasible))
 	if !sc.raw(feasible, raw) {
@@ -124,7 +124,7 @@ func (sc *scorer) addScores(feasible cluster.NodeSet, raw, total *values) bool {
 		}
 		from, to, known := raw.offsets(w), total.offsets(w), total.special[w]
 		for left := lanes; left != 0; left &= left - 1 {
-			i := lowest(left)
+			i := kernels.Lowest(left)
 			entry := &scaled[uint64(from[i])%uint64(len(scaled))]
 			if !entry.valid || entry.offset != from[i] {
 				entry.valid, entry.offset, entry.score = true, from[i], sc.weight*sc.scale(raw.base+from[i], least, most)-base
@@ -150,16 +150,16 @@ func shareOfHighest(raw, _, highest int64) int64 {
 	return maxScore * raw / highest
 }
 
-// room is the working memory of one scoring.
-type room struct {
+// scratch is the working memory of one scoring.
+type scratch struct {
 	raw, total values
-	sums       lane
+	sums       kernels.Lane
 }
 
-var rooms = sync.Pool{New: func() any { return new(room) }}
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
-// beginScoring returns a room, to be put back in rooms.
-func (p *Plan) beginScoring() *room {
+// beginScoring returns a room, to be put back in scratches.
+func (p *Plan) beginScoring() *scratch {
 	if !p.scoring {
 		p.scoring = true
 		for _, score := range p.profile.Scores {
@@ -174,14 +174,14 @@ func (p *Plan) beginScoring() *room {
 			sc.demands[i].locate(p.s)
 		}
 	}
-	return rooms.Get().(*room)
+	return scratches.Get().(*scratch)
 }
 
 // Scores calls visit with each rule's weighted score for each node that the last
 // Filter left.
 func (p *Plan) Scores(visit func(n cluster.NodeID, rule Rule, score int64)) {
 	r := p.beginScoring()
-	defer rooms.Put(r)
+	defer scratches.Put(r)
 	for _, sc := range p.scorers {
 		r.total.reset(len(p.feasible))
 		if sc.load != nil {

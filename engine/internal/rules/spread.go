@@ -100,7 +100,7 @@ func (p *Plan) siblings() (selector cluster.Selector) {
 			}
 		}
 	}
-	switch owner, namespace := p.shape.Controller, p.shape.Namespace; owner.APIVersion + " " + owner.Kind {
+	switch owner, namespace := p.shape.Controller, p.shape.Namespace; owner.APIVersion + " " + string(owner.Kind) {
 	case "apps/v1 ReplicaSet":
 		if set := cluster.Get[*appsv1.ReplicaSet](p.s, namespace, owner.Name); set != nil {
 			selector.Requirements = cluster.SelectorOf(set.Spec.Selector).Requirements
@@ -121,14 +121,14 @@ func (p *Plan) siblings() (selector cluster.Selector) {
 	return selector
 }
 
-// eachSeat calls visit for the nodes that run pods which the constraint counts.
-func (s *spread) eachSeat(snapshot *cluster.Snapshot, visit func(n cluster.NodeID, pods int64)) {
+// eachNode calls visit for the nodes that run pods which the constraint counts.
+func (s *spread) eachNode(snapshot *cluster.Snapshot, visit func(n cluster.NodeID, pods int64)) {
 	if s.countsNone {
 		return
 	}
 	for shape := range snapshot.Find(&s.query) {
 		if !shape.Terminating {
-			for n, pods := range snapshot.Seats(shape) {
+			for n, pods := range snapshot.NodesRunning(shape) {
 				visit(n, int64(pods))
 			}
 		}

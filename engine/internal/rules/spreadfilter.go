@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
 func filterSpread(p *Plan) {
@@ -18,7 +18,7 @@ func filterSpread(p *Plan) {
 	spreads, _ := p.spreads(corev1.DoNotSchedule)
 	for _, s := range spreads {
 		unlabelled := p.labelled(s.key, corev1.NodeSelectorOpDoesNotExist)
-		p.add(&Clause{Rule: PodTopologySpread, Reason: reason + " (missing required label)", Fails: unlabelled, describe: func() []Condition {
+		p.add(&Check{Rule: PodTopologySpread, Reason: words.Say(reason + " (missing required label)"), Fails: unlabelled, describe: func() []Condition {
 			label := corev1.NodeSelectorRequirement{Key: s.key, Operator: corev1.NodeSelectorOpExists}
 			return only(p.labelCondition(s.path(".topologyKey"), 0, Label{label, FromSpread, s.index}))
 		}})
@@ -27,12 +27,12 @@ func filterSpread(p *Plan) {
 		if s.query.Matches(p.shape) {
 			limit.self = 1
 		}
-		c := &Clause{Rule: PodTopologySpread, Reason: reason, Fails: p.newSet()}
+		c := &Check{Rule: PodTopologySpread, Reason: words.Say(reason), Fails: p.newSet()}
 		c.refresh = func() {
 			limit.recount(p.s)
 			clear(c.Fails)
 			for _, entry := range s.counted { // a domain without pods cannot be too full
-				if limit.room(entry.domain) < 0 {
+				if limit.headroom(entry.domain) < 0 {
 					s.topology.Members(entry.domain).AddTo(c.Fails)
 				}
 			}
@@ -41,7 +41,7 @@ func filterSpread(p *Plan) {
 		c.try = func(n cluster.NodeID) trial {
 			// As in kube-scheduler, a pod that comes or goes counts even if it is
 			// terminating or the selector is empty.
-			return &slack{limit.room(s.topology.Of(n)), func(pod *cluster.Pod) int64 {
+			return &slack{limit.headroom(s.topology.Of(n)), func(pod *cluster.Pod) int64 {
 				return oneIf(s.nodes.Has(n) && s.query.Matches(pod.Shape))
 			}}
 		}
@@ -59,7 +59,7 @@ type skewLimit struct {
 
 func (l *skewLimit) recount(snapshot *cluster.Snapshot) {
 	l.reset()
-	l.eachSeat(snapshot, func(n cluster.NodeID, pods int64) {
+	l.eachNode(snapshot, func(n cluster.NodeID, pods int64) {
 		if l.nodes.Has(n) {
 			l.add(l.topology.Of(n), pods)
 		}
@@ -88,8 +88,8 @@ func (l *skewLimit) recount(snapshot *cluster.Snapshot) {
 	}
 }
 
-// room returns how many more pods a domain could hold and still take this one.
-func (l *skewLimit) room(d cluster.Domain) int64 {
+// headroom returns how many more pods a domain could hold and still take this one.
+func (l *skewLimit) headroom(d cluster.Domain) int64 {
 	fewestElsewhere := l.emptiest[0]
 	if fewestElsewhere.domain == d {
 		fewestElsewhere = l.emptiest[1]
@@ -105,18 +105,18 @@ func (s *spread) path(field string) string {
 }
 
 func (l *skewLimit) describe(p *Plan) Condition {
-	excess := func(n cluster.NodeID) int64 { return -l.room(l.topology.Of(n)) }
+	excess := func(n cluster.NodeID) int64 { return -l.headroom(l.topology.Of(n)) }
 	counts := sync.OnceValue(l.listCounts)
 	return Condition{
-		Path: l.path(""), Text: fmt.Sprintf("a skew of at most %d over %s", l.maxSkew, l.key), Cause: Skew{l.index, l.key, excess},
-		Fact: func(n cluster.NodeID) string {
-			return fmt.Sprintf("the skew in %s would be %d, above %d; %s", p.s.Node(n).Labels[l.key], l.maxSkew+excess(n), l.maxSkew, counts())
+		Path: l.path(""), Text: words.Say("a skew of at most %d over %s", l.maxSkew, words.Key(l.key)), Cause: Skew{l.index, l.key, excess},
+		Fact: func(n cluster.NodeID) words.Text {
+			return words.Say("the skew in %s would be %d, above %d; %s", words.ValueOf(l.key, p.s.Node(n).Labels[l.key]), l.maxSkew+excess(n), l.maxSkew, counts())
 		},
 	}
 }
 
 // listCounts words the fullest and the emptiest domains.
-func (l *skewLimit) listCounts() string {
+func (l *skewLimit) listCounts() words.Text {
 	type named struct {
 		value string
 		pods  int64
@@ -129,17 +129,17 @@ func (l *skewLimit) listCounts() string {
 	}
 	slices.SortStableFunc(domains, func(a, b named) int { return cmp.Compare(b.pods, a.pods) })
 	const ends = 3
-	var parts []string
+	var parts []words.Text
 	for i, d := range domains {
 		if i < ends || i >= len(domains)-ends {
-			parts = append(parts, fmt.Sprint(d.value, " ", d.pods))
+			parts = append(parts, words.Say("%s %d", words.ValueOf(l.key, d.value), d.pods))
 		} else if i == ends {
-			parts = append(parts, "…")
+			parts = append(parts, words.Say("…"))
 		}
 	}
-	text := "matching pods: " + strings.Join(parts, ", ")
+	text := words.Say("matching pods: %s", words.Join(parts, ", "))
 	if len(domains) < l.minDomains {
-		text += fmt.Sprintf("; with %d domains and minDomains %d, the least counts as 0", len(domains), l.minDomains)
+		text = words.Say("%s; with %d domains and minDomains %d, the least counts as 0", text, len(domains), l.minDomains)
 	}
 	return text
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/cow"
+	"github.com/berthproject/berth/engine/internal/kernels"
 )
 
 // softSpread is a ScheduleAnyway constraint with what it has counted.
@@ -44,7 +45,7 @@ func scoreSpread(p *Plan) *scorer {
 			shared = soft[i]
 		}
 	}
-	scoredNodes, usual, unusual, room := p.newSet(), p.newSet(), p.newSet(), p.newSet()
+	scoredNodes, usual, unusual, covered := p.newSet(), p.newSet(), p.newSet(), p.newSet()
 	return &scorer{
 		raw: func(feasible cluster.NodeSet, out *values) bool {
 			copy(scoredNodes, feasible)
@@ -70,7 +71,7 @@ func scoreSpread(p *Plan) *scorer {
 			copy(usual, scoredNodes)
 			usual.Subtract(unusual)
 			if shared != nil {
-				shared.scoreDomains(usual, room, offset, out)
+				shared.scoreDomains(usual, covered, offset, out)
 			}
 			for n := range unusual.All() {
 				out.add(n, offset(n))
@@ -88,11 +89,11 @@ func scoreSpread(p *Plan) *scorer {
 
 // scoreDomains scores nodes that differ only in this constraint's domain, a word at
 // a time. If none is in an empty domain, the first becomes the base, which leaves
-// few exceptions when the pods are spread evenly. room is overwritten.
-func (s *softSpread) scoreDomains(nodes, room cluster.NodeSet, offset func(cluster.NodeID) int64, out *values) {
-	clear(room)
-	s.cover(room)
-	if room.Intersect(nodes); slices.Equal(room, nodes) {
+// few exceptions when the pods are spread evenly. covered is overwritten.
+func (s *softSpread) scoreDomains(nodes, covered cluster.NodeSet, offset func(cluster.NodeID) int64, out *values) {
+	clear(covered)
+	s.cover(covered)
+	if covered.Intersect(nodes); slices.Equal(covered, nodes) {
 		for n := range nodes.All() {
 			out.base += offset(n)
 			break
@@ -102,7 +103,7 @@ func (s *softSpread) scoreDomains(nodes, room cluster.NodeSet, offset func(clust
 		known, value := false, int64(0)
 		for w, lanes := range s.topology.Members(entry.domain).Words() {
 			if lanes &= nodes[w]; lanes != 0 && !known {
-				known, value = true, offset(cluster.NodeID(w*cow.ChunkSize+lowest(lanes)))
+				known, value = true, offset(cluster.NodeID(w*cow.ChunkSize+kernels.Lowest(lanes)))
 			}
 			if value != 0 {
 				out.addLanes(w, lanes, value)
@@ -118,13 +119,13 @@ func (s *softSpread) recount(snapshot *cluster.Snapshot, scoredNodes, unusual cl
 	unusual.Union(s.unlabeled)
 	var domains int
 	if s.byNode {
-		s.eachSeat(snapshot, func(n cluster.NodeID, pods int64) {
+		s.eachNode(snapshot, func(n cluster.NodeID, pods int64) {
 			s.add(cluster.Domain(n), pods)
 			unusual.Add(n)
 		})
 		domains = scoredNodes.Len()
 	} else {
-		s.eachSeat(snapshot, func(n cluster.NodeID, pods int64) {
+		s.eachNode(snapshot, func(n cluster.NodeID, pods int64) {
 			if d := s.topology.Of(n); s.nodes.Has(n) && d != cluster.NoDomain {
 				s.add(d, pods)
 			} else if s.nodes.Has(n) {

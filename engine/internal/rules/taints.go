@@ -4,6 +4,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
 // toleration returns the first of some tolerations that matches a taint, or nil.
@@ -44,21 +45,22 @@ func EvictionDelay(tolerations []corev1.Toleration, taints []corev1.Taint) (seco
 func filterCordons(p *Plan) {
 	cordon := corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
 	if cordoned := p.s.Cordoned(); !cordoned.Empty() && !p.tolerates(&cordon) {
-		p.add(&Clause{Rule: NodeUnschedulable, Reason: "node(s) were unschedulable", Fails: p.setOf(cordoned), describe: func() []Condition {
-			return only(Condition{Text: "no cordon", Cause: Cordon{}, Fact: always("is cordoned")})
+		p.add(&Check{Rule: NodeUnschedulable, Reason: words.Say("node(s) were unschedulable"), Fails: p.setOf(cordoned), describe: func() []Condition {
+			return only(Condition{Text: words.Say("no cordon"), Cause: Cordon{}, Fact: always(words.Say("is cordoned"))})
 		}})
 	}
 }
 
 func filterTaints(p *Plan) {
-	p.add(&Clause{Rule: TaintToleration, Reason: "node(s) had untolerated taint(s)", Fails: p.untoleratedNodes(), describe: p.describeTaints})
+	p.add(&Check{Rule: TaintToleration, Reason: words.Say("node(s) had untolerated taint(s)"), Fails: p.untoleratedNodes(), describe: p.describeTaints})
 }
 
 func (p *Plan) describeTaints() (conditions []Condition) {
-	for name, tainted := range p.s.Taints() {
+	for _, tainted := range p.s.Taints() {
 		if p.keptOffBy(&tainted.Taint) {
+			name := words.Taint(tainted.Taint)
 			conditions = append(conditions, Condition{
-				Text: "no taint " + name, Cause: Taint{tainted.Taint}, Fails: p.setOf(tainted.Nodes), Fact: always("has taint " + name),
+				Text: words.Say("no taint %s", name), Cause: Taint{tainted.Taint}, Fails: p.setOf(tainted.Nodes), Fact: always(words.Say("has taint %s", name)),
 			})
 		}
 	}

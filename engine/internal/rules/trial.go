@@ -4,31 +4,32 @@ import (
 	"slices"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
-// trial follows one clause on one node while pods are put there and taken off.
+// trial follows one check on one node while pods are put there and taken off.
 type trial interface {
 	move(pod *cluster.Pod, by int64)
 	passes() bool
 }
 
-// slack is the trial of most clauses: each pod uses up some room, and the clause
+// slack is the trial of most checks: each pod uses up some room, and the check
 // passes while none is owed.
 type slack struct {
-	room  int64
+	left  int64
 	weigh func(*cluster.Pod) int64
 }
 
-func (s *slack) move(pod *cluster.Pod, by int64) { s.room -= by * s.weigh(pod) }
-func (s *slack) passes() bool                    { return s.room >= 0 }
+func (s *slack) move(pod *cluster.Pod, by int64) { s.left -= by * s.weigh(pod) }
+func (s *slack) passes() bool                    { return s.left >= 0 }
 
-// settled is the trial of a clause that no pod can sway.
+// settled is the trial of a check that no pod can sway.
 type settled bool
 
 func (settled) move(*cluster.Pod, int64) {}
 func (s settled) passes() bool           { return bool(s) }
 
-// alone returns the trial of a clause that one pod on the node itself can fail.
+// alone returns the trial of a check that one pod on the node itself can fail.
 func (p *Plan) alone(clashes func(*cluster.Shape) bool) func(cluster.NodeID) trial {
 	return func(n cluster.NodeID) trial {
 		s := &slack{weigh: func(pod *cluster.Pod) int64 { return oneIf(clashes(pod.Shape)) }}
@@ -49,15 +50,15 @@ func oneIf(condition bool) int64 {
 // Trial checks one node again with some of its pods gone. It changes neither the
 // plan nor the snapshot, and is good until the next Filter.
 type Trial struct {
-	clauses  []*Clause
-	trials   []trial // one for each clause
+	checks   []*Check
+	trials   []trial // one for each check
 	nominees []*cluster.Pod
 }
 
 // Try begins a trial of a node as it is.
 func (p *Plan) Try(n cluster.NodeID) *Trial {
-	t := &Trial{p.clauses, make([]trial, len(p.clauses)), p.nominees[n]}
-	for i, c := range p.clauses {
+	t := &Trial{p.checks, make([]trial, len(p.checks)), p.nominees[n]}
+	for i, c := range p.checks {
 		if c.try != nil {
 			t.trials[i] = c.try(n)
 		} else {
@@ -81,13 +82,13 @@ func (t *Trial) move(pods []*cluster.Pod, by int64) {
 	}
 }
 
-// failing returns the clauses that fail. The pod must fit beside those that are
+// failing returns the checks that fail. The pod must fit beside those that are
 // nominated for the node, and also without them, since they may never come.
-func (t *Trial) failing() (failing []*Clause) {
+func (t *Trial) failing() (failing []*Check) {
 	collect := func() {
 		for i, trial := range t.trials {
 			if !trial.passes() {
-				failing = append(failing, t.clauses[i])
+				failing = append(failing, t.checks[i])
 			}
 		}
 	}
@@ -102,11 +103,13 @@ func (t *Trial) failing() (failing []*Clause) {
 	return failing
 }
 
-// Rejection returns what kube-scheduler would say against the node, or nil if
-// the pod fits.
-func (t *Trial) Rejection() *Rejection {
-	if rejections := rejectionsOf(t.failing(), func(*Clause) []string { return nil }); rejections != nil {
-		return &rejections[0]
+// Fits reports whether the pod fits the node.
+func (t *Trial) Fits() bool { return t.failing() == nil }
+
+// Reasons returns what kube-scheduler would say against the node, or nil if the pod fits.
+func (t *Trial) Reasons(namer words.Namer) []string {
+	if rejections := rejectionsOf(t.failing(), namer, func(*Check) []words.Text { return nil }); rejections != nil {
+		return rejections[0].Reasons
 	}
 	return nil
 }
@@ -127,11 +130,12 @@ func (p *Plan) makeRoomForNominees(self string) {
 	}
 	for n := range p.nominees {
 		failing := p.Try(n).failing()
-		for _, c := range p.clauses {
+		for _, c := range p.checks {
 			if c.try == nil {
 				continue
 			}
-			if c.Fails.Remove(n); slices.Contains(failing, c) {
+			c.Fails.Remove(n)
+			if slices.Contains(failing, c) {
 				c.Fails.Add(n)
 			}
 		}
@@ -143,7 +147,7 @@ func (p *Plan) makeRoomForNominees(self string) {
 // kube-scheduler would look for victims. It goes by their first rejection alone.
 func (p *Plan) Curable() cluster.NodeSet {
 	curable, hopeless := p.spareSet(1, p.among), p.spareSet(2, nil)
-	p.firstFailures(func(c *Clause, reached cluster.NodeSet) {
+	p.firstFailures(func(c *Check, reached cluster.NodeSet) {
 		switch {
 		case !c.Fails.Meets(reached):
 			return

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 
@@ -11,6 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/verdict"
+	"github.com/berthproject/berth/engine/internal/words"
+	"github.com/berthproject/berth/engine/manifest"
 )
 
 const (
@@ -32,7 +34,7 @@ func filterVolumeBinding(p *Plan) {
 	for _, use := range p.shape.Claims {
 		claim, problem := p.usable(use)
 		switch {
-		case problem != "":
+		case !problem.Empty():
 			p.vetoClaim(VolumeBinding, use.NameFor(p.pod.Name), problem)
 			return
 		case claim.Spec.VolumeName != "" && metav1.HasAnnotation(claim.ObjectMeta, bindCompleted):
@@ -44,23 +46,22 @@ func filterVolumeBinding(p *Plan) {
 		}
 	}
 	if stuck != "" {
-		p.vetoClaim(VolumeBinding, stuck, "pod has unbound immediate PersistentVolumeClaims")
+		p.vetoClaim(VolumeBinding, stuck, words.Say("pod has unbound immediate PersistentVolumeClaims"))
 		return
 	}
 	unreachable, missing := p.reachBound(bound)
 	unmatched, full := p.bindWaiting(slices.Clone(waiting))
-	add := func(reason string, fails cluster.NodeSet, describe func() []Condition) {
-		p.add(&Clause{Rule: VolumeBinding, Reason: reason, Fails: fails, describe: describe})
+	add := func(reason words.Text, fails cluster.NodeSet, describe func() []Condition) {
+		p.add(&Check{Rule: VolumeBinding, Reason: reason, Fails: fails, describe: describe})
 	}
-	add("node(s) didn't match PersistentVolume's node affinity", unreachable, func() []Condition { return p.describeBound(bound) })
-	add("node(s) didn't find available persistent volumes to bind", unmatched, func() []Condition {
-		return p.describeWaiting(waiting, "a volume", "no volume here is free and fits, nor can the class make one")
+	add(words.Say("node(s) didn't match PersistentVolume's node affinity"), unreachable, func() []Condition { return p.describeBound(bound) })
+	add(words.Say("node(s) didn't find available persistent volumes to bind"), unmatched, func() []Condition {
+		return p.describeWaiting(waiting, words.Say("a volume"), words.Say("no volume here is free and fits, nor can the class make one"))
 	})
-	add("node(s) did not have enough free storage", full, func() []Condition {
-		return p.describeWaiting(waiting, "free storage", "its driver reports less than that here")
+	add(words.Say("node(s) did not have enough free storage"), full, func() []Condition {
+		return p.describeWaiting(waiting, words.Say("free storage"), words.Say("its driver reports less than that here"))
 	})
-	const lost = "node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)"
-	add(lost, missing, func() (conditions []Condition) {
+	add(words.Say("node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)"), missing, func() (conditions []Condition) {
 		for _, claim := range bound {
 			if cluster.Get[*corev1.PersistentVolume](p.s, "", claim.Spec.VolumeName) == nil {
 				conditions = append(conditions, p.unusable(claim.Name, notFound("persistentvolume", claim.Spec.VolumeName)))
@@ -71,19 +72,19 @@ func filterVolumeBinding(p *Plan) {
 }
 
 // usable returns the claim behind a volume, or why the pod cannot use it.
-func (p *Plan) usable(use cluster.Claim) (claim *corev1.PersistentVolumeClaim, problem string) {
-	name := use.NameFor(p.pod.Name)
-	switch claim = p.claim(name); {
+func (p *Plan) usable(use cluster.Claim) (claim *corev1.PersistentVolumeClaim, problem words.Text) {
+	claim = p.claim(use.NameFor(p.pod.Name))
+	switch name := words.Name(use.NameFor(p.pod.Name)); {
 	case claim == nil && use.Ephemeral:
-		problem = fmt.Sprintf("waiting for ephemeral volume controller to create the persistentvolumeclaim %q", name)
+		problem = words.Say("waiting for ephemeral volume controller to create the persistentvolumeclaim %q", name)
 	case claim == nil:
-		problem = notFound("persistentvolumeclaim", name)
+		problem = notFound("persistentvolumeclaim", name.Text)
 	case claim.Status.Phase == corev1.ClaimLost:
-		problem = fmt.Sprintf("persistentvolumeclaim %q bound to non-existent persistentvolume %q", name, claim.Spec.VolumeName)
+		problem = words.Say("persistentvolumeclaim %q bound to non-existent persistentvolume %q", name, words.Name(claim.Spec.VolumeName))
 	case claim.DeletionTimestamp != nil:
-		problem = fmt.Sprintf("persistentvolumeclaim %q is being deleted", name)
+		problem = words.Say("persistentvolumeclaim %q is being deleted", name)
 	case use.Ephemeral && !p.owns(claim):
-		problem = fmt.Sprintf("PVC %[1]s/%[2]s was not created for pod %[1]s/%[3]s (pod is not owner)", claim.Namespace, name, p.pod.Name)
+		problem = words.Say("PVC %s was not created for pod %s (pod is not owner)", words.Path(manifest.KeyOf(claim)), words.Path(manifest.KeyOf(p.pod)))
 	}
 	return claim, problem
 }
@@ -108,7 +109,10 @@ func (p *Plan) waitsForPod(claim *corev1.PersistentVolumeClaim) bool {
 		return false
 	}
 	if claim.Spec.VolumeName == "" {
-		p.Unmodelled = append(p.Unmodelled, fmt.Sprintf("claim %q gets its volume before the pod is scheduled, perhaps in another zone", claim.Name))
+		p.Gaps = append(p.Gaps, verdict.Gap{
+			Kind: verdict.Volume, Text: words.Say("claim %q gets its volume before the pod is scheduled, perhaps in another zone", words.Name(claim.Name)),
+			Names: []words.Word{words.Name(cmp.Or(cluster.ClassOf(claim), claim.Name)), words.Kind("PersistentVolumeClaim")},
+		})
 	}
 	return true
 }

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,6 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
 // attachment is a volume as its driver counts it.
@@ -52,7 +52,7 @@ func (p *Plan) attachmentFor(claim *corev1.PersistentVolumeClaim) (a attachment)
 	if class == nil {
 		return a
 	}
-	a = attachment{driver: class.Provisioner, handle: "to be made for " + claim.Namespace + "/" + claim.Name}
+	a = attachment{driver: class.Provisioner, handle: "new:" + claim.Namespace + "/" + claim.Name}
 	if driver, err := translator.GetCSINameFromInTreeName(a.driver); err == nil {
 		if !isMigrated(a.driver) {
 			return attachment{}
@@ -84,16 +84,16 @@ func filterVolumeLimits(p *Plan) {
 	for _, a := range own {
 		p.requireDriver(a)
 	}
-	c := &Clause{Rule: NodeVolumeLimits, Reason: "node(s) exceed max volume count", Fails: p.newSet()}
+	c := &Check{Rule: NodeVolumeLimits, Reason: words.Say("node(s) exceed max volume count"), Fails: p.newSet()}
 	c.try = func(n cluster.NodeID) trial { return p.newAttachTrial(p.s.Node(n), own) }
 	c.describe = func() []Condition {
-		return only(Condition{Path: "spec.volumes", Text: "room to attach its volumes", Fact: func(n cluster.NodeID) string {
+		return only(Condition{Path: "spec.volumes", Text: words.Say("room to attach its volumes"), Fact: func(n cluster.NodeID) words.Text {
 			node := p.s.Node(n)
 			driver, needed := p.newAttachTrial(node, own).overflow()
 			if driver == "" {
-				return "has too many volumes attached"
+				return words.Say("has too many volumes attached")
 			}
-			return fmt.Sprintf("driver %s attaches at most %d volumes here, and this would make %d", driver, *driverOn(node, driver).Allocatable.Count, needed)
+			return words.Say("driver %s attaches at most %d volumes here, and this would make %d", words.Name(driver), *driverOn(node, driver).Allocatable.Count, needed)
 		}})
 	}
 	c.refresh = func() {
@@ -103,7 +103,8 @@ func filterVolumeLimits(p *Plan) {
 			node := p.s.Node(n)
 			most := node.Volumes + len(node.Attachments) + len(own)
 			near := slices.ContainsFunc(own, func(a attachment) bool { return over(node, a.driver, most) })
-			if c.Fails.Remove(n); near && !c.try(n).passes() {
+			c.Fails.Remove(n)
+			if near && !c.try(n).passes() {
 				c.Fails.Add(n)
 			}
 		}
@@ -128,11 +129,12 @@ func (p *Plan) requireDriver(a attachment) {
 			lacking.Add(n)
 		}
 	}
+	name := words.Name(a.driver)
 	// No eviction helps, but kube-scheduler does look for victims on such nodes.
-	p.add(&Clause{Rule: NodeVolumeLimits, Reason: a.driver + " CSI driver is not installed on the node", Fails: lacking,
+	p.add(&Check{Rule: NodeVolumeLimits, Reason: words.Say("%s CSI driver is not installed on the node", name), Fails: lacking,
 		incurable: func() cluster.NodeSet { return none },
 		describe: func() []Condition {
-			return only(Condition{Path: "spec.volumes", Text: "CSI driver " + a.driver, Fact: always("does not run CSI driver " + a.driver)})
+			return only(Condition{Path: "spec.volumes", Text: words.Say("CSI driver %s", name), Fact: always(words.Say("does not run CSI driver %s", name))})
 		},
 	})
 }
@@ -181,11 +183,13 @@ func (t *attachTrial) overflow() (driver string, volumes int) {
 		}
 	}
 	for _, a := range t.own {
-		if a.migrated = false; t.uses[a] > 0 || added[a] {
+		a.migrated = false
+		if t.uses[a] > 0 || added[a] {
 			continue
 		}
 		added[a] = true
-		if total[a.driver]++; over(t.node, a.driver, total[a.driver]) {
+		total[a.driver]++
+		if over(t.node, a.driver, total[a.driver]) {
 			return a.driver, total[a.driver]
 		}
 	}

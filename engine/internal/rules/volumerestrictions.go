@@ -1,20 +1,21 @@
 package rules
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
 func (p *Plan) claim(name string) *corev1.PersistentVolumeClaim {
 	return cluster.Get[*corev1.PersistentVolumeClaim](p.s, p.shape.Namespace, name)
 }
 
-func notFound(kind, name string) string { return fmt.Sprintf("%s %q not found", kind, name) }
+func notFound(kind words.Plain, name string) words.Text {
+	return words.Say("%s %q not found", kind, words.Name(name))
+}
 
 // filterVolumeRestrictions keeps the pod from volumes that cannot be shared.
 func filterVolumeRestrictions(p *Plan) {
@@ -42,7 +43,7 @@ func filterVolumeRestrictions(p *Plan) {
 	for _, name := range exclusive {
 		holders := p.newSet()
 		for _, shape := range p.s.ShapesClaiming(p.shape.Namespace, name) {
-			p.addSeats(holders, shape)
+			p.addNodesRunning(holders, shape)
 		}
 		held += oneIf(!holders.Empty())
 	}
@@ -63,18 +64,18 @@ func (p *Plan) avoidDiskConflicts() {
 		}
 		return false
 	}
-	c := &Clause{Rule: VolumeRestrictions, Reason: "node(s) had no available disk", Fails: p.newSet(), try: p.alone(clashes)}
+	c := &Check{Rule: VolumeRestrictions, Reason: words.Say("node(s) had no available disk"), Fails: p.newSet(), try: p.alone(clashes)}
 	c.describe = func() []Condition {
 		users := p.clashing(clashes)
-		return only(Condition{Path: "spec.volumes", Text: "no other user of its disks", Blockers: users, Fact: func(n cluster.NodeID) string {
-			return "one of its disks is in use by " + listPods(users(n))
+		return only(Condition{Path: "spec.volumes", Text: words.Say("no other user of its disks"), Blockers: users, Fact: func(n cluster.NodeID) words.Text {
+			return words.Say("one of its disks is in use by %s", listPods(users(n)))
 		}})
 	}
 	c.refresh = func() {
 		clear(c.Fails)
 		for _, other := range p.s.ShapesWithDisks() {
 			if clashes(other) {
-				p.addSeats(c.Fails, other)
+				p.addNodesRunning(c.Fails, other)
 			}
 		}
 	}
@@ -100,13 +101,14 @@ func disksClash(a, b *corev1.Volume) bool {
 // awaitExclusiveClaims rules out every node while other pods hold any of the
 // pod's ReadWriteOncePod claims.
 func (p *Plan) awaitExclusiveClaims(names []string, held int64) {
-	c := &Clause{
+	c := &Check{
 		Rule:   VolumeRestrictions,
-		Reason: "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod",
+		Reason: words.Say("node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod"),
 		Fails:  p.newSet(),
 	}
 	c.refresh = func() {
-		if clear(c.Fails); held > 0 {
+		clear(c.Fails)
+		if held > 0 {
 			copy(c.Fails, p.all)
 		}
 	}
@@ -119,8 +121,8 @@ func (p *Plan) awaitExclusiveClaims(names []string, held int64) {
 		}
 		holders = byPath(holders)
 		return only(Condition{
-			Path: p.claimPath(names[0]), Text: "sole use of claim " + strings.Join(names, " and "),
-			Fact:     always("the claim is ReadWriteOncePod and held by " + listPods(holders)),
+			Path: p.claimPath(names[0]), Text: words.Say("sole use of claim %s", words.Join(words.Each(names, words.Name), " and ")),
+			Fact:     always(words.Say("the claim is ReadWriteOncePod and held by %s", listPods(holders))),
 			Blockers: func(cluster.NodeID) []*cluster.Pod { return holders },
 		})
 	}

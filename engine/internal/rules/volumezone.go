@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -9,6 +8,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
 // zoneLabels are the labels that tie a volume to a place, each with the label
@@ -27,7 +27,7 @@ func filterVolumeZones(p *Plan) {
 			continue
 		}
 		volume, problem := p.volumeBehind(use.Name)
-		if problem != "" {
+		if !problem.Empty() {
 			p.vetoClaim(VolumeZone, use.Name, problem)
 			return
 		}
@@ -40,7 +40,7 @@ func filterVolumeZones(p *Plan) {
 }
 
 // volumeBehind returns a claim's volume, which is nil if it may still get one.
-func (p *Plan) volumeBehind(name string) (volume *corev1.PersistentVolume, problem string) {
+func (p *Plan) volumeBehind(name string) (volume *corev1.PersistentVolume, problem words.Text) {
 	claim := p.claim(name)
 	if claim == nil {
 		return nil, notFound("persistentvolumeclaim", name)
@@ -49,16 +49,16 @@ func (p *Plan) volumeBehind(name string) (volume *corev1.PersistentVolume, probl
 		if volume = cluster.Get[*corev1.PersistentVolume](p.s, "", name); volume == nil {
 			return nil, notFound("persistentvolume", name)
 		}
-		return volume, ""
+		return volume, words.Text{}
 	}
 	switch class := p.classOf(claim); {
 	case cluster.IsNew(claim):
 	case cluster.ClassOf(claim) == "":
-		problem = "PersistentVolumeClaim had no pv name and storageClass name"
+		problem = words.Say("PersistentVolumeClaim had no pv name and storageClass name")
 	case class == nil:
 		problem = notFound("storageclass.storage.k8s.io", cluster.ClassOf(claim))
 	case *class.VolumeBindingMode != storagev1.VolumeBindingWaitForFirstConsumer:
-		problem = "PersistentVolume had no name"
+		problem = words.Say("PersistentVolume had no name")
 	}
 	return nil, problem
 }
@@ -76,10 +76,10 @@ func (p *Plan) requireZone(claim string, volume *corev1.PersistentVolume, key, s
 	p.s.Topology(key).Nodes.RemoveFrom(bySuccessor)
 	fails.Subtract(bySuccessor)
 	fails.Subtract(p.labelled(key, corev1.NodeSelectorOpIn, zones...))
-	p.add(&Clause{Rule: VolumeZone, Reason: "node(s) had no available volume zone", Fails: fails, describe: func() []Condition {
+	p.add(&Check{Rule: VolumeZone, Reason: words.Say("node(s) had no available volume zone"), Fails: fails, describe: func() []Condition {
 		cause := Reach{map[string]string{key: zones[0], successor: zones[0]}}
-		return only(Condition{Path: p.claimPath(claim), Text: "the zone of volume " + volume.Name, Cause: cause, Fact: func(n cluster.NodeID) string {
-			return fmt.Sprintf("volume %s is in %s, and the node %s", volume.Name, strings.Join(zones, " and "), p.labelFact(successor)(n))
+		return only(Condition{Path: p.claimPath(claim), Text: words.Say("the zone of volume %s", words.Name(volume.Name)), Cause: cause, Fact: func(n cluster.NodeID) words.Text {
+			return words.Say("volume %s is in %s, and the node %s", words.Name(volume.Name), words.Join(words.Each(zones, words.Value), " and "), p.labelFact(successor)(n))
 		}})
 	}})
 }

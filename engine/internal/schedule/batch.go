@@ -4,7 +4,6 @@ package schedule
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,6 +12,8 @@ import (
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/validate"
+	"github.com/berthproject/berth/engine/internal/verdict"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
 )
 
@@ -32,6 +33,10 @@ type Options struct {
 	NewRoom bool
 	// AnyTwin lets a pod whose hold is not Among the nodes take an equal one that is.
 	AnyTwin bool
+	// Namer words the decisions. Nil is for a reader who may know everything.
+	Namer words.Namer
+	// Accepted names what the reader takes to be harmless, though it is not judged.
+	Accepted verdict.Accepted
 }
 
 // Batch decides pods on a fork, which nothing else may change meanwhile.
@@ -95,6 +100,15 @@ type Attempt struct {
 // Admitted returns the pod as admission left it, without its name.
 func (a *Attempt) Admitted() *corev1.Pod { return a.recipe.Pod }
 
+// Namer returns the namer that its batch words decisions with.
+func (a *Attempt) Namer() words.Namer { return a.batch.options.Namer }
+
+// Injections returns what admission put in the pod.
+func (a *Attempt) Injections() []admit.Injection { return a.recipe.Injected }
+
+// Victims returns the pods that it evicts, most important first.
+func (a *Attempt) Victims() []*cluster.Pod { return a.victims }
+
 // Shape returns the pod's shape. It is nil if the pod was refused before its quotas.
 func (a *Attempt) Shape() *cluster.Shape { return a.recipe.shape }
 
@@ -107,10 +121,9 @@ func (b *Batch) Decide(pod *workload.Pod) *Attempt {
 	b.tracer.enter(Admit)
 	b.restoreHold("")
 	r := b.recipeFor(pod)
-	a := &Attempt{View: b.s, batch: b, recipe: r, Decision: Decision{
-		Pod: pod.Path(), Workload: pod.Source,
-		QOSClass: r.qos, Injected: r.Injected, Warnings: r.Warnings, Unmodelled: r.Unmodelled,
-	}}
+	a := &Attempt{View: b.s, batch: b, recipe: r, Decision: r.worded}
+	a.Pod, a.Workload = pod.Path(), pod.Source
+	namer := b.options.Namer
 	b.liftHold(a)
 	refusal := b.createClaims(pod.Claims)
 	if refusal == nil {
@@ -118,23 +131,20 @@ func (b *Batch) Decide(pod *workload.Pod) *Attempt {
 	}
 	switch spec := &r.Pod.Spec; {
 	case refusal != nil:
-		a.Outcome, a.Message, a.Refusal = Rejected, refusal.Message(pod.Name), refusal
+		a.Outcome, a.Message, a.Refusal = Rejected, refusal.Message(pod.Name).For(namer), refusal
 	case r.profile == nil:
-		a.Outcome, a.Message = NoScheduler, fmt.Sprintf("no scheduler profile is named %q", spec.SchedulerName)
+		a.Outcome, a.Message = NoScheduler, words.Say("no scheduler profile is named %q", words.Name(spec.SchedulerName)).For(namer)
 	case r.profile.Gates && len(spec.SchedulingGates) > 0:
-		gates := make([]string, len(spec.SchedulingGates))
-		for i, gate := range spec.SchedulingGates {
-			gates[i] = gate.Name
-		}
-		a.Outcome, a.Message = Gated, fmt.Sprint("waiting for scheduling gates: ", gates)
+		gates := words.Each(spec.SchedulingGates, func(gate corev1.PodSchedulingGate) words.Word { return words.Name(gate.Name) })
+		a.Outcome, a.Message = Gated, words.Say("waiting for scheduling gates: [%s]", words.Join(gates, " ")).For(namer)
 	default:
 		// A refused ephemeral claim leaves the pod waiting for it.
 		if refusal := b.createClaims(ephemeralClaims(r.Pod)); refusal != nil {
-			a.Warnings = append(slices.Clip(a.Warnings), refusal.Message(pod.Name))
+			a.Warnings = append(slices.Clip(a.Warnings), refusal.Message(pod.Name).For(namer))
 		}
 		b.tracer.enter(Filter)
 		a.Plan = b.planOf(r)
-		a.Unmodelled = append(slices.Clip(a.Unmodelled), a.Plan.Unmodelled...)
+		b.addGaps(&a.Decision, a.Plan.Gaps)
 		b.choose(a)
 	}
 	b.tracer.enter(Idle)
@@ -157,7 +167,8 @@ func (b *Batch) choose(a *Attempt) {
 	a.Considered, a.Feasible = a.Plan.Considered().Len(), feasible.Len()
 	if a.Feasible == 0 {
 		a.Outcome = Unschedulable
-		if a.Reasons, a.Message = a.Plan.Diagnose(); a.recipe.profile.Preempts && a.Considered > 0 && !b.options.NoPreemption {
+		a.Reasons, a.Message = a.Plan.Diagnose(b.options.Namer)
+		if a.recipe.profile.Preempts && a.Considered > 0 && !b.options.NoPreemption {
 			b.tracer.enter(Preempt)
 			b.preempt(a)
 		}
@@ -190,7 +201,7 @@ func (b *Batch) Commit(a *Attempt) {
 	if a.Outcome == Preempts {
 		b.displaceNominees(a.Preemption.Node, pod.Priority)
 	}
-	if a.Outcome == Placed || a.Outcome == Preempts {
+	if a.HasNode() {
 		pod.Node, pod.Nominated, b.lifted = b.s.Node(a.Chosen).Name, "", nil
 		b.touched = append(b.touched, a.Chosen)
 		b.evict(a.victims)

@@ -3,8 +3,9 @@ package schedule
 import (
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berthproject/berth/engine/internal/admit"
 	"github.com/berthproject/berth/engine/internal/rules"
+	"github.com/berthproject/berth/engine/internal/verdict"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -22,7 +23,8 @@ const (
 	Withdrawn // it had a node, but its all-or-nothing batch failed
 )
 
-// Decision is what would become of one pod. Replicas share its slices.
+// Decision is what would become of one pod. Replicas share its slices. Its texts
+// are worded for the batch's namer; Pod, Workload and Node are as the inventory has them.
 type Decision struct {
 	Pod      string // "namespace/name"
 	Workload manifest.Key
@@ -40,9 +42,49 @@ type Decision struct {
 	Hold *Hold // the one that it claims, or that was made for it
 
 	QOSClass   corev1.PodQOSClass
-	Injected   []admit.Injection
+	Injected   []Injection
 	Warnings   []string
 	Unmodelled []string
+	// Unknowns are those of the unmodelled that the question does not accept.
+	Unknowns []verdict.Cause
+}
+
+// Injection is a value that admission put in a pod.
+type Injection struct {
+	By    string // the admission plugin
+	Path  string // in the pod
+	Value string
+}
+
+// HasNode reports whether the pod gets a node, if only by preempting.
+func (d *Decision) HasNode() bool { return d.Outcome == Placed || d.Outcome == Preempts }
+
+// JudgeAll says yes if every pod is placed.
+func JudgeAll(namer words.Namer, decisions []Decision) verdict.Judgement {
+	t := verdict.Tally{Namer: namer}
+	for i := range decisions {
+		Judge(&t, &decisions[i])
+	}
+	return t.Judgement()
+}
+
+// Judge counts a decision towards a verdict.
+func Judge(t *verdict.Tally, d *Decision) {
+	switch d.Outcome {
+	case Placed, Withdrawn:
+	case Preempts:
+		t.Fail(verdict.PodPreempts, words.Pod(d.Pod))
+	default:
+		t.Fail(verdict.PodStranded, words.Pod(d.Pod))
+	}
+	Doubt(t, d)
+}
+
+// Doubt counts only what was not judged about a pod.
+func Doubt(t *verdict.Tally, d *Decision) {
+	if len(d.Unknowns) > 0 {
+		t.Doubt(d.Unknowns, func() words.Text { return words.Pod(d.Pod) })
+	}
 }
 
 // Hold is room that a reservation keeps for a pod.

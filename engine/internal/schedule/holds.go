@@ -25,7 +25,10 @@ func (b *Batch) liftHold(a *Attempt) {
 	}
 	if b.options.NewRoom {
 		b.lifted = b.s.HoldClaimedBy(a.Pod)
-	} else if b.lifted = holds.Match(b.s, claim); b.lifted != nil && b.options.AnyTwin {
+	} else {
+		b.lifted = holds.Match(b.s, claim)
+	}
+	if b.lifted != nil && b.options.AnyTwin {
 		b.lifted = holds.Exchange(b.s, claim, b.lifted)
 	}
 	if b.lifted != nil {
@@ -43,7 +46,8 @@ func (b *Batch) restoreHold(claimant string) {
 		return
 	}
 	b.lifted = nil
-	if b.fork.PutPod(*hold); claimant != "" && hold.Hold.Claimant == "" {
+	b.fork.PutPod(*hold)
+	if claimant != "" && hold.Hold.Claimant == "" {
 		holds.NewLedger(b.fork).Assign(hold, claimant)
 	}
 	b.quotas.Count(b.s.Pod(hold.Path).Shape, 1)
@@ -55,7 +59,7 @@ func (b *Batch) restoreHold(claimant string) {
 // AsHold returns what would keep the place of a pod that is Placed, in a cluster
 // that lacks whatever the batch has created. It has no owner and is not ready, so
 // that no controller or disruption budget takes it for a replica.
-func (a *Attempt) AsHold(pod *workload.Pod, s *cluster.Snapshot) (*corev1.Pod, cluster.Hold) {
+func (a *Attempt) AsHold(pod *workload.Pod, s *cluster.Snapshot) (*corev1.Pod, cluster.HoldDetails) {
 	admitted := a.Admitted()
 	held := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: admitted.Namespace, Name: pod.Name, Labels: admitted.Labels},
@@ -70,7 +74,7 @@ func (a *Attempt) AsHold(pod *workload.Pod, s *cluster.Snapshot) (*corev1.Pod, c
 		}
 	}
 
-	hold := cluster.Hold{Volumes: map[string]string{}}
+	hold := cluster.HoldDetails{Volumes: map[string]string{}}
 	for _, use := range a.Shape().Claims {
 		claim := cluster.Get[*corev1.PersistentVolumeClaim](a.View, held.Namespace, use.NameFor(pod.Name))
 		if claim != nil && s.Record(manifest.KeyOf(claim)).Data == nil {

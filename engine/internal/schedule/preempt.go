@@ -10,6 +10,7 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/rules"
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
 const (
@@ -40,7 +41,7 @@ func (b *Batch) preempt(a *Attempt) {
 	a.Outcome, a.Chosen, a.victims = Preempts, best.node, best.victims
 	a.Preemption = &Preemption{Node: b.s.Node(best.node).Name}
 	for _, victim := range best.victims {
-		a.Preemption.Victims = append(a.Preemption.Victims, victim.Path)
+		a.Preemption.Victims = append(a.Preemption.Victims, words.Pod(victim.Path).For(b.options.Namer))
 	}
 }
 
@@ -80,7 +81,7 @@ func (b *Batch) bestCandidate(a *Attempt, curable cluster.NodeSet) (best *candid
 
 type candidate struct {
 	node       cluster.NodeID
-	lot        uint64
+	tieBreak   uint64
 	victims    []*cluster.Pod // most important first
 	violations int            // of disruption budgets
 }
@@ -95,19 +96,21 @@ func (b *Batch) victimsOn(plan *rules.Plan, n cluster.NodeID, priority int32, bu
 	}
 	trial := plan.Try(n)
 	trial.Remove(lower...)
-	if rejection := trial.Rejection(); rejection != nil {
-		return nil, rejection.Reasons
+	if reasons := trial.Reasons(b.options.Namer); reasons != nil {
+		return nil, reasons
 	}
 	slices.SortFunc(lower, byImportance)
 	protected, others := budgets.divide(lower)
 
-	c := &candidate{node: n, lot: b.s.Lot(n)}
+	c := &candidate{node: n, tieBreak: b.s.TieBreak(n)}
 	for i, pod := range append(protected, others...) {
-		if trial.Restore(pod); trial.Rejection() == nil {
+		trial.Restore(pod)
+		if trial.Fits() {
 			continue
 		}
 		trial.Remove(pod)
-		if c.victims = append(c.victims, pod); i < len(protected) {
+		c.victims = append(c.victims, pod)
+		if i < len(protected) {
 			c.violations++
 		}
 	}
@@ -133,7 +136,7 @@ func (c *candidate) compare(other *candidate) int {
 		cmp.Compare(c.prioritySum(), other.prioritySum()),
 		cmp.Compare(len(c.victims), len(other.victims)),
 		cmp.Compare(other.victims[0].Started, c.victims[0].Started),
-		cmp.Compare(c.lot, other.lot),
+		cmp.Compare(c.tieBreak, other.tieBreak),
 	)
 }
 

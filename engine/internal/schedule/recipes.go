@@ -8,7 +8,9 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/admit"
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/profiles"
 	"github.com/berthproject/berth/engine/internal/rules"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -17,8 +19,8 @@ import (
 // shape and the plan.
 type recipe struct {
 	admit.Result
-	trusted bool // admission was skipped
-	qos     corev1.PodQOSClass
+	trusted bool     // admission was skipped
+	worded  Decision // the parts of a decision that follow from admission
 	shape   *cluster.Shape
 	profile *rules.Profile // nil if no scheduler serves the pod
 	plan    *rules.Plan
@@ -75,20 +77,31 @@ func (b *Batch) newRecipe(pod *corev1.Pod) *recipe {
 		r.Result = admit.Pod(b.s, pod)
 	}
 	if r.Refusal == nil {
-		r.qos, r.shape = admit.QOSClass(r.Pod), b.s.ShapeOf(r.Pod)
+		r.worded.QOSClass, r.shape = admit.QOSClass(r.Pod), b.s.ShapeOf(r.Pod)
 		r.profile = b.profileFor(r.Pod)
-		r.Unmodelled = append(r.Unmodelled, b.unmodelled(r)...)
+		r.Gaps = append(r.Gaps, b.gaps(r)...)
 	}
-	r.Unmodelled = append(r.Unmodelled, b.unread(r)...) // a refusal may rest on one too
+	namer := b.options.Namer
+	b.addGaps(&r.worded, append(r.Gaps, b.unread(r)...)) // a refusal may rest on one too
+	r.worded.Warnings = words.AllFor(namer, r.Warnings)
+	if len(r.Injected) > 0 {
+		r.worded.Injected = words.Each(r.Injected, func(i admit.Injection) Injection {
+			return Injection{i.By, words.FieldFor(namer, i.Path), i.Value.For(namer)}
+		})
+	}
 	return r
 }
 
+// profileFor returns nil if no scheduler would take the pod. kube-scheduler stands in
+// for another that is seen to run, or that the reader vouches for.
 func (b *Batch) profileFor(pod *corev1.Pod) *rules.Profile {
-	switch {
+	switch name := pod.Spec.SchedulerName; {
 	case pod.Spec.NodeName != "":
 		return rules.KubeletProfile
 	case b.options.Profile != nil:
 		return b.options.Profile
+	case b.options.Profiles[name] == nil && (b.s.HasBound(name) || b.options.Accepted.Has(name)):
+		return profiles.Stock
 	}
 	return b.options.Profiles[pod.Spec.SchedulerName]
 }
@@ -108,7 +121,8 @@ func (b *Batch) planOf(r *recipe) *rules.Plan {
 		r.plan.Touch(n)
 	}
 	r.heard = len(b.touched)
-	if r.uses++; r.uses > 1 && len(r.shape.Claims) == 0 {
+	r.uses++
+	if r.uses > 1 && len(r.shape.Claims) == 0 {
 		r.plan.Remember()
 	}
 	return r.plan

@@ -1,32 +1,35 @@
 package schedule
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/verdict"
+	"github.com/berthproject/berth/engine/internal/words"
+	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
 // unread lists the kinds that could not be read and may bear on a pod.
-func (b *Batch) unread(r *recipe) (gaps []string) {
+func (b *Batch) unread(r *recipe) (gaps []verdict.Gap) {
 	for _, kind := range b.s.Unread {
 		if b.mayBear(kind, r) {
-			gaps = append(gaps, fmt.Sprintf("the cluster's %s, which could not be read", kind.Resource().Resource))
+			gaps = append(gaps, Unread(kind))
 		}
 	}
 	return gaps
 }
 
+// Unread is the gap that a kind leaves when it cannot be read.
+func Unread(kind manifest.Kind) verdict.Gap {
+	text := words.Say("the cluster's %s, which could not be read", words.Plain(kind.Resource().Resource))
+	return verdict.Gap{Kind: verdict.Unread, Text: text, Names: []words.Word{words.Kind(kind)}}
+}
+
 // mayBear is false for the kinds that no decision reads.
 func (b *Batch) mayBear(kind manifest.Kind, r *recipe) bool {
-	spec, isNew, owner := &r.Pod.Spec, !r.trusted, ""
-	if ref := metav1.GetControllerOfNoCopy(r.Pod); ref != nil {
-		owner = ref.Kind
-	}
+	spec, isNew, owner := &r.Pod.Spec, !r.trusted, cluster.ControllerOf(r.Pod).Kind
 	switch kind {
 	case manifest.Node, manifest.Pod, "Namespace":
 		return true
@@ -38,12 +41,6 @@ func (b *Batch) mayBear(kind manifest.Kind, r *recipe) bool {
 		return isNew && spec.RuntimeClassName != nil
 	case "Service": // by default spreading
 		return len(spec.TopologySpreadConstraints) == 0
-	case "ReplicaSet", "ReplicationController", "StatefulSet":
-		return owner == string(kind)
-	case "DaemonSet", "Job": // by which pods there are to place
-		return isNew && owner == string(kind)
-	case "Deployment":
-		return isNew && owner == "ReplicaSet"
 	case "PersistentVolume", "PersistentVolumeClaim", "StorageClass", "CSIDriver", "CSINode", "CSIStorageCapacity", "VolumeAttachment":
 		return r.shape != nil && len(r.shape.Claims)+len(r.shape.Disks) > 0
 	case "PodDisruptionBudget":
@@ -51,5 +48,7 @@ func (b *Batch) mayBear(kind manifest.Kind, r *recipe) bool {
 	case "DeviceClass":
 		return r.shape != nil && slices.ContainsFunc(r.shape.Requests, func(a cluster.Amount) bool { return strings.Contains(string(a.Name), "/") })
 	}
-	return false
+	// A controller says which pods there are to place and, if it scales, what they spread among.
+	traits := workload.TraitsOf(kind)
+	return owner == kind && (isNew || traits.Scales) || isNew && traits.Rolls && owner != "" && owner == traits.Through
 }

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -21,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -40,11 +39,12 @@ func (c *checker) invalid(path *field.Path, value any, complaints ...string) {
 	}
 }
 
-func (c *checker) err() error {
+// err quotes the complaints about an object.
+func (c *checker) err(about manifest.Object) error {
 	if len(c.errs) == 0 {
 		return nil
 	}
-	return c.errs.ToAggregate()
+	return words.Errorf("%s", words.Quote(c.errs.ToAggregate().Error(), about))
 }
 
 func oneOf[T ~string](c *checker, path *field.Path, value T, allowed ...T) {
@@ -57,7 +57,10 @@ func oneOf[T ~string](c *checker, path *field.Path, value T, allowed ...T) {
 func Name(name string) error {
 	var c checker
 	c.name(name)
-	return c.err()
+	if len(c.errs) == 0 {
+		return nil
+	}
+	return c.err(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name}})
 }
 
 // Pod checks all but the name of a pod that is being created.
@@ -66,13 +69,13 @@ func Pod(pod *corev1.Pod) error {
 	c.namespaceAndLabels(pod)
 	c.containersPresent(&pod.Spec)
 	c.podSpec(&pod.Spec, specPath)
-	return c.err()
+	return c.err(pod)
 }
 
 // Stored checks an object on its way into the inventory. Pods and templates that
 // an API server has accepted are trusted, since its rules have tightened over
-// the years and a real cluster must always load.
-func Stored(object manifest.Object) error {
+// the years and a real cluster must always load. more is what else was found.
+func Stored(object manifest.Object, more ...*field.Error) error {
 	var c checker
 	switch name := object.GetName(); object.(type) {
 	case *policyv1.PodDisruptionBudget, *rbacv1.Role, *rbacv1.ClusterRole, *rbacv1.RoleBinding, *rbacv1.ClusterRoleBinding:
@@ -121,49 +124,22 @@ func Stored(object manifest.Object) error {
 	if typed {
 		c.access(object)
 	}
-	c.controller(object)
-	return c.err()
+	c.add(more...)
+	return c.err(object)
 }
 
-// Controller checks what a controller needs in order to make pods at all. The
-// pods themselves are checked as they are made.
-func Controller(object manifest.Object) error {
+// Metadata checks only an object's name, namespace and labels. more is what else was found.
+func Metadata(object manifest.Object, more ...*field.Error) error {
 	var c checker
 	c.name(object.GetName())
 	c.namespaceAndLabels(object)
-	c.controller(object)
-	return c.err()
+	c.add(more...)
+	return c.err(object)
 }
 
-func (c *checker) controller(object manifest.Object) {
-	var (
-		selector *metav1.LabelSelector
-		replicas *int32
-	)
-	switch o := object.(type) {
-	case *appsv1.Deployment:
-		selector, replicas = o.Spec.Selector, o.Spec.Replicas
-	case *appsv1.ReplicaSet:
-		selector, replicas = o.Spec.Selector, o.Spec.Replicas
-	case *appsv1.StatefulSet:
-		selector, replicas = o.Spec.Selector, o.Spec.Replicas
-		if o.Spec.Ordinals != nil {
-			c.count(&o.Spec.Ordinals.Start, specPath.Child("ordinals", "start"))
-		}
-	case *appsv1.DaemonSet:
-		selector = o.Spec.Selector
-	case *corev1.ReplicationController:
-		selector, replicas = &metav1.LabelSelector{MatchLabels: o.Spec.Selector}, o.Spec.Replicas
-	case *batchv1.Job:
-		c.job(&o.Spec, specPath)
-		return
-	case *batchv1.CronJob:
-		c.job(&o.Spec.JobTemplate.Spec, specPath.Child("jobTemplate", "spec"))
-		return
-	default:
-		return
-	}
-	c.count(replicas, specPath.Child("replicas"))
+// Selecting checks a controller that finds its pods by a selector.
+func Selecting(object manifest.Object) field.ErrorList {
+	c, selector := checker{Count(manifest.Replicas(object), specPath.Child("replicas"))}, manifest.Selector(object)
 	switch template, _ := manifest.Template(object); {
 	case template == nil:
 		c.add(field.Required(specPath.Child("template"), ""))
@@ -172,17 +148,15 @@ func (c *checker) controller(object manifest.Object) {
 	case !cluster.SelectorOf(selector).Matches(template.Labels):
 		c.invalid(specPath.Child("template", "metadata", "labels"), template.Labels, "`selector` does not match template `labels`")
 	}
+	return c.errs
 }
 
-func (c *checker) job(spec *batchv1.JobSpec, path *field.Path) {
-	c.count(spec.Parallelism, path.Child("parallelism"))
-	c.count(spec.Completions, path.Child("completions"))
-}
-
-func (c *checker) count(n *int32, path *field.Path) {
+// Count checks a number of pods, which may be unset.
+func Count(n *int32, path *field.Path) field.ErrorList {
 	if n != nil && *n < 0 {
-		c.invalid(path, *n, notNegative)
+		return field.ErrorList{field.Invalid(path, *n, notNegative)}
 	}
+	return nil
 }
 
 func (c *checker) name(name string) {

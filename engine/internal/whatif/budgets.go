@@ -8,23 +8,24 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/workload"
 )
 
 // Budget is a disruption budget that the changes run into.
 type Budget struct {
 	Name    string // "namespace/name"
-	Verdict Verdict
+	Verdict BudgetState
 	// Wanted is how many of its pods must be healthy. Before, Lowest and After are
 	// how many are: at first, until replacements are ready, and in the end.
 	Wanted, Before, Lowest, After int
 }
 
-// Verdict is how a budget fares. The values are those of the API.
-type Verdict int
+// BudgetState is how a budget fares. The values are those of the API.
+type BudgetState int
 
-// The verdicts.
+// The states.
 const (
-	BlocksDrain Verdict = iota + 1
+	BlocksDrain BudgetState = iota + 1
 	Broken
 	BrokenBriefly // until replacements are ready
 )
@@ -127,7 +128,7 @@ func countsAsHealthy(pod *cluster.Pod) bool {
 
 // scalable reports whether a pod's controller has a number of replicas.
 func scalable(pod *cluster.Shape) bool {
-	return !slices.Contains([]string{"", "DaemonSet", "Job"}, pod.Controller.Kind)
+	return pod.Controller.Kind != "" && !workload.IsDaemon(pod) && !workload.TraitsOf(pod.Controller.Kind).Ends
 }
 
 // census counts, of the live pods that a selector matches, those that are replicas
@@ -151,18 +152,9 @@ func census(s *cluster.Snapshot, namespace string, selector cluster.Selector) (r
 func wantedOf(spec *policyv1.PodDisruptionBudgetSpec, replicas int) (wanted int, shut bool) {
 	switch {
 	case spec.MaxUnavailable != nil:
-		return max(replicas-scaled(spec.MaxUnavailable, "0", replicas, true), 0), replicas == 0
+		return max(replicas-workload.Scaled(spec.MaxUnavailable, "0", replicas, true), 0), replicas == 0
 	case spec.MinAvailable != nil:
-		return scaled(spec.MinAvailable, "0", replicas, true), replicas == 0 && spec.MinAvailable.Type == intstr.String
+		return workload.Scaled(spec.MinAvailable, "0", replicas, true), replicas == 0 && spec.MinAvailable.Type == intstr.String
 	}
 	return 0, true
-}
-
-// scaled resolves a number or a percentage, or fallback if there is none.
-func scaled(value *intstr.IntOrString, fallback string, total int, roundUp bool) int {
-	if value == nil {
-		value = new(intstr.Parse(fallback))
-	}
-	n, _ := intstr.GetScaledValueFromIntOrPercent(value, total, roundUp) // validation has seen to it
-	return n
 }

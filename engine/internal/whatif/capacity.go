@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
@@ -14,12 +13,16 @@ import (
 	"github.com/berthproject/berth/engine/internal/parallel"
 	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/verdict"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
 // Capacity is how much more of a workload fits.
 type Capacity struct {
+	// Judgement is no if no more fit.
+	verdict.Judgement
 	// Replicas is the pods that fit, in Sets whole sets of the mix.
 	Replicas, Sets int
 	Shares         []Share
@@ -60,16 +63,18 @@ func (w World) Capacity(ctx context.Context, subjects []workload.Subject) (*Capa
 	c := &Capacity{Shares: sharesOf(subjects), Daemons: daemonRequests(w.Base)}
 	zones := w.Base.Topology(corev1.LabelTopologyZone)
 	placed, inSet := map[cluster.Domain]int{}, map[cluster.Domain]int{}
-	fork, first := w.Base.Fork(), true
+	fork, first, tally := w.Base.Fork(), true, verdict.Tally{Namer: w.Options.Namer}
 	sets, err := w.fill(ctx, fork, subjects, c.Shares, nil, func(pod *workload.Pod, a *schedule.Attempt, setDone bool) {
 		if first {
 			c.Considered, c.Feasible, first = a.Considered, a.Feasible, false
 		}
+		schedule.Doubt(&tally, &a.Decision)
 		if a.Outcome != schedule.Placed {
 			left.Failures, c.Fragments = []Failure{{a.Decision, pod.Object()}}, fragments(a)
 			return
 		}
-		if inSet[zones.Of(a.Chosen)]++; setDone {
+		inSet[zones.Of(a.Chosen)]++
+		if setDone {
 			for zone, count := range inSet {
 				placed[zone] += count
 			}
@@ -79,11 +84,15 @@ func (w World) Capacity(ctx context.Context, subjects []workload.Subject) (*Capa
 	if err != nil {
 		return nil, Aftermath{}, err
 	}
-	c.Sets, left.After = sets, fork.Freeze()
+	if sets == 0 {
+		tally.Fail(verdict.NoRoom, words.Pod(left.Failures[0].Pod))
+	}
+	c.Sets, c.Judgement, left.After = sets, tally.Judgement(), fork.Freeze()
 	for i := range c.Shares {
 		share := &c.Shares[i]
 		share.Replicas = sets * share.PerSet
-		if c.Replicas += share.Replicas; err == nil {
+		c.Replicas += share.Replicas
+		if err == nil {
 			err = w.trySurge(ctx, subjects[i], share)
 		}
 	}
@@ -98,7 +107,7 @@ func sharesOf(subjects []workload.Subject) []Share {
 	shares, divisor := make([]Share, len(subjects)), 0
 	for i, subject := range subjects {
 		shares[i] = Share{Workload: manifest.KeyOf(subject.Object), PerSet: 1}
-		if replicas := replicasOf(subject.Object); replicas != nil {
+		if replicas := workload.Of(subject.Object).Replicas(); replicas != nil {
 			shares[i].PerSet = max(int(*replicas), 1)
 		}
 		for n := shares[i].PerSet; n != 0; {
@@ -131,8 +140,9 @@ func (w World) fill(ctx context.Context, fork *cluster.Fork, subjects []workload
 	for total := 0; ; sets++ {
 		for i, share := range shares {
 			for j := range share.PerSet {
-				if total++; total > workload.MaxPods || pace.Yield(ctx) != nil {
-					return sets, pace.Yield(ctx)
+				total++
+				if err := pace.Yield(ctx); err != nil || total > workload.MaxPods {
+					return sets, err
 				}
 				pod := supplies[i]()
 				attempt := batch.Decide(&pod)
@@ -175,7 +185,7 @@ func daemonRequests(s *cluster.Snapshot) amounts {
 	total := amounts{}
 	for n := range s.AllNodes().All() {
 		for _, pod := range s.Node(n).Pods {
-			if pod.Controller.Kind == "DaemonSet" {
+			if workload.IsDaemon(pod.Shape) {
 				total.add(pod.Requests, 1)
 			}
 		}
@@ -234,13 +244,12 @@ func withoutSpread(subjects []workload.Subject) []workload.Subject {
 
 // trySurge places the first pods of a rollout, which have a new template hash.
 func (w World) trySurge(ctx context.Context, subject workload.Subject, share *Share) error {
-	deployment, ok := subject.Object.(*appsv1.Deployment)
-	if !ok || deployment.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType {
+	share.Surge, _ = workload.Of(subject.Object).Surge()
+	if share.Surge == 0 {
 		return nil
 	}
-	share.Surge, _ = Fenceposts(deployment)
 	fork := w.Base.Fork()
-	next, err := workload.Supply(fork, workload.Subject{Object: restarted(deployment)})
+	next, err := workload.Supply(fork, workload.Subject{Object: workload.Restarted(subject.Object)})
 	if err != nil {
 		return err
 	}

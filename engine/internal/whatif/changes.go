@@ -4,8 +4,6 @@ package whatif
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -13,6 +11,7 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/limit"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -80,12 +79,12 @@ type Selection struct {
 func Resolve(s *cluster.Snapshot, sel Selection) ([]string, error) {
 	sel.Selector = strings.TrimSpace(sel.Selector) // a blank one would match every node
 	if len(sel.Names) == 0 && sel.Selector == "" {
-		return nil, errors.New("a change selects no nodes: give names or a label selector")
+		return nil, words.Errorf("a change selects no nodes: give names or a label selector")
 	}
 	names := slices.Clone(sel.Names)
 	for _, name := range names {
 		if _, exists := s.NodeNamed(name); !exists {
-			return nil, fmt.Errorf("%s is %w", manifest.Key{Kind: manifest.Node, Name: name}, cluster.ErrNotFound)
+			return nil, cluster.NotFound(manifest.Key{Kind: manifest.Node, Name: name})
 		}
 	}
 	if _, isName := s.NodeNamed(sel.Selector); isName { // as a selector, it would ask for a label of that name
@@ -93,7 +92,7 @@ func Resolve(s *cluster.Snapshot, sel Selection) ([]string, error) {
 	} else if sel.Selector != "" {
 		selector, err := labels.Parse(sel.Selector)
 		if err != nil {
-			return nil, fmt.Errorf("%q is not a node's name or a label selector: %w", sel.Selector, err)
+			return nil, words.Errorf("%q is not a node's name or a label selector: %s", words.Name(sel.Selector), err.Error())
 		}
 		for n := range s.AllNodes().All() {
 			if node := s.Node(n); selector.Matches(labels.Set(node.Labels)) {
@@ -102,7 +101,7 @@ func Resolve(s *cluster.Snapshot, sel Selection) ([]string, error) {
 		}
 	}
 	if len(names) == 0 {
-		return nil, fmt.Errorf("no node has the name or labels %q", sel.Selector)
+		return nil, words.Errorf("no node has the name or labels %q", words.Name(sel.Selector))
 	}
 	slices.Sort(names)
 	return slices.Compact(names), nil

@@ -2,7 +2,6 @@ package whatif
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -10,12 +9,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berthproject/berth/engine/internal/limit"
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
 // editNode makes edits that are written as for `kubectl label` and `kubectl taint`.
 func editNode(node *corev1.Node, action Action, edits []string) error {
 	if len(edits) == 0 {
-		return errors.New("a change to nodes' labels, taints or size needs at least one edit")
+		return words.Errorf("a change to nodes' labels, taints or size needs at least one edit")
 	}
 	for _, edit := range edits {
 		key, value, assigned := strings.Cut(edit, "=")
@@ -26,27 +26,27 @@ func editNode(node *corev1.Node, action Action, edits []string) error {
 		case action == Label && removes:
 			delete(node.Labels, removal)
 		case action == Label:
-			return fmt.Errorf("%q is not a label edit: write KEY=VALUE, or KEY- to remove one", edit)
+			return words.Errorf("%q is not a label edit: write KEY=VALUE, or KEY- to remove one", edit)
 		case action == Taint && removes:
 			taint := parseTaint(removal)
 			if !slices.Contains([]corev1.TaintEffect{"", corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute}, taint.Effect) {
-				return fmt.Errorf("%q is not a taint edit: the effects are NoSchedule, PreferNoSchedule and NoExecute", edit)
+				return words.Errorf("%q is not a taint edit: the effects are NoSchedule, PreferNoSchedule and NoExecute", edit)
 			}
 			removeTaint(node, taint)
 		case action == Taint && strings.Contains(edit, ":"):
 			setTaint(node, parseTaint(edit))
 		case action == Taint:
-			return fmt.Errorf("%q is not a taint edit: write KEY=VALUE:EFFECT, or KEY- to remove one", edit)
+			return words.Errorf("%q is not a taint edit: write KEY=VALUE:EFFECT, or KEY- to remove one", edit)
 		default:
 			quantity, err := limit.ParseQuantity(value)
 			if errors.Is(err, limit.ErrExceeded) {
-				return fmt.Errorf("%s: %w", key, err)
+				return words.Errorf("%s: %w", key, err)
 			}
 			if err != nil || key == "" {
-				return fmt.Errorf("%q is not a size: write RESOURCE=QUANTITY, such as cpu=8", edit)
+				return words.Errorf("%q is not a size: write RESOURCE=QUANTITY, such as cpu=8", edit)
 			}
 			if _, has := node.Status.Allocatable[corev1.ResourceName(key)]; !has && !requestable(key) {
-				return fmt.Errorf("%q is not a resource: write cpu, memory, pods, ephemeral-storage, hugepages-SIZE or DOMAIN/NAME", key)
+				return words.Errorf("%q is not a resource: write cpu, memory, pods, ephemeral-storage, hugepages-SIZE or DOMAIN/NAME", key)
 			}
 			if node.Status.Allocatable == nil {
 				node.Status.Allocatable = corev1.ResourceList{}

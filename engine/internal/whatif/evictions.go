@@ -8,6 +8,8 @@ import (
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/words"
+	"github.com/berthproject/berth/engine/internal/workload"
 )
 
 // Eviction is a pod that a NoExecute taint removes. Budgets have no say in it.
@@ -33,8 +35,9 @@ func (sim *simulation) evictByTaints(node *corev1.Node, failed bool) {
 			if !pod.Terminating {
 				sim.Evictions = append(sim.Evictions, Eviction{Pod: pod.Path, Node: node.Name, DelaySeconds: delay})
 			}
-			if sim.displace(pod, object, false); failed && pod.Controller.Kind == "StatefulSet" {
-				sim.note("a StatefulSet replaces a pod of a failed node only once the pod or the node is deleted; that is taken as done")
+			sim.displace(pod, object, false)
+			if failed && workload.TraitsOf(pod.Controller.Kind).Named {
+				sim.note(words.Say("a StatefulSet replaces a pod of a failed node only once the pod or the node is deleted; that is taken as done"))
 			}
 		case failed && !tied(pod, object) && !pod.Terminating && sim.departures[pod.Path] == nil:
 			sim.Stuck = append(sim.Stuck, pod.Path)
@@ -50,7 +53,7 @@ func (sim *simulation) checkForLoop(attempt *schedule.Attempt) {
 	if !evicted {
 		return
 	}
-	eviction := Eviction{attempt.Pod, node.Name, delay, attempt.Shape().Controller != cluster.Controller{}}
+	eviction := Eviction{attempt.Pod, node.Name, delay, attempt.Shape().Controller != cluster.ControllerRef{}}
 	if i := slices.IndexFunc(sim.Evictions, func(e Eviction) bool { return e.Pod == attempt.Pod && e.Node == node.Name }); i >= 0 {
 		sim.Evictions[i] = eviction
 	} else {

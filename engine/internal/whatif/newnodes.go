@@ -1,15 +1,15 @@
 package whatif
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/nodetemplate"
 	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/rules"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -25,23 +25,23 @@ func (sim *simulation) addNodes(c Change) error {
 	if c.Key.Name != "" {
 		like := cluster.Get[*corev1.Node](sim.s, "", c.Key.Name)
 		if like == nil {
-			return fmt.Errorf("%s is %w", c.Key, cluster.ErrNotFound)
+			return cluster.NotFound(c.Key)
 		}
 		templates = append(templates, like)
 	}
 	switch {
 	case len(templates) == 0:
-		return errors.New("there is no Node to add: give a Node manifest, or the name of one to copy")
+		return words.Errorf("there is no Node to add: give a Node manifest, or the name of one to copy")
 	case c.Count < 0:
-		return fmt.Errorf("a change cannot add %d nodes", c.Count)
+		return words.Errorf("a change cannot add %d nodes", c.Count)
 	}
 	for _, template := range templates {
-		mint := workload.NewMint(sim.s, template)
+		nodes := nodetemplate.New(sim.s, template)
 		for range count {
 			if err := pace.Yield(sim.ctx); err != nil {
 				return err
 			}
-			_, daemons := mint.Add(sim.fork)
+			_, daemons := nodes.Add(sim.fork)
 			sim.daemons = append(sim.daemons, daemons...)
 		}
 	}
@@ -56,11 +56,12 @@ func (sim *simulation) reconcileDaemons(node *corev1.Node) {
 	selecting := workload.Daemons(sim.s, &untainted)
 	has := map[manifest.Key]bool{}
 	for _, pod := range append(sim.podsOn(node.Name), sim.daemonsWaitingFor(node.Name)...) {
-		owner := manifest.Key{Kind: "DaemonSet", Namespace: pod.Namespace, Name: pod.Controller.Name}
-		if pod.Controller.Kind != "DaemonSet" || sim.s.Record(owner).Data == nil {
+		owner := pod.Controller.In(pod.Namespace)
+		if !workload.IsDaemon(pod.Shape) || sim.s.Record(owner).Data == nil {
 			continue
 		}
-		if has[owner] = true; !slices.ContainsFunc(selecting, func(p workload.Pod) bool { return p.Source == owner }) {
+		has[owner] = true
+		if !slices.ContainsFunc(selecting, func(p workload.Pod) bool { return p.Source == owner }) {
 			sim.drop(pod)
 		}
 	}
@@ -79,7 +80,7 @@ func (sim *simulation) daemonsWaitingFor(node string) (pods []*cluster.Pod) {
 	if sim.pendingDaemons == nil {
 		sim.pendingDaemons = map[string][]string{}
 		for path, pod := range sim.s.Pending("") {
-			if pod.Controller.Kind != "DaemonSet" {
+			if !workload.IsDaemon(pod.Shape) {
 				continue
 			}
 			for _, name := range rules.PinnedNodes(sim.object(pod)) {

@@ -2,8 +2,6 @@ package whatif
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,6 +10,7 @@ import (
 	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/validate"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -40,7 +39,7 @@ func (sim *simulation) changeNodes(c Change) error {
 	case Scale:
 		return nil
 	case 0:
-		return errors.New("a change has no action")
+		return words.Errorf("a change has no action")
 	}
 	names, err := Resolve(sim.s, c.Nodes)
 	if err != nil {
@@ -75,7 +74,7 @@ func (sim *simulation) changeNode(name string, c Change) (err error) {
 			return err
 		}
 		if err := validate.Stored(node); err != nil {
-			return fmt.Errorf("%s: %w", manifest.KeyOf(node), err)
+			return words.Errorf("%s: %w", manifest.KeyOf(node), err)
 		}
 	}
 	sim.fork.PutObject(node)
@@ -105,18 +104,18 @@ func (sim *simulation) react(node *corev1.Node, failed bool) {
 	for _, amount := range cluster.AmountsOf(node.Status.Allocatable) {
 		r := sim.s.Resource(amount.Name)
 		if requested := r.Requested.Get(int(n)); requested > amount.Value && !failed {
-			sim.note("%s has %s %s and its pods request %s: they stay until its kubelet restarts", node.Name, amount, amount.Name, amount.With(requested))
+			sim.note(words.Say("%s has %s %s and its pods request %s: they stay until its kubelet restarts", words.Node(node.Name), amount, words.Resource(amount.Name), amount.With(requested)))
 		}
 	}
 }
 
 // podsOn returns a node's real pods by name, in a list that changes leave alone.
-func (sim *simulation) podsOn(node string) []*cluster.Pod { return seated(sim.s, node, false) }
+func (sim *simulation) podsOn(node string) []*cluster.Pod { return podsOrHoldsOn(sim.s, node, false) }
 
 // HoldsOn returns a node's holds likewise.
-func HoldsOn(s *cluster.Snapshot, node string) []*cluster.Pod { return seated(s, node, true) }
+func HoldsOn(s *cluster.Snapshot, node string) []*cluster.Pod { return podsOrHoldsOn(s, node, true) }
 
-func seated(s *cluster.Snapshot, node string, held bool) []*cluster.Pod {
+func podsOrHoldsOn(s *cluster.Snapshot, node string, held bool) []*cluster.Pod {
 	n, exists := s.NodeNamed(node)
 	if !exists {
 		return nil
@@ -127,10 +126,11 @@ func seated(s *cluster.Snapshot, node string, held bool) []*cluster.Pod {
 }
 
 // noteHolds says what a change does to a node's holds, which never move.
-func (sim *simulation) noteHolds(node, fate string) {
+func (sim *simulation) noteHolds(node string, fate words.Plain) {
 	for _, hold := range HoldsOn(sim.s, node) {
 		reservation, _ := hold.HeldBy()
-		sim.note("what reservation %s holds on %s %s", reservation, node, fate)
+		whose := words.Within(hold.Namespace, words.Say("%s", words.Name(reservation)), words.Say(words.Hidden))
+		sim.note(words.Say("what reservation %s holds on %s %s", whose, words.Node(node), fate))
 	}
 }
 

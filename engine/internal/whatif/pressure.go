@@ -3,7 +3,6 @@ package whatif
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/berthproject/berth/engine/internal/admit"
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/limit"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -35,11 +35,11 @@ const systemCritical = 2_000_000_000
 func MemoryPressure(s *cluster.Snapshot, node string, usage map[string]string) (order []Pressured, err error) {
 	n, exists := s.NodeNamed(node)
 	if !exists {
-		return nil, fmt.Errorf("%s is %w", manifest.Key{Kind: manifest.Node, Name: node}, cluster.ErrNotFound)
+		return nil, cluster.NotFound(manifest.Key{Kind: manifest.Node, Name: node})
 	}
 	for _, path := range slices.Sorted(maps.Keys(usage)) {
 		if pod := s.Pod(path); pod == nil || pod.Node != node {
-			return nil, fmt.Errorf("usage is given for %q, which is not the namespace/name of a pod on %s", path, node)
+			return nil, words.Errorf("usage is given for %q, which is not the namespace/name of a pod on %s", path, node)
 		}
 	}
 	memory := s.Resource(corev1.ResourceMemory)
@@ -52,10 +52,10 @@ func MemoryPressure(s *cluster.Snapshot, node string, usage map[string]string) (
 		if text, given := usage[pod.Path]; given {
 			quantity, err := limit.ParseQuantity(text)
 			if errors.Is(err, limit.ErrExceeded) {
-				return nil, fmt.Errorf("the usage of %s: %w", pod.Path, err)
+				return nil, words.Errorf("the usage of %s: %w", pod.Path, err)
 			}
 			if err != nil || quantity.Sign() < 0 {
-				return nil, fmt.Errorf("the usage of %s is %q, which is not a quantity such as 512Mi", pod.Path, text)
+				return nil, words.Errorf("the usage of %s is %q, which is not a quantity such as 512Mi", pod.Path, text)
 			}
 			p.UsageBytes = cluster.AmountsOf(corev1.ResourceList{corev1.ResourceMemory: quantity}).Of(corev1.ResourceMemory)
 		} else if p.UsageBytes, p.WorstCase = memory.Allocatable.Get(int(n)), true; limited(object) {

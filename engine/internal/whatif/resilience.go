@@ -3,7 +3,6 @@ package whatif
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -13,12 +12,15 @@ import (
 	"github.com/berthproject/berth/engine/internal/explain"
 	"github.com/berthproject/berth/engine/internal/parallel"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/verdict"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
 // Loss is what the failure of one zone, node or other domain would do.
 type Loss struct {
+	verdict.Judgement
 	Domain    string
 	Nodes     int
 	Workloads []Impact // the worst hit first
@@ -33,6 +35,8 @@ type Impact struct {
 	Replicas, Lost, Replaced, Stranded int
 	// Why is the reason of the first that is stranded.
 	Why string
+	// Harmed says that a pod is stranded, or that all of several replicas go down at once.
+	Harmed bool
 }
 
 // ByNode stands, in place of a label, for each node by itself.
@@ -54,7 +58,7 @@ func (w World) Resilience(ctx context.Context, key string, report func(losses []
 		}
 	}
 	if len(domains) == 0 {
-		return fmt.Errorf("no node has the label %s", key)
+		return words.Errorf("no node has the label %s", key)
 	}
 	census, shared := takeCensus(w.Base), &findings{}
 	for values := range slices.Chunk(slices.Sorted(maps.Keys(domains)), lossRound) {
@@ -76,18 +80,18 @@ func (w World) Resilience(ctx context.Context, key string, report func(losses []
 
 // workloadCensus knows each pod's workload, and each workload's size.
 type workloadCensus struct {
-	of       map[cluster.Controller]map[string]manifest.Key // then by namespace
+	of       map[cluster.ControllerRef]map[string]manifest.Key // then by namespace
 	replicas map[manifest.Key]int
 }
 
 func takeCensus(s *cluster.Snapshot) *workloadCensus {
-	c := &workloadCensus{map[cluster.Controller]map[string]manifest.Key{}, map[manifest.Key]int{}}
+	c := &workloadCensus{map[cluster.ControllerRef]map[string]manifest.Key{}, map[manifest.Key]int{}}
 	for n := range s.AllNodes().All() {
 		for _, pod := range s.Node(n).Pods {
 			if pod.Terminating || pod.Hold != nil {
 				continue
 			}
-			if _, known := c.of[pod.Controller][pod.Namespace]; !known && pod.Controller != (cluster.Controller{}) {
+			if _, known := c.of[pod.Controller][pod.Namespace]; !known && pod.Controller != (cluster.ControllerRef{}) {
 				if c.of[pod.Controller] == nil {
 					c.of[pod.Controller] = map[string]manifest.Key{}
 				}
@@ -131,7 +135,8 @@ func (w World) lose(ctx context.Context, census *workloadCensus, shared *finding
 		if impacts[key] == nil {
 			impacts[key] = &Impact{Workload: key, Replicas: census.replicas[key]}
 		}
-		if impacts[key].Lost++; d.replaced {
+		impacts[key].Lost++
+		if d.replaced {
 			impacts[key].Replaced++
 		} else {
 			impacts[key].Stranded++
@@ -146,5 +151,6 @@ func (w World) lose(ctx context.Context, census *workloadCensus, shared *finding
 		return cmp.Or(b.Stranded-a.Stranded, b.Lost*a.Replicas-a.Lost*b.Replicas, cmp.Compare(a.Workload.Kind, b.Workload.Kind),
 			cmp.Compare(a.Workload.Namespace, b.Workload.Namespace), cmp.Compare(a.Workload.Name, b.Workload.Name))
 	})
+	loss.Judgement = sim.judgeLoss(loss.Workloads)
 	return loss, nil
 }

@@ -3,20 +3,19 @@ package whatif
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/verdict"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -26,6 +25,7 @@ const Timing = "a deleted pod is gone at once, and a new one is ready only when 
 
 // Rollout is how a workload would get from its pods to a new template.
 type Rollout struct {
+	verdict.Judgement
 	Workload  manifest.Key
 	Completes bool
 	Steps     []Step
@@ -48,28 +48,9 @@ type Step struct {
 	Old, New, Waiting int
 }
 
-// Rolls reports whether an object is of a kind that has rollouts.
-func Rolls(object manifest.Object) bool {
-	kind := manifest.KindOf(object)
-	return kind == "Deployment" || kind == "StatefulSet" || kind == "DaemonSet"
-}
-
-// restarted returns a copy whose template differs, as after `kubectl rollout restart`.
-func restarted(object manifest.Object) manifest.Object {
-	object = object.DeepCopyObject().(manifest.Object)
-	template, _ := manifest.Template(object)
-	metav1.SetMetaDataAnnotation(&template.ObjectMeta, "berth/restarted", template.Annotations["berth/restarted"]+"+")
-	return object
-}
-
-const unchanged = "its template has not changed, so this is what `kubectl rollout restart` would do"
-
 // Rollout steps a workload to its template. If it stalls, it looks for remedies,
 // and the one failure is the pod that it waits for.
 func (w World) Rollout(ctx context.Context, object manifest.Object) (*Rollout, Aftermath, error) {
-	if !Rolls(object) {
-		return nil, Aftermath{}, fmt.Errorf("%s has no rollouts: give a Deployment, StatefulSet or DaemonSet", manifest.KeyOf(object))
-	}
 	sim := w.begin(ctx)
 	r, err := sim.roll(object)
 	if err != nil || r.Completes {
@@ -79,23 +60,23 @@ func (w World) Rollout(ctx context.Context, object manifest.Object) (*Rollout, A
 	return r, Aftermath{sim.Failures[len(sim.Failures)-1:], sim.After}, err
 }
 
-// roller is a rollout under way.
+// roller is the stage on which a controller rolls, and the record of what it does.
 type roller struct {
 	*simulation
 	*Rollout
+	rolling
 	batch *schedule.Batch
 	step  Step
 	stall *Failure // the pod that it waits for
 
-	old, updated []*cluster.Pod // live pods of the old templates, and new ones on nodes
-	waiting      []workload.Pod // new pods without a node
-	inOrder      bool           // a waiting pod holds up those after it
-	lastPlaced   *workload.Pod
-	held         []holding // after each change
+	lastPlaced *workload.Pod
+	footprints []footprint // after each change
 }
 
-// holding is what a workload has on nodes.
-type holding struct {
+type rolling = workload.Rollout
+
+// footprint is what a workload has on nodes.
+type footprint struct {
 	pods     int
 	requests amounts
 }
@@ -103,87 +84,85 @@ type holding struct {
 // roll adds a stall as the last of the failures.
 func (sim *simulation) roll(object manifest.Object) (_ *Rollout, err error) {
 	r := &roller{simulation: sim, Rollout: &Rollout{Workload: manifest.KeyOf(object)}}
-	replicas := int(ptr.Deref(replicasOf(object), 0))
-	switch sim.rolling += replicas; {
-	case sim.rolling > workload.MaxPods:
-		return nil, fmt.Errorf("%s: %w", r.Workload, workload.ErrTooMany)
+	r.Stage, r.Fork = r, sim.fork
+	replicas := int(ptr.Deref(workload.Of(object).Replicas(), 0))
+	sim.rolledReplicas += replicas
+	switch {
+	case sim.rolledReplicas > workload.MaxPods:
+		return nil, words.Errorf("%s: %w", r.Workload, workload.ErrTooMany)
 	case replicas < 0:
-		return nil, fmt.Errorf("%s cannot have %d replicas", r.Workload, replicas)
+		return nil, words.Errorf("%s cannot have %d replicas", r.Workload, replicas)
 	}
-	if err := checkStrategy(object); err != nil {
-		return nil, err
-	}
-	if deployment, ok := object.(*appsv1.Deployment); ok {
-		err = r.rollDeployment(deployment)
-	} else {
-		err = r.rollInPlace(object)
-	}
+	err = workload.Of(object).Roll(&r.rolling)
 	if r.batch != nil {
 		defer r.batch.Close()
 	}
 	if err != nil {
 		return nil, err
 	}
-	if r.Completes = r.stall == nil; !r.Completes {
+	r.Completes = r.stall == nil
+	if !r.Completes {
 		sim.Failures = append(sim.Failures, *r.stall)
 	}
+	r.Judgement = r.judge()
 	r.measurePeak()
 	r.measureSkew()
 	sim.After = sim.fork.Freeze()
 	return r.Rollout, nil
 }
 
-// start is called once the fork has all that the new pods need.
-func (r *roller) start() {
+// Start is called once the fork has all that the new pods need.
+func (r *roller) Start() {
 	r.batch = schedule.NewBatch(r.fork, r.Options)
-	r.held = []holding{{requests: amounts{}}}
-	for _, pod := range slices.Concat(r.old, r.updated) {
+	r.footprints = []footprint{{requests: amounts{}}}
+	for _, pod := range slices.Concat(r.Old, r.Updated) {
 		if pod.Node != "" {
-			r.held[0].pods++
-			r.held[0].requests.add(pod.Requests, 1)
+			r.footprints[0].pods++
+			r.footprints[0].requests.add(pod.Requests, 1)
 		}
 	}
 }
 
-func (r *roller) hold(pod *cluster.Pod, change int) {
-	last := r.held[len(r.held)-1]
-	next := holding{last.pods + change, maps.Clone(last.requests)}
+func (r *roller) account(pod *cluster.Pod, change int) {
+	last := r.footprints[len(r.footprints)-1]
+	next := footprint{last.pods + change, maps.Clone(last.requests)}
 	next.requests.add(pod.Requests, int64(change))
-	r.held = append(r.held, next)
+	r.footprints = append(r.footprints, next)
 }
 
-func (r *roller) retire(pod *cluster.Pod) {
-	i := slices.Index(r.old, pod)
+func (r *roller) Retire(pod *cluster.Pod) {
+	i := slices.Index(r.Old, pod)
 	if i < 0 { // a new pod has preempted it
 		return
 	}
-	r.old = slices.Delete(r.old, i, i+1)
-	if r.batch.Delete(pod.Path); pod.Node != "" {
-		r.hold(pod, -1)
+	r.Old = slices.Delete(r.Old, i, i+1)
+	r.batch.Delete(pod.Path)
+	if pod.Node != "" {
+		r.account(pod, -1)
 	}
 	r.step.Deleted = append(r.step.Deleted, pod.Path)
 }
 
-// schedule tries each waiting pod.
-func (r *roller) schedule() {
+// Schedule tries each waiting pod.
+func (r *roller) Schedule() {
 	r.stall = nil
-	r.waiting = slices.DeleteFunc(r.waiting, func(pod workload.Pod) bool {
-		if r.inOrder && r.stall != nil || pace.Yield(r.ctx) != nil {
+	r.Waiting = slices.DeleteFunc(r.Waiting, func(pod workload.Pod) bool {
+		if r.InOrder && r.stall != nil || pace.Yield(r.ctx) != nil {
 			return false
 		}
 		r.batch.Delete(pod.Path()) // if it is pending, so as not to be counted twice
 		attempt := r.batch.Decide(&pod)
 		if attempt.Outcome == schedule.Preempts {
-			for _, old := range slices.Clone(r.old) {
-				if slices.Contains(attempt.Preemption.Victims, old.Path) {
-					r.old = slices.DeleteFunc(r.old, func(p *cluster.Pod) bool { return p == old })
-					r.hold(old, -1)
+			for _, old := range slices.Clone(r.Old) {
+				if slices.Contains(attempt.Victims(), old) {
+					r.Old = slices.DeleteFunc(r.Old, func(p *cluster.Pod) bool { return p == old })
+					r.account(old, -1)
 				}
 			}
-			r.warn("the new pod %s preempts %s", attempt.Pod, strings.Join(attempt.Preemption.Victims, ", "))
+			r.Warn(words.Say("the new pod %s preempts %s", words.Pod(attempt.Pod), words.Worded(strings.Join(attempt.Preemption.Victims, ", "))))
 		}
 		r.batch.Commit(attempt)
-		if !gotNode(&attempt.Decision) {
+		if !attempt.HasNode() {
 			r.stall = cmp.Or(r.stall, &Failure{attempt.Decision, pod.Object()})
 			if attempt.Refusal != nil && attempt.Refusal.By == "ResourceQuota" {
 				r.QuotaHit = cmp.Or(r.QuotaHit, attempt.Message)
@@ -191,46 +170,48 @@ func (r *roller) schedule() {
 			return false
 		}
 		placed := r.s.Pod(attempt.Pod)
-		r.hold(placed, 1)
-		r.updated, r.step.Created = append(r.updated, placed), append(r.step.Created, attempt.Decision)
+		r.account(placed, 1)
+		r.Updated, r.step.Created = append(r.Updated, placed), append(r.step.Created, attempt.Decision)
 		r.lastPlaced = &pod
 		return true
 	})
 }
 
-// warnOfUnready is for pods that the controller waits for. Whether they will ever
-// be ready is not a matter of placement.
-func (r *roller) warnOfUnready(pods []*cluster.Pod) {
-	if i := slices.IndexFunc(pods, func(p *cluster.Pod) bool { return p.Node != "" && p.Unready }); i >= 0 {
-		r.warn("the pod %s is not ready, and is taken to become so; until then it holds the rollout up", pods[i].Path)
+func (r *roller) Stalls(pod workload.Pod) bool {
+	attempt := r.batch.Decide(&pod)
+	if !attempt.HasNode() {
+		r.stall = &Failure{attempt.Decision, pod.Object()}
 	}
+	return !attempt.HasNode()
 }
 
-func (r *roller) warn(format string, args ...any) {
+func (r *roller) Warn(text words.Text) {
 	const most = 10
 	if len(r.Warnings) < most {
-		r.Warnings = append(r.Warnings, fmt.Sprintf(format, args...))
+		r.Warnings = append(r.Warnings, text.For(r.Options.Namer))
 	}
 }
 
-// endStep reports whether the step did anything.
-func (r *roller) endStep() bool {
-	if len(r.step.Deleted)+len(r.step.Created) == 0 && (len(r.waiting) == 0 || len(r.Steps) > 0) {
+func (r *roller) Yield() error { return pace.Yield(r.ctx) }
+
+// EndStep reports whether the step did anything.
+func (r *roller) EndStep() bool {
+	if len(r.step.Deleted)+len(r.step.Created) == 0 && (len(r.Waiting) == 0 || len(r.Steps) > 0) {
 		return false
 	}
-	r.step.New, r.step.Waiting = len(r.updated), len(r.waiting)
-	r.step.Old = r.held[len(r.held)-1].pods - r.step.New
+	r.step.New, r.step.Waiting = len(r.Updated), len(r.Waiting)
+	r.step.Old = r.footprints[len(r.footprints)-1].pods - r.step.New
 	r.Steps, r.step = append(r.Steps, r.step), Step{}
 	return true
 }
 
 func (r *roller) measurePeak() {
-	first, last := r.held[0], r.held[len(r.held)-1]
+	first, last := r.footprints[0], r.footprints[len(r.footprints)-1]
 	if !r.Completes { // what it holds when it stalls is itself the surge
 		last = first
 	}
 	r.PeakRequests = amounts{}
-	for _, h := range r.held {
+	for _, h := range r.footprints {
 		r.PeakPods = max(r.PeakPods, h.pods-max(first.pods, last.pods))
 		for name, amount := range h.requests {
 			if extra := amount - max(first.requests[name], last.requests[name]); extra > r.PeakRequests[name] {

@@ -3,7 +3,6 @@ package whatif
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,6 +10,7 @@ import (
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -89,8 +89,8 @@ type simulation struct {
 	// pendingDaemons has, once it is needed, the paths of DaemonSets' pending pods by node.
 	pendingDaemons map[string][]string
 
-	// rolling counts the replicas of the rollouts so far.
-	rolling int
+	// rolledReplicas counts the replicas of the rollouts so far.
+	rolledReplicas int
 
 	*findings
 	departures map[string]*departure
@@ -164,8 +164,8 @@ func (sim *simulation) rolled(key manifest.Key) bool {
 	return slices.ContainsFunc(sim.Rollouts, func(r *Rollout) bool { return r.Workload == key })
 }
 
-func (sim *simulation) note(format string, args ...any) {
-	if note := fmt.Sprintf(format, args...); !slices.Contains(sim.Notes, note) {
+func (sim *simulation) note(text words.Text) {
+	if note := text.For(sim.Options.Namer); !slices.Contains(sim.Notes, note) {
 		sim.Notes = append(sim.Notes, note)
 	}
 }
@@ -176,7 +176,7 @@ func (sim *simulation) object(pod *cluster.Pod) *corev1.Pod {
 
 // tied reports whether a pod belongs to its node, and so never moves.
 func tied(pod *cluster.Pod, object *corev1.Pod) bool {
-	return mirrors(object) || pod.Controller.Kind == "DaemonSet" || pod.Controller.Kind == "Node"
+	return mirrors(object) || workload.TraitsOf(pod.Controller.Kind).PerNode
 }
 
 // mirrors reports whether a pod stands for one that its kubelet runs by itself,
@@ -199,13 +199,13 @@ func (sim *simulation) displace(pod *cluster.Pod, object *corev1.Pod, voluntary 
 			sim.LocalData = append(sim.LocalData, LocalData{pod.Path, volumes})
 		}
 	}
-	if pod.Controller == (cluster.Controller{}) {
+	if pod.Controller == (cluster.ControllerRef{}) {
 		sim.Lost = append(sim.Lost, pod.Path)
 		return
 	}
 	successor := sim.successors.Of(sim.s, pod, object)
 	if len(successor.Template.Spec.Containers)+len(successor.Template.Spec.InitContainers) < len(object.Spec.Containers)+len(object.Spec.InitContainers) {
-		sim.note("the pods of %s have containers that their template lacks: what a webhook adds to a replacement is not counted", successor.Source)
+		sim.note(words.Say("the pods of %s have containers that their template lacks: what a webhook adds to a replacement is not counted", successor.Source))
 	}
 	sim.queue = append(sim.queue, successor)
 }
@@ -251,10 +251,11 @@ func (sim *simulation) settle(pending []workload.Pod) error {
 			if !waiting[d.Pod] {
 				sim.Displaced = append(sim.Displaced, d)
 				departed := sim.departures[d.Pod]
-				departed.replaced, departed.refused = gotNode(&d), d.Outcome == schedule.Rejected
+				departed.replaced, departed.refused = d.HasNode(), d.Outcome == schedule.Rejected
 				return true
 			}
-			if delete(waiting, d.Pod); gotNode(&d) {
+			delete(waiting, d.Pod)
+			if d.HasNode() {
 				sim.Unblocked = append(sim.Unblocked, d)
 			}
 			return false
@@ -264,10 +265,6 @@ func (sim *simulation) settle(pending []workload.Pod) error {
 		}
 	}
 	return nil
-}
-
-func gotNode(d *schedule.Decision) bool {
-	return d.Outcome == schedule.Placed || d.Outcome == schedule.Preempts
 }
 
 // place decides pods as one batch. record says whether a failure is news.
@@ -284,7 +281,7 @@ func (sim *simulation) place(pods []workload.Pod, record func(schedule.Decision)
 		}
 		attempt := batch.Decide(&pods[i])
 		switch news := record(attempt.Decision); {
-		case gotNode(&attempt.Decision):
+		case attempt.HasNode():
 			sim.checkForLoop(attempt)
 		case news:
 			sim.Failures = append(sim.Failures, Failure{attempt.Decision, pods[i].Object()})
@@ -299,8 +296,7 @@ func (sim *simulation) place(pods []workload.Pod, record func(schedule.Decision)
 
 func (sim *simulation) commit(batch *schedule.Batch, attempt *schedule.Attempt) {
 	if attempt.Outcome == schedule.Preempts {
-		for _, path := range attempt.Preemption.Victims {
-			victim := sim.s.Pod(path)
+		for _, victim := range attempt.Victims() {
 			sim.displace(victim, sim.object(victim), false)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
-	"github.com/berthproject/berth/engine/internal/workload"
 )
 
 // Usage is one resource over some nodes: millicores for CPU, else whole units.
@@ -35,7 +34,7 @@ func InService(s *cluster.Snapshot) cluster.NodeSet {
 	nodes := s.AllNodes()
 	s.Cordoned().RemoveFrom(nodes)
 	for _, tainted := range s.Taints() {
-		if workload.Passing(tainted.Taint) {
+		if cluster.IsTransient(tainted.Taint) {
 			tainted.Nodes.RemoveFrom(nodes)
 		}
 	}

@@ -2,19 +2,14 @@ package whatif
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -32,7 +27,7 @@ func (sim *simulation) changeWorkloads(changes []Change) ([]workload.Subject, er
 			err = sim.apply(c.Objects)
 		case c.Action != Scale && c.Action != Delete, c.Action == Delete && c.Key.Kind == manifest.Node:
 		case sim.latest(c.Key) == nil && sim.Base.Record(c.Key).Data == nil:
-			err = fmt.Errorf("%s is %w", c.Key, cluster.ErrNotFound)
+			err = cluster.NotFound(c.Key)
 		case c.Action == Scale:
 			err = sim.scale(c.Key, c.Count)
 		case c.Key.Kind == manifest.Pod:
@@ -49,7 +44,9 @@ func (sim *simulation) changeWorkloads(changes []Change) ([]workload.Subject, er
 	for _, key := range sim.wantedOrder {
 		if subject, ok := sim.wanted[key]; ok {
 			delete(sim.wanted, key)
-			sim.scaleDown(subject.Object)
+			if c := workload.Of(subject.Object); c.Replicas() != nil {
+				sim.drop(c.Surplus(workload.Members(sim.s, subject.Object))...)
+			}
 			subjects = append(subjects, subject)
 		}
 	}
@@ -74,10 +71,11 @@ func (sim *simulation) latest(key manifest.Key) manifest.Object {
 
 func (sim *simulation) scale(key manifest.Key, count int32) error {
 	object := sim.latest(key)
-	if replicasOf(object) == nil || count < 0 {
-		return fmt.Errorf("%s cannot be scaled to %d replicas", key, count)
+	c := workload.Of(object)
+	if c == nil || c.Replicas() == nil || count < 0 {
+		return words.Errorf("%s cannot be scaled to %d replicas", key, count)
 	}
-	SetReplicas(object, count)
+	*c.Replicas() = count
 	sim.want(workload.Subject{Object: object})
 	return nil
 }
@@ -91,8 +89,8 @@ func (sim *simulation) apply(objects []manifest.Object) error {
 	}
 	var others []manifest.Record
 	for _, object := range objects {
-		key, owner := manifest.KeyOf(object), metav1.GetControllerOfNoCopy(object)
-		owned := owner != nil && given[manifest.Key{Kind: manifest.Kind(owner.Kind), Namespace: key.Namespace, Name: owner.Name}]
+		key := manifest.KeyOf(object)
+		owned := given[cluster.ControllerOf(object).In(key.Namespace)]
 		switch {
 		case key.Kind == manifest.Node:
 		case workload.Is(object) && !owned:
@@ -100,33 +98,10 @@ func (sim *simulation) apply(objects []manifest.Object) error {
 		case workload.Brings(sim.s, object):
 			others = append(others, manifest.Encode(object))
 		default:
-			sim.note("%s exists, and is left as it is", key)
+			sim.note(words.Say("%s exists, and is left as it is", key))
 		}
 	}
 	return sim.write(others)
-}
-
-func replicasOf(object manifest.Object) *int32 {
-	switch o := object.(type) {
-	case *appsv1.Deployment:
-		return o.Spec.Replicas
-	case *appsv1.ReplicaSet:
-		return o.Spec.Replicas
-	case *appsv1.StatefulSet:
-		return o.Spec.Replicas
-	case *corev1.ReplicationController:
-		return o.Spec.Replicas
-	case *batchv1.Job:
-		return o.Spec.Parallelism
-	}
-	return nil
-}
-
-// SetReplicas changes a controller's number of replicas, if it has one.
-func SetReplicas(object manifest.Object, count int32) {
-	if replicas := replicasOf(object); replicas != nil {
-		*replicas = count
-	}
 }
 
 func (sim *simulation) drop(pods ...*cluster.Pod) {
@@ -144,8 +119,8 @@ func (sim *simulation) deletePod(path string) {
 	}
 	switch object := sim.object(pod); {
 	case tied(pod, object) && !pod.Finished && !pod.Terminating:
-		sim.note("%s belongs to its node, where it is made again", path)
-	case pod.Controller == (cluster.Controller{}) || pod.Finished || pod.Terminating:
+		sim.note(words.Say("%s belongs to its node, where it is made again", words.Pod(path)))
+	case pod.Controller == (cluster.ControllerRef{}) || pod.Finished || pod.Terminating:
 		sim.drop(pod)
 	default:
 		sim.fork.DeletePod(path)
@@ -168,62 +143,19 @@ func (sim *simulation) delete(key manifest.Key) {
 				doomed = append(doomed, record.Key)
 			}
 			for _, key := range doomed {
-				if sim.fork.Delete(key); kind == manifest.Pod {
+				sim.fork.Delete(key)
+				if kind == manifest.Pod {
 					sim.Deleted = append(sim.Deleted, key.Path())
 				}
 			}
 		}
 	default:
 		sim.drop(workload.Members(sim.s, o)...)
-		if owner := manifest.KeyOf(workload.Owner(sim.s, o)); key.Kind == "ReplicaSet" && owner != key {
+		if owner := manifest.KeyOf(workload.Owner(sim.s, o)); owner != key && workload.TraitsOf(owner.Kind).Scales {
 			sim.want(workload.Subject{Object: sim.latest(owner)}) // it makes another
 		}
 	}
 	sim.fork.Delete(key)
-}
-
-func (sim *simulation) scaleDown(object manifest.Object) {
-	replicas := replicasOf(object)
-	if replicas == nil {
-		return
-	}
-	pods := workload.Members(sim.s, object)
-	if set, ok := object.(*appsv1.StatefulSet); ok {
-		first := 0
-		if set.Spec.Ordinals != nil {
-			first = int(set.Spec.Ordinals.Start)
-		}
-		sim.drop(slices.DeleteFunc(pods, func(p *cluster.Pod) bool { return ordinal(p) >= first && ordinal(p) < first+int(*replicas) })...)
-		return
-	}
-	sortForDeletion(pods, pods)
-	sim.drop(pods[:max(len(pods)-int(*replicas), 0)]...)
-}
-
-func ordinal(pod *cluster.Pod) int {
-	n, _ := strconv.Atoi(pod.Path[strings.LastIndexByte(pod.Path, '-')+1:]) // a stray pod counts as the first
-	return n
-}
-
-// sortForDeletion orders pods as a ReplicaSet gives them up: pending ones, then
-// unready ones, then those that share a node with most relatives, then the newest.
-func sortForDeletion(pods, relatives []*cluster.Pod) {
-	crowd := map[string]int{}
-	for _, pod := range relatives {
-		crowd[pod.Node]++
-	}
-	standing := func(p *cluster.Pod) int {
-		switch {
-		case p.Node == "":
-			return 0
-		case p.Unready:
-			return 1
-		}
-		return 2
-	}
-	slices.SortFunc(pods, func(a, b *cluster.Pod) int {
-		return cmp.Or(standing(a)-standing(b), crowd[b.Node]-crowd[a.Node], cmp.Compare(b.Started, a.Started), cmp.Compare(a.Path, b.Path))
-	})
 }
 
 // add creates what workloads lack, and rolls out those whose templates have changed.
@@ -232,10 +164,10 @@ func (sim *simulation) add(subjects []workload.Subject) error {
 	for _, subject := range subjects {
 		key := manifest.KeyOf(subject.Object)
 		if pod := sim.s.Pod(key.Path()); key.Kind == manifest.Pod && pod != nil && pod.Node != "" && !pod.Finished {
-			sim.note("%s is on %s already, and is left as it is: delete it too to make it again", key, pod.Node)
+			sim.note(words.Say("%s is on %s already, and is left as it is: delete it too to make it again", key, words.Node(pod.Node)))
 			continue
 		}
-		if !Rolls(subject.Object) || !workload.Changed(sim.s, subject.Object) {
+		if !workload.TraitsOf(key.Kind).Rolls || !workload.Changed(sim.s, subject.Object) {
 			growing = append(growing, subject)
 			continue
 		}
@@ -263,18 +195,18 @@ func (sim *simulation) add(subjects []workload.Subject) error {
 func (sim *simulation) noteOrderedSets() {
 	waitsAt := map[manifest.Key]int{}
 	for _, d := range sim.Displaced {
-		if d.Workload.Kind != "StatefulSet" || gotNode(&d) {
+		if !workload.TraitsOf(d.Workload.Kind).Named || d.HasNode() {
 			continue
 		}
-		at := ordinal(sim.departures[d.Pod].Pod)
+		at := workload.Ordinal(sim.departures[d.Pod].Pod)
 		if lowest, seen := waitsAt[d.Workload]; !seen || at < lowest {
 			waitsAt[d.Workload] = at
 		}
 	}
 	for _, d := range sim.Displaced {
-		if at, waits := waitsAt[d.Workload]; waits && gotNode(&d) && ordinal(sim.departures[d.Pod].Pod) > at {
-			if set, ok := sim.s.Object(d.Workload).(*appsv1.StatefulSet); ok && set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement {
-				sim.note("%s makes its pods in order: those after number %d have room, but wait until that has a node", d.Workload, at)
+		if at, waits := waitsAt[d.Workload]; waits && d.HasNode() && workload.Ordinal(sim.departures[d.Pod].Pod) > at {
+			if workload.GoesInOrder(sim.s.Object(d.Workload)) {
+				sim.note(words.Say("%s makes its pods in order: those after number %d have room, but wait until that has a node", d.Workload, at))
 			}
 		}
 	}

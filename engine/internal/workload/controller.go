@@ -1,151 +1,172 @@
 package workload
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"maps"
+	"slices"
+	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
-	"github.com/berthproject/berth/engine/internal/limit"
+	"github.com/berthproject/berth/engine/internal/validate"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
-// controller is the expansion of one controller.
-type controller struct {
-	*expander
-	object manifest.Object
-	before manifest.Object // its version in the inventory, or nil
-	edited bool
+// Controller is an object that makes pods: the pods that it wants, what it does when
+// one goes, and how it scales and rolls. Each kind has a file of its own, and no other
+// code asks which kind it has. A bare pod is one too, which wants only itself.
+type Controller interface {
+	// Sample returns a pod like those that it makes, before admission and without a name.
+	Sample() *corev1.Pod
+	// Locate turns a path in one of its pods into the path in the object, if there is one.
+	Locate(path string) string
+	// Replicas returns the count that scaling sets, which the caller may change, or nil.
+	Replicas() *int32
+	// Surplus returns those of its pods that it would delete, for its count.
+	Surplus(pods []*cluster.Pod) []*cluster.Pod
+	// ReplacesPending reports whether a new template takes the place of a pending pod.
+	ReplacesPending() bool
+	// Surge returns how many extra pods its rollout starts with, and how many of its pods
+	// may be down meanwhile. Both are zero unless its rollouts need room for more replicas.
+	Surge() (extra, unavailable int)
+	// Roll steps it from the pods that it has to its template, if its kind Rolls.
+	Roll(*Rollout) error
+	// Remedies are changes that may get a stalled rollout going, the gentlest first.
+	Remedies() []Remedy
+
+	// faults are what the API server has against the fields that say which pods it makes.
+	faults() field.ErrorList
+	// lacking returns the pods that it wants and that have no node.
+	lacking(*expansion) ([]Pod, error)
+	// supply returns a function that makes its nth further replica, which is called
+	// NAME-n unless the name says more, and the n to begin with.
+	supply(*expansion) (replica func(n int) Pod, first int, err error)
+	// finish adds to a pod's successor what its template does not have.
+	finish(successor *Pod)
 }
 
-// digest identifies a template. It leaves out what Kubernetes and kubectl add to
-// a live one, which applying the original manifest again would not take away.
-func digest(object manifest.Object) string {
-	template, _ := manifest.Template(object)
-	pod := corev1.Pod{Spec: template.Spec}
-	pod.Labels, pod.Annotations = maps.Clone(template.Labels), maps.Clone(template.Annotations)
-	delete(pod.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
-	delete(pod.Annotations, "kubectl.kubernetes.io/restartedAt")
-	sum := sha256.Sum256(manifest.Encode(&pod).Data)
-	return hex.EncodeToString(sum[:5])
+// Traits hold for all the controllers of a kind, so they are known even of one that
+// the inventory lacks.
+type Traits struct {
+	// PerNode says that its pods belong to their nodes, and never move.
+	PerNode bool
+	// Named says that a pod's name is its identity.
+	Named bool
+	// Ends says that its pods run to completion.
+	Ends bool
+	// Scales says that it has a scale subresource.
+	Scales bool
+	// Rolls says that it replaces its pods when its template changes.
+	Rolls bool
+	// Frozen says that its template cannot be changed in place.
+	Frozen bool
+	// Through is the kind of the objects by which it makes its pods, if it does not itself.
+	Through manifest.Kind
 }
 
-// changed reports whether the template differs from that of the inventory's pods.
-func (c *controller) changed() bool {
-	return c.edited || c.before != nil && digest(c.before) != digest(c.object)
+type kind struct {
+	Traits
+	of func(manifest.Object) Controller
 }
 
-// wanted returns the number of replicas asked for.
-func (c *controller) wanted(own int32) int {
-	if c.replicas != nil {
-		return int(*c.replicas)
-	}
-	return int(own)
+// kinds has a line for each kind of controller.
+var kinds = map[manifest.Kind]kind{
+	manifest.Pod:            podKind,
+	"CronJob":               cronJobKind,
+	"DaemonSet":             daemonSetKind,
+	"Deployment":            deploymentKind,
+	"Job":                   jobKind,
+	"ReplicaSet":            replicaSetKind,
+	"ReplicationController": replicaSetKind,
+	"StatefulSet":           statefulSetKind,
 }
 
-// roomForCopies accounts for pods that each need their own copy of the template.
-func (c *controller) roomForCopies(count int) error {
-	template, _ := manifest.Template(c.object)
-	size := template.Size()
-	if set, ok := c.object.(*appsv1.StatefulSet); ok {
-		size = set.Spec.Size() // with its claims
+// Of returns an object as a controller, or nil if it makes no pods.
+func Of(object manifest.Object) Controller {
+	if k, known := kinds[manifest.KindOf(object)]; known {
+		return k.of(object)
 	}
-	c.copied += count * size
-	return limit.CheckSize(c.copied, limit.CopyBytes, "the size of the pods of StatefulSets and indexed Jobs")
+	return nil
 }
 
-// newPod makes a pod from the template, for an owner and with more labels.
-func (c *controller) newPod(owner cluster.Controller, labels map[string]string) *corev1.Pod {
-	template, _ := manifest.Template(c.object)
-	template = template.DeepCopy()
-	pod := &corev1.Pod{Spec: template.Spec, ObjectMeta: metav1.ObjectMeta{
-		Namespace:       c.object.GetNamespace(),
-		Labels:          template.Labels,
-		Annotations:     template.Annotations,
-		OwnerReferences: []metav1.OwnerReference{{APIVersion: owner.APIVersion, Kind: owner.Kind, Name: owner.Name, Controller: new(true)}},
-	}}
-	for key, value := range labels {
-		metav1.SetMetaDataLabel(&pod.ObjectMeta, key, value)
+// Is reports whether an object is or makes pods.
+func Is(object manifest.Object) bool { return kinds[manifest.KindOf(object)].of != nil }
+
+// TraitsOf returns the zero value for a kind that Berth does not know.
+func TraitsOf(k manifest.Kind) Traits {
+	if k == manifest.Node { // which controls its static pods
+		return Traits{PerNode: true}
 	}
-	manifest.Normalize(pod)
-	return pod
+	return kinds[k].Traits
 }
 
-func (c *controller) asOwner(apiVersion string) cluster.Controller {
-	return cluster.Controller{APIVersion: apiVersion, Kind: string(manifest.KindOf(c.object)), Name: c.object.GetName()}
+// Kinds returns the kinds of controller, less pods, in order.
+func Kinds() []manifest.Kind {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(kinds)), func(k manifest.Kind) bool { return k == manifest.Pod })
 }
 
-// members is the live pods that a controller has.
-type members struct {
-	shapes  []*cluster.Shape
-	running int
-	pending []*cluster.Pod
+// IsIntermediate reports whether other controllers make their pods through a kind.
+func IsIntermediate(k manifest.Kind) bool {
+	return slices.ContainsFunc(Kinds(), func(other manifest.Kind) bool { return kinds[other].Through == k })
 }
 
-func (c *controller) members(owns func(*cluster.Shape) bool) (m members) {
-	live := func(shape *cluster.Shape) bool {
-		return !shape.Finished && !shape.Terminating && shape.Hold == nil && owns(shape)
+// CheckStored checks an object of any kind on its way into the inventory.
+func CheckStored(object manifest.Object) error {
+	if c := Of(object); c != nil {
+		return validate.Stored(object, c.faults()...)
 	}
-	for _, shape := range c.s.ShapesIn(c.object.GetNamespace()) {
-		if live(shape) {
-			m.shapes = append(m.shapes, shape)
-			m.running += int(c.s.Replicas(shape))
-		}
-	}
-	for path, pod := range c.s.Pending(c.object.GetNamespace()) {
-		if live(pod.Shape) && !c.names[path] {
-			m.pending = append(m.pending, pod)
-		}
-	}
-	m.running -= len(m.pending)
-	return m
+	return validate.Stored(object)
 }
 
-// resume returns a pending pod, to be decided as it is stored.
-func (c *controller) resume(pending *cluster.Pod) Pod {
-	return c.named(pending.Name(), c.s.Object(pending.Key()).(*corev1.Pod))
+// CheckSubmitted checks an object of a question. That a pod would be refused is an
+// answer and no error, so of a controller it checks only what it needs to make any.
+func CheckSubmitted(object manifest.Object) error {
+	switch c := Of(object); {
+	case c == nil:
+		return validate.Stored(object)
+	case manifest.KindOf(object) == manifest.Pod:
+		return nil
+	default:
+		return validate.Metadata(object, c.faults()...)
+	}
 }
 
-// fill returns the pods that bring a controller up to a number of replicas. Its
-// pending pods come first, unless a changed template replaces them.
-func (c *controller) fill(wanted int, m members, changed bool, template *corev1.Pod) ([]Pod, error) {
-	if c.replacing {
-		return c.invent(c.object.GetName(), template, 1)
-	}
-	c.noteRunning(m.running, wanted, changed)
-	var pods []Pod
-	var spare []*cluster.Pod
-	for _, pending := range m.pending {
-		switch {
-		case changed:
-			c.fork.DeletePod(pending.Path)
-		case m.running+len(pods) < wanted:
-			pods = append(pods, c.resume(pending))
-		default:
-			spare = append(spare, pending)
-		}
-	}
-	if len(spare) > 0 { // as when a rollout has stalled
-		c.note(c.object, "also has %d pending beyond the replicas wanted: ask about pod/%s to see why", len(spare), spare[0].Name())
-	}
-	invented, err := c.invent(c.object.GetName(), template, wanted-m.running-len(pods))
-	return append(pods, invented...), err
+// templated is what most controllers do. Each kind embeds it, and says where it differs.
+type templated struct{ object manifest.Object }
+
+func (t templated) Sample() *corev1.Pod { return newPod(t.object, refTo(t.object), nil) }
+
+func (t templated) Locate(path string) string {
+	_, template := manifest.Template(t.object)
+	return strings.TrimPrefix(template+"."+path, ".")
 }
 
-func (c *controller) noteRunning(running, wanted int, changed bool) {
-	switch {
-	case running == 0 && wanted == 0:
-		c.note(c.object, "wants no pods")
-	case running >= wanted:
-		c.note(c.object, "has %d on nodes and wants %d: none to place", running, wanted)
-	case running > 0:
-		c.note(c.object, "has %d on nodes and wants %d: placing the other %d", running, wanted, wanted-running)
+func (t templated) Replicas() *int32 { return manifest.Replicas(t.object) }
+
+func (t templated) Surplus(pods []*cluster.Pod) []*cluster.Pod {
+	replicas := Of(t.object).Replicas()
+	if replicas == nil {
+		return nil
 	}
-	if changed && running > 0 {
-		c.note(c.object, "has a changed template: replacing its running pods is a rollout, which `berth rollout` plays out")
-	}
+	sortForDeletion(pods, pods)
+	return pods[:max(len(pods)-int(*replicas), 0)]
 }
+
+func (templated) ReplacesPending() bool { return true }
+func (templated) Surge() (int, int)     { return 0, 0 }
+func (templated) Remedies() []Remedy    { return nil }
+
+func (t templated) Roll(*Rollout) error {
+	return words.Errorf("%s has no rollouts: give a Deployment, StatefulSet or DaemonSet", manifest.KeyOf(t.object))
+}
+
+func (t templated) faults() field.ErrorList { return validate.Selecting(t.object) }
+
+func (t templated) supply(e *expansion) (func(int) Pod, int, error) {
+	pods, err := Of(t.object).lacking(e)
+	return func(int) Pod { return Pod{Template: pods[0].Template} }, 0, err
+}
+
+func (templated) finish(*Pod) {}

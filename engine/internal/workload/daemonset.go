@@ -1,65 +1,126 @@
 package workload
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/berthproject/berth/engine/internal/admit"
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/rules"
+	"github.com/berthproject/berth/engine/internal/words"
+	"github.com/berthproject/berth/engine/manifest"
 )
 
-// daemonSet makes a pod for each node that should have one and does not, pinned
-// to that node. Whether it fits there is the scheduler's business.
-func (c *controller) daemonSet(set *appsv1.DaemonSet) ([]Pod, error) {
-	if c.replicas != nil {
-		c.note(set, "has one pod on each node, whatever number of replicas is asked for")
+var daemonSetKind = kind{Traits{PerNode: true, Rolls: true}, func(o manifest.Object) Controller {
+	return daemonSet{templated{o}, o.(*appsv1.DaemonSet)}
+}}
+
+type daemonSet struct {
+	templated
+	set *appsv1.DaemonSet
+}
+
+func (d daemonSet) Sample() *corev1.Pod {
+	return d.pod(map[string]string{appsv1.ControllerRevisionHashLabelKey: digest(d.set)})
+}
+
+func (d daemonSet) pod(labels map[string]string) *corev1.Pod {
+	pod := newPod(d.set, refTo(d.set), labels)
+	tolerateNodeConditions(&pod.Spec)
+	return pod
+}
+
+func (d daemonSet) Locate(path string) string {
+	if strings.Contains(path, "matchFields") {
+		return "" // the controller's own doing
 	}
-	owner, changed := c.asOwner("apps/v1"), c.changed()
-	m := c.members(func(pod *cluster.Shape) bool { return pod.Controller == owner })
+	return d.templated.Locate(path)
+}
+
+func (d daemonSet) ReplacesPending() bool {
+	return d.set.Spec.UpdateStrategy.Type != appsv1.OnDeleteDaemonSetStrategyType
+}
+
+func (d daemonSet) supply(*expansion) (func(int) Pod, int, error) {
+	return nil, 0, words.Errorf("%s has one pod on each node, not a number of replicas", manifest.KeyOf(d.set))
+}
+
+func (d daemonSet) Roll(r *Rollout) error {
+	if err := checkDaemonSet(d.set.Spec.UpdateStrategy); err != nil {
+		return words.Errorf("%s: spec.updateStrategy: %w", manifest.KeyOf(d.set), err)
+	}
+	return r.rollInPlace(d.set, func(pods int) tempo {
+		if !d.ReplacesPending() {
+			return tempo{manual: true}
+		}
+		limits := ptr.Deref(d.set.Spec.UpdateStrategy.RollingUpdate, appsv1.RollingUpdateDaemonSet{})
+		surge := Scaled(limits.MaxSurge, "0", pods, true)
+		return tempo{width: cmp.Or(surge, Scaled(limits.MaxUnavailable, "1", pods, true)), surges: surge > 0}
+	})
+}
+
+func (daemonSet) Remedies() []Remedy {
+	return []Remedy{{oldPodFirst, func(o manifest.Object) {
+		o.(*appsv1.DaemonSet).Spec.UpdateStrategy = appsv1.DaemonSetUpdateStrategy{
+			Type: appsv1.RollingUpdateDaemonSetStrategyType, RollingUpdate: &appsv1.RollingUpdateDaemonSet{MaxSurge: pods(0), MaxUnavailable: pods(1)},
+		}
+	}}}
+}
+
+// lacking makes a pod for each node that should have one and does not, pinned
+// to that node. Whether it fits there is the scheduler's business.
+func (d daemonSet) lacking(e *expansion) ([]Pod, error) {
+	set := d.set
+	if e.replicas != nil {
+		e.note(words.Say("has one pod on each node, whatever number of replicas is asked for"))
+	}
+	owner, changed := refTo(e.Object), e.changed()
+	m := e.members(func(pod *cluster.Shape) bool { return pod.Controller == owner })
 	revision := digest(set)
 	if !changed && len(m.shapes) > 0 {
 		revision = m.shapes[0].Labels[appsv1.ControllerRevisionHashLabelKey]
 	}
-	template := c.newPod(owner, map[string]string{appsv1.ControllerRevisionHashLabelKey: revision})
-	tolerateNodeConditions(&template.Spec)
+	template := d.pod(map[string]string{appsv1.ControllerRevisionHashLabelKey: revision})
 
 	// A selector that is not valid matches no node, and pinning would replace it:
 	// either way the refusal would go unseen.
-	if c.before == nil || changed {
-		if refusal := admit.Pod(c.s, template).Refusal; refusal != nil && refusal.By == admit.Validation {
-			return c.invent(set.Name, template, 1)
+	if e.before == nil || changed {
+		if refusal := admit.Pod(e.s, template).Refusal; refusal != nil && refusal.By == admit.Validation {
+			return e.invent(set.Name, template, 1)
 		}
 	}
 
-	lacking := rules.Compile(c.s, rules.DaemonSetProfile, template, c.s.ShapeOf(template)).Filter("", nil)
+	lacking := rules.Compile(e.s, rules.DaemonSetProfile, template, e.s.ShapeOf(template)).Filter("", nil)
 	for _, shape := range m.shapes {
-		for n := range c.s.Seats(shape) {
+		for n := range e.s.NodesRunning(shape) {
 			lacking.Remove(n)
 		}
 	}
 	var nodes []string
 	for n := range lacking.All() {
-		nodes = append(nodes, c.s.Node(n).Name)
+		nodes = append(nodes, e.s.Node(n).Name)
 	}
 	slices.Sort(nodes)
-	c.noteRunning(m.running, m.running+len(nodes), changed)
+	e.noteRunning(m.running, m.running+len(nodes), changed)
 
 	var pods []Pod
 	for _, pending := range m.pending {
 		if changed {
-			c.fork.DeletePod(pending.Path)
+			e.fork.DeletePod(pending.Path)
 			continue
 		}
-		pod := c.resume(pending)
+		pod := e.resume(pending)
 		pinned := rules.PinnedNodes(pod.Template)
 		nodes = slices.DeleteFunc(nodes, func(node string) bool { return slices.Contains(pinned, node) })
 		pods = append(pods, pod)
 	}
-	invented, err := c.invent(set.Name, template, len(nodes))
+	invented, err := e.invent(set.Name, template, len(nodes))
 	for i := range invented {
 		invented[i].Template = pinnedTo(template, nodes[i])
 	}
@@ -101,10 +162,61 @@ func pinnedTo(template *corev1.Pod, node string) *corev1.Pod {
 // DaemonPods returns the pods that a node would get from the DaemonSets, if it
 // were added.
 func DaemonPods(s *cluster.Snapshot, node *corev1.Node) (pods []*corev1.Pod) {
-	for _, daemon := range daemonsFor(s, node) {
+	for _, daemon := range DaemonsFor(s, node) {
 		pod := daemon.Template
 		pod.Name, pod.Spec.NodeName = daemon.Source.Name+"-"+node.Name, node.Name
 		pods = append(pods, pod)
 	}
 	return pods
 }
+
+func checkDaemonSet(s appsv1.DaemonSetUpdateStrategy) error {
+	if s.Type == appsv1.OnDeleteDaemonSetStrategyType { // alone of the three, it may keep its limits
+		return nil
+	}
+	limits := ptr.Deref(s.RollingUpdate, appsv1.RollingUpdateDaemonSet{})
+	err := cmp.Or(checkType(string(s.Type), "OnDelete", false),
+		checkLimit("maxSurge", limits.MaxSurge, true), checkLimit("maxUnavailable", limits.MaxUnavailable, true))
+	switch noSurge := isZero(limits.MaxSurge, "0"); {
+	case err != nil || noSurge != isZero(limits.MaxUnavailable, "1"):
+		return err
+	case noSurge:
+		return errNoProgress
+	}
+	return words.Errorf("with a maxSurge, maxUnavailable must be set to 0")
+}
+
+// Daemons returns the pods that the DaemonSets would make for a node.
+func Daemons(s *cluster.Snapshot, node *corev1.Node) []Pod {
+	return Pin(DaemonsFor(s, node), node.Name)
+}
+
+// DaemonsFor returns them before they are pinned to it.
+func DaemonsFor(s *cluster.Snapshot, node *corev1.Node) (pods []Pod) {
+	if s.Count("DaemonSet") == 0 {
+		return nil
+	}
+	alone := new(cluster.Snapshot).Fork()
+	alone.PutObject(node)
+	for set := range cluster.List[*appsv1.DaemonSet](s, "") {
+		pod := daemonSet{set: set}.pod(nil)
+		plan := rules.Compile(alone.View(), rules.DaemonSetProfile, pod, s.ShapeOf(pod))
+		if !plan.Filter("", nil).Empty() {
+			pods = append(pods, Pod{Source: manifest.KeyOf(set), Template: pod})
+		}
+		plan.Release()
+	}
+	return pods
+}
+
+// Pin names some daemons after a node, and ties them to it.
+func Pin(daemons []Pod, node string) []Pod {
+	pinned := make([]Pod, len(daemons))
+	for i, d := range daemons {
+		pinned[i] = Pod{Name: d.Source.Name + "-" + node, Source: d.Source, Template: pinnedTo(d.Template, node)}
+	}
+	return pinned
+}
+
+// IsDaemon reports whether a pod is one that a controller makes for each node.
+func IsDaemon(pod *cluster.Shape) bool { return kinds[pod.Controller.Kind].PerNode }

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -20,7 +18,7 @@ func Members(s *cluster.Snapshot, object manifest.Object) (pods []*cluster.Pod) 
 			continue
 		}
 		owned[shape] = true
-		for n := range s.Seats(shape) {
+		for n := range s.NodesRunning(shape) {
 			for _, pod := range s.Node(n).Pods {
 				if pod.Shape == shape {
 					pods = append(pods, pod)
@@ -38,17 +36,37 @@ func Members(s *cluster.Snapshot, object manifest.Object) (pods []*cluster.Pod) 
 }
 
 func belongsTo(s *cluster.Snapshot, shape *cluster.Shape, key manifest.Key) bool {
-	direct := manifest.Key{Kind: manifest.Kind(shape.Controller.Kind), Namespace: shape.Namespace, Name: shape.Controller.Name}
+	direct := shape.Controller.In(shape.Namespace)
 	if direct == key {
 		return true
 	}
-	if !strings.HasPrefix(direct.Name, key.Name+"-") || key.Kind != "Deployment" && key.Kind != "CronJob" {
+	if TraitsOf(key.Kind).Through != direct.Kind || !strings.HasPrefix(direct.Name, key.Name+"-") {
 		return false
 	}
-	if parent := s.Object(direct); parent != nil {
-		if ref := metav1.GetControllerOfNoCopy(parent); ref != nil {
-			return ref.Kind == string(key.Kind) && ref.Name == key.Name
-		}
+	if parent := s.Object(direct); parent != nil && cluster.ControllerOf(parent).Kind != "" {
+		return cluster.ControllerOf(parent).In(key.Namespace) == key
 	}
-	return direct.Kind == "ReplicaSet" && direct.Name == key.Name+"-"+shape.Labels[hashLabel]
+	owner, implied := ImpliedOwner(shape)
+	return implied && owner == key
+}
+
+// sortForDeletion orders pods as a ReplicaSet gives them up: pending ones, then
+// unready ones, then those that share a node with most relatives, then the newest.
+func sortForDeletion(pods, relatives []*cluster.Pod) {
+	crowd := map[string]int{}
+	for _, pod := range relatives {
+		crowd[pod.Node]++
+	}
+	standing := func(p *cluster.Pod) int {
+		switch {
+		case p.Node == "":
+			return 0
+		case p.Unready:
+			return 1
+		}
+		return 2
+	}
+	slices.SortFunc(pods, func(a, b *cluster.Pod) int {
+		return cmp.Or(standing(a)-standing(b), crowd[b.Node]-crowd[a.Node], cmp.Compare(b.Started, a.Started), cmp.Compare(a.Path, b.Path))
+	})
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"sync"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -29,8 +28,9 @@ func (ss *Successors) Of(s *cluster.Snapshot, old *cluster.Pod, object *corev1.P
 		fromTemplate(s, old, &pod)
 		ss.known.Store(old.Shape, pod)
 	}
-	if pod.Name = old.Name(); pod.Template == nil {
-		pod.Template, pod.Copy = afresh(object), true
+	pod.Name = old.Name()
+	if pod.Template == nil {
+		pod.Template, pod.Copy = Afresh(object), true
 	}
 	return pod
 }
@@ -39,14 +39,14 @@ func (ss *Successors) Of(s *cluster.Snapshot, old *cluster.Pod, object *corev1.P
 // the one that it names, or else itself.
 func SourceOf(s *cluster.Snapshot, pod *corev1.Pod) manifest.Key {
 	key := manifest.KeyOf(Owner(s, pod))
-	if ref := metav1.GetControllerOfNoCopy(pod); ref != nil && key.Kind == manifest.Pod {
-		key.Kind, key.Name = manifest.Kind(ref.Kind), ref.Name
+	if ref := cluster.ControllerOf(pod); ref.Kind != "" && key.Kind == manifest.Pod {
+		return ref.In(pod.Namespace)
 	}
 	return key
 }
 
 func fromTemplate(s *cluster.Snapshot, old *cluster.Pod, pod *Pod) {
-	owner := s.Object(manifest.Key{Kind: manifest.Kind(old.Controller.Kind), Namespace: old.Namespace, Name: old.Controller.Name})
+	owner := s.Object(old.Controller.In(old.Namespace))
 	template, _ := manifest.Template(owner)
 	// An export without classes would have every pod that names one refused.
 	if template == nil || template.Spec.PriorityClassName != "" && s.Count("PriorityClass") == 0 ||
@@ -55,15 +55,13 @@ func fromTemplate(s *cluster.Snapshot, old *cluster.Pod, pod *Pod) {
 	}
 	added := maps.Clone(old.Labels) // by the controller, such as an ordinal
 	maps.DeleteFunc(added, func(key, _ string) bool { _, own := template.Labels[key]; return own })
-	pod.Template = (&controller{object: owner}).newPod(old.Controller, added)
-	if set, ok := owner.(*appsv1.StatefulSet); ok {
-		addClaims(pod, set.Spec.VolumeClaimTemplates)
-	}
+	pod.Template = newPod(owner, old.Controller, added)
+	Of(owner).finish(pod)
 }
 
-// afresh copies a pod without what sets it apart from its replicas, so that
+// Afresh copies a pod without what sets it apart from its replicas, so that
 // their successors are decided as replicas too.
-func afresh(pod *corev1.Pod) *corev1.Pod {
+func Afresh(pod *corev1.Pod) *corev1.Pod {
 	fresh := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Labels: pod.Labels, OwnerReferences: pod.OwnerReferences},
 		Spec:       pod.Spec,

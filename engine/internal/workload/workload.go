@@ -4,17 +4,14 @@ package workload
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 
-	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berthproject/berth/engine/internal/admit"
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/limit"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -58,12 +55,6 @@ type Subject struct {
 	Copy bool
 }
 
-// Is reports whether an object is or makes pods.
-func Is(object manifest.Object) bool {
-	_, path := manifest.Template(object)
-	return path != "" || manifest.KindOf(object) == manifest.Pod
-}
-
 // SpecOf returns the spec of a pod or of a controller's template, and its path.
 func SpecOf(object manifest.Object) (spec *corev1.PodSpec, path string) {
 	if template, path := manifest.Template(object); template != nil {
@@ -93,7 +84,7 @@ func Applied(s *cluster.Snapshot, object manifest.Object) manifest.Object {
 
 // Changed reports whether a controller's template differs from the inventory's.
 func Changed(s *cluster.Snapshot, object manifest.Object) bool {
-	return (&controller{object: object, before: s.Object(manifest.KeyOf(object))}).changed()
+	return (&expansion{Subject: Subject{Object: object}, before: s.Object(manifest.KeyOf(object))}).changed()
 }
 
 // Pending returns the pods that wait for a node, in one namespace or if that is
@@ -113,7 +104,7 @@ type expander struct {
 	s        *cluster.Snapshot
 	replicas *int32
 	names    map[string]bool // paths of the pods so far
-	notes    []string
+	notes    []words.Text
 	limit    int // zero means MaxPods
 	copied   int // bytes of the pods so far that have a template of their own
 	// replacing asks a controller for one new pod, however many it has.
@@ -123,23 +114,22 @@ type expander struct {
 // Expand returns the pods to place, in order, and notes on how it took the
 // subjects. It puts in the fork the controllers that the pods will belong to,
 // and takes out the pods that they stand for, so that none counts against itself.
-func Expand(fork *cluster.Fork, subjects []Subject, replicas *int32) (pods []Pod, notes []string, err error) {
+func Expand(fork *cluster.Fork, subjects []Subject, replicas *int32) (pods []Pod, notes []words.Text, err error) {
 	return ExpandUpTo(fork, subjects, replicas, MaxPods)
 }
 
 // ExpandUpTo is Expand with a lower limit.
-func ExpandUpTo(fork *cluster.Fork, subjects []Subject, replicas *int32, limit int) (pods []Pod, notes []string, err error) {
+func ExpandUpTo(fork *cluster.Fork, subjects []Subject, replicas *int32, limit int) (pods []Pod, notes []words.Text, err error) {
 	e := &expander{fork: fork, s: fork.View(), replicas: replicas, limit: limit, names: make(map[string]bool, len(subjects))}
 	made := make([][]Pod, len(subjects))
-	// Pods and StatefulSets go first: their names are given, and others give way.
+	// Pods whose names are given go first, and others give way.
 	for _, named := range []bool{true, false} {
 		for i, subject := range subjects {
-			_, stateful := subject.Object.(*appsv1.StatefulSet)
-			if named != (stateful || manifest.KindOf(subject.Object) == manifest.Pod) {
+			if named != TraitsOf(manifest.KindOf(subject.Object)).Named {
 				continue
 			}
 			if made[i], err = e.expand(subject); err != nil {
-				return nil, nil, fmt.Errorf("%s: %w", manifest.KeyOf(subject.Object), err)
+				return nil, nil, words.Errorf("%s: %w", manifest.KeyOf(subject.Object), err)
 			}
 			for j := range made[i] {
 				made[i][j].Source = manifest.KeyOf(subject.Object)
@@ -150,59 +140,10 @@ func ExpandUpTo(fork *cluster.Fork, subjects []Subject, replicas *int32, limit i
 }
 
 func (e *expander) expand(subject Subject) ([]Pod, error) {
-	if pod, ok := subject.Object.(*corev1.Pod); ok {
-		pods, err := e.pod(pod, subject.Stored)
-		for i := range pods {
-			pods[i].Copy = pods[i].Copy || subject.Copy
-		}
-		return pods, err
-	}
-	before := e.s.Object(manifest.KeyOf(subject.Object))
-	e.fork.PutObject(subject.Object)
-	c := &controller{expander: e, object: subject.Object, before: before, edited: subject.Edited}
-	switch o := subject.Object.(type) {
-	case *appsv1.Deployment:
-		return c.deployment(o)
-	case *appsv1.ReplicaSet:
-		return c.replicaSet(o.Spec.Replicas, cluster.SelectorOf(o.Spec.Selector))
-	case *corev1.ReplicationController:
-		return c.replicationController(o)
-	case *appsv1.StatefulSet:
-		return c.statefulSet(o)
-	case *appsv1.DaemonSet:
-		return c.daemonSet(o)
-	case *batchv1.Job:
-		return c.job(o)
-	case *batchv1.CronJob:
-		return c.cronJob(o)
-	}
-	panic(fmt.Sprintf("%T is not a workload", subject.Object))
+	return Of(subject.Object).lacking(e.begin(subject))
 }
 
-func (e *expander) pod(pod *corev1.Pod, stored bool) ([]Pod, error) {
-	// A pod that has been scheduled is asked about afresh. Only one that has
-	// yet to be created names its own node.
-	if pod.Spec.NodeName != "" && (stored || admit.Admitted(pod)) {
-		e.note(pod, "is on %s; it is decided as if it were pending", pod.Spec.NodeName)
-		pod.Spec.NodeName, pod.DeletionTimestamp = "", nil
-		pod.Status = corev1.PodStatus{QOSClass: pod.Status.QOSClass}
-	}
-	e.fork.DeletePod(pod.Namespace + "/" + pod.Name)
-	if e.replicas != nil {
-		copies, err := e.invent(pod.Name, pod, int(*e.replicas))
-		for i := 1; i < len(copies); i++ { // the first takes the place of the original
-			copies[i].Copy = true
-		}
-		return copies, err
-	}
-	return []Pod{e.named(pod.Name, pod)}, e.roomFor(0)
-}
-
-func (e *expander) note(object manifest.Object, format string, args ...any) {
-	e.notes = append(e.notes, manifest.KeyOf(object).String()+" "+fmt.Sprintf(format, args...))
-}
-
-func (e *expander) roomFor(count int) error {
+func (e *expander) checkCount(count int) error {
 	if len(e.names)+count > cmp.Or(e.limit, MaxPods) {
 		return ErrTooMany
 	}
@@ -217,7 +158,7 @@ func (e *expander) named(name string, template *corev1.Pod) Pod {
 
 // invent makes replicas called NAME-0, NAME-1 and so on, skipping names in use.
 func (e *expander) invent(name string, template *corev1.Pod, count int) ([]Pod, error) {
-	if err := e.roomFor(count); err != nil {
+	if err := e.checkCount(count); err != nil {
 		return nil, err
 	}
 	pods := make([]Pod, 0, max(count, 0))

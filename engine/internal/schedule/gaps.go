@@ -1,0 +1,67 @@
+package schedule
+
+import (
+	"slices"
+	"strings"
+
+	resourcev1 "k8s.io/api/resource/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/profiles"
+	"github.com/berthproject/berth/engine/internal/rules"
+	"github.com/berthproject/berth/engine/internal/verdict"
+	"github.com/berthproject/berth/engine/internal/words"
+)
+
+// addGaps words some gaps for a decision, whose lists other decisions may share.
+func (b *Batch) addGaps(d *Decision, gaps []verdict.Gap) {
+	if len(gaps) == 0 {
+		return
+	}
+	d.Unmodelled = slices.Concat(d.Unmodelled, words.Each(gaps, func(gap verdict.Gap) string { return gap.Text.For(b.options.Namer) }))
+	d.Unknowns = slices.Concat(d.Unknowns, b.options.Accepted.Unknowns(b.options.Namer, gaps))
+}
+
+// gaps lists what would bear on a pod's scheduling and Berth cannot judge.
+func (b *Batch) gaps(r *recipe) (gaps []verdict.Gap) {
+	add := func(kind verdict.Kind, text words.Text, names ...words.Word) {
+		gaps = append(gaps, verdict.Gap{Kind: kind, Text: text, Names: names})
+	}
+	spec := &r.Pod.Spec
+	scheduler := words.Name(spec.SchedulerName)
+	if r.profile == nil {
+		add(verdict.Scheduler, words.Say("the rules of scheduler %q, if the cluster runs one", scheduler), scheduler)
+		return gaps
+	}
+	if r.profile == profiles.Stock && b.options.Profile == nil {
+		add(verdict.Scheduler, words.Say("the rules of scheduler %q, for which kube-scheduler's stand in", scheduler), scheduler)
+	}
+	for _, gap := range r.profile.Unmodelled {
+		add(gap.Kind, gap.Text, append(slices.Clip(gap.Names), scheduler)...)
+	}
+	for _, claim := range spec.ResourceClaims {
+		add(verdict.Devices, words.Say("dynamic resource claim %q", words.Name(claim.Name)), words.Kind("ResourceClaim"))
+	}
+	for _, request := range r.shape.Requests {
+		if name := string(request.Name); strings.Contains(name, "/") && b.servedByDevices(name) {
+			add(verdict.Devices, words.Say("resource %q, which a DeviceClass can also provide", words.Resource(request.Name)), words.Kind("DeviceClass"))
+		}
+	}
+	if spec.SchedulingGroup != nil {
+		add(verdict.Scheduler, words.Say("the pod's scheduling group"), words.Kind("PodGroup"))
+	}
+	if r.profile == rules.KubeletProfile && len(r.shape.Claims) > 0 {
+		add(verdict.Volume, words.Say("the volumes of a pod that names its own node"), words.Kind("PersistentVolumeClaim"))
+	}
+	return gaps
+}
+
+func (b *Batch) servedByDevices(resource string) bool {
+	for class := range cluster.List[*resourcev1.DeviceClass](b.s, "") {
+		if ptr.Deref(class.Spec.ExtendedResourceName, "") == resource {
+			return true
+		}
+	}
+	return strings.HasPrefix(resource, resourcev1.ResourceDeviceClassPrefix)
+}

@@ -1,0 +1,90 @@
+package verdict
+
+import "strconv"
+
+// Kind is a kind of cause. The values are those of the API, which describes them.
+type Kind int
+
+// The causes of a no.
+const (
+	PodStranded Kind = iota + 1
+	PodPreempts
+	PodLost
+	PodStuck
+	EvictionLoop
+	BudgetBlocksDrain
+	BudgetBroken
+	RolloutStalls
+	Outage
+	NoRoom
+	NoNodeCanGo
+	Finding
+	Denied
+	FitsWorse
+	Differs
+	HoldLost
+	NoReservation
+	NotCurrent
+)
+
+// The causes of an unknown.
+const (
+	Webhook Kind = iota + firstUnknown
+	Policy
+	NamespaceDefaults
+	Scheduler
+	Devices
+	Volume
+	Unread
+)
+
+const firstUnknown = 100
+
+// kinds has the words for each kind: for a failure, what befalls one thing and several.
+var kinds = map[Kind]struct{ one, many, remedy string }{
+	PodStranded:       {one: "pod gets no node", many: "pods get no node"},
+	PodPreempts:       {one: "pod is placed only by preempting", many: "pods are placed only by preempting"},
+	PodLost:           {one: "pod is lost", many: "pods are lost"},
+	PodStuck:          {one: "pod is stuck on a failed node", many: "pods are stuck on failed nodes"},
+	EvictionLoop:      {one: "pod is evicted again and again", many: "pods are evicted again and again"},
+	BudgetBlocksDrain: {one: "budget blocks the drain", many: "budgets block the drain"},
+	BudgetBroken:      {one: "budget stays broken", many: "budgets stay broken"},
+	RolloutStalls:     {one: "rollout stalls", many: "rollouts stall"},
+	Outage:            {one: "workload loses all its replicas", many: "workloads lose all their replicas"},
+	NoRoom:            {one: "no more replicas fit"},
+	NoNodeCanGo:       {one: "no node can go"},
+	Finding:           {one: "finding is at or above the threshold", many: "findings are at or above the threshold"},
+	Denied:            {one: "it is not allowed"},
+	FitsWorse:         {one: "workload fits worse", many: "workloads fit worse"},
+	Differs:           {one: "object differs", many: "objects differ"},
+	HoldLost:          {one: "reservation has lost a hold", many: "reservations have lost holds"},
+	NoReservation:     {one: "there is no such reservation"},
+	NotCurrent:        {one: "the server is not ready, or is stale"},
+
+	Webhook:           {remedy: "Accept it if it neither refuses the pod nor changes where it fits."},
+	Policy:            {remedy: "Accept it if it neither refuses the pod nor changes where it fits."},
+	NamespaceDefaults: {remedy: "Accept it if the cluster's API server ignores it."},
+	Scheduler:         {remedy: "Accept it if it places pods wherever kube-scheduler could."},
+	Devices:           {remedy: "Accept it if devices are free on the nodes that fit."},
+	Volume:            {remedy: "Accept it if the pod can run wherever the volume is."},
+	Unread:            {remedy: "Let Berth list and watch them, or accept them if there are none that matter."},
+}
+
+// Verdict returns what a cause of this kind makes of an answer.
+func (k Kind) Verdict() Verdict {
+	if k >= firstUnknown {
+		return Unknown
+	}
+	return No
+}
+
+func (k Kind) describe(count int) string {
+	switch says := kinds[k]; {
+	case says.many == "":
+		return says.one
+	case count == 1:
+		return "1 " + says.one
+	default:
+		return strconv.Itoa(count) + " " + says.many
+	}
+}

@@ -1,0 +1,27 @@
+package workload
+
+import (
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/berthproject/berth/engine/manifest"
+)
+
+var cronJobKind = kind{Traits{Ends: true, Through: "Job"}, func(o manifest.Object) Controller { return cronJob{templated{o}, o.(*batchv1.CronJob)} }}
+
+type cronJob struct {
+	templated
+	cron *batchv1.CronJob
+}
+
+func (c cronJob) Sample() *corev1.Pod { return sampleOfJob(c.cron) }
+
+func (c cronJob) faults() field.ErrorList {
+	return jobFaults(&c.cron.Spec.JobTemplate.Spec, field.NewPath("spec", "jobTemplate", "spec"))
+}
+
+// lacking makes the pods of the next run.
+func (c cronJob) lacking(e *expansion) ([]Pod, error) {
+	return e.jobPods(c.cron.Name+"-next", digest(c.cron), &c.cron.Spec.JobTemplate.Spec, &batchv1.JobStatus{})
+}
