@@ -100,7 +100,13 @@ type AuditRequest struct {
 	// A KubeSchedulerConfiguration to judge by. Unset means the server's.
 	SchedulerConfig *Manifest `protobuf:"bytes,8,opt,name=scheduler_config,json=schedulerConfig,proto3" json:"scheduler_config,omitempty"`
 	// Return the rules, and run none.
-	ListRules     bool `protobuf:"varint,9,opt,name=list_rules,json=listRules,proto3" json:"list_rules,omitempty"`
+	ListRules bool `protobuf:"varint,9,opt,name=list_rules,json=listRules,proto3" json:"list_rules,omitempty"`
+	// As in ScheduleRequest.
+	Assumptions *Assumptions `protobuf:"bytes,10,opt,name=assumptions,proto3" json:"assumptions,omitempty"`
+	// The least severity that makes the verdict no. Unset means any.
+	FailOn AuditSeverity `protobuf:"varint,11,opt,name=fail_on,json=failOn,proto3,enum=berth.v1.AuditSeverity" json:"fail_on,omitempty"`
+	// No finding makes the verdict no.
+	NeverFail     bool `protobuf:"varint,12,opt,name=never_fail,json=neverFail,proto3" json:"never_fail,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -198,6 +204,27 @@ func (x *AuditRequest) GetListRules() bool {
 	return false
 }
 
+func (x *AuditRequest) GetAssumptions() *Assumptions {
+	if x != nil {
+		return x.Assumptions
+	}
+	return nil
+}
+
+func (x *AuditRequest) GetFailOn() AuditSeverity {
+	if x != nil {
+		return x.FailOn
+	}
+	return AuditSeverity_AUDIT_SEVERITY_UNSPECIFIED
+}
+
+func (x *AuditRequest) GetNeverFail() bool {
+	if x != nil {
+		return x.NeverFail
+	}
+	return false
+}
+
 // AuditResponse is the result of Audit.
 type AuditResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -218,8 +245,13 @@ type AuditResponse struct {
 	// The ids of the enabled rules that were not run, or may have missed findings,
 	// because a kind could not be read from the cluster. The notes say which.
 	IncompleteRules []string `protobuf:"bytes,8,rep,name=incomplete_rules,json=incompleteRules,proto3" json:"incomplete_rules,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// No if a finding is as grave as fail_on. Unknown if a rule that could find one lacks
+	// a kind.
+	Verdict Verdict `protobuf:"varint,9,opt,name=verdict,proto3,enum=berth.v1.Verdict" json:"verdict,omitempty"`
+	// As in ScheduleResponse.
+	Causes        []*Cause `protobuf:"bytes,10,rep,name=causes,proto3" json:"causes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AuditResponse) Reset() {
@@ -304,6 +336,20 @@ func (x *AuditResponse) GetReport() *ReadReport {
 func (x *AuditResponse) GetIncompleteRules() []string {
 	if x != nil {
 		return x.IncompleteRules
+	}
+	return nil
+}
+
+func (x *AuditResponse) GetVerdict() Verdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return Verdict_VERDICT_UNSPECIFIED
+}
+
+func (x *AuditResponse) GetCauses() []*Cause {
+	if x != nil {
+		return x.Causes
 	}
 	return nil
 }
@@ -800,7 +846,11 @@ type CanIResponse struct {
 	// Why the cluster's answer might differ, such as a role that the inventory lacks.
 	Notes []string `protobuf:"bytes,6,rep,name=notes,proto3" json:"notes,omitempty"`
 	// What was passed over in the manifests.
-	Report        *ReadReport `protobuf:"bytes,7,opt,name=report,proto3" json:"report,omitempty"`
+	Report *ReadReport `protobuf:"bytes,7,opt,name=report,proto3" json:"report,omitempty"`
+	// No unless it is allowed.
+	Verdict Verdict `protobuf:"varint,8,opt,name=verdict,proto3,enum=berth.v1.Verdict" json:"verdict,omitempty"`
+	// As in ScheduleResponse.
+	Causes        []*Cause `protobuf:"bytes,9,rep,name=causes,proto3" json:"causes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -880,6 +930,20 @@ func (x *CanIResponse) GetNotes() []string {
 func (x *CanIResponse) GetReport() *ReadReport {
 	if x != nil {
 		return x.Report
+	}
+	return nil
+}
+
+func (x *CanIResponse) GetVerdict() Verdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return Verdict_VERDICT_UNSPECIFIED
+}
+
+func (x *CanIResponse) GetCauses() []*Cause {
+	if x != nil {
+		return x.Causes
 	}
 	return nil
 }
@@ -1258,7 +1322,11 @@ type CanReachResponse struct {
 	// What is left to the network plugin, which always includes enforcement.
 	Notes []string `protobuf:"bytes,7,rep,name=notes,proto3" json:"notes,omitempty"`
 	// What was passed over in the manifests.
-	Report        *ReadReport `protobuf:"bytes,8,opt,name=report,proto3" json:"report,omitempty"`
+	Report *ReadReport `protobuf:"bytes,8,opt,name=report,proto3" json:"report,omitempty"`
+	// No unless it is allowed.
+	Verdict Verdict `protobuf:"varint,9,opt,name=verdict,proto3,enum=berth.v1.Verdict" json:"verdict,omitempty"`
+	// As in ScheduleResponse.
+	Causes        []*Cause `protobuf:"bytes,10,rep,name=causes,proto3" json:"causes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1349,11 +1417,25 @@ func (x *CanReachResponse) GetReport() *ReadReport {
 	return nil
 }
 
+func (x *CanReachResponse) GetVerdict() Verdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return Verdict_VERDICT_UNSPECIFIED
+}
+
+func (x *CanReachResponse) GetCauses() []*Cause {
+	if x != nil {
+		return x.Causes
+	}
+	return nil
+}
+
 var File_berth_v1_audit_proto protoreflect.FileDescriptor
 
 const file_berth_v1_audit_proto_rawDesc = "" +
 	"\n" +
-	"\x14berth/v1/audit.proto\x12\bberth.v1\x1a\x16berth/v1/objects.proto\"\xef\x02\n" +
+	"\x14berth/v1/audit.proto\x12\bberth.v1\x1a\x16berth/v1/objects.proto\x1a\x16berth/v1/verdict.proto\"\xf9\x03\n" +
 	"\fAuditRequest\x12\"\n" +
 	"\x04view\x18\x01 \x01(\v2\x0e.berth.v1.ViewR\x04view\x120\n" +
 	"\tmanifests\x18\x02 \x03(\v2\x12.berth.v1.ManifestR\tmanifests\x12\x1c\n" +
@@ -1364,7 +1446,12 @@ const file_berth_v1_audit_proto_rawDesc = "" +
 	"\bbaseline\x18\a \x03(\v2\x12.berth.v1.ManifestR\bbaseline\x12=\n" +
 	"\x10scheduler_config\x18\b \x01(\v2\x12.berth.v1.ManifestR\x0fschedulerConfig\x12\x1d\n" +
 	"\n" +
-	"list_rules\x18\t \x01(\bR\tlistRules\"\xb1\x02\n" +
+	"list_rules\x18\t \x01(\bR\tlistRules\x127\n" +
+	"\vassumptions\x18\n" +
+	" \x01(\v2\x15.berth.v1.AssumptionsR\vassumptions\x120\n" +
+	"\afail_on\x18\v \x01(\x0e2\x17.berth.v1.AuditSeverityR\x06failOn\x12\x1d\n" +
+	"\n" +
+	"never_fail\x18\f \x01(\bR\tneverFail\"\x87\x03\n" +
 	"\rAuditResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x122\n" +
 	"\bfindings\x18\x02 \x03(\v2\x16.berth.v1.AuditFindingR\bfindings\x12)\n" +
@@ -1373,7 +1460,10 @@ const file_berth_v1_audit_proto_rawDesc = "" +
 	"\aignored\x18\x05 \x01(\x05R\aignored\x12\x14\n" +
 	"\x05notes\x18\x06 \x03(\tR\x05notes\x12,\n" +
 	"\x06report\x18\a \x01(\v2\x14.berth.v1.ReadReportR\x06report\x12)\n" +
-	"\x10incomplete_rules\x18\b \x03(\tR\x0fincompleteRules\"\xb2\x01\n" +
+	"\x10incomplete_rules\x18\b \x03(\tR\x0fincompleteRules\x12+\n" +
+	"\averdict\x18\t \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
+	"\x06causes\x18\n" +
+	" \x03(\v2\x0f.berth.v1.CauseR\x06causes\"\xb2\x01\n" +
 	"\tAuditRule\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05group\x18\x02 \x01(\tR\x05group\x123\n" +
@@ -1412,7 +1502,7 @@ const file_berth_v1_audit_proto_rawDesc = "" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x16\n" +
 	"\x06groups\x18\x03 \x03(\tR\x06groups\x12!\n" +
 	"\fexact_groups\x18\x04 \x01(\bR\vexactGroups\x127\n" +
-	"\toperation\x18\x05 \x01(\v2\x19.berth.v1.AccessOperationR\toperation\"\x86\x02\n" +
+	"\toperation\x18\x05 \x01(\v2\x19.berth.v1.AccessOperationR\toperation\"\xdc\x02\n" +
 	"\fCanIResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x18\n" +
 	"\aallowed\x18\x02 \x01(\bR\aallowed\x12+\n" +
@@ -1420,7 +1510,9 @@ const file_berth_v1_audit_proto_rawDesc = "" +
 	"\x06groups\x18\x04 \x03(\tR\x06groups\x127\n" +
 	"\toperation\x18\x05 \x01(\v2\x19.berth.v1.AccessOperationR\toperation\x12\x14\n" +
 	"\x05notes\x18\x06 \x03(\tR\x05notes\x12,\n" +
-	"\x06report\x18\a \x01(\v2\x14.berth.v1.ReadReportR\x06report\"l\n" +
+	"\x06report\x18\a \x01(\v2\x14.berth.v1.ReadReportR\x06report\x12+\n" +
+	"\averdict\x18\b \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
+	"\x06causes\x18\t \x03(\v2\x0f.berth.v1.CauseR\x06causes\"l\n" +
 	"\rWhoCanRequest\x12\"\n" +
 	"\x04view\x18\x01 \x01(\v2\x0e.berth.v1.ViewR\x04view\x127\n" +
 	"\toperation\x18\x02 \x01(\v2\x19.berth.v1.AccessOperationR\toperation\"\xf8\x01\n" +
@@ -1446,7 +1538,7 @@ const file_berth_v1_audit_proto_rawDesc = "" +
 	"\aallowed\x18\x01 \x01(\bR\aallowed\x121\n" +
 	"\tisolating\x18\x02 \x03(\v2\x13.berth.v1.ObjectRefR\tisolating\x12+\n" +
 	"\x06policy\x18\x03 \x01(\v2\x13.berth.v1.ObjectRefR\x06policy\x12\x12\n" +
-	"\x04rule\x18\x04 \x01(\tR\x04rule\"\xa2\x02\n" +
+	"\x04rule\x18\x04 \x01(\tR\x04rule\"\xf8\x02\n" +
 	"\x10CanReachResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x18\n" +
 	"\aallowed\x18\x02 \x01(\bR\aallowed\x120\n" +
@@ -1455,7 +1547,10 @@ const file_berth_v1_audit_proto_rawDesc = "" +
 	"\x04port\x18\x05 \x01(\x05R\x04port\x12\x1a\n" +
 	"\bprotocol\x18\x06 \x01(\tR\bprotocol\x12\x14\n" +
 	"\x05notes\x18\a \x03(\tR\x05notes\x12,\n" +
-	"\x06report\x18\b \x01(\v2\x14.berth.v1.ReadReportR\x06report*{\n" +
+	"\x06report\x18\b \x01(\v2\x14.berth.v1.ReadReportR\x06report\x12+\n" +
+	"\averdict\x18\t \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
+	"\x06causes\x18\n" +
+	" \x03(\v2\x0f.berth.v1.CauseR\x06causes*{\n" +
 	"\rAuditSeverity\x12\x1e\n" +
 	"\x1aAUDIT_SEVERITY_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12AUDIT_SEVERITY_LOW\x10\x01\x12\x19\n" +
@@ -1499,56 +1594,67 @@ var file_berth_v1_audit_proto_goTypes = []any{
 	(*CanReachResponse)(nil), // 14: berth.v1.CanReachResponse
 	(*View)(nil),             // 15: berth.v1.View
 	(*Manifest)(nil),         // 16: berth.v1.Manifest
-	(*ReadReport)(nil),       // 17: berth.v1.ReadReport
-	(*ObjectRef)(nil),        // 18: berth.v1.ObjectRef
+	(*Assumptions)(nil),      // 17: berth.v1.Assumptions
+	(*ReadReport)(nil),       // 18: berth.v1.ReadReport
+	(Verdict)(0),             // 19: berth.v1.Verdict
+	(*Cause)(nil),            // 20: berth.v1.Cause
+	(*ObjectRef)(nil),        // 21: berth.v1.ObjectRef
 }
 var file_berth_v1_audit_proto_depIdxs = []int32{
 	15, // 0: berth.v1.AuditRequest.view:type_name -> berth.v1.View
 	16, // 1: berth.v1.AuditRequest.manifests:type_name -> berth.v1.Manifest
 	16, // 2: berth.v1.AuditRequest.baseline:type_name -> berth.v1.Manifest
 	16, // 3: berth.v1.AuditRequest.scheduler_config:type_name -> berth.v1.Manifest
-	4,  // 4: berth.v1.AuditResponse.findings:type_name -> berth.v1.AuditFinding
-	3,  // 5: berth.v1.AuditResponse.rules:type_name -> berth.v1.AuditRule
-	17, // 6: berth.v1.AuditResponse.report:type_name -> berth.v1.ReadReport
-	0,  // 7: berth.v1.AuditRule.severity:type_name -> berth.v1.AuditSeverity
-	0,  // 8: berth.v1.AuditFinding.severity:type_name -> berth.v1.AuditSeverity
-	18, // 9: berth.v1.AuditFinding.object:type_name -> berth.v1.ObjectRef
-	18, // 10: berth.v1.AccessGrant.subject:type_name -> berth.v1.ObjectRef
-	18, // 11: berth.v1.AccessGrant.binding:type_name -> berth.v1.ObjectRef
-	18, // 12: berth.v1.AccessGrant.role:type_name -> berth.v1.ObjectRef
-	18, // 13: berth.v1.AccessGrant.source:type_name -> berth.v1.ObjectRef
-	15, // 14: berth.v1.CanIRequest.view:type_name -> berth.v1.View
-	5,  // 15: berth.v1.CanIRequest.operation:type_name -> berth.v1.AccessOperation
-	6,  // 16: berth.v1.CanIResponse.grant:type_name -> berth.v1.AccessGrant
-	5,  // 17: berth.v1.CanIResponse.operation:type_name -> berth.v1.AccessOperation
-	17, // 18: berth.v1.CanIResponse.report:type_name -> berth.v1.ReadReport
-	15, // 19: berth.v1.WhoCanRequest.view:type_name -> berth.v1.View
-	5,  // 20: berth.v1.WhoCanRequest.operation:type_name -> berth.v1.AccessOperation
-	6,  // 21: berth.v1.WhoCanResponse.grants:type_name -> berth.v1.AccessGrant
-	5,  // 22: berth.v1.WhoCanResponse.operation:type_name -> berth.v1.AccessOperation
-	17, // 23: berth.v1.WhoCanResponse.report:type_name -> berth.v1.ReadReport
-	18, // 24: berth.v1.NetworkEndpoint.workload:type_name -> berth.v1.ObjectRef
-	15, // 25: berth.v1.CanReachRequest.view:type_name -> berth.v1.View
-	11, // 26: berth.v1.CanReachRequest.from:type_name -> berth.v1.NetworkEndpoint
-	11, // 27: berth.v1.CanReachRequest.to:type_name -> berth.v1.NetworkEndpoint
-	18, // 28: berth.v1.NetworkVerdict.isolating:type_name -> berth.v1.ObjectRef
-	18, // 29: berth.v1.NetworkVerdict.policy:type_name -> berth.v1.ObjectRef
-	13, // 30: berth.v1.CanReachResponse.egress:type_name -> berth.v1.NetworkVerdict
-	13, // 31: berth.v1.CanReachResponse.ingress:type_name -> berth.v1.NetworkVerdict
-	17, // 32: berth.v1.CanReachResponse.report:type_name -> berth.v1.ReadReport
-	1,  // 33: berth.v1.AuditService.Audit:input_type -> berth.v1.AuditRequest
-	7,  // 34: berth.v1.AuditService.CanI:input_type -> berth.v1.CanIRequest
-	9,  // 35: berth.v1.AuditService.WhoCan:input_type -> berth.v1.WhoCanRequest
-	12, // 36: berth.v1.AuditService.CanReach:input_type -> berth.v1.CanReachRequest
-	2,  // 37: berth.v1.AuditService.Audit:output_type -> berth.v1.AuditResponse
-	8,  // 38: berth.v1.AuditService.CanI:output_type -> berth.v1.CanIResponse
-	10, // 39: berth.v1.AuditService.WhoCan:output_type -> berth.v1.WhoCanResponse
-	14, // 40: berth.v1.AuditService.CanReach:output_type -> berth.v1.CanReachResponse
-	37, // [37:41] is the sub-list for method output_type
-	33, // [33:37] is the sub-list for method input_type
-	33, // [33:33] is the sub-list for extension type_name
-	33, // [33:33] is the sub-list for extension extendee
-	0,  // [0:33] is the sub-list for field type_name
+	17, // 4: berth.v1.AuditRequest.assumptions:type_name -> berth.v1.Assumptions
+	0,  // 5: berth.v1.AuditRequest.fail_on:type_name -> berth.v1.AuditSeverity
+	4,  // 6: berth.v1.AuditResponse.findings:type_name -> berth.v1.AuditFinding
+	3,  // 7: berth.v1.AuditResponse.rules:type_name -> berth.v1.AuditRule
+	18, // 8: berth.v1.AuditResponse.report:type_name -> berth.v1.ReadReport
+	19, // 9: berth.v1.AuditResponse.verdict:type_name -> berth.v1.Verdict
+	20, // 10: berth.v1.AuditResponse.causes:type_name -> berth.v1.Cause
+	0,  // 11: berth.v1.AuditRule.severity:type_name -> berth.v1.AuditSeverity
+	0,  // 12: berth.v1.AuditFinding.severity:type_name -> berth.v1.AuditSeverity
+	21, // 13: berth.v1.AuditFinding.object:type_name -> berth.v1.ObjectRef
+	21, // 14: berth.v1.AccessGrant.subject:type_name -> berth.v1.ObjectRef
+	21, // 15: berth.v1.AccessGrant.binding:type_name -> berth.v1.ObjectRef
+	21, // 16: berth.v1.AccessGrant.role:type_name -> berth.v1.ObjectRef
+	21, // 17: berth.v1.AccessGrant.source:type_name -> berth.v1.ObjectRef
+	15, // 18: berth.v1.CanIRequest.view:type_name -> berth.v1.View
+	5,  // 19: berth.v1.CanIRequest.operation:type_name -> berth.v1.AccessOperation
+	6,  // 20: berth.v1.CanIResponse.grant:type_name -> berth.v1.AccessGrant
+	5,  // 21: berth.v1.CanIResponse.operation:type_name -> berth.v1.AccessOperation
+	18, // 22: berth.v1.CanIResponse.report:type_name -> berth.v1.ReadReport
+	19, // 23: berth.v1.CanIResponse.verdict:type_name -> berth.v1.Verdict
+	20, // 24: berth.v1.CanIResponse.causes:type_name -> berth.v1.Cause
+	15, // 25: berth.v1.WhoCanRequest.view:type_name -> berth.v1.View
+	5,  // 26: berth.v1.WhoCanRequest.operation:type_name -> berth.v1.AccessOperation
+	6,  // 27: berth.v1.WhoCanResponse.grants:type_name -> berth.v1.AccessGrant
+	5,  // 28: berth.v1.WhoCanResponse.operation:type_name -> berth.v1.AccessOperation
+	18, // 29: berth.v1.WhoCanResponse.report:type_name -> berth.v1.ReadReport
+	21, // 30: berth.v1.NetworkEndpoint.workload:type_name -> berth.v1.ObjectRef
+	15, // 31: berth.v1.CanReachRequest.view:type_name -> berth.v1.View
+	11, // 32: berth.v1.CanReachRequest.from:type_name -> berth.v1.NetworkEndpoint
+	11, // 33: berth.v1.CanReachRequest.to:type_name -> berth.v1.NetworkEndpoint
+	21, // 34: berth.v1.NetworkVerdict.isolating:type_name -> berth.v1.ObjectRef
+	21, // 35: berth.v1.NetworkVerdict.policy:type_name -> berth.v1.ObjectRef
+	13, // 36: berth.v1.CanReachResponse.egress:type_name -> berth.v1.NetworkVerdict
+	13, // 37: berth.v1.CanReachResponse.ingress:type_name -> berth.v1.NetworkVerdict
+	18, // 38: berth.v1.CanReachResponse.report:type_name -> berth.v1.ReadReport
+	19, // 39: berth.v1.CanReachResponse.verdict:type_name -> berth.v1.Verdict
+	20, // 40: berth.v1.CanReachResponse.causes:type_name -> berth.v1.Cause
+	1,  // 41: berth.v1.AuditService.Audit:input_type -> berth.v1.AuditRequest
+	7,  // 42: berth.v1.AuditService.CanI:input_type -> berth.v1.CanIRequest
+	9,  // 43: berth.v1.AuditService.WhoCan:input_type -> berth.v1.WhoCanRequest
+	12, // 44: berth.v1.AuditService.CanReach:input_type -> berth.v1.CanReachRequest
+	2,  // 45: berth.v1.AuditService.Audit:output_type -> berth.v1.AuditResponse
+	8,  // 46: berth.v1.AuditService.CanI:output_type -> berth.v1.CanIResponse
+	10, // 47: berth.v1.AuditService.WhoCan:output_type -> berth.v1.WhoCanResponse
+	14, // 48: berth.v1.AuditService.CanReach:output_type -> berth.v1.CanReachResponse
+	45, // [45:49] is the sub-list for method output_type
+	41, // [41:45] is the sub-list for method input_type
+	41, // [41:41] is the sub-list for extension type_name
+	41, // [41:41] is the sub-list for extension extendee
+	0,  // [0:41] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_audit_proto_init() }
@@ -1557,6 +1663,7 @@ func file_berth_v1_audit_proto_init() {
 		return
 	}
 	file_berth_v1_objects_proto_init()
+	file_berth_v1_verdict_proto_init()
 	file_berth_v1_audit_proto_msgTypes[4].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -675,7 +675,11 @@ type DiffResponse struct {
 	// The revision that it was compared with.
 	ToRevision uint64 `protobuf:"varint,2,opt,name=to_revision,json=toRevision,proto3" json:"to_revision,omitempty"`
 	// The next changes.
-	Changes       []*ObjectChange `protobuf:"bytes,3,rep,name=changes,proto3" json:"changes,omitempty"`
+	Changes []*ObjectChange `protobuf:"bytes,3,rep,name=changes,proto3" json:"changes,omitempty"`
+	// No if any object differs, in this message or an earlier one.
+	Verdict Verdict `protobuf:"varint,4,opt,name=verdict,proto3,enum=berth.v1.Verdict" json:"verdict,omitempty"`
+	// As in ScheduleResponse.
+	Causes        []*Cause `protobuf:"bytes,5,rep,name=causes,proto3" json:"causes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -727,6 +731,20 @@ func (x *DiffResponse) GetToRevision() uint64 {
 func (x *DiffResponse) GetChanges() []*ObjectChange {
 	if x != nil {
 		return x.Changes
+	}
+	return nil
+}
+
+func (x *DiffResponse) GetVerdict() Verdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return Verdict_VERDICT_UNSPECIFIED
+}
+
+func (x *DiffResponse) GetCauses() []*Cause {
+	if x != nil {
+		return x.Causes
 	}
 	return nil
 }
@@ -975,7 +993,9 @@ type BlameRequest struct {
 	// As in ScheduleRequest.
 	SchedulerConfig *Manifest `protobuf:"bytes,4,opt,name=scheduler_config,json=schedulerConfig,proto3" json:"scheduler_config,omitempty"`
 	// The most revisions to look back over: 100,000 if unset.
-	MaxRevisions  uint32 `protobuf:"varint,5,opt,name=max_revisions,json=maxRevisions,proto3" json:"max_revisions,omitempty"`
+	MaxRevisions uint32 `protobuf:"varint,5,opt,name=max_revisions,json=maxRevisions,proto3" json:"max_revisions,omitempty"`
+	// As in ScheduleRequest.
+	Assumptions   *Assumptions `protobuf:"bytes,6,opt,name=assumptions,proto3" json:"assumptions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1045,6 +1065,13 @@ func (x *BlameRequest) GetMaxRevisions() uint32 {
 	return 0
 }
 
+func (x *BlameRequest) GetAssumptions() *Assumptions {
+	if x != nil {
+		return x.Assumptions
+	}
+	return nil
+}
+
 // BlameResponse is the result of Blame.
 type BlameResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1067,8 +1094,12 @@ type BlameResponse struct {
 	After *Fit `protobuf:"bytes,7,opt,name=after,proto3" json:"after,omitempty"`
 	// The earliest revision that was tried.
 	EarliestRevision uint64 `protobuf:"varint,8,opt,name=earliest_revision,json=earliestRevision,proto3" json:"earliest_revision,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// No if the workload does not fit now.
+	Verdict Verdict `protobuf:"varint,9,opt,name=verdict,proto3,enum=berth.v1.Verdict" json:"verdict,omitempty"`
+	// As in ScheduleResponse.
+	Causes        []*Cause `protobuf:"bytes,10,rep,name=causes,proto3" json:"causes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *BlameResponse) Reset() {
@@ -1157,6 +1188,20 @@ func (x *BlameResponse) GetEarliestRevision() uint64 {
 	return 0
 }
 
+func (x *BlameResponse) GetVerdict() Verdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return Verdict_VERDICT_UNSPECIFIED
+}
+
+func (x *BlameResponse) GetCauses() []*Cause {
+	if x != nil {
+		return x.Causes
+	}
+	return nil
+}
+
 // Setting is a cluster and its schedulers.
 type Setting struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1166,8 +1211,10 @@ type Setting struct {
 	Profile string `protobuf:"bytes,2,opt,name=profile,proto3" json:"profile,omitempty"`
 	// As in ScheduleRequest.
 	SchedulerConfig *Manifest `protobuf:"bytes,3,opt,name=scheduler_config,json=schedulerConfig,proto3" json:"scheduler_config,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// As in ScheduleRequest.
+	Assumptions   *Assumptions `protobuf:"bytes,4,opt,name=assumptions,proto3" json:"assumptions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Setting) Reset() {
@@ -1217,6 +1264,13 @@ func (x *Setting) GetProfile() string {
 func (x *Setting) GetSchedulerConfig() *Manifest {
 	if x != nil {
 		return x.SchedulerConfig
+	}
+	return nil
+}
+
+func (x *Setting) GetAssumptions() *Assumptions {
+	if x != nil {
+		return x.Assumptions
 	}
 	return nil
 }
@@ -1295,7 +1349,11 @@ type ReplayResponse struct {
 	// As in ScheduleResponse.
 	Report *ReadReport `protobuf:"bytes,3,opt,name=report,proto3" json:"report,omitempty"`
 	// One for each workload, in the order given.
-	Workloads     []*Comparison `protobuf:"bytes,4,rep,name=workloads,proto3" json:"workloads,omitempty"`
+	Workloads []*Comparison `protobuf:"bytes,4,rep,name=workloads,proto3" json:"workloads,omitempty"`
+	// No if a workload fits worse.
+	Verdict Verdict `protobuf:"varint,5,opt,name=verdict,proto3,enum=berth.v1.Verdict" json:"verdict,omitempty"`
+	// As in ScheduleResponse.
+	Causes        []*Cause `protobuf:"bytes,6,rep,name=causes,proto3" json:"causes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1354,6 +1412,20 @@ func (x *ReplayResponse) GetReport() *ReadReport {
 func (x *ReplayResponse) GetWorkloads() []*Comparison {
 	if x != nil {
 		return x.Workloads
+	}
+	return nil
+}
+
+func (x *ReplayResponse) GetVerdict() Verdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return Verdict_VERDICT_UNSPECIFIED
+}
+
+func (x *ReplayResponse) GetCauses() []*Cause {
+	if x != nil {
+		return x.Causes
 	}
 	return nil
 }
@@ -1444,7 +1516,7 @@ var File_berth_v1_history_proto protoreflect.FileDescriptor
 
 const file_berth_v1_history_proto_rawDesc = "" +
 	"\n" +
-	"\x16berth/v1/history.proto\x12\bberth.v1\x1a\x16berth/v1/objects.proto\x1a\x18berth/v1/placement.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"T\n" +
+	"\x16berth/v1/history.proto\x12\bberth.v1\x1a\x16berth/v1/objects.proto\x1a\x18berth/v1/placement.proto\x1a\x16berth/v1/verdict.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"T\n" +
 	"\fObjectFilter\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
@@ -1482,12 +1554,14 @@ const file_berth_v1_history_proto_rawDesc = "" +
 	"\rfrom_revision\x18\x01 \x01(\x04R\ffromRevision\x12\x1f\n" +
 	"\vto_revision\x18\x02 \x01(\x04R\n" +
 	"toRevision\x12.\n" +
-	"\x06filter\x18\x03 \x01(\v2\x16.berth.v1.ObjectFilterR\x06filter\"\x86\x01\n" +
+	"\x06filter\x18\x03 \x01(\v2\x16.berth.v1.ObjectFilterR\x06filter\"\xdc\x01\n" +
 	"\fDiffResponse\x12#\n" +
 	"\rfrom_revision\x18\x01 \x01(\x04R\ffromRevision\x12\x1f\n" +
 	"\vto_revision\x18\x02 \x01(\x04R\n" +
 	"toRevision\x120\n" +
-	"\achanges\x18\x03 \x03(\v2\x16.berth.v1.ObjectChangeR\achanges\"K\n" +
+	"\achanges\x18\x03 \x03(\v2\x16.berth.v1.ObjectChangeR\achanges\x12+\n" +
+	"\averdict\x18\x04 \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
+	"\x06causes\x18\x05 \x03(\v2\x0f.berth.v1.CauseR\x06causes\"K\n" +
 	"\rExportRequest\x12\"\n" +
 	"\x04view\x18\x01 \x01(\v2\x0e.berth.v1.ViewR\x04view\x12\x16\n" +
 	"\x06redact\x18\x02 \x01(\bR\x06redact\"\x86\x01\n" +
@@ -1508,13 +1582,14 @@ const file_berth_v1_history_proto_rawDesc = "" +
 	"\n" +
 	"ZonesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\xd8\x01\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\x91\x02\n" +
 	"\fBlameRequest\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12.\n" +
 	"\bworkload\x18\x02 \x01(\v2\x12.berth.v1.WorkloadR\bworkload\x12\x18\n" +
 	"\aprofile\x18\x03 \x01(\tR\aprofile\x12=\n" +
 	"\x10scheduler_config\x18\x04 \x01(\v2\x12.berth.v1.ManifestR\x0fschedulerConfig\x12#\n" +
-	"\rmax_revisions\x18\x05 \x01(\rR\fmaxRevisions\"\xbb\x02\n" +
+	"\rmax_revisions\x18\x05 \x01(\rR\fmaxRevisions\x127\n" +
+	"\vassumptions\x18\x06 \x01(\v2\x15.berth.v1.AssumptionsR\vassumptions\"\x91\x03\n" +
 	"\rBlameResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12,\n" +
 	"\x06report\x18\x02 \x01(\v2\x14.berth.v1.ReadReportR\x06report\x12\x1a\n" +
@@ -1523,20 +1598,26 @@ const file_berth_v1_history_proto_rawDesc = "" +
 	"\aculprit\x18\x05 \x01(\v2\x10.berth.v1.CommitR\aculprit\x12%\n" +
 	"\x06before\x18\x06 \x01(\v2\r.berth.v1.FitR\x06before\x12#\n" +
 	"\x05after\x18\a \x01(\v2\r.berth.v1.FitR\x05after\x12+\n" +
-	"\x11earliest_revision\x18\b \x01(\x04R\x10earliestRevision\"\x86\x01\n" +
+	"\x11earliest_revision\x18\b \x01(\x04R\x10earliestRevision\x12+\n" +
+	"\averdict\x18\t \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
+	"\x06causes\x18\n" +
+	" \x03(\v2\x0f.berth.v1.CauseR\x06causes\"\xbf\x01\n" +
 	"\aSetting\x12\"\n" +
 	"\x04view\x18\x01 \x01(\v2\x0e.berth.v1.ViewR\x04view\x12\x18\n" +
 	"\aprofile\x18\x02 \x01(\tR\aprofile\x12=\n" +
-	"\x10scheduler_config\x18\x03 \x01(\v2\x12.berth.v1.ManifestR\x0fschedulerConfig\"\x93\x01\n" +
+	"\x10scheduler_config\x18\x03 \x01(\v2\x12.berth.v1.ManifestR\x0fschedulerConfig\x127\n" +
+	"\vassumptions\x18\x04 \x01(\v2\x15.berth.v1.AssumptionsR\vassumptions\"\x93\x01\n" +
 	"\rReplayRequest\x12.\n" +
 	"\bworkload\x18\x01 \x01(\v2\x12.berth.v1.WorkloadR\bworkload\x12)\n" +
 	"\x06before\x18\x02 \x01(\v2\x11.berth.v1.SettingR\x06before\x12'\n" +
-	"\x05after\x18\x03 \x01(\v2\x11.berth.v1.SettingR\x05after\"\xc2\x01\n" +
+	"\x05after\x18\x03 \x01(\v2\x11.berth.v1.SettingR\x05after\"\x98\x02\n" +
 	"\x0eReplayResponse\x12'\n" +
 	"\x0fbefore_revision\x18\x01 \x01(\x04R\x0ebeforeRevision\x12%\n" +
 	"\x0eafter_revision\x18\x02 \x01(\x04R\rafterRevision\x12,\n" +
 	"\x06report\x18\x03 \x01(\v2\x14.berth.v1.ReadReportR\x06report\x122\n" +
-	"\tworkloads\x18\x04 \x03(\v2\x14.berth.v1.ComparisonR\tworkloads\"\xa4\x01\n" +
+	"\tworkloads\x18\x04 \x03(\v2\x14.berth.v1.ComparisonR\tworkloads\x12+\n" +
+	"\averdict\x18\x05 \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
+	"\x06causes\x18\x06 \x03(\v2\x0f.berth.v1.CauseR\x06causes\"\xa4\x01\n" +
 	"\n" +
 	"Comparison\x12\x1a\n" +
 	"\bworkload\x18\x01 \x01(\tR\bworkload\x12%\n" +
@@ -1597,12 +1678,15 @@ var file_berth_v1_history_proto_goTypes = []any{
 	nil,                           // 20: berth.v1.Fit.ZonesEntry
 	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
 	(*ObjectRef)(nil),             // 22: berth.v1.ObjectRef
-	(*View)(nil),                  // 23: berth.v1.View
-	(*Object)(nil),                // 24: berth.v1.Object
-	(*ReadReport)(nil),            // 25: berth.v1.ReadReport
-	(*Decision)(nil),              // 26: berth.v1.Decision
-	(*Workload)(nil),              // 27: berth.v1.Workload
-	(*Manifest)(nil),              // 28: berth.v1.Manifest
+	(Verdict)(0),                  // 23: berth.v1.Verdict
+	(*Cause)(nil),                 // 24: berth.v1.Cause
+	(*View)(nil),                  // 25: berth.v1.View
+	(*Object)(nil),                // 26: berth.v1.Object
+	(*ReadReport)(nil),            // 27: berth.v1.ReadReport
+	(*Decision)(nil),              // 28: berth.v1.Decision
+	(*Workload)(nil),              // 29: berth.v1.Workload
+	(*Manifest)(nil),              // 30: berth.v1.Manifest
+	(*Assumptions)(nil),           // 31: berth.v1.Assumptions
 }
 var file_berth_v1_history_proto_depIdxs = []int32{
 	1,  // 0: berth.v1.HistoryRequest.filter:type_name -> berth.v1.ObjectFilter
@@ -1616,44 +1700,52 @@ var file_berth_v1_history_proto_depIdxs = []int32{
 	21, // 8: berth.v1.RevisionAtRequest.time:type_name -> google.protobuf.Timestamp
 	1,  // 9: berth.v1.DiffRequest.filter:type_name -> berth.v1.ObjectFilter
 	5,  // 10: berth.v1.DiffResponse.changes:type_name -> berth.v1.ObjectChange
-	23, // 11: berth.v1.ExportRequest.view:type_name -> berth.v1.View
-	24, // 12: berth.v1.ExportResponse.objects:type_name -> berth.v1.Object
-	25, // 13: berth.v1.ExportResponse.report:type_name -> berth.v1.ReadReport
-	26, // 14: berth.v1.Fit.decision:type_name -> berth.v1.Decision
-	20, // 15: berth.v1.Fit.zones:type_name -> berth.v1.Fit.ZonesEntry
-	27, // 16: berth.v1.BlameRequest.workload:type_name -> berth.v1.Workload
-	28, // 17: berth.v1.BlameRequest.scheduler_config:type_name -> berth.v1.Manifest
-	25, // 18: berth.v1.BlameResponse.report:type_name -> berth.v1.ReadReport
-	13, // 19: berth.v1.BlameResponse.now:type_name -> berth.v1.Fit
-	4,  // 20: berth.v1.BlameResponse.culprit:type_name -> berth.v1.Commit
-	13, // 21: berth.v1.BlameResponse.before:type_name -> berth.v1.Fit
-	13, // 22: berth.v1.BlameResponse.after:type_name -> berth.v1.Fit
-	23, // 23: berth.v1.Setting.view:type_name -> berth.v1.View
-	28, // 24: berth.v1.Setting.scheduler_config:type_name -> berth.v1.Manifest
-	27, // 25: berth.v1.ReplayRequest.workload:type_name -> berth.v1.Workload
-	16, // 26: berth.v1.ReplayRequest.before:type_name -> berth.v1.Setting
-	16, // 27: berth.v1.ReplayRequest.after:type_name -> berth.v1.Setting
-	25, // 28: berth.v1.ReplayResponse.report:type_name -> berth.v1.ReadReport
-	19, // 29: berth.v1.ReplayResponse.workloads:type_name -> berth.v1.Comparison
-	13, // 30: berth.v1.Comparison.before:type_name -> berth.v1.Fit
-	13, // 31: berth.v1.Comparison.after:type_name -> berth.v1.Fit
-	2,  // 32: berth.v1.HistoryService.History:input_type -> berth.v1.HistoryRequest
-	7,  // 33: berth.v1.HistoryService.RevisionAt:input_type -> berth.v1.RevisionAtRequest
-	9,  // 34: berth.v1.HistoryService.Diff:input_type -> berth.v1.DiffRequest
-	11, // 35: berth.v1.HistoryService.Export:input_type -> berth.v1.ExportRequest
-	14, // 36: berth.v1.HistoryService.Blame:input_type -> berth.v1.BlameRequest
-	17, // 37: berth.v1.HistoryService.Replay:input_type -> berth.v1.ReplayRequest
-	3,  // 38: berth.v1.HistoryService.History:output_type -> berth.v1.HistoryResponse
-	8,  // 39: berth.v1.HistoryService.RevisionAt:output_type -> berth.v1.RevisionAtResponse
-	10, // 40: berth.v1.HistoryService.Diff:output_type -> berth.v1.DiffResponse
-	12, // 41: berth.v1.HistoryService.Export:output_type -> berth.v1.ExportResponse
-	15, // 42: berth.v1.HistoryService.Blame:output_type -> berth.v1.BlameResponse
-	18, // 43: berth.v1.HistoryService.Replay:output_type -> berth.v1.ReplayResponse
-	38, // [38:44] is the sub-list for method output_type
-	32, // [32:38] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	23, // 11: berth.v1.DiffResponse.verdict:type_name -> berth.v1.Verdict
+	24, // 12: berth.v1.DiffResponse.causes:type_name -> berth.v1.Cause
+	25, // 13: berth.v1.ExportRequest.view:type_name -> berth.v1.View
+	26, // 14: berth.v1.ExportResponse.objects:type_name -> berth.v1.Object
+	27, // 15: berth.v1.ExportResponse.report:type_name -> berth.v1.ReadReport
+	28, // 16: berth.v1.Fit.decision:type_name -> berth.v1.Decision
+	20, // 17: berth.v1.Fit.zones:type_name -> berth.v1.Fit.ZonesEntry
+	29, // 18: berth.v1.BlameRequest.workload:type_name -> berth.v1.Workload
+	30, // 19: berth.v1.BlameRequest.scheduler_config:type_name -> berth.v1.Manifest
+	31, // 20: berth.v1.BlameRequest.assumptions:type_name -> berth.v1.Assumptions
+	27, // 21: berth.v1.BlameResponse.report:type_name -> berth.v1.ReadReport
+	13, // 22: berth.v1.BlameResponse.now:type_name -> berth.v1.Fit
+	4,  // 23: berth.v1.BlameResponse.culprit:type_name -> berth.v1.Commit
+	13, // 24: berth.v1.BlameResponse.before:type_name -> berth.v1.Fit
+	13, // 25: berth.v1.BlameResponse.after:type_name -> berth.v1.Fit
+	23, // 26: berth.v1.BlameResponse.verdict:type_name -> berth.v1.Verdict
+	24, // 27: berth.v1.BlameResponse.causes:type_name -> berth.v1.Cause
+	25, // 28: berth.v1.Setting.view:type_name -> berth.v1.View
+	30, // 29: berth.v1.Setting.scheduler_config:type_name -> berth.v1.Manifest
+	31, // 30: berth.v1.Setting.assumptions:type_name -> berth.v1.Assumptions
+	29, // 31: berth.v1.ReplayRequest.workload:type_name -> berth.v1.Workload
+	16, // 32: berth.v1.ReplayRequest.before:type_name -> berth.v1.Setting
+	16, // 33: berth.v1.ReplayRequest.after:type_name -> berth.v1.Setting
+	27, // 34: berth.v1.ReplayResponse.report:type_name -> berth.v1.ReadReport
+	19, // 35: berth.v1.ReplayResponse.workloads:type_name -> berth.v1.Comparison
+	23, // 36: berth.v1.ReplayResponse.verdict:type_name -> berth.v1.Verdict
+	24, // 37: berth.v1.ReplayResponse.causes:type_name -> berth.v1.Cause
+	13, // 38: berth.v1.Comparison.before:type_name -> berth.v1.Fit
+	13, // 39: berth.v1.Comparison.after:type_name -> berth.v1.Fit
+	2,  // 40: berth.v1.HistoryService.History:input_type -> berth.v1.HistoryRequest
+	7,  // 41: berth.v1.HistoryService.RevisionAt:input_type -> berth.v1.RevisionAtRequest
+	9,  // 42: berth.v1.HistoryService.Diff:input_type -> berth.v1.DiffRequest
+	11, // 43: berth.v1.HistoryService.Export:input_type -> berth.v1.ExportRequest
+	14, // 44: berth.v1.HistoryService.Blame:input_type -> berth.v1.BlameRequest
+	17, // 45: berth.v1.HistoryService.Replay:input_type -> berth.v1.ReplayRequest
+	3,  // 46: berth.v1.HistoryService.History:output_type -> berth.v1.HistoryResponse
+	8,  // 47: berth.v1.HistoryService.RevisionAt:output_type -> berth.v1.RevisionAtResponse
+	10, // 48: berth.v1.HistoryService.Diff:output_type -> berth.v1.DiffResponse
+	12, // 49: berth.v1.HistoryService.Export:output_type -> berth.v1.ExportResponse
+	15, // 50: berth.v1.HistoryService.Blame:output_type -> berth.v1.BlameResponse
+	18, // 51: berth.v1.HistoryService.Replay:output_type -> berth.v1.ReplayResponse
+	46, // [46:52] is the sub-list for method output_type
+	40, // [40:46] is the sub-list for method input_type
+	40, // [40:40] is the sub-list for extension type_name
+	40, // [40:40] is the sub-list for extension extendee
+	0,  // [0:40] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_history_proto_init() }
@@ -1663,6 +1755,7 @@ func file_berth_v1_history_proto_init() {
 	}
 	file_berth_v1_objects_proto_init()
 	file_berth_v1_placement_proto_init()
+	file_berth_v1_verdict_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -184,7 +184,9 @@ type ScheduleRequest struct {
 	SchedulerConfig *Manifest `protobuf:"bytes,7,opt,name=scheduler_config,json=schedulerConfig,proto3" json:"scheduler_config,omitempty"`
 	// Hold the room of each pod that is placed, for at most 1,000 pods. No pod then
 	// preempts. With a view or a scheduler_config it is INVALID_ARGUMENT.
-	Reserve       *Reserve `protobuf:"bytes,8,opt,name=reserve,proto3" json:"reserve,omitempty"`
+	Reserve *Reserve `protobuf:"bytes,8,opt,name=reserve,proto3" json:"reserve,omitempty"`
+	// What the caller knows that the inventory does not show.
+	Assumptions   *Assumptions `protobuf:"bytes,9,opt,name=assumptions,proto3" json:"assumptions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -275,6 +277,13 @@ func (x *ScheduleRequest) GetReserve() *Reserve {
 	return nil
 }
 
+func (x *ScheduleRequest) GetAssumptions() *Assumptions {
+	if x != nil {
+		return x.Assumptions
+	}
+	return nil
+}
+
 // ScheduleResponse is the result of Schedule.
 type ScheduleResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -292,7 +301,11 @@ type ScheduleResponse struct {
 	// request is then not remembered.
 	Reservation string `protobuf:"bytes,6,opt,name=reservation,proto3" json:"reservation,omitempty"`
 	// When that reservation expires, unless it is renewed.
-	ExpireTime    *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
+	ExpireTime *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
+	// No unless every pod is placed without preempting.
+	Verdict Verdict `protobuf:"varint,8,opt,name=verdict,proto3,enum=berth.v1.Verdict" json:"verdict,omitempty"`
+	// Why the verdict is not yes. Those of a no come first, and then what was not judged.
+	Causes        []*Cause `protobuf:"bytes,9,rep,name=causes,proto3" json:"causes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -372,6 +385,20 @@ func (x *ScheduleResponse) GetReservation() string {
 func (x *ScheduleResponse) GetExpireTime() *timestamppb.Timestamp {
 	if x != nil {
 		return x.ExpireTime
+	}
+	return nil
+}
+
+func (x *ScheduleResponse) GetVerdict() Verdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return Verdict_VERDICT_UNSPECIFIED
+}
+
+func (x *ScheduleResponse) GetCauses() []*Cause {
+	if x != nil {
+		return x.Causes
 	}
 	return nil
 }
@@ -702,7 +729,9 @@ type ExplainRequest struct {
 	Pending *PendingPods `protobuf:"bytes,9,opt,name=pending,proto3" json:"pending,omitempty"`
 	// Replace names and labels with consistent stand-ins, and leave out patches,
 	// changes, commands and the report.
-	Redact        bool `protobuf:"varint,10,opt,name=redact,proto3" json:"redact,omitempty"`
+	Redact bool `protobuf:"varint,10,opt,name=redact,proto3" json:"redact,omitempty"`
+	// As in ScheduleRequest.
+	Assumptions   *Assumptions `protobuf:"bytes,11,opt,name=assumptions,proto3" json:"assumptions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -807,6 +836,13 @@ func (x *ExplainRequest) GetRedact() bool {
 	return false
 }
 
+func (x *ExplainRequest) GetAssumptions() *Assumptions {
+	if x != nil {
+		return x.Assumptions
+	}
+	return nil
+}
+
 // PendingPods selects pods that wait for a node.
 type PendingPods struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -890,7 +926,12 @@ type ExplainResponse struct {
 	PlacedPods int32 `protobuf:"varint,15,opt,name=placed_pods,json=placedPods,proto3" json:"placed_pods,omitempty"`
 	// The answer for pending pods, largest group first. Only revision and report
 	// are set beside it.
-	Pending       []*PendingGroup `protobuf:"bytes,16,rep,name=pending,proto3" json:"pending,omitempty"`
+	Pending []*PendingGroup `protobuf:"bytes,16,rep,name=pending,proto3" json:"pending,omitempty"`
+	// As in ScheduleResponse. For pending pods: no unless each would be placed, were it
+	// next.
+	Verdict Verdict `protobuf:"varint,17,opt,name=verdict,proto3,enum=berth.v1.Verdict" json:"verdict,omitempty"`
+	// As in ScheduleResponse.
+	Causes        []*Cause `protobuf:"bytes,18,rep,name=causes,proto3" json:"causes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1033,6 +1074,20 @@ func (x *ExplainResponse) GetPlacedPods() int32 {
 func (x *ExplainResponse) GetPending() []*PendingGroup {
 	if x != nil {
 		return x.Pending
+	}
+	return nil
+}
+
+func (x *ExplainResponse) GetVerdict() Verdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return Verdict_VERDICT_UNSPECIFIED
+}
+
+func (x *ExplainResponse) GetCauses() []*Cause {
+	if x != nil {
+		return x.Causes
 	}
 	return nil
 }
@@ -1465,12 +1520,12 @@ var File_berth_v1_placement_proto protoreflect.FileDescriptor
 
 const file_berth_v1_placement_proto_rawDesc = "" +
 	"\n" +
-	"\x18berth/v1/placement.proto\x12\bberth.v1\x1a\x1aberth/v1/explanation.proto\x1a\x16berth/v1/objects.proto\x1a\x1aberth/v1/reservation.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x99\x01\n" +
+	"\x18berth/v1/placement.proto\x12\bberth.v1\x1a\x1aberth/v1/explanation.proto\x1a\x16berth/v1/objects.proto\x1a\x1aberth/v1/reservation.proto\x1a\x16berth/v1/verdict.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x99\x01\n" +
 	"\bWorkload\x120\n" +
 	"\tmanifests\x18\x01 \x03(\v2\x12.berth.v1.ManifestR\tmanifests\x12-\n" +
 	"\aobjects\x18\x02 \x03(\v2\x13.berth.v1.ObjectRefR\aobjects\x12\x1f\n" +
 	"\breplicas\x18\x03 \x01(\x05H\x00R\breplicas\x88\x01\x01B\v\n" +
-	"\t_replicas\"\xd6\x02\n" +
+	"\t_replicas\"\x8f\x03\n" +
 	"\x0fScheduleRequest\x12\"\n" +
 	"\x04view\x18\x01 \x01(\v2\x0e.berth.v1.ViewR\x04view\x12.\n" +
 	"\bworkload\x18\x02 \x01(\v2\x12.berth.v1.WorkloadR\bworkload\x12\x18\n" +
@@ -1479,7 +1534,8 @@ const file_berth_v1_placement_proto_rawDesc = "" +
 	"\badmitted\x18\x05 \x01(\bR\badmitted\x12$\n" +
 	"\x0eall_or_nothing\x18\x06 \x01(\bR\fallOrNothing\x12=\n" +
 	"\x10scheduler_config\x18\a \x01(\v2\x12.berth.v1.ManifestR\x0fschedulerConfig\x12+\n" +
-	"\areserve\x18\b \x01(\v2\x11.berth.v1.ReserveR\areserve\"\xa8\x02\n" +
+	"\areserve\x18\b \x01(\v2\x11.berth.v1.ReserveR\areserve\x127\n" +
+	"\vassumptions\x18\t \x01(\v2\x15.berth.v1.AssumptionsR\vassumptions\"\xfe\x02\n" +
 	"\x10ScheduleResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x120\n" +
 	"\tdecisions\x18\x02 \x03(\v2\x12.berth.v1.DecisionR\tdecisions\x12,\n" +
@@ -1488,7 +1544,9 @@ const file_berth_v1_placement_proto_rawDesc = "" +
 	"\runknown_nodes\x18\x05 \x03(\tR\funknownNodes\x12 \n" +
 	"\vreservation\x18\x06 \x01(\tR\vreservation\x12;\n" +
 	"\vexpire_time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"expireTime\"\x9c\x01\n" +
+	"expireTime\x12+\n" +
+	"\averdict\x18\b \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
+	"\x06causes\x18\t \x03(\v2\x0f.berth.v1.CauseR\x06causes\"\x9c\x01\n" +
 	"\rAssessRequest\x12\"\n" +
 	"\x04view\x18\x01 \x01(\v2\x0e.berth.v1.ViewR\x04view\x12$\n" +
 	"\x03pod\x18\x02 \x01(\v2\x12.berth.v1.ManifestR\x03pod\x12'\n" +
@@ -1511,7 +1569,7 @@ const file_berth_v1_placement_proto_rawDesc = "" +
 	"\x05score\x18\x05 \x01(\x05R\x05score\"?\n" +
 	"\aHoldRef\x12 \n" +
 	"\vreservation\x18\x01 \x01(\tR\vreservation\x12\x12\n" +
-	"\x04node\x18\x02 \x01(\tR\x04node\"\xfc\x02\n" +
+	"\x04node\x18\x02 \x01(\tR\x04node\"\xb5\x03\n" +
 	"\x0eExplainRequest\x12\"\n" +
 	"\x04view\x18\x01 \x01(\v2\x0e.berth.v1.ViewR\x04view\x12.\n" +
 	"\bworkload\x18\x02 \x01(\v2\x12.berth.v1.WorkloadR\bworkload\x12\x18\n" +
@@ -1523,9 +1581,10 @@ const file_berth_v1_placement_proto_rawDesc = "" +
 	"\x04node\x18\b \x01(\tR\x04node\x12/\n" +
 	"\apending\x18\t \x01(\v2\x15.berth.v1.PendingPodsR\apending\x12\x16\n" +
 	"\x06redact\x18\n" +
-	" \x01(\bR\x06redact\"+\n" +
+	" \x01(\bR\x06redact\x127\n" +
+	"\vassumptions\x18\v \x01(\v2\x15.berth.v1.AssumptionsR\vassumptions\"+\n" +
 	"\vPendingPods\x12\x1c\n" +
-	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"\xfb\x04\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"\xd1\x05\n" +
 	"\x0fExplainResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12.\n" +
 	"\bdecision\x18\x02 \x01(\v2\x12.berth.v1.DecisionR\bdecision\x12+\n" +
@@ -1546,7 +1605,9 @@ const file_berth_v1_placement_proto_rawDesc = "" +
 	"\x04pods\x18\x0e \x01(\x05R\x04pods\x12\x1f\n" +
 	"\vplaced_pods\x18\x0f \x01(\x05R\n" +
 	"placedPods\x120\n" +
-	"\apending\x18\x10 \x03(\v2\x16.berth.v1.PendingGroupR\apending\"{\n" +
+	"\apending\x18\x10 \x03(\v2\x16.berth.v1.PendingGroupR\apending\x12+\n" +
+	"\averdict\x18\x11 \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
+	"\x06causes\x18\x12 \x03(\v2\x0f.berth.v1.CauseR\x06causes\"{\n" +
 	"\fPendingGroup\x12\x1a\n" +
 	"\bworkload\x18\x01 \x01(\tR\bworkload\x12\x12\n" +
 	"\x04pods\x18\x02 \x03(\tR\x04pods\x12;\n" +
@@ -1633,14 +1694,17 @@ var file_berth_v1_placement_proto_goTypes = []any{
 	(*ObjectRef)(nil),             // 17: berth.v1.ObjectRef
 	(*View)(nil),                  // 18: berth.v1.View
 	(*Reserve)(nil),               // 19: berth.v1.Reserve
-	(*ReadReport)(nil),            // 20: berth.v1.ReadReport
-	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
-	(*NodeVerdict)(nil),           // 22: berth.v1.NodeVerdict
-	(*FunnelStep)(nil),            // 23: berth.v1.FunnelStep
-	(*Conflict)(nil),              // 24: berth.v1.Conflict
-	(*Fix)(nil),                   // 25: berth.v1.Fix
-	(MoreNodes)(0),                // 26: berth.v1.MoreNodes
-	(*NodeGroup)(nil),             // 27: berth.v1.NodeGroup
+	(*Assumptions)(nil),           // 20: berth.v1.Assumptions
+	(*ReadReport)(nil),            // 21: berth.v1.ReadReport
+	(*timestamppb.Timestamp)(nil), // 22: google.protobuf.Timestamp
+	(Verdict)(0),                  // 23: berth.v1.Verdict
+	(*Cause)(nil),                 // 24: berth.v1.Cause
+	(*NodeVerdict)(nil),           // 25: berth.v1.NodeVerdict
+	(*FunnelStep)(nil),            // 26: berth.v1.FunnelStep
+	(*Conflict)(nil),              // 27: berth.v1.Conflict
+	(*Fix)(nil),                   // 28: berth.v1.Fix
+	(MoreNodes)(0),                // 29: berth.v1.MoreNodes
+	(*NodeGroup)(nil),             // 30: berth.v1.NodeGroup
 }
 var file_berth_v1_placement_proto_depIdxs = []int32{
 	16, // 0: berth.v1.Workload.manifests:type_name -> berth.v1.Manifest
@@ -1649,44 +1713,50 @@ var file_berth_v1_placement_proto_depIdxs = []int32{
 	1,  // 3: berth.v1.ScheduleRequest.workload:type_name -> berth.v1.Workload
 	16, // 4: berth.v1.ScheduleRequest.scheduler_config:type_name -> berth.v1.Manifest
 	19, // 5: berth.v1.ScheduleRequest.reserve:type_name -> berth.v1.Reserve
-	12, // 6: berth.v1.ScheduleResponse.decisions:type_name -> berth.v1.Decision
-	20, // 7: berth.v1.ScheduleResponse.report:type_name -> berth.v1.ReadReport
-	21, // 8: berth.v1.ScheduleResponse.expire_time:type_name -> google.protobuf.Timestamp
-	18, // 9: berth.v1.AssessRequest.view:type_name -> berth.v1.View
-	16, // 10: berth.v1.AssessRequest.pod:type_name -> berth.v1.Manifest
-	6,  // 11: berth.v1.AssessResponse.nodes:type_name -> berth.v1.NodeFit
-	7,  // 12: berth.v1.AssessResponse.hold:type_name -> berth.v1.HoldRef
-	20, // 13: berth.v1.AssessResponse.report:type_name -> berth.v1.ReadReport
-	18, // 14: berth.v1.ExplainRequest.view:type_name -> berth.v1.View
-	1,  // 15: berth.v1.ExplainRequest.workload:type_name -> berth.v1.Workload
-	16, // 16: berth.v1.ExplainRequest.scheduler_config:type_name -> berth.v1.Manifest
-	9,  // 17: berth.v1.ExplainRequest.pending:type_name -> berth.v1.PendingPods
-	12, // 18: berth.v1.ExplainResponse.decision:type_name -> berth.v1.Decision
-	22, // 19: berth.v1.ExplainResponse.nodes:type_name -> berth.v1.NodeVerdict
-	20, // 20: berth.v1.ExplainResponse.report:type_name -> berth.v1.ReadReport
-	23, // 21: berth.v1.ExplainResponse.funnel:type_name -> berth.v1.FunnelStep
-	24, // 22: berth.v1.ExplainResponse.conflicts:type_name -> berth.v1.Conflict
-	25, // 23: berth.v1.ExplainResponse.fixes:type_name -> berth.v1.Fix
-	26, // 24: berth.v1.ExplainResponse.more_nodes:type_name -> berth.v1.MoreNodes
-	27, // 25: berth.v1.ExplainResponse.node_groups:type_name -> berth.v1.NodeGroup
-	11, // 26: berth.v1.ExplainResponse.pending:type_name -> berth.v1.PendingGroup
-	10, // 27: berth.v1.PendingGroup.explanation:type_name -> berth.v1.ExplainResponse
-	0,  // 28: berth.v1.Decision.outcome:type_name -> berth.v1.Outcome
-	14, // 29: berth.v1.Decision.preemption:type_name -> berth.v1.Preemption
-	15, // 30: berth.v1.Decision.reasons:type_name -> berth.v1.ReasonCount
-	13, // 31: berth.v1.Decision.injected:type_name -> berth.v1.Injection
-	7,  // 32: berth.v1.Decision.hold:type_name -> berth.v1.HoldRef
-	2,  // 33: berth.v1.PlacementService.Schedule:input_type -> berth.v1.ScheduleRequest
-	8,  // 34: berth.v1.PlacementService.Explain:input_type -> berth.v1.ExplainRequest
-	4,  // 35: berth.v1.PlacementService.Assess:input_type -> berth.v1.AssessRequest
-	3,  // 36: berth.v1.PlacementService.Schedule:output_type -> berth.v1.ScheduleResponse
-	10, // 37: berth.v1.PlacementService.Explain:output_type -> berth.v1.ExplainResponse
-	5,  // 38: berth.v1.PlacementService.Assess:output_type -> berth.v1.AssessResponse
-	36, // [36:39] is the sub-list for method output_type
-	33, // [33:36] is the sub-list for method input_type
-	33, // [33:33] is the sub-list for extension type_name
-	33, // [33:33] is the sub-list for extension extendee
-	0,  // [0:33] is the sub-list for field type_name
+	20, // 6: berth.v1.ScheduleRequest.assumptions:type_name -> berth.v1.Assumptions
+	12, // 7: berth.v1.ScheduleResponse.decisions:type_name -> berth.v1.Decision
+	21, // 8: berth.v1.ScheduleResponse.report:type_name -> berth.v1.ReadReport
+	22, // 9: berth.v1.ScheduleResponse.expire_time:type_name -> google.protobuf.Timestamp
+	23, // 10: berth.v1.ScheduleResponse.verdict:type_name -> berth.v1.Verdict
+	24, // 11: berth.v1.ScheduleResponse.causes:type_name -> berth.v1.Cause
+	18, // 12: berth.v1.AssessRequest.view:type_name -> berth.v1.View
+	16, // 13: berth.v1.AssessRequest.pod:type_name -> berth.v1.Manifest
+	6,  // 14: berth.v1.AssessResponse.nodes:type_name -> berth.v1.NodeFit
+	7,  // 15: berth.v1.AssessResponse.hold:type_name -> berth.v1.HoldRef
+	21, // 16: berth.v1.AssessResponse.report:type_name -> berth.v1.ReadReport
+	18, // 17: berth.v1.ExplainRequest.view:type_name -> berth.v1.View
+	1,  // 18: berth.v1.ExplainRequest.workload:type_name -> berth.v1.Workload
+	16, // 19: berth.v1.ExplainRequest.scheduler_config:type_name -> berth.v1.Manifest
+	9,  // 20: berth.v1.ExplainRequest.pending:type_name -> berth.v1.PendingPods
+	20, // 21: berth.v1.ExplainRequest.assumptions:type_name -> berth.v1.Assumptions
+	12, // 22: berth.v1.ExplainResponse.decision:type_name -> berth.v1.Decision
+	25, // 23: berth.v1.ExplainResponse.nodes:type_name -> berth.v1.NodeVerdict
+	21, // 24: berth.v1.ExplainResponse.report:type_name -> berth.v1.ReadReport
+	26, // 25: berth.v1.ExplainResponse.funnel:type_name -> berth.v1.FunnelStep
+	27, // 26: berth.v1.ExplainResponse.conflicts:type_name -> berth.v1.Conflict
+	28, // 27: berth.v1.ExplainResponse.fixes:type_name -> berth.v1.Fix
+	29, // 28: berth.v1.ExplainResponse.more_nodes:type_name -> berth.v1.MoreNodes
+	30, // 29: berth.v1.ExplainResponse.node_groups:type_name -> berth.v1.NodeGroup
+	11, // 30: berth.v1.ExplainResponse.pending:type_name -> berth.v1.PendingGroup
+	23, // 31: berth.v1.ExplainResponse.verdict:type_name -> berth.v1.Verdict
+	24, // 32: berth.v1.ExplainResponse.causes:type_name -> berth.v1.Cause
+	10, // 33: berth.v1.PendingGroup.explanation:type_name -> berth.v1.ExplainResponse
+	0,  // 34: berth.v1.Decision.outcome:type_name -> berth.v1.Outcome
+	14, // 35: berth.v1.Decision.preemption:type_name -> berth.v1.Preemption
+	15, // 36: berth.v1.Decision.reasons:type_name -> berth.v1.ReasonCount
+	13, // 37: berth.v1.Decision.injected:type_name -> berth.v1.Injection
+	7,  // 38: berth.v1.Decision.hold:type_name -> berth.v1.HoldRef
+	2,  // 39: berth.v1.PlacementService.Schedule:input_type -> berth.v1.ScheduleRequest
+	8,  // 40: berth.v1.PlacementService.Explain:input_type -> berth.v1.ExplainRequest
+	4,  // 41: berth.v1.PlacementService.Assess:input_type -> berth.v1.AssessRequest
+	3,  // 42: berth.v1.PlacementService.Schedule:output_type -> berth.v1.ScheduleResponse
+	10, // 43: berth.v1.PlacementService.Explain:output_type -> berth.v1.ExplainResponse
+	5,  // 44: berth.v1.PlacementService.Assess:output_type -> berth.v1.AssessResponse
+	42, // [42:45] is the sub-list for method output_type
+	39, // [39:42] is the sub-list for method input_type
+	39, // [39:39] is the sub-list for extension type_name
+	39, // [39:39] is the sub-list for extension extendee
+	0,  // [0:39] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_placement_proto_init() }
@@ -1697,6 +1767,7 @@ func file_berth_v1_placement_proto_init() {
 	file_berth_v1_explanation_proto_init()
 	file_berth_v1_objects_proto_init()
 	file_berth_v1_reservation_proto_init()
+	file_berth_v1_verdict_proto_init()
 	file_berth_v1_placement_proto_msgTypes[0].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

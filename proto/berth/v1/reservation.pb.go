@@ -372,6 +372,10 @@ type ListReservationsResponse struct {
 	Reservations []*Reservation `protobuf:"bytes,2,rep,name=reservations,proto3" json:"reservations,omitempty"`
 	// Asks for the next page. Empty on the last.
 	NextPageToken string `protobuf:"bytes,3,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// No if a reservation on this page has lost a hold.
+	Verdict Verdict `protobuf:"varint,4,opt,name=verdict,proto3,enum=berth.v1.Verdict" json:"verdict,omitempty"`
+	// As in ScheduleResponse.
+	Causes        []*Cause `protobuf:"bytes,5,rep,name=causes,proto3" json:"causes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -425,6 +429,20 @@ func (x *ListReservationsResponse) GetNextPageToken() string {
 		return x.NextPageToken
 	}
 	return ""
+}
+
+func (x *ListReservationsResponse) GetVerdict() Verdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return Verdict_VERDICT_UNSPECIFIED
+}
+
+func (x *ListReservationsResponse) GetCauses() []*Cause {
+	if x != nil {
+		return x.Causes
+	}
+	return nil
 }
 
 // RenewRequest is the input of Renew.
@@ -488,7 +506,11 @@ type RenewResponse struct {
 	// The revision that this made.
 	Revision uint64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
 	// The reservation as it is now. Look for holds that are LOST.
-	Reservation   *Reservation `protobuf:"bytes,2,opt,name=reservation,proto3" json:"reservation,omitempty"`
+	Reservation *Reservation `protobuf:"bytes,2,opt,name=reservation,proto3" json:"reservation,omitempty"`
+	// No if the reservation has lost a hold.
+	Verdict Verdict `protobuf:"varint,3,opt,name=verdict,proto3,enum=berth.v1.Verdict" json:"verdict,omitempty"`
+	// As in ScheduleResponse.
+	Causes        []*Cause `protobuf:"bytes,4,rep,name=causes,proto3" json:"causes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -533,6 +555,20 @@ func (x *RenewResponse) GetRevision() uint64 {
 func (x *RenewResponse) GetReservation() *Reservation {
 	if x != nil {
 		return x.Reservation
+	}
+	return nil
+}
+
+func (x *RenewResponse) GetVerdict() Verdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return Verdict_VERDICT_UNSPECIFIED
+}
+
+func (x *RenewResponse) GetCauses() []*Cause {
+	if x != nil {
+		return x.Causes
 	}
 	return nil
 }
@@ -589,7 +625,11 @@ type ReleaseResponse struct {
 	// The revision that this made, or else the latest.
 	Revision uint64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
 	// False if there was no such reservation.
-	Released      bool `protobuf:"varint,2,opt,name=released,proto3" json:"released,omitempty"`
+	Released bool `protobuf:"varint,2,opt,name=released,proto3" json:"released,omitempty"`
+	// No if there was none to release.
+	Verdict Verdict `protobuf:"varint,3,opt,name=verdict,proto3,enum=berth.v1.Verdict" json:"verdict,omitempty"`
+	// As in ScheduleResponse.
+	Causes        []*Cause `protobuf:"bytes,4,rep,name=causes,proto3" json:"causes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -638,11 +678,25 @@ func (x *ReleaseResponse) GetReleased() bool {
 	return false
 }
 
+func (x *ReleaseResponse) GetVerdict() Verdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return Verdict_VERDICT_UNSPECIFIED
+}
+
+func (x *ReleaseResponse) GetCauses() []*Cause {
+	if x != nil {
+		return x.Causes
+	}
+	return nil
+}
+
 var File_berth_v1_reservation_proto protoreflect.FileDescriptor
 
 const file_berth_v1_reservation_proto_rawDesc = "" +
 	"\n" +
-	"\x1aberth/v1/reservation.proto\x12\bberth.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"F\n" +
+	"\x1aberth/v1/reservation.proto\x12\bberth.v1\x1a\x16berth/v1/verdict.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"F\n" +
 	"\aReserve\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12+\n" +
 	"\x03ttl\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\"\x80\x01\n" +
@@ -662,22 +716,28 @@ const file_berth_v1_reservation_proto_rawDesc = "" +
 	"\x03ids\x18\x03 \x03(\tR\x03ids\x12\x1b\n" +
 	"\tpage_size\x18\x04 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x05 \x01(\tR\tpageToken\"\x99\x01\n" +
+	"page_token\x18\x05 \x01(\tR\tpageToken\"\xef\x01\n" +
 	"\x18ListReservationsResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x129\n" +
 	"\freservations\x18\x02 \x03(\v2\x15.berth.v1.ReservationR\freservations\x12&\n" +
-	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\"K\n" +
+	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\x12+\n" +
+	"\averdict\x18\x04 \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
+	"\x06causes\x18\x05 \x03(\v2\x0f.berth.v1.CauseR\x06causes\"K\n" +
 	"\fRenewRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12+\n" +
-	"\x03ttl\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\"d\n" +
+	"\x03ttl\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\"\xba\x01\n" +
 	"\rRenewResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x127\n" +
-	"\vreservation\x18\x02 \x01(\v2\x15.berth.v1.ReservationR\vreservation\" \n" +
+	"\vreservation\x18\x02 \x01(\v2\x15.berth.v1.ReservationR\vreservation\x12+\n" +
+	"\averdict\x18\x03 \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
+	"\x06causes\x18\x04 \x03(\v2\x0f.berth.v1.CauseR\x06causes\" \n" +
 	"\x0eReleaseRequest\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id\"I\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"\x9f\x01\n" +
 	"\x0fReleaseResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x1a\n" +
-	"\breleased\x18\x02 \x01(\bR\breleased*~\n" +
+	"\breleased\x18\x02 \x01(\bR\breleased\x12+\n" +
+	"\averdict\x18\x03 \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
+	"\x06causes\x18\x04 \x03(\v2\x0f.berth.v1.CauseR\x06causes*~\n" +
 	"\tHoldState\x12\x1a\n" +
 	"\x16HOLD_STATE_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fHOLD_STATE_HELD\x10\x01\x12\x16\n" +
@@ -716,6 +776,8 @@ var file_berth_v1_reservation_proto_goTypes = []any{
 	(*ReleaseResponse)(nil),          // 9: berth.v1.ReleaseResponse
 	(*durationpb.Duration)(nil),      // 10: google.protobuf.Duration
 	(*timestamppb.Timestamp)(nil),    // 11: google.protobuf.Timestamp
+	(Verdict)(0),                     // 12: berth.v1.Verdict
+	(*Cause)(nil),                    // 13: berth.v1.Cause
 }
 var file_berth_v1_reservation_proto_depIdxs = []int32{
 	10, // 0: berth.v1.Reserve.ttl:type_name -> google.protobuf.Duration
@@ -723,19 +785,25 @@ var file_berth_v1_reservation_proto_depIdxs = []int32{
 	3,  // 2: berth.v1.Reservation.holds:type_name -> berth.v1.Hold
 	0,  // 3: berth.v1.Hold.state:type_name -> berth.v1.HoldState
 	2,  // 4: berth.v1.ListReservationsResponse.reservations:type_name -> berth.v1.Reservation
-	10, // 5: berth.v1.RenewRequest.ttl:type_name -> google.protobuf.Duration
-	2,  // 6: berth.v1.RenewResponse.reservation:type_name -> berth.v1.Reservation
-	4,  // 7: berth.v1.ReservationService.ListReservations:input_type -> berth.v1.ListReservationsRequest
-	6,  // 8: berth.v1.ReservationService.Renew:input_type -> berth.v1.RenewRequest
-	8,  // 9: berth.v1.ReservationService.Release:input_type -> berth.v1.ReleaseRequest
-	5,  // 10: berth.v1.ReservationService.ListReservations:output_type -> berth.v1.ListReservationsResponse
-	7,  // 11: berth.v1.ReservationService.Renew:output_type -> berth.v1.RenewResponse
-	9,  // 12: berth.v1.ReservationService.Release:output_type -> berth.v1.ReleaseResponse
-	10, // [10:13] is the sub-list for method output_type
-	7,  // [7:10] is the sub-list for method input_type
-	7,  // [7:7] is the sub-list for extension type_name
-	7,  // [7:7] is the sub-list for extension extendee
-	0,  // [0:7] is the sub-list for field type_name
+	12, // 5: berth.v1.ListReservationsResponse.verdict:type_name -> berth.v1.Verdict
+	13, // 6: berth.v1.ListReservationsResponse.causes:type_name -> berth.v1.Cause
+	10, // 7: berth.v1.RenewRequest.ttl:type_name -> google.protobuf.Duration
+	2,  // 8: berth.v1.RenewResponse.reservation:type_name -> berth.v1.Reservation
+	12, // 9: berth.v1.RenewResponse.verdict:type_name -> berth.v1.Verdict
+	13, // 10: berth.v1.RenewResponse.causes:type_name -> berth.v1.Cause
+	12, // 11: berth.v1.ReleaseResponse.verdict:type_name -> berth.v1.Verdict
+	13, // 12: berth.v1.ReleaseResponse.causes:type_name -> berth.v1.Cause
+	4,  // 13: berth.v1.ReservationService.ListReservations:input_type -> berth.v1.ListReservationsRequest
+	6,  // 14: berth.v1.ReservationService.Renew:input_type -> berth.v1.RenewRequest
+	8,  // 15: berth.v1.ReservationService.Release:input_type -> berth.v1.ReleaseRequest
+	5,  // 16: berth.v1.ReservationService.ListReservations:output_type -> berth.v1.ListReservationsResponse
+	7,  // 17: berth.v1.ReservationService.Renew:output_type -> berth.v1.RenewResponse
+	9,  // 18: berth.v1.ReservationService.Release:output_type -> berth.v1.ReleaseResponse
+	16, // [16:19] is the sub-list for method output_type
+	13, // [13:16] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_reservation_proto_init() }
@@ -743,6 +811,7 @@ func file_berth_v1_reservation_proto_init() {
 	if File_berth_v1_reservation_proto != nil {
 		return
 	}
+	file_berth_v1_verdict_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

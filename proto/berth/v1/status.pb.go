@@ -75,7 +75,11 @@ type StatusResponse struct {
 	// follows a cluster.
 	Agreement *Agreement `protobuf:"bytes,5,opt,name=agreement,proto3" json:"agreement,omitempty"`
 	// This replica. Unset for a single server.
-	Replica       *ReplicaStatus `protobuf:"bytes,6,opt,name=replica,proto3" json:"replica,omitempty"`
+	Replica *ReplicaStatus `protobuf:"bytes,6,opt,name=replica,proto3" json:"replica,omitempty"`
+	// No if the server is not ready, or is stale.
+	Verdict Verdict `protobuf:"varint,7,opt,name=verdict,proto3,enum=berth.v1.Verdict" json:"verdict,omitempty"`
+	// As in ScheduleResponse.
+	Causes        []*Cause `protobuf:"bytes,8,rep,name=causes,proto3" json:"causes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -148,6 +152,20 @@ func (x *StatusResponse) GetAgreement() *Agreement {
 func (x *StatusResponse) GetReplica() *ReplicaStatus {
 	if x != nil {
 		return x.Replica
+	}
+	return nil
+}
+
+func (x *StatusResponse) GetVerdict() Verdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return Verdict_VERDICT_UNSPECIFIED
+}
+
+func (x *StatusResponse) GetCauses() []*Cause {
+	if x != nil {
+		return x.Causes
 	}
 	return nil
 }
@@ -551,15 +569,17 @@ var File_berth_v1_status_proto protoreflect.FileDescriptor
 
 const file_berth_v1_status_proto_rawDesc = "" +
 	"\n" +
-	"\x15berth/v1/status.proto\x12\bberth.v1\x1a\x16berth/v1/objects.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x0f\n" +
-	"\rStatusRequest\"\xd5\x02\n" +
+	"\x15berth/v1/status.proto\x12\bberth.v1\x1a\x16berth/v1/objects.proto\x1a\x16berth/v1/verdict.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x0f\n" +
+	"\rStatusRequest\"\xab\x03\n" +
 	"\x0eStatusResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x14\n" +
 	"\x05ready\x18\x02 \x01(\bR\x05ready\x12?\n" +
 	"\aobjects\x18\x03 \x03(\v2%.berth.v1.StatusResponse.ObjectsEntryR\aobjects\x12.\n" +
 	"\x06mirror\x18\x04 \x01(\v2\x16.berth.v1.MirrorStatusR\x06mirror\x121\n" +
 	"\tagreement\x18\x05 \x01(\v2\x13.berth.v1.AgreementR\tagreement\x121\n" +
-	"\areplica\x18\x06 \x01(\v2\x17.berth.v1.ReplicaStatusR\areplica\x1a:\n" +
+	"\areplica\x18\x06 \x01(\v2\x17.berth.v1.ReplicaStatusR\areplica\x12+\n" +
+	"\averdict\x18\a \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
+	"\x06causes\x18\b \x03(\v2\x0f.berth.v1.CauseR\x06causes\x1a:\n" +
 	"\fObjectsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"i\n" +
@@ -625,27 +645,31 @@ var file_berth_v1_status_proto_goTypes = []any{
 	(*Mismatch)(nil),              // 6: berth.v1.Mismatch
 	nil,                           // 7: berth.v1.StatusResponse.ObjectsEntry
 	nil,                           // 8: berth.v1.Agreement.SkippedEntry
-	(*ReplicaState)(nil),          // 9: berth.v1.ReplicaState
-	(*MirrorState)(nil),           // 10: berth.v1.MirrorState
-	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
+	(Verdict)(0),                  // 9: berth.v1.Verdict
+	(*Cause)(nil),                 // 10: berth.v1.Cause
+	(*ReplicaState)(nil),          // 11: berth.v1.ReplicaState
+	(*MirrorState)(nil),           // 12: berth.v1.MirrorState
+	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
 }
 var file_berth_v1_status_proto_depIdxs = []int32{
 	7,  // 0: berth.v1.StatusResponse.objects:type_name -> berth.v1.StatusResponse.ObjectsEntry
 	3,  // 1: berth.v1.StatusResponse.mirror:type_name -> berth.v1.MirrorStatus
 	4,  // 2: berth.v1.StatusResponse.agreement:type_name -> berth.v1.Agreement
 	2,  // 3: berth.v1.StatusResponse.replica:type_name -> berth.v1.ReplicaStatus
-	9,  // 4: berth.v1.ReplicaStatus.state:type_name -> berth.v1.ReplicaState
-	10, // 5: berth.v1.MirrorStatus.state:type_name -> berth.v1.MirrorState
-	5,  // 6: berth.v1.Agreement.bindings:type_name -> berth.v1.Tally
-	5,  // 7: berth.v1.Agreement.unschedulable:type_name -> berth.v1.Tally
-	8,  // 8: berth.v1.Agreement.skipped:type_name -> berth.v1.Agreement.SkippedEntry
-	6,  // 9: berth.v1.Agreement.mismatches:type_name -> berth.v1.Mismatch
-	11, // 10: berth.v1.Mismatch.time:type_name -> google.protobuf.Timestamp
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	9,  // 4: berth.v1.StatusResponse.verdict:type_name -> berth.v1.Verdict
+	10, // 5: berth.v1.StatusResponse.causes:type_name -> berth.v1.Cause
+	11, // 6: berth.v1.ReplicaStatus.state:type_name -> berth.v1.ReplicaState
+	12, // 7: berth.v1.MirrorStatus.state:type_name -> berth.v1.MirrorState
+	5,  // 8: berth.v1.Agreement.bindings:type_name -> berth.v1.Tally
+	5,  // 9: berth.v1.Agreement.unschedulable:type_name -> berth.v1.Tally
+	8,  // 10: berth.v1.Agreement.skipped:type_name -> berth.v1.Agreement.SkippedEntry
+	6,  // 11: berth.v1.Agreement.mismatches:type_name -> berth.v1.Mismatch
+	13, // 12: berth.v1.Mismatch.time:type_name -> google.protobuf.Timestamp
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_status_proto_init() }
@@ -654,6 +678,7 @@ func file_berth_v1_status_proto_init() {
 		return
 	}
 	file_berth_v1_objects_proto_init()
+	file_berth_v1_verdict_proto_init()
 	file_berth_v1_status_proto_msgTypes[4].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -91,8 +91,10 @@ type WhatIfRequest struct {
 	Profile string `protobuf:"bytes,4,opt,name=profile,proto3" json:"profile,omitempty"`
 	// As in ScheduleRequest.
 	SchedulerConfig *Manifest `protobuf:"bytes,5,opt,name=scheduler_config,json=schedulerConfig,proto3" json:"scheduler_config,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// As in ScheduleRequest.
+	Assumptions   *Assumptions `protobuf:"bytes,6,opt,name=assumptions,proto3" json:"assumptions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *WhatIfRequest) Reset() {
@@ -156,6 +158,13 @@ func (x *WhatIfRequest) GetProfile() string {
 func (x *WhatIfRequest) GetSchedulerConfig() *Manifest {
 	if x != nil {
 		return x.SchedulerConfig
+	}
+	return nil
+}
+
+func (x *WhatIfRequest) GetAssumptions() *Assumptions {
+	if x != nil {
+		return x.Assumptions
 	}
 	return nil
 }
@@ -255,7 +264,12 @@ type WhatIfResponse struct {
 	// What else to know, and what was assumed.
 	Notes []string `protobuf:"bytes,16,rep,name=notes,proto3" json:"notes,omitempty"`
 	// What was passed over in the manifests.
-	Report        *ReadReport `protobuf:"bytes,17,opt,name=report,proto3" json:"report,omitempty"`
+	Report *ReadReport `protobuf:"bytes,17,opt,name=report,proto3" json:"report,omitempty"`
+	// No if a pod is stranded, lost, stuck, evicted for ever or placed only by preempting,
+	// a rollout stalls, or a budget blocks a drain or stays broken.
+	Verdict Verdict `protobuf:"varint,18,opt,name=verdict,proto3,enum=berth.v1.Verdict" json:"verdict,omitempty"`
+	// As in ScheduleResponse.
+	Causes        []*Cause `protobuf:"bytes,19,rep,name=causes,proto3" json:"causes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -405,6 +419,20 @@ func (x *WhatIfResponse) GetNotes() []string {
 func (x *WhatIfResponse) GetReport() *ReadReport {
 	if x != nil {
 		return x.Report
+	}
+	return nil
+}
+
+func (x *WhatIfResponse) GetVerdict() Verdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return Verdict_VERDICT_UNSPECIFIED
+}
+
+func (x *WhatIfResponse) GetCauses() []*Cause {
+	if x != nil {
+		return x.Causes
 	}
 	return nil
 }
@@ -800,8 +828,10 @@ type CapacityRequest struct {
 	Admitted bool `protobuf:"varint,5,opt,name=admitted,proto3" json:"admitted,omitempty"`
 	// As in ScheduleRequest.
 	SchedulerConfig *Manifest `protobuf:"bytes,6,opt,name=scheduler_config,json=schedulerConfig,proto3" json:"scheduler_config,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// As in ScheduleRequest.
+	Assumptions   *Assumptions `protobuf:"bytes,7,opt,name=assumptions,proto3" json:"assumptions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CapacityRequest) Reset() {
@@ -876,6 +906,13 @@ func (x *CapacityRequest) GetSchedulerConfig() *Manifest {
 	return nil
 }
 
+func (x *CapacityRequest) GetAssumptions() *Assumptions {
+	if x != nil {
+		return x.Assumptions
+	}
+	return nil
+}
+
 // CapacityResponse is the result of Capacity.
 type CapacityResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -905,7 +942,11 @@ type CapacityResponse struct {
 	// As in ScheduleResponse.
 	Notes []string `protobuf:"bytes,12,rep,name=notes,proto3" json:"notes,omitempty"`
 	// As in ScheduleResponse.
-	UnknownNodes  []string `protobuf:"bytes,13,rep,name=unknown_nodes,json=unknownNodes,proto3" json:"unknown_nodes,omitempty"`
+	UnknownNodes []string `protobuf:"bytes,13,rep,name=unknown_nodes,json=unknownNodes,proto3" json:"unknown_nodes,omitempty"`
+	// No if not one more replica fits.
+	Verdict Verdict `protobuf:"varint,14,opt,name=verdict,proto3,enum=berth.v1.Verdict" json:"verdict,omitempty"`
+	// As in ScheduleResponse.
+	Causes        []*Cause `protobuf:"bytes,15,rep,name=causes,proto3" json:"causes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1027,6 +1068,20 @@ func (x *CapacityResponse) GetNotes() []string {
 func (x *CapacityResponse) GetUnknownNodes() []string {
 	if x != nil {
 		return x.UnknownNodes
+	}
+	return nil
+}
+
+func (x *CapacityResponse) GetVerdict() Verdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return Verdict_VERDICT_UNSPECIFIED
+}
+
+func (x *CapacityResponse) GetCauses() []*Cause {
+	if x != nil {
+		return x.Causes
 	}
 	return nil
 }
@@ -1189,8 +1244,10 @@ type ResilienceRequest struct {
 	Profile string `protobuf:"bytes,3,opt,name=profile,proto3" json:"profile,omitempty"`
 	// As in ScheduleRequest.
 	SchedulerConfig *Manifest `protobuf:"bytes,4,opt,name=scheduler_config,json=schedulerConfig,proto3" json:"scheduler_config,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// As in ScheduleRequest.
+	Assumptions   *Assumptions `protobuf:"bytes,5,opt,name=assumptions,proto3" json:"assumptions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ResilienceRequest) Reset() {
@@ -1251,6 +1308,13 @@ func (x *ResilienceRequest) GetSchedulerConfig() *Manifest {
 	return nil
 }
 
+func (x *ResilienceRequest) GetAssumptions() *Assumptions {
+	if x != nil {
+		return x.Assumptions
+	}
+	return nil
+}
+
 // ResilienceResponse is some of the results of Resilience.
 type ResilienceResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1261,7 +1325,11 @@ type ResilienceResponse struct {
 	// How many there are in all.
 	Total int32 `protobuf:"varint,3,opt,name=total,proto3" json:"total,omitempty"`
 	// What was passed over in the manifests. Set in the first message.
-	Report        *ReadReport `protobuf:"bytes,4,opt,name=report,proto3" json:"report,omitempty"`
+	Report *ReadReport `protobuf:"bytes,4,opt,name=report,proto3" json:"report,omitempty"`
+	// That of all the losses so far, so the last message has the whole answer's.
+	Verdict Verdict `protobuf:"varint,5,opt,name=verdict,proto3,enum=berth.v1.Verdict" json:"verdict,omitempty"`
+	// As in ScheduleResponse.
+	Causes        []*Cause `protobuf:"bytes,6,rep,name=causes,proto3" json:"causes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1324,6 +1392,20 @@ func (x *ResilienceResponse) GetReport() *ReadReport {
 	return nil
 }
 
+func (x *ResilienceResponse) GetVerdict() Verdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return Verdict_VERDICT_UNSPECIFIED
+}
+
+func (x *ResilienceResponse) GetCauses() []*Cause {
+	if x != nil {
+		return x.Causes
+	}
+	return nil
+}
+
 // Loss is what the failure of one domain would do.
 type Loss struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1334,7 +1416,11 @@ type Loss struct {
 	// The workloads that lose pods, the worst hit first.
 	Workloads []*Impact `protobuf:"bytes,3,rep,name=workloads,proto3" json:"workloads,omitempty"`
 	// The disruption budgets that are broken.
-	Budgets       []*Budget `protobuf:"bytes,4,rep,name=budgets,proto3" json:"budgets,omitempty"`
+	Budgets []*Budget `protobuf:"bytes,4,rep,name=budgets,proto3" json:"budgets,omitempty"`
+	// No if a workload is harmed, or a budget stays broken.
+	Verdict Verdict `protobuf:"varint,5,opt,name=verdict,proto3,enum=berth.v1.Verdict" json:"verdict,omitempty"`
+	// As in ScheduleResponse.
+	Causes        []*Cause `protobuf:"bytes,6,rep,name=causes,proto3" json:"causes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1397,6 +1483,20 @@ func (x *Loss) GetBudgets() []*Budget {
 	return nil
 }
 
+func (x *Loss) GetVerdict() Verdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return Verdict_VERDICT_UNSPECIFIED
+}
+
+func (x *Loss) GetCauses() []*Cause {
+	if x != nil {
+		return x.Causes
+	}
+	return nil
+}
+
 // Impact is what a loss does to one workload.
 type Impact struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1411,7 +1511,9 @@ type Impact struct {
 	// How many do not.
 	Stranded int32 `protobuf:"varint,5,opt,name=stranded,proto3" json:"stranded,omitempty"`
 	// Why the first of those does not, for people.
-	Why           string `protobuf:"bytes,6,opt,name=why,proto3" json:"why,omitempty"`
+	Why string `protobuf:"bytes,6,opt,name=why,proto3" json:"why,omitempty"`
+	// A pod is stranded, or all of several replicas go down at once.
+	Harmed        bool `protobuf:"varint,7,opt,name=harmed,proto3" json:"harmed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1488,6 +1590,13 @@ func (x *Impact) GetWhy() string {
 	return ""
 }
 
+func (x *Impact) GetHarmed() bool {
+	if x != nil {
+		return x.Harmed
+	}
+	return false
+}
+
 // RolloutRequest is the input of Rollout.
 type RolloutRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1500,8 +1609,10 @@ type RolloutRequest struct {
 	Profile string `protobuf:"bytes,3,opt,name=profile,proto3" json:"profile,omitempty"`
 	// As in ScheduleRequest.
 	SchedulerConfig *Manifest `protobuf:"bytes,4,opt,name=scheduler_config,json=schedulerConfig,proto3" json:"scheduler_config,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// As in ScheduleRequest.
+	Assumptions   *Assumptions `protobuf:"bytes,5,opt,name=assumptions,proto3" json:"assumptions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RolloutRequest) Reset() {
@@ -1562,6 +1673,13 @@ func (x *RolloutRequest) GetSchedulerConfig() *Manifest {
 	return nil
 }
 
+func (x *RolloutRequest) GetAssumptions() *Assumptions {
+	if x != nil {
+		return x.Assumptions
+	}
+	return nil
+}
+
 // RolloutResponse is the result of Rollout.
 type RolloutResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1576,7 +1694,11 @@ type RolloutResponse struct {
 	// As in ScheduleResponse.
 	Report *ReadReport `protobuf:"bytes,5,opt,name=report,proto3" json:"report,omitempty"`
 	// As in ScheduleResponse.
-	Notes         []string `protobuf:"bytes,6,rep,name=notes,proto3" json:"notes,omitempty"`
+	Notes []string `protobuf:"bytes,6,rep,name=notes,proto3" json:"notes,omitempty"`
+	// No if it stalls.
+	Verdict Verdict `protobuf:"varint,7,opt,name=verdict,proto3,enum=berth.v1.Verdict" json:"verdict,omitempty"`
+	// As in ScheduleResponse.
+	Causes        []*Cause `protobuf:"bytes,8,rep,name=causes,proto3" json:"causes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1649,6 +1771,20 @@ func (x *RolloutResponse) GetReport() *ReadReport {
 func (x *RolloutResponse) GetNotes() []string {
 	if x != nil {
 		return x.Notes
+	}
+	return nil
+}
+
+func (x *RolloutResponse) GetVerdict() Verdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return Verdict_VERDICT_UNSPECIFIED
+}
+
+func (x *RolloutResponse) GetCauses() []*Cause {
+	if x != nil {
+		return x.Causes
 	}
 	return nil
 }
@@ -1988,8 +2124,10 @@ type ProvisionRequest struct {
 	Admitted bool `protobuf:"varint,5,opt,name=admitted,proto3" json:"admitted,omitempty"`
 	// As in ScheduleRequest.
 	SchedulerConfig *Manifest `protobuf:"bytes,6,opt,name=scheduler_config,json=schedulerConfig,proto3" json:"scheduler_config,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// As in ScheduleRequest.
+	Assumptions   *Assumptions `protobuf:"bytes,7,opt,name=assumptions,proto3" json:"assumptions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ProvisionRequest) Reset() {
@@ -2064,6 +2202,13 @@ func (x *ProvisionRequest) GetSchedulerConfig() *Manifest {
 	return nil
 }
 
+func (x *ProvisionRequest) GetAssumptions() *Assumptions {
+	if x != nil {
+		return x.Assumptions
+	}
+	return nil
+}
+
 // ProvisionResponse is the result of Provision.
 type ProvisionResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2086,7 +2231,11 @@ type ProvisionResponse struct {
 	// As in ScheduleResponse.
 	Report *ReadReport `protobuf:"bytes,8,opt,name=report,proto3" json:"report,omitempty"`
 	// As in ScheduleResponse.
-	Notes         []string `protobuf:"bytes,9,rep,name=notes,proto3" json:"notes,omitempty"`
+	Notes []string `protobuf:"bytes,9,rep,name=notes,proto3" json:"notes,omitempty"`
+	// No if a pod is left without a node.
+	Verdict Verdict `protobuf:"varint,10,opt,name=verdict,proto3,enum=berth.v1.Verdict" json:"verdict,omitempty"`
+	// As in ScheduleResponse.
+	Causes        []*Cause `protobuf:"bytes,11,rep,name=causes,proto3" json:"causes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2180,6 +2329,20 @@ func (x *ProvisionResponse) GetReport() *ReadReport {
 func (x *ProvisionResponse) GetNotes() []string {
 	if x != nil {
 		return x.Notes
+	}
+	return nil
+}
+
+func (x *ProvisionResponse) GetVerdict() Verdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return Verdict_VERDICT_UNSPECIFIED
+}
+
+func (x *ProvisionResponse) GetCauses() []*Cause {
+	if x != nil {
+		return x.Causes
 	}
 	return nil
 }
@@ -2579,8 +2742,10 @@ type ConsolidateRequest struct {
 	Profile string `protobuf:"bytes,3,opt,name=profile,proto3" json:"profile,omitempty"`
 	// As in ScheduleRequest.
 	SchedulerConfig *Manifest `protobuf:"bytes,4,opt,name=scheduler_config,json=schedulerConfig,proto3" json:"scheduler_config,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// As in ScheduleRequest.
+	Assumptions   *Assumptions `protobuf:"bytes,5,opt,name=assumptions,proto3" json:"assumptions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ConsolidateRequest) Reset() {
@@ -2641,6 +2806,13 @@ func (x *ConsolidateRequest) GetSchedulerConfig() *Manifest {
 	return nil
 }
 
+func (x *ConsolidateRequest) GetAssumptions() *Assumptions {
+	if x != nil {
+		return x.Assumptions
+	}
+	return nil
+}
+
 // ConsolidateResponse is the result of Consolidate.
 type ConsolidateResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2656,7 +2828,11 @@ type ConsolidateResponse struct {
 	// The other nodes.
 	Kept []*KeptNode `protobuf:"bytes,5,rep,name=kept,proto3" json:"kept,omitempty"`
 	// What was passed over in the manifests.
-	Report        *ReadReport `protobuf:"bytes,6,opt,name=report,proto3" json:"report,omitempty"`
+	Report *ReadReport `protobuf:"bytes,6,opt,name=report,proto3" json:"report,omitempty"`
+	// No if no node can go.
+	Verdict Verdict `protobuf:"varint,7,opt,name=verdict,proto3,enum=berth.v1.Verdict" json:"verdict,omitempty"`
+	// As in ScheduleResponse.
+	Causes        []*Cause `protobuf:"bytes,8,rep,name=causes,proto3" json:"causes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2733,6 +2909,20 @@ func (x *ConsolidateResponse) GetReport() *ReadReport {
 	return nil
 }
 
+func (x *ConsolidateResponse) GetVerdict() Verdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return Verdict_VERDICT_UNSPECIFIED
+}
+
+func (x *ConsolidateResponse) GetCauses() []*Cause {
+	if x != nil {
+		return x.Causes
+	}
+	return nil
+}
+
 // KeptNode is a node that must stay.
 type KeptNode struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2792,20 +2982,21 @@ var File_berth_v1_whatif_proto protoreflect.FileDescriptor
 
 const file_berth_v1_whatif_proto_rawDesc = "" +
 	"\n" +
-	"\x15berth/v1/whatif.proto\x12\bberth.v1\x1a\x1aberth/v1/explanation.proto\x1a\x16berth/v1/objects.proto\x1a\x18berth/v1/placement.proto\"\xfb\x01\n" +
+	"\x15berth/v1/whatif.proto\x12\bberth.v1\x1a\x1aberth/v1/explanation.proto\x1a\x16berth/v1/objects.proto\x1a\x18berth/v1/placement.proto\x1a\x16berth/v1/verdict.proto\"\xb4\x02\n" +
 	"\rWhatIfRequest\x12\"\n" +
 	"\x04view\x18\x01 \x01(\v2\x0e.berth.v1.ViewR\x04view\x12*\n" +
 	"\achanges\x18\x02 \x03(\v2\x10.berth.v1.ChangeR\achanges\x12A\n" +
 	"\x0fmemory_pressure\x18\x03 \x01(\v2\x18.berth.v1.MemoryPressureR\x0ememoryPressure\x12\x18\n" +
 	"\aprofile\x18\x04 \x01(\tR\aprofile\x12=\n" +
-	"\x10scheduler_config\x18\x05 \x01(\v2\x12.berth.v1.ManifestR\x0fschedulerConfig\"\x99\x01\n" +
+	"\x10scheduler_config\x18\x05 \x01(\v2\x12.berth.v1.ManifestR\x0fschedulerConfig\x127\n" +
+	"\vassumptions\x18\x06 \x01(\v2\x15.berth.v1.AssumptionsR\vassumptions\"\x99\x01\n" +
 	"\x0eMemoryPressure\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x129\n" +
 	"\x05usage\x18\x02 \x03(\v2#.berth.v1.MemoryPressure.UsageEntryR\x05usage\x1a8\n" +
 	"\n" +
 	"UsageEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe0\x05\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb6\x06\n" +
 	"\x0eWhatIfResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x120\n" +
 	"\tdisplaced\x18\x02 \x03(\v2\x12.berth.v1.DecisionR\tdisplaced\x12\x12\n" +
@@ -2826,7 +3017,9 @@ const file_berth_v1_whatif_proto_rawDesc = "" +
 	"usageAfter\x12=\n" +
 	"\x0eeviction_order\x18\x0f \x03(\v2\x16.berth.v1.PressuredPodR\revictionOrder\x12\x14\n" +
 	"\x05notes\x18\x10 \x03(\tR\x05notes\x12,\n" +
-	"\x06report\x18\x11 \x01(\v2\x14.berth.v1.ReadReportR\x06report\"7\n" +
+	"\x06report\x18\x11 \x01(\v2\x14.berth.v1.ReadReportR\x06report\x12+\n" +
+	"\averdict\x18\x12 \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
+	"\x06causes\x18\x13 \x03(\v2\x0f.berth.v1.CauseR\x06causes\"7\n" +
 	"\tLocalData\x12\x10\n" +
 	"\x03pod\x18\x01 \x01(\tR\x03pod\x12\x18\n" +
 	"\avolumes\x18\x02 \x03(\tR\avolumes\"k\n" +
@@ -2854,14 +3047,15 @@ const file_berth_v1_whatif_proto_rawDesc = "" +
 	"\vusage_bytes\x18\x05 \x01(\x03R\n" +
 	"usageBytes\x12\x1d\n" +
 	"\n" +
-	"worst_case\x18\x06 \x01(\bR\tworstCase\"\x83\x02\n" +
+	"worst_case\x18\x06 \x01(\bR\tworstCase\"\xbc\x02\n" +
 	"\x0fCapacityRequest\x12\"\n" +
 	"\x04view\x18\x01 \x01(\v2\x0e.berth.v1.ViewR\x04view\x12.\n" +
 	"\bworkload\x18\x02 \x01(\v2\x12.berth.v1.WorkloadR\bworkload\x12\x18\n" +
 	"\aprofile\x18\x03 \x01(\tR\aprofile\x12'\n" +
 	"\x0fcandidate_nodes\x18\x04 \x03(\tR\x0ecandidateNodes\x12\x1a\n" +
 	"\badmitted\x18\x05 \x01(\bR\badmitted\x12=\n" +
-	"\x10scheduler_config\x18\x06 \x01(\v2\x12.berth.v1.ManifestR\x0fschedulerConfig\"\xcc\x05\n" +
+	"\x10scheduler_config\x18\x06 \x01(\v2\x12.berth.v1.ManifestR\x0fschedulerConfig\x127\n" +
+	"\vassumptions\x18\a \x01(\v2\x15.berth.v1.AssumptionsR\vassumptions\"\xa2\x06\n" +
 	"\x10CapacityResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x1a\n" +
 	"\breplicas\x18\x02 \x01(\x05R\breplicas\x12\x12\n" +
@@ -2876,7 +3070,9 @@ const file_berth_v1_whatif_proto_rawDesc = "" +
 	" \x01(\v2\x19.berth.v1.ExplainResponseR\x05limit\x12,\n" +
 	"\x06report\x18\v \x01(\v2\x14.berth.v1.ReadReportR\x06report\x12\x14\n" +
 	"\x05notes\x18\f \x03(\tR\x05notes\x12#\n" +
-	"\runknown_nodes\x18\r \x03(\tR\funknownNodes\x1a<\n" +
+	"\runknown_nodes\x18\r \x03(\tR\funknownNodes\x12+\n" +
+	"\averdict\x18\x0e \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
+	"\x06causes\x18\x0f \x03(\v2\x0f.berth.v1.CauseR\x06causes\x1a<\n" +
 	"\x0eFragmentsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1aA\n" +
@@ -2893,41 +3089,50 @@ const file_berth_v1_whatif_proto_rawDesc = "" +
 	"\fZoneHeadroom\x12\x12\n" +
 	"\x04zone\x18\x01 \x01(\tR\x04zone\x12\x16\n" +
 	"\x06placed\x18\x02 \x01(\x05R\x06placed\x12\x12\n" +
-	"\x04room\x18\x03 \x01(\x05R\x04room\"\xa0\x01\n" +
+	"\x04room\x18\x03 \x01(\x05R\x04room\"\xd9\x01\n" +
 	"\x11ResilienceRequest\x12\"\n" +
 	"\x04view\x18\x01 \x01(\v2\x0e.berth.v1.ViewR\x04view\x12\x0e\n" +
 	"\x02by\x18\x02 \x01(\tR\x02by\x12\x18\n" +
 	"\aprofile\x18\x03 \x01(\tR\aprofile\x12=\n" +
-	"\x10scheduler_config\x18\x04 \x01(\v2\x12.berth.v1.ManifestR\x0fschedulerConfig\"\x9c\x01\n" +
+	"\x10scheduler_config\x18\x04 \x01(\v2\x12.berth.v1.ManifestR\x0fschedulerConfig\x127\n" +
+	"\vassumptions\x18\x05 \x01(\v2\x15.berth.v1.AssumptionsR\vassumptions\"\xf2\x01\n" +
 	"\x12ResilienceResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12&\n" +
 	"\x06losses\x18\x02 \x03(\v2\x0e.berth.v1.LossR\x06losses\x12\x14\n" +
 	"\x05total\x18\x03 \x01(\x05R\x05total\x12,\n" +
-	"\x06report\x18\x04 \x01(\v2\x14.berth.v1.ReadReportR\x06report\"\x90\x01\n" +
+	"\x06report\x18\x04 \x01(\v2\x14.berth.v1.ReadReportR\x06report\x12+\n" +
+	"\averdict\x18\x05 \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
+	"\x06causes\x18\x06 \x03(\v2\x0f.berth.v1.CauseR\x06causes\"\xe6\x01\n" +
 	"\x04Loss\x12\x16\n" +
 	"\x06domain\x18\x01 \x01(\tR\x06domain\x12\x14\n" +
 	"\x05nodes\x18\x02 \x01(\x05R\x05nodes\x12.\n" +
 	"\tworkloads\x18\x03 \x03(\v2\x10.berth.v1.ImpactR\tworkloads\x12*\n" +
-	"\abudgets\x18\x04 \x03(\v2\x10.berth.v1.BudgetR\abudgets\"\x9e\x01\n" +
+	"\abudgets\x18\x04 \x03(\v2\x10.berth.v1.BudgetR\abudgets\x12+\n" +
+	"\averdict\x18\x05 \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
+	"\x06causes\x18\x06 \x03(\v2\x0f.berth.v1.CauseR\x06causes\"\xb6\x01\n" +
 	"\x06Impact\x12\x1a\n" +
 	"\bworkload\x18\x01 \x01(\tR\bworkload\x12\x1a\n" +
 	"\breplicas\x18\x02 \x01(\x05R\breplicas\x12\x12\n" +
 	"\x04lost\x18\x03 \x01(\x05R\x04lost\x12\x1a\n" +
 	"\breplaced\x18\x04 \x01(\x05R\breplaced\x12\x1a\n" +
 	"\bstranded\x18\x05 \x01(\x05R\bstranded\x12\x10\n" +
-	"\x03why\x18\x06 \x01(\tR\x03why\"\xbd\x01\n" +
+	"\x03why\x18\x06 \x01(\tR\x03why\x12\x16\n" +
+	"\x06harmed\x18\a \x01(\bR\x06harmed\"\xf6\x01\n" +
 	"\x0eRolloutRequest\x12\"\n" +
 	"\x04view\x18\x01 \x01(\v2\x0e.berth.v1.ViewR\x04view\x12.\n" +
 	"\bworkload\x18\x02 \x01(\v2\x12.berth.v1.WorkloadR\bworkload\x12\x18\n" +
 	"\aprofile\x18\x03 \x01(\tR\aprofile\x12=\n" +
-	"\x10scheduler_config\x18\x04 \x01(\v2\x12.berth.v1.ManifestR\x0fschedulerConfig\"\xe7\x01\n" +
+	"\x10scheduler_config\x18\x04 \x01(\v2\x12.berth.v1.ManifestR\x0fschedulerConfig\x127\n" +
+	"\vassumptions\x18\x05 \x01(\v2\x15.berth.v1.AssumptionsR\vassumptions\"\xbd\x02\n" +
 	"\x0fRolloutResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12+\n" +
 	"\arollout\x18\x02 \x01(\v2\x11.berth.v1.RolloutR\arollout\x12/\n" +
 	"\x05stall\x18\x03 \x01(\v2\x19.berth.v1.ExplainResponseR\x05stall\x12\x16\n" +
 	"\x06timing\x18\x04 \x01(\tR\x06timing\x12,\n" +
 	"\x06report\x18\x05 \x01(\v2\x14.berth.v1.ReadReportR\x06report\x12\x14\n" +
-	"\x05notes\x18\x06 \x03(\tR\x05notes\"\xc5\x03\n" +
+	"\x05notes\x18\x06 \x03(\tR\x05notes\x12+\n" +
+	"\averdict\x18\a \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
+	"\x06causes\x18\b \x03(\v2\x0f.berth.v1.CauseR\x06causes\"\xc5\x03\n" +
 	"\aRollout\x12\x1a\n" +
 	"\bworkload\x18\x01 \x01(\tR\bworkload\x12\x1c\n" +
 	"\tcompletes\x18\x02 \x01(\bR\tcompletes\x12+\n" +
@@ -2953,14 +3158,15 @@ const file_berth_v1_whatif_proto_rawDesc = "" +
 	"\bmax_skew\x18\x03 \x01(\x05R\amaxSkew\"Q\n" +
 	"\x06Remedy\x12 \n" +
 	"\vdescription\x18\x01 \x01(\tR\vdescription\x12%\n" +
-	"\x05patch\x18\x02 \x01(\v2\x0f.berth.v1.PatchR\x05patch\"\x8d\x02\n" +
+	"\x05patch\x18\x02 \x01(\v2\x0f.berth.v1.PatchR\x05patch\"\xc6\x02\n" +
 	"\x10ProvisionRequest\x12\"\n" +
 	"\x04view\x18\x01 \x01(\v2\x0e.berth.v1.ViewR\x04view\x12.\n" +
 	"\bworkload\x18\x02 \x01(\v2\x12.berth.v1.WorkloadR\bworkload\x120\n" +
 	"\ttemplates\x18\x03 \x03(\v2\x12.berth.v1.ManifestR\ttemplates\x12\x18\n" +
 	"\aprofile\x18\x04 \x01(\tR\aprofile\x12\x1a\n" +
 	"\badmitted\x18\x05 \x01(\bR\badmitted\x12=\n" +
-	"\x10scheduler_config\x18\x06 \x01(\v2\x12.berth.v1.ManifestR\x0fschedulerConfig\"\xd2\x02\n" +
+	"\x10scheduler_config\x18\x06 \x01(\v2\x12.berth.v1.ManifestR\x0fschedulerConfig\x127\n" +
+	"\vassumptions\x18\a \x01(\v2\x15.berth.v1.AssumptionsR\vassumptions\"\xa8\x03\n" +
 	"\x11ProvisionResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12$\n" +
 	"\x03add\x18\x02 \x03(\v2\x12.berth.v1.AdditionR\x03add\x12\x12\n" +
@@ -2970,7 +3176,10 @@ const file_berth_v1_whatif_proto_rawDesc = "" +
 	"\bunhelped\x18\x06 \x03(\v2\x16.berth.v1.PendingGroupR\bunhelped\x12\x16\n" +
 	"\x06limits\x18\a \x03(\tR\x06limits\x12,\n" +
 	"\x06report\x18\b \x01(\v2\x14.berth.v1.ReadReportR\x06report\x12\x14\n" +
-	"\x05notes\x18\t \x03(\tR\x05notes\"R\n" +
+	"\x05notes\x18\t \x03(\tR\x05notes\x12+\n" +
+	"\averdict\x18\n" +
+	" \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
+	"\x06causes\x18\v \x03(\v2\x0f.berth.v1.CauseR\x06causes\"R\n" +
 	"\bAddition\x12\x1a\n" +
 	"\btemplate\x18\x01 \x01(\tR\btemplate\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x05R\x05count\x12\x14\n" +
@@ -3000,19 +3209,22 @@ const file_berth_v1_whatif_proto_rawDesc = "" +
 	"placedPods\x12\x12\n" +
 	"\x04cost\x18\x03 \x01(\x01R\x04cost\x12#\n" +
 	"\rzone_siblings\x18\x04 \x01(\x05R\fzoneSiblings\x12\x14\n" +
-	"\x05waste\x18\x05 \x01(\x01R\x05waste\"\xc0\x01\n" +
+	"\x05waste\x18\x05 \x01(\x01R\x05waste\"\xf9\x01\n" +
 	"\x12ConsolidateRequest\x12\"\n" +
 	"\x04view\x18\x01 \x01(\v2\x0e.berth.v1.ViewR\x04view\x12-\n" +
 	"\x05nodes\x18\x02 \x01(\v2\x17.berth.v1.NodeSelectionR\x05nodes\x12\x18\n" +
 	"\aprofile\x18\x03 \x01(\tR\aprofile\x12=\n" +
-	"\x10scheduler_config\x18\x04 \x01(\v2\x12.berth.v1.ManifestR\x0fschedulerConfig\"\xe9\x01\n" +
+	"\x10scheduler_config\x18\x04 \x01(\v2\x12.berth.v1.ManifestR\x0fschedulerConfig\x127\n" +
+	"\vassumptions\x18\x05 \x01(\v2\x15.berth.v1.AssumptionsR\vassumptions\"\xbf\x02\n" +
 	"\x13ConsolidateResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x16\n" +
 	"\x06remove\x18\x02 \x03(\tR\x06remove\x12\x16\n" +
 	"\x06saving\x18\x03 \x01(\x01R\x06saving\x120\n" +
 	"\tdisplaced\x18\x04 \x03(\v2\x12.berth.v1.DecisionR\tdisplaced\x12&\n" +
 	"\x04kept\x18\x05 \x03(\v2\x12.berth.v1.KeptNodeR\x04kept\x12,\n" +
-	"\x06report\x18\x06 \x01(\v2\x14.berth.v1.ReadReportR\x06report\"0\n" +
+	"\x06report\x18\x06 \x01(\v2\x14.berth.v1.ReadReportR\x06report\x12+\n" +
+	"\averdict\x18\a \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
+	"\x06causes\x18\b \x03(\v2\x0f.berth.v1.CauseR\x06causes\"0\n" +
 	"\bKeptNode\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x10\n" +
 	"\x03why\x18\x02 \x01(\tR\x03why*\x8e\x01\n" +
@@ -3087,101 +3299,124 @@ var file_berth_v1_whatif_proto_goTypes = []any{
 	(*View)(nil),                // 37: berth.v1.View
 	(*Change)(nil),              // 38: berth.v1.Change
 	(*Manifest)(nil),            // 39: berth.v1.Manifest
-	(*Decision)(nil),            // 40: berth.v1.Decision
-	(*PendingGroup)(nil),        // 41: berth.v1.PendingGroup
-	(*ReadReport)(nil),          // 42: berth.v1.ReadReport
-	(*Workload)(nil),            // 43: berth.v1.Workload
-	(*ExplainResponse)(nil),     // 44: berth.v1.ExplainResponse
-	(*Patch)(nil),               // 45: berth.v1.Patch
-	(*NodeSelection)(nil),       // 46: berth.v1.NodeSelection
+	(*Assumptions)(nil),         // 40: berth.v1.Assumptions
+	(*Decision)(nil),            // 41: berth.v1.Decision
+	(*PendingGroup)(nil),        // 42: berth.v1.PendingGroup
+	(*ReadReport)(nil),          // 43: berth.v1.ReadReport
+	(Verdict)(0),                // 44: berth.v1.Verdict
+	(*Cause)(nil),               // 45: berth.v1.Cause
+	(*Workload)(nil),            // 46: berth.v1.Workload
+	(*ExplainResponse)(nil),     // 47: berth.v1.ExplainResponse
+	(*Patch)(nil),               // 48: berth.v1.Patch
+	(*NodeSelection)(nil),       // 49: berth.v1.NodeSelection
 }
 var file_berth_v1_whatif_proto_depIdxs = []int32{
 	37, // 0: berth.v1.WhatIfRequest.view:type_name -> berth.v1.View
 	38, // 1: berth.v1.WhatIfRequest.changes:type_name -> berth.v1.Change
 	2,  // 2: berth.v1.WhatIfRequest.memory_pressure:type_name -> berth.v1.MemoryPressure
 	39, // 3: berth.v1.WhatIfRequest.scheduler_config:type_name -> berth.v1.Manifest
-	33, // 4: berth.v1.MemoryPressure.usage:type_name -> berth.v1.MemoryPressure.UsageEntry
-	40, // 5: berth.v1.WhatIfResponse.displaced:type_name -> berth.v1.Decision
-	40, // 6: berth.v1.WhatIfResponse.created:type_name -> berth.v1.Decision
-	40, // 7: berth.v1.WhatIfResponse.unblocked:type_name -> berth.v1.Decision
-	41, // 8: berth.v1.WhatIfResponse.stranded:type_name -> berth.v1.PendingGroup
-	4,  // 9: berth.v1.WhatIfResponse.local_data:type_name -> berth.v1.LocalData
-	5,  // 10: berth.v1.WhatIfResponse.evictions:type_name -> berth.v1.Eviction
-	6,  // 11: berth.v1.WhatIfResponse.budgets:type_name -> berth.v1.Budget
-	19, // 12: berth.v1.WhatIfResponse.rollouts:type_name -> berth.v1.Rollout
-	7,  // 13: berth.v1.WhatIfResponse.usage_before:type_name -> berth.v1.Usage
-	7,  // 14: berth.v1.WhatIfResponse.usage_after:type_name -> berth.v1.Usage
-	8,  // 15: berth.v1.WhatIfResponse.eviction_order:type_name -> berth.v1.PressuredPod
-	42, // 16: berth.v1.WhatIfResponse.report:type_name -> berth.v1.ReadReport
-	0,  // 17: berth.v1.Budget.verdict:type_name -> berth.v1.BudgetVerdict
-	37, // 18: berth.v1.CapacityRequest.view:type_name -> berth.v1.View
-	43, // 19: berth.v1.CapacityRequest.workload:type_name -> berth.v1.Workload
-	39, // 20: berth.v1.CapacityRequest.scheduler_config:type_name -> berth.v1.Manifest
-	11, // 21: berth.v1.CapacityResponse.shares:type_name -> berth.v1.CapacityShare
-	12, // 22: berth.v1.CapacityResponse.zones:type_name -> berth.v1.ZoneHeadroom
-	34, // 23: berth.v1.CapacityResponse.fragments:type_name -> berth.v1.CapacityResponse.FragmentsEntry
-	35, // 24: berth.v1.CapacityResponse.daemon_requests:type_name -> berth.v1.CapacityResponse.DaemonRequestsEntry
-	44, // 25: berth.v1.CapacityResponse.limit:type_name -> berth.v1.ExplainResponse
-	42, // 26: berth.v1.CapacityResponse.report:type_name -> berth.v1.ReadReport
-	37, // 27: berth.v1.ResilienceRequest.view:type_name -> berth.v1.View
-	39, // 28: berth.v1.ResilienceRequest.scheduler_config:type_name -> berth.v1.Manifest
-	15, // 29: berth.v1.ResilienceResponse.losses:type_name -> berth.v1.Loss
-	42, // 30: berth.v1.ResilienceResponse.report:type_name -> berth.v1.ReadReport
-	16, // 31: berth.v1.Loss.workloads:type_name -> berth.v1.Impact
-	6,  // 32: berth.v1.Loss.budgets:type_name -> berth.v1.Budget
-	37, // 33: berth.v1.RolloutRequest.view:type_name -> berth.v1.View
-	43, // 34: berth.v1.RolloutRequest.workload:type_name -> berth.v1.Workload
-	39, // 35: berth.v1.RolloutRequest.scheduler_config:type_name -> berth.v1.Manifest
-	19, // 36: berth.v1.RolloutResponse.rollout:type_name -> berth.v1.Rollout
-	44, // 37: berth.v1.RolloutResponse.stall:type_name -> berth.v1.ExplainResponse
-	42, // 38: berth.v1.RolloutResponse.report:type_name -> berth.v1.ReadReport
-	20, // 39: berth.v1.Rollout.steps:type_name -> berth.v1.RolloutStep
-	36, // 40: berth.v1.Rollout.peak_extra_requests:type_name -> berth.v1.Rollout.PeakExtraRequestsEntry
-	21, // 41: berth.v1.Rollout.skews:type_name -> berth.v1.Skew
-	22, // 42: berth.v1.Rollout.remedies:type_name -> berth.v1.Remedy
-	40, // 43: berth.v1.RolloutStep.created:type_name -> berth.v1.Decision
-	45, // 44: berth.v1.Remedy.patch:type_name -> berth.v1.Patch
-	37, // 45: berth.v1.ProvisionRequest.view:type_name -> berth.v1.View
-	43, // 46: berth.v1.ProvisionRequest.workload:type_name -> berth.v1.Workload
-	39, // 47: berth.v1.ProvisionRequest.templates:type_name -> berth.v1.Manifest
-	39, // 48: berth.v1.ProvisionRequest.scheduler_config:type_name -> berth.v1.Manifest
-	25, // 49: berth.v1.ProvisionResponse.add:type_name -> berth.v1.Addition
-	7,  // 50: berth.v1.ProvisionResponse.usage:type_name -> berth.v1.Usage
-	40, // 51: berth.v1.ProvisionResponse.decisions:type_name -> berth.v1.Decision
-	41, // 52: berth.v1.ProvisionResponse.unhelped:type_name -> berth.v1.PendingGroup
-	42, // 53: berth.v1.ProvisionResponse.report:type_name -> berth.v1.ReadReport
-	37, // 54: berth.v1.RankOffersRequest.view:type_name -> berth.v1.View
-	43, // 55: berth.v1.RankOffersRequest.workload:type_name -> berth.v1.Workload
-	27, // 56: berth.v1.RankOffersRequest.offers:type_name -> berth.v1.Offer
-	39, // 57: berth.v1.RankOffersRequest.scheduler_config:type_name -> berth.v1.Manifest
-	39, // 58: berth.v1.Offer.template:type_name -> berth.v1.Manifest
-	29, // 59: berth.v1.RankOffersResponse.standings:type_name -> berth.v1.Standing
-	42, // 60: berth.v1.RankOffersResponse.report:type_name -> berth.v1.ReadReport
-	37, // 61: berth.v1.ConsolidateRequest.view:type_name -> berth.v1.View
-	46, // 62: berth.v1.ConsolidateRequest.nodes:type_name -> berth.v1.NodeSelection
-	39, // 63: berth.v1.ConsolidateRequest.scheduler_config:type_name -> berth.v1.Manifest
-	40, // 64: berth.v1.ConsolidateResponse.displaced:type_name -> berth.v1.Decision
-	32, // 65: berth.v1.ConsolidateResponse.kept:type_name -> berth.v1.KeptNode
-	42, // 66: berth.v1.ConsolidateResponse.report:type_name -> berth.v1.ReadReport
-	1,  // 67: berth.v1.WhatIfService.WhatIf:input_type -> berth.v1.WhatIfRequest
-	9,  // 68: berth.v1.WhatIfService.Capacity:input_type -> berth.v1.CapacityRequest
-	13, // 69: berth.v1.WhatIfService.Resilience:input_type -> berth.v1.ResilienceRequest
-	17, // 70: berth.v1.WhatIfService.Rollout:input_type -> berth.v1.RolloutRequest
-	23, // 71: berth.v1.WhatIfService.Provision:input_type -> berth.v1.ProvisionRequest
-	26, // 72: berth.v1.WhatIfService.RankOffers:input_type -> berth.v1.RankOffersRequest
-	30, // 73: berth.v1.WhatIfService.Consolidate:input_type -> berth.v1.ConsolidateRequest
-	3,  // 74: berth.v1.WhatIfService.WhatIf:output_type -> berth.v1.WhatIfResponse
-	10, // 75: berth.v1.WhatIfService.Capacity:output_type -> berth.v1.CapacityResponse
-	14, // 76: berth.v1.WhatIfService.Resilience:output_type -> berth.v1.ResilienceResponse
-	18, // 77: berth.v1.WhatIfService.Rollout:output_type -> berth.v1.RolloutResponse
-	24, // 78: berth.v1.WhatIfService.Provision:output_type -> berth.v1.ProvisionResponse
-	28, // 79: berth.v1.WhatIfService.RankOffers:output_type -> berth.v1.RankOffersResponse
-	31, // 80: berth.v1.WhatIfService.Consolidate:output_type -> berth.v1.ConsolidateResponse
-	74, // [74:81] is the sub-list for method output_type
-	67, // [67:74] is the sub-list for method input_type
-	67, // [67:67] is the sub-list for extension type_name
-	67, // [67:67] is the sub-list for extension extendee
-	0,  // [0:67] is the sub-list for field type_name
+	40, // 4: berth.v1.WhatIfRequest.assumptions:type_name -> berth.v1.Assumptions
+	33, // 5: berth.v1.MemoryPressure.usage:type_name -> berth.v1.MemoryPressure.UsageEntry
+	41, // 6: berth.v1.WhatIfResponse.displaced:type_name -> berth.v1.Decision
+	41, // 7: berth.v1.WhatIfResponse.created:type_name -> berth.v1.Decision
+	41, // 8: berth.v1.WhatIfResponse.unblocked:type_name -> berth.v1.Decision
+	42, // 9: berth.v1.WhatIfResponse.stranded:type_name -> berth.v1.PendingGroup
+	4,  // 10: berth.v1.WhatIfResponse.local_data:type_name -> berth.v1.LocalData
+	5,  // 11: berth.v1.WhatIfResponse.evictions:type_name -> berth.v1.Eviction
+	6,  // 12: berth.v1.WhatIfResponse.budgets:type_name -> berth.v1.Budget
+	19, // 13: berth.v1.WhatIfResponse.rollouts:type_name -> berth.v1.Rollout
+	7,  // 14: berth.v1.WhatIfResponse.usage_before:type_name -> berth.v1.Usage
+	7,  // 15: berth.v1.WhatIfResponse.usage_after:type_name -> berth.v1.Usage
+	8,  // 16: berth.v1.WhatIfResponse.eviction_order:type_name -> berth.v1.PressuredPod
+	43, // 17: berth.v1.WhatIfResponse.report:type_name -> berth.v1.ReadReport
+	44, // 18: berth.v1.WhatIfResponse.verdict:type_name -> berth.v1.Verdict
+	45, // 19: berth.v1.WhatIfResponse.causes:type_name -> berth.v1.Cause
+	0,  // 20: berth.v1.Budget.verdict:type_name -> berth.v1.BudgetVerdict
+	37, // 21: berth.v1.CapacityRequest.view:type_name -> berth.v1.View
+	46, // 22: berth.v1.CapacityRequest.workload:type_name -> berth.v1.Workload
+	39, // 23: berth.v1.CapacityRequest.scheduler_config:type_name -> berth.v1.Manifest
+	40, // 24: berth.v1.CapacityRequest.assumptions:type_name -> berth.v1.Assumptions
+	11, // 25: berth.v1.CapacityResponse.shares:type_name -> berth.v1.CapacityShare
+	12, // 26: berth.v1.CapacityResponse.zones:type_name -> berth.v1.ZoneHeadroom
+	34, // 27: berth.v1.CapacityResponse.fragments:type_name -> berth.v1.CapacityResponse.FragmentsEntry
+	35, // 28: berth.v1.CapacityResponse.daemon_requests:type_name -> berth.v1.CapacityResponse.DaemonRequestsEntry
+	47, // 29: berth.v1.CapacityResponse.limit:type_name -> berth.v1.ExplainResponse
+	43, // 30: berth.v1.CapacityResponse.report:type_name -> berth.v1.ReadReport
+	44, // 31: berth.v1.CapacityResponse.verdict:type_name -> berth.v1.Verdict
+	45, // 32: berth.v1.CapacityResponse.causes:type_name -> berth.v1.Cause
+	37, // 33: berth.v1.ResilienceRequest.view:type_name -> berth.v1.View
+	39, // 34: berth.v1.ResilienceRequest.scheduler_config:type_name -> berth.v1.Manifest
+	40, // 35: berth.v1.ResilienceRequest.assumptions:type_name -> berth.v1.Assumptions
+	15, // 36: berth.v1.ResilienceResponse.losses:type_name -> berth.v1.Loss
+	43, // 37: berth.v1.ResilienceResponse.report:type_name -> berth.v1.ReadReport
+	44, // 38: berth.v1.ResilienceResponse.verdict:type_name -> berth.v1.Verdict
+	45, // 39: berth.v1.ResilienceResponse.causes:type_name -> berth.v1.Cause
+	16, // 40: berth.v1.Loss.workloads:type_name -> berth.v1.Impact
+	6,  // 41: berth.v1.Loss.budgets:type_name -> berth.v1.Budget
+	44, // 42: berth.v1.Loss.verdict:type_name -> berth.v1.Verdict
+	45, // 43: berth.v1.Loss.causes:type_name -> berth.v1.Cause
+	37, // 44: berth.v1.RolloutRequest.view:type_name -> berth.v1.View
+	46, // 45: berth.v1.RolloutRequest.workload:type_name -> berth.v1.Workload
+	39, // 46: berth.v1.RolloutRequest.scheduler_config:type_name -> berth.v1.Manifest
+	40, // 47: berth.v1.RolloutRequest.assumptions:type_name -> berth.v1.Assumptions
+	19, // 48: berth.v1.RolloutResponse.rollout:type_name -> berth.v1.Rollout
+	47, // 49: berth.v1.RolloutResponse.stall:type_name -> berth.v1.ExplainResponse
+	43, // 50: berth.v1.RolloutResponse.report:type_name -> berth.v1.ReadReport
+	44, // 51: berth.v1.RolloutResponse.verdict:type_name -> berth.v1.Verdict
+	45, // 52: berth.v1.RolloutResponse.causes:type_name -> berth.v1.Cause
+	20, // 53: berth.v1.Rollout.steps:type_name -> berth.v1.RolloutStep
+	36, // 54: berth.v1.Rollout.peak_extra_requests:type_name -> berth.v1.Rollout.PeakExtraRequestsEntry
+	21, // 55: berth.v1.Rollout.skews:type_name -> berth.v1.Skew
+	22, // 56: berth.v1.Rollout.remedies:type_name -> berth.v1.Remedy
+	41, // 57: berth.v1.RolloutStep.created:type_name -> berth.v1.Decision
+	48, // 58: berth.v1.Remedy.patch:type_name -> berth.v1.Patch
+	37, // 59: berth.v1.ProvisionRequest.view:type_name -> berth.v1.View
+	46, // 60: berth.v1.ProvisionRequest.workload:type_name -> berth.v1.Workload
+	39, // 61: berth.v1.ProvisionRequest.templates:type_name -> berth.v1.Manifest
+	39, // 62: berth.v1.ProvisionRequest.scheduler_config:type_name -> berth.v1.Manifest
+	40, // 63: berth.v1.ProvisionRequest.assumptions:type_name -> berth.v1.Assumptions
+	25, // 64: berth.v1.ProvisionResponse.add:type_name -> berth.v1.Addition
+	7,  // 65: berth.v1.ProvisionResponse.usage:type_name -> berth.v1.Usage
+	41, // 66: berth.v1.ProvisionResponse.decisions:type_name -> berth.v1.Decision
+	42, // 67: berth.v1.ProvisionResponse.unhelped:type_name -> berth.v1.PendingGroup
+	43, // 68: berth.v1.ProvisionResponse.report:type_name -> berth.v1.ReadReport
+	44, // 69: berth.v1.ProvisionResponse.verdict:type_name -> berth.v1.Verdict
+	45, // 70: berth.v1.ProvisionResponse.causes:type_name -> berth.v1.Cause
+	37, // 71: berth.v1.RankOffersRequest.view:type_name -> berth.v1.View
+	46, // 72: berth.v1.RankOffersRequest.workload:type_name -> berth.v1.Workload
+	27, // 73: berth.v1.RankOffersRequest.offers:type_name -> berth.v1.Offer
+	39, // 74: berth.v1.RankOffersRequest.scheduler_config:type_name -> berth.v1.Manifest
+	39, // 75: berth.v1.Offer.template:type_name -> berth.v1.Manifest
+	29, // 76: berth.v1.RankOffersResponse.standings:type_name -> berth.v1.Standing
+	43, // 77: berth.v1.RankOffersResponse.report:type_name -> berth.v1.ReadReport
+	37, // 78: berth.v1.ConsolidateRequest.view:type_name -> berth.v1.View
+	49, // 79: berth.v1.ConsolidateRequest.nodes:type_name -> berth.v1.NodeSelection
+	39, // 80: berth.v1.ConsolidateRequest.scheduler_config:type_name -> berth.v1.Manifest
+	40, // 81: berth.v1.ConsolidateRequest.assumptions:type_name -> berth.v1.Assumptions
+	41, // 82: berth.v1.ConsolidateResponse.displaced:type_name -> berth.v1.Decision
+	32, // 83: berth.v1.ConsolidateResponse.kept:type_name -> berth.v1.KeptNode
+	43, // 84: berth.v1.ConsolidateResponse.report:type_name -> berth.v1.ReadReport
+	44, // 85: berth.v1.ConsolidateResponse.verdict:type_name -> berth.v1.Verdict
+	45, // 86: berth.v1.ConsolidateResponse.causes:type_name -> berth.v1.Cause
+	1,  // 87: berth.v1.WhatIfService.WhatIf:input_type -> berth.v1.WhatIfRequest
+	9,  // 88: berth.v1.WhatIfService.Capacity:input_type -> berth.v1.CapacityRequest
+	13, // 89: berth.v1.WhatIfService.Resilience:input_type -> berth.v1.ResilienceRequest
+	17, // 90: berth.v1.WhatIfService.Rollout:input_type -> berth.v1.RolloutRequest
+	23, // 91: berth.v1.WhatIfService.Provision:input_type -> berth.v1.ProvisionRequest
+	26, // 92: berth.v1.WhatIfService.RankOffers:input_type -> berth.v1.RankOffersRequest
+	30, // 93: berth.v1.WhatIfService.Consolidate:input_type -> berth.v1.ConsolidateRequest
+	3,  // 94: berth.v1.WhatIfService.WhatIf:output_type -> berth.v1.WhatIfResponse
+	10, // 95: berth.v1.WhatIfService.Capacity:output_type -> berth.v1.CapacityResponse
+	14, // 96: berth.v1.WhatIfService.Resilience:output_type -> berth.v1.ResilienceResponse
+	18, // 97: berth.v1.WhatIfService.Rollout:output_type -> berth.v1.RolloutResponse
+	24, // 98: berth.v1.WhatIfService.Provision:output_type -> berth.v1.ProvisionResponse
+	28, // 99: berth.v1.WhatIfService.RankOffers:output_type -> berth.v1.RankOffersResponse
+	31, // 100: berth.v1.WhatIfService.Consolidate:output_type -> berth.v1.ConsolidateResponse
+	94, // [94:101] is the sub-list for method output_type
+	87, // [87:94] is the sub-list for method input_type
+	87, // [87:87] is the sub-list for extension type_name
+	87, // [87:87] is the sub-list for extension extendee
+	0,  // [0:87] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_whatif_proto_init() }
@@ -3192,6 +3427,7 @@ func file_berth_v1_whatif_proto_init() {
 	file_berth_v1_explanation_proto_init()
 	file_berth_v1_objects_proto_init()
 	file_berth_v1_placement_proto_init()
+	file_berth_v1_verdict_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -4,6 +4,8 @@
 
 import type { GenEnum, GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
 import { enumDesc, fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import type { Cause, Verdict } from "./verdict_pb.js";
+import { file_berth_v1_verdict } from "./verdict_pb.js";
 import type { Duration, Timestamp } from "@bufbuild/protobuf/wkt";
 import { file_google_protobuf_duration, file_google_protobuf_timestamp } from "@bufbuild/protobuf/wkt";
 import type { Message } from "@bufbuild/protobuf";
@@ -12,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file berth/v1/reservation.proto.
  */
 export const file_berth_v1_reservation: GenFile = /*@__PURE__*/
-  fileDesc("ChpiZXJ0aC92MS9yZXNlcnZhdGlvbi5wcm90bxIIYmVydGgudjEiPQoHUmVzZXJ2ZRIKCgJpZBgBIAEoCRImCgN0dGwYAiABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24iaQoLUmVzZXJ2YXRpb24SCgoCaWQYASABKAkSLwoLZXhwaXJlX3RpbWUYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEh0KBWhvbGRzGAMgAygLMg4uYmVydGgudjEuSG9sZCJXCgRIb2xkEgsKA3BvZBgBIAEoCRIMCgRub2RlGAIgASgJEiIKBXN0YXRlGAMgASgOMhMuYmVydGgudjEuSG9sZFN0YXRlEhAKCGNsYWltYW50GAQgASgJInIKF0xpc3RSZXNlcnZhdGlvbnNSZXF1ZXN0EhAKCHJldmlzaW9uGAEgASgEEhEKCW5hbWVzcGFjZRgCIAEoCRILCgNpZHMYAyADKAkSEQoJcGFnZV9zaXplGAQgASgFEhIKCnBhZ2VfdG9rZW4YBSABKAkicgoYTGlzdFJlc2VydmF0aW9uc1Jlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgEEisKDHJlc2VydmF0aW9ucxgCIAMoCzIVLmJlcnRoLnYxLlJlc2VydmF0aW9uEhcKD25leHRfcGFnZV90b2tlbhgDIAEoCSJCCgxSZW5ld1JlcXVlc3QSCgoCaWQYASABKAkSJgoDdHRsGAIgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uIk0KDVJlbmV3UmVzcG9uc2USEAoIcmV2aXNpb24YASABKAQSKgoLcmVzZXJ2YXRpb24YAiABKAsyFS5iZXJ0aC52MS5SZXNlcnZhdGlvbiIcCg5SZWxlYXNlUmVxdWVzdBIKCgJpZBgBIAEoCSI1Cg9SZWxlYXNlUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAQSEAoIcmVsZWFzZWQYAiABKAgqfgoJSG9sZFN0YXRlEhoKFkhPTERfU1RBVEVfVU5TUEVDSUZJRUQQABITCg9IT0xEX1NUQVRFX0hFTEQQARIWChJIT0xEX1NUQVRFX0NMQUlNRUQQAhITCg9IT0xEX1NUQVRFX1VTRUQQAxITCg9IT0xEX1NUQVRFX0xPU1QQBDL4AQoSUmVzZXJ2YXRpb25TZXJ2aWNlEl4KEExpc3RSZXNlcnZhdGlvbnMSIS5iZXJ0aC52MS5MaXN0UmVzZXJ2YXRpb25zUmVxdWVzdBoiLmJlcnRoLnYxLkxpc3RSZXNlcnZhdGlvbnNSZXNwb25zZSIDkAIBEj0KBVJlbmV3EhYuYmVydGgudjEuUmVuZXdSZXF1ZXN0GhcuYmVydGgudjEuUmVuZXdSZXNwb25zZSIDkAICEkMKB1JlbGVhc2USGC5iZXJ0aC52MS5SZWxlYXNlUmVxdWVzdBoZLmJlcnRoLnYxLlJlbGVhc2VSZXNwb25zZSIDkAICQjZaNGdpdGh1Yi5jb20vYmVydGhwcm9qZWN0L2JlcnRoL3Byb3RvL2JlcnRoL3YxO2JlcnRodjFiBnByb3RvMw", [file_google_protobuf_duration, file_google_protobuf_timestamp]);
+  fileDesc("ChpiZXJ0aC92MS9yZXNlcnZhdGlvbi5wcm90bxIIYmVydGgudjEiPQoHUmVzZXJ2ZRIKCgJpZBgBIAEoCRImCgN0dGwYAiABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24iaQoLUmVzZXJ2YXRpb24SCgoCaWQYASABKAkSLwoLZXhwaXJlX3RpbWUYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEh0KBWhvbGRzGAMgAygLMg4uYmVydGgudjEuSG9sZCJXCgRIb2xkEgsKA3BvZBgBIAEoCRIMCgRub2RlGAIgASgJEiIKBXN0YXRlGAMgASgOMhMuYmVydGgudjEuSG9sZFN0YXRlEhAKCGNsYWltYW50GAQgASgJInIKF0xpc3RSZXNlcnZhdGlvbnNSZXF1ZXN0EhAKCHJldmlzaW9uGAEgASgEEhEKCW5hbWVzcGFjZRgCIAEoCRILCgNpZHMYAyADKAkSEQoJcGFnZV9zaXplGAQgASgFEhIKCnBhZ2VfdG9rZW4YBSABKAkitwEKGExpc3RSZXNlcnZhdGlvbnNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoBBIrCgxyZXNlcnZhdGlvbnMYAiADKAsyFS5iZXJ0aC52MS5SZXNlcnZhdGlvbhIXCg9uZXh0X3BhZ2VfdG9rZW4YAyABKAkSIgoHdmVyZGljdBgEIAEoDjIRLmJlcnRoLnYxLlZlcmRpY3QSHwoGY2F1c2VzGAUgAygLMg8uYmVydGgudjEuQ2F1c2UiQgoMUmVuZXdSZXF1ZXN0EgoKAmlkGAEgASgJEiYKA3R0bBgCIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbiKSAQoNUmVuZXdSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoBBIqCgtyZXNlcnZhdGlvbhgCIAEoCzIVLmJlcnRoLnYxLlJlc2VydmF0aW9uEiIKB3ZlcmRpY3QYAyABKA4yES5iZXJ0aC52MS5WZXJkaWN0Eh8KBmNhdXNlcxgEIAMoCzIPLmJlcnRoLnYxLkNhdXNlIhwKDlJlbGVhc2VSZXF1ZXN0EgoKAmlkGAEgASgJInoKD1JlbGVhc2VSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoBBIQCghyZWxlYXNlZBgCIAEoCBIiCgd2ZXJkaWN0GAMgASgOMhEuYmVydGgudjEuVmVyZGljdBIfCgZjYXVzZXMYBCADKAsyDy5iZXJ0aC52MS5DYXVzZSp+CglIb2xkU3RhdGUSGgoWSE9MRF9TVEFURV9VTlNQRUNJRklFRBAAEhMKD0hPTERfU1RBVEVfSEVMRBABEhYKEkhPTERfU1RBVEVfQ0xBSU1FRBACEhMKD0hPTERfU1RBVEVfVVNFRBADEhMKD0hPTERfU1RBVEVfTE9TVBAEMvgBChJSZXNlcnZhdGlvblNlcnZpY2USXgoQTGlzdFJlc2VydmF0aW9ucxIhLmJlcnRoLnYxLkxpc3RSZXNlcnZhdGlvbnNSZXF1ZXN0GiIuYmVydGgudjEuTGlzdFJlc2VydmF0aW9uc1Jlc3BvbnNlIgOQAgESPQoFUmVuZXcSFi5iZXJ0aC52MS5SZW5ld1JlcXVlc3QaFy5iZXJ0aC52MS5SZW5ld1Jlc3BvbnNlIgOQAgISQwoHUmVsZWFzZRIYLmJlcnRoLnYxLlJlbGVhc2VSZXF1ZXN0GhkuYmVydGgudjEuUmVsZWFzZVJlc3BvbnNlIgOQAgJCNlo0Z2l0aHViLmNvbS9iZXJ0aHByb2plY3QvYmVydGgvcHJvdG8vYmVydGgvdjE7YmVydGh2MWIGcHJvdG8z", [file_berth_v1_verdict, file_google_protobuf_duration, file_google_protobuf_timestamp]);
 
 /**
  * Reserve asks Schedule to hold the room of each pod that it places.
@@ -199,6 +201,20 @@ export type ListReservationsResponse = Message<"berth.v1.ListReservationsRespons
    * @generated from field: string next_page_token = 3;
    */
   nextPageToken: string;
+
+  /**
+   * No if a reservation on this page has lost a hold.
+   *
+   * @generated from field: berth.v1.Verdict verdict = 4;
+   */
+  verdict: Verdict;
+
+  /**
+   * As in ScheduleResponse.
+   *
+   * @generated from field: repeated berth.v1.Cause causes = 5;
+   */
+  causes: Cause[];
 };
 
 /**
@@ -255,6 +271,20 @@ export type RenewResponse = Message<"berth.v1.RenewResponse"> & {
    * @generated from field: berth.v1.Reservation reservation = 2;
    */
   reservation?: Reservation | undefined;
+
+  /**
+   * No if the reservation has lost a hold.
+   *
+   * @generated from field: berth.v1.Verdict verdict = 3;
+   */
+  verdict: Verdict;
+
+  /**
+   * As in ScheduleResponse.
+   *
+   * @generated from field: repeated berth.v1.Cause causes = 4;
+   */
+  causes: Cause[];
 };
 
 /**
@@ -304,6 +334,20 @@ export type ReleaseResponse = Message<"berth.v1.ReleaseResponse"> & {
    * @generated from field: bool released = 2;
    */
   released: boolean;
+
+  /**
+   * No if there was none to release.
+   *
+   * @generated from field: berth.v1.Verdict verdict = 3;
+   */
+  verdict: Verdict;
+
+  /**
+   * As in ScheduleResponse.
+   *
+   * @generated from field: repeated berth.v1.Cause causes = 4;
+   */
+  causes: Cause[];
 };
 
 /**

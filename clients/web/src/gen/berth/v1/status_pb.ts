@@ -6,6 +6,8 @@ import type { GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
 import { fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
 import type { MirrorState, ReplicaState } from "./objects_pb.js";
 import { file_berth_v1_objects } from "./objects_pb.js";
+import type { Cause, Verdict } from "./verdict_pb.js";
+import { file_berth_v1_verdict } from "./verdict_pb.js";
 import type { Timestamp } from "@bufbuild/protobuf/wkt";
 import { file_google_protobuf_timestamp } from "@bufbuild/protobuf/wkt";
 import type { Message } from "@bufbuild/protobuf";
@@ -14,7 +16,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file berth/v1/status.proto.
  */
 export const file_berth_v1_status: GenFile = /*@__PURE__*/
-  fileDesc("ChViZXJ0aC92MS9zdGF0dXMucHJvdG8SCGJlcnRoLnYxIg8KDVN0YXR1c1JlcXVlc3QikwIKDlN0YXR1c1Jlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgEEg0KBXJlYWR5GAIgASgIEjYKB29iamVjdHMYAyADKAsyJS5iZXJ0aC52MS5TdGF0dXNSZXNwb25zZS5PYmplY3RzRW50cnkSJgoGbWlycm9yGAQgASgLMhYuYmVydGgudjEuTWlycm9yU3RhdHVzEiYKCWFncmVlbWVudBgFIAEoCzITLmJlcnRoLnYxLkFncmVlbWVudBIoCgdyZXBsaWNhGAYgASgLMhcuYmVydGgudjEuUmVwbGljYVN0YXR1cxouCgxPYmplY3RzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgFOgI4ASJUCg1SZXBsaWNhU3RhdHVzEiUKBXN0YXRlGAEgASgLMhYuYmVydGgudjEuUmVwbGljYVN0YXRlEg0KBWNhdXNlGAIgASgJEg0KBWxlYWRzGAMgASgIInYKDE1pcnJvclN0YXR1cxISCgphcGlfc2VydmVyGAEgASgJEiQKBXN0YXRlGAIgASgLMhUuYmVydGgudjEuTWlycm9yU3RhdGUSDQoFY2F1c2UYAyABKAkSDgoGZXZlbnRzGAQgASgEEg0KBWxpc3RzGAUgASgEIpECCglBZ3JlZW1lbnQSIQoIYmluZGluZ3MYASABKAsyDy5iZXJ0aC52MS5UYWxseRISCgp0b3Bfc2NvcmVkGAIgASgEEiYKDXVuc2NoZWR1bGFibGUYAyABKAsyDy5iZXJ0aC52MS5UYWxseRIRCgRyYXRlGAQgASgBSACIAQESMQoHc2tpcHBlZBgFIAMoCzIgLmJlcnRoLnYxLkFncmVlbWVudC5Ta2lwcGVkRW50cnkSJgoKbWlzbWF0Y2hlcxgGIAMoCzISLmJlcnRoLnYxLk1pc21hdGNoGi4KDFNraXBwZWRFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAQ6AjgBQgcKBV9yYXRlIisKBVRhbGx5Eg4KBmFncmVlZBgBIAEoBBISCgptaXNtYXRjaGVkGAIgASgEIpIBCghNaXNtYXRjaBILCgNwb2QYASABKAkSEAoIcmV2aXNpb24YAiABKAQSKAoEdGltZRgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDAoEbm9kZRgEIAEoCRIPCgdjbHVzdGVyGAUgASgJEg0KBWJlcnRoGAYgASgJEg8KB2NvbW1hbmQYByADKAlCNlo0Z2l0aHViLmNvbS9iZXJ0aHByb2plY3QvYmVydGgvcHJvdG8vYmVydGgvdjE7YmVydGh2MWIGcHJvdG8z", [file_berth_v1_objects, file_google_protobuf_timestamp]);
+  fileDesc("ChViZXJ0aC92MS9zdGF0dXMucHJvdG8SCGJlcnRoLnYxIg8KDVN0YXR1c1JlcXVlc3Qi2AIKDlN0YXR1c1Jlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgEEg0KBXJlYWR5GAIgASgIEjYKB29iamVjdHMYAyADKAsyJS5iZXJ0aC52MS5TdGF0dXNSZXNwb25zZS5PYmplY3RzRW50cnkSJgoGbWlycm9yGAQgASgLMhYuYmVydGgudjEuTWlycm9yU3RhdHVzEiYKCWFncmVlbWVudBgFIAEoCzITLmJlcnRoLnYxLkFncmVlbWVudBIoCgdyZXBsaWNhGAYgASgLMhcuYmVydGgudjEuUmVwbGljYVN0YXR1cxIiCgd2ZXJkaWN0GAcgASgOMhEuYmVydGgudjEuVmVyZGljdBIfCgZjYXVzZXMYCCADKAsyDy5iZXJ0aC52MS5DYXVzZRouCgxPYmplY3RzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgFOgI4ASJUCg1SZXBsaWNhU3RhdHVzEiUKBXN0YXRlGAEgASgLMhYuYmVydGgudjEuUmVwbGljYVN0YXRlEg0KBWNhdXNlGAIgASgJEg0KBWxlYWRzGAMgASgIInYKDE1pcnJvclN0YXR1cxISCgphcGlfc2VydmVyGAEgASgJEiQKBXN0YXRlGAIgASgLMhUuYmVydGgudjEuTWlycm9yU3RhdGUSDQoFY2F1c2UYAyABKAkSDgoGZXZlbnRzGAQgASgEEg0KBWxpc3RzGAUgASgEIpECCglBZ3JlZW1lbnQSIQoIYmluZGluZ3MYASABKAsyDy5iZXJ0aC52MS5UYWxseRISCgp0b3Bfc2NvcmVkGAIgASgEEiYKDXVuc2NoZWR1bGFibGUYAyABKAsyDy5iZXJ0aC52MS5UYWxseRIRCgRyYXRlGAQgASgBSACIAQESMQoHc2tpcHBlZBgFIAMoCzIgLmJlcnRoLnYxLkFncmVlbWVudC5Ta2lwcGVkRW50cnkSJgoKbWlzbWF0Y2hlcxgGIAMoCzISLmJlcnRoLnYxLk1pc21hdGNoGi4KDFNraXBwZWRFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAQ6AjgBQgcKBV9yYXRlIisKBVRhbGx5Eg4KBmFncmVlZBgBIAEoBBISCgptaXNtYXRjaGVkGAIgASgEIpIBCghNaXNtYXRjaBILCgNwb2QYASABKAkSEAoIcmV2aXNpb24YAiABKAQSKAoEdGltZRgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDAoEbm9kZRgEIAEoCRIPCgdjbHVzdGVyGAUgASgJEg0KBWJlcnRoGAYgASgJEg8KB2NvbW1hbmQYByADKAlCNlo0Z2l0aHViLmNvbS9iZXJ0aHByb2plY3QvYmVydGgvcHJvdG8vYmVydGgvdjE7YmVydGh2MWIGcHJvdG8z", [file_berth_v1_objects, file_berth_v1_verdict, file_google_protobuf_timestamp]);
 
 /**
  * StatusRequest is the input of Status.
@@ -80,6 +82,20 @@ export type StatusResponse = Message<"berth.v1.StatusResponse"> & {
    * @generated from field: berth.v1.ReplicaStatus replica = 6;
    */
   replica?: ReplicaStatus | undefined;
+
+  /**
+   * No if the server is not ready, or is stale.
+   *
+   * @generated from field: berth.v1.Verdict verdict = 7;
+   */
+  verdict: Verdict;
+
+  /**
+   * As in ScheduleResponse.
+   *
+   * @generated from field: repeated berth.v1.Cause causes = 8;
+   */
+  causes: Cause[];
 };
 
 /**

@@ -10,13 +10,15 @@ import type { Change, Manifest, NodeSelection, ReadReport, View } from "./object
 import { file_berth_v1_objects } from "./objects_pb.js";
 import type { Decision, ExplainResponse, PendingGroup, Workload } from "./placement_pb.js";
 import { file_berth_v1_placement } from "./placement_pb.js";
+import type { Assumptions, Cause, Verdict } from "./verdict_pb.js";
+import { file_berth_v1_verdict } from "./verdict_pb.js";
 import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file berth/v1/whatif.proto.
  */
 export const file_berth_v1_whatif: GenFile = /*@__PURE__*/
-  fileDesc("ChViZXJ0aC92MS93aGF0aWYucHJvdG8SCGJlcnRoLnYxIsIBCg1XaGF0SWZSZXF1ZXN0EhwKBHZpZXcYASABKAsyDi5iZXJ0aC52MS5WaWV3EiEKB2NoYW5nZXMYAiADKAsyEC5iZXJ0aC52MS5DaGFuZ2USMQoPbWVtb3J5X3ByZXNzdXJlGAMgASgLMhguYmVydGgudjEuTWVtb3J5UHJlc3N1cmUSDwoHcHJvZmlsZRgEIAEoCRIsChBzY2hlZHVsZXJfY29uZmlnGAUgASgLMhIuYmVydGgudjEuTWFuaWZlc3QigAEKDk1lbW9yeVByZXNzdXJlEgwKBG5vZGUYASABKAkSMgoFdXNhZ2UYAiADKAsyIy5iZXJ0aC52MS5NZW1vcnlQcmVzc3VyZS5Vc2FnZUVudHJ5GiwKClVzYWdlRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASK3BAoOV2hhdElmUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAQSJQoJZGlzcGxhY2VkGAIgAygLMhIuYmVydGgudjEuRGVjaXNpb24SDAoEbG9zdBgDIAMoCRINCgVzdHVjaxgEIAMoCRIjCgdjcmVhdGVkGAUgAygLMhIuYmVydGgudjEuRGVjaXNpb24SJQoJdW5ibG9ja2VkGAYgAygLMhIuYmVydGgudjEuRGVjaXNpb24SDwoHZGVsZXRlZBgHIAMoCRIoCghzdHJhbmRlZBgIIAMoCzIWLmJlcnRoLnYxLlBlbmRpbmdHcm91cBInCgpsb2NhbF9kYXRhGAkgAygLMhMuYmVydGgudjEuTG9jYWxEYXRhEiUKCWV2aWN0aW9ucxgKIAMoCzISLmJlcnRoLnYxLkV2aWN0aW9uEiEKB2J1ZGdldHMYCyADKAsyEC5iZXJ0aC52MS5CdWRnZXQSIwoIcm9sbG91dHMYDCADKAsyES5iZXJ0aC52MS5Sb2xsb3V0EiUKDHVzYWdlX2JlZm9yZRgNIAMoCzIPLmJlcnRoLnYxLlVzYWdlEiQKC3VzYWdlX2FmdGVyGA4gAygLMg8uYmVydGgudjEuVXNhZ2USLgoOZXZpY3Rpb25fb3JkZXIYDyADKAsyFi5iZXJ0aC52MS5QcmVzc3VyZWRQb2QSDQoFbm90ZXMYECADKAkSJAoGcmVwb3J0GBEgASgLMhQuYmVydGgudjEuUmVhZFJlcG9ydCIpCglMb2NhbERhdGESCwoDcG9kGAEgASgJEg8KB3ZvbHVtZXMYAiADKAkiSwoIRXZpY3Rpb24SCwoDcG9kGAEgASgJEgwKBG5vZGUYAiABKAkSFQoNZGVsYXlfc2Vjb25kcxgDIAEoAxINCgVsb29wcxgEIAEoCCJ/CgZCdWRnZXQSDAoEbmFtZRgBIAEoCRIoCgd2ZXJkaWN0GAIgASgOMhcuYmVydGgudjEuQnVkZ2V0VmVyZGljdBIOCgZ3YW50ZWQYAyABKAUSDgoGYmVmb3JlGAQgASgFEg4KBmxvd2VzdBgFIAEoBRINCgVhZnRlchgGIAEoBSJBCgVVc2FnZRIQCghyZXNvdXJjZRgBIAEoCRITCgthbGxvY2F0YWJsZRgCIAEoAxIRCglyZXF1ZXN0ZWQYAyABKAMigAEKDFByZXNzdXJlZFBvZBILCgNwb2QYASABKAkSEQoJcW9zX2NsYXNzGAIgASgJEhAKCHByaW9yaXR5GAMgASgFEhUKDXJlcXVlc3RfYnl0ZXMYBCABKAMSEwoLdXNhZ2VfYnl0ZXMYBSABKAMSEgoKd29yc3RfY2FzZRgGIAEoCCK/AQoPQ2FwYWNpdHlSZXF1ZXN0EhwKBHZpZXcYASABKAsyDi5iZXJ0aC52MS5WaWV3EiQKCHdvcmtsb2FkGAIgASgLMhIuYmVydGgudjEuV29ya2xvYWQSDwoHcHJvZmlsZRgDIAEoCRIXCg9jYW5kaWRhdGVfbm9kZXMYBCADKAkSEAoIYWRtaXR0ZWQYBSABKAgSLAoQc2NoZWR1bGVyX2NvbmZpZxgGIAEoCzISLmJlcnRoLnYxLk1hbmlmZXN0IqwEChBDYXBhY2l0eVJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgEEhAKCHJlcGxpY2FzGAIgASgFEgwKBHNldHMYAyABKAUSJwoGc2hhcmVzGAQgAygLMhcuYmVydGgudjEuQ2FwYWNpdHlTaGFyZRIYChBjb25zaWRlcmVkX25vZGVzGAUgASgFEhYKDmZlYXNpYmxlX25vZGVzGAYgASgFEiUKBXpvbmVzGAcgAygLMhYuYmVydGgudjEuWm9uZUhlYWRyb29tEjwKCWZyYWdtZW50cxgIIAMoCzIpLmJlcnRoLnYxLkNhcGFjaXR5UmVzcG9uc2UuRnJhZ21lbnRzRW50cnkSRwoPZGFlbW9uX3JlcXVlc3RzGAkgAygLMi4uYmVydGgudjEuQ2FwYWNpdHlSZXNwb25zZS5EYWVtb25SZXF1ZXN0c0VudHJ5EigKBWxpbWl0GAogASgLMhkuYmVydGgudjEuRXhwbGFpblJlc3BvbnNlEiQKBnJlcG9ydBgLIAEoCzIULmJlcnRoLnYxLlJlYWRSZXBvcnQSDQoFbm90ZXMYDCADKAkSFQoNdW5rbm93bl9ub2RlcxgNIAMoCRowCg5GcmFnbWVudHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAM6AjgBGjUKE0RhZW1vblJlcXVlc3RzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgDOgI4ASJnCg1DYXBhY2l0eVNoYXJlEhAKCHdvcmtsb2FkGAEgASgJEg8KB3Blcl9zZXQYAiABKAUSEAoIcmVwbGljYXMYAyABKAUSDQoFc3VyZ2UYBCABKAUSEgoKc3VyZ2VfZml0cxgFIAEoBSI6Cgxab25lSGVhZHJvb20SDAoEem9uZRgBIAEoCRIOCgZwbGFjZWQYAiABKAUSDAoEcm9vbRgDIAEoBSJ8ChFSZXNpbGllbmNlUmVxdWVzdBIcCgR2aWV3GAEgASgLMg4uYmVydGgudjEuVmlldxIKCgJieRgCIAEoCRIPCgdwcm9maWxlGAMgASgJEiwKEHNjaGVkdWxlcl9jb25maWcYBCABKAsyEi5iZXJ0aC52MS5NYW5pZmVzdCJ7ChJSZXNpbGllbmNlUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAQSHgoGbG9zc2VzGAIgAygLMg4uYmVydGgudjEuTG9zcxINCgV0b3RhbBgDIAEoBRIkCgZyZXBvcnQYBCABKAsyFC5iZXJ0aC52MS5SZWFkUmVwb3J0Im0KBExvc3MSDgoGZG9tYWluGAEgASgJEg0KBW5vZGVzGAIgASgFEiMKCXdvcmtsb2FkcxgDIAMoCzIQLmJlcnRoLnYxLkltcGFjdBIhCgdidWRnZXRzGAQgAygLMhAuYmVydGgudjEuQnVkZ2V0ImsKBkltcGFjdBIQCgh3b3JrbG9hZBgBIAEoCRIQCghyZXBsaWNhcxgCIAEoBRIMCgRsb3N0GAMgASgFEhAKCHJlcGxhY2VkGAQgASgFEhAKCHN0cmFuZGVkGAUgASgFEgsKA3doeRgGIAEoCSKTAQoOUm9sbG91dFJlcXVlc3QSHAoEdmlldxgBIAEoCzIOLmJlcnRoLnYxLlZpZXcSJAoId29ya2xvYWQYAiABKAsyEi5iZXJ0aC52MS5Xb3JrbG9hZBIPCgdwcm9maWxlGAMgASgJEiwKEHNjaGVkdWxlcl9jb25maWcYBCABKAsyEi5iZXJ0aC52MS5NYW5pZmVzdCK2AQoPUm9sbG91dFJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgEEiIKB3JvbGxvdXQYAiABKAsyES5iZXJ0aC52MS5Sb2xsb3V0EigKBXN0YWxsGAMgASgLMhkuYmVydGgudjEuRXhwbGFpblJlc3BvbnNlEg4KBnRpbWluZxgEIAEoCRIkCgZyZXBvcnQYBSABKAsyFC5iZXJ0aC52MS5SZWFkUmVwb3J0Eg0KBW5vdGVzGAYgAygJItYCCgdSb2xsb3V0EhAKCHdvcmtsb2FkGAEgASgJEhEKCWNvbXBsZXRlcxgCIAEoCBIkCgVzdGVwcxgDIAMoCzIVLmJlcnRoLnYxLlJvbGxvdXRTdGVwEhcKD3BlYWtfZXh0cmFfcG9kcxgEIAEoBRJFChNwZWFrX2V4dHJhX3JlcXVlc3RzGAUgAygLMiguYmVydGgudjEuUm9sbG91dC5QZWFrRXh0cmFSZXF1ZXN0c0VudHJ5EhEKCXF1b3RhX2hpdBgGIAEoCRIdCgVza2V3cxgHIAMoCzIOLmJlcnRoLnYxLlNrZXcSEAoId2FybmluZ3MYCCADKAkSIgoIcmVtZWRpZXMYCSADKAsyEC5iZXJ0aC52MS5SZW1lZHkaOAoWUGVha0V4dHJhUmVxdWVzdHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAM6AjgBIn0KC1JvbGxvdXRTdGVwEg8KB2RlbGV0ZWQYASADKAkSIwoHY3JlYXRlZBgCIAMoCzISLmJlcnRoLnYxLkRlY2lzaW9uEhAKCG9sZF9wb2RzGAMgASgFEhAKCG5ld19wb2RzGAQgASgFEhQKDHdhaXRpbmdfcG9kcxgFIAEoBSI8CgRTa2V3EhQKDHRvcG9sb2d5X2tleRgBIAEoCRIMCgRza2V3GAIgASgFEhAKCG1heF9za2V3GAMgASgFIj0KBlJlbWVkeRITCgtkZXNjcmlwdGlvbhgBIAEoCRIeCgVwYXRjaBgCIAEoCzIPLmJlcnRoLnYxLlBhdGNoIs4BChBQcm92aXNpb25SZXF1ZXN0EhwKBHZpZXcYASABKAsyDi5iZXJ0aC52MS5WaWV3EiQKCHdvcmtsb2FkGAIgASgLMhIuYmVydGgudjEuV29ya2xvYWQSJQoJdGVtcGxhdGVzGAMgAygLMhIuYmVydGgudjEuTWFuaWZlc3QSDwoHcHJvZmlsZRgEIAEoCRIQCghhZG1pdHRlZBgFIAEoCBIsChBzY2hlZHVsZXJfY29uZmlnGAYgASgLMhIuYmVydGgudjEuTWFuaWZlc3QiigIKEVByb3Zpc2lvblJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgEEh8KA2FkZBgCIAMoCzISLmJlcnRoLnYxLkFkZGl0aW9uEgwKBGNvc3QYAyABKAESHgoFdXNhZ2UYBCADKAsyDy5iZXJ0aC52MS5Vc2FnZRIlCglkZWNpc2lvbnMYBSADKAsyEi5iZXJ0aC52MS5EZWNpc2lvbhIoCgh1bmhlbHBlZBgGIAMoCzIWLmJlcnRoLnYxLlBlbmRpbmdHcm91cBIOCgZsaW1pdHMYByADKAkSJAoGcmVwb3J0GAggASgLMhQuYmVydGgudjEuUmVhZFJlcG9ydBINCgVub3RlcxgJIAMoCSI6CghBZGRpdGlvbhIQCgh0ZW1wbGF0ZRgBIAEoCRINCgVjb3VudBgCIAEoBRINCgVwcmljZRgDIAEoASLJAQoRUmFua09mZmVyc1JlcXVlc3QSHAoEdmlldxgBIAEoCzIOLmJlcnRoLnYxLlZpZXcSJAoId29ya2xvYWQYAiABKAsyEi5iZXJ0aC52MS5Xb3JrbG9hZBIfCgZvZmZlcnMYAyADKAsyDy5iZXJ0aC52MS5PZmZlchIPCgdwcm9maWxlGAQgASgJEhAKCGFkbWl0dGVkGAUgASgIEiwKEHNjaGVkdWxlcl9jb25maWcYBiABKAsyEi5iZXJ0aC52MS5NYW5pZmVzdCI8CgVPZmZlchIkCgh0ZW1wbGF0ZRgBIAEoCzISLmJlcnRoLnYxLk1hbmlmZXN0Eg0KBWNvdW50GAIgASgFIqQBChJSYW5rT2ZmZXJzUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAQSJQoJc3RhbmRpbmdzGAIgAygLMhIuYmVydGgudjEuU3RhbmRpbmcSDAoEcG9kcxgDIAEoBRISCgp1bm1vZGVsbGVkGAQgAygJEiQKBnJlcG9ydBgFIAEoCzIULmJlcnRoLnYxLlJlYWRSZXBvcnQSDQoFbm90ZXMYBiADKAkiYQoIU3RhbmRpbmcSDAoEcmFuaxgBIAEoBRITCgtwbGFjZWRfcG9kcxgCIAEoBRIMCgRjb3N0GAMgASgBEhUKDXpvbmVfc2libGluZ3MYBCABKAUSDQoFd2FzdGUYBSABKAEimQEKEkNvbnNvbGlkYXRlUmVxdWVzdBIcCgR2aWV3GAEgASgLMg4uYmVydGgudjEuVmlldxImCgVub2RlcxgCIAEoCzIXLmJlcnRoLnYxLk5vZGVTZWxlY3Rpb24SDwoHcHJvZmlsZRgDIAEoCRIsChBzY2hlZHVsZXJfY29uZmlnGAQgASgLMhIuYmVydGgudjEuTWFuaWZlc3QitgEKE0NvbnNvbGlkYXRlUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAQSDgoGcmVtb3ZlGAIgAygJEg4KBnNhdmluZxgDIAEoARIlCglkaXNwbGFjZWQYBCADKAsyEi5iZXJ0aC52MS5EZWNpc2lvbhIgCgRrZXB0GAUgAygLMhIuYmVydGgudjEuS2VwdE5vZGUSJAoGcmVwb3J0GAYgASgLMhQuYmVydGgudjEuUmVhZFJlcG9ydCIlCghLZXB0Tm9kZRIMCgRub2RlGAEgASgJEgsKA3doeRgCIAEoCSqOAQoNQnVkZ2V0VmVyZGljdBIeChpCVURHRVRfVkVSRElDVF9VTlNQRUNJRklFRBAAEh8KG0JVREdFVF9WRVJESUNUX0JMT0NLU19EUkFJThABEhkKFUJVREdFVF9WRVJESUNUX0JST0tFThACEiEKHUJVREdFVF9WRVJESUNUX0JST0tFTl9CUklFRkxZEAMymAQKDVdoYXRJZlNlcnZpY2USQAoGV2hhdElmEhcuYmVydGgudjEuV2hhdElmUmVxdWVzdBoYLmJlcnRoLnYxLldoYXRJZlJlc3BvbnNlIgOQAgESRgoIQ2FwYWNpdHkSGS5iZXJ0aC52MS5DYXBhY2l0eVJlcXVlc3QaGi5iZXJ0aC52MS5DYXBhY2l0eVJlc3BvbnNlIgOQAgESTgoKUmVzaWxpZW5jZRIbLmJlcnRoLnYxLlJlc2lsaWVuY2VSZXF1ZXN0GhwuYmVydGgudjEuUmVzaWxpZW5jZVJlc3BvbnNlIgOQAgEwARJDCgdSb2xsb3V0EhguYmVydGgudjEuUm9sbG91dFJlcXVlc3QaGS5iZXJ0aC52MS5Sb2xsb3V0UmVzcG9uc2UiA5ACARJJCglQcm92aXNpb24SGi5iZXJ0aC52MS5Qcm92aXNpb25SZXF1ZXN0GhsuYmVydGgudjEuUHJvdmlzaW9uUmVzcG9uc2UiA5ACARJMCgpSYW5rT2ZmZXJzEhsuYmVydGgudjEuUmFua09mZmVyc1JlcXVlc3QaHC5iZXJ0aC52MS5SYW5rT2ZmZXJzUmVzcG9uc2UiA5ACARJPCgtDb25zb2xpZGF0ZRIcLmJlcnRoLnYxLkNvbnNvbGlkYXRlUmVxdWVzdBodLmJlcnRoLnYxLkNvbnNvbGlkYXRlUmVzcG9uc2UiA5ACAUI2WjRnaXRodWIuY29tL2JlcnRocHJvamVjdC9iZXJ0aC9wcm90by9iZXJ0aC92MTtiZXJ0aHYxYgZwcm90bzM", [file_berth_v1_explanation, file_berth_v1_objects, file_berth_v1_placement]);
+  fileDesc("ChViZXJ0aC92MS93aGF0aWYucHJvdG8SCGJlcnRoLnYxIu4BCg1XaGF0SWZSZXF1ZXN0EhwKBHZpZXcYASABKAsyDi5iZXJ0aC52MS5WaWV3EiEKB2NoYW5nZXMYAiADKAsyEC5iZXJ0aC52MS5DaGFuZ2USMQoPbWVtb3J5X3ByZXNzdXJlGAMgASgLMhguYmVydGgudjEuTWVtb3J5UHJlc3N1cmUSDwoHcHJvZmlsZRgEIAEoCRIsChBzY2hlZHVsZXJfY29uZmlnGAUgASgLMhIuYmVydGgudjEuTWFuaWZlc3QSKgoLYXNzdW1wdGlvbnMYBiABKAsyFS5iZXJ0aC52MS5Bc3N1bXB0aW9ucyKAAQoOTWVtb3J5UHJlc3N1cmUSDAoEbm9kZRgBIAEoCRIyCgV1c2FnZRgCIAMoCzIjLmJlcnRoLnYxLk1lbW9yeVByZXNzdXJlLlVzYWdlRW50cnkaLAoKVXNhZ2VFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIvwECg5XaGF0SWZSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoBBIlCglkaXNwbGFjZWQYAiADKAsyEi5iZXJ0aC52MS5EZWNpc2lvbhIMCgRsb3N0GAMgAygJEg0KBXN0dWNrGAQgAygJEiMKB2NyZWF0ZWQYBSADKAsyEi5iZXJ0aC52MS5EZWNpc2lvbhIlCgl1bmJsb2NrZWQYBiADKAsyEi5iZXJ0aC52MS5EZWNpc2lvbhIPCgdkZWxldGVkGAcgAygJEigKCHN0cmFuZGVkGAggAygLMhYuYmVydGgudjEuUGVuZGluZ0dyb3VwEicKCmxvY2FsX2RhdGEYCSADKAsyEy5iZXJ0aC52MS5Mb2NhbERhdGESJQoJZXZpY3Rpb25zGAogAygLMhIuYmVydGgudjEuRXZpY3Rpb24SIQoHYnVkZ2V0cxgLIAMoCzIQLmJlcnRoLnYxLkJ1ZGdldBIjCghyb2xsb3V0cxgMIAMoCzIRLmJlcnRoLnYxLlJvbGxvdXQSJQoMdXNhZ2VfYmVmb3JlGA0gAygLMg8uYmVydGgudjEuVXNhZ2USJAoLdXNhZ2VfYWZ0ZXIYDiADKAsyDy5iZXJ0aC52MS5Vc2FnZRIuCg5ldmljdGlvbl9vcmRlchgPIAMoCzIWLmJlcnRoLnYxLlByZXNzdXJlZFBvZBINCgVub3RlcxgQIAMoCRIkCgZyZXBvcnQYESABKAsyFC5iZXJ0aC52MS5SZWFkUmVwb3J0EiIKB3ZlcmRpY3QYEiABKA4yES5iZXJ0aC52MS5WZXJkaWN0Eh8KBmNhdXNlcxgTIAMoCzIPLmJlcnRoLnYxLkNhdXNlIikKCUxvY2FsRGF0YRILCgNwb2QYASABKAkSDwoHdm9sdW1lcxgCIAMoCSJLCghFdmljdGlvbhILCgNwb2QYASABKAkSDAoEbm9kZRgCIAEoCRIVCg1kZWxheV9zZWNvbmRzGAMgASgDEg0KBWxvb3BzGAQgASgIIn8KBkJ1ZGdldBIMCgRuYW1lGAEgASgJEigKB3ZlcmRpY3QYAiABKA4yFy5iZXJ0aC52MS5CdWRnZXRWZXJkaWN0Eg4KBndhbnRlZBgDIAEoBRIOCgZiZWZvcmUYBCABKAUSDgoGbG93ZXN0GAUgASgFEg0KBWFmdGVyGAYgASgFIkEKBVVzYWdlEhAKCHJlc291cmNlGAEgASgJEhMKC2FsbG9jYXRhYmxlGAIgASgDEhEKCXJlcXVlc3RlZBgDIAEoAyKAAQoMUHJlc3N1cmVkUG9kEgsKA3BvZBgBIAEoCRIRCglxb3NfY2xhc3MYAiABKAkSEAoIcHJpb3JpdHkYAyABKAUSFQoNcmVxdWVzdF9ieXRlcxgEIAEoAxITCgt1c2FnZV9ieXRlcxgFIAEoAxISCgp3b3JzdF9jYXNlGAYgASgIIusBCg9DYXBhY2l0eVJlcXVlc3QSHAoEdmlldxgBIAEoCzIOLmJlcnRoLnYxLlZpZXcSJAoId29ya2xvYWQYAiABKAsyEi5iZXJ0aC52MS5Xb3JrbG9hZBIPCgdwcm9maWxlGAMgASgJEhcKD2NhbmRpZGF0ZV9ub2RlcxgEIAMoCRIQCghhZG1pdHRlZBgFIAEoCBIsChBzY2hlZHVsZXJfY29uZmlnGAYgASgLMhIuYmVydGgudjEuTWFuaWZlc3QSKgoLYXNzdW1wdGlvbnMYByABKAsyFS5iZXJ0aC52MS5Bc3N1bXB0aW9ucyLxBAoQQ2FwYWNpdHlSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoBBIQCghyZXBsaWNhcxgCIAEoBRIMCgRzZXRzGAMgASgFEicKBnNoYXJlcxgEIAMoCzIXLmJlcnRoLnYxLkNhcGFjaXR5U2hhcmUSGAoQY29uc2lkZXJlZF9ub2RlcxgFIAEoBRIWCg5mZWFzaWJsZV9ub2RlcxgGIAEoBRIlCgV6b25lcxgHIAMoCzIWLmJlcnRoLnYxLlpvbmVIZWFkcm9vbRI8CglmcmFnbWVudHMYCCADKAsyKS5iZXJ0aC52MS5DYXBhY2l0eVJlc3BvbnNlLkZyYWdtZW50c0VudHJ5EkcKD2RhZW1vbl9yZXF1ZXN0cxgJIAMoCzIuLmJlcnRoLnYxLkNhcGFjaXR5UmVzcG9uc2UuRGFlbW9uUmVxdWVzdHNFbnRyeRIoCgVsaW1pdBgKIAEoCzIZLmJlcnRoLnYxLkV4cGxhaW5SZXNwb25zZRIkCgZyZXBvcnQYCyABKAsyFC5iZXJ0aC52MS5SZWFkUmVwb3J0Eg0KBW5vdGVzGAwgAygJEhUKDXVua25vd25fbm9kZXMYDSADKAkSIgoHdmVyZGljdBgOIAEoDjIRLmJlcnRoLnYxLlZlcmRpY3QSHwoGY2F1c2VzGA8gAygLMg8uYmVydGgudjEuQ2F1c2UaMAoORnJhZ21lbnRzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgDOgI4ARo1ChNEYWVtb25SZXF1ZXN0c0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoAzoCOAEiZwoNQ2FwYWNpdHlTaGFyZRIQCgh3b3JrbG9hZBgBIAEoCRIPCgdwZXJfc2V0GAIgASgFEhAKCHJlcGxpY2FzGAMgASgFEg0KBXN1cmdlGAQgASgFEhIKCnN1cmdlX2ZpdHMYBSABKAUiOgoMWm9uZUhlYWRyb29tEgwKBHpvbmUYASABKAkSDgoGcGxhY2VkGAIgASgFEgwKBHJvb20YAyABKAUiqAEKEVJlc2lsaWVuY2VSZXF1ZXN0EhwKBHZpZXcYASABKAsyDi5iZXJ0aC52MS5WaWV3EgoKAmJ5GAIgASgJEg8KB3Byb2ZpbGUYAyABKAkSLAoQc2NoZWR1bGVyX2NvbmZpZxgEIAEoCzISLmJlcnRoLnYxLk1hbmlmZXN0EioKC2Fzc3VtcHRpb25zGAUgASgLMhUuYmVydGgudjEuQXNzdW1wdGlvbnMiwAEKElJlc2lsaWVuY2VSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoBBIeCgZsb3NzZXMYAiADKAsyDi5iZXJ0aC52MS5Mb3NzEg0KBXRvdGFsGAMgASgFEiQKBnJlcG9ydBgEIAEoCzIULmJlcnRoLnYxLlJlYWRSZXBvcnQSIgoHdmVyZGljdBgFIAEoDjIRLmJlcnRoLnYxLlZlcmRpY3QSHwoGY2F1c2VzGAYgAygLMg8uYmVydGgudjEuQ2F1c2UisgEKBExvc3MSDgoGZG9tYWluGAEgASgJEg0KBW5vZGVzGAIgASgFEiMKCXdvcmtsb2FkcxgDIAMoCzIQLmJlcnRoLnYxLkltcGFjdBIhCgdidWRnZXRzGAQgAygLMhAuYmVydGgudjEuQnVkZ2V0EiIKB3ZlcmRpY3QYBSABKA4yES5iZXJ0aC52MS5WZXJkaWN0Eh8KBmNhdXNlcxgGIAMoCzIPLmJlcnRoLnYxLkNhdXNlInsKBkltcGFjdBIQCgh3b3JrbG9hZBgBIAEoCRIQCghyZXBsaWNhcxgCIAEoBRIMCgRsb3N0GAMgASgFEhAKCHJlcGxhY2VkGAQgASgFEhAKCHN0cmFuZGVkGAUgASgFEgsKA3doeRgGIAEoCRIOCgZoYXJtZWQYByABKAgivwEKDlJvbGxvdXRSZXF1ZXN0EhwKBHZpZXcYASABKAsyDi5iZXJ0aC52MS5WaWV3EiQKCHdvcmtsb2FkGAIgASgLMhIuYmVydGgudjEuV29ya2xvYWQSDwoHcHJvZmlsZRgDIAEoCRIsChBzY2hlZHVsZXJfY29uZmlnGAQgASgLMhIuYmVydGgudjEuTWFuaWZlc3QSKgoLYXNzdW1wdGlvbnMYBSABKAsyFS5iZXJ0aC52MS5Bc3N1bXB0aW9ucyL7AQoPUm9sbG91dFJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgEEiIKB3JvbGxvdXQYAiABKAsyES5iZXJ0aC52MS5Sb2xsb3V0EigKBXN0YWxsGAMgASgLMhkuYmVydGgudjEuRXhwbGFpblJlc3BvbnNlEg4KBnRpbWluZxgEIAEoCRIkCgZyZXBvcnQYBSABKAsyFC5iZXJ0aC52MS5SZWFkUmVwb3J0Eg0KBW5vdGVzGAYgAygJEiIKB3ZlcmRpY3QYByABKA4yES5iZXJ0aC52MS5WZXJkaWN0Eh8KBmNhdXNlcxgIIAMoCzIPLmJlcnRoLnYxLkNhdXNlItYCCgdSb2xsb3V0EhAKCHdvcmtsb2FkGAEgASgJEhEKCWNvbXBsZXRlcxgCIAEoCBIkCgVzdGVwcxgDIAMoCzIVLmJlcnRoLnYxLlJvbGxvdXRTdGVwEhcKD3BlYWtfZXh0cmFfcG9kcxgEIAEoBRJFChNwZWFrX2V4dHJhX3JlcXVlc3RzGAUgAygLMiguYmVydGgudjEuUm9sbG91dC5QZWFrRXh0cmFSZXF1ZXN0c0VudHJ5EhEKCXF1b3RhX2hpdBgGIAEoCRIdCgVza2V3cxgHIAMoCzIOLmJlcnRoLnYxLlNrZXcSEAoId2FybmluZ3MYCCADKAkSIgoIcmVtZWRpZXMYCSADKAsyEC5iZXJ0aC52MS5SZW1lZHkaOAoWUGVha0V4dHJhUmVxdWVzdHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAM6AjgBIn0KC1JvbGxvdXRTdGVwEg8KB2RlbGV0ZWQYASADKAkSIwoHY3JlYXRlZBgCIAMoCzISLmJlcnRoLnYxLkRlY2lzaW9uEhAKCG9sZF9wb2RzGAMgASgFEhAKCG5ld19wb2RzGAQgASgFEhQKDHdhaXRpbmdfcG9kcxgFIAEoBSI8CgRTa2V3EhQKDHRvcG9sb2d5X2tleRgBIAEoCRIMCgRza2V3GAIgASgFEhAKCG1heF9za2V3GAMgASgFIj0KBlJlbWVkeRITCgtkZXNjcmlwdGlvbhgBIAEoCRIeCgVwYXRjaBgCIAEoCzIPLmJlcnRoLnYxLlBhdGNoIvoBChBQcm92aXNpb25SZXF1ZXN0EhwKBHZpZXcYASABKAsyDi5iZXJ0aC52MS5WaWV3EiQKCHdvcmtsb2FkGAIgASgLMhIuYmVydGgudjEuV29ya2xvYWQSJQoJdGVtcGxhdGVzGAMgAygLMhIuYmVydGgudjEuTWFuaWZlc3QSDwoHcHJvZmlsZRgEIAEoCRIQCghhZG1pdHRlZBgFIAEoCBIsChBzY2hlZHVsZXJfY29uZmlnGAYgASgLMhIuYmVydGgudjEuTWFuaWZlc3QSKgoLYXNzdW1wdGlvbnMYByABKAsyFS5iZXJ0aC52MS5Bc3N1bXB0aW9ucyLPAgoRUHJvdmlzaW9uUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAQSHwoDYWRkGAIgAygLMhIuYmVydGgudjEuQWRkaXRpb24SDAoEY29zdBgDIAEoARIeCgV1c2FnZRgEIAMoCzIPLmJlcnRoLnYxLlVzYWdlEiUKCWRlY2lzaW9ucxgFIAMoCzISLmJlcnRoLnYxLkRlY2lzaW9uEigKCHVuaGVscGVkGAYgAygLMhYuYmVydGgudjEuUGVuZGluZ0dyb3VwEg4KBmxpbWl0cxgHIAMoCRIkCgZyZXBvcnQYCCABKAsyFC5iZXJ0aC52MS5SZWFkUmVwb3J0Eg0KBW5vdGVzGAkgAygJEiIKB3ZlcmRpY3QYCiABKA4yES5iZXJ0aC52MS5WZXJkaWN0Eh8KBmNhdXNlcxgLIAMoCzIPLmJlcnRoLnYxLkNhdXNlIjoKCEFkZGl0aW9uEhAKCHRlbXBsYXRlGAEgASgJEg0KBWNvdW50GAIgASgFEg0KBXByaWNlGAMgASgBIskBChFSYW5rT2ZmZXJzUmVxdWVzdBIcCgR2aWV3GAEgASgLMg4uYmVydGgudjEuVmlldxIkCgh3b3JrbG9hZBgCIAEoCzISLmJlcnRoLnYxLldvcmtsb2FkEh8KBm9mZmVycxgDIAMoCzIPLmJlcnRoLnYxLk9mZmVyEg8KB3Byb2ZpbGUYBCABKAkSEAoIYWRtaXR0ZWQYBSABKAgSLAoQc2NoZWR1bGVyX2NvbmZpZxgGIAEoCzISLmJlcnRoLnYxLk1hbmlmZXN0IjwKBU9mZmVyEiQKCHRlbXBsYXRlGAEgASgLMhIuYmVydGgudjEuTWFuaWZlc3QSDQoFY291bnQYAiABKAUipAEKElJhbmtPZmZlcnNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoBBIlCglzdGFuZGluZ3MYAiADKAsyEi5iZXJ0aC52MS5TdGFuZGluZxIMCgRwb2RzGAMgASgFEhIKCnVubW9kZWxsZWQYBCADKAkSJAoGcmVwb3J0GAUgASgLMhQuYmVydGgudjEuUmVhZFJlcG9ydBINCgVub3RlcxgGIAMoCSJhCghTdGFuZGluZxIMCgRyYW5rGAEgASgFEhMKC3BsYWNlZF9wb2RzGAIgASgFEgwKBGNvc3QYAyABKAESFQoNem9uZV9zaWJsaW5ncxgEIAEoBRINCgV3YXN0ZRgFIAEoASLFAQoSQ29uc29saWRhdGVSZXF1ZXN0EhwKBHZpZXcYASABKAsyDi5iZXJ0aC52MS5WaWV3EiYKBW5vZGVzGAIgASgLMhcuYmVydGgudjEuTm9kZVNlbGVjdGlvbhIPCgdwcm9maWxlGAMgASgJEiwKEHNjaGVkdWxlcl9jb25maWcYBCABKAsyEi5iZXJ0aC52MS5NYW5pZmVzdBIqCgthc3N1bXB0aW9ucxgFIAEoCzIVLmJlcnRoLnYxLkFzc3VtcHRpb25zIvsBChNDb25zb2xpZGF0ZVJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgEEg4KBnJlbW92ZRgCIAMoCRIOCgZzYXZpbmcYAyABKAESJQoJZGlzcGxhY2VkGAQgAygLMhIuYmVydGgudjEuRGVjaXNpb24SIAoEa2VwdBgFIAMoCzISLmJlcnRoLnYxLktlcHROb2RlEiQKBnJlcG9ydBgGIAEoCzIULmJlcnRoLnYxLlJlYWRSZXBvcnQSIgoHdmVyZGljdBgHIAEoDjIRLmJlcnRoLnYxLlZlcmRpY3QSHwoGY2F1c2VzGAggAygLMg8uYmVydGgudjEuQ2F1c2UiJQoIS2VwdE5vZGUSDAoEbm9kZRgBIAEoCRILCgN3aHkYAiABKAkqjgEKDUJ1ZGdldFZlcmRpY3QSHgoaQlVER0VUX1ZFUkRJQ1RfVU5TUEVDSUZJRUQQABIfChtCVURHRVRfVkVSRElDVF9CTE9DS1NfRFJBSU4QARIZChVCVURHRVRfVkVSRElDVF9CUk9LRU4QAhIhCh1CVURHRVRfVkVSRElDVF9CUk9LRU5fQlJJRUZMWRADMpgECg1XaGF0SWZTZXJ2aWNlEkAKBldoYXRJZhIXLmJlcnRoLnYxLldoYXRJZlJlcXVlc3QaGC5iZXJ0aC52MS5XaGF0SWZSZXNwb25zZSIDkAIBEkYKCENhcGFjaXR5EhkuYmVydGgudjEuQ2FwYWNpdHlSZXF1ZXN0GhouYmVydGgudjEuQ2FwYWNpdHlSZXNwb25zZSIDkAIBEk4KClJlc2lsaWVuY2USGy5iZXJ0aC52MS5SZXNpbGllbmNlUmVxdWVzdBocLmJlcnRoLnYxLlJlc2lsaWVuY2VSZXNwb25zZSIDkAIBMAESQwoHUm9sbG91dBIYLmJlcnRoLnYxLlJvbGxvdXRSZXF1ZXN0GhkuYmVydGgudjEuUm9sbG91dFJlc3BvbnNlIgOQAgESSQoJUHJvdmlzaW9uEhouYmVydGgudjEuUHJvdmlzaW9uUmVxdWVzdBobLmJlcnRoLnYxLlByb3Zpc2lvblJlc3BvbnNlIgOQAgESTAoKUmFua09mZmVycxIbLmJlcnRoLnYxLlJhbmtPZmZlcnNSZXF1ZXN0GhwuYmVydGgudjEuUmFua09mZmVyc1Jlc3BvbnNlIgOQAgESTwoLQ29uc29saWRhdGUSHC5iZXJ0aC52MS5Db25zb2xpZGF0ZVJlcXVlc3QaHS5iZXJ0aC52MS5Db25zb2xpZGF0ZVJlc3BvbnNlIgOQAgFCNlo0Z2l0aHViLmNvbS9iZXJ0aHByb2plY3QvYmVydGgvcHJvdG8vYmVydGgvdjE7YmVydGh2MWIGcHJvdG8z", [file_berth_v1_explanation, file_berth_v1_objects, file_berth_v1_placement, file_berth_v1_verdict]);
 
 /**
  * WhatIfRequest is the input of WhatIf.
@@ -58,6 +60,13 @@ export type WhatIfRequest = Message<"berth.v1.WhatIfRequest"> & {
    * @generated from field: berth.v1.Manifest scheduler_config = 5;
    */
   schedulerConfig?: Manifest | undefined;
+
+  /**
+   * As in ScheduleRequest.
+   *
+   * @generated from field: berth.v1.Assumptions assumptions = 6;
+   */
+  assumptions?: Assumptions | undefined;
 };
 
 /**
@@ -223,6 +232,21 @@ export type WhatIfResponse = Message<"berth.v1.WhatIfResponse"> & {
    * @generated from field: berth.v1.ReadReport report = 17;
    */
   report?: ReadReport | undefined;
+
+  /**
+   * No if a pod is stranded, lost, stuck, evicted for ever or placed only by preempting,
+   * a rollout stalls, or a budget blocks a drain or stays broken.
+   *
+   * @generated from field: berth.v1.Verdict verdict = 18;
+   */
+  verdict: Verdict;
+
+  /**
+   * As in ScheduleResponse.
+   *
+   * @generated from field: repeated berth.v1.Cause causes = 19;
+   */
+  causes: Cause[];
 };
 
 /**
@@ -498,6 +522,13 @@ export type CapacityRequest = Message<"berth.v1.CapacityRequest"> & {
    * @generated from field: berth.v1.Manifest scheduler_config = 6;
    */
   schedulerConfig?: Manifest | undefined;
+
+  /**
+   * As in ScheduleRequest.
+   *
+   * @generated from field: berth.v1.Assumptions assumptions = 7;
+   */
+  assumptions?: Assumptions | undefined;
 };
 
 /**
@@ -604,6 +635,20 @@ export type CapacityResponse = Message<"berth.v1.CapacityResponse"> & {
    * @generated from field: repeated string unknown_nodes = 13;
    */
   unknownNodes: string[];
+
+  /**
+   * No if not one more replica fits.
+   *
+   * @generated from field: berth.v1.Verdict verdict = 14;
+   */
+  verdict: Verdict;
+
+  /**
+   * As in ScheduleResponse.
+   *
+   * @generated from field: repeated berth.v1.Cause causes = 15;
+   */
+  causes: Cause[];
 };
 
 /**
@@ -731,6 +776,13 @@ export type ResilienceRequest = Message<"berth.v1.ResilienceRequest"> & {
    * @generated from field: berth.v1.Manifest scheduler_config = 4;
    */
   schedulerConfig?: Manifest | undefined;
+
+  /**
+   * As in ScheduleRequest.
+   *
+   * @generated from field: berth.v1.Assumptions assumptions = 5;
+   */
+  assumptions?: Assumptions | undefined;
 };
 
 /**
@@ -773,6 +825,20 @@ export type ResilienceResponse = Message<"berth.v1.ResilienceResponse"> & {
    * @generated from field: berth.v1.ReadReport report = 4;
    */
   report?: ReadReport | undefined;
+
+  /**
+   * That of all the losses so far, so the last message has the whole answer's.
+   *
+   * @generated from field: berth.v1.Verdict verdict = 5;
+   */
+  verdict: Verdict;
+
+  /**
+   * As in ScheduleResponse.
+   *
+   * @generated from field: repeated berth.v1.Cause causes = 6;
+   */
+  causes: Cause[];
 };
 
 /**
@@ -815,6 +881,20 @@ export type Loss = Message<"berth.v1.Loss"> & {
    * @generated from field: repeated berth.v1.Budget budgets = 4;
    */
   budgets: Budget[];
+
+  /**
+   * No if a workload is harmed, or a budget stays broken.
+   *
+   * @generated from field: berth.v1.Verdict verdict = 5;
+   */
+  verdict: Verdict;
+
+  /**
+   * As in ScheduleResponse.
+   *
+   * @generated from field: repeated berth.v1.Cause causes = 6;
+   */
+  causes: Cause[];
 };
 
 /**
@@ -871,6 +951,13 @@ export type Impact = Message<"berth.v1.Impact"> & {
    * @generated from field: string why = 6;
    */
   why: string;
+
+  /**
+   * A pod is stranded, or all of several replicas go down at once.
+   *
+   * @generated from field: bool harmed = 7;
+   */
+  harmed: boolean;
 };
 
 /**
@@ -914,6 +1001,13 @@ export type RolloutRequest = Message<"berth.v1.RolloutRequest"> & {
    * @generated from field: berth.v1.Manifest scheduler_config = 4;
    */
   schedulerConfig?: Manifest | undefined;
+
+  /**
+   * As in ScheduleRequest.
+   *
+   * @generated from field: berth.v1.Assumptions assumptions = 5;
+   */
+  assumptions?: Assumptions | undefined;
 };
 
 /**
@@ -970,6 +1064,20 @@ export type RolloutResponse = Message<"berth.v1.RolloutResponse"> & {
    * @generated from field: repeated string notes = 6;
    */
   notes: string[];
+
+  /**
+   * No if it stalls.
+   *
+   * @generated from field: berth.v1.Verdict verdict = 7;
+   */
+  verdict: Verdict;
+
+  /**
+   * As in ScheduleResponse.
+   *
+   * @generated from field: repeated berth.v1.Cause causes = 8;
+   */
+  causes: Cause[];
 };
 
 /**
@@ -1216,6 +1324,13 @@ export type ProvisionRequest = Message<"berth.v1.ProvisionRequest"> & {
    * @generated from field: berth.v1.Manifest scheduler_config = 6;
    */
   schedulerConfig?: Manifest | undefined;
+
+  /**
+   * As in ScheduleRequest.
+   *
+   * @generated from field: berth.v1.Assumptions assumptions = 7;
+   */
+  assumptions?: Assumptions | undefined;
 };
 
 /**
@@ -1295,6 +1410,20 @@ export type ProvisionResponse = Message<"berth.v1.ProvisionResponse"> & {
    * @generated from field: repeated string notes = 9;
    */
   notes: string[];
+
+  /**
+   * No if a pod is left without a node.
+   *
+   * @generated from field: berth.v1.Verdict verdict = 10;
+   */
+  verdict: Verdict;
+
+  /**
+   * As in ScheduleResponse.
+   *
+   * @generated from field: repeated berth.v1.Cause causes = 11;
+   */
+  causes: Cause[];
 };
 
 /**
@@ -1562,6 +1691,13 @@ export type ConsolidateRequest = Message<"berth.v1.ConsolidateRequest"> & {
    * @generated from field: berth.v1.Manifest scheduler_config = 4;
    */
   schedulerConfig?: Manifest | undefined;
+
+  /**
+   * As in ScheduleRequest.
+   *
+   * @generated from field: berth.v1.Assumptions assumptions = 5;
+   */
+  assumptions?: Assumptions | undefined;
 };
 
 /**
@@ -1619,6 +1755,20 @@ export type ConsolidateResponse = Message<"berth.v1.ConsolidateResponse"> & {
    * @generated from field: berth.v1.ReadReport report = 6;
    */
   report?: ReadReport | undefined;
+
+  /**
+   * No if no node can go.
+   *
+   * @generated from field: berth.v1.Verdict verdict = 7;
+   */
+  verdict: Verdict;
+
+  /**
+   * As in ScheduleResponse.
+   *
+   * @generated from field: repeated berth.v1.Cause causes = 8;
+   */
+  causes: Cause[];
 };
 
 /**
