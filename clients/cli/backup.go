@@ -22,6 +22,7 @@ func (s *session) backupCommand() *cobra.Command {
 		Args: cobra.ExactArgs(1),
 	}
 	s.commonFlags(cmd)
+	ignoreNamespace(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if args[0] == stdinPath && s.out.terminal {
 			return errors.New("a backup is not text: give a file, or redirect it")
@@ -116,6 +117,7 @@ exit status is 0 if all is sound, and 2 if not.`,
 		Args: cobra.MaximumNArgs(1),
 	}
 	s.commonFlags(cmd)
+	ignoreNamespace(cmd)
 	cmd.Flags().StringVar(&dataDir, "data-dir", "", "check the store in `DIR`, which no server is using")
 	must(cmd.MarkFlagDirname("data-dir"))
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {

@@ -34,6 +34,11 @@ func (s *session) commonFlags(cmd *cobra.Command, formats ...string) {
 	}
 }
 
+// ignoreNamespace is for a command that accepts -n only because scripts pass it.
+func ignoreNamespace(cmd *cobra.Command) {
+	cmd.Flags().Lookup("namespace").Usage = "a `NAMESPACE` is accepted, and has no effect on this command"
+}
+
 func (s *session) kubeconfigFlags(flags *pflag.FlagSet, verb string) {
 	flags.StringVar(&s.cluster.Kubeconfig, "kubeconfig", "", verb+" the cluster that the kubeconfig `FILE` names")
 	flags.StringVar(&s.cluster.Context, "context", "", verb+" the cluster of the context `NAME`, in --kubeconfig or else kubectl's")

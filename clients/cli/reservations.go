@@ -112,6 +112,7 @@ func (s *session) renewCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 	}
 	s.commonFlags(cmd)
+	ignoreNamespace(cmd)
 	ttl := ttlFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return s.connect(cmd.Context(), func(c client) error {
@@ -138,6 +139,7 @@ func (s *session) releaseCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 	}
 	s.commonFlags(cmd)
+	ignoreNamespace(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return s.connect(cmd.Context(), func(c client) error {
 			response, err := c.Release(cmd.Context(), &berthv1.ReleaseRequest{Id: args[0]})

@@ -23,6 +23,7 @@ agrees with Berth. The exit status is 1 if the server is not ready or is stale.`
 		Args:    cobra.NoArgs,
 	}
 	s.commonFlags(cmd)
+	ignoreNamespace(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return s.connect(cmd.Context(), func(c client) error {
 			response, err := c.Status(cmd.Context(), &berthv1.StatusRequest{})

@@ -48,7 +48,8 @@ They work on the other questions too.`,
 		if err := s.readView(&q); err != nil {
 			return err
 		}
-		request := &berthv1.WhatIfRequest{View: &berthv1.View{Revision: s.revision}, Changes: q.view.GetChanges(), Profile: q.profile, SchedulerConfig: q.config}
+		request := &berthv1.WhatIfRequest{View: q.view, Profile: q.profile, SchedulerConfig: q.config}
+		request.Changes, q.view.Changes = q.view.Changes, nil // the view is the cluster before them
 		if pressure.Node != "" {
 			request.MemoryPressure = &pressure
 		}
