@@ -145,14 +145,16 @@ func protocolOf(signal string, getenv func(string) string) (string, error) {
 	variable := "OTEL_" + signal + "_EXPORTER"
 	wanted := getenv(variable) == "" && otlp("ENDPOINT") != ""
 	for name := range strings.SplitSeq(strings.ToLower(getenv(variable)), ",") {
-		switch name = strings.TrimSpace(name); {
+		name = strings.TrimSpace(name)
+		switch {
 		case name == "otlp":
 			wanted = true
 		case name != "" && name != "none" && (name != "prometheus" || signal != "METRICS"):
 			return "", fmt.Errorf("%s has %q, but must be otlp or none", variable, name)
 		}
 	}
-	switch protocol := strings.ToLower(cmp.Or(otlp("PROTOCOL"), overHTTP)); {
+	protocol := strings.ToLower(cmp.Or(otlp("PROTOCOL"), overHTTP))
+	switch {
 	case !wanted:
 		return "", nil
 	case protocol == overGRPC, protocol == overHTTP:
