@@ -7,9 +7,11 @@ import (
 	"errors"
 	"io"
 
-	"google.golang.org/grpc/status"
-
-	"github.com/berthproject/berth/clients/internal/connection"
+	"github.com/berthproject/berth/clients/cli/internal/answer"
+	"github.com/berthproject/berth/clients/cli/internal/commands"
+	"github.com/berthproject/berth/clients/cli/internal/host"
+	"github.com/berthproject/berth/clients/cli/internal/render"
+	"github.com/berthproject/berth/clients/cli/internal/rpc"
 )
 
 // App is the command with its surroundings.
@@ -28,47 +30,32 @@ type App struct {
 	Plugin bool
 }
 
-// errNo is a command's result when the answer, already printed, is no.
-var errNo = errors.New("the answer is no")
-
 // Run runs a command line and returns its exit status: 0 for yes, 1 for no, and
 // 2 if there is no answer.
 func (app App) Run(ctx context.Context, args []string) int {
-	s := &session{App: app, out: newPrinter(app.Stdout), err: newPrinter(app.Stderr)}
-	root := s.rootCommand()
+	h := app.host()
+	root := commands.Root(h)
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
-	if s.out.failure != nil {
-		err = s.out.failure
+	if h.Out.Err() != nil {
+		err = h.Out.Err()
 	}
-	switch {
-	case err == nil:
+	if err == nil {
 		return 0
-	case errors.Is(err, errNo):
-		return 1
 	}
-	s.err.lines(s.err.paint(red, "berth:")+" ", messageOf(err))
+	if status, ok := errors.AsType[answer.ExitStatus](err); ok {
+		return int(status)
+	}
+	render.Error(h.Err, rpc.Message(err))
 	return 2
 }
 
-// session is one run of the command.
-type session struct {
-	App
-	out, err  *printer
-	stdinUsed bool
-	quiet     bool // leave out read reports, which quote files
-
-	inventory       []string
-	connection      connection.Flags
-	cluster         Cluster
-	mirroredOnly    bool
-	withoutPlanned  bool
-	standalone      bool // no inventory is asked
-	revision        uint64
-	namespace       string
-	output          string
-	schedulerConfig string
+func (app App) host() *host.Host {
+	return &host.Host{
+		Stdin: app.Stdin, Stdout: app.Stdout, Stderr: app.Stderr,
+		Out: render.NewPrinter(app.Stdout), Err: render.NewPrinter(app.Stderr),
+		Open:      func(config host.ServiceConfig) (host.Service, error) { return app.Open(serviceConfig(config)) },
+		Namespace: func(cluster host.Cluster) (string, error) { return app.Namespace(Cluster(cluster)) },
+		Restore:   app.Restore, Check: app.Check, Plugin: app.Plugin,
+	}
 }
-
-// messageOf returns an error's text without the framing that gRPC adds.
-func messageOf(err error) string { return status.Convert(err).Message() }

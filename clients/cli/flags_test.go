@@ -194,7 +194,8 @@ func (t trial) answered(o outcome) outcome {
 }
 
 func (t trial) fail(message string, more ...string) {
-	if o := t.run(more...); o.status != 2 || !strings.Contains(o.stderr, message) {
+	o := t.run(more...)
+	if o.status != 2 || !strings.Contains(o.stderr, message) {
 		t.Errorf("with %q, want an error with %q, got %+v", more, message, o)
 	}
 }
@@ -207,14 +208,16 @@ func changesWhatIsPrinted(t trial) {
 }
 
 func changesTheExitStatus(t trial) {
-	if low, high := t.succeed(), t.succeed("--fail-on high"); low.status != 1 || high.status != 0 {
+	low, high := t.succeed(), t.succeed("--fail-on high")
+	if low.status != 1 || high.status != 0 {
 		t.Errorf("a low finding gives %d, and with --fail-on high %d", low.status, high.status)
 	}
 }
 
 func choosesTheServer(t trial) {
 	other := newRecorder(t.T)
-	if t.succeed("--server", other.address).asked != "" || other.take() == "" {
+	askedOfUsual := t.succeed("--server", other.address).asked
+	if askedOfUsual != "" || other.take() == "" {
 		t.Error("it does not ask that server alone")
 	}
 }
@@ -227,7 +230,8 @@ func completesMutualTLS(t trial) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if config, err = config.GetConfigForClient(nil); err != nil {
+	config, err = config.GetConfigForClient(nil)
+	if err != nil {
 		t.Fatal(err)
 	}
 	config.ClientAuth = tls.RequireAndVerifyClientCert

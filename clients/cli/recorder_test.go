@@ -96,7 +96,7 @@ func (r *recorder) open(config ServiceConfig) (Service, error) {
 	}
 	r.note("profiles", config.Telemetry.Profiles != nil)
 	config.TLS, config.Logger, config.Telemetry = nil, nil, Telemetry{}
-	text, err := json.Marshal(config)
+	text, err := json.Marshal(config) //nolint:staticcheck // the fields that it cannot write are nil by now
 	r.note("open", string(text))
 	return r, errors.Join(err, r.openErr)
 }

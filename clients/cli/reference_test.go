@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/berthproject/berth/clients/cli/internal/help"
 	"github.com/berthproject/berth/clients/expander"
 	"github.com/berthproject/berth/clients/extender"
 )
@@ -21,7 +22,7 @@ const referencePath = "../../docs/reference/cli.md"
 var writeReference = flag.Bool("write-reference", false, "write "+referencePath)
 
 // sharedHeadings have the same flags in every command, so the reference gives them once.
-var sharedHeadings = headings[slices.Index(headings, changesHeading):]
+var sharedHeadings = help.Headings[slices.Index(help.Headings, help.Changes):]
 
 func TestTheReferenceIsFresh(t *testing.T) {
 	fresh := reference(t)
@@ -38,7 +39,7 @@ func TestTheReferenceIsFresh(t *testing.T) {
 
 func reference(t *testing.T) string {
 	var index, pages strings.Builder
-	shared := map[heading]string{}
+	shared := map[help.Heading]string{}
 	var describe func(*cobra.Command)
 	describe = func(cmd *cobra.Command) {
 		fmt.Fprintf(&pages, "\n## %s\n\n%s.\n\n```\n%s\n", cmd.CommandPath(), cmd.Short, cmd.UseLine())
@@ -47,8 +48,9 @@ func reference(t *testing.T) string {
 		}
 		fmt.Fprintf(&pages, "\nExamples:\n%s\n```\n", cmd.Example)
 		var links []string
-		for _, h := range headings {
-			switch table := flagTable(h, cmd); {
+		for _, h := range help.Headings {
+			table := flagTable(h, cmd)
+			switch {
 			case table == "":
 			case !slices.Contains(sharedHeadings, h):
 				pages.WriteString(table)
@@ -66,7 +68,7 @@ func reference(t *testing.T) string {
 		}
 	}
 
-	root := new(session).rootCommand()
+	root := newRoot()
 	for _, group := range root.Groups() {
 		var links []string
 		for _, cmd := range root.Commands() {
@@ -91,9 +93,9 @@ func link(text, title string) string {
 	return fmt.Sprintf("[%s](#%s)", text, strings.ReplaceAll(strings.ToLower(title), " ", "-"))
 }
 
-func flagTable(h heading, cmd *cobra.Command) string {
+func flagTable(h help.Heading, cmd *cobra.Command) string {
 	var rows strings.Builder
-	h.flagsOf(cmd).VisitAll(func(f *pflag.Flag) {
+	h.FlagsOf(cmd).VisitAll(func(f *pflag.Flag) {
 		value, usage := pflag.UnquoteUsage(f)
 		name := strings.TrimSpace("--" + f.Name + " " + value)
 		if f.Shorthand != "" {

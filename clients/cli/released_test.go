@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/berthproject/berth/clients/cli/internal/commands"
 	"github.com/berthproject/berth/clients/expander"
 	"github.com/berthproject/berth/clients/extender"
 )
@@ -69,4 +70,4 @@ func listing(cmd *cobra.Command) []string {
 	return lines
 }
 
-func newRoot() *cobra.Command { return new(session).rootCommand() }
+func newRoot() *cobra.Command { return commands.Root(App{}.host()) }

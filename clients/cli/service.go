@@ -5,10 +5,15 @@ import (
 	"crypto/tls"
 	"log/slog"
 	"net"
+	"net/http"
 	"time"
 
+	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
 	"google.golang.org/grpc/test/bufconn"
 
+	"github.com/berthproject/berth/clients/cli/internal/host"
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 )
 
@@ -47,4 +52,38 @@ type Cluster struct {
 	Context    string // empty for the current one
 	InCluster  bool   // use the pod's service account instead
 	Once       bool   // wait for ReadCluster, and do not follow it
+}
+
+// Etcd says where replicas share their revisions.
+type Etcd struct {
+	Endpoints []string
+	Prefix    string
+	TLS       *tls.Config // nil for plaintext
+}
+
+// Access says how a Service knows its callers, and what gives them rights. Its
+// fields are those of server.Access.
+type Access struct {
+	TokenFile    string
+	TokenReview  bool
+	Audience     string
+	PolicyFile   string
+	AccessReview bool
+}
+
+// Telemetry is where a Service reports to. Only `serve` sets any of it.
+type Telemetry struct {
+	Traces     trace.TracerProvider
+	Propagator propagation.TextMapPropagator
+	Meters     metric.MeterProvider
+	Metrics    http.Handler // for /metrics
+	Profiles   http.Handler // for /debug/pprof/; nil unless asked for
+}
+
+func serviceConfig(c host.ServiceConfig) ServiceConfig {
+	return ServiceConfig{
+		DataDir: c.DataDir, SchedulerConfig: c.SchedulerConfig, Cluster: (*Cluster)(c.Cluster), Etcd: (*Etcd)(c.Etcd),
+		Logger: c.Logger, Telemetry: Telemetry(c.Telemetry), TLS: c.TLS, Access: (*Access)(c.Access), Origins: c.Origins,
+		HistoryAge: c.HistoryAge, HistoryBytes: c.HistoryBytes,
+	}
 }

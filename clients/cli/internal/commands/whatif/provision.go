@@ -1,0 +1,61 @@
+package whatif
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berthproject/berth/clients/cli/internal/answer"
+	"github.com/berthproject/berth/clients/cli/internal/flags"
+	"github.com/berthproject/berth/clients/cli/internal/host"
+	"github.com/berthproject/berth/clients/cli/internal/render"
+	berthv1 "github.com/berthproject/berth/proto/berth/v1"
+)
+
+type provisionOptions struct {
+	flags.Question
+	view      flags.View
+	workload  flags.Workload
+	templates []string
+}
+
+// Provision returns `berth provision`.
+func Provision(h *host.Host) *cobra.Command {
+	o := provisionOptions{workload: flags.Workload{Optional: true}}
+	cmd := &cobra.Command{
+		Use:   "provision [-f PATH | KIND/NAME]",
+		Short: "Find the cheapest nodes to add for a workload, or for the pending pods",
+		Long: `Find the cheapest nodes with which the pods are placed, net of DaemonSets. A
+template is a Node, with the optional annotations berth/price and berth/max-count.
+Without a price, it is priced by its size.
+The exit status is 1 if some pod is left without a node.`,
+		Example: `  berth provision
+  berth provision -f job.yaml --templates node-types.yaml`,
+	}
+	o.Register(cmd, h, o.ask)
+	o.view.RegisterWithPlanned(cmd)
+	o.workload.Register(cmd, flags.Replicas, flags.Admitted)
+	cmd.Flags().StringArrayVar(&o.templates, "templates", nil, "choose among the Nodes at `PATH`; can repeat (default the kinds of node in the inventory)")
+	return cmd
+}
+
+func (o *provisionOptions) ask(ctx context.Context, _ []string) (*answer.Answer, error) {
+	templates, err := o.Manifests(o.templates)
+	if err != nil {
+		return nil, err
+	}
+	request := &berthv1.ProvisionRequest{Templates: templates}
+	client, err := o.Prepare(ctx, request, &o.workload, &o.view)
+	if err != nil {
+		return nil, err
+	}
+	response, err := client.Provision(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	return &answer.Answer{
+		Response:  response,
+		Decisions: response.GetDecisions(),
+		Text:      func(p *render.Printer) { render.Provision(p, response) },
+	}, nil
+}

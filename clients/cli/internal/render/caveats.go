@@ -1,0 +1,93 @@
+package render
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	berthv1 "github.com/berthproject/berth/proto/berth/v1"
+)
+
+// Caveats prints what a response rests on or lacks: its report, and what is said of
+// the decisions in it. Then it prints any other warnings.
+func Caveats(p *Printer, response proto.Message, decisions []*berthv1.Decision, warnings []string) {
+	switch r := response.(type) {
+	case interface{ GetReport() *berthv1.ReadReport }:
+		Report(p, r.GetReport())
+	case freshness:
+		printStaleness(p, r)
+	}
+	if r, ok := response.(interface{ GetUnknownNodes() []string }); ok && len(r.GetUnknownNodes()) > 0 {
+		warn(p, "these candidates are not in the inventory: "+strings.Join(r.GetUnknownNodes(), ", "))
+	}
+	printDecisionWarnings(p, decisions)
+	for _, warning := range warnings {
+		warn(p, warning)
+	}
+}
+
+func warn(p *Printer, text string) { p.printf("%s %s\n", p.paint(yellow, "warning:"), text) }
+
+// Report prints what was passed over in reading files or a cluster.
+func Report(p *Printer, report *berthv1.ReadReport) {
+	printStaleness(p, report)
+	if p.HideReports {
+		return
+	}
+	for _, warning := range report.GetWarnings() {
+		warn(p, warning)
+	}
+	var skipped []string
+	for _, kind := range slices.Sorted(maps.Keys(report.GetSkipped())) {
+		skipped = append(skipped, fmt.Sprint(report.GetSkipped()[kind], " ", kind))
+	}
+	if skipped != nil {
+		p.printf("%s\n", p.paint(dim, "skipped, as kinds that Berth does not read: "+strings.Join(skipped, ", ")))
+	}
+}
+
+// printDecisionWarnings gives each text once, with the first pod that has it.
+func printDecisionWarnings(p *Printer, decisions []*berthv1.Decision) {
+	const most = 20
+	shown := map[string]bool{}
+	for _, d := range decisions {
+		texts := slices.Clone(d.GetWarnings())
+		for _, text := range d.GetUnmodelled() {
+			texts = append(texts, "not modelled: "+text)
+		}
+		for _, text := range texts {
+			if shown[text] {
+				continue
+			}
+			if len(shown) == most {
+				warn(p, "there are more; -o json has each pod's")
+				return
+			}
+			shown[text] = true
+			warn(p, d.GetPod()+": "+text)
+		}
+	}
+}
+
+type freshness interface {
+	GetMirror() *berthv1.MirrorState
+	GetReplica() *berthv1.ReplicaState
+}
+
+// printStaleness says what an answer may lack. A kind that is not served lacks nothing.
+func printStaleness(p *Printer, answer freshness) {
+	state := answer.GetMirror()
+	if replica := answer.GetReplica(); replica.GetStale() {
+		warn(p, "this replica has been stale since "+timeOf(replica.GetSince().AsTime())+"; 'berth status' says why")
+	} else if state.GetStale() {
+		warn(p, "the mirror of the cluster has been stale since "+timeOf(state.GetSince().AsTime())+"; 'berth status' says why")
+	}
+	for _, reason := range []berthv1.UnreadReason{berthv1.UnreadReason_UNREAD_REASON_FORBIDDEN, berthv1.UnreadReason_UNREAD_REASON_OTHER_VERSION} {
+		if kinds := unreadFor(state, reason); kinds != "" {
+			p.printf("%s\n", p.paint(dim, "not read from the cluster, as "+unreadReasons[reason]+": "+kinds))
+		}
+	}
+}

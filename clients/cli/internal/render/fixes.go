@@ -1,0 +1,102 @@
+package render
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	berthv1 "github.com/berthproject/berth/proto/berth/v1"
+)
+
+func describeFix(fix *berthv1.Fix) string {
+	var steps []string
+	for _, edit := range fix.GetEdits() {
+		steps = append(steps, edit.GetDescription())
+	}
+	return strings.Join(steps, "; and ")
+}
+
+func printIsolation(p *Printer, fix *berthv1.Fix) {
+	for _, edit := range fix.GetEdits() {
+		if edit.GetIsolation() != "" {
+			p.printf("     %s\n", p.paint(yellow, "crosses an isolation boundary: "+edit.GetIsolation()))
+		}
+	}
+}
+
+func effect(fix *berthv1.Fix) string {
+	text := "fits " + someOf(fix.GetOpenedNodes(), fix.GetFeasibleNodes())
+	if fix.GetPods() > 1 {
+		text += fmt.Sprintf("; %d of %d pods placed", fix.GetPlacedPods(), fix.GetPods())
+	}
+	return text
+}
+
+func someOf(names []string, total int32) string {
+	text := strings.Join(names, ", ")
+	if rest := int(total) - len(names); rest > 0 {
+		text += fmt.Sprintf(" and %d more", rest)
+	}
+	return text
+}
+
+// fixCommands returns the shell lines that make a fix.
+func fixCommands(fix *berthv1.Fix) (lines []string) {
+	if patch := fix.GetPatch(); patch != nil {
+		lines = patchCommands(patch)
+	}
+	for _, edit := range fix.GetEdits() {
+		if len(edit.GetCommand()) > 0 {
+			lines = append(lines, shellLine(edit.GetCommand()...))
+		}
+	}
+	return lines
+}
+
+func patchCommands(patch *berthv1.Patch) (lines []string) {
+	target := patch.GetTarget()
+	kind := target.GetKind()
+	words := []string{"kubectl", "patch", strings.ToLower(kind), target.GetName(), "-n", target.GetNamespace()}
+	prints := "This prints its changed manifest:"
+	switch {
+	// The cluster may have no such object. And its copy of a Job cannot be created
+	// again, because the selector holds the old one's UID.
+	case patch.GetSubmitted(), kind == "Job":
+		file := patch.GetManifest()
+		if file == "" || file == StdinName {
+			file = target.GetName() + ".yaml"
+			prints = "With only this " + kind + " in " + file + ", this prints it changed:"
+		}
+		words = []string{"kubectl", "patch", "--local", "-f", file, "-o", "yaml"}
+	case patch.GetRecreate():
+		words = append(words, "--dry-run=client", "-o", "yaml")
+	}
+	switch {
+	case patch.GetRecreate():
+		lines = append(lines, "# A "+kind+" must be created again. "+prints)
+	case patch.GetSubmitted():
+		lines = append(lines, "# "+prints)
+	case kind == "CronJob":
+		lines = append(lines, "# This counts from the next run on:")
+	}
+	lines = append(lines, shellLine(append(words, "--type=json", "-p", patch.GetJson())...))
+	if pod := patch.GetStalePod(); pod != "" {
+		lines = append(lines, "# Once it is changed, a "+kind+" still keeps its pending pod:",
+			shellLine("kubectl", "delete", "pod", pod, "-n", target.GetNamespace()))
+	}
+	return lines
+}
+
+var shellSafe = regexp.MustCompile(`^[\w./=:-]+$`)
+
+// shellLine quotes words for a POSIX shell.
+func shellLine(words ...string) string {
+	quoted := slices.Clone(words)
+	for i, word := range words {
+		if !shellSafe.MatchString(word) {
+			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(quoted, " ")
+}
