@@ -66,7 +66,7 @@ fuzz: ## Fuzz the manifest reader, the change flags and the extender, each for F
 	$(call fuzz,./clients/extender,FuzzHandler)
 
 limits: ## Try each limit in 2 GiB of memory and 2 minutes; needs Linux's prlimit
-	go test -exec 'prlimit --data=2147483648 --cpu=120' -count=1 -timeout 2m -run '^TestLimit' ./server
+	go test -exec 'prlimit --data=2147483648 --cpu=120' -count=1 -timeout 2m -run '^TestLimit' ./server/...
 
 bench: build ## Measure speed beside kube-scheduler; TRACES=folder adds openb, BENCH=flags picks rows
 	go -C test build -o ../bin/ ./cmd/bench ./cmd/peerbench

@@ -156,7 +156,7 @@ func TestNoMethodIsOpen(t *testing.T) {
 					code, message := statusOf(call(token, m, request))
 					denied := code == codes.PermissionDenied || code == codes.Unauthenticated
 					if want := token != "admin" && !slices.Contains(holder(m), token); denied != want {
-						t.Errorf("%s got %v (%s), want denied = %v; each method needs a line in rights.go", token, code, message, want)
+						t.Errorf("%s got %v (%s), want denied = %v: see its row in methods.go", token, code, message, want)
 					}
 				}
 			})

@@ -42,10 +42,9 @@ func TestAFaultIsLoggedAndNotShown(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var logged bytes.Buffer
-			s := &Server{inventory: openTestInventory(t, faultyLog{store.Discard, fail}), logger: slog.New(slog.NewTextHandler(&logged, nil))}
-			var err error
-			s.telemetry, err = Telemetry{}.open()
+			s, err := open(Config{Logger: slog.New(slog.NewTextHandler(&logged, nil))}, func() (store.Log, error) { return faultyLog{store.Discard, fail}, nil })
 			must(t, err)
+			defer s.Close()
 			grpcListener, httpListener := listen(t), listen(t)
 			ctx, stop := context.WithCancel(t.Context())
 			served := make(chan error, 1)

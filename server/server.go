@@ -9,13 +9,17 @@ import (
 	"errors"
 	"io/fs"
 	"log/slog"
-	"runtime"
-	"runtime/debug"
 	"sync"
 
 	"github.com/berthproject/berth/engine"
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 	"github.com/berthproject/berth/server/internal/access"
+	"github.com/berthproject/berth/server/internal/fromproto"
+	"github.com/berthproject/berth/server/internal/inventory"
+	"github.com/berthproject/berth/server/internal/live"
+	"github.com/berthproject/berth/server/internal/question"
+	"github.com/berthproject/berth/server/internal/telemetry"
+	"github.com/berthproject/berth/server/internal/transport"
 	"github.com/berthproject/berth/store"
 )
 
@@ -47,83 +51,101 @@ type Config struct {
 
 // Server is an inventory that can be served.
 type Server struct {
-	inventory  *inventory
-	logger     *slog.Logger
-	telemetry  observing
-	schedulers *engine.Schedulers
-	console    console
-	live       *live // nil if no cluster is mirrored
+	config    Config // with a logger
+	inventory *inventory.Inventory
+	link      *live.Link // nil if no cluster is mirrored
+	questions *question.Builder
 
-	tls     *tls.Config
-	access  *access.Guard // nil without access control
+	guard   *access.Guard // nil without access control
 	origins access.Origins
+	console transport.Console
+
+	recorder     *telemetry.Recorder
+	stopReadings func() error
 
 	background sync.WaitGroup
 	stop       context.CancelFunc // ends it
 }
 
 // Open loads the inventory. Close releases it.
-func Open(config Config) (_ *Server, err error) {
-	s := &Server{logger: cmp.Or(config.Logger, slog.Default())}
-	if s.telemetry, err = config.Telemetry.open(); err != nil {
+func Open(config Config) (*Server, error) {
+	return open(config, func() (store.Log, error) {
+		if config.DataDir == "" {
+			return store.Discard, nil
+		}
+		return store.Open(config.DataDir, config.Store)
+	})
+}
+
+// open calls openLog only once the rest of the configuration has been read.
+func open(config Config, openLog func() (store.Log, error)) (_ *Server, err error) {
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	s := &Server{config: config}
+	s.recorder, err = telemetry.New(config.Telemetry.Traces, config.Telemetry.Propagator, config.Telemetry.Meters)
+	if err != nil {
 		return nil, err
 	}
+	var schedulers *engine.Schedulers
 	if config.SchedulerConfig != nil {
-		if s.schedulers, err = readSchedulers(config.SchedulerConfig); err != nil {
+		schedulers, err = fromproto.Schedulers(config.SchedulerConfig)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if err := s.openAccess(config); err != nil {
+	s.origins, err = access.ParseOrigins(config.Origins)
+	if err != nil {
 		return nil, err
 	}
-	if s.console, err = readConsole(config.Console); err != nil {
+	s.guard, err = newGuard(config)
+	if err != nil {
 		return nil, err
 	}
-	log := store.Discard
-	if config.DataDir != "" {
-		if log, err = store.Open(config.DataDir, config.Store); err != nil {
-			return nil, err
-		}
-	}
-	if s.inventory, err = openInventory(log, s.logger); err != nil {
+	s.console, err = transport.ReadConsole(config.Console)
+	if err != nil {
 		return nil, err
 	}
-	if s.inventory.latest.Load().revision > 0 {
-		s.releaseMemory()
+	log, err := openLog()
+	if err != nil {
+		return nil, err
 	}
-	var ctx context.Context
-	ctx, s.stop = context.WithCancel(context.Background())
-	if config.Cluster != nil {
-		if err := s.openCluster(ctx, config.Cluster); err != nil {
-			return nil, errors.Join(err, s.Close())
-		}
+	s.inventory, err = inventory.Open(log, config.Logger)
+	if err != nil {
+		return nil, err
 	}
-	if err := s.watchSelf(config.DataDir); err != nil {
-		return nil, errors.Join(err, s.Close())
+	if s.inventory.Latest().Revision > 0 {
+		s.inventory.ReleaseMemory()
 	}
-	if s.access != nil {
-		s.background.Go(func() { s.access.Follow(ctx) })
+	s.link, err = s.newLink(schedulers)
+	if err != nil {
+		return nil, errors.Join(err, s.inventory.Close())
 	}
-	s.background.Go(func() { s.lead(ctx) })
+	s.questions = &question.Builder{Inventory: s.inventory, Link: s.link, Schedulers: schedulers}
+	s.stopReadings, err = s.recorder.Watch(s.reading)
+	if err != nil {
+		return nil, errors.Join(err, s.inventory.Close())
+	}
+	s.startBackground()
 	return s, nil
 }
 
-// releaseMemory gives the garbage of a bulk load back to the system, in the
-// background. An idle server would hold it for minutes: 1.7 GB after importing
-// 100,000 real pods. One that keeps nothing is about to exit, and need not.
-func (s *Server) releaseMemory() {
-	if s.inventory.log == store.Discard {
-		return
+// startBackground starts what every replica does, and what only the leader does.
+func (s *Server) startBackground() {
+	ctx, stop := context.WithCancel(context.Background())
+	s.stop = stop
+	if s.guard != nil {
+		s.background.Go(func() { s.guard.Follow(ctx) })
 	}
-	go func() {
-		runtime.GC() // pools, such as bbolt's of pages, outlive one collection
-		debug.FreeOSMemory()
-	}()
+	duties := []func(term context.Context){s.inventory.ExpireReservations}
+	if s.link != nil && !s.config.Cluster.Once {
+		s.background.Go(func() { s.link.Run(ctx) })
+		duties = append(duties, s.link.Follow)
+	}
+	s.background.Go(func() { s.inventory.Lead(ctx, duties...) })
 }
 
 // Close waits for the write in progress, refuses others and closes the store.
 func (s *Server) Close() error {
 	s.stop()
 	s.background.Wait()
-	return errors.Join(s.telemetry.close(), s.inventory.close())
+	return errors.Join(s.stopReadings(), s.inventory.Close())
 }

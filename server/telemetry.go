@@ -1,13 +1,18 @@
 package server
 
 import (
+	"context"
 	"net/http"
+	"os"
 
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
+	berthv1 "github.com/berthproject/berth/proto/berth/v1"
+	"github.com/berthproject/berth/server/internal/handlers"
 	"github.com/berthproject/berth/server/internal/telemetry"
+	"github.com/berthproject/berth/server/internal/toproto"
 )
 
 // Telemetry is where a server reports to. What is nil is left out.
@@ -20,29 +25,34 @@ type Telemetry struct {
 	Metrics, Profiles http.Handler
 }
 
-// observing is a server's Telemetry in use.
-type observing struct {
-	Telemetry
-	*telemetry.Recorder
-	stopReadings func() error // nil before watchSelf
-}
-
-func (t Telemetry) open() (observing, error) {
-	recorder, err := telemetry.New(t.Traces, t.Propagator, t.Meters)
-	return observing{Telemetry: t, Recorder: recorder}, err
-}
-
-func (o *observing) close() error {
-	if o.stopReadings == nil {
-		return nil
+// reading is what metrics are made of: Status, and what that leaves out.
+func (s *Server) reading(ctx context.Context) (*telemetry.Reading, error) {
+	status, err := (&handlers.InventoryService{Inventory: s.inventory, Link: s.link}).Status(ctx, nil)
+	if err != nil {
+		return nil, err
 	}
-	return o.stopReadings()
-}
-
-func (h *handlers) routeTelemetry(mux *http.ServeMux) {
-	for pattern, handler := range map[string]http.Handler{"GET /metrics": h.telemetry.Metrics, "GET /debug/pprof/": h.telemetry.Profiles} {
-		if handler != nil {
-			mux.Handle(pattern, h.guarded(handler))
+	r := &telemetry.Reading{StatusResponse: status, Leads: s.inventory.Status().Leads, Holds: map[berthv1.HoldState]int{}, StoreBytes: sizeOf(s.config.DataDir)}
+	snapshot := s.inventory.Latest().Snapshot
+	for id := range snapshot.Expiries() {
+		reservation, err := snapshot.Reservation(id)
+		if err != nil {
+			return nil, err
+		}
+		r.Reservations++
+		for i := range reservation.Places {
+			r.Holds[toproto.Hold(&reservation.Places[i]).GetState()]++
 		}
 	}
+	return r, nil
+}
+
+// sizeOf adds up the files in a folder that it can see.
+func sizeOf(dir string) (bytes int64) {
+	entries, _ := os.ReadDir(dir) // a server that keeps nothing has none
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
+			bytes += info.Size()
+		}
+	}
+	return bytes
 }

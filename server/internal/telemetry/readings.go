@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -18,7 +19,7 @@ type Reading struct {
 	*berthv1.StatusResponse
 	Leads        bool
 	Reservations int
-	Holds        map[string]int // by state
+	Holds        map[berthv1.HoldState]int
 	StoreBytes   int64
 }
 
@@ -36,11 +37,21 @@ var readings = []struct {
 	{name: "berth.ready", description: "1 once /readyz says so.",
 		read: func(r *Reading, observe observer) { observe(one(r.GetReady())) }},
 	{name: "berth.objects", description: "Objects in the inventory.",
-		read: func(r *Reading, observe observer) { observeEach(observe, "kind", r.GetObjects()) }},
+		read: func(r *Reading, observe observer) {
+			for kind, n := range r.GetObjects() {
+				observe(float64(n), "kind", kind)
+			}
+		}},
 	{name: "berth.reservations", description: "Reservations that have not ended.",
 		read: func(r *Reading, observe observer) { observe(float64(r.Reservations)) }},
 	{name: "berth.holds", description: "Their holds, by what has become of them.",
-		read: func(r *Reading, observe observer) { observeEach(observe, "state", r.Holds) }},
+		read: func(r *Reading, observe observer) {
+			for state, name := range berthv1.HoldState_name {
+				if state != 0 {
+					observe(float64(r.Holds[berthv1.HoldState(state)]), "state", strings.ToLower(strings.TrimPrefix(name, "HOLD_STATE_")))
+				}
+			}
+		}},
 	{name: "berth.store.size", unit: "By", description: "The size of the files in the data folder.",
 		read: func(r *Reading, observe observer) { observe(float64(r.StoreBytes)) }},
 	{name: "berth.leader", description: "1 for the replica that mirrors the cluster and expires holds, and for a single server.",
@@ -99,18 +110,13 @@ func one(yes bool) float64 {
 	return 0
 }
 
-func observeEach[N int | int32](observe observer, label string, counts map[string]N) {
-	for value, n := range counts {
-		observe(float64(n), label, value)
-	}
-}
-
 // Watch takes one reading for each collection, until stop is called.
 func (r *Recorder) Watch(read func(context.Context) (*Reading, error)) (stop func() error, err error) {
 	instruments := make([]metric.Observable, len(readings))
 	for i, m := range readings {
 		var failed error
-		if unit, description := metric.WithUnit(m.unit), metric.WithDescription(m.description); m.counter {
+		unit, description := metric.WithUnit(m.unit), metric.WithDescription(m.description)
+		if m.counter {
 			instruments[i], failed = r.meter.Float64ObservableCounter(m.name, unit, description)
 		} else {
 			instruments[i], failed = r.meter.Float64ObservableGauge(m.name, unit, description)

@@ -24,10 +24,10 @@ type Call struct {
 // one that is served.
 //
 // Both ports come here, in place of a library's instrumentation for each.
-func (r *Recorder) Begin(ctx context.Context, method string, header func(name string) string) (context.Context, Call) {
+func (r *Recorder) Begin(ctx context.Context, method string, header Header) (context.Context, Call) {
 	c := Call{recorder: r, method: strings.TrimPrefix(method, "/"), began: time.Now()}
 	if r.tracer != nil {
-		ctx, c.span = r.tracer.Start(r.propagator.Extract(ctx, headers(header)), c.method, trace.WithSpanKind(trace.SpanKindServer))
+		ctx, c.span = r.tracer.Start(r.propagator.Extract(ctx, carrier{header}), c.method, trace.WithSpanKind(trace.SpanKindServer))
 	}
 	return ctx, c
 }
@@ -47,11 +47,17 @@ func (c Call) End(ctx context.Context, code codes.Code) {
 	c.span.End()
 }
 
-type headers func(name string) string
+// Header has a call's headers.
+type Header interface {
+	// Get returns the first value, or "".
+	Get(name string) string
+}
 
-func (h headers) Get(name string) string { return h(name) }
-func (headers) Set(_, _ string)          {}
-func (headers) Keys() []string           { return nil }
+// carrier lets a propagator read them.
+type carrier struct{ Header }
+
+func (carrier) Set(_, _ string) {}
+func (carrier) Keys() []string  { return nil }
 
 // Span starts a span within a call, if that is being traced.
 func Span(ctx context.Context, name string) (end func()) {
@@ -74,7 +80,8 @@ func Phases(ctx context.Context) func(engine.Phase) {
 		if end != nil {
 			end()
 		}
-		if end = nil; phase != "" {
+		end = nil
+		if phase != "" {
 			end = Span(ctx, string(phase))
 		}
 	}

@@ -1,0 +1,57 @@
+package handlers
+
+import (
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"strings"
+	"testing"
+
+	"google.golang.org/grpc/codes"
+
+	berthv1 "github.com/berthproject/berth/proto/berth/v1"
+	"github.com/berthproject/berth/server/internal/failure"
+	"github.com/berthproject/berth/server/internal/inventory"
+	"github.com/berthproject/berth/store"
+)
+
+// The parts share their bytes, so that the test needs no 8 GiB.
+func TestLimitOfAnImport(t *testing.T) {
+	inv, err := inventory.Open(store.Discard, slog.Default())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer inv.Close()
+	h := &InventoryService{Inventory: inv}
+	more, sent := make([]byte, 1<<20), 0
+	_, err = h.Import(t.Context(), func() (*berthv1.ImportRequest, error) {
+		sent++
+		switch {
+		case sent == 1:
+			return &berthv1.ImportRequest{Manifest: &berthv1.Manifest{Content: &berthv1.Manifest_File{}}}, nil
+		case sent > 1+8<<10:
+			return nil, io.ErrUnexpectedEOF
+		}
+		return &berthv1.ImportRequest{More: more}, nil
+	})
+	code, message := failure.Status(slog.Default(), "", err)
+	if code != codes.ResourceExhausted || !strings.Contains(message, "8 GiB") || sent < 8<<10 {
+		t.Errorf("after %d parts of 1 MiB: got %v, want a refusal at 8 GiB", sent, err)
+	}
+}
+
+func TestTheManualStatesEachLimit(t *testing.T) {
+	page, err := os.ReadFile("../../../docs/limits.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{
+		fmt.Sprintf("| One `Import` | %d GiB |", maxImportBytes>>30),
+		fmt.Sprintf("| `actor` | %d bytes |", maxActorBytes),
+	} {
+		if !strings.Contains(strings.ReplaceAll(string(page), ",", ""), want) {
+			t.Errorf("docs/limits.md, less its commas, lacks %q", want)
+		}
+	}
+}

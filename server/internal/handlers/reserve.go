@@ -1,0 +1,86 @@
+package handlers
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/berthproject/berth/engine"
+	"github.com/berthproject/berth/engine/manifest"
+	berthv1 "github.com/berthproject/berth/proto/berth/v1"
+	"github.com/berthproject/berth/server/internal/access"
+	"github.com/berthproject/berth/server/internal/failure"
+	"github.com/berthproject/berth/server/internal/inventory"
+)
+
+// reserve decides inside the writer, so that callers are served one at a time.
+func (h *PlacementService) reserve(ctx context.Context, request *berthv1.ScheduleRequest) (*berthv1.ScheduleResponse, error) {
+	if proto.Size(request.GetView()) > 0 || request.GetSchedulerConfig() != nil {
+		return nil, failure.Invalid(errors.New("a reservation is made in the inventory as it is: it takes no revision, changes or scheduler configuration"))
+	}
+	ttl, err := ttlOf(request.GetReserve().GetTtl())
+	if err != nil {
+		return nil, err
+	}
+	digest, err := digestOf(request)
+	if err != nil {
+		return nil, err
+	}
+	q, err := h.Questions.AboutWorkload(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	id := cmp.Or(request.GetReserve().GetId(), strings.ToLower(rand.Text()[:16]))
+
+	var response *berthv1.ScheduleResponse
+	_, err = h.Inventory.Write(ctx, inventory.By(access.CallerOf(ctx).Actor("reservation "+id)), func(latest inventory.State) (*engine.Snapshot, []manifest.Record, error) {
+		if earlier, err := latest.Snapshot.Reservation(id); err == nil {
+			if !bytes.Equal(earlier.Request, digest) {
+				return nil, nil, failure.Refuse(codes.AlreadyExists, "reservation %s was made by a different request: release it, or choose another id", id)
+			}
+			response = new(berthv1.ScheduleResponse)
+			return nil, nil, proto.Unmarshal(earlier.Answer, response)
+		}
+		terms := engine.Terms{ID: id, ExpiresMillis: time.Now().Add(ttl).UnixMilli(), AllOrNothing: request.GetAllOrNothing(), Request: digest}
+		terms.Answer = func(answer *engine.Placements) ([]byte, error) {
+			response = scheduleResponse(q, latest.Revision+1, answer)
+			response.Reservation, response.ExpireTime = id, timestamppb.New(time.UnixMilli(terms.ExpiresMillis))
+			q.Conceal(response) // a repeat of the request gets no more than its maker did
+			return proto.Marshal(response)
+		}
+		// The unread kinds are for this answer to mention, and not for later snapshots.
+		next, changed, answer, err := latest.Snapshot.Lacking(q.Unread()).Reserve(ctx, q.Question, terms)
+		switch {
+		case err != nil:
+			return nil, nil, failure.Invalid(err)
+		case len(changed) == 0:
+			response = scheduleResponse(q, latest.Revision, answer)
+		}
+		return next.Lacking(nil), changed, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return response, nil
+}
+
+// digestOf identifies a request, whatever its files are called.
+func digestOf(request *berthv1.ScheduleRequest) ([]byte, error) {
+	request = proto.CloneOf(request)
+	request.View = nil
+	for _, m := range request.GetWorkload().GetManifests() {
+		m.Name = ""
+	}
+	data, err := proto.MarshalOptions{Deterministic: true}.Marshal(request)
+	digest := sha256.Sum256(data)
+	return digest[:], err
+}

@@ -1,0 +1,137 @@
+package traffic
+
+import (
+	"context"
+	"math"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/berthproject/berth/engine"
+)
+
+// Go shares its processors equally, and while none is idle it looks at the network
+// only every 10 ms. So long calls take turns, and there is one turn fewer at once
+// than there are processors. A turn is for all of a call's goroutines.
+const (
+	headStart  = 20 * time.Millisecond // a call that ends by then never waits
+	turnLength = 5 * time.Millisecond
+)
+
+// A call that is quick as a rule has run long once it is this old and has had this
+// many turns. By age alone, a pause of the process would make all calls long.
+const (
+	longAge   = time.Second
+	longTurns = 4
+)
+
+// takingTurns runs a call that may be long. If it is, it must fit within the limit
+// onceLong, unless that is nil.
+func (t *Traffic) takingTurns(ctx context.Context, onceLong *limit, handle func(context.Context) error) (err error) {
+	call := &turns{Context: ctx, processors: t.processors, onceLong: onceLong, start: time.Now()}
+	call.until.Store(int64(headStart))
+	defer func() {
+		call.stop()
+		if call.entered {
+			onceLong.leave()
+		}
+		if call.refusal != nil && err != nil {
+			err = call.refusal // which the handler took for its request's fault
+		}
+	}()
+	return handle(engine.WithYield(call, call.yield))
+}
+
+// Yield is what the server's own long loops call between any two steps, as the engine's
+// do. It may wait for the call's turn, and returns an error if the work must stop.
+func Yield(ctx context.Context) error {
+	if t, takesTurns := ctx.Value(turnsKey{}).(*turns); takesTurns {
+		if err := t.yield(); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// SuspendTurns must come before a call's context is lent to a goroutine that others
+// depend on. Until resume, yielding does not wait.
+func SuspendTurns(ctx context.Context) (resume func()) {
+	t, takesTurns := ctx.Value(turnsKey{}).(*turns)
+	if !takesTurns {
+		return func() {}
+	}
+	t.stop()
+	return func() { t.until.Store(int64(headStart)) }
+}
+
+// turns is the state of a call that takes turns. It is a context only so as to be found
+// by turnsKey, for which context.WithValue would cost every quick call an allocation.
+//
+// No wait is for good: a timer ends each turn, whatever its call is then blocked on.
+type turns struct {
+	context.Context
+	processors chan struct{}
+	onceLong   *limit
+	start      time.Time
+	until      atomic.Int64 // the age up to which the call goes on without asking
+
+	mu      sync.Mutex // held while waiting, so that all of the call's goroutines do
+	end     *time.Timer
+	taken   int
+	entered bool
+	refusal error
+}
+
+type turnsKey struct{}
+
+func (t *turns) Value(key any) any {
+	if key == (turnsKey{}) {
+		return t
+	}
+	return t.Context.Value(key)
+}
+
+// yield is where the call waits for a turn, or learns that it is refused.
+func (t *turns) yield() error {
+	if !t.due() {
+		return nil
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.refusal != nil || !t.due() {
+		return t.refusal
+	}
+	t.endTurnLocked()
+	if t.onceLong != nil && !t.entered && t.taken >= longTurns && time.Since(t.start) >= longAge {
+		t.refusal = t.onceLong.enter()
+		if t.refusal != nil {
+			return t.refusal
+		}
+		t.entered = true
+	}
+	select {
+	case t.processors <- struct{}{}:
+		t.taken++
+		t.until.Store(int64(time.Since(t.start) + turnLength))
+		t.end = time.AfterFunc(turnLength, func() { <-t.processors })
+	case <-t.Done():
+	}
+	return nil
+}
+
+func (t *turns) due() bool { return time.Since(t.start) >= time.Duration(t.until.Load()) }
+
+func (t *turns) stop() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.endTurnLocked()
+	if t.refusal == nil {
+		t.until.Store(math.MaxInt64)
+	}
+}
+
+func (t *turns) endTurnLocked() {
+	if t.end != nil && t.end.Stop() {
+		<-t.processors
+	}
+}

@@ -1,0 +1,169 @@
+package traffic
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"google.golang.org/grpc/codes"
+
+	"github.com/berthproject/berth/server/internal/failure"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// onTwoProcessors runs a test by a false clock, with one turn at a time.
+func onTwoProcessors(t *testing.T, test func(*testing.T, *Traffic)) {
+	synctest.Test(t, func(t *testing.T) {
+		tr := New()
+		tr.processors = make(chan struct{}, 1)
+		test(t, tr)
+		synctest.Wait() // for a timer that has just fired
+		if left := len(tr.processors) + len(tr.heavy.running) + len(tr.imports.running) + len(tr.watchers.running); left > 0 {
+			t.Errorf("%d turns or places were not given back", left)
+		}
+	})
+}
+
+// working is a handler that takes so long, and yields every millisecond.
+func working(length time.Duration) func(context.Context) error {
+	return func(ctx context.Context) error {
+		for range length / time.Millisecond {
+			if err := Yield(ctx); err != nil {
+				return failure.Invalid(err)
+			}
+			time.Sleep(time.Millisecond)
+		}
+		return nil
+	}
+}
+
+func overLimit(err error, mention string) bool {
+	if err == nil {
+		return false
+	}
+	code, message := failure.Status(slog.Default(), "", err)
+	return code == codes.ResourceExhausted && strings.Contains(message, mention)
+}
+
+func TestLongCallsTakeTurnsAndQuickOnesDoNot(t *testing.T) {
+	onTwoProcessors(t, func(t *testing.T, tr *Traffic) {
+		var calls sync.WaitGroup
+		begun := time.Now()
+		for range 4 {
+			calls.Go(func() {
+				if err := tr.Run(t.Context(), Heavy, working(headStart+time.Second)); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		time.Sleep(time.Second)
+		must(t, tr.Run(t.Context(), Quick, working(headStart)))
+		if got := time.Since(begun) - time.Second; got != headStart {
+			t.Errorf("a quick call beside them took %v, want %v", got, headStart)
+		}
+		calls.Wait()
+		if got, want := time.Since(begun), headStart+4*time.Second; got != want {
+			t.Errorf("four long calls took %v, want %v", got, want)
+		}
+	})
+}
+
+func TestALongCallAloneRunsAllOfItsGoroutines(t *testing.T) {
+	onTwoProcessors(t, func(t *testing.T, tr *Traffic) {
+		begun := time.Now()
+		must(t, tr.Run(t.Context(), Heavy, func(ctx context.Context) error {
+			var workers sync.WaitGroup
+			for range 8 {
+				workers.Go(func() { _ = working(time.Second)(ctx) }) // the time says whether it failed
+			}
+			workers.Wait()
+			return nil
+		}))
+		if got := time.Since(begun); got != time.Second {
+			t.Errorf("it took %v, want a second", got)
+		}
+	})
+}
+
+func TestACallThatIsHeldUpLosesItsTurn(t *testing.T) {
+	onTwoProcessors(t, func(t *testing.T, tr *Traffic) {
+		must(t, tr.Run(t.Context(), Heavy, func(ctx context.Context) error {
+			must(t, working(headStart+time.Millisecond)(ctx))
+			return tr.Run(t.Context(), Heavy, working(time.Second))
+		}))
+	})
+}
+
+func TestLimitOfQuickMethodsThatRunLong(t *testing.T) {
+	onTwoProcessors(t, func(t *testing.T, tr *Traffic) {
+		for range cap(tr.heavy.running) - 1 {
+			must(t, tr.heavy.enter())
+			defer tr.heavy.leave()
+		}
+		schedule := func(handle func(context.Context) error) error { return tr.Run(t.Context(), Quick, handle) }
+		long := working(2 * longAge)
+		must(t, schedule(func(ctx context.Context) error {
+			must(t, long(ctx)) // it takes the last place
+			if err := schedule(long); !overLimit(err, "16 heavy questions") {
+				t.Errorf("a second long call got %v, want a refusal", err)
+			}
+			return schedule(func(ctx context.Context) error {
+				time.Sleep(time.Minute) // as when the process is paused
+				return working(turnLength)(ctx)
+			})
+		}))
+		must(t, schedule(long))
+	})
+}
+
+func TestAPanicGivesUpItsPlace(t *testing.T) {
+	onTwoProcessors(t, func(t *testing.T, tr *Traffic) {
+		for _, lane := range []Lane{Quick, Heavy, Imports} {
+			err := failure.Recover(func() error {
+				return tr.Run(t.Context(), lane, func(ctx context.Context) error {
+					must(t, working(2*longAge)(ctx))
+					panic("a fault")
+				})
+			})
+			if err == nil || !strings.Contains(err.Error(), "a fault") {
+				t.Errorf("lane %d: got %v, want the panic", lane, err)
+			}
+		}
+	})
+}
+
+func TestTheManualStatesEachLimit(t *testing.T) {
+	page, err := os.ReadFile("../../../docs/limits.md")
+	must(t, err)
+	tr := New()
+	for _, want := range []string{
+		fmt.Sprintf("| Heavy questions at once | %d |", cap(tr.heavy.running)),
+		fmt.Sprintf("| Imports at once | %d |", cap(tr.imports.running)),
+		fmt.Sprintf("| Watchers at once | %d |", cap(tr.watchers.running)),
+		fmt.Sprintf("first %d ms all of these calls take turns of %d ms", headStart.Milliseconds(), turnLength.Milliseconds()),
+	} {
+		if !strings.Contains(strings.ReplaceAll(string(page), ",", ""), want) {
+			t.Errorf("docs/limits.md, less its commas, lacks %q", want)
+		}
+	}
+}
+
+func BenchmarkLimitOfAQuickCall(b *testing.B) {
+	tr, ctx := New(), b.Context()
+	b.ReportAllocs()
+	for b.Loop() {
+		_ = tr.Run(ctx, Quick, context.Context.Err)
+	}
+}

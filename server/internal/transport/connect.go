@@ -1,0 +1,83 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	"connectrpc.com/connect"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/berthproject/berth/server/internal/dispatch"
+)
+
+func connectOptions(d *dispatch.Dispatcher) []connect.HandlerOption {
+	return []connect.HandlerOption{
+		connect.WithReadMaxBytes(maxMessageBytes),
+		connect.WithCodec(strictJSON("json")),
+		connect.WithCodec(strictJSON("json; charset=utf-8")),
+		connect.WithRequestGate(connectCalls{d}.admit),
+		connect.WithInterceptors(connectCalls{d}),
+	}
+}
+
+// strictJSON refuses unknown fields. Connect's own codec drops them, so that a
+// misspelt option would silently change the question.
+type strictJSON string
+
+func (c strictJSON) Name() string { return string(c) }
+
+func (strictJSON) Marshal(message any) ([]byte, error) {
+	return protojson.MarshalOptions{EmitDefaultValues: true}.Marshal(message.(proto.Message))
+}
+
+func (strictJSON) Unmarshal(data []byte, message any) error {
+	return protojson.Unmarshal(data, message.(proto.Message))
+}
+
+// connectCalls dispatches calls, and gives their failures Connect's form.
+type connectCalls struct{ dispatcher *dispatch.Dispatcher }
+
+func connectCall(method string, header http.Header) dispatch.Call {
+	return dispatch.Call{Method: method, Header: header, Connection: httpConnection}
+}
+
+func (c connectCalls) admit(ctx context.Context, spec connect.Spec, _ connect.Peer, header http.Header) (context.Context, error) {
+	ctx, err := c.dispatcher.Admit(ctx, connectCall(spec.Procedure, header))
+	return ctx, connectError(err)
+}
+
+func (c connectCalls) run(ctx context.Context, method string, header http.Header, handle func(context.Context) error) error {
+	return connectError(c.dispatcher.Run(ctx, connectCall(method, header), handle))
+}
+
+// connectError converts a gRPC status, which Connect would take for an unknown error.
+func connectError(err error) error {
+	if err == nil {
+		return nil
+	}
+	s := status.Convert(err)
+	return connect.NewError(connect.Code(s.Code()), errors.New(s.Message()))
+}
+
+func (c connectCalls) WrapUnary(next connect.UnaryFunc) connect.UnaryFunc {
+	return func(ctx context.Context, request connect.AnyRequest) (response connect.AnyResponse, err error) {
+		err = c.run(ctx, request.Spec().Procedure, request.Header(), func(ctx context.Context) error {
+			response, err = next(ctx, request)
+			return err
+		})
+		return response, err
+	}
+}
+
+func (c connectCalls) WrapStreamingHandler(next connect.StreamingHandlerFunc) connect.StreamingHandlerFunc {
+	return func(ctx context.Context, conn connect.StreamingHandlerConn) error {
+		return c.run(ctx, conn.Spec().Procedure, conn.RequestHeader(), func(ctx context.Context) error { return next(ctx, conn) })
+	}
+}
+
+func (connectCalls) WrapStreamingClient(next connect.StreamingClientFunc) connect.StreamingClientFunc {
+	return next
+}

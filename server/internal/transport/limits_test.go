@@ -1,0 +1,23 @@
+package transport
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+)
+
+func TestTheManualStatesEachLimit(t *testing.T) {
+	page, err := os.ReadFile("../../../docs/limits.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{
+		fmt.Sprintf("| One request message | %d MiB |", maxMessageBytes>>20),
+		fmt.Sprintf("other calls %.0f seconds", drainTime.Seconds()),
+	} {
+		if !strings.Contains(string(page), want) {
+			t.Errorf("docs/limits.md lacks %q", want)
+		}
+	}
+}
