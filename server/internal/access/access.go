@@ -54,10 +54,12 @@ var (
 // New reads the files. Follow keeps them fresh.
 func New(config Config) (g *Guard, err error) {
 	g = &Guard{config: config}
-	if g.tokens, err = watch(config.TokenFile, readTokens); err != nil {
+	g.tokens, err = watch(config.TokenFile, readTokens)
+	if err != nil {
 		return nil, err
 	}
-	if g.policy, err = watch(config.PolicyFile, readPolicy); err != nil {
+	g.policy, err = watch(config.PolicyFile, readPolicy)
+	if err != nil {
 		return nil, err
 	}
 	if config.TokenReview || config.AccessReview {
@@ -91,7 +93,8 @@ func (g *Guard) Identify(ctx context.Context, authorization string, connection *
 		return certified(connection)
 	}
 	scheme, token, _ := strings.Cut(authorization, " ")
-	if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") || token == "" {
+	token = strings.TrimSpace(token)
+	if !strings.EqualFold(scheme, "Bearer") || token == "" {
 		return nil, fmt.Errorf("%w: the Authorization header is not a bearer token", ErrUnknown)
 	}
 	var (
@@ -114,7 +117,8 @@ func certified(connection *tls.ConnectionState) (*User, error) {
 	if connection == nil || len(connection.VerifiedChains) == 0 {
 		return nil, fmt.Errorf("%w: give a token or a client certificate", ErrUnknown)
 	}
-	switch leaf := connection.VerifiedChains[0][0]; {
+	leaf := connection.VerifiedChains[0][0]
+	switch {
 	case time.Now().After(leaf.NotAfter): // a connection can outlive it
 		return nil, fmt.Errorf("%w: the certificate has expired", ErrUnknown)
 	case leaf.Subject.CommonName == "":

@@ -43,7 +43,8 @@ func newReviews(c Config) (r *reviews, err error) {
 	if c.Audience != "" {
 		r.audiences = []string{c.Audience}
 	}
-	if r.tokens, err = newReview[authenticationv1.TokenReviewStatus](c, "/apis/authentication.k8s.io/v1/tokenreviews"); err != nil {
+	r.tokens, err = newReview[authenticationv1.TokenReviewStatus](c, "/apis/authentication.k8s.io/v1/tokenreviews")
+	if err != nil {
 		return nil, err
 	}
 	r.rights, err = newReview[authorizationv1.SubjectAccessReviewStatus](c, "/apis/authorization.k8s.io/v1/subjectaccessreviews")

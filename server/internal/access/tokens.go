@@ -21,7 +21,8 @@ func readTokens(path string, data []byte) (tokens, error) {
 	}
 	all, lines := tokens{}, map[string]int{}
 	for i, line := range strings.Split(string(data), "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		reader := csv.NewReader(strings.NewReader(line))
@@ -41,7 +42,8 @@ func readTokens(path string, data []byte) (tokens, error) {
 		lines[secret] = i + 1
 		user := &User{Name: name, UID: uid}
 		for group := range strings.SplitSeq(groups, ",") {
-			if group = strings.TrimSpace(group); group != "" {
+			group = strings.TrimSpace(group)
+			if group != "" {
 				user.Groups = append(user.Groups, group)
 			}
 		}

@@ -24,7 +24,8 @@ func watch[T any](path string, parse func(string, []byte) (T, error)) (w *watche
 		return nil, nil
 	}
 	w = &watched[T]{path: path, parse: parse}
-	if w.data, err = os.ReadFile(path); err != nil {
+	w.data, err = os.ReadFile(path)
+	if err != nil {
 		return nil, err
 	}
 	return w, w.take()
@@ -49,7 +50,8 @@ func (w *watched[T]) reload(logger *slog.Logger) {
 	if bytes.Equal(data, w.data) && w.unreadable == (err != nil) {
 		return
 	}
-	if w.data, w.unreadable = data, err != nil; err == nil {
+	w.data, w.unreadable = data, err != nil
+	if err == nil {
 		err = w.take()
 	}
 	if err != nil {

@@ -81,7 +81,8 @@ func (c *Checker) count(s *step, v mirror.Verdict, o opinion, skip Skip) {
 	case skip != "":
 		c.skipLocked(skip, 1)
 	case o.agrees:
-		if counts.Agreed++; o.topScored {
+		counts.Agreed++
+		if o.topScored {
 			c.tally.TopScored++
 		}
 	default:
@@ -113,7 +114,8 @@ func (c *Checker) judge(ctx context.Context, s *engine.Snapshot, v mirror.Verdic
 	d := answer.Decision
 	o := opinion{unmodelled: len(d.Unmodelled) > 0, text: d.Message}
 	if v.Node == "" {
-		if o.agrees = d.Outcome == engine.Unschedulable || d.Outcome == engine.Preempts; d.Outcome == engine.Placed {
+		o.agrees = d.Outcome == engine.Unschedulable || d.Outcome == engine.Preempts
+		if d.Outcome == engine.Placed {
 			o.text = fmt.Sprintf("it fits %d of %d nodes, %s best", d.Feasible, d.Considered, d.Node)
 		}
 		return o, nil
