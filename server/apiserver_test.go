@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"google.golang.org/protobuf/encoding/protowire"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
@@ -176,9 +177,11 @@ func (a *apiServer) list(w http.ResponseWriter, r *http.Request, kind manifest.K
 	if len(keys) > 2 {
 		keys, header.Continue = keys[:2], keys[1].Name
 	}
-	list := protowire.AppendBytes(protowire.AppendTag(nil, 1, protowire.BytesType), a.marshal(&header))
+	// The lists of all kinds are laid out alike.
+	list := protowire.AppendBytes(tagOf[corev1.PodList]("ListMeta"), a.marshal(&header))
+	items := tagOf[corev1.PodList]("Items")
 	for _, key := range keys {
-		list = protowire.AppendBytes(protowire.AppendTag(list, 2, protowire.BytesType), a.objects[key])
+		list = protowire.AppendBytes(append(list, items...), a.objects[key])
 	}
 	w.Header().Set("Content-Type", runtime.ContentTypeProtobuf)
 	send(w, a.envelope(kind, "List", list))

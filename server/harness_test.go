@@ -4,12 +4,14 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"reflect"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/testing/protocmp"
 
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
@@ -157,3 +159,14 @@ func outcomes(response *berthv1.ScheduleResponse) string {
 }
 
 func errorOf[Response any](_ Response, err error) error { return err }
+
+// tagOf returns what comes before a field of one of Kubernetes' types in protobuf. The
+// field must be a message, or a list of them.
+func tagOf[Message any](name string) []byte {
+	field, _ := reflect.TypeFor[Message]().FieldByName(name)
+	var number protowire.Number
+	if _, err := fmt.Sscanf(field.Tag.Get("protobuf"), "bytes,%d", &number); err != nil {
+		panic(err)
+	}
+	return protowire.AppendTag(nil, number, protowire.BytesType)
+}

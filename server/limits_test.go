@@ -131,8 +131,8 @@ func TestLimitsOfAManifest(t *testing.T) {
 			m := &berthv1.Manifest{Content: &berthv1.Manifest_Protobuf{Protobuf: &berthv1.EncodedObject{Kind: "Pod", Data: data}}}
 			return c.send(&berthv1.ScheduleRequest{Workload: &berthv1.Workload{Manifests: []*berthv1.Manifest{m}}})
 		}
-		const spec, emptyContainer = "\x12", "\x12\x00"
-		refused(t, schedule(protowire.AppendString([]byte(spec), strings.Repeat(emptyContainer, 4_000_000))), codes.ResourceExhausted, "4000001 values")
+		spec, emptyContainer := tagOf[corev1.Pod]("Spec"), protowire.AppendBytes(tagOf[corev1.PodSpec]("Containers"), nil)
+		refused(t, schedule(protowire.AppendBytes(spec, slices.Repeat(emptyContainer, 4_000_000))), codes.ResourceExhausted, "4000001 values")
 		bulky, err := (&corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Name: "p"},
 			Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "c", Image: "i", Args: slices.Repeat([]string{strings.Repeat("2 jobs, *all* run\n", 5000)}, 16)}}},
