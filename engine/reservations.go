@@ -2,8 +2,10 @@ package engine
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/berthproject/berth/engine/internal/holds"
+	"github.com/berthproject/berth/engine/internal/verdict"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -37,6 +39,11 @@ const (
 	Used               // its pod was bound, or was given another hold
 	Lost               // with its node
 )
+
+// Judge says no if a hold is lost.
+func (r *Reservation) Judge() Judgement {
+	return Unless(slices.ContainsFunc(r.Places, func(p Place) bool { return p.State == Lost }), verdict.HoldLost)
+}
 
 // Reservation returns the reservation with an id, or ErrNotFound.
 func (s *Snapshot) Reservation(id string) (*Reservation, error) {

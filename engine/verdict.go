@@ -23,11 +23,10 @@ const (
 
 // The causes of a no that a caller finds for itself, and gives to Failures.
 const (
-	Denied        = verdict.Denied
-	Differs       = verdict.Differs
-	HoldLost      = verdict.HoldLost
-	NoReservation = verdict.NoReservation
-	NotCurrent    = verdict.NotCurrent
+	PodStranded = verdict.PodStranded
+	Denied      = verdict.Denied
+	Differs     = verdict.Differs
+	NotCurrent  = verdict.NotCurrent
 )
 
 // Failures is the judgement of a question in which some number of things fail in one way.
@@ -37,6 +36,14 @@ func Failures(kind CauseKind, count int) Judgement {
 		t.Include([]Cause{{Kind: kind, Count: count}})
 	}
 	return t.Judgement()
+}
+
+// Unless is the judgement of a question in which one thing may fail.
+func Unless(failed bool, kind CauseKind) Judgement {
+	if failed {
+		return Failures(kind, 1)
+	}
+	return Failures(kind, 0)
 }
 
 // Combine is the judgement of a question that has several parts.

@@ -28,8 +28,8 @@ import (
 	"github.com/berthproject/berth/server"
 )
 
-// apiServer is as much of Kubernetes' as a mirror uses: paged lists and watches in
-// protobuf, and discovery.
+// apiServer is as much of Kubernetes' as a mirror uses: discovery, and paged lists
+// and watches, in protobuf but for custom resources.
 type apiServer struct {
 	t       *testing.T
 	cluster *server.Cluster
@@ -80,7 +80,7 @@ func (a *apiServer) write(what watch.EventType, objects []string) {
 		for _, text := range objects {
 			var header metav1.TypeMeta
 			must(a.t, yaml.Unmarshal([]byte(text), &header))
-			object, err := manifest.Record{Key: manifest.Key{Kind: manifest.Kind(header.Kind)}}.Decode()
+			object, err := manifest.Record{Key: manifest.Key{Kind: manifest.KindFor(header.APIVersion, header.Kind)}, Data: emptyOf(header)}.Decode()
 			must(a.t, err)
 			must(a.t, yaml.UnmarshalStrict([]byte(text), object))
 			if manifest.KindOf(object).Namespaced() {
@@ -99,6 +99,14 @@ func (a *apiServer) write(what watch.EventType, objects []string) {
 	})
 }
 
+// emptyOf returns the record of an empty object.
+func emptyOf(header metav1.TypeMeta) []byte {
+	if manifest.KindFor(header.APIVersion, header.Kind).IsCustom() {
+		return []byte("{}")
+	}
+	return nil
+}
+
 func (a *apiServer) versionOf(kind manifest.Kind) string {
 	if version, other := a.versions[kind]; other {
 		return version
@@ -111,7 +119,10 @@ func (a *apiServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		a.t.Errorf("a mirror only reads, but sent %s %s", r.Method, r.URL)
 	}
 	kinds := manifest.Kinds()
-	i := slices.IndexFunc(kinds, func(k manifest.Kind) bool { return k.Resource().Resource == path.Base(r.URL.Path) })
+	i := slices.IndexFunc(kinds, func(k manifest.Kind) bool {
+		return k.Resource().Resource == path.Base(r.URL.Path) && strings.Contains(r.URL.Path, "/"+k.Resource().Group+"/"+k.Resource().Version) ||
+			r.URL.Path == "/api/v1/"+k.Resource().Resource
+	})
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	switch {
@@ -177,6 +188,16 @@ func (a *apiServer) list(w http.ResponseWriter, r *http.Request, kind manifest.K
 	if len(keys) > 2 {
 		keys, header.Continue = keys[:2], keys[1].Name
 	}
+	if kind.IsCustom() {
+		var items []string
+		for _, key := range keys {
+			items = append(items, string(a.objects[key]))
+		}
+		w.Header().Set("Content-Type", runtime.ContentTypeJSON)
+		fmt.Fprintf(w, `{"apiVersion": %q, "kind": "%sList", "metadata": {"resourceVersion": %q, "continue": %q}, "items": [%s]}`,
+			kind.Resource().GroupVersion(), kind.Name(), header.ResourceVersion, header.Continue, strings.Join(items, ","))
+		return
+	}
 	// The lists of all kinds are laid out alike.
 	list := protowire.AppendBytes(tagOf[corev1.PodList]("ListMeta"), a.marshal(&header))
 	items := tagOf[corev1.PodList]("Items")
@@ -190,10 +211,17 @@ func (a *apiServer) list(w http.ResponseWriter, r *http.Request, kind manifest.K
 // watch holds the lock except while it waits.
 func (a *apiServer) watch(w http.ResponseWriter, r *http.Request, kind manifest.Kind) {
 	w.Header().Set("Content-Type", runtime.ContentTypeProtobuf+";stream=watch")
+	if kind.IsCustom() {
+		w.Header().Set("Content-Type", runtime.ContentTypeJSON)
+	}
 	frames := protobuf.LengthDelimitedFramer.NewFrameWriter(w)
 	for sent, _ := strconv.Atoi(r.FormValue("resourceVersion")); !a.down && !a.forbidden[kind] && r.Context().Err() == nil; {
 		for _, e := range a.history[sent:] {
-			if e.kind == kind {
+			switch {
+			case e.kind != kind:
+			case kind.IsCustom():
+				fmt.Fprintf(w, `{"type": %q, "object": %s}`+"\n", e.what, e.data)
+			default:
 				send(frames, a.marshal(&metav1.WatchEvent{Type: string(e.what), Object: runtime.RawExtension{Raw: a.envelope(kind, "", e.data)}}))
 			}
 		}

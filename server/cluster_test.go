@@ -74,7 +74,7 @@ func TestEveryKindIsMirroredInOneRevision(t *testing.T) {
 	a, want := newAPIServer(t), "1:"
 	for _, kind := range manifest.Kinds() {
 		for _, name := range []string{"a", "b", "c"} { // more than a page
-			a.put(fmt.Sprintf("{kind: %s, metadata: {name: %s}}", kind, name))
+			a.put(fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {name: %s}}", kind.Resource().GroupVersion(), kind.Name(), name))
 			want += fmt.Sprintf(" %s/%s", kind, name)
 		}
 	}

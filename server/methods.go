@@ -1,8 +1,6 @@
 package server
 
 import (
-	"context"
-
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 	reflectionv1 "google.golang.org/grpc/reflection/grpc_reflection_v1"
 	reflectionv1alpha "google.golang.org/grpc/reflection/grpc_reflection_v1alpha"
@@ -11,7 +9,6 @@ import (
 	"github.com/berthproject/berth/server/internal/access"
 	"github.com/berthproject/berth/server/internal/dispatch"
 	"github.com/berthproject/berth/server/internal/handlers"
-	"github.com/berthproject/berth/server/internal/question"
 	"github.com/berthproject/berth/server/internal/traffic"
 	"github.com/berthproject/berth/server/internal/transport"
 )
@@ -33,45 +30,45 @@ func (s *Server) methods(stopping <-chan struct{}) []transport.Method {
 		clusterWide, byNamespace = dispatch.ClusterWide, dispatch.ByNamespace
 	)
 	return []transport.Method{
-		row(berthv1.PlacementService_Schedule_FullMethodName, unary(placement.Schedule), quick, byNamespace, access.Ask), // to reserve, Reserve instead
-		row(berthv1.PlacementService_Explain_FullMethodName, unary(placement.Explain), quick, byNamespace, access.Ask),
-		row(berthv1.PlacementService_Assess_FullMethodName, unary(placement.Assess), quick, byNamespace, access.Ask),
+		row(berthv1.PlacementService_Schedule_FullMethodName, transport.Unary(placement.Schedule), quick, byNamespace, access.Ask), // to reserve, Reserve instead
+		row(berthv1.PlacementService_Explain_FullMethodName, transport.Unary(placement.Explain), quick, byNamespace, access.Ask),
+		row(berthv1.PlacementService_Assess_FullMethodName, transport.Unary(placement.Assess), quick, byNamespace, access.Ask),
 
-		row(berthv1.ReservationService_ListReservations_FullMethodName, unary(reservations.ListReservations), uncounted, byNamespace, access.Reserve, access.Read), // Read only cluster-wide
-		row(berthv1.ReservationService_Renew_FullMethodName, unary(reservations.Renew), uncounted, byNamespace, access.Reserve),
-		row(berthv1.ReservationService_Release_FullMethodName, unary(reservations.Release), uncounted, byNamespace, access.Reserve),
+		row(berthv1.ReservationService_ListReservations_FullMethodName, transport.Unary(reservations.ListReservations), uncounted, byNamespace, access.Reserve, access.Read), // Read only cluster-wide
+		row(berthv1.ReservationService_Renew_FullMethodName, transport.Unary(reservations.Renew), uncounted, byNamespace, access.Reserve),
+		row(berthv1.ReservationService_Release_FullMethodName, transport.Unary(reservations.Release), uncounted, byNamespace, access.Reserve),
 
-		row(berthv1.WhatIfService_WhatIf_FullMethodName, unary(whatIf.WhatIf), heavy, clusterWide, access.Ask),
-		row(berthv1.WhatIfService_Capacity_FullMethodName, unary(whatIf.Capacity), heavy, byNamespace, access.Ask),
+		row(berthv1.WhatIfService_WhatIf_FullMethodName, transport.Unary(whatIf.WhatIf), heavy, clusterWide, access.Ask),
+		row(berthv1.WhatIfService_Capacity_FullMethodName, transport.Unary(whatIf.Capacity), heavy, byNamespace, access.Ask),
 		row(berthv1.WhatIfService_Resilience_FullMethodName, transport.ServerStream(whatIf.Resilience), heavy, clusterWide, access.Ask),
-		row(berthv1.WhatIfService_Rollout_FullMethodName, unary(whatIf.Rollout), heavy, clusterWide, access.Ask),
-		row(berthv1.WhatIfService_Provision_FullMethodName, unary(whatIf.Provision), heavy, clusterWide, access.Ask),
-		row(berthv1.WhatIfService_RankOffers_FullMethodName, unary(whatIf.RankOffers), quick, clusterWide, access.Ask),
-		row(berthv1.WhatIfService_Consolidate_FullMethodName, unary(whatIf.Consolidate), heavy, clusterWide, access.Ask),
+		row(berthv1.WhatIfService_Rollout_FullMethodName, transport.Unary(whatIf.Rollout), heavy, clusterWide, access.Ask),
+		row(berthv1.WhatIfService_Provision_FullMethodName, transport.Unary(whatIf.Provision), heavy, clusterWide, access.Ask),
+		row(berthv1.WhatIfService_RankOffers_FullMethodName, transport.Unary(whatIf.RankOffers), quick, clusterWide, access.Ask),
+		row(berthv1.WhatIfService_Consolidate_FullMethodName, transport.Unary(whatIf.Consolidate), heavy, clusterWide, access.Ask),
 
 		// These two then need whatever their objects demand.
-		row(berthv1.InventoryService_Apply_FullMethodName, unary(objects.Apply), uncounted, clusterWide, access.WriteObjects, access.WriteNodes),
+		row(berthv1.InventoryService_Apply_FullMethodName, transport.Unary(objects.Apply), uncounted, clusterWide, access.WriteObjects, access.WriteNodes),
 		row(berthv1.InventoryService_Import_FullMethodName, transport.ClientStream(objects.Import), traffic.Imports, clusterWide, access.WriteObjects, access.WriteNodes),
 
-		row(berthv1.InventoryService_Get_FullMethodName, unary(objects.Get), uncounted, clusterWide, access.Read),
-		row(berthv1.InventoryService_List_FullMethodName, unary(objects.List), uncounted, clusterWide, access.Read),
-		row(berthv1.InventoryService_Nodes_FullMethodName, unary(objects.Nodes), uncounted, clusterWide, access.Read),
+		row(berthv1.InventoryService_Get_FullMethodName, transport.Unary(objects.Get), uncounted, clusterWide, access.Read),
+		row(berthv1.InventoryService_List_FullMethodName, transport.Unary(objects.List), uncounted, clusterWide, access.Read),
+		row(berthv1.InventoryService_Nodes_FullMethodName, transport.Unary(objects.Nodes), uncounted, clusterWide, access.Read),
 		row(berthv1.InventoryService_Watch_FullMethodName, transport.Subscription(objects.Watch), traffic.Watchers, clusterWide, access.Read),
-		row(berthv1.InventoryService_Status_FullMethodName, unary(objects.Status), uncounted, clusterWide, access.Read),
+		row(berthv1.InventoryService_Status_FullMethodName, transport.Unary(objects.Status), uncounted, clusterWide, access.Read),
 		row(berthv1.InventoryService_Backup_FullMethodName, transport.ServerStream(objects.Backup), uncounted, clusterWide, access.Administer),
-		row(berthv1.InventoryService_Check_FullMethodName, unary(objects.Check), uncounted, clusterWide, access.Administer),
+		row(berthv1.InventoryService_Check_FullMethodName, transport.Unary(objects.Check), uncounted, clusterWide, access.Administer),
 
-		row(berthv1.HistoryService_History_FullMethodName, unary(history.History), uncounted, clusterWide, access.Read),
-		row(berthv1.HistoryService_RevisionAt_FullMethodName, unary(history.RevisionAt), uncounted, clusterWide, access.Read),
+		row(berthv1.HistoryService_History_FullMethodName, transport.Unary(history.History), uncounted, clusterWide, access.Read),
+		row(berthv1.HistoryService_RevisionAt_FullMethodName, transport.Unary(history.RevisionAt), uncounted, clusterWide, access.Read),
 		row(berthv1.HistoryService_Diff_FullMethodName, transport.ServerStream(history.Diff), heavy, clusterWide, access.Read),
 		row(berthv1.HistoryService_Export_FullMethodName, transport.ServerStream(history.Export), heavy, clusterWide, access.Read),
-		row(berthv1.HistoryService_Blame_FullMethodName, unary(history.Blame), heavy, clusterWide, access.Read),
-		row(berthv1.HistoryService_Replay_FullMethodName, unary(history.Replay), heavy, clusterWide, access.Read),
+		row(berthv1.HistoryService_Blame_FullMethodName, transport.Unary(history.Blame), heavy, clusterWide, access.Read),
+		row(berthv1.HistoryService_Replay_FullMethodName, transport.Unary(history.Replay), heavy, clusterWide, access.Read),
 
-		row(berthv1.AuditService_Audit_FullMethodName, unary(audit.Audit), heavy, clusterWide, access.Read),
-		row(berthv1.AuditService_CanI_FullMethodName, unary(audit.CanI), uncounted, clusterWide, access.Read),
-		row(berthv1.AuditService_WhoCan_FullMethodName, unary(audit.WhoCan), uncounted, clusterWide, access.Read),
-		row(berthv1.AuditService_CanReach_FullMethodName, unary(audit.CanReach), uncounted, clusterWide, access.Read),
+		row(berthv1.AuditService_Audit_FullMethodName, transport.Unary(audit.Audit), heavy, clusterWide, access.Read),
+		row(berthv1.AuditService_CanI_FullMethodName, transport.Unary(audit.CanI), uncounted, clusterWide, access.Read),
+		row(berthv1.AuditService_WhoCan_FullMethodName, transport.Unary(audit.WhoCan), uncounted, clusterWide, access.Read),
+		row(berthv1.AuditService_CanReach_FullMethodName, transport.Unary(audit.CanReach), uncounted, clusterWide, access.Read),
 
 		// Probes and load balancers have no credentials.
 		row(healthv1.Health_Check_FullMethodName, builtIn, uncounted, dispatch.Anyone),
@@ -85,8 +82,4 @@ func (s *Server) methods(stopping <-chan struct{}) []transport.Method {
 
 func row(name string, handler transport.Handler, lane traffic.Lane, callers dispatch.Callers, rights ...access.Right) transport.Method {
 	return transport.Method{Name: name, Handler: handler, Terms: dispatch.Terms{Callers: callers, Rights: rights, Lane: lane}}
-}
-
-func unary[Request, Response any](handle func(context.Context, *Request) (*Response, error)) transport.Handler {
-	return transport.Unary(question.Concealing(handle))
 }

@@ -146,7 +146,7 @@ func TestResilienceStreams(t *testing.T) {
 		equal(t, "losses", losses, 250)
 		equal(t, "it comes in parts", len(parts) > 1, true)
 		equal(t, "the loss of a", parts[0].Losses[0], &berthv1.Loss{
-			Domain: "a", Nodes: 1, Workloads: []*berthv1.Impact{{Workload: "StatefulSet/default/web", Replicas: 1, Lost: 1, Replaced: 1}},
+			Domain: "a", Verdict: berthv1.Verdict_VERDICT_YES, Nodes: 1, Workloads: []*berthv1.Impact{{Workload: "StatefulSet/default/web", Replicas: 1, Lost: 1, Replaced: 1}},
 		})
 	})
 }

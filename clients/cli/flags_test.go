@@ -92,6 +92,7 @@ const (
 
 // settings and clientFlags are keyed by "COMMAND --FLAG", or by "--FLAG" for any command.
 var settings = map[string]setting{
+	"audit --fail-on":            {given: "--fail-on high"},
 	"audit --standalone":         {both: "-f a.yaml"},
 	"consolidate --namespace":    {both: "--delete pod/a"},
 	"explain --pending":          {alone: true},
@@ -121,7 +122,7 @@ var settings = map[string]setting{
 // clientFlags rightly change no request. Each has a test of what it does instead.
 var clientFlags = map[string]func(trial){
 	"--output":          changesWhatIsPrinted,
-	"audit --fail-on":   changesTheExitStatus,
+	"--strict":          changesTheExitStatus,
 	"--server":          choosesTheServer,
 	"--server-tls":      refusesPlaintext,
 	"--server-ca":       completesMutualTLS,
@@ -208,9 +209,8 @@ func changesWhatIsPrinted(t trial) {
 }
 
 func changesTheExitStatus(t trial) {
-	low, high := t.succeed(), t.succeed("--fail-on high")
-	if low.status != 1 || high.status != 0 {
-		t.Errorf("a low finding gives %d, and with --fail-on high %d", low.status, high.status)
+	if lenient, strict := t.succeed(), t.succeed("--strict"); lenient.status != 0 || strict.status != 3 {
+		t.Errorf("an unknown gives %d, and with --strict %d", lenient.status, strict.status)
 	}
 }
 

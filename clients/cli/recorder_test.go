@@ -121,6 +121,7 @@ var cannedResponses = map[protoreflect.Name]proto.Message{
 	"Audit": &berthv1.AuditResponse{
 		Rules:    []*berthv1.AuditRule{{Id: "rule"}},
 		Findings: []*berthv1.AuditFinding{{Rule: "rule", Severity: berthv1.AuditSeverity_AUDIT_SEVERITY_LOW}},
+		Verdict:  berthv1.Verdict_VERDICT_UNKNOWN,
 	},
 }
 
@@ -146,5 +147,9 @@ func (r *recorder) handle(_ any, stream grpc.ServerStream) error {
 	if response, ok := cannedResponses[method.Name()]; ok {
 		return stream.SendMsg(response)
 	}
-	return stream.SendMsg(dynamicpb.NewMessage(method.Output()))
+	response := dynamicpb.NewMessage(method.Output())
+	if verdict := method.Output().Fields().ByName("verdict"); verdict != nil {
+		response.Set(verdict, protoreflect.ValueOfEnum(berthv1.Verdict_VERDICT_UNKNOWN.Number()))
+	}
+	return stream.SendMsg(response)
 }

@@ -39,7 +39,7 @@ func cluster(ts *testscript.TestScript, _ bool, forbidden []string) {
 				<-r.Context().Done()
 			default:
 				items, _ := os.ReadFile(path.Join(folder, resource.Resource)) // most have none
-				fmt.Fprintf(w, `{"apiVersion": %q, "kind": "%sList", "items": [%s]}`, resource.GroupVersion(), kind, items)
+				fmt.Fprintf(w, `{"apiVersion": %q, "kind": "%sList", "items": [%s]}`, resource.GroupVersion(), kind.Name(), items)
 			}
 		})
 	}

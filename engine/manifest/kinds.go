@@ -76,7 +76,7 @@ func (k Kind) Resource() schema.GroupVersionResource {
 // AddToScheme adds the API group of each kind that has a Go type.
 func AddToScheme(scheme *runtime.Scheme) error {
 	for _, r := range byType {
-		if scheme.IsVersionRegistered(r.group.GroupVersion) {
+		if scheme.Recognizes(r.group.WithKind(r.kind.Name())) {
 			continue
 		}
 		if err := r.group.addToScheme(scheme); err != nil {

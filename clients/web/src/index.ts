@@ -14,6 +14,7 @@ export { timestampDate } from "@bufbuild/protobuf/wkt";
 export { Code, ConnectError } from "@connectrpc/connect";
 
 export * from "./gen/berth/v1/audit_pb.js";
+export * from "./gen/berth/v1/errors_pb.js";
 export * from "./gen/berth/v1/explanation_pb.js";
 export * from "./gen/berth/v1/history_pb.js";
 export * from "./gen/berth/v1/inventory_pb.js";
@@ -22,6 +23,7 @@ export * from "./gen/berth/v1/objects_pb.js";
 export * from "./gen/berth/v1/placement_pb.js";
 export * from "./gen/berth/v1/reservation_pb.js";
 export * from "./gen/berth/v1/status_pb.js";
+export * from "./gen/berth/v1/verdict_pb.js";
 export * from "./gen/berth/v1/whatif_pb.js";
 
 /** Connect-Web's options, of which only `baseUrl` is required, and a token. */

@@ -28,17 +28,18 @@ func SecurityLevels(s *cluster.Snapshot, namespace string) api.Policy {
 	return levels
 }
 
-// Violations says what a Pod Security level has against a pod, or is empty.
-func Violations(level api.LevelVersion, pod *corev1.Pod) string {
+// Violations says what a Pod Security level has against a pod, if anything.
+func Violations(level api.LevelVersion, pod *corev1.Pod) (found words.Text, violated bool) {
 	checks, err := securityChecks()
 	if err != nil {
 		panic(fmt.Sprintf("the Pod Security library refuses its own checks: %v", err))
 	}
 	result := policy.AggregateCheckResults(checks.EvaluatePod(level, &pod.ObjectMeta, &pod.Spec))
 	if result.Allowed {
-		return ""
+		return words.Text{}, false
 	}
-	return words.Say("PodSecurity %q: %s", level.String(), result.ForbiddenDetail()).String()
+	version := words.Value(level.Version.String()) // a label of the namespace
+	return words.Say(`PodSecurity "%s:%s": %s`, words.Plain(level.Level), version, words.Quote(result.ForbiddenDetail(), pod)), true
 }
 
 func (a *admission) checkSecurity() error {
@@ -46,14 +47,14 @@ func (a *admission) checkSecurity() error {
 	if levels.FullyPrivileged() {
 		return nil
 	}
-	if found := Violations(levels.Enforce, a.Pod); found != "" {
-		return words.Errorf("violates %s", words.Quote(found, a.Pod))
+	if found, violated := Violations(levels.Enforce, a.Pod); violated {
+		return words.Errorf("violates %s", found)
 	}
-	if found := Violations(levels.Warn, a.Pod); found != "" {
-		a.Warnings = append(a.Warnings, words.Say("would violate %s", words.Quote(found, a.Pod)))
+	if found, violated := Violations(levels.Warn, a.Pod); violated {
+		a.Warnings = append(a.Warnings, words.Say("would violate %s", found))
 	}
-	if found := Violations(levels.Audit, a.Pod); found != "" {
-		a.Warnings = append(a.Warnings, words.Say("audit: would violate %s", words.Quote(found, a.Pod)))
+	if found, violated := Violations(levels.Audit, a.Pod); violated {
+		a.Warnings = append(a.Warnings, words.Say("audit: would violate %s", found))
 	}
 	return nil
 }

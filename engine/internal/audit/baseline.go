@@ -89,15 +89,15 @@ func (c *candidate) nextSecurityLevel() []string {
 		return nil
 	}
 	enforced := admit.SecurityLevels(c.s, c.key.Namespace).Enforce
-	if refused := admit.Violations(enforced, c.pod); refused != "" {
-		return []string{"the level in force already refuses new pods: " + refused}
+	if refused, violated := admit.Violations(enforced, c.pod); violated {
+		return []string{"the level in force already refuses new pods: " + refused.String()}
 	}
 	next := api.LevelVersion{Level: api.LevelRestricted, Version: enforced.Version}
 	if enforced.Level == api.LevelPrivileged {
 		next.Level = api.LevelBaseline
 	}
-	if refused := admit.Violations(next, c.pod); refused != "" {
-		return []string{"it would violate " + refused}
+	if refused, violated := admit.Violations(next, c.pod); violated {
+		return []string{"it would violate " + refused.String()}
 	}
 	return nil
 }

@@ -31,7 +31,7 @@ type field struct {
 	inside map[uint64]field
 }
 
-const projectedVolume = 26
+const podSpec, specVolumes, projectedVolume = 2, 1, 26
 
 var (
 	skip       = field{skip: true}
@@ -87,7 +87,7 @@ func (s *Stencil) read(message []byte, fields map[uint64]field, parent uint64) b
 		switch f := fields[number]; {
 		case f.keep != nil:
 			*f.keep(s) = value
-		case f.skip, parent == 2 && number == 1 && isProjected(value): // the token's volume has a random name
+		case f.skip, parent == podSpec && number == specVolumes && isProjected(value): // the token's volume has a random name
 		case f.inside != nil:
 			s.common = binary.AppendUvarint(s.common, number<<3|3) // as a group, whose length may differ
 			if !s.read(value, f.inside, parent<<8|number) {

@@ -23,7 +23,6 @@ const (
 	FitsWorse
 	Differs
 	HoldLost
-	NoReservation
 	NotCurrent
 )
 
@@ -42,14 +41,14 @@ const firstUnknown = 100
 
 // kinds has the words for each kind: for a failure, what befalls one thing and several.
 var kinds = map[Kind]struct{ one, many, remedy string }{
-	PodStranded:       {one: "pod gets no node", many: "pods get no node"},
-	PodPreempts:       {one: "pod is placed only by preempting", many: "pods are placed only by preempting"},
-	PodLost:           {one: "pod is lost", many: "pods are lost"},
-	PodStuck:          {one: "pod is stuck on a failed node", many: "pods are stuck on failed nodes"},
-	EvictionLoop:      {one: "pod is evicted again and again", many: "pods are evicted again and again"},
-	BudgetBlocksDrain: {one: "budget blocks the drain", many: "budgets block the drain"},
-	BudgetBroken:      {one: "budget stays broken", many: "budgets stay broken"},
-	RolloutStalls:     {one: "rollout stalls", many: "rollouts stall"},
+	PodStranded:       {one: "pod stranded", many: "pods stranded"},
+	PodPreempts:       {one: "pod placed only by preempting", many: "pods placed only by preempting"},
+	PodLost:           {one: "pod lost", many: "pods lost"},
+	PodStuck:          {one: "pod stuck", many: "pods stuck"},
+	EvictionLoop:      {one: "pod evicted for ever", many: "pods evicted for ever"},
+	BudgetBlocksDrain: {one: "budget blocking a drain", many: "budgets blocking a drain"},
+	BudgetBroken:      {one: "budget broken", many: "budgets broken"},
+	RolloutStalls:     {one: "rollout stalled", many: "rollouts stalled"},
 	Outage:            {one: "workload loses all its replicas", many: "workloads lose all their replicas"},
 	NoRoom:            {one: "no more replicas fit"},
 	NoNodeCanGo:       {one: "no node can go"},
@@ -58,7 +57,6 @@ var kinds = map[Kind]struct{ one, many, remedy string }{
 	FitsWorse:         {one: "workload fits worse", many: "workloads fit worse"},
 	Differs:           {one: "object differs", many: "objects differ"},
 	HoldLost:          {one: "reservation has lost a hold", many: "reservations have lost holds"},
-	NoReservation:     {one: "there is no such reservation"},
 	NotCurrent:        {one: "the server is not ready, or is stale"},
 
 	Webhook:           {remedy: "Accept it if it neither refuses the pod nor changes where it fits."},

@@ -625,11 +625,7 @@ type ReleaseResponse struct {
 	// The revision that this made, or else the latest.
 	Revision uint64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
 	// False if there was no such reservation.
-	Released bool `protobuf:"varint,2,opt,name=released,proto3" json:"released,omitempty"`
-	// No if there was none to release.
-	Verdict Verdict `protobuf:"varint,3,opt,name=verdict,proto3,enum=berth.v1.Verdict" json:"verdict,omitempty"`
-	// As in ScheduleResponse.
-	Causes        []*Cause `protobuf:"bytes,4,rep,name=causes,proto3" json:"causes,omitempty"`
+	Released      bool `protobuf:"varint,2,opt,name=released,proto3" json:"released,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -678,20 +674,6 @@ func (x *ReleaseResponse) GetReleased() bool {
 	return false
 }
 
-func (x *ReleaseResponse) GetVerdict() Verdict {
-	if x != nil {
-		return x.Verdict
-	}
-	return Verdict_VERDICT_UNSPECIFIED
-}
-
-func (x *ReleaseResponse) GetCauses() []*Cause {
-	if x != nil {
-		return x.Causes
-	}
-	return nil
-}
-
 var File_berth_v1_reservation_proto protoreflect.FileDescriptor
 
 const file_berth_v1_reservation_proto_rawDesc = "" +
@@ -732,12 +714,10 @@ const file_berth_v1_reservation_proto_rawDesc = "" +
 	"\averdict\x18\x03 \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
 	"\x06causes\x18\x04 \x03(\v2\x0f.berth.v1.CauseR\x06causes\" \n" +
 	"\x0eReleaseRequest\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id\"\x9f\x01\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"I\n" +
 	"\x0fReleaseResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x1a\n" +
-	"\breleased\x18\x02 \x01(\bR\breleased\x12+\n" +
-	"\averdict\x18\x03 \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
-	"\x06causes\x18\x04 \x03(\v2\x0f.berth.v1.CauseR\x06causes*~\n" +
+	"\breleased\x18\x02 \x01(\bR\breleased*~\n" +
 	"\tHoldState\x12\x1a\n" +
 	"\x16HOLD_STATE_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fHOLD_STATE_HELD\x10\x01\x12\x16\n" +
@@ -791,19 +771,17 @@ var file_berth_v1_reservation_proto_depIdxs = []int32{
 	2,  // 8: berth.v1.RenewResponse.reservation:type_name -> berth.v1.Reservation
 	12, // 9: berth.v1.RenewResponse.verdict:type_name -> berth.v1.Verdict
 	13, // 10: berth.v1.RenewResponse.causes:type_name -> berth.v1.Cause
-	12, // 11: berth.v1.ReleaseResponse.verdict:type_name -> berth.v1.Verdict
-	13, // 12: berth.v1.ReleaseResponse.causes:type_name -> berth.v1.Cause
-	4,  // 13: berth.v1.ReservationService.ListReservations:input_type -> berth.v1.ListReservationsRequest
-	6,  // 14: berth.v1.ReservationService.Renew:input_type -> berth.v1.RenewRequest
-	8,  // 15: berth.v1.ReservationService.Release:input_type -> berth.v1.ReleaseRequest
-	5,  // 16: berth.v1.ReservationService.ListReservations:output_type -> berth.v1.ListReservationsResponse
-	7,  // 17: berth.v1.ReservationService.Renew:output_type -> berth.v1.RenewResponse
-	9,  // 18: berth.v1.ReservationService.Release:output_type -> berth.v1.ReleaseResponse
-	16, // [16:19] is the sub-list for method output_type
-	13, // [13:16] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	4,  // 11: berth.v1.ReservationService.ListReservations:input_type -> berth.v1.ListReservationsRequest
+	6,  // 12: berth.v1.ReservationService.Renew:input_type -> berth.v1.RenewRequest
+	8,  // 13: berth.v1.ReservationService.Release:input_type -> berth.v1.ReleaseRequest
+	5,  // 14: berth.v1.ReservationService.ListReservations:output_type -> berth.v1.ListReservationsResponse
+	7,  // 15: berth.v1.ReservationService.Renew:output_type -> berth.v1.RenewResponse
+	9,  // 16: berth.v1.ReservationService.Release:output_type -> berth.v1.ReleaseResponse
+	14, // [14:17] is the sub-list for method output_type
+	11, // [11:14] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_reservation_proto_init() }

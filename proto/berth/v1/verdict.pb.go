@@ -116,10 +116,8 @@ const (
 	CauseKind_CAUSE_KIND_DIFFERS CauseKind = 15
 	// A reservation has lost a hold with its node.
 	CauseKind_CAUSE_KIND_HOLD_LOST CauseKind = 16
-	// There is no reservation to release.
-	CauseKind_CAUSE_KIND_NO_RESERVATION CauseKind = 17
 	// The server is not ready, or its mirror or replica is stale.
-	CauseKind_CAUSE_KIND_NOT_CURRENT CauseKind = 18
+	CauseKind_CAUSE_KIND_NOT_CURRENT CauseKind = 17
 	// An admission webhook would see a pod.
 	CauseKind_CAUSE_KIND_WEBHOOK CauseKind = 100
 	// An admission policy would see a pod.
@@ -156,8 +154,7 @@ var (
 		14:  "CAUSE_KIND_FITS_WORSE",
 		15:  "CAUSE_KIND_DIFFERS",
 		16:  "CAUSE_KIND_HOLD_LOST",
-		17:  "CAUSE_KIND_NO_RESERVATION",
-		18:  "CAUSE_KIND_NOT_CURRENT",
+		17:  "CAUSE_KIND_NOT_CURRENT",
 		100: "CAUSE_KIND_WEBHOOK",
 		101: "CAUSE_KIND_POLICY",
 		102: "CAUSE_KIND_NAMESPACE_DEFAULTS",
@@ -184,8 +181,7 @@ var (
 		"CAUSE_KIND_FITS_WORSE":          14,
 		"CAUSE_KIND_DIFFERS":             15,
 		"CAUSE_KIND_HOLD_LOST":           16,
-		"CAUSE_KIND_NO_RESERVATION":      17,
-		"CAUSE_KIND_NOT_CURRENT":         18,
+		"CAUSE_KIND_NOT_CURRENT":         17,
 		"CAUSE_KIND_WEBHOOK":             100,
 		"CAUSE_KIND_POLICY":              101,
 		"CAUSE_KIND_NAMESPACE_DEFAULTS":  102,
@@ -230,7 +226,7 @@ type Cause struct {
 	Kind CauseKind `protobuf:"varint,1,opt,name=kind,proto3,enum=berth.v1.CauseKind" json:"kind,omitempty"`
 	// What it makes of the answer: NO or UNKNOWN.
 	Verdict Verdict `protobuf:"varint,2,opt,name=verdict,proto3,enum=berth.v1.Verdict" json:"verdict,omitempty"`
-	// For people: "3 pods get no node".
+	// For people: "3 pods stranded".
 	Message string `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
 	// How many things fail in this way or, for an unknown, how many pods it bears on.
 	Count int32 `protobuf:"varint,4,opt,name=count,proto3" json:"count,omitempty"`
@@ -391,7 +387,7 @@ const file_berth_v1_verdict_proto_rawDesc = "" +
 	"\vVERDICT_YES\x10\x01\x12\x0e\n" +
 	"\n" +
 	"VERDICT_NO\x10\x02\x12\x13\n" +
-	"\x0fVERDICT_UNKNOWN\x10\x03*\xca\x05\n" +
+	"\x0fVERDICT_UNKNOWN\x10\x03*\xab\x05\n" +
 	"\tCauseKind\x12\x1a\n" +
 	"\x16CAUSE_KIND_UNSPECIFIED\x10\x00\x12\x1b\n" +
 	"\x17CAUSE_KIND_POD_STRANDED\x10\x01\x12\x1b\n" +
@@ -410,9 +406,8 @@ const file_berth_v1_verdict_proto_rawDesc = "" +
 	"\x11CAUSE_KIND_DENIED\x10\r\x12\x19\n" +
 	"\x15CAUSE_KIND_FITS_WORSE\x10\x0e\x12\x16\n" +
 	"\x12CAUSE_KIND_DIFFERS\x10\x0f\x12\x18\n" +
-	"\x14CAUSE_KIND_HOLD_LOST\x10\x10\x12\x1d\n" +
-	"\x19CAUSE_KIND_NO_RESERVATION\x10\x11\x12\x1a\n" +
-	"\x16CAUSE_KIND_NOT_CURRENT\x10\x12\x12\x16\n" +
+	"\x14CAUSE_KIND_HOLD_LOST\x10\x10\x12\x1a\n" +
+	"\x16CAUSE_KIND_NOT_CURRENT\x10\x11\x12\x16\n" +
 	"\x12CAUSE_KIND_WEBHOOK\x10d\x12\x15\n" +
 	"\x11CAUSE_KIND_POLICY\x10e\x12!\n" +
 	"\x1dCAUSE_KIND_NAMESPACE_DEFAULTS\x10f\x12\x18\n" +

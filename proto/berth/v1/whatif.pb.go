@@ -2426,8 +2426,10 @@ type RankOffersRequest struct {
 	Admitted bool `protobuf:"varint,5,opt,name=admitted,proto3" json:"admitted,omitempty"`
 	// As in ScheduleRequest.
 	SchedulerConfig *Manifest `protobuf:"bytes,6,opt,name=scheduler_config,json=schedulerConfig,proto3" json:"scheduler_config,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// As in ScheduleRequest.
+	Assumptions   *Assumptions `protobuf:"bytes,7,opt,name=assumptions,proto3" json:"assumptions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RankOffersRequest) Reset() {
@@ -2498,6 +2500,13 @@ func (x *RankOffersRequest) GetAdmitted() bool {
 func (x *RankOffersRequest) GetSchedulerConfig() *Manifest {
 	if x != nil {
 		return x.SchedulerConfig
+	}
+	return nil
+}
+
+func (x *RankOffersRequest) GetAssumptions() *Assumptions {
+	if x != nil {
+		return x.Assumptions
 	}
 	return nil
 }
@@ -3183,14 +3192,15 @@ const file_berth_v1_whatif_proto_rawDesc = "" +
 	"\bAddition\x12\x1a\n" +
 	"\btemplate\x18\x01 \x01(\tR\btemplate\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x05R\x05count\x12\x14\n" +
-	"\x05price\x18\x03 \x01(\x01R\x05price\"\x85\x02\n" +
+	"\x05price\x18\x03 \x01(\x01R\x05price\"\xbe\x02\n" +
 	"\x11RankOffersRequest\x12\"\n" +
 	"\x04view\x18\x01 \x01(\v2\x0e.berth.v1.ViewR\x04view\x12.\n" +
 	"\bworkload\x18\x02 \x01(\v2\x12.berth.v1.WorkloadR\bworkload\x12'\n" +
 	"\x06offers\x18\x03 \x03(\v2\x0f.berth.v1.OfferR\x06offers\x12\x18\n" +
 	"\aprofile\x18\x04 \x01(\tR\aprofile\x12\x1a\n" +
 	"\badmitted\x18\x05 \x01(\bR\badmitted\x12=\n" +
-	"\x10scheduler_config\x18\x06 \x01(\v2\x12.berth.v1.ManifestR\x0fschedulerConfig\"M\n" +
+	"\x10scheduler_config\x18\x06 \x01(\v2\x12.berth.v1.ManifestR\x0fschedulerConfig\x127\n" +
+	"\vassumptions\x18\a \x01(\v2\x15.berth.v1.AssumptionsR\vassumptions\"M\n" +
 	"\x05Offer\x12.\n" +
 	"\btemplate\x18\x01 \x01(\v2\x12.berth.v1.ManifestR\btemplate\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x05R\x05count\"\xda\x01\n" +
@@ -3386,37 +3396,38 @@ var file_berth_v1_whatif_proto_depIdxs = []int32{
 	46, // 72: berth.v1.RankOffersRequest.workload:type_name -> berth.v1.Workload
 	27, // 73: berth.v1.RankOffersRequest.offers:type_name -> berth.v1.Offer
 	39, // 74: berth.v1.RankOffersRequest.scheduler_config:type_name -> berth.v1.Manifest
-	39, // 75: berth.v1.Offer.template:type_name -> berth.v1.Manifest
-	29, // 76: berth.v1.RankOffersResponse.standings:type_name -> berth.v1.Standing
-	43, // 77: berth.v1.RankOffersResponse.report:type_name -> berth.v1.ReadReport
-	37, // 78: berth.v1.ConsolidateRequest.view:type_name -> berth.v1.View
-	49, // 79: berth.v1.ConsolidateRequest.nodes:type_name -> berth.v1.NodeSelection
-	39, // 80: berth.v1.ConsolidateRequest.scheduler_config:type_name -> berth.v1.Manifest
-	40, // 81: berth.v1.ConsolidateRequest.assumptions:type_name -> berth.v1.Assumptions
-	41, // 82: berth.v1.ConsolidateResponse.displaced:type_name -> berth.v1.Decision
-	32, // 83: berth.v1.ConsolidateResponse.kept:type_name -> berth.v1.KeptNode
-	43, // 84: berth.v1.ConsolidateResponse.report:type_name -> berth.v1.ReadReport
-	44, // 85: berth.v1.ConsolidateResponse.verdict:type_name -> berth.v1.Verdict
-	45, // 86: berth.v1.ConsolidateResponse.causes:type_name -> berth.v1.Cause
-	1,  // 87: berth.v1.WhatIfService.WhatIf:input_type -> berth.v1.WhatIfRequest
-	9,  // 88: berth.v1.WhatIfService.Capacity:input_type -> berth.v1.CapacityRequest
-	13, // 89: berth.v1.WhatIfService.Resilience:input_type -> berth.v1.ResilienceRequest
-	17, // 90: berth.v1.WhatIfService.Rollout:input_type -> berth.v1.RolloutRequest
-	23, // 91: berth.v1.WhatIfService.Provision:input_type -> berth.v1.ProvisionRequest
-	26, // 92: berth.v1.WhatIfService.RankOffers:input_type -> berth.v1.RankOffersRequest
-	30, // 93: berth.v1.WhatIfService.Consolidate:input_type -> berth.v1.ConsolidateRequest
-	3,  // 94: berth.v1.WhatIfService.WhatIf:output_type -> berth.v1.WhatIfResponse
-	10, // 95: berth.v1.WhatIfService.Capacity:output_type -> berth.v1.CapacityResponse
-	14, // 96: berth.v1.WhatIfService.Resilience:output_type -> berth.v1.ResilienceResponse
-	18, // 97: berth.v1.WhatIfService.Rollout:output_type -> berth.v1.RolloutResponse
-	24, // 98: berth.v1.WhatIfService.Provision:output_type -> berth.v1.ProvisionResponse
-	28, // 99: berth.v1.WhatIfService.RankOffers:output_type -> berth.v1.RankOffersResponse
-	31, // 100: berth.v1.WhatIfService.Consolidate:output_type -> berth.v1.ConsolidateResponse
-	94, // [94:101] is the sub-list for method output_type
-	87, // [87:94] is the sub-list for method input_type
-	87, // [87:87] is the sub-list for extension type_name
-	87, // [87:87] is the sub-list for extension extendee
-	0,  // [0:87] is the sub-list for field type_name
+	40, // 75: berth.v1.RankOffersRequest.assumptions:type_name -> berth.v1.Assumptions
+	39, // 76: berth.v1.Offer.template:type_name -> berth.v1.Manifest
+	29, // 77: berth.v1.RankOffersResponse.standings:type_name -> berth.v1.Standing
+	43, // 78: berth.v1.RankOffersResponse.report:type_name -> berth.v1.ReadReport
+	37, // 79: berth.v1.ConsolidateRequest.view:type_name -> berth.v1.View
+	49, // 80: berth.v1.ConsolidateRequest.nodes:type_name -> berth.v1.NodeSelection
+	39, // 81: berth.v1.ConsolidateRequest.scheduler_config:type_name -> berth.v1.Manifest
+	40, // 82: berth.v1.ConsolidateRequest.assumptions:type_name -> berth.v1.Assumptions
+	41, // 83: berth.v1.ConsolidateResponse.displaced:type_name -> berth.v1.Decision
+	32, // 84: berth.v1.ConsolidateResponse.kept:type_name -> berth.v1.KeptNode
+	43, // 85: berth.v1.ConsolidateResponse.report:type_name -> berth.v1.ReadReport
+	44, // 86: berth.v1.ConsolidateResponse.verdict:type_name -> berth.v1.Verdict
+	45, // 87: berth.v1.ConsolidateResponse.causes:type_name -> berth.v1.Cause
+	1,  // 88: berth.v1.WhatIfService.WhatIf:input_type -> berth.v1.WhatIfRequest
+	9,  // 89: berth.v1.WhatIfService.Capacity:input_type -> berth.v1.CapacityRequest
+	13, // 90: berth.v1.WhatIfService.Resilience:input_type -> berth.v1.ResilienceRequest
+	17, // 91: berth.v1.WhatIfService.Rollout:input_type -> berth.v1.RolloutRequest
+	23, // 92: berth.v1.WhatIfService.Provision:input_type -> berth.v1.ProvisionRequest
+	26, // 93: berth.v1.WhatIfService.RankOffers:input_type -> berth.v1.RankOffersRequest
+	30, // 94: berth.v1.WhatIfService.Consolidate:input_type -> berth.v1.ConsolidateRequest
+	3,  // 95: berth.v1.WhatIfService.WhatIf:output_type -> berth.v1.WhatIfResponse
+	10, // 96: berth.v1.WhatIfService.Capacity:output_type -> berth.v1.CapacityResponse
+	14, // 97: berth.v1.WhatIfService.Resilience:output_type -> berth.v1.ResilienceResponse
+	18, // 98: berth.v1.WhatIfService.Rollout:output_type -> berth.v1.RolloutResponse
+	24, // 99: berth.v1.WhatIfService.Provision:output_type -> berth.v1.ProvisionResponse
+	28, // 100: berth.v1.WhatIfService.RankOffers:output_type -> berth.v1.RankOffersResponse
+	31, // 101: berth.v1.WhatIfService.Consolidate:output_type -> berth.v1.ConsolidateResponse
+	95, // [95:102] is the sub-list for method output_type
+	88, // [88:95] is the sub-list for method input_type
+	88, // [88:88] is the sub-list for extension type_name
+	88, // [88:88] is the sub-list for extension extendee
+	0,  // [0:88] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_whatif_proto_init() }

@@ -6,8 +6,8 @@ import (
 	"errors"
 
 	"google.golang.org/grpc/codes"
-	"google.golang.org/protobuf/proto"
 
+	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 	"github.com/berthproject/berth/server/internal/failure"
 )
 
@@ -20,8 +20,6 @@ type Caller struct {
 	// some namespaces. Its handler must check them, as it alone can tell the namespaces.
 	// It is nil if the right was checked before the request was read.
 	Unchecked []Right
-	// Concealer is set once the caller is found to be confined to some namespaces.
-	Concealer interface{ Conceal(answer proto.Message) }
 }
 
 type callerKey struct{}
@@ -51,7 +49,7 @@ func withCode(err error) error {
 	case errors.Is(err, ErrUnknown):
 		return failure.Refuse(codes.Unauthenticated, "%w", err)
 	case errors.Is(err, ErrNoReview):
-		return failure.Refuse(codes.Unavailable, "%w", err)
+		return failure.Because(berthv1.ErrorReason_ERROR_REASON_NO_REVIEW, "%w", err)
 	}
 	return err
 }

@@ -111,10 +111,10 @@ func (d *Dispatcher) awaitRevision(ctx context.Context, c Call) error {
 // observe times and traces a call, and returns its failure as a gRPC status.
 func (d *Dispatcher) observe(ctx context.Context, c Call, handle func(context.Context) error) error {
 	ctx, observed := d.Recorder.Begin(ctx, c.Method, c.Header)
-	code, message := codes.OK, ""
+	var failed *status.Status // nil is OK
 	if err := failure.Recover(func() error { return handle(ctx) }); err != nil {
-		code, message = failure.Status(d.Logger, c.Method, err)
+		failed = failure.Status(d.Logger, c.Method, err)
 	}
-	observed.End(ctx, code)
-	return status.Error(code, message)
+	observed.End(ctx, failed.Code())
+	return failed.Err()
 }

@@ -23,8 +23,8 @@ func (d *Dispatcher) Guarded(next http.Handler) http.Handler {
 			next.ServeHTTP(w, r)
 			return
 		}
-		code, message := failure.Status(d.Logger, r.URL.Path, err)
-		switch code {
+		failed := failure.Status(d.Logger, r.URL.Path, err)
+		switch message := failed.Message(); failed.Code() {
 		case codes.Unauthenticated:
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			http.Error(w, message, http.StatusUnauthorized)

@@ -8,21 +8,24 @@ import (
 	"strings"
 
 	"connectrpc.com/connect"
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"github.com/berthproject/berth/engine"
+	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 	"github.com/berthproject/berth/store"
 )
 
 // Status gives an error its status, for both transports, since each library
 // turns the other's errors into Unknown. What it does not recognise is logged,
 // and the caller learns only that it happened.
-func Status(logger *slog.Logger, method string, err error) (codes.Code, string) {
+func Status(logger *slog.Logger, method string, err error) *status.Status {
 	var (
 		refused     refusal
 		fromConnect *connect.Error
 		code        codes.Code
+		reason      berthv1.ErrorReason
 	)
 	fromGRPC, isStatus := status.FromError(err)
 	switch {
@@ -33,31 +36,35 @@ func Status(logger *slog.Logger, method string, err error) (codes.Code, string) 
 	case errors.Is(err, engine.ErrNotFound):
 		code = codes.NotFound
 	case errors.Is(err, engine.ErrLimit):
-		code = codes.ResourceExhausted
+		reason = berthv1.ErrorReason_ERROR_REASON_OVER_LIMIT
 	case errors.Is(err, engine.ErrUnread):
 		code = codes.FailedPrecondition
-	case errors.Is(err, engine.ErrHeld):
+	case errors.Is(err, engine.ErrInvalid):
 		code = codes.InvalidArgument
 	case errors.Is(err, store.ErrNoHistory):
 		code = codes.OutOfRange
 	case errors.Is(err, store.ErrFull):
-		code = codes.ResourceExhausted
+		reason = berthv1.ErrorReason_ERROR_REASON_STORE_FULL
 		logger.Error("a write failed", "error", err)
 	case errors.Is(err, store.ErrUnavailable), errors.Is(err, store.ErrUncertain):
-		code, err = codes.Unavailable, fmt.Errorf("the server is a replica, and %w", err)
+		reason, err = berthv1.ErrorReason_ERROR_REASON_REPLICA_CUT_OFF, fmt.Errorf("the server is a replica, and %w", err)
 	case errors.Is(err, store.ErrDamaged):
 		code = codes.DataLoss
 	case errors.As(err, &refused):
-		code = refused.code
+		code, reason = refused.code, refused.reason
 	case errors.As(err, &fromConnect): // a stream broke
-		return codes.Code(fromConnect.Code()), fromConnect.Message()
+		return status.New(codes.Code(fromConnect.Code()), fromConnect.Message())
 	case isStatus:
-		return fromGRPC.Code(), fromGRPC.Message()
+		return fromGRPC
 	default:
 		logger.Error("call failed", "method", method, "error", err)
-		return codes.Internal, "internal error: the server's log has the cause"
+		return status.New(codes.Internal, "internal error: the server's log has the cause")
 	}
-	return code, ValidText(err.Error())
+	if reason == 0 {
+		return status.New(code, ValidText(err.Error()))
+	}
+	s, _ := status.New(reasonCodes[reason], ValidText(err.Error())).WithDetails(&errdetails.ErrorInfo{Domain: "berth", Reason: reason.String()}) // only OK takes none
+	return s
 }
 
 // ValidText mends the words of an error from outside, as protobuf refuses a string that is not UTF-8.

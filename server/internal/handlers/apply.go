@@ -39,7 +39,7 @@ func (h *InventoryService) apply(ctx context.Context, in *fromproto.Input, recor
 	who := access.CallerOf(ctx)
 	actor, expected := who.Actor(options.actor), options.expected
 	if len(actor) > maxActorBytes {
-		return nil, failure.Refuse(codes.ResourceExhausted, "the actor has %d bytes, and the limit is %d", len(actor), maxActorBytes)
+		return nil, failure.Because(berthv1.ErrorReason_ERROR_REASON_OVER_LIMIT, "the actor has %d bytes, and the limit is %d", len(actor), maxActorBytes)
 	}
 	mayChange, err := mayWrite(ctx, who, records)
 	if err != nil {

@@ -32,11 +32,15 @@ func (h *AuditService) Audit(ctx context.Context, request *berthv1.AuditRequest)
 	if err != nil {
 		return nil, err
 	}
-	response := &berthv1.AuditResponse{Revision: uint64(q.Revision), Rules: toproto.Each(rules, toproto.AuditRule)}
+	response := &berthv1.AuditResponse{Revision: uint64(q.Revision), Rules: toproto.Each(rules, toproto.AuditRule), Verdict: berthv1.Verdict_VERDICT_YES}
 	if request.GetListRules() {
 		return response, nil
 	}
-	audit := engine.AuditQuestion{Namespace: request.GetNamespace(), Rules: rules, Schedulers: q.Schedulers}
+	audit := engine.AuditQuestion{Namespace: request.GetNamespace(), Rules: rules, Schedulers: q.Schedulers, Accept: q.Accept}
+	audit.FailOn = engine.AuditSeverity(request.GetFailOn())
+	if request.GetNeverFail() {
+		audit.FailOn = engine.AuditHigh + 1
+	}
 	audit.Submitted, err = q.Submitted(request.GetManifests())
 	if err != nil {
 		return nil, err
@@ -47,8 +51,9 @@ func (h *AuditService) Audit(ctx context.Context, request *berthv1.AuditRequest)
 	}
 	result, err := q.Snapshot.Audit(ctx, audit)
 	if err != nil {
-		return nil, failure.Invalid(err)
+		return nil, err
 	}
+	response.Verdict, response.Causes = toproto.Judgement(result.Judgement)
 	response.Findings, response.Notes, response.Report = toproto.Each(result.Findings, toproto.AuditFinding), result.Notes, q.ReadReport()
 	response.Workloads, response.Ignored, response.IncompleteRules = int32(result.Workloads), int32(result.Ignored), result.Incomplete
 	return response, nil
@@ -90,9 +95,11 @@ func (h *AuditService) CanReach(ctx context.Context, request *berthv1.CanReachRe
 	}
 	reach, err := q.Snapshot.CanReach(engine.Connection{From: from, To: to, Port: request.GetPort(), Protocol: request.GetProtocol()})
 	if err != nil {
-		return nil, failure.Invalid(err)
+		return nil, err
 	}
+	verdict, causes := toproto.Judgement(engine.Unless(!reach.Allowed, engine.Denied))
 	return &berthv1.CanReachResponse{
+		Verdict: verdict, Causes: causes,
 		Revision: uint64(q.Revision), Allowed: reach.Allowed, Egress: toproto.NetworkVerdict(&reach.Egress), Ingress: toproto.NetworkVerdict(&reach.Ingress),
 		Port: reach.Port, Protocol: reach.Protocol, Notes: reach.Notes, Report: q.ReadReport(),
 	}, nil

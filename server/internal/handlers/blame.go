@@ -5,10 +5,11 @@ import (
 	"context"
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/berthproject/berth/engine"
 	"github.com/berthproject/berth/engine/manifest"
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
-	"github.com/berthproject/berth/server/internal/failure"
 	"github.com/berthproject/berth/server/internal/inventory"
 	"github.com/berthproject/berth/server/internal/question"
 	"github.com/berthproject/berth/server/internal/toproto"
@@ -19,7 +20,10 @@ const defaultBlameRevisions = 100_000
 
 // Blame finds the commit that changed whether a workload fits.
 func (h *HistoryService) Blame(ctx context.Context, request *berthv1.BlameRequest) (*berthv1.BlameResponse, error) {
-	setting := &berthv1.Setting{View: &berthv1.View{Revision: request.GetRevision()}, Profile: request.GetProfile(), SchedulerConfig: request.GetSchedulerConfig()}
+	setting := &berthv1.Setting{
+		View:    &berthv1.View{Revision: request.GetRevision()},
+		Profile: request.GetProfile(), SchedulerConfig: request.GetSchedulerConfig(), Assumptions: request.GetAssumptions(),
+	}
 	q, err := h.Questions.About(ctx, setting, request.GetWorkload())
 	if err != nil {
 		return nil, err
@@ -38,12 +42,13 @@ func (h *HistoryService) Blame(ctx context.Context, request *berthv1.BlameReques
 		return nil, errRead
 	}
 	if err != nil {
-		return nil, failure.Invalid(err)
+		return nil, q.Failure(err)
 	}
 	response := &berthv1.BlameResponse{
-		Revision: uint64(q.Revision), Report: q.ReadReport(), Workload: blame.Now.Workload.String(),
+		Revision: uint64(q.Revision), Report: q.ReadReport(), Workload: blame.Now.Workload.Brief(),
 		Now: toproto.Fit(&blame.Now), EarliestRevision: uint64(q.Revision) - uint64(blame.Steps),
 	}
+	response.Verdict, response.Causes = toproto.Judgement(blame.Now.Judgement)
 	if blame.Before == nil {
 		return response, nil
 	}
@@ -66,26 +71,27 @@ func (h *HistoryService) Replay(ctx context.Context, request *berthv1.ReplayRequ
 		fits      [2][]engine.Fit
 	)
 	for i, given := range [...]*berthv1.Setting{request.GetBefore(), request.GetAfter()} {
-		view := &berthv1.View{Revision: cmp.Or(given.GetView().GetRevision(), latest), Changes: given.GetView().GetChanges()}
-		view.WithoutPlanned, view.MirroredOnly = given.GetView().GetWithoutPlanned(), given.GetView().GetMirroredOnly()
-		q, err := h.Questions.About(ctx, &berthv1.Setting{View: view, Profile: given.GetProfile(), SchedulerConfig: given.GetSchedulerConfig()}, request.GetWorkload())
+		setting := &berthv1.Setting{View: &berthv1.View{Revision: latest}}
+		proto.Merge(setting, given)
+		q, err := h.Questions.About(ctx, setting, request.GetWorkload())
 		if err != nil {
 			return nil, err
 		}
 		fits[i], err = q.Snapshot.Fit(ctx, q.Question)
 		if err != nil {
-			return nil, failure.Invalid(err)
+			return nil, q.Failure(err)
 		}
 		questions[i] = q
 	}
 	response := &berthv1.ReplayResponse{
 		BeforeRevision: uint64(questions[0].Revision), AfterRevision: uint64(questions[1].Revision), Report: questions[1].ReadReport(),
 	}
+	response.Verdict, response.Causes = toproto.Judgement(engine.CompareFits(fits[0], fits[1]))
 	for i := range fits[0] {
 		before, after := &fits[0][i], &fits[1][i]
 		response.Workloads = append(response.Workloads, &berthv1.Comparison{
-			Workload: before.Workload.String(), Before: toproto.Fit(before), After: toproto.Fit(after),
-			Changed: after.Differs(before), Worse: after.Pods-after.Placed > before.Pods-before.Placed,
+			Workload: before.Workload.Brief(), Before: toproto.Fit(before), After: toproto.Fit(after),
+			Changed: after.Differs(before), Worse: after.WorseThan(before),
 		})
 	}
 	return response, nil

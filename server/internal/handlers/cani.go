@@ -32,6 +32,7 @@ func (h *AuditService) CanI(ctx context.Context, request *berthv1.CanIRequest) (
 	}
 	response := &berthv1.CanIResponse{Revision: uint64(q.Revision), Groups: user.Groups, Operation: toproto.Operation(op), Notes: notes, Report: q.ReadReport()}
 	grant, allowed := q.Snapshot.CanI(user, op)
+	response.Verdict, response.Causes = toproto.Judgement(engine.Unless(!allowed, engine.Denied))
 	if allowed {
 		response.Allowed, response.Grant = true, toproto.Grant(&grant)
 		return response, nil

@@ -21,14 +21,11 @@ func (h *PlacementService) Explain(ctx context.Context, request *berthv1.Explain
 	if !request.GetAllNodes() {
 		q.Detail.MaxNodes = question.FewNodes
 	}
-	var (
-		response *berthv1.ExplainResponse
-		answers  []*engine.Explanation
-	)
+	var response *berthv1.ExplainResponse
 	if request.GetPending() != nil {
-		response, answers, err = explainPending(ctx, q, request.GetPending().GetNamespace())
+		response, err = explainPending(ctx, q, request.GetPending().GetNamespace())
 	} else {
-		response, answers, err = explainWorkload(ctx, q)
+		response, err = explainWorkload(ctx, q)
 	}
 	if err != nil {
 		return nil, err
@@ -37,30 +34,27 @@ func (h *PlacementService) Explain(ctx context.Context, request *berthv1.Explain
 	for _, fix := range response.GetFixes() {
 		q.NameManifest(fix.GetPatch())
 	}
-	if request.GetRedact() {
-		q.Redact(response, answers)
-	}
 	return response, nil
 }
 
-func explainWorkload(ctx context.Context, q *question.Question) (*berthv1.ExplainResponse, []*engine.Explanation, error) {
+func explainWorkload(ctx context.Context, q *question.Question) (*berthv1.ExplainResponse, error) {
 	answer, err := q.Snapshot.Explain(ctx, q.Question)
 	if err != nil {
-		return nil, nil, failure.Invalid(err)
+		return nil, q.Failure(err)
 	}
-	response, err := toproto.Explanation(q.Revision, answer)
-	return response, []*engine.Explanation{answer}, err
+	return toproto.Explanation(q.Revision, answer)
 }
 
-func explainPending(ctx context.Context, q *question.Question, namespace string) (*berthv1.ExplainResponse, []*engine.Explanation, error) {
+func explainPending(ctx context.Context, q *question.Question, namespace string) (*berthv1.ExplainResponse, error) {
 	if len(q.Objects)+len(q.Stored) > 0 {
-		return nil, nil, failure.Invalid(errors.New("ask about a workload or about the pending pods, not both"))
+		return nil, failure.Invalid(errors.New("ask about a workload or about the pending pods, not both"))
 	}
 	groups, err := q.Snapshot.ExplainPending(ctx, namespace, q.Question)
 	if err != nil {
-		return nil, nil, failure.Invalid(err)
+		return nil, q.Failure(err)
 	}
 	response := &berthv1.ExplainResponse{Revision: uint64(q.Revision)}
 	response.Pending, err = toproto.PendingGroups(q.Revision, groups)
-	return response, toproto.Each(groups, func(g *engine.PendingGroup) *engine.Explanation { return g.Explanation }), err
+	response.Verdict, response.Causes = toproto.Judgement(engine.JudgePending(groups))
+	return response, err
 }

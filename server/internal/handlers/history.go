@@ -10,6 +10,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/berthproject/berth/engine"
 	"github.com/berthproject/berth/engine/manifest"
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 	"github.com/berthproject/berth/server/internal/failure"
@@ -100,8 +101,11 @@ func (h *HistoryService) Diff(ctx context.Context, request *berthv1.DiffRequest,
 	if err != nil {
 		return err
 	}
+	differing := 0
 	out := batcher[*berthv1.ObjectChange]{send: func(changes []*berthv1.ObjectChange) error {
-		return send(&berthv1.DiffResponse{FromRevision: uint64(from), ToRevision: uint64(to), Changes: changes})
+		differing += len(changes)
+		verdict, causes := toproto.Judgement(engine.Failures(engine.Differs, differing))
+		return send(&berthv1.DiffResponse{FromRevision: uint64(from), ToRevision: uint64(to), Changes: changes, Verdict: verdict, Causes: causes})
 	}}
 	for _, key := range slices.Sorted(maps.Keys(net)) {
 		if err := traffic.Yield(ctx); err != nil {

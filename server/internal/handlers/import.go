@@ -7,7 +7,6 @@ import (
 	"io"
 	"slices"
 
-	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/berthproject/berth/engine"
@@ -65,7 +64,7 @@ func (h *InventoryService) Import(ctx context.Context, receive func() (*berthv1.
 		}
 		size += proto.Size(part)
 		if size > maxImportBytes {
-			return nil, failure.Refuse(codes.ResourceExhausted, "the import is over the limit of %d GiB", maxImportBytes>>30)
+			return nil, failure.Because(berthv1.ErrorReason_ERROR_REASON_OVER_LIMIT, "the import is over the limit of %d GiB", maxImportBytes>>30)
 		}
 		if len(part.GetMore()) > 0 {
 			if _, ok := file.GetContent().(*berthv1.Manifest_File); !ok {

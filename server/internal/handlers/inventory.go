@@ -9,7 +9,6 @@ import (
 	"github.com/berthproject/berth/engine"
 	"github.com/berthproject/berth/engine/manifest"
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
-	"github.com/berthproject/berth/server/internal/failure"
 	"github.com/berthproject/berth/server/internal/fromproto"
 	"github.com/berthproject/berth/server/internal/inventory"
 	"github.com/berthproject/berth/server/internal/live"
@@ -95,7 +94,7 @@ func (h *InventoryService) Nodes(ctx context.Context, request *berthv1.NodesRequ
 	} else {
 		node, err := q.Snapshot.Node(request.GetName())
 		if err != nil {
-			return nil, failure.Invalid(err)
+			return nil, err
 		}
 		nodes = append(nodes, node)
 	}

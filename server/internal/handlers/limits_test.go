@@ -35,7 +35,8 @@ func TestLimitOfAnImport(t *testing.T) {
 		}
 		return &berthv1.ImportRequest{More: more}, nil
 	})
-	code, message := failure.Status(slog.Default(), "", err)
+	s := failure.Status(slog.Default(), "", err)
+	code, message := s.Code(), s.Message()
 	if code != codes.ResourceExhausted || !strings.Contains(message, "8 GiB") || sent < 8<<10 {
 		t.Errorf("after %d parts of 1 MiB: got %v, want a refusal at 8 GiB", sent, err)
 	}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/berthproject/berth/engine"
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
-	"github.com/berthproject/berth/server/internal/failure"
 	"github.com/berthproject/berth/server/internal/inventory"
 	"github.com/berthproject/berth/server/internal/question"
 	"github.com/berthproject/berth/server/internal/telemetry"
@@ -32,7 +31,7 @@ func (h *PlacementService) Schedule(ctx context.Context, request *berthv1.Schedu
 	}
 	answer, err := q.Snapshot.Schedule(ctx, q.Question)
 	if err != nil {
-		return nil, failure.Invalid(err)
+		return nil, q.Failure(err)
 	}
 	if request.GetAllOrNothing() {
 		answer.AllOrNothing()
@@ -46,10 +45,11 @@ func scheduleResponse(q *question.Question, revision store.Revision, answer *eng
 	return response
 }
 
-// assessRequest has no scheduler configuration of its own.
+// assessRequest has no scheduler configuration of its own, and no verdict to assume anything for.
 type assessRequest struct{ *berthv1.AssessRequest }
 
 func (assessRequest) GetSchedulerConfig() *berthv1.Manifest { return nil }
+func (assessRequest) GetAssumptions() *berthv1.Assumptions  { return nil }
 
 // Assess judges nodes for one pod.
 func (h *PlacementService) Assess(ctx context.Context, request *berthv1.AssessRequest) (*berthv1.AssessResponse, error) {
@@ -60,7 +60,7 @@ func (h *PlacementService) Assess(ctx context.Context, request *berthv1.AssessRe
 	q.Candidates = request.GetCandidateNodes()
 	answer, err := q.Snapshot.Assess(ctx, q.Question)
 	if err != nil {
-		return nil, failure.Invalid(err)
+		return nil, q.Failure(err)
 	}
 	response := toproto.Assessment(answer)
 	response.Revision, response.Report = uint64(q.Revision), q.ReadReport()

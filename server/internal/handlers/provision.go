@@ -27,7 +27,7 @@ func (h *WhatIfService) Provision(ctx context.Context, request *berthv1.Provisio
 	}
 	plan, err := q.Snapshot.Provision(ctx, q.Question, templates)
 	if err != nil {
-		return nil, failure.Invalid(err)
+		return nil, q.Failure(err)
 	}
 	response := toproto.Provisioning(plan)
 	response.Revision, response.Report = uint64(q.Revision), q.ReadReport()
@@ -48,7 +48,7 @@ func (h *WhatIfService) RankOffers(ctx context.Context, request *berthv1.RankOff
 	}
 	ranking, err := q.Snapshot.RankOffers(ctx, q.Question, offers)
 	if err != nil {
-		return nil, failure.Invalid(err)
+		return nil, q.Failure(err)
 	}
 	response := toproto.Ranking(ranking)
 	response.Revision, response.Report = uint64(q.Revision), q.ReadReport()
@@ -63,7 +63,7 @@ func (h *WhatIfService) Consolidate(ctx context.Context, request *berthv1.Consol
 	}
 	removal, err := q.Snapshot.Consolidate(ctx, fromproto.Selection(request.GetNodes()), q.Question)
 	if err != nil {
-		return nil, failure.Invalid(err)
+		return nil, q.Failure(err)
 	}
 	response := toproto.Removal(removal)
 	response.Revision, response.Report = uint64(q.Revision), q.ReadReport()

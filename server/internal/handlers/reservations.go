@@ -65,6 +65,7 @@ func (h *ReservationService) ListReservations(ctx context.Context, request *bert
 			ids = append(ids, id)
 		}
 	}
+	judgement := engine.Combine()
 	inNamespace := func(p engine.Place) bool { return strings.HasPrefix(p.Pod, request.GetNamespace()+"/") }
 	response := &berthv1.ListReservationsResponse{Revision: uint64(at.Revision)}
 	for _, id := range slices.DeleteFunc(ids, func(id string) bool { return page.after != "" && id <= page.after }) {
@@ -89,8 +90,9 @@ func (h *ReservationService) ListReservations(ctx context.Context, request *bert
 			response.NextPageToken = page.nextToken(at.Revision)
 			break
 		}
-		response.Reservations = append(response.Reservations, m)
+		response.Reservations, judgement = append(response.Reservations, m), engine.Combine(judgement, r.Judge())
 	}
+	response.Verdict, response.Causes = toproto.Judgement(judgement)
 	return response, nil
 }
 
@@ -112,7 +114,9 @@ func (h *ReservationService) Renew(ctx context.Context, request *berthv1.RenewRe
 	if err != nil {
 		return nil, err
 	}
-	return &berthv1.RenewResponse{Revision: uint64(revision), Reservation: toproto.Reservation(renewed)}, nil
+	response := &berthv1.RenewResponse{Revision: uint64(revision), Reservation: toproto.Reservation(renewed)}
+	response.Verdict, response.Causes = toproto.Judgement(renewed.Judge())
+	return response, nil
 }
 
 // Release ends a reservation, if it exists.

@@ -20,6 +20,7 @@ import (
 	"github.com/berthproject/berth/server/internal/access"
 	"github.com/berthproject/berth/server/internal/failure"
 	"github.com/berthproject/berth/server/internal/inventory"
+	"github.com/berthproject/berth/server/internal/toproto"
 )
 
 // reserve decides inside the writer, so that callers are served one at a time.
@@ -47,21 +48,20 @@ func (h *PlacementService) reserve(ctx context.Context, request *berthv1.Schedul
 			if !bytes.Equal(earlier.Request, digest) {
 				return nil, nil, failure.Refuse(codes.AlreadyExists, "reservation %s was made by a different request: release it, or choose another id", id)
 			}
-			response = new(berthv1.ScheduleResponse)
-			return nil, nil, proto.Unmarshal(earlier.Answer, response)
+			response, err = storedAnswer(earlier)
+			return nil, nil, err
 		}
 		terms := engine.Terms{ID: id, ExpiresMillis: time.Now().Add(ttl).UnixMilli(), AllOrNothing: request.GetAllOrNothing(), Request: digest}
 		terms.Answer = func(answer *engine.Placements) ([]byte, error) {
 			response = scheduleResponse(q, latest.Revision+1, answer)
 			response.Reservation, response.ExpireTime = id, timestamppb.New(time.UnixMilli(terms.ExpiresMillis))
-			q.Conceal(response) // a repeat of the request gets no more than its maker did
 			return proto.Marshal(response)
 		}
 		// The unread kinds are for this answer to mention, and not for later snapshots.
 		next, changed, answer, err := latest.Snapshot.Lacking(q.Unread()).Reserve(ctx, q.Question, terms)
 		switch {
 		case err != nil:
-			return nil, nil, failure.Invalid(err)
+			return nil, nil, q.Failure(err)
 		case len(changed) == 0:
 			response = scheduleResponse(q, latest.Revision, answer)
 		}
@@ -69,6 +69,19 @@ func (h *PlacementService) reserve(ctx context.Context, request *berthv1.Schedul
 	})
 	if err != nil {
 		return nil, err
+	}
+	return response, nil
+}
+
+// storedAnswer may have been another caller's. It names nothing of a namespace that the
+// request does not, since no pod preempts.
+func storedAnswer(r *engine.Reservation) (*berthv1.ScheduleResponse, error) {
+	response := new(berthv1.ScheduleResponse)
+	if err := proto.Unmarshal(r.Answer, response); err != nil {
+		return nil, err
+	}
+	if response.GetVerdict() == berthv1.Verdict_VERDICT_UNSPECIFIED { // as a store of format 1 may have it
+		response.Verdict, response.Causes = toproto.Judgement(engine.Failures(engine.PodStranded, len(response.GetDecisions())-len(r.Places)))
 	}
 	return response, nil
 }

@@ -3,6 +3,7 @@ package handlers
 import (
 	"context"
 
+	"github.com/berthproject/berth/engine"
 	"github.com/berthproject/berth/engine/manifest"
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 	"github.com/berthproject/berth/server/internal/toproto"
@@ -21,12 +22,13 @@ func (h *InventoryService) Status(context.Context, *berthv1.StatusRequest) (*ber
 			response.Objects[string(kind)] = int32(n)
 		}
 	}
-	if link == nil {
-		return response, nil
+	if link != nil {
+		response.Mirror = toproto.MirrorStatus(link)
+		if link.Agreement != nil {
+			response.Agreement = toproto.Agreement(link.Agreement)
+		}
 	}
-	response.Mirror = toproto.MirrorStatus(link)
-	if link.Agreement != nil {
-		response.Agreement = toproto.Agreement(link.Agreement)
-	}
+	stale := response.GetMirror().GetState().GetStale() || response.GetReplica().GetState().GetStale()
+	response.Verdict, response.Causes = toproto.Judgement(engine.Unless(!ready || stale, engine.NotCurrent))
 	return response, nil
 }

@@ -31,13 +31,13 @@ func (h *WhatIfService) WhatIf(ctx context.Context, request *berthv1.WhatIfReque
 	}
 	answer, err := q.Snapshot.WhatIf(ctx, changes, q.Question)
 	if err != nil {
-		return nil, failure.Invalid(err)
+		return nil, q.Failure(err)
 	}
 	response := toproto.Consequences(answer)
 	if pressure := request.GetMemoryPressure(); pressure != nil {
 		order, err := answer.Snapshot().MemoryPressure(pressure.GetNode(), pressure.GetUsage())
 		if err != nil {
-			return nil, failure.Invalid(err)
+			return nil, q.Failure(err)
 		}
 		response.EvictionOrder = toproto.Each(order, toproto.PressuredPod)
 	}
@@ -57,7 +57,7 @@ func (h *WhatIfService) Capacity(ctx context.Context, request *berthv1.CapacityR
 	}
 	answer, err := q.Snapshot.Capacity(ctx, q.Question)
 	if err != nil {
-		return nil, failure.Invalid(err)
+		return nil, q.Failure(err)
 	}
 	response := toproto.Headroom(answer)
 	response.Revision, response.Report = uint64(q.Revision), q.ReadReport()
@@ -71,17 +71,17 @@ func (h *WhatIfService) Resilience(ctx context.Context, request *berthv1.Resilie
 	if err != nil {
 		return err
 	}
-	var errSend error // the stream's, which is not the request's fault
+	var sofar engine.Judgement
 	report := q.ReadReport()
-	err = q.Snapshot.Resilience(ctx, cmp.Or(request.GetBy(), corev1.LabelTopologyZone), q.Question, func(losses []engine.Loss, total int) error {
-		errSend = send(&berthv1.ResilienceResponse{Revision: uint64(q.Revision), Losses: toproto.Each(losses, toproto.Loss), Total: int32(total), Report: report})
+	return q.Snapshot.Resilience(ctx, cmp.Or(request.GetBy(), corev1.LabelTopologyZone), q.Question, func(losses []engine.Loss, total int) error {
+		for _, loss := range losses {
+			sofar = engine.Combine(sofar, loss.Judgement)
+		}
+		part := &berthv1.ResilienceResponse{Revision: uint64(q.Revision), Losses: toproto.Each(losses, toproto.Loss), Total: int32(total), Report: report}
+		part.Verdict, part.Causes = toproto.Judgement(sofar)
 		report = nil
-		return errSend
+		return send(part)
 	})
-	if err != nil && errSend == nil {
-		return failure.Invalid(err)
-	}
-	return errSend
 }
 
 // Rollout plays a workload's way to a new template.
@@ -92,11 +92,11 @@ func (h *WhatIfService) Rollout(ctx context.Context, request *berthv1.RolloutReq
 	}
 	answer, err := q.Snapshot.Rollout(ctx, q.Question)
 	if err != nil {
-		return nil, failure.Invalid(err)
+		return nil, q.Failure(err)
 	}
 	response := &berthv1.RolloutResponse{
 		Revision: uint64(q.Revision), Rollout: toproto.Rollout(answer.Rollout), Timing: engine.RolloutTiming,
-		Report: q.ReadReport(), Notes: answer.Notes,
+		Report: q.ReadReport(), Notes: answer.Notes, Verdict: toproto.Verdict(answer.Judgement), Causes: toproto.Causes(answer.Judgement),
 	}
 	for _, remedy := range response.GetRollout().GetRemedies() {
 		q.NameManifest(remedy.GetPatch())

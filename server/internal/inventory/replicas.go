@@ -7,10 +7,9 @@ import (
 	"sync"
 	"time"
 
-	"google.golang.org/grpc/codes"
-
 	"github.com/berthproject/berth/engine"
 	"github.com/berthproject/berth/engine/manifest"
+	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 	"github.com/berthproject/berth/server/internal/failure"
 	"github.com/berthproject/berth/store"
 )
@@ -54,7 +53,7 @@ func (inv *Inventory) CatchUp(ctx context.Context, revision uint64) error {
 	}
 	_, err := inv.Write(ctx, nil, func(State) (*engine.Snapshot, []manifest.Record, error) { return nil, nil, nil })
 	if errors.Is(err, store.ErrUnavailable) || errors.Is(err, store.ErrFull) {
-		return failure.Refuse(codes.Unavailable, "the server is a stale replica at revision %d, and cannot catch up with %d", latest, revision)
+		return failure.Because(berthv1.ErrorReason_ERROR_REASON_REPLICA_CUT_OFF, "the server is a stale replica at revision %d, and cannot catch up with %d", latest, revision)
 	}
 	return err
 }

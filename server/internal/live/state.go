@@ -4,8 +4,7 @@ import (
 	"context"
 	"time"
 
-	"google.golang.org/grpc/codes"
-
+	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 	"github.com/berthproject/berth/server/internal/agreement"
 	"github.com/berthproject/berth/server/internal/failure"
 	"github.com/berthproject/berth/server/internal/mirror"
@@ -31,7 +30,7 @@ func (l *Link) Unready() error {
 	case <-l.Synced():
 		return nil
 	default:
-		return failure.Refuse(codes.Unavailable, "the server has yet to read its cluster; 'berth status' says more")
+		return failure.Because(berthv1.ErrorReason_ERROR_REASON_NOT_READY, "the server has yet to read its cluster; 'berth status' says more")
 	}
 }
 

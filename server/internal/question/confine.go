@@ -36,7 +36,7 @@ func (q *Question) confine(ctx context.Context, request Request) error {
 			return err
 		}
 	}
-	q.confinedTo, who.Concealer = namespaces, q
+	q.ConfinedTo = namespaces
 	return nil
 }
 

@@ -25,6 +25,7 @@ type Request interface {
 	GetView() *berthv1.View
 	GetProfile() string
 	GetSchedulerConfig() *berthv1.Manifest
+	GetAssumptions() *berthv1.Assumptions
 }
 
 // WorkloadRequest is a question about a workload, with all of Schedule's options.
@@ -45,8 +46,6 @@ type Question struct {
 	replica *berthv1.ReplicaState // likewise
 	// soleManifest names the file that holds the workload and nothing else.
 	soleManifest string
-	// confinedTo has the only namespaces whose objects the answer may name. Nil means all.
-	confinedTo []string
 }
 
 // Builder makes the questions of one server.
@@ -61,8 +60,11 @@ type Builder struct {
 func (b *Builder) About(ctx context.Context, request Request, workload *berthv1.Workload) (q *Question, err error) {
 	q = &Question{Input: fromproto.NewInput(ctx), Question: engine.Question{
 		Schedulers: b.Schedulers, Profile: request.GetProfile(), Detail: engine.Detail{MaxNodes: FewNodes, Fixes: true},
-		Trace: telemetry.Phases(ctx),
+		Accept: request.GetAssumptions().GetAccept(), Trace: telemetry.Phases(ctx),
 	}}
+	if explain, ok := request.(*berthv1.ExplainRequest); ok {
+		q.Redact = explain.GetRedact()
+	}
 	if config := request.GetSchedulerConfig(); config != nil {
 		q.Schedulers, err = fromproto.Schedulers(config)
 		if err != nil {
@@ -112,7 +114,7 @@ func (b *Builder) View(ctx context.Context, q *Question, view *berthv1.View) (at
 	}
 	changed, warnings, err := at.Snapshot.After(ctx, changes, q.Schedulers)
 	if err != nil {
-		return inventory.State{}, failure.Invalid(err)
+		return inventory.State{}, q.Failure(err)
 	}
 	q.Warn(warnings)
 	return inventory.State{Revision: at.Revision, Snapshot: changed}, nil
@@ -138,6 +140,9 @@ func (q *Question) readWorkload(workload *berthv1.Workload) (err error) {
 	return nil
 }
 
+// Failure words an error from the engine for the caller, as its answer would have been.
+func (q *Question) Failure(err error) error { return failure.Reworded(err, q.Describe(err)) }
+
 // NameManifest tells a patch, which may be nil, the file that it applies to.
 func (q *Question) NameManifest(patch *berthv1.Patch) {
 	if patch.GetSubmitted() {
@@ -155,6 +160,9 @@ func (q *Question) Unread() []manifest.Kind {
 
 // ReadReport returns the report for the answer, as it stands.
 func (q *Question) ReadReport() *berthv1.ReadReport {
+	if q.Redact { // warnings quote files
+		q.Report = manifest.Report{}
+	}
 	report := toproto.Report(&q.Report)
 	report.Mirror, report.Replica = toproto.MirrorState(q.mirror), q.replica
 	return report

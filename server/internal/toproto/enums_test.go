@@ -105,6 +105,8 @@ func TestEnumsAreTwins(t *testing.T) {
 		rule        engine.AuditRule
 		record      = manifest.Encode(new(corev1.Node))
 		reason      mirror.Reason
+		judged      engine.Judgement
+		why         engine.Cause
 	)
 	tested := []protoreflect.Name{
 		twins(t, &decided.Outcome, func() berthv1.Outcome { return decision(&decided).GetOutcome() }),
@@ -117,7 +119,10 @@ func TestEnumsAreTwins(t *testing.T) {
 		twins(t, &reason, func() berthv1.UnreadReason {
 			return MirrorState(&mirror.State{Unread: map[manifest.Kind]mirror.Reason{manifest.Pod: reason}}).GetUnread()[0].GetReason()
 		}),
+		twins(t, &judged.Verdict, func() berthv1.Verdict { return Verdict(judged) }),
+		twins(t, &why.Kind, func() berthv1.CauseKind { return cause(&why).GetKind() }),
 		"ChangeType", "EventType", // these have no twin: they follow from a change's data
+		"ErrorReason", // the server's own
 	}
 	protoregistry.GlobalFiles.RangeFilesByPackage("berth.v1", func(file protoreflect.FileDescriptor) bool {
 		for i := range file.Enums().Len() {

@@ -12,6 +12,7 @@ func Explanation(revision store.Revision, e *engine.Explanation) (*berthv1.Expla
 		return nil, nil
 	}
 	m := &berthv1.ExplainResponse{
+		Verdict: Verdict(e.Judgement), Causes: Causes(e.Judgement),
 		Revision: uint64(revision), Decision: decision(e.Decision), Summary: e.Summary,
 		Pods: int32(e.Pods), PlacedPods: int32(e.Placed), MoreNodes: berthv1.MoreNodes(e.MoreNodes),
 		Notes: e.Notes, UnknownNodes: e.UnknownNodes, Limits: e.Limits,
@@ -43,7 +44,7 @@ func PendingGroups(revision store.Revision, groups []engine.PendingGroup) (messa
 		if err != nil {
 			return nil, err
 		}
-		messages = append(messages, &berthv1.PendingGroup{Workload: group.Workload.String(), Pods: group.Pods, Explanation: explanation})
+		messages = append(messages, &berthv1.PendingGroup{Workload: group.Workload.Brief(), Pods: group.Pods, Explanation: explanation})
 	}
 	return messages, nil
 }

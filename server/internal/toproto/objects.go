@@ -77,7 +77,7 @@ func Node(n *engine.NodeSummary) *berthv1.NodeSummary {
 }
 
 func pod(p *engine.PodSummary) *berthv1.PodSummary {
-	return &berthv1.PodSummary{Pod: p.Pod, Workload: p.Workload.String(), Requests: amounts(p.Requests), Terminating: p.Terminating}
+	return &berthv1.PodSummary{Pod: p.Pod, Workload: p.Workload.Brief(), Requests: amounts(p.Requests), Terminating: p.Terminating}
 }
 
 func amounts(byResource map[corev1.ResourceName]int64) map[string]int64 {

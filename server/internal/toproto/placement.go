@@ -11,7 +11,9 @@ import (
 
 // Placements converts the answer of Schedule.
 func Placements(p *engine.Placements) *berthv1.ScheduleResponse {
-	return &berthv1.ScheduleResponse{Decisions: Each(p.Decisions, decision), Notes: p.Notes, UnknownNodes: p.UnknownNodes}
+	return &berthv1.ScheduleResponse{
+		Verdict: Verdict(p.Judgement), Causes: Causes(p.Judgement), Decisions: Each(p.Decisions, decision), Notes: p.Notes, UnknownNodes: p.UnknownNodes,
+	}
 }
 
 // Assessment converts the answer of Assess.
@@ -40,7 +42,7 @@ func decision(d *engine.Decision) *berthv1.Decision {
 	}
 	m := &berthv1.Decision{
 		Pod:               d.Pod,
-		Workload:          d.Workload.String(),
+		Workload:          d.Workload.Brief(),
 		Outcome:           outcomes[d.Outcome],
 		Node:              d.Node,
 		Message:           d.Message,

@@ -8,6 +8,7 @@ import (
 // Provisioning converts the answer of Provision, but for the pods that it does not help.
 func Provisioning(p *engine.Provisioning) *berthv1.ProvisionResponse {
 	m := &berthv1.ProvisionResponse{
+		Verdict: Verdict(p.Judgement), Causes: Causes(p.Judgement),
 		Cost: p.Cost, Usage: Each(p.Waste, usage), Decisions: Each(p.Decisions, decision), Limits: p.Limits, Notes: append(p.Notes, p.Pricing...),
 	}
 	for _, a := range p.Add {
@@ -30,6 +31,7 @@ func standing(s *engine.Standing) *berthv1.Standing {
 // Removal converts the answer of Consolidate.
 func Removal(r *engine.Removal) *berthv1.ConsolidateResponse {
 	m := &berthv1.ConsolidateResponse{Remove: r.Remove, Saving: r.Saving, Displaced: Each(r.Displaced, decision)}
+	m.Verdict, m.Causes = Judgement(r.Judgement)
 	for _, kept := range r.Kept {
 		m.Kept = append(m.Kept, &berthv1.KeptNode{Node: kept.Node, Why: kept.Why})
 	}

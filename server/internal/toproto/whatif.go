@@ -8,6 +8,7 @@ import (
 // Consequences converts the answer of WhatIf, but for its stranded pods.
 func Consequences(c *engine.Consequences) *berthv1.WhatIfResponse {
 	m := &berthv1.WhatIfResponse{
+		Verdict: Verdict(c.Judgement), Causes: Causes(c.Judgement),
 		Displaced: Each(c.Displaced, decision), Created: Each(c.Created, decision), Unblocked: Each(c.Unblocked, decision),
 		Lost: c.Lost, Stuck: c.Stuck, Deleted: c.Deleted, Notes: c.Notes, Budgets: Each(c.Budgets, budget),
 		UsageBefore: Each(c.UsageBefore, usage), UsageAfter: Each(c.UsageAfter, usage),
@@ -45,12 +46,13 @@ func PressuredPod(p *engine.Pressured) *berthv1.PressuredPod {
 // Headroom converts the answer of Capacity, but for what limits it.
 func Headroom(h *engine.Headroom) *berthv1.CapacityResponse {
 	m := &berthv1.CapacityResponse{
+		Verdict: Verdict(h.Judgement), Causes: Causes(h.Judgement),
 		Replicas: int32(h.Replicas), Sets: int32(h.Sets), ConsideredNodes: int32(h.Considered), FeasibleNodes: int32(h.Feasible),
 		Fragments: amounts(h.Fragments), DaemonRequests: amounts(h.Daemons), Notes: h.Notes, UnknownNodes: h.UnknownNodes,
 	}
 	for _, s := range h.Shares {
 		m.Shares = append(m.Shares, &berthv1.CapacityShare{
-			Workload: s.Workload.String(), PerSet: int32(s.PerSet), Replicas: int32(s.Replicas), Surge: int32(s.Surge), SurgeFits: int32(s.SurgeFits),
+			Workload: s.Workload.Brief(), PerSet: int32(s.PerSet), Replicas: int32(s.Replicas), Surge: int32(s.Surge), SurgeFits: int32(s.SurgeFits),
 		})
 	}
 	for _, z := range h.Zones {
@@ -62,9 +64,10 @@ func Headroom(h *engine.Headroom) *berthv1.CapacityResponse {
 // Loss converts what the failure of one zone or node would do.
 func Loss(l *engine.Loss) *berthv1.Loss {
 	m := &berthv1.Loss{Domain: l.Domain, Nodes: int32(l.Nodes), Budgets: Each(l.Budgets, budget)}
+	m.Verdict, m.Causes = Judgement(l.Judgement)
 	for _, i := range l.Workloads {
 		m.Workloads = append(m.Workloads, &berthv1.Impact{
-			Workload: i.Workload.String(), Why: i.Why,
+			Workload: i.Workload.Brief(), Why: i.Why, Harmed: i.Harmed,
 			Replicas: int32(i.Replicas), Lost: int32(i.Lost), Replaced: int32(i.Replaced), Stranded: int32(i.Stranded),
 		})
 	}
@@ -74,7 +77,7 @@ func Loss(l *engine.Loss) *berthv1.Loss {
 // Rollout converts how a workload would get to a new template.
 func Rollout(r *engine.Rollout) *berthv1.Rollout {
 	m := &berthv1.Rollout{
-		Workload: r.Workload.String(), Completes: r.Completes, QuotaHit: r.QuotaHit, Warnings: r.Warnings,
+		Workload: r.Workload.Brief(), Completes: r.Completes, QuotaHit: r.QuotaHit, Warnings: r.Warnings,
 		PeakExtraPods: int32(r.PeakPods), PeakExtraRequests: amounts(r.PeakRequests),
 	}
 	for _, s := range r.Steps {

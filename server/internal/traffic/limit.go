@@ -3,8 +3,7 @@ package traffic
 import (
 	"context"
 
-	"google.golang.org/grpc/codes"
-
+	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 	"github.com/berthproject/berth/server/internal/failure"
 )
 
@@ -22,7 +21,7 @@ func (l *limit) enter() error {
 	case l.running <- struct{}{}:
 		return nil
 	default:
-		return failure.Refuse(codes.ResourceExhausted, "the server is at its limit of %d %s at once: try again", cap(l.running), l.calls)
+		return failure.Because(berthv1.ErrorReason_ERROR_REASON_BUSY, "the server is at its limit of %d %s at once: try again", cap(l.running), l.calls)
 	}
 }
 

@@ -53,7 +53,8 @@ func overLimit(err error, mention string) bool {
 	if err == nil {
 		return false
 	}
-	code, message := failure.Status(slog.Default(), "", err)
+	s := failure.Status(slog.Default(), "", err)
+	code, message := s.Code(), s.Message()
 	return code == codes.ResourceExhausted && strings.Contains(message, mention)
 }
 

@@ -59,7 +59,12 @@ func connectError(err error) error {
 		return nil
 	}
 	s := status.Convert(err)
-	return connect.NewError(connect.Code(s.Code()), errors.New(s.Message()))
+	converted := connect.NewError(connect.Code(s.Code()), errors.New(s.Message()))
+	for _, packed := range s.Proto().GetDetails() {
+		detail, _ := connect.NewErrorDetail(packed) // it takes an Any as it is
+		converted.AddDetail(detail)
+	}
+	return converted
 }
 
 func (c connectCalls) WrapUnary(next connect.UnaryFunc) connect.UnaryFunc {

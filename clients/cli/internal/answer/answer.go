@@ -3,13 +3,13 @@
 package answer
 
 import (
+	"errors"
 	"fmt"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/berthproject/berth/clients/cli/internal/host"
 	"github.com/berthproject/berth/clients/cli/internal/render"
-	"github.com/berthproject/berth/clients/cli/internal/yesno"
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 )
 
@@ -30,25 +30,26 @@ type Formats map[Format]func(*render.Printer) error
 
 // Answer is what a command has found out. Any field may be unset.
 type Answer struct {
-	// Response is what JSON prints. Its report and the exit status are read from it.
+	// Response is what JSON prints. Its report, warnings and verdict are read from it.
 	Response proto.Message
-	// Decisions are those of the response whose warnings are to be shown.
-	Decisions []*berthv1.Decision
 	// Warnings are the command's own.
 	Warnings []string
 	// Text prints Table and Wide.
 	Text func(*render.Printer)
 	// Formats prints the command's other formats. An entry also replaces the usual way.
 	Formats Formats
-	// Fails makes the exit status 1 by a bar that the user has set, such as --fail-on.
-	Fails bool
+	// Strict gives an unknown an exit status of its own.
+	Strict bool
 }
 
 // ExitStatus is the error of a command whose answer, already printed, is not yes.
 type ExitStatus int
 
-// No is the exit status of an answer that is no.
-const No ExitStatus = 1
+// The exit statuses of answers that are not yes.
+const (
+	No      ExitStatus = 1
+	Unknown ExitStatus = 3
+)
 
 func (s ExitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
@@ -56,14 +57,31 @@ func (s ExitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 // error means that it could not be printed. Caveats go to standard error in every
 // format, so that a script's user sees them too.
 func Finish(h *host.Host, format Format, a *Answer) error {
-	render.Caveats(h.Err, a.Response, a.Decisions, a.Warnings)
+	render.Caveats(h.Err, a.Response, a.Warnings)
 	if err := a.print(h.Out, format); err != nil {
 		return err
 	}
-	if a.Fails || yesno.IsNo(a.Response) {
-		return No
+	judged, hasVerdict := a.Response.(render.Judged)
+	if !hasVerdict {
+		return nil
 	}
-	return nil
+	if format == Table || format == Wide {
+		render.Unjudged(h.Out, judged)
+	} else {
+		render.Unjudged(h.Err, judged)
+	}
+	switch judged.GetVerdict() {
+	case berthv1.Verdict_VERDICT_YES:
+		return nil
+	case berthv1.Verdict_VERDICT_NO:
+		return No
+	case berthv1.Verdict_VERDICT_UNKNOWN:
+		if a.Strict {
+			return Unknown
+		}
+		return nil
+	}
+	return errors.New("the server has sent no verdict: it is older than this command, so upgrade it")
 }
 
 func (a *Answer) print(p *render.Printer, format Format) error {

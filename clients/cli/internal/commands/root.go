@@ -29,7 +29,8 @@ A command asks the files given with --inventory, the cluster given with --kubeco
 or --context, or else a server: --server, $BERTH_SERVER or ` + berth.DefaultAddress + `.
 As 'kubectl berth' it asks the current context unless a flag says otherwise.
 
-Exit status: 0 yes, 1 no (something does not fit), 2 could not answer.`,
+Exit status: 0 yes, 1 no (something is shown to fail), 2 could not answer. If nothing
+fails but something was not judged, the verdict is unknown: 0, or with --strict 3.`,
 		Example: `  kubectl get nodes,pods,services,replicasets -A -o yaml > cluster.yaml
   berth schedule --inventory cluster.yaml -f deployment.yaml`,
 		SilenceErrors: true,

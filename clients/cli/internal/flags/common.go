@@ -22,6 +22,7 @@ type Common struct {
 
 	cmd    *cobra.Command
 	format string
+	strict bool
 }
 
 // Ask is the work of a command.
@@ -49,6 +50,7 @@ func (c *Common) Register(cmd *cobra.Command, h *host.Host, ask Ask, ownFormats 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		found, err := ask(cmd.Context(), args)
 		if err == nil {
+			found.Strict = found.Strict || c.strict
 			err = answer.Finish(h, answer.Format(c.format), found)
 		}
 		closeErr := c.Source.close()

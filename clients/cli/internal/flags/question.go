@@ -22,11 +22,13 @@ type Question struct {
 
 	schedulerConfig SchedulerConfig
 	profile         string
+	assumptions     Assumptions
 }
 
 // Register is as for Common. Every question has a wide format.
 func (q *Question) Register(cmd *cobra.Command, h *host.Host, ask Ask, ownFormats ...answer.Format) {
 	q.Common.Register(cmd, h, ask, append([]answer.Format{answer.Wide}, ownFormats...)...)
+	q.assumptions.Register(cmd, &q.Common)
 	help.Scheduler.Add(cmd, func(flags *pflag.FlagSet) {
 		q.schedulerConfig.Register(flags)
 		flags.StringVar(&q.profile, "profile", "", "decide every pod by the scheduler profile `NAME`, not by its schedulerName")
@@ -35,7 +37,7 @@ func (q *Question) Register(cmd *cobra.Command, h *host.Host, ask Ask, ownFormat
 
 func (q *Question) fill(ctx context.Context, c *Common, request proto.Message) error {
 	set(request, "Profile", q.profile)
-	return q.schedulerConfig.fill(ctx, c, request)
+	return c.Fill(ctx, request, &q.schedulerConfig, &q.assumptions)
 }
 
 // Prepare is as for Common, and gives the request the question's own flags too.

@@ -141,7 +141,7 @@ func (s *Source) Advise(err error) error {
 	switch {
 	case code == codes.Unauthenticated:
 		return fmt.Errorf("%s\nSay who you are with --token-file, $BERTH_TOKEN or --client-cert", message)
-	case code != codes.Unavailable, strings.HasPrefix(message, "the server "): // which has said why itself
+	case code != codes.Unavailable, len(status.Convert(err).Details()) > 0: // which has said why itself
 		return err
 	case strings.Contains(message, "handshake"), strings.Contains(message, "preface"), strings.Contains(message, "tls: "):
 		advice = "A server that has TLS needs --server-ca or --server-tls, and one that has none needs neither"

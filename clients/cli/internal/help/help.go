@@ -23,11 +23,12 @@ const (
 	Planned   Heading = "Planned objects"
 	Past      Heading = "The past"
 	Scheduler Heading = "The scheduler"
+	Verdict   Heading = "What is not judged"
 	Source    Heading = "Where to ask"
 )
 
 // Headings has them in the order of the help.
-var Headings = []Heading{Own, Access, Replicas, Changes, Planned, Past, Scheduler, Source}
+var Headings = []Heading{Own, Access, Replicas, Changes, Planned, Past, Scheduler, Verdict, Source}
 
 const headingKey = "berth-heading"
 

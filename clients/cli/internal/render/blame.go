@@ -11,7 +11,7 @@ func Blame(p *Printer, r *berthv1.BlameResponse) {
 	culprit := r.GetCulprit()
 	switch {
 	case r.GetNow().GetFits():
-		p.printf("%s at revision %d: %s.\n", p.paint(green, r.GetWorkload()+" fits"), r.GetRevision(), describeFit(r.GetNow()))
+		p.printf("%s at revision %d: %s.\n", p.paintAs(r.GetVerdict(), r.GetWorkload()+" fits"), r.GetRevision(), describeFit(r.GetNow()))
 		return
 	case culprit == nil && r.GetEarliestRevision() == 0:
 		p.printf("%s\n", p.paint(red, r.GetWorkload()+" has never fitted."))

@@ -7,13 +7,14 @@ import (
 	"strings"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 )
 
 // Caveats prints what a response rests on or lacks: its report, and what is said of
 // the decisions in it. Then it prints any other warnings.
-func Caveats(p *Printer, response proto.Message, decisions []*berthv1.Decision, warnings []string) {
+func Caveats(p *Printer, response proto.Message, warnings []string) {
 	switch r := response.(type) {
 	case interface{ GetReport() *berthv1.ReadReport }:
 		Report(p, r.GetReport())
@@ -23,7 +24,9 @@ func Caveats(p *Printer, response proto.Message, decisions []*berthv1.Decision, 
 	if r, ok := response.(interface{ GetUnknownNodes() []string }); ok && len(r.GetUnknownNodes()) > 0 {
 		warn(p, "these candidates are not in the inventory: "+strings.Join(r.GetUnknownNodes(), ", "))
 	}
-	printDecisionWarnings(p, decisions)
+	if response != nil {
+		printDecisionWarnings(p, decisionsIn(response.ProtoReflect(), nil))
+	}
 	for _, warning := range warnings {
 		warn(p, warning)
 	}
@@ -49,16 +52,32 @@ func Report(p *Printer, report *berthv1.ReadReport) {
 	}
 }
 
+// decisionsIn appends a message's decisions, however deep they lie.
+func decisionsIn(m protoreflect.Message, found []*berthv1.Decision) []*berthv1.Decision {
+	if d, ok := m.Interface().(*berthv1.Decision); ok {
+		return append(found, d)
+	}
+	fields := m.Descriptor().Fields()
+	for i := range fields.Len() {
+		switch field := fields.Get(i); {
+		case field.Message() == nil || field.IsMap() || !m.Has(field):
+		case field.IsList():
+			for list, j := m.Get(field).List(), 0; j < list.Len(); j++ {
+				found = decisionsIn(list.Get(j).Message(), found)
+			}
+		default:
+			found = decisionsIn(m.Get(field).Message(), found)
+		}
+	}
+	return found
+}
+
 // printDecisionWarnings gives each text once, with the first pod that has it.
 func printDecisionWarnings(p *Printer, decisions []*berthv1.Decision) {
 	const most = 20
 	shown := map[string]bool{}
 	for _, d := range decisions {
-		texts := slices.Clone(d.GetWarnings())
-		for _, text := range d.GetUnmodelled() {
-			texts = append(texts, "not modelled: "+text)
-		}
-		for _, text := range texts {
+		for _, text := range d.GetWarnings() {
 			if shown[text] {
 				continue
 			}

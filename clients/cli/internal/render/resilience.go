@@ -4,16 +4,15 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/berthproject/berth/clients/cli/internal/yesno"
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 )
 
 // Resilience prints the losses that do harm or, if wide, all.
 func Resilience(p *Printer, r *berthv1.ResilienceResponse) {
 	losses := r.GetLosses()
-	harmful := slices.DeleteFunc(slices.Clone(losses), func(l *berthv1.Loss) bool { return !yesno.Harmful(l) })
+	harmful := slices.DeleteFunc(slices.Clone(losses), func(l *berthv1.Loss) bool { return l.GetVerdict() != berthv1.Verdict_VERDICT_NO })
 	if len(harmful) == 0 {
-		p.printf("%s\n", p.paint(green, fmt.Sprintf("Every loss is survived, of %d tried.", len(losses))))
+		p.printf("%s\n", p.paintAs(r.GetVerdict(), fmt.Sprintf("Every loss is survived, of %d tried.", len(losses))))
 	} else {
 		p.printf("%s\n", p.paint(red, fmt.Sprintf("Losses that do harm: %d of %d.", len(harmful), len(losses))))
 	}
@@ -34,10 +33,10 @@ func printLoss(p *Printer, loss *berthv1.Loss) {
 	var rows [][]styled
 	for _, i := range loss.GetWorkloads() {
 		detail := i.GetWhy()
-		if detail == "" && yesno.AllReplicasLost(i) {
+		if detail == "" && i.GetHarmed() {
 			detail = "every replica is here: it is down until replacements are ready"
 		}
-		if yesno.Suffers(i) || p.Wide {
+		if i.GetHarmed() || p.Wide {
 			rows = append(rows, []styled{
 				plain(i.GetWorkload()), number(i.GetLost()) + " of " + number(i.GetReplicas()), number(i.GetReplaced()), number(i.GetStranded()), plain(detail),
 			})

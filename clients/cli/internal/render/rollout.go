@@ -29,7 +29,7 @@ func Rollout(p *Printer, response *berthv1.RolloutResponse) {
 
 func rolloutVerdict(p *Printer, r *berthv1.Rollout) styled {
 	if r.GetCompletes() {
-		return p.paint(green, fmt.Sprintf("%s completes in %s.", r.GetWorkload(), count(len(r.GetSteps()), "step")))
+		return p.paint(bold, fmt.Sprintf("%s completes in %s.", r.GetWorkload(), count(len(r.GetSteps()), "step")))
 	}
 	return p.paint(red, r.GetWorkload()+" stalls.")
 }

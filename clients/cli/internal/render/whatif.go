@@ -1,26 +1,18 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/berthproject/berth/clients/cli/internal/yesno"
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 )
 
 // WhatIf prints what the changes would do.
 func WhatIf(p *Printer, r *berthv1.WhatIfResponse) {
 	moves := fmt.Sprintf("%s displaced, %d created", count(len(r.GetDisplaced()), "pod"), len(r.GetCreated()))
-	var harmed []string
-	for _, harm := range yesno.Harms(r) {
-		harmed = append(harmed, count(harm.Count, harm.Noun)+" "+harm.Fate)
-	}
-	if harmed != nil {
-		p.printf("%s: %s.\n", moves, p.paint(red, strings.Join(harmed, ", ")))
-	} else {
-		p.printf("%s: %s.\n", moves, p.paint(green, "none stranded or lost"))
-	}
+	p.printf("%s: %s.\n", moves, p.paintAs(r.GetVerdict(), cmp.Or(failures(r), "none stranded or lost")))
 	printDecisionSection(p, "Displaced pods", r.GetDisplaced())
 	printDecisionSection(p, "New pods", r.GetCreated())
 	printDecisionSection(p, "Pending pods that now fit", r.GetUnblocked())

@@ -1,5 +1,5 @@
 // The small pieces that every view is made of.
-import { Code, type ConnectError, type ReadReport } from "@berthproject/client";
+import { Code, Verdict as Word, type Cause, type ConnectError, type ReadReport } from "@berthproject/client";
 import type { ComponentChildren } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 
@@ -81,11 +81,28 @@ export const Prose = ({ text }: { text: string }) => (
 );
 
 /** The answer in a sentence. */
-export const Verdict = ({ tone, title, children }: Children & { tone: Tone; title: string }) => (
+export const Banner = ({ tone, title, children }: Children & { tone: Tone; title: string }) => (
   <section class={`verdict ${tone}`} role="status">
     <Icon name={tone} />
     <div><h2>{title}</h2>{children}</div>
   </section>
+);
+
+/** An answer that the server has judged. */
+export type Judged = { verdict: Word; causes: Cause[] };
+
+const causesOf = ({ causes }: Judged, verdict: Word) => causes.filter((cause) => cause.verdict === verdict);
+
+/** What makes a verdict no, as a sentence. It is empty for any other. */
+export const failuresOf = (judged: Judged) =>
+  judged.verdict === Word.NO ? `${sentence(causesOf(judged, Word.NO).map(({ message }) => message).join(", "))}.` : "";
+
+/** A banner in the tone of the server's verdict, with whatever was not judged. */
+export const Verdict = ({ of, title, children }: Children & { of: Judged; title: string }) => (
+  <Banner tone={of.verdict === Word.YES ? "good" : of.verdict === Word.NO ? "bad" : "warn"} title={of.verdict === Word.UNKNOWN ? `Unknown: ${title}` : title}>
+    {children}
+    {causesOf(of, Word.UNKNOWN).map(({ message }) => <p>Not modelled: {message}.</p>)}
+  </Banner>
 );
 
 export const Figure = ({ label, value, tone, children }: Children & { label: string; value: string; tone?: Tone }) => (

@@ -22,7 +22,7 @@ export function Audit() {
         <Select label="Rules" value={group} options={groups.map((name) => [name, sentence(name || "all")])} onChange={(name) => go(linkWith({ group: name || undefined }))} />
       </Heading>
       <Answer to={query}>
-        {({ findings, rules, workloads, ignored, incompleteRules, notes, report }) => (
+        {({ findings, rules, workloads, ignored, incompleteRules, notes, report, verdict, causes }) => (
           <>
             <div class="figures">
               {[AuditSeverity.HIGH, AuditSeverity.MEDIUM, AuditSeverity.LOW].map((severity) => {
@@ -34,7 +34,7 @@ export function Audit() {
             </div>
             <Caveats report={report} notes={notes} />
             {findings.length === 0 ? (
-              <Verdict tone={incompleteRules.length ? "warn" : "good"} title={`No findings from ${count(rules.filter((rule) => rule.enabled).length, "rule")}.`}>
+              <Verdict of={{ verdict, causes }} title={`No findings from ${count(rules.filter((rule) => rule.enabled).length, "rule")}.`}>
                 {incompleteRules.length > 0 && <p>Part of the cluster could not be read, so these may have missed some: {incompleteRules.join(", ")}.</p>}
               </Verdict>
             ) : (

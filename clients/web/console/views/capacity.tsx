@@ -18,12 +18,12 @@ function Headroom({ subject }: { subject: Subject }) {
   const query = useQuery([], ({ view, options }) => berth.whatIf.capacity({ view, workload: workloadOf(subject) }, options));
   return (
     <Answer to={query}>
-      {({ replicas, limit, shares, zones, fragments, feasibleNodes, consideredNodes, report, notes }) => (
+      {({ replicas, limit, shares, zones, fragments, feasibleNodes, consideredNodes, report, notes, verdict, causes }) => (
         <>
-          <Verdict tone={replicas ? "good" : "bad"} title={replicas ? `${limit ? "" : "At least "}${count(replicas, "more replica fits", "more replicas fit")}.` : "No more replicas fit."}>
+          <Verdict of={{ verdict, causes }} title={replicas ? `${limit ? "" : "At least "}${count(replicas, "more replica fits", "more replicas fit")}.` : "No more replicas fit."}>
             {limit && <p>{replicas > 0 && "Then "}{limit.summary}</p>}
           </Verdict>
-          <Caveats report={report} notes={notes} warnings={limit?.decision?.unmodelled.map((what) => `Not modelled: ${what}`)} />
+          <Caveats report={report} notes={notes} />
           <div class="figures">
             <Figure label="Nodes that fit one" value={number(feasibleNodes)}><span class="muted">of {number(consideredNodes)}</span></Figure>
             {shares.length > 1 && shares.map((share) => <Figure label={share.workload} value={number(share.replicas)}><span class="muted">{share.perSet} in each set</span></Figure>)}

@@ -2,7 +2,7 @@ import { EditKind, MoreNodes, Outcome, type ExplainResponse, type Fix } from "@b
 
 import { count, number, parseRef, sentence, some } from "../format";
 import { locate, pathSteps } from "../manifest";
-import { Answer, Caveats, Panel, Prose, Verdict, type Tone } from "../parts/basics";
+import { Answer, Banner, Caveats, Panel, Prose, Verdict } from "../parts/basics";
 import { ObjectDiff, timeOf } from "../parts/changes";
 import { Funnel, Scores } from "../parts/charts";
 import { Chooser } from "../parts/chooser";
@@ -65,7 +65,7 @@ function Explanation({ subject }: { subject: Subject }) {
             {shown.decision ? <Summary explanation={shown} trying={fix && wordsOf(fix)} /> : <NothingToPlace notes={shown.notes} stored={subject.object && text} />}
             <Caveats
               report={shown.report} notes={[...(shown.decision ? shown.notes : []), ...shown.limits]}
-              warnings={[...(shown.decision?.unmodelled.map((what) => `Not modelled: ${what}`) ?? []), ...(shown.decision?.warnings ?? [])]}
+              warnings={shown.decision?.warnings}
             />
             <div class={shown.decision ? "columns" : "stack"}>
               <div class="stack">
@@ -88,11 +88,10 @@ function Explanation({ subject }: { subject: Subject }) {
   );
 }
 
-function Summary({ explanation: { decision, summary, pods, placedPods }, trying }: { explanation: ExplainResponse; trying?: string }) {
-  const outcome = decision?.outcome ?? Outcome.UNSPECIFIED;
-  const tone: Tone = outcome === Outcome.PLACED ? "good" : outcome === Outcome.PREEMPTS ? "warn" : "bad";
+function Summary({ explanation, trying }: { explanation: ExplainResponse; trying?: string }) {
+  const { decision, summary, pods, placedPods } = explanation;
   return (
-    <Verdict tone={tone} title={summary || outcomes[outcome]}>
+    <Verdict of={explanation} title={summary || outcomes[decision?.outcome ?? Outcome.UNSPECIFIED]}>
       {trying && <p>Trying a fix: {trying}. Nothing has been changed. <a href={linkWith({ try: undefined })}>Undo</a></p>}
       {pods > 1 && <p>{placedPods === pods ? `All ${number(pods)} pods are placed.` : `This is pod ${number(placedPods + 1)} of ${number(pods)}, and the first that is not placed.`}</p>}
       {decision?.preemption && <p>It would evict {some(decision.preemption.victims, 5)} from {decision.preemption.node}.</p>}
@@ -105,10 +104,10 @@ function Summary({ explanation: { decision, summary, pods, placedPods }, trying 
 function NothingToPlace({ notes, stored = "" }: { notes: string[]; stored?: string }) {
   const replicas = /^ {2}replicas: (\d+)$/m.exec(stored)?.[1];
   return (
-    <Verdict tone="info" title="There is nothing to place.">
+    <Banner tone="info" title="There is nothing to place.">
       {notes.map((text) => <p><Prose text={text} /></p>)}
       {replicas && <a class="button primary" href={linkWith({ replicas: Number(replicas) + 1 })}>Explain one more replica</a>}
-    </Verdict>
+    </Banner>
   );
 }
 

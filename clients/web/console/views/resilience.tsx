@@ -1,7 +1,7 @@
-import type { Impact, Loss } from "@berthproject/client";
+import { Verdict as Word, type Impact, type Loss } from "@berthproject/client";
 
 import { count, groupBy, natural, number, parseRef, some, sum, ZONE } from "../format";
-import { Answer, Caveats, Empty, Few, Heading, Icon, Name, Panel, Select, Verdict } from "../parts/basics";
+import { Answer, Caveats, Empty, failuresOf, Few, Heading, Icon, Name, Panel, Select, Verdict, type Judged } from "../parts/basics";
 import { Legend } from "../parts/charts";
 import { useQuery, type Asking } from "../query";
 import { go, linkTo, linkWith, parameter } from "../route";
@@ -20,10 +20,11 @@ const looks = ["", "harm-moves", "harm-short", "harm-out", "harm-out"];
 /** Fails each domain, and keeps the worst: a matrix of 5,000 columns is no picture. */
 async function survey(by: string, { view, options }: Asking) {
   const losses: Loss[] = [];
+  let judged: Judged = { verdict: Word.UNSPECIFIED, causes: [] };
   let [revision, report] = [view.revision, undefined as Parameters<typeof Caveats>[0]["report"]];
   for await (const part of berth.whatIf.resilience({ view, by }, options)) {
     losses.push(...part.losses);
-    [revision, report] = [part.revision, report ?? part.report];
+    [revision, report, judged] = [part.revision, report ?? part.report, part];
   }
   const columns = losses
     .map((loss) => ({ loss, weight: sum(loss.workloads, (impact) => 10 ** harm(impact)) }))
@@ -33,9 +34,9 @@ async function survey(by: string, { view, options }: Asking) {
     .map(([workload, cells]) => ({ workload, cells, worst: Math.max(...cells.map(({ impact }) => harm(impact))), bare: workload.startsWith("Pod/") }))
     .sort((a, b) => Number(a.bare) - Number(b.bare) || b.worst - a.worst);
   const suffering = (test: (harm: number) => boolean) =>
-    [...new Set(losses.flatMap((loss) => loss.workloads.filter((impact) => test(harm(impact))).map((impact) => impact.workload)))];
+    [...new Set(losses.flatMap((loss) => loss.workloads.filter((impact) => impact.harmed && test(harm(impact))).map((impact) => impact.workload)))];
   const budgets = losses.flatMap(({ domain, budgets }) => budgets.map(({ name }) => `Losing ${domain} breaks the disruption budget ${name}.`));
-  return { revision, report, by, domains: losses.length, columns, rows, budgets, out: suffering((n) => n > 2), short: suffering((n) => n === 2) };
+  return { revision, report, judged, by, domains: losses.length, columns, rows, budgets, out: suffering((n) => n > 2), short: suffering((n) => n === 2) };
 }
 
 const nameOf = (key: string) => (key === ZONE ? "zone" : key);
@@ -62,13 +63,13 @@ function Survey({ by }: { by: string }) {
   const names = (workloads: string[]) => some(workloads.slice(0, 3).map((workload) => parseRef(workload).name), 3, workloads.length);
   return (
     <Answer to={query}>
-      {({ by, domains, columns, rows, out, short, budgets, report }) => rows.length === 0 ? (
+      {({ by, domains, columns, rows, out, short, budgets, report, judged }) => rows.length === 0 ? (
         <Empty title="Nothing would be lost">No workload runs on these nodes.</Empty>
       ) : (
         <>
           <Verdict
-            tone={out.length ? "bad" : short.length ? "warn" : "good"}
-            title={out.length ? `Losing one ${nameOf(by)} can take down every replica of ${names(out)}.` : `Every workload outlives the loss of any one ${nameOf(by)}.`}
+            of={judged}
+            title={out.length ? `Losing one ${nameOf(by)} can take down every replica of ${names(out)}.` : failuresOf(judged) || `Every workload outlives the loss of any one ${nameOf(by)}.`}
           >
             {short.length > 0 && <p>Left short of replicas, with nowhere to replace them: {names(short)}.</p>}
           </Verdict>

@@ -31,10 +31,10 @@ function Play({ subject }: { subject: Subject }) {
   const query = useQuery([tried()], (asking) => play(subject, tried(), asking));
   return (
     <Answer to={query}>
-      {({ rollout, stall, timing, report, notes, remedies, remedy, edited }) => rollout && (
+      {({ rollout, stall, timing, report, notes, remedies, remedy, edited, verdict, causes }) => rollout && (
         <>
           <Verdict
-            tone={rollout.completes ? "good" : "bad"}
+            of={{ verdict, causes }}
             title={`The rollout of ${parseRef(rollout.workload).name} ${rollout.completes ? `completes in ${count(rollout.steps.length, "step")}` : "stalls"}.`}
           >
             {remedy && <p>Trying a remedy: {remedy.description}. Nothing has been changed. <a href={linkWith({ try: undefined })}>Undo</a></p>}

@@ -1,7 +1,7 @@
 import { BudgetVerdict, type Decision, type WhatIfResponse } from "@berthproject/client";
 
 import { byResource, count, groupBy, number, resourceName, some, ZONE } from "../format";
-import { Answer, Caveats, Empty, Few, Figure, Heading, Name, Panel, Verdict } from "../parts/basics";
+import { Answer, Caveats, Empty, failuresOf, Few, Figure, Heading, Name, Panel, Verdict } from "../parts/basics";
 import { Meter } from "../parts/charts";
 import { NodeMap } from "../parts/nodemap";
 import { ByCause, podsIn } from "../parts/pending";
@@ -76,22 +76,17 @@ function warningsOf({ budgets, localData, displaced, created }: WhatIfResponse) 
   return [
     ...budgets.map(({ name, verdict, wanted, lowest }) => `The disruption budget ${name} ${budgetVerdicts[verdict]}: it wants ${wanted} healthy, and would have ${lowest}.`),
     ...localData.map(({ pod, volumes }) => `${pod} leaves data behind: ${volumes.join(", ")}.`),
-    ...[...displaced, ...created].flatMap(({ pod, preemption, unmodelled }) => [
-      ...(preemption ? [`${pod} evicts ${some(preemption.victims)}.`] : []),
-      ...unmodelled.map((what) => `Not modelled: ${what}`),
-    ]),
+    ...[...displaced, ...created].flatMap(({ pod, preemption }) => (preemption ? [`${pod} evicts ${some(preemption.victims)}.`] : [])),
   ];
 }
 
 function Summary({ result }: { result: WhatIfResponse }) {
   const [moved, created, stranded] = [placed(result.displaced).length, placed(result.created).length, podsIn(result.stranded)];
   const lost = result.lost.length + result.stuck.length;
-  const blocked = result.budgets.some(({ verdict }) => verdict !== BudgetVerdict.BROKEN_BRIEFLY);
-  const harms = [stranded > 0 && `${count(stranded, "pod is", "pods are")} stranded`, lost > 0 && `${count(lost, "pod is", "pods are")} never replaced`].filter(Boolean);
-  const title = harms.length ? `${harms.join(", and ")}.` : blocked ? "A disruption budget is in the way." : moved + created ? "Every pod gets a node." : "No pod has to move.";
+  const title = failuresOf(result) || (moved + created ? "Every pod gets a node." : "No pod has to move.");
   return (
     <>
-      <Verdict tone={harms.length || blocked ? "bad" : "good"} title={title}>{stranded > 0 && <p>{result.stranded[0]?.explanation?.summary}</p>}</Verdict>
+      <Verdict of={result} title={title}>{stranded > 0 && <p>{result.stranded[0]?.explanation?.summary}</p>}</Verdict>
       <div class="figures">
         <Figure label="Moved" value={number(moved)} />
         <Figure label="Stranded" value={number(stranded)} tone={stranded ? "bad" : undefined} />

@@ -86,6 +86,9 @@ func (g *generator) nominated(pod *corev1.Pod) *corev1.Pod {
 // running binds a pod, whether or not it fits.
 func (g *generator) running(pod *corev1.Pod) *corev1.Pod {
 	pod.Spec.NodeName, pod.DeletionTimestamp = g.nodeName(), nil
+	if g.profile != "two-schedulers" { // or Berth would take it that the cluster runs another
+		pod.Spec.SchedulerName = corev1.DefaultSchedulerName
+	}
 	if !g.takePorts(pod) {
 		for c := range manifest.Containers(&pod.Spec) {
 			c.Ports = nil

@@ -31,6 +31,7 @@ type auditOptions struct {
 	flags.Common
 	view             flags.View
 	schedulerConfig  flags.SchedulerConfig
+	assumptions      flags.Assumptions
 	files, baseline  []string
 	enable, disable  []string
 	baselineRevision uint64
@@ -57,6 +58,7 @@ is excused by the annotation berth/audit-ignore: RULE,RULE.`,
 	o.Register(cmd, h, o.ask, answer.Wide, answer.SARIF)
 	o.DescribeNamespace("report only on this namespace; with -f, the namespace of objects that name none")
 	o.view.Register(cmd)
+	o.assumptions.Register(cmd, &o.Common)
 	o.schedulerConfig.Register(cmd.Flags())
 	flags.Files(cmd, &o.files)
 	own := cmd.Flags()
@@ -83,7 +85,7 @@ func (o *auditOptions) ask(ctx context.Context, _ []string) (*answer.Answer, err
 	if err != nil {
 		return nil, err
 	}
-	client, err := o.Prepare(ctx, request, &o.view, &o.schedulerConfig)
+	client, err := o.Prepare(ctx, request, &o.view, &o.schedulerConfig, &o.assumptions)
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +105,6 @@ func (o *auditOptions) ask(ctx context.Context, _ []string) (*answer.Answer, err
 		Warnings: response.GetNotes(),
 		Text:     text,
 		Formats:  answer.Formats{answer.SARIF: func(p *render.Printer) error { return render.AuditSARIF(p, response) }},
-		Fails:    slices.ContainsFunc(response.GetFindings(), o.fails),
 	}, nil
 }
 
@@ -136,15 +137,10 @@ func (o *auditOptions) ownRequest() (*berthv1.AuditRequest, error) {
 	}
 	request := &berthv1.AuditRequest{
 		Manifests: manifests, Enable: o.enable, Disable: o.disable, ListRules: o.listRules, Baseline: baseline, BaselineRevision: o.baselineRevision,
+		FailOn: berthv1.AuditSeverity(berthv1.AuditSeverity_value["AUDIT_SEVERITY_"+strings.ToUpper(o.failOn)]), NeverFail: o.failOn == "none",
 	}
 	if len(o.files) == 0 && o.Given("namespace") { // a context's would hide the rest of the cluster
 		request.Namespace = o.Namespace
 	}
 	return request, nil
-}
-
-// fails reports whether a finding is at least as grave as --fail-on.
-func (o *auditOptions) fails(f *berthv1.AuditFinding) bool {
-	least, isSeverity := berthv1.AuditSeverity_value["AUDIT_SEVERITY_"+strings.ToUpper(o.failOn)]
-	return isSeverity && int32(f.GetSeverity()) >= least
 }

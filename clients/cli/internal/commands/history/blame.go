@@ -51,8 +51,8 @@ func (o *blameOptions) ask(ctx context.Context, _ []string) (*answer.Answer, err
 		return nil, err
 	}
 	return &answer.Answer{
-		Response:  response,
-		Decisions: []*berthv1.Decision{response.GetNow().GetDecision()},
-		Text:      func(p *render.Printer) { render.Blame(p, response) },
+		Response: response,
+
+		Text: func(p *render.Printer) { render.Blame(p, response) },
 	}, nil
 }

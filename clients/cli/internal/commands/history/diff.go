@@ -61,6 +61,7 @@ func (o *diffOptions) ask(ctx context.Context, args []string) (*answer.Answer, e
 		if err != nil {
 			return nil, err
 		}
+		response.Causes = nil // the last part has them all
 		proto.Merge(response, part)
 	}
 	return &answer.Answer{Response: response, Text: func(p *render.Printer) { render.Diff(p, response) }}, nil

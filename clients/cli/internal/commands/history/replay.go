@@ -70,9 +70,5 @@ func (o *replayOptions) ask(ctx context.Context, _ []string) (*answer.Answer, er
 	if err != nil {
 		return nil, err
 	}
-	var decisions []*berthv1.Decision
-	for _, w := range response.GetWorkloads() {
-		decisions = append(decisions, w.GetAfter().GetDecision())
-	}
-	return &answer.Answer{Response: response, Decisions: decisions, Text: func(p *render.Printer) { render.Replay(p, response) }}, nil
+	return &answer.Answer{Response: response, Text: func(p *render.Printer) { render.Replay(p, response) }}, nil
 }

@@ -64,13 +64,9 @@ func (o *explainOptions) ask(ctx context.Context, _ []string) (*answer.Answer, e
 	if err != nil {
 		return nil, err
 	}
-	decisions := []*berthv1.Decision{response.GetDecision()}
-	for _, group := range response.GetPending() {
-		decisions = append(decisions, group.GetExplanation().GetDecision())
-	}
 	return &answer.Answer{
-		Response:  response,
-		Decisions: decisions,
-		Text:      func(p *render.Printer) { render.Explain(p, request, response) },
+		Response: response,
+
+		Text: func(p *render.Printer) { render.Explain(p, request, response) },
 	}, nil
 }

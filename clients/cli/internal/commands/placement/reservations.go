@@ -65,6 +65,9 @@ func listReservations(ctx context.Context, client *rpc.Client, request *berthv1.
 			return nil, err
 		}
 		all.Revision = page.GetRevision()
+		if all.GetVerdict() != berthv1.Verdict_VERDICT_NO {
+			all.Verdict, all.Causes = page.GetVerdict(), page.GetCauses()
+		}
 		all.Reservations = append(all.Reservations, page.GetReservations()...)
 		request.PageToken = page.GetNextPageToken()
 		if request.PageToken == "" {

@@ -69,9 +69,9 @@ func (o *scheduleOptions) ask(ctx context.Context, _ []string) (*answer.Answer, 
 		warnings = append(warnings, "with --inventory the reservation ends with this command: use a server to keep it")
 	}
 	return &answer.Answer{
-		Response:  response,
-		Decisions: response.GetDecisions(),
-		Warnings:  warnings,
-		Text:      func(p *render.Printer) { render.Schedule(p, response) },
+		Response: response,
+
+		Warnings: warnings,
+		Text:     func(p *render.Printer) { render.Schedule(p, response) },
 	}, nil
 }

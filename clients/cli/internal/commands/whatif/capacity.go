@@ -46,8 +46,8 @@ func (o *capacityOptions) ask(ctx context.Context, _ []string) (*answer.Answer, 
 		return nil, err
 	}
 	return &answer.Answer{
-		Response:  response,
-		Decisions: []*berthv1.Decision{response.GetLimit().GetDecision()},
-		Text:      func(p *render.Printer) { render.Capacity(p, response) },
+		Response: response,
+
+		Text: func(p *render.Printer) { render.Capacity(p, response) },
 	}, nil
 }

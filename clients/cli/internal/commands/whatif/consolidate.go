@@ -47,8 +47,8 @@ func (o *consolidateOptions) ask(ctx context.Context, nodes []string) (*answer.A
 		return nil, err
 	}
 	return &answer.Answer{
-		Response:  response,
-		Decisions: response.GetDisplaced(),
-		Text:      func(p *render.Printer) { render.Consolidate(p, response) },
+		Response: response,
+
+		Text: func(p *render.Printer) { render.Consolidate(p, response) },
 	}, nil
 }

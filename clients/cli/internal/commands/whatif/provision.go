@@ -54,8 +54,8 @@ func (o *provisionOptions) ask(ctx context.Context, _ []string) (*answer.Answer,
 		return nil, err
 	}
 	return &answer.Answer{
-		Response:  response,
-		Decisions: response.GetDecisions(),
-		Text:      func(p *render.Printer) { render.Provision(p, response) },
+		Response: response,
+
+		Text: func(p *render.Printer) { render.Provision(p, response) },
 	}, nil
 }

@@ -60,6 +60,7 @@ func (o *resilienceOptions) ask(ctx context.Context, _ []string) (*answer.Answer
 		if err != nil {
 			return nil, err
 		}
+		response.Causes = nil // the last part has them all
 		proto.Merge(response, part)
 		tried.Store(int32(len(response.GetLosses())))
 		total.Store(response.GetTotal())

@@ -50,5 +50,5 @@ func (o *rolloutOptions) ask(ctx context.Context, _ []string) (*answer.Answer, e
 	for _, step := range response.GetRollout().GetSteps() {
 		decisions = append(decisions, step.GetCreated()...)
 	}
-	return &answer.Answer{Response: response, Decisions: decisions, Text: func(p *render.Printer) { render.Rollout(p, response) }}, nil
+	return &answer.Answer{Response: response, Text: func(p *render.Printer) { render.Rollout(p, response) }}, nil
 }

@@ -4,7 +4,6 @@ package whatif
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -68,8 +67,8 @@ func (o *whatIfOptions) ask(ctx context.Context, _ []string) (*answer.Answer, er
 		return nil, err
 	}
 	return &answer.Answer{
-		Response:  response,
-		Decisions: slices.Concat(response.GetDisplaced(), response.GetCreated()),
-		Text:      func(p *render.Printer) { render.WhatIf(p, response) },
+		Response: response,
+
+		Text: func(p *render.Printer) { render.WhatIf(p, response) },
 	}, nil
 }
