@@ -32,6 +32,10 @@ linters:
     generated: strict
     presets:
       - std-error-handling
+    rules:
+      # These are deprecated for outsiders alone.
+      - linters: [staticcheck]
+        text: "SA1019: .* is deprecated: only Berth's"
 
 formatters:
   enable:

@@ -39,6 +39,8 @@ func (s *Snapshot) MissingRoles(user *User, op Operation) []manifest.Key {
 
 // KnowsGrants returns ErrUnread if roles or bindings that bear on an operation could
 // not be read. A refusal from CanI then means nothing, and WhoCan may leave some out.
+//
+// Deprecated: only Berth's server needs this.
 func (s *Snapshot) KnowsGrants(op Operation) error {
 	if op.Namespace == "" || op.URL != "" {
 		return s.needs("ClusterRole", "ClusterRoleBinding")

@@ -135,6 +135,8 @@ func (e *holdEvents) play(fork *cluster.Fork) []manifest.Record {
 
 // Restore is Apply for records that Apply returned before, which are taken just
 // as they are. It rebuilds a snapshot from a store, or winds one back.
+//
+// Deprecated: only Berth's server needs this.
 func (s *Snapshot) Restore(records []manifest.Record) (*Snapshot, error) {
 	fork := s.state.Fork()
 	if err := prepare(fork.View(), records, false, func(p *prepared) { p.writeTo(fork) }); err != nil {

@@ -19,6 +19,8 @@ func (s *Snapshot) needs(kinds ...manifest.Kind) error {
 // Lacking returns the snapshot with a note that the cluster's objects of some
 // kinds could not be read. Decisions that those may bear on list them as
 // unmodelled, here and in every snapshot made from this one.
+//
+// Deprecated: only Berth's server needs this.
 func (s *Snapshot) Lacking(kinds []manifest.Kind) *Snapshot {
 	lacking := *s
 	lacking.state.Unread = kinds

@@ -106,7 +106,8 @@ func (s *Snapshot) flowOf(c Connection) (flow network.Flow, err error) {
 }
 
 func (s *Snapshot) endOf(e Endpoint) (end network.End, err error) {
-	if end.IP = netutils.ParseIPSloppy(e.IP); end.IP == nil && e.IP != "" {
+	end.IP = netutils.ParseIPSloppy(e.IP)
+	if end.IP == nil && e.IP != "" {
 		return end, words.Errorf("%q is not an IP address", e.IP)
 	}
 	switch object := s.state.Object(e.Workload); {

@@ -72,6 +72,8 @@ func noReservation(id string) error {
 }
 
 // Expiries yields the id of each reservation, in order, with its ExpiresMillis.
+//
+// Deprecated: only Berth's server needs this.
 func (s *Snapshot) Expiries() iter.Seq2[string, int64] {
 	return func(yield func(string, int64) bool) {
 		for id, r := range holds.All(&s.state) {

@@ -98,7 +98,8 @@ func (b *backlog) sweepOn(tx *bolt.Tx, changes int, wanted bool) error {
 		}
 		delete(b.versions, key)
 	}
-	if b.sweep = b.sweep[n:]; len(b.sweep) > 0 {
+	b.sweep = b.sweep[n:]
+	if len(b.sweep) > 0 {
 		return nil
 	}
 	b.checkpoint, b.through, b.sweep = b.through, 0, nil

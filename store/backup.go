@@ -24,6 +24,8 @@ const (
 // Backup writes a revision, whose objects the caller has, and the history up to it.
 // It keeps no transaction open and needs no room on the disk, so it can run beside
 // writes, at its reader's pace, and when the disk is full.
+//
+// Deprecated: only Berth's server needs this. Call InventoryService.Backup.
 func Backup(w io.Writer, log Log, revision Revision, objects iter.Seq[Object]) error {
 	if _, err := io.WriteString(w, backupLine); err != nil {
 		return err
@@ -51,6 +53,8 @@ func Backup(w io.Writer, log Log, revision Revision, objects iter.Seq[Object]) e
 
 // Restore makes a store for one server, in a folder that has none, from a backup
 // or from the file of a store that is not open. It returns the store's revision.
+//
+// Deprecated: only Berth's server needs this. Use server.Restore.
 func Restore(dir string, from io.Reader) (Revision, error) {
 	path := filepath.Join(dir, fileName)
 	if _, err := os.Lstat(path); err == nil {

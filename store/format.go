@@ -123,7 +123,8 @@ func encodePart(key []byte, commit Commit) (part []byte, rest []Change) {
 		size += len(c.Key) + len(c.Actor) + len(c.Data) + len(c.Previous.Data) + framingBytes
 	}
 	part = binary.BigEndian.AppendUint64(make([]byte, 0, size), uint64(commit.Time.UnixNano()))
-	if part = append(part, 0); commit.Partial || n < len(changes) {
+	part = append(part, 0)
+	if commit.Partial || n < len(changes) {
 		part[len(part)-1] = 1
 	}
 	for _, c := range changes[:n] {
@@ -164,7 +165,8 @@ func (d *decoder) bytes() []byte {
 		d.fail()
 		return nil
 	}
-	if d.rest = d.rest[n:]; length == 0 {
+	d.rest = d.rest[n:]
+	if length == 0 {
 		return nil
 	}
 	return d.fixed(int(length - 1))

@@ -67,7 +67,8 @@ func (r *replica) catchUp() error {
 	case err == nil && status.Trouble != nil:
 		r.logger.Info("this replica is current again")
 	}
-	if status.Trouble = err; err == nil {
+	status.Trouble = err
+	if err == nil {
 		status.Current, status.Note = began, note
 	}
 	r.status.Store(&status)
@@ -108,7 +109,8 @@ func (r *replica) copyLocked() (note []byte, err error) {
 		} else if err != nil {
 			return nil, err
 		}
-		if goal = min(goal, latest.revision()); r.at.Load().revision() >= goal {
+		goal = min(goal, latest.revision())
+		if r.at.Load().revision() >= goal {
 			return valueOf(results[2]), nil
 		}
 	}
@@ -134,7 +136,8 @@ func (r *replica) copyEntriesLocked(entries *etcd.GetResponse) error {
 		if err != nil {
 			return err
 		}
-		if all, at = append(all, commits...), e.to; e.stage != "" { // one of that size at a time
+		all, at = append(all, commits...), e.to
+		if e.stage != "" { // one of that size at a time
 			break
 		}
 	}

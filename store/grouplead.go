@@ -47,7 +47,8 @@ func (r *replica) succeed(old *term, next *term) {
 	if old.end != nil {
 		old.end()
 	}
-	if next.over = make(chan struct{}); r.term.CompareAndSwap(old, next) {
+	next.over = make(chan struct{})
+	if r.term.CompareAndSwap(old, next) {
 		close(old.over)
 	}
 }

@@ -91,7 +91,8 @@ func (w *attempt) regroup(takeTurn bool) error {
 		if err != nil && !errors.Is(err, rpctypes.ErrLeaseNotFound) {
 			return err
 		}
-		if w.hasTurn = string(holder) == w.turnToken(); w.hasTurn {
+		w.hasTurn = string(holder) == w.turnToken()
+		if w.hasTurn {
 			break
 		}
 		w.pause(wait/2 + rand.N(wait))
@@ -182,7 +183,8 @@ func (r *replica) settle(p *proposal, key string, to head) (won bool, err error)
 		return response.Succeeded, nil
 	}
 	refused, final := errors.AsType[rpctypes.EtcdError](failure)
-	if final = final && refused.Code() != codes.Unavailable; !final {
+	final = final && refused.Code() != codes.Unavailable
+	if !final {
 		if response, err = r.send(p); err == nil && response.Succeeded {
 			return true, nil
 		}

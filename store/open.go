@@ -37,6 +37,8 @@ type Options struct {
 }
 
 // Open opens the log in a folder, creating both if need be.
+//
+// Deprecated: only Berth's server needs this. Use server.Open.
 func Open(dir string, options Options) (Log, error) {
 	f, err := open(dir)
 	if err != nil {

@@ -30,7 +30,8 @@ func (f *file) Load(visit func([]Object) error) (latest Revision, err error) {
 		b, found := f.backlog, uint64(0)
 		add := func(key string, v Version) (err error) {
 			found++
-			if page = append(page, Object{key, v}); len(page) == loadObjects {
+			page = append(page, Object{key, v})
+			if len(page) == loadObjects {
 				page, err = nil, visit(page)
 			}
 			return err
@@ -50,7 +51,8 @@ func (f *file) Load(visit func([]Object) error) (latest Revision, err error) {
 				err = add(key, v)
 			}
 		}
-		if latest = b.latest; err != nil {
+		latest = b.latest
+		if err != nil {
 			return err
 		}
 		if found != b.objects {
@@ -145,7 +147,8 @@ func (f *file) At(when time.Time) (revision Revision, err error) {
 			}
 			return written.After(when)
 		})
-		if revision = oldest + Revision(notLater) - 1; err == nil && notLater == 0 {
+		revision = oldest + Revision(notLater) - 1
+		if err == nil && notLater == 0 {
 			return ErrNoHistory
 		}
 		return err

@@ -34,7 +34,8 @@ func (b *backlog) trim(log *bolt.Bucket, keep Retention, added uint64) (blocked 
 			if !expired || at.revision == b.latest || budget <= 0 {
 				break
 			}
-			if blocked = at.revision > b.checkpoint; blocked {
+			blocked = at.revision > b.checkpoint
+			if blocked {
 				break
 			}
 		}

@@ -119,6 +119,8 @@ func (alone) Status() Status                                    { return Status{
 
 // Undo returns the objects as they were at one revision, of those that have
 // changed between it and a later one.
+//
+// Deprecated: only Berth's server needs this.
 func Undo(log Log, later, earlier Revision) (objects []Object, err error) {
 	if later == earlier {
 		return nil, nil
@@ -139,6 +141,8 @@ func Undo(log Log, later, earlier Revision) (objects []Object, err error) {
 
 // Redo is the opposite of Undo: it returns those objects as they are at the later
 // revision, in key order.
+//
+// Deprecated: only Berth's server needs this.
 func Redo(log Log, earlier, later Revision) ([]Object, error) {
 	versions := map[string]Version{}
 	for commit, err := range log.Read(earlier+1, later) {
@@ -158,6 +162,8 @@ func Redo(log Log, earlier, later Revision) ([]Object, error) {
 
 // Discard is a log that keeps nothing, for an inventory that lives in memory. It
 // is always at revision zero, and takes any commits.
+//
+// Deprecated: only Berth's server needs this.
 var Discard Log = discard{}
 
 type discard struct{ alone }

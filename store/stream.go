@@ -33,7 +33,8 @@ func writeCommit(w io.Writer, commit Commit) error {
 func writeObjects(w io.Writer, revision Revision, objects iter.Seq[Object]) error {
 	part := Commit{Revision: revision, Partial: true}
 	for object := range objects {
-		if part.Changes = append(part.Changes, Change{Object: object}); len(part.Changes) == loadObjects {
+		part.Changes = append(part.Changes, Change{Object: object})
+		if len(part.Changes) == loadObjects {
 			if err := writeCommit(w, part); err != nil {
 				return err
 			}
@@ -63,7 +64,8 @@ func readCommit(r io.Reader) (whole Commit, err error) {
 		if err != nil || whole.Partial && part.Revision != whole.Revision {
 			return Commit{}, errors.New("an entry fails its checksum")
 		}
-		if whole = (Commit{part.Revision, part.Time, append(whole.Changes, part.Changes...), part.Partial}); !whole.Partial {
+		whole = (Commit{part.Revision, part.Time, append(whole.Changes, part.Changes...), part.Partial})
+		if !whole.Partial {
 			return whole, nil
 		}
 	}

@@ -14,6 +14,8 @@ import (
 
 // Check reads all of a store that is not open, and changes nothing. It calls visit
 // as Load does, and returns the latest revision.
+//
+// Deprecated: only Berth's server needs this. Use server.Check.
 func Check(dir string, visit func([]Object) error) (_ Revision, err error) {
 	path := filepath.Join(dir, fileName)
 	if _, err := os.Stat(path); err != nil {

@@ -14,7 +14,8 @@ import (
 type prices map[string]float64
 
 func (p prices) of(group, instanceType string) (price float64, ok bool) {
-	if price, ok = p[group]; !ok {
+	price, ok = p[group]
+	if !ok {
 		price, ok = p[instanceType]
 	}
 	return price, ok

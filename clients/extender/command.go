@@ -67,7 +67,8 @@ Without a fresh answer from Berth, every node passes.`,
 }
 
 func (o *options) serve(ctx context.Context) error {
-	if o.enforce = o.mode == "enforce"; !o.enforce && o.mode != "shadow" {
+	o.enforce = o.mode == "enforce"
+	if !o.enforce && o.mode != "shadow" {
 		return fmt.Errorf("--mode is %q, but must be shadow or enforce", o.mode)
 	}
 	if o.timeout <= 0 {

@@ -104,6 +104,8 @@ func annotate(object metav1.Object, key, value string) {
 
 // Over returns an object as applying it over a live one, which may be nil, leaves
 // it: a controller that leaves its replicas to an autoscaler keeps the live number.
+//
+// Deprecated: only Berth's own packages need this.
 func Over(object, live Object) Object {
 	if _, unstated := object.GetAnnotations()[unstatedReplicas]; !unstated || Replicas(object) == nil {
 		return object

@@ -42,7 +42,8 @@ func cutJSON(data []byte, line int, list header) ([]piece, error) {
 		} else if err != nil {
 			return nil, locateSyntaxError(data, start, line, err)
 		}
-		if pieces = append(pieces, found...); len(pieces) > limit.Objects {
+		pieces = append(pieces, found...)
+		if len(pieces) > limit.Objects {
 			return nil, errTooManyObjects
 		}
 	}

@@ -16,6 +16,8 @@ import (
 // Besides what is never stored, it leaves out what controllers keep rewriting and
 // no answer depends on, so that such a write gives an equal record. A rule that
 // comes to read an annotation or a status must be sure that it is kept here.
+//
+// Deprecated: only Berth's own packages need this.
 func Mirror(object Object) Record {
 	Normalize(object)
 	object.SetGeneration(0)

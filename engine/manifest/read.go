@@ -71,6 +71,8 @@ func Read[T any](source Source, report *Report, convert func(Object) (T, error))
 
 // ReadLines is Read for a caller that wants the line at which each object's
 // document or list item begins. It is 0 for protobuf.
+//
+// Deprecated: only Berth's own packages need this.
 func ReadLines[T any](source Source, report *Report, convert func(object Object, line int) (T, error)) ([]T, error) {
 	at := func(line int) func(Object) (T, error) {
 		return func(object Object) (T, error) { return convert(object, line) }
@@ -254,7 +256,8 @@ func withoutLogs(text []byte) ([]byte, error) {
 		}
 		subject, _, _ := bytes.Cut(rest, newline)
 		var logs []byte
-		if logs, text, found = bytes.Cut(rest, append([]byte(end), bytes.TrimSpace(subject)...)); !found {
+		logs, text, found = bytes.Cut(rest, append([]byte(end), bytes.TrimSpace(subject)...))
+		if !found {
 			return nil, fmt.Errorf("line %d: these logs never end: is the file cut short?", 2+bytes.Count(kept, newline))
 		}
 		kept = append(kept, bytes.Repeat(newline, 1+bytes.Count(logs, newline))...)

@@ -146,6 +146,8 @@ func resourcesOnly(statuses []corev1.ContainerStatus) []corev1.ContainerStatus {
 }
 
 // Containers yields a pod's init containers and then its others.
+//
+// Deprecated: only Berth's own packages need this.
 func Containers(spec *corev1.PodSpec) iter.Seq[*corev1.Container] {
 	return func(yield func(*corev1.Container) bool) {
 		for _, list := range [...][]corev1.Container{spec.InitContainers, spec.Containers} {

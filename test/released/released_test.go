@@ -27,7 +27,7 @@ var record = flag.String("record", "", "write "+listing+" from the checkout of a
 
 // exceptions are what apidiff objects to and no program can notice: the type that an
 // alias names has another name inside. TestAliasedTypesKeepTheirMembers holds such a
-// type to its fields and methods, and program_test.go is compiled against the alias.
+// type to its fields and methods.
 var exceptions []string
 
 func TestNothingReleasedIsLost(t *testing.T) {

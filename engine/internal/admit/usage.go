@@ -15,7 +15,8 @@ var one = cluster.Amount{Value: 1}
 func resourceOf(key string) (name corev1.ResourceName, isLimit bool) {
 	text, isLimit := strings.CutPrefix(key, "limits.")
 	text, isRequest := strings.CutPrefix(text, corev1.DefaultResourceRequestsPrefix)
-	switch name = corev1.ResourceName(text); {
+	name = corev1.ResourceName(text)
+	switch {
 	case name == corev1.ResourceCPU, name == corev1.ResourceMemory, name == corev1.ResourceEphemeralStorage,
 		!isLimit && cluster.IsHugePages(name), isRequest && strings.Contains(text, "/"):
 		return name, isLimit

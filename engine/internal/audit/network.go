@@ -47,7 +47,8 @@ func (a *auditor) cutting(pod *corev1.Pod, servers []network.Flow) (policies []m
 	for _, flow := range servers {
 		flow.From.Pod = pod
 		verdict := flow.Egress(a.s)
-		if policies = verdict.Isolating; verdict.Allowed || verdict.ByAddress {
+		policies = verdict.Isolating
+		if verdict.Allowed || verdict.ByAddress {
 			return nil
 		}
 	}

@@ -181,7 +181,8 @@ func post[K string | int64](o *cow.Owner, index *cow.Map[K, Posting], key K, n N
 
 func (f *Fork) indexCSINode(csi *storagev1.CSINode, add bool) {
 	n, node := f.editNode(csi.Name)
-	if node.CSI = nil; add {
+	node.CSI = nil
+	if add {
 		node.CSI = csi
 	}
 	f.releaseNode(n, node)

@@ -173,7 +173,8 @@ func (f *Fork) putOnNode(p *Pod, add bool) NodeID {
 // count changes a key's count by one, and drops the key at zero.
 func count[K int32 | NodeID | string](o *cow.Owner, counts *cow.Map[K, int32], key K, add bool) {
 	n := counts.Edit(o, key)
-	if *n += int32(sign(add)); *n == 0 {
+	*n += int32(sign(add))
+	if *n == 0 {
 		counts.Delete(o, key)
 	}
 }

@@ -117,7 +117,8 @@ func nextField(message []byte) (number uint64, value, rest []byte) {
 		return 0, nil, nil
 	}
 	length, m := binary.Uvarint(message[n:])
-	switch rest = message[n+max(m, 0):]; {
+	rest = message[n+max(m, 0):]
+	switch {
 	case m > 0 && tag&7 == 0:
 		return tag >> 3, nil, rest
 	case m > 0 && tag&7 == 2 && length <= uint64(len(rest)):

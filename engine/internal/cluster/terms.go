@@ -69,7 +69,8 @@ func termsOf(owner *Shape, affinity *corev1.Affinity) (terms []*Term) {
 func newTerm(t Term, from *corev1.PodAffinityTerm) *Term {
 	t.TopologyKey, t.Selector = from.TopologyKey, SelectorOf(from.LabelSelector)
 	t.Namespaces, t.NamespaceSelector = from.Namespaces, SelectorOf(from.NamespaceSelector)
-	if t.NamesNamespaces = len(from.Namespaces) > 0 || from.NamespaceSelector != nil; !t.NamesNamespaces {
+	t.NamesNamespaces = len(from.Namespaces) > 0 || from.NamespaceSelector != nil
+	if !t.NamesNamespaces {
 		t.Namespaces = []string{t.Owner.Namespace}
 	}
 	return &t

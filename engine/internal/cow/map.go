@@ -157,7 +157,8 @@ func (n *node[K, V]) without(o *Owner, key K) *node[K, V] {
 		n.keys, n.values = slices.Delete(n.ownKeys(), i, i+1), slices.Delete(n.values, i, i+1)
 	} else {
 		i := n.childFor(key)
-		if n.children[i] = n.children[i].without(o, key); n.children[i] == nil {
+		n.children[i] = n.children[i].without(o, key)
+		if n.children[i] == nil {
 			n.keys, n.children = slices.Delete(n.ownKeys(), i, i+1), slices.Delete(n.children, i, i+1)
 		}
 	}

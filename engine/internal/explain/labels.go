@@ -23,7 +23,8 @@ func Contradictory(conditions []*rules.Condition) bool {
 		}
 		terms = append(terms, c.Term)
 	}
-	if terms = slices.Compact(slices.Sorted(slices.Values(terms))); len(terms) > 1 {
+	terms = slices.Compact(slices.Sorted(slices.Values(terms)))
+	if len(terms) > 1 {
 		terms = terms[1:]
 	}
 	return !slices.ContainsFunc(terms, func(term int) bool {
@@ -50,7 +51,8 @@ func LabelFor(conditions []*rules.Condition, term int, key string) (value *strin
 			wanted.MatchExpressions = append(wanted.MatchExpressions, label.NodeSelectorRequirement)
 		}
 		for _, operand := range label.Values {
-			if candidates = append(candidates, &operand); strings.HasPrefix(operand, unlisted) {
+			candidates = append(candidates, &operand)
+			if strings.HasPrefix(operand, unlisted) {
 				unlisted = operand + "2"
 			}
 			if n, err := strconv.ParseInt(operand, 10, 64); err == nil && n >= 0 { // no label is negative

@@ -94,7 +94,8 @@ func lowest(s *cluster.Snapshot, nodes []cluster.NodeID, count int, key func(clu
 		}
 		return cmp.Compare(s.Node(a.n).Name, s.Node(b.n).Name)
 	}
-	if count = min(count, len(nodes)); count == 0 {
+	count = min(count, len(nodes))
+	if count == 0 {
 		return nil
 	}
 	best := make([]keyed, 0, 2*count)
@@ -105,7 +106,8 @@ func lowest(s *cluster.Snapshot, nodes []cluster.NodeID, count int, key func(clu
 	trimmed := false
 	for _, n := range nodes {
 		if next := (keyed{n, key(n)}); !trimmed || order(next, best[count-1]) < 0 {
-			if best = append(best, next); len(best) == cap(best) {
+			best = append(best, next)
+			if len(best) == cap(best) {
 				trim()
 				trimmed = true
 			}

@@ -73,7 +73,8 @@ func (l *Ledger) delete(key manifest.Key) {
 // Assign gives a hold to a pending pod or, if the name is empty, frees it.
 func (l *Ledger) Assign(hold *cluster.Pod, claimant string) {
 	terms := *hold.Hold
-	if terms.Claimant = claimant; claimant == "" {
+	terms.Claimant = claimant
+	if claimant == "" {
 		l.freed[hold.Namespace] = true
 	}
 	l.Changed = append(l.Changed, l.fork.PutHold(l.s.Object(hold.Key()).(*corev1.Pod), terms))
@@ -92,7 +93,8 @@ func (l *Ledger) PodChanged(path string) {
 	case !waits(pod) && hold != nil:
 		l.Assign(hold, "")
 	case waits(pod) && hold == nil:
-		if hold = Match(l.s, l.claimOf(pod)); hold != nil {
+		hold = Match(l.s, l.claimOf(pod))
+		if hold != nil {
 			l.Assign(hold, pod.Name())
 		}
 	}

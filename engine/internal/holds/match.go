@@ -66,7 +66,8 @@ func (p Pod) likest(s *cluster.Snapshot) (best *cluster.Pod) {
 		for key, value := range hold.Labels {
 			shared += oneIf(p.Shape.Labels[key] == value)
 		}
-		if judged = hold.Shape; shared > most || shared == most &&
+		judged = hold.Shape
+		if shared > most || shared == most &&
 			cmp.Or(cmp.Compare(hold.Assumed.CPU, best.Assumed.CPU), cmp.Compare(hold.Assumed.Memory, best.Assumed.Memory)) < 0 {
 			best, most = hold, shared
 		}

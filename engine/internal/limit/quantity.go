@@ -34,7 +34,8 @@ func ExcessDigits(data []byte) iter.Seq[int] {
 				continue
 			}
 			start, excess := i, -1
-			if i = endOfNumber(data, i); i-start > digits {
+			i = endOfNumber(data, i)
+			if i-start > digits {
 				excess = start + digits
 			} else if i+1 < len(data) && (data[i] == 'e' || data[i] == 'E') && (start == 0 || data[start-1] < 'a' || data[start-1] > 'z') {
 				exponent := i + 1

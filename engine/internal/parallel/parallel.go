@@ -37,7 +37,8 @@ func Each(n int, do func(i int) error) error {
 				if i >= n {
 					return
 				}
-				if errs[i] = do(i); errs[i] != nil {
+				errs[i] = do(i)
+				if errs[i] != nil {
 					failed.Store(true)
 				}
 			}

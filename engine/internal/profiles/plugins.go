@@ -83,7 +83,8 @@ func choosePlugins(profile *rules.Profile, from configv1.Plugins) error {
 	var total int64
 	for _, p := range at(from.Score) {
 		weight := int64(ptr.Deref(p.Weight, 0))
-		if total += weight; weight < 0 || total > maxTotalWeight {
+		total += weight
+		if weight < 0 || total > maxTotalWeight {
 			return fmt.Errorf("plugins: the weight of %s is %d, but weights must be positive and add up to at most %d", p.Name, weight, maxTotalWeight)
 		}
 		if rule := rules.Rule(p.Name); rules.HasScore(rule) {

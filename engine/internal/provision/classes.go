@@ -45,7 +45,8 @@ func (p *planner) match(t *trial, how outlook) (classes []*class) {
 	s := fork.View()
 	probes, ids := s.NewSet(), make([]cluster.NodeID, len(names))
 	for i, name := range names {
-		if ids[i], _ = s.NodeNamed(name); t.counts[i] < p.templates[i].most {
+		ids[i], _ = s.NodeNamed(name)
+		if t.counts[i] < p.templates[i].most {
 			probes.Add(ids[i])
 		}
 	}
@@ -66,7 +67,8 @@ func (p *planner) match(t *trial, how outlook) (classes []*class) {
 		if aloof[c.profile] == nil {
 			aloof[c.profile] = c.profile.Without(rules.PodTopologySpread, rules.InterPodAffinity)
 		}
-		switch c.perNode, c.kin = perNode(s, c); {
+		c.perNode, c.kin = perNode(s, c)
+		switch {
 		case pace.Yield(p.ctx) != nil:
 			return nil
 		case how == asItIs && filter(c, c.profile), how == whole && filter(c, aloof[c.profile]):

@@ -105,7 +105,8 @@ func (p *planner) makeWay(best *trial) (*trial, error) {
 			if len(best.left) == 0 || placed == 0 {
 				return best, nil
 			}
-			if counts[i] = min(counts[i], template.most); slices.Equal(counts, best.counts) {
+			counts[i] = min(counts[i], template.most)
+			if slices.Equal(counts, best.counts) {
 				continue
 			}
 			// This also keeps the nodes within MaxNodes.

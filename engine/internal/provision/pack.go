@@ -99,7 +99,8 @@ func (p *planner) newPacking(classes []*class) (k *packing, bins []*bin) {
 		for _, name := range dimensions[1:] {
 			it.size = append(it.size, c.shape.Requests.Of(name))
 		}
-		if it.worth = p.worthOf(it, bins); c.count == 0 || math.IsInf(it.worth, 1) {
+		it.worth = p.worthOf(it, bins)
+		if c.count == 0 || math.IsInf(it.worth, 1) {
 			continue
 		}
 		for d, size := range it.size {
@@ -187,7 +188,8 @@ func (k *packing) fill(b *bin) (worth float64) {
 			n = max(min(n, it.perNode-k.kin[it.kin]), 0)
 			k.kin[it.kin] += n
 		}
-		if k.taken = append(k.taken, n); n == 0 {
+		k.taken = append(k.taken, n)
+		if n == 0 {
 			continue
 		}
 		worth += float64(n) * it.worth

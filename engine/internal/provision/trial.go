@@ -49,7 +49,8 @@ func (p *planner) try(counts []int) (*trial, error) {
 		}
 		attempt := batch.Decide(&pod)
 		batch.Commit(attempt)
-		if t.decisions = append(t.decisions, attempt.Decision); attempt.Outcome != schedule.Placed {
+		t.decisions = append(t.decisions, attempt.Decision)
+		if attempt.Outcome != schedule.Placed {
 			t.failures = append(t.failures, whatif.Failure{Decision: attempt.Decision, Object: pod.Object()})
 		}
 		if attempt.Outcome == schedule.Unschedulable {

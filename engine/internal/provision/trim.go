@@ -25,14 +25,16 @@ func (p *planner) trim(best, first *trial) (*trial, error) {
 			if tried[key] {
 				continue
 			}
-			if tried[key] = true; p.spent() {
+			tried[key] = true
+			if p.spent() {
 				return best, nil
 			}
 			t, err := p.try(counts)
 			if err != nil {
 				return nil, err
 			}
-			if improved = len(t.failures) <= len(best.failures); improved {
+			improved = len(t.failures) <= len(best.failures)
+			if improved {
 				best = t
 				break
 			}

@@ -51,7 +51,8 @@ func Authorize(s *cluster.Snapshot, user User, op Operation) (grant Grant, allow
 	}
 	for b := range bindings(s, op) {
 		if subject, bound := b.subjectFor(user); bound {
-			if grant, allowed = b.grant(s, op); allowed {
+			grant, allowed = b.grant(s, op)
+			if allowed {
 				grant.Subject = subject
 				return grant, true
 			}
@@ -133,7 +134,8 @@ func (b *binding) qualified(subject rbacv1.Subject) rbacv1.Subject {
 
 func (b *binding) subjectFor(user User) (rbacv1.Subject, bool) {
 	for _, subject := range b.subjects {
-		if subject = b.qualified(subject); user.is(subject) {
+		subject = b.qualified(subject)
+		if user.is(subject) {
 			return subject, true
 		}
 	}

@@ -23,7 +23,8 @@ type demand struct {
 
 func (d *demand) locate(s *cluster.Snapshot) {
 	r := s.Resource(d.name)
-	if d.has, d.uses = r.Allocatable, r.Requested; d.assumed {
+	d.has, d.uses = r.Allocatable, r.Requested
+	if d.assumed {
 		d.uses = r.Assumed
 	}
 }
@@ -92,7 +93,8 @@ func (p *Profile) allocation(demands []demand, lanes uint64, weight int64, out *
 			case p.Strategy == MostAllocated:
 				score = percent(used, capacity)
 			default:
-				if score = p.Curve.at(percent(used, capacity)); score == 0 {
+				score = p.Curve.at(percent(used, capacity))
+				if score == 0 {
 					continue // a zero does not drag down this strategy's mean
 				}
 			}

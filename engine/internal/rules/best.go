@@ -30,7 +30,8 @@ func (p *Plan) Best() cluster.NodeID {
 		}
 	}
 	for w, lanes := range p.feasible {
-		if lanes &^= r.total.special[w]; lanes == 0 || best.Total > mostLoad {
+		lanes &^= r.total.special[w]
+		if lanes == 0 || best.Total > mostLoad {
 			continue
 		}
 		if p.memo == nil {

@@ -43,12 +43,14 @@ func (p *Plan) spreads(mode corev1.UnsatisfiableConstraintAction) (spreads []*sp
 			if siblings == nil {
 				siblings = new(p.siblings())
 			}
-			if selector = *siblings; selector.Everything() {
+			selector = *siblings
+			if selector.Everything() {
 				return nil, nil
 			}
 		}
 		s := p.newSpread(from, selector)
-		if s.index = i; byDefault {
+		s.index = i
+		if byDefault {
 			s.index = -1
 		}
 		spreads = append(spreads, s)

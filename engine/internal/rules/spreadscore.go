@@ -102,7 +102,8 @@ func (s *softSpread) scoreDomains(nodes, covered cluster.NodeSet, offset func(cl
 	for _, entry := range s.counted {
 		known, value := false, int64(0)
 		for w, lanes := range s.topology.Members(entry.domain).Words() {
-			if lanes &= nodes[w]; lanes != 0 && !known {
+			lanes &= nodes[w]
+			if lanes != 0 && !known {
 				known, value = true, offset(cluster.NodeID(w*cow.ChunkSize+kernels.Lowest(lanes)))
 			}
 			if value != 0 {

@@ -46,7 +46,8 @@ func (p *Plan) volumeBehind(name string) (volume *corev1.PersistentVolume, probl
 		return nil, notFound("persistentvolumeclaim", name)
 	}
 	if name := claim.Spec.VolumeName; name != "" {
-		if volume = cluster.Get[*corev1.PersistentVolume](p.s, "", name); volume == nil {
+		volume = cluster.Get[*corev1.PersistentVolume](p.s, "", name)
+		if volume == nil {
 			return nil, notFound("persistentvolume", name)
 		}
 		return volume, words.Text{}

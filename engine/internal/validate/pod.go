@@ -30,7 +30,8 @@ func (c *checker) containersPresent(spec *corev1.PodSpec) {
 			case !plain(name, false):
 				c.invalid(at("name"), name, validation.IsDNS1123Label(name)...)
 			}
-			if names = append(names, name); containers[i].Image == "" {
+			names = append(names, name)
+			if containers[i].Image == "" {
 				c.add(field.Required(at("image"), ""))
 			}
 		}

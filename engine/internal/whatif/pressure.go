@@ -58,8 +58,10 @@ func MemoryPressure(s *cluster.Snapshot, node string, usage map[string]string) (
 				return nil, words.Errorf("the usage of %s is %q, which is not a quantity such as 512Mi", pod.Path, text)
 			}
 			p.UsageBytes = cluster.AmountsOf(corev1.ResourceList{corev1.ResourceMemory: quantity}).Of(corev1.ResourceMemory)
-		} else if p.UsageBytes, p.WorstCase = memory.Allocatable.Get(int(n)), true; limited(object) {
-			p.UsageBytes = pod.Limits.Of(corev1.ResourceMemory)
+		} else if limited(object) {
+			p.UsageBytes, p.WorstCase = pod.Limits.Of(corev1.ResourceMemory), true
+		} else {
+			p.UsageBytes, p.WorstCase = memory.Allocatable.Get(int(n)), true
 		}
 		order = append(order, p)
 	}

@@ -114,7 +114,8 @@ func (e *expansion) templateHash(d *appsv1.Deployment, m members) (hash string, 
 		if set.Name != d.Name+"-"+set.Spec.Template.Labels[hashLabel] {
 			continue
 		}
-		if latest = later(latest, set); digest(set) == own {
+		latest = later(latest, set)
+		if digest(set) == own {
 			matching = later(matching, set)
 		}
 	}
@@ -190,7 +191,8 @@ func (c deployment) Roll(r *Rollout) error {
 			// new pods that are not ready leave room for it.
 			available := ready + count(r.Old, healthy)
 			spare := len(r.Old) + ready - (wanted - unavailable)
-			if busy = false; spare <= 0 {
+			busy = false
+			if spare <= 0 {
 				break
 			}
 			sortForDeletion(r.Old, slices.Concat(r.Old, r.Updated))
@@ -198,7 +200,8 @@ func (c deployment) Roll(r *Rollout) error {
 				if spare <= 0 || healthy(pod) && available <= wanted-unavailable {
 					break
 				}
-				if spare, busy = spare-1, true; healthy(pod) {
+				spare, busy = spare-1, true
+				if healthy(pod) {
 					available--
 				}
 				r.Retire(pod)

@@ -110,15 +110,18 @@ func (r *Rollout) swapAll(due []swap, p tempo) {
 		if p.ordered && room < p.width {
 			room = 0
 		}
-		if room = min(room, len(due)); room > 0 {
+		room = min(room, len(due))
+		if room > 0 {
 			for _, s := range due[:room] {
-				if r.Waiting = append(r.Waiting, s.new); p.surges {
+				r.Waiting = append(r.Waiting, s.new)
+				if p.surges {
 					begun[s.new.Path()] = s.old
 				} else {
 					r.Retire(s.old)
 				}
 			}
-			if due = due[room:]; p.ordered { // deleted from the top, and created from the bottom
+			due = due[room:]
+			if p.ordered { // deleted from the top, and created from the bottom
 				slices.Reverse(r.Waiting)
 			}
 			r.Schedule()

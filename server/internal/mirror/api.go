@@ -95,7 +95,8 @@ func (a *api) list(ctx context.Context, kind manifest.Kind, visit func(manifest.
 			}
 			return err
 		})
-		if options.Continue = header.GetContinue(); err != nil || options.Continue == "" {
+		options.Continue = header.GetContinue()
+		if err != nil || options.Continue == "" {
 			return header.GetResourceVersion(), err
 		}
 	}

@@ -49,7 +49,8 @@ func (f *feed) follow(ctx context.Context) {
 			err = errWatchLost
 		}
 		f.mirror.failed(f.kind, err)
-		if pause = longer(pause, longest); time.Since(began) > requestTimeout {
+		pause = longer(pause, longest)
+		if time.Since(began) > requestTimeout {
 			pause = 0
 		}
 	}
@@ -73,7 +74,8 @@ func (f *feed) list(ctx context.Context) (string, error) {
 func (f *feed) read(object manifest.Object) (record manifest.Record, actor string, verdict *Verdict) {
 	actor = f.actors.changed(object)
 	if pod, ok := object.(*corev1.Pod); ok {
-		if verdict = f.waiting.changed(pod); verdict != nil && verdict.Node != "" {
+		verdict = f.waiting.changed(pod)
+		if verdict != nil && verdict.Node != "" {
 			actor = pod.Spec.SchedulerName // a binding has no field manager
 		}
 	}

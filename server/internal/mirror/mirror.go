@@ -107,7 +107,8 @@ func (m *Mirror) Follow(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 		case <-m.wake:
-			if pause = longer(pause, maxPause); m.flush(ctx) == nil {
+			pause = longer(pause, maxPause)
+			if m.flush(ctx) == nil {
 				pause = spacing
 			}
 		}
@@ -160,7 +161,8 @@ func (m *Mirror) flush(ctx context.Context) error {
 		return ctx.Err()
 	}
 	m.update(func() {
-		if finished, m.health.unstored = true, err; err != nil {
+		finished, m.health.unstored = true, err
+		if err != nil {
 			batch.absorb(m.pending)
 			m.pending, m.health.uncommitted = batch, m.health.uncommitted || m.health.committing
 			m.signal()
@@ -207,7 +209,8 @@ func (m *Mirror) listed(kind manifest.Kind, records []manifest.Record) {
 // that a mirror that has just become ready is also current.
 func (m *Mirror) watched(kind manifest.Kind, err error) {
 	m.update(func() {
-		if m.health.behind[kind] = err; err == nil {
+		m.health.behind[kind] = err
+		if err == nil {
 			delete(m.health.behind, kind)
 		}
 		delete(m.health.awaited, kind)

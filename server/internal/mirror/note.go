@@ -45,7 +45,8 @@ func (s *State) Heard(data []byte) (next *State, synced *uint64) {
 // Stale returns the state with another cause. One that is stale already keeps its time.
 func (s *State) Stale(cause error, since time.Time) *State {
 	next := *s
-	if next.Cause = cause; s.Cause == nil {
+	next.Cause = cause
+	if s.Cause == nil {
 		next.Since = since
 	}
 	return &next

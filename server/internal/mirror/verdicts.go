@@ -34,7 +34,8 @@ func (w waiting) changed(pod *corev1.Pod) *Verdict {
 			message = c.Message
 		}
 	}
-	if w[pod.UID] = message; message == "" || message == before {
+	w[pod.UID] = message
+	if message == "" || message == before {
 		return nil
 	}
 	return &Verdict{Message: message}
