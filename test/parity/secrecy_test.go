@@ -87,8 +87,12 @@ func TestAConfinedCallerHearsOfNoOtherNamespace(t *testing.T) {
 	}, "something to hide", "error")
 }
 
-// An export gives every name and label words of its own, without vowels.
-var exportedWord = regexp.MustCompile(`\b([bcdfghjklmnpqrstvwxz]{3}|node-\d+)\b`)
+// An export gives every name and label words of its own, without vowels. It numbers
+// nodes as a redacted answer does, so those are renamed again.
+var (
+	exportedWord = regexp.MustCompile(`\b([bcdfghjklmnpqrstvwxz]{3}|secret\d+)\b`)
+	exportedNode = regexp.MustCompile(`"node-(\d+)"`)
+)
 
 func TestARedactedAnswerHasNoName(t *testing.T) {
 	eachInquiry(t, engine.Detail{}, func(q *inquiry) {
@@ -98,9 +102,12 @@ func TestARedactedAnswerHasNoName(t *testing.T) {
 		private := map[string]bool{}
 		for record, err := range plain.Export(true) {
 			q.must(err)
-			records = append(records, record)
 			text, err := record.JSON()
 			q.must(err)
+			text = exportedNode.ReplaceAll(text, []byte(`"secret$1"`))
+			renamed, err := manifest.Read(manifest.Source{Data: text}, new(manifest.Report), func(o manifest.Object) (manifest.Record, error) { return manifest.Encode(o), nil })
+			q.must(err)
+			records = append(records, renamed...)
 			for _, word := range exportedWord.FindAllString(string(text), -1) {
 				private[word] = true
 			}
