@@ -93,6 +93,7 @@ func TestConsolidatedNodesCanBeDrainedTogether(t *testing.T) {
 		}
 		type replica struct{ path, node, text string }
 		var replicas []replica
+		inTurn := map[string]bool{} // its budget keeps it on its node until the one before has been replaced
 		var before, after, pinned []string
 		const nodes = 8
 		for a := range 5 {
@@ -102,6 +103,7 @@ func TestConsolidatedNodesCanBeDrainedTogether(t *testing.T) {
 			before = append(before, budgetOver(app, limit))
 			for i, n := range r.Perm(nodes)[:1+r.IntN(5)] {
 				node := fmt.Sprint("n", n)
+				inTurn[fmt.Sprintf("default/%s-%d", app, i)] = limit == "maxUnavailable: 1"
 				replicas = append(replicas, replica{fmt.Sprintf("default/%s-%d", app, i), node, replicaOn(node, app, i, spec)})
 				if before = append(before, replicas[len(replicas)-1].text); limit == "maxUnavailable: 0" {
 					pinned = append(pinned, node)
@@ -123,9 +125,11 @@ func TestConsolidatedNodesCanBeDrainedTogether(t *testing.T) {
 		}
 		leaving := map[string]replica{}
 		for _, pod := range replicas {
-			if slices.Contains(removal.Remove, pod.node) {
+			goes := slices.Contains(removal.Remove, pod.node)
+			if goes {
 				leaving[pod.path] = pod
-			} else {
+			}
+			if !goes || inTurn[pod.path] {
 				after = append(after, pod.text)
 			}
 		}

@@ -101,7 +101,7 @@ func (s *Snapshot) Explain(ctx context.Context, q Question) (*Explanation, error
 		found, err = search.Run()
 		answer.Fixes, answer.MoreNodes, answer.Limits = found.Fixes, found.MoreNodes, append(answer.Limits, found.Limits...)
 	}
-	answer.Judgement = tally.Judgement()
+	answer.Judgement = Combine(tally.Judgement(), ss.doubts())
 	ss.fitForReader(answer)
 	return answer, err
 }

@@ -93,7 +93,7 @@ func (s *Snapshot) openOrPending(q Question) (*session, *round, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	pods := workload.Pending(ss.base, "")
+	pods := workload.PendingPods(ss.base, "")
 	schedule.Order(ss.base, pods)
 	return ss, &round{fork: ss.base.Fork(), options: ss.options, pods: pods}, nil
 }

@@ -68,6 +68,7 @@ func (ss *session) nodeName(node string) string { return words.Node(node).For(ss
 // renamed names the parts of a decision that the engine itself goes by.
 func (ss *session) renamed(d Decision) *Decision {
 	d.Pod, d.Workload, d.Node = words.Pod(d.Pod).For(ss.namer), words.KeyFor(ss.namer, d.Workload), ss.nodeName(d.Node)
+	d.BoundNode = ss.nodeName(d.BoundNode)
 	if p := d.Preemption; p != nil {
 		d.Preemption = &Preemption{Node: ss.nodeName(p.Node), Victims: p.Victims}
 	}

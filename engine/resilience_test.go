@@ -48,7 +48,7 @@ func TestHowBudgetsFare(t *testing.T) {
 		"minAvailable rounds up":             {free, "minAvailable: 67%", []Change{drain}, []string{"blocks: wants 3, has 3 3 3"}},
 		"so does maxUnavailable":             {free, "maxUnavailable: 1%", []Change{drain}, nil},
 		"another node's drain":               {free, "minAvailable: 3", []Change{onNodes(Drain, "n3")}, nil},
-		"replacements that get no node":      {pinned, "minAvailable: 2", []Change{drain}, []string{"blocks: wants 2, has 3 1 1"}},
+		"replacements that get no node":      {pinned, "minAvailable: 2", []Change{drain}, []string{"blocks: wants 2, has 3 2 2"}},
 		"and are not needed":                 {pinned, "minAvailable: 1", []Change{drain}, nil},
 		"a failure":                          {free, "minAvailable: 2", []Change{fail}, []string{"broken briefly: wants 2, has 3 1 3"}},
 		"a failure that strands":             {pinned, "maxUnavailable: 1", []Change{fail}, []string{"broken: wants 2, has 3 1 1"}},
@@ -57,14 +57,14 @@ func TestHowBudgetsFare(t *testing.T) {
 		"scaling up makes room":              {free, "minAvailable: 3", []Change{drain, scalingOf("ReplicaSet/default/web", 4)}, nil},
 		"scaling down takes it":              {free, "minAvailable: 2", []Change{drain, scalingOf("ReplicaSet/default/web", 2)}, []string{"blocks: wants 2, has 3 2 2"}},
 		"an unready pod of a met budget":     {unready("Running"), "minAvailable: 2", []Change{drain}, nil},
-		"of an unmet one":                    {unready("Running"), "minAvailable: 3", []Change{drain}, []string{"blocks: wants 3, has 2 2 3"}},
+		"of an unmet one":                    {unready("Running"), "minAvailable: 3", []Change{drain}, []string{"blocks: wants 3, has 2 2 2"}},
 		"that always allows it": {
-			unready("Running"), "minAvailable: 3, unhealthyPodEvictionPolicy: AlwaysAllow", []Change{drain}, []string{"broken briefly: wants 3, has 2 2 3"},
+			unready("Running"), "minAvailable: 3, unhealthyPodEvictionPolicy: AlwaysAllow", []Change{drain}, nil,
 		},
-		"one that has not started": {unready("Pending"), "minAvailable: 3", []Change{drain}, []string{"broken briefly: wants 3, has 2 2 3"}},
+		"one that has not started": {unready("Pending"), "minAvailable: 3", []Change{drain}, nil},
 		// The disruption controller allows nothing while it expects no pods.
 		"a budget with no number":       {free, "", []Change{drain}, []string{"blocks: wants 0, has 3 3 3"}},
-		"a share of pods with no scale": {bare, "maxUnavailable: 1", []Change{drain}, []string{"blocks: wants 0, has 1 0 0"}},
+		"a share of pods with no scale": {bare, "maxUnavailable: 1", []Change{drain}, []string{"blocks: wants 0, has 1 1 1"}},
 		"a number of them":              {bare, "minAvailable: 0", []Change{drain}, nil},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -104,7 +104,7 @@ func TestRolloutSteps(t *testing.T) {
 		{name: "rounding both to 0 lets one go", spec: three + rollingBy("0", "10%"), want: "2/1/0 1/2/0 0/3/0 completes"},
 		{name: "fewer replicas", spec: three, nextSpec: "replicas: 1,", want: "1/1/0 0/1/0 completes"},
 		{name: "no replicas", spec: three, nextSpec: "replicas: 0,", want: "0/0/0 completes"},
-		{name: "more replicas than nodes", spec: three, nextSpec: "replicas: 4,", pod: apart, want: "3/0/2 stalls", warning: "replicas rise"},
+		{name: "more replicas than nodes", spec: three, nextSpec: "replicas: 4,", pod: apart, want: "3/0/2 stalls"},
 		{name: "an unready pod is not spare", spec: three, nodes: "n1 n2! n3", pod: apart, want: "3/0/1 stalls"},
 		{name: "pending pods use up the surge", spec: three, nodes: "- - -", pod: huge, nextPod: rollingSmall, want: "0/1/0 0/2/0 0/3/0 0/3/0 completes"},
 		{name: "paused", spec: "paused: true,", nodes: "n1", want: "1/1/0 0/1/0 completes", warning: "paused", peak: 1},
@@ -122,7 +122,7 @@ func TestRolloutSteps(t *testing.T) {
 			want: "stalls", warning: "delete it",
 		},
 		{name: "but not in parallel", kind: "StatefulSet", spec: "replicas: 1," + parallel, nodes: "-", pod: huge, nextPod: rollingSmall, want: "0/1/0 completes"},
-		{name: "an unready pod", kind: "StatefulSet", spec: "replicas: 1,", nodes: "n1!", want: "0/1/0 completes", warning: "web-0 is not ready"},
+		{name: "an unready pod", kind: "StatefulSet", spec: "replicas: 1,", nodes: "n1!", want: "stalls"},
 
 		{name: "a host port", kind: "DaemonSet", pod: rollingHostPort, want: "2/1/0 1/2/0 0/3/0 completes"},
 		{name: "a host port and a surge", kind: "DaemonSet", spec: surging, pod: rollingHostPort, want: "3/0/1 stalls"},
@@ -288,10 +288,12 @@ func TestARolloutUnderWayIsCarriedOn(t *testing.T) {
 	}
 	s := rollingLab(t, "Deployment", "replicas: 3,", rollingSmall, "n1 n2", revisionYAML("new", 2, "", anyContainer),
 		updated("a", ""), updated("b", "phase: Running, conditions: [{type: Ready, status: 'False'}]"))
-	for spec, want := range map[string]string{"replicas: 3,": "1/3/0 0/3/0 completes", "replicas: 1,": "0/1/0 completes"} {
+	for spec, want := range map[string]string{"replicas: 3,": "stalls", "replicas: 1,": "0/1/0 completes"} {
 		p := progressOf(t, s, questionOf(t, controllerYAML("Deployment", spec, anyContainer)))
 		expectIn(t, rolloutCourse(p), want)
-		expectIn(t, strings.Join(p.Warnings, "\n"), "default/b is not ready")
+		if !p.Completes { // three are ready, and none may be unavailable
+			expectIn(t, p.Stalled.Summary, "default/b waits for a person: it is not ready")
+		}
 	}
 }
 

@@ -22,13 +22,16 @@ type Outcome = schedule.Outcome
 
 // The outcomes, as in the API.
 const (
-	Placed        = schedule.Placed
-	Unschedulable = schedule.Unschedulable
-	Preempts      = schedule.Preempts
-	Rejected      = schedule.Rejected
-	Gated         = schedule.Gated
-	NoScheduler   = schedule.NoScheduler
-	Withdrawn     = schedule.Withdrawn
+	Placed         = schedule.Placed
+	Unschedulable  = schedule.Unschedulable
+	Preempts       = schedule.Preempts
+	Rejected       = schedule.Rejected
+	Gated          = schedule.Gated
+	NoScheduler    = schedule.NoScheduler
+	Withdrawn      = schedule.Withdrawn
+	CannotStart    = schedule.CannotStart
+	NotCreated     = schedule.NotCreated
+	WaitsForPerson = schedule.WaitsForPerson
 )
 
 // Placements is the answer of Schedule.
@@ -53,7 +56,7 @@ func (s *Snapshot) Schedule(ctx context.Context, q Question) (*Placements, error
 	if err != nil {
 		return nil, err
 	}
-	answer.Judgement = schedule.JudgeAll(ss.namer, answer.Decisions)
+	answer.Judgement = Combine(schedule.JudgeAll(ss.namer, answer.Decisions), ss.doubts())
 	return answer, nil
 }
 

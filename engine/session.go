@@ -10,6 +10,7 @@ import (
 	"github.com/berthproject/berth/engine/internal/holds"
 	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/verdict"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
@@ -89,6 +90,16 @@ func (s *Snapshot) open(q Question) (*session, *round, error) {
 
 func (ss *session) note(notes ...words.Text) {
 	ss.Notes = append(ss.Notes, words.AllFor(ss.namer, notes)...)
+}
+
+// doubts judges what is not known of the workload's controllers.
+func (ss *session) doubts() Judgement {
+	t := verdict.Tally{Namer: ss.namer}
+	for _, subject := range ss.subjects {
+		unknowns := ss.options.Accepted.Unknowns(ss.namer, workload.Of(subject.Object).Gaps())
+		t.Doubt(unknowns, func() words.Text { return words.Object(manifest.KeyOf(subject.Object)) })
+	}
+	return t.Judgement()
 }
 
 func (ss *session) firstRound(fork *cluster.Fork, pods []workload.Pod) *round {

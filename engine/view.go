@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/explain"
 	"github.com/berthproject/berth/engine/internal/parallel"
 	"github.com/berthproject/berth/engine/internal/schedule"
 	"github.com/berthproject/berth/engine/internal/whatif"
@@ -83,7 +84,7 @@ func (ss *session) explainFailures(ctx context.Context, left whatif.Aftermath) (
 	position, first := map[cause]int{}, map[string]*whatif.Failure{}
 	for i, f := range left.Failures {
 		c := cause{f.Workload, f.Outcome, f.Message}
-		if f.Outcome == Rejected { // its message has its name
+		if f.Outcome == Rejected || f.Object == nil { // its message has its name
 			c.message = ""
 		}
 		if _, seen := position[c]; !seen {
@@ -94,11 +95,13 @@ func (ss *session) explainFailures(ctx context.Context, left whatif.Aftermath) (
 	slices.SortStableFunc(groups, func(a, b PendingGroup) int { return len(b.Pods) - len(a.Pods) })
 	return groups, parallel.Each(len(groups), func(i int) (err error) {
 		f := first[groups[i].Pods[0]]
-		if i >= maxFailuresExplained {
-			groups[i].Explanation = &Explanation{Decision: &f.Decision, Pods: 1, Account: Account{
-				Summary: words.Say("%s: %s", words.Pod(f.Pod), words.Worded(f.Message)).For(ss.namer),
-				Limits:  []string{words.Say("only the %d largest groups are explained", maxFailuresExplained).String()},
-			}, Judgement: schedule.JudgeAll(ss.namer, []Decision{f.Decision})}
+		if i >= maxFailuresExplained || f.Object == nil {
+			e := &Explanation{Decision: &f.Decision, Pods: 1, Judgement: schedule.JudgeAll(ss.namer, []Decision{f.Decision})}
+			e.Summary = explain.Fate(&f.Decision).For(ss.namer)
+			if f.Object != nil {
+				e.Limits = []string{words.Say("only the %d largest groups are explained", maxFailuresExplained).String()}
+			}
+			groups[i].Explanation = e
 			return nil
 		}
 		q := ss.about(nil)

@@ -36,7 +36,7 @@ const ByNode = whatif.ByNode
 type Consequences struct {
 	Judgement
 	whatif.Effects
-	// Stranded explains the displaced and created pods that get no node.
+	// Stranded explains the displaced and created pods that do not run.
 	Stranded []PendingGroup
 	// UsageBefore and UsageAfter are over the nodes in service.
 	UsageBefore, UsageAfter []Usage

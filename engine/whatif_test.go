@@ -132,14 +132,14 @@ func TestWhatChangesToNodesDo(t *testing.T) {
 	pendingDaemon := []string{controllerYAML("DaemonSet", "", onNVMe+asking("cpu: 9")), ownedPodYAML("web-x", "DaemonSet/web", "",
 		strings.Replace(requiring(is("metadata.name", "n1")), "matchExpressions", "matchFields", 1)+onNVMe+asking("cpu: 9"))}
 	checkStories(t, map[string]storyCase{
-		"a cordon moves nothing":                {residents, []Change{onNodes(Cordon, "n1")}, nil, 4},
-		"nor does NoSchedule":                   {residents, []Change{onNodes(Taint, "n1", "a=b:NoSchedule")}, nil, 4},
-		"a drain leaves daemon and mirror pods": {residents, []Change{onNodes(Drain, "n1")}, moved, 3},
-		"so does a failure":                     {residents, []Change{onNodes(Fail, "n1")}, moved, 3},
-		"NoExecute takes the daemon too":        {residents, []Change{onNodes(Taint, "n1", "a:NoExecute")}, moved, 2},
-		"a removal takes both":                  {residents, []Change{onNodes(Remove, "n1")}, moved, 1},
-		"deleting a node removes it":            {residents, []Change{deletionOf("Node/n1")}, moved, 1},
-		"a smaller node keeps its pods":         {runningSet("web", asking("cpu: 4"), "n1"), []Change{onNodes(Resize, "n1", "cpu=1")}, nil, 1},
+		"a cordon moves nothing":                 {residents, []Change{onNodes(Cordon, "n1")}, nil, 4},
+		"nor does NoSchedule":                    {residents, []Change{onNodes(Taint, "n1", "a=b:NoSchedule")}, nil, 4},
+		"a drain leaves daemon and mirror pods":  {residents, []Change{onNodes(Drain, "n1")}, moved, 3},
+		"a failure leaves them all, terminating": {residents, []Change{onNodes(Fail, "n1")}, moved, 5},
+		"NoExecute takes the daemon too":         {residents, []Change{onNodes(Taint, "n1", "a:NoExecute")}, moved, 2},
+		"a removal takes both":                   {residents, []Change{onNodes(Remove, "n1")}, moved, 1},
+		"deleting a node removes it":             {residents, []Change{deletionOf("Node/n1")}, moved, 1},
+		"a smaller node keeps its pods":          {runningSet("web", asking("cpu: 4"), "n1"), []Change{onNodes(Resize, "n1", "cpu=1")}, nil, 1},
 		"only daemons follow labels": {
 			residents, []Change{onNodes(Label, "n1", "disk-"), onNodes(Label, "n3", "disk=nvme")},
 			[]string{"created agent-n3 on n3", "deleted agent-0"}, 4,
@@ -152,7 +152,7 @@ func TestWhatChangesToNodesDo(t *testing.T) {
 			pendingDaemon, []Change{onNodes(Label, "n1", "a=b"), onNodes(Resize, "n1", "cpu=9")}, []string{"unblocked web-x on n1"}, 1,
 		},
 		"a pending daemon goes with its label": {pendingDaemon, []Change{onNodes(Label, "n1", "disk-")}, []string{"deleted web-x"}, 0},
-		"a pending daemon goes with its node":  {pendingDaemon, []Change{onNodes(Remove, "n1")}, nil, 0},
+		"a pending daemon goes with its node":  {pendingDaemon, []Change{onNodes(Remove, "n1")}, []string{"deleted web-x"}, 0},
 		"a pod that tolerates a failure":       {stubborn, []Change{onNodes(Fail, "n1")}, []string{"stuck web-0"}, 1},
 		"moves once the node is removed":       {stubborn, []Change{onNodes(Fail, "n1"), onNodes(Remove, "n1")}, []string{"displaced web-0 on n2"}, 1},
 		"a label unblocks":                     {waiting("nodeSelector: {a: b}, " + anyContainer), []Change{onNodes(Label, "n3", "a=b")}, []string{"unblocked p on n3"}, 1},
@@ -200,7 +200,7 @@ func TestWhatChangesToWorkloadsDo(t *testing.T) {
 		"unless its controller goes too":    {web, []Change{deletionOf("Pod/default/web-0"), deletionOf(set)}, []string{"deleted web-0", "deleted web-1"}, 0},
 		"daemon and mirror pods come back": {
 			append(runningAs("DaemonSet", "web", onNVMe+anyContainer, "n1"), mirrorPodOn("n1")),
-			[]Change{deletionOf("Pod/default/web-0"), deletionOf("Pod/default/static")}, nil, 2,
+			[]Change{deletionOf("Pod/default/web-0"), deletionOf("Pod/default/static")}, []string{"displaced web-0 on n1"}, 2,
 		},
 		"a deletion makes room": {
 			append(deployed(onSSD+asking("cpu: 5")), podYAML("p", onSSD+asking("cpu: 5"))),
@@ -248,14 +248,17 @@ func TestWhatChangesToWorkloadsDo(t *testing.T) {
 }
 
 func TestAnOrderedStatefulSetWaitsForAStrandedPod(t *testing.T) {
-	for policy, want := range map[string]bool{"OrderedReady": true, "Parallel": false} {
+	for policy, want := range map[string]Outcome{"OrderedReady": NotCreated, "Parallel": Placed} {
 		objects := runningAs("StatefulSet", "web", anyContainer, "n1", "n1")
 		objects[0] = controllerYAML("StatefulSet", "replicas: 2, podManagementPolicy: "+policy+", volumeClaimTemplates: [{metadata: {name: data}, "+claimSpec("disks")+"}],", anyContainer)
 		objects = append(objects, classYAML("disks", "disk.example.com", "WaitForFirstConsumer"),
 			"{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data-web-0}, "+claimSpec("missing")+"}")
 		got := consequencesOf(t, lab(t, objects...), onNodes(Drain, "n1"))
-		expect(t, policy, fatesByWorkload(got.Displaced)["web"], [2]int{1, 1})
-		expect(t, policy, strings.Contains(fmt.Sprint(got.Notes), "those after number 0"), want)
+		outcomes := map[string]Outcome{}
+		for _, d := range got.Displaced {
+			outcomes[d.Pod] = d.Outcome
+		}
+		expect(t, policy, outcomes, map[string]Outcome{"default/web-0": Unschedulable, "default/web-1": want})
 	}
 }
 

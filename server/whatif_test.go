@@ -145,9 +145,11 @@ func TestResilienceStreams(t *testing.T) {
 		}
 		equal(t, "losses", losses, 250)
 		equal(t, "it comes in parts", len(parts) > 1, true)
-		equal(t, "the loss of a", parts[0].Losses[0], &berthv1.Loss{
-			Domain: "a", Verdict: berthv1.Verdict_VERDICT_YES, Nodes: 1, Workloads: []*berthv1.Impact{{Workload: "StatefulSet/default/web", Replicas: 1, Lost: 1, Replaced: 1}},
-		})
+		loss := parts[0].Losses[0]
+		equal(t, "the first", []any{loss.Domain, loss.Nodes, loss.Verdict}, []any{"a", int32(1), berthv1.Verdict_VERDICT_NO})
+		equal(t, "why", strings.Contains(loss.Workloads[0].Why, "a is unreachable"), true)
+		loss.Workloads[0].Why = ""
+		equal(t, "its workloads", loss.Workloads, []*berthv1.Impact{{Workload: "StatefulSet/default/web", Replicas: 1, Lost: 1, Stranded: 1, Harmed: true}})
 	})
 }
 

@@ -73,7 +73,7 @@ var arguments = map[string]string{
 
 // values has a value for each placeholder in the flags' help that "3" does not suit.
 var values = map[string]string{
-	"AGE": "3h", "DURATION": "3h", "TIME": "2026-03-01",
+	"1.N": "1.35", "AGE": "3h", "DURATION": "3h", "TIME": "2026-03-01",
 	"FILE": "b.yaml", "PATH": "b.yaml", "[N:]PATH": "b.yaml",
 	"EDITS@NODES": "a=b@c", "KIND/NAME": "pod/b", "KIND/NAME=N": "job/b=3", "NAMESPACE/POD=QUANTITY": "a/b=3",
 }

@@ -119,13 +119,15 @@ func Over(object, live Object) Object {
 }
 
 func trimStatefulSet(set *appsv1.StatefulSet) {
-	set.Status = appsv1.StatefulSetStatus{UpdateRevision: set.Status.UpdateRevision}
+	set.Status = appsv1.StatefulSetStatus{CurrentRevision: set.Status.CurrentRevision, UpdateRevision: set.Status.UpdateRevision}
 }
 
 func trimJob(job *batchv1.Job) {
-	status := batchv1.JobStatus{Succeeded: job.Status.Succeeded, CompletedIndexes: job.Status.CompletedIndexes}
+	status := batchv1.JobStatus{
+		Succeeded: job.Status.Succeeded, Failed: job.Status.Failed, CompletedIndexes: job.Status.CompletedIndexes, FailedIndexes: job.Status.FailedIndexes,
+	}
 	for _, c := range job.Status.Conditions {
-		if c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed {
+		if c.Type != batchv1.JobSuspended {
 			status.Conditions = append(status.Conditions, batchv1.JobCondition{Type: c.Type, Status: c.Status})
 		}
 	}

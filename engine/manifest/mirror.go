@@ -6,8 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // Mirror returns the record of an object that a live cluster holds, which it
@@ -38,7 +40,7 @@ var ticking = []string{"control-plane.alpha.kubernetes.io/leader", "cluster-auto
 // which use them for locks and heartbeats under names that no list could hold.
 func mayBeRead(annotation string) bool {
 	domain, _, _ := strings.Cut(annotation, "/")
-	return domain == "berth" || annotation == "openshift.io/node-selector" ||
+	return domain == "berth" || annotation == "openshift.io/node-selector" || annotation == appsv1.DeprecatedTemplateGeneration ||
 		strings.HasSuffix("."+domain, ".kubernetes.io") && !slices.Contains(ticking, annotation)
 }
 
@@ -47,7 +49,10 @@ func dropStatus[T any](object *T) { reflect.ValueOf(object).Elem().FieldByName("
 // trimNode drops the conditions, which reach placement as taints.
 func trimNode(node *corev1.Node) {
 	status := &node.Status
-	*status = corev1.NodeStatus{Capacity: status.Capacity, Allocatable: status.Allocatable, Images: status.Images, DeclaredFeatures: status.DeclaredFeatures}
+	*status = corev1.NodeStatus{
+		Capacity: status.Capacity, Allocatable: status.Allocatable, Images: status.Images, DeclaredFeatures: status.DeclaredFeatures,
+		NodeInfo: corev1.NodeSystemInfo{KubeletVersion: status.NodeInfo.KubeletVersion},
+	}
 }
 
 func trimNamespace(namespace *corev1.Namespace) {
@@ -59,5 +64,11 @@ func trimClaim(claim *corev1.PersistentVolumeClaim) {
 }
 
 func trimBudget(budget *policyv1.PodDisruptionBudget) {
-	budget.Status = policyv1.PodDisruptionBudgetStatus{DisruptionsAllowed: budget.Status.DisruptionsAllowed, DisruptedPods: budget.Status.DisruptedPods}
+	status := budget.Status
+	budget.Status = policyv1.PodDisruptionBudgetStatus{DisruptionsAllowed: status.DisruptionsAllowed, DisruptedPods: status.DisruptedPods, ExpectedPods: status.ExpectedPods}
+	for _, c := range status.Conditions {
+		if c.Reason == policyv1.SyncFailedReason {
+			budget.Status.Conditions = []metav1.Condition{{Type: c.Type, Status: c.Status, Reason: c.Reason}}
+		}
+	}
 }

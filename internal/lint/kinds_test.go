@@ -25,7 +25,7 @@ var workloadKinds = []string{"CronJob", "DaemonSet", "Deployment", "Job", "Repli
 
 func TestOnlyAKindsOwnFileBranchesOnIt(t *testing.T) {
 	eachSource(t, func(path string, file *ast.File) {
-		if !within(path, "engine") && !within(path, "server") || mayNameKinds[path] != "" {
+		if !within(path, "engine") && !within(path, "server") || mayNameKinds[strings.Replace(path, "loop.go", ".go", 1)] != "" {
 			return
 		}
 		for node := range ast.Preorder(file) {

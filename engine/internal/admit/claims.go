@@ -46,3 +46,8 @@ func (q *Quotas) Claim(claim *corev1.PersistentVolumeClaim) *Refusal {
 	charge(accounts, claimUse{claim}, 1)
 	return nil
 }
+
+// Refund must hear of each claim that the fork loses.
+func (q *Quotas) Refund(claim *corev1.PersistentVolumeClaim) {
+	charge(q.accounts[claim.Namespace], claimUse{claim}, -1)
+}

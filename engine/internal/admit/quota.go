@@ -59,7 +59,16 @@ func (q *Quotas) accountsOf(namespace string) []*account {
 		return nil
 	}
 	for _, shape := range q.s.ShapesIn(namespace) {
-		q.chargePods(accounts, shape, q.s.Replicas(shape))
+		var overdue int64
+		if shape.Terminating {
+			for n, pods := range q.s.NodesRunning(shape) {
+				if q.s.Node(n).Tainted(corev1.TaintNodeUnreachable) {
+					overdue += int64(pods)
+				}
+			}
+			q.chargePods(accounts, podUse{shape, true}, overdue)
+		}
+		q.chargePods(accounts, podUse{Shape: shape}, q.s.Replicas(shape)-overdue)
 	}
 	for claim := range cluster.List[*corev1.PersistentVolumeClaim](q.s, namespace) {
 		charge(accounts, claimUse{claim}, 1)
@@ -166,27 +175,28 @@ func (e *QuotaUnstated) Words() words.Text { return e.text }
 func (q *Quotas) Pod(pod *corev1.Pod, shape *cluster.Shape) *Refusal {
 	accounts := q.accountsOf(pod.Namespace)
 	for _, a := range accounts {
-		if unstated := a.unstated(pod); !unstated.Empty() && a.covers(podUse{shape}) {
+		if unstated := a.unstated(pod); !unstated.Empty() && a.covers(podUse{Shape: shape}) {
 			return &Refusal{By: resourceQuota, Cause: &QuotaUnstated{a.quota, words.Say("failed quota: %s: must specify %s", words.Name(a.quota.Name), unstated)}}
 		}
 	}
-	if err := afford(accounts, podUse{shape}); err != nil {
+	if err := afford(accounts, podUse{Shape: shape}); err != nil {
 		return &Refusal{By: resourceQuota, Cause: err}
 	}
 	return nil
 }
 
 // Count must hear of each pod that the fork gains (1) or loses (-1).
-func (q *Quotas) Count(shape *cluster.Shape, change int64) {
-	q.chargePods(q.accounts[shape.Namespace], shape, change)
+func (q *Quotas) Count(pod *cluster.Pod, change int64) {
+	q.chargePods(q.accounts[pod.Namespace], podUse{pod.Shape, pod.Terminating && q.s.Unreachable(pod.Node)}, change)
 }
 
 // chargePods leaves out a hold whose pod has arrived, since that pod counts.
-func (q *Quotas) chargePods(accounts []*account, shape *cluster.Shape, times int64) {
+func (q *Quotas) chargePods(accounts []*account, pod podUse, times int64) {
+	shape := pod.Shape
 	if shape.Hold != nil && shape.Hold.Claimant != "" {
 		return
 	}
-	charge(accounts, podUse{shape}, times)
+	charge(accounts, pod, times)
 	if shape.Hold == nil {
 		return
 	}

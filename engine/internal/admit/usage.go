@@ -24,13 +24,17 @@ func resourceOf(key string) (name corev1.ResourceName, isLimit bool) {
 	return "", false
 }
 
-type podUse struct{ *cluster.Shape }
+type podUse struct {
+	*cluster.Shape
+	overdue bool // it is terminating on an unreachable node, and so past its grace period
+}
 
 func (p podUse) amount(key string) cluster.Amount {
+	ended := p.Finished || p.overdue
 	switch {
-	case key == "count/pods", key == "pods" && !p.Finished:
+	case key == "count/pods", key == "pods" && !ended:
 		return one
-	case p.Finished:
+	case ended:
 		return cluster.Amount{}
 	}
 	name, isLimit := resourceOf(key)

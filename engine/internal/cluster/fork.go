@@ -2,6 +2,7 @@ package cluster
 
 import (
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/berthproject/berth/engine/internal/cow"
@@ -68,6 +69,8 @@ func (f *Fork) index(object manifest.Object, add bool) {
 		f.indexCSINode(o, add)
 	case *storagev1.VolumeAttachment:
 		f.indexAttachment(o, add)
+	case *policyv1.PodDisruptionBudget:
+		f.indexBudget(o, add)
 	case *corev1.Service:
 		setIf(f.owner, &f.state.services, serviceKey(o), o, add)
 	}

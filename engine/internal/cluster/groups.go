@@ -3,11 +3,13 @@ package cluster
 import (
 	"iter"
 	"math"
+	"slices"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cow"
+	"github.com/berthproject/berth/engine/manifest"
 )
 
 // groupIndex counts pods by shape, and finds shapes by what rules ask about.
@@ -15,6 +17,7 @@ type groupIndex struct {
 	groups cow.Map[string, group] // by the shape's key
 
 	byNamespace tagged[*Shape]
+	byOwner     tagged[*Shape]
 	byLabel     tagged[*Shape]
 	byPort      tagged[*Shape]
 	byClaim     tagged[*Shape]
@@ -60,6 +63,9 @@ func (f *Fork) releaseGroup(g *group) {
 func (f *Fork) indexShape(shape *Shape, add bool) {
 	s, o := &f.state, f.owner
 	file(o, &s.byNamespace, shape.Namespace, shape.key, shape, add)
+	if shape.Controller.Kind != "" {
+		file(o, &s.byOwner, ownerTag(shape.Owner()), shape.key, shape, add)
+	}
 	for key, value := range shape.Labels {
 		file(o, &s.byLabel, labelTag(key, value), shape.key, shape, add)
 	}
@@ -75,10 +81,14 @@ func (f *Fork) indexShape(shape *Shape, add bool) {
 		setIf(o, &s.withDisks, shape.key, shape, add)
 	}
 	for i, term := range shape.Terms {
-		for _, tag := range term.tags() {
+		for _, tag := range term.Selector.tags() {
 			file(o, &s.terms, tag, shape.key+strconv.Itoa(i), term, add)
 		}
 	}
+}
+
+func ownerTag(owner manifest.Key) string {
+	return owner.Namespace + "/" + string(owner.Kind) + "/" + owner.Name
 }
 
 func portTag(port corev1.ContainerPort) string { return strconv.Itoa(int(port.HostPort)) }
@@ -98,6 +108,56 @@ func (s *Snapshot) NodesRunning(shape *Shape) iter.Seq2[NodeID, int32] {
 // ShapesIn yields the shapes of a namespace.
 func (s *Snapshot) ShapesIn(namespace string) iter.Seq2[string, *Shape] {
 	return s.byNamespace.Get(namespace).All()
+}
+
+// ShapesOf yields the shapes of the pods that name a controller as their own.
+func (s *Snapshot) ShapesOf(owner manifest.Key) iter.Seq2[string, *Shape] {
+	return s.byOwner.Get(ownerTag(owner)).All()
+}
+
+// OwnersLike yields a shape for each controller that pods name and whose name begins as a key's does.
+func (s *Snapshot) OwnersLike(prefix manifest.Key) iter.Seq[*Shape] {
+	return func(yield func(*Shape) bool) {
+		for _, shapes := range cow.WithPrefix(s.byOwner, ownerTag(prefix)) {
+			for _, shape := range shapes.All() {
+				if !yield(shape) {
+					return
+				}
+				break
+			}
+		}
+	}
+}
+
+// PodsOf returns by name the pods that name a controller as their own, but for the finished ones.
+func (s *Snapshot) PodsOf(owner manifest.Key) (pods []*Pod) {
+	anyPending := false
+	for _, shape := range s.ShapesOf(owner) {
+		before := len(pods)
+		for n := range s.NodesRunning(shape) {
+			for _, pod := range s.Node(n).Pods {
+				if pod.Shape == shape {
+					pods = append(pods, pod)
+				}
+			}
+		}
+		anyPending = anyPending || !shape.Finished && int64(len(pods)-before) < s.Replicas(shape)
+	}
+	if anyPending {
+		pods = append(pods, s.PendingOf(owner)...)
+	}
+	slices.SortFunc(pods, ByPath)
+	return pods
+}
+
+// PendingOf returns those of them that wait for a node.
+func (s *Snapshot) PendingOf(owner manifest.Key) (pods []*Pod) {
+	for _, pod := range s.Pending(owner.Namespace) {
+		if pod.Owner() == owner {
+			pods = append(pods, pod)
+		}
+	}
+	return pods
 }
 
 // ShapesOnPort yields the shapes that take a host port of the same number.

@@ -11,6 +11,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/berthproject/berth/engine/internal/cow"
+	"github.com/berthproject/berth/engine/internal/versions"
 )
 
 type nodeIndex struct {
@@ -21,6 +22,7 @@ type nodeIndex struct {
 	present   Posting // slots whose Node object exists
 	cordoned  Posting
 
+	kubelets  cow.Map[int32, int32] // nodes by minor version
 	resources cow.Map[corev1.ResourceName, Resource]
 	labels    cow.Map[string, Topology]
 	taints    cow.Map[string, TaintedNodes]
@@ -41,6 +43,17 @@ type Node struct {
 
 	present bool
 	owner   *cow.Owner
+}
+
+// Tainted reports whether the node has a taint with this key.
+func (n *Node) Tainted(key string) bool {
+	return slices.ContainsFunc(n.Taints, func(t corev1.Taint) bool { return t.Key == key })
+}
+
+// Unreachable reports whether a node's kubelet has gone silent, so that it starts and ends no pod.
+func (s *Snapshot) Unreachable(node string) bool {
+	n, exists := s.NodeNamed(node)
+	return exists && s.Node(n).Tainted(corev1.TaintNodeUnreachable)
 }
 
 // TaintedNodes is the nodes that have one taint.
@@ -139,6 +152,9 @@ func (f *Fork) indexNode(object *corev1.Node, add bool) {
 	s.present.set(o, n, add)
 	if object.Spec.Unschedulable {
 		s.cordoned.set(o, n, add)
+	}
+	if minor, stated := versions.Parse(object.Status.NodeInfo.KubeletVersion); stated {
+		count(o, &s.kubelets, int32(minor), add)
 	}
 	for _, amount := range AmountsOf(object.Status.Allocatable) {
 		s.resources.Edit(o, amount.Name).change(o, n, sign(add)*amount.Value, 0)

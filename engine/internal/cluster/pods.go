@@ -1,10 +1,14 @@
 package cluster
 
 import (
+	"bytes"
 	"iter"
 	"math"
+	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berthproject/berth/engine/internal/cow"
 	"github.com/berthproject/berth/engine/manifest"
@@ -14,6 +18,7 @@ type podIndex struct {
 	pods       cow.Map[string, *Pod] // by path, as are the next two
 	pending    cow.Map[string, *Pod]
 	nominated  cow.Map[string, *Pod]
+	ending     cow.Map[string, *Pod]  // terminating or finished, by node, a space and path
 	priorities cow.Map[int32, int32]  // pods on nodes
 	schedulers cow.Map[string, int32] // likewise, but for the default one
 	groupIndex
@@ -30,6 +35,7 @@ type Pod struct {
 	Preempted bool   // it is terminating to make room for another
 	Unready   bool   // its status says so
 	Origin    manifest.Origin
+	altered   bool // the fields above say more than its object does
 
 	// The object is in data or, if a batch made the pod, is like template.
 	data     []byte
@@ -64,14 +70,78 @@ func Like(template *corev1.Pod, shape *Shape) Pod {
 	return p
 }
 
+// AsReady returns a copy that is ready, or is not.
+func (p *Pod) AsReady(ready bool) Pod {
+	next := *p
+	next.Unready, next.altered = !ready, true
+	return next
+}
+
+// AsTerminating returns a copy that is being deleted.
+func (p *Pod) AsTerminating(s *Snapshot) Pod {
+	next := p.AsReady(false)
+	next.Shape = s.terminating(p.Shape)
+	return next
+}
+
+// Named returns a copy with another name.
+func (p *Pod) Named(name string) Pod {
+	next := *p
+	next.Path, next.altered = p.Namespace+"/"+name, true
+	return next
+}
+
 func (p *Pod) record() manifest.Record {
-	if p.template == nil {
+	if p.template == nil && !p.altered {
 		return manifest.Record{Key: p.Key(), Data: p.data, Origin: p.Origin}
 	}
-	object := *p.template
-	object.Name, object.Spec.NodeName, object.Status.NominatedNodeName = p.Name(), p.Node, p.Nominated
-	return manifest.Encode(&object)
+	record := manifest.Encode(p.Object())
+	record.Origin = p.Origin
+	return record
 }
+
+// Object returns the whole pod, for reading. It need not be in any snapshot.
+func (p *Pod) Object() *corev1.Pod {
+	var object corev1.Pod
+	if p.template != nil {
+		object = *p.template
+	} else {
+		object = *mustDecode(manifest.Record{Key: p.Key(), Data: p.data}).(*corev1.Pod)
+	}
+	object.Name, object.Spec.NodeName = p.Name(), p.Node
+	if p.template != nil {
+		object.Status.NominatedNodeName = p.Nominated
+	}
+	if p.altered {
+		p.alter(&object)
+	}
+	return &object
+}
+
+func (p *Pod) alter(object *corev1.Pod) {
+	ready := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue}
+	if p.Unready {
+		ready.Status = corev1.ConditionFalse
+	} else if object.Status.Phase == corev1.PodPending {
+		object.Status.Phase = corev1.PodRunning
+	}
+	others := slices.DeleteFunc(slices.Clone(object.Status.Conditions), func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady })
+	object.Status.Conditions = append(others, ready)
+	if p.Terminating && object.DeletionTimestamp == nil {
+		object.DeletionTimestamp = new(metav1.Unix(0, 0)) // the engine has no clock
+	}
+}
+
+// Annotation returns one of the pod's annotations, and is quick if it has no such key.
+func (p *Pod) Annotation(key string) string {
+	if p.template == nil && !bytes.Contains(p.data, []byte(key)) {
+		return ""
+	}
+	return p.Object().Annotations[key]
+}
+
+// ByPath orders pods by namespace and name.
+func ByPath(a, b *Pod) int { return strings.Compare(a.Path, b.Path) }
 
 // Name returns the pod's name.
 func (p *Pod) Name() string { return p.Path[len(p.Namespace)+1:] }
@@ -91,6 +161,14 @@ func (s *Snapshot) Pending(namespace string) iter.Seq2[string, *Pod] {
 		return s.pending.All()
 	}
 	return cow.WithPrefix(s.pending, namespace+"/")
+}
+
+// Ending yields the pods that are terminating or finished, on one node or, if that is empty, anywhere.
+func (s *Snapshot) Ending(node string) iter.Seq2[string, *Pod] {
+	if node == "" {
+		return s.ending.All()
+	}
+	return cow.WithPrefix(s.ending, node+" ")
 }
 
 // Nominated yields the pending pods that have a nominated node.
@@ -149,6 +227,9 @@ func (f *Fork) indexPod(p *Pod, add bool) {
 		if !p.Unready {
 			group.ready += int32(sign(add))
 		}
+	}
+	if p.Terminating || p.Finished {
+		setIf(o, &s.ending, p.Node+" "+p.Path, p, add)
 	}
 	if p.Hold != nil {
 		f.indexHold(p, add)

@@ -78,6 +78,19 @@ func tags(r metav1.LabelSelectorRequirement) (tags []string) {
 	return tags
 }
 
+// anyLabel files the selectors that demand no particular label.
+const anyLabel = ""
+
+// tags returns index keys, of which any labels that the selector matches have one.
+func (s Selector) tags() []string {
+	for _, r := range s.Requirements {
+		if tags := tags(r); tags != nil {
+			return tags
+		}
+	}
+	return []string{anyLabel}
+}
+
 func labelTag(key, value string) string { return key + "=" + value }
 
 // Words describes a selector.

@@ -43,6 +43,25 @@ type Shape struct {
 	key string // a digest of the essence
 }
 
+// Owner returns the key of the pods' controller. It has no kind if they have none.
+func (s *Shape) Owner() manifest.Key { return s.Controller.In(s.Namespace) }
+
+// terminating returns the shape that such a pod has once it is being deleted.
+func (s *Snapshot) terminating(shape *Shape) *Shape {
+	key := shape.key + "terminating"
+	if known := s.groups.Get(key).shape; known != nil {
+		return known
+	}
+	next := *shape
+	next.key, next.Terminating, next.Terms = key, true, nil
+	for _, term := range shape.Terms {
+		own := *term
+		own.Owner = &next
+		next.Terms = append(next.Terms, &own)
+	}
+	return &next
+}
+
 // ControllerRef is the object that manages a pod. It is zero for a bare pod.
 type ControllerRef struct {
 	APIVersion string

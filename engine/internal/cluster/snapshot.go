@@ -6,6 +6,7 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cow"
+	"github.com/berthproject/berth/engine/internal/versions"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -29,11 +31,23 @@ func NotFound(key manifest.Key) error { return words.Errorf("%s is %w", key, Err
 type Snapshot struct {
 	objects  cow.Map[manifest.Kind, cow.Map[string, *Entry]] // by path; all but pods
 	services cow.Map[string, *corev1.Service]                // by serviceKey
+	budgets  tagged[*Budget]                                 // by namespace and a label that they demand
 	nodeIndex
 	podIndex
 
 	// Unread are the kinds of which the cluster may have objects that are not here.
 	Unread []manifest.Kind
+	// StatedVersion is that of the control plane, or zero if nobody has said.
+	StatedVersion versions.Minor
+}
+
+// Version returns the version of Kubernetes: as stated, or else that of the newest kubelet.
+func (s *Snapshot) Version() versions.Minor {
+	var newest int32
+	for minor := range s.kubelets.All() {
+		newest = minor
+	}
+	return cmp.Or(s.StatedVersion, versions.Minor(newest), versions.Newest)
 }
 
 // UnreadOf lists those of some kinds that are Unread, as in "roles and rolebindings".

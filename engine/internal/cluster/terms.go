@@ -31,19 +31,6 @@ func (t *Term) Selects(s *Snapshot, pod *Shape) bool {
 		!t.NamespaceSelector.Nothing && t.NamespaceSelector.Matches(s.NamespaceLabels(pod.Namespace))
 }
 
-// anyLabel files the terms that demand no particular label.
-const anyLabel = ""
-
-// tags returns index keys, of which any pod that the term selects has one.
-func (t *Term) tags() []string {
-	for _, r := range t.Selector.Requirements {
-		if tags := tags(r); tags != nil {
-			return tags
-		}
-	}
-	return []string{anyLabel}
-}
-
 func termsOf(owner *Shape, affinity *corev1.Affinity) (terms []*Term) {
 	add := func(anti bool, required []corev1.PodAffinityTerm, preferred []corev1.WeightedPodAffinityTerm) {
 		for i := range required {

@@ -31,10 +31,26 @@ func (s *subject) summary(a *Account) words.Text {
 		return words.Say("%s fits no node as things are, and gets %s by evicting %s.", pod, words.Node(s.Preemption.Node), words.List(victims))
 	case schedule.Unschedulable:
 		return words.Say("%s fits no node: %s.", pod, s.whyNowhere(a.Conflicts))
+	case schedule.CannotStart, schedule.NotCreated, schedule.WaitsForPerson:
+		return Fate(&s.Decision)
 	case schedule.Rejected:
 		return words.Say("%s is never created: %s.", pod, s.whyRefused())
 	}
 	return words.Say("%s stays Pending: %s.", pod, words.Worded(s.Message))
+}
+
+// Fate sums up a decision by its message alone.
+func Fate(d *schedule.Decision) words.Text {
+	pod, why := words.Pod(d.Pod), words.Worded(strings.TrimSuffix(d.Message, "."))
+	switch d.Outcome {
+	case schedule.CannotStart:
+		return words.Say("%s gets %s, and cannot start: %s.", pod, words.Node(d.BoundNode), why)
+	case schedule.NotCreated:
+		return words.Say("%s is not created: %s.", pod, why)
+	case schedule.WaitsForPerson:
+		return words.Say("%s waits for a person: %s.", pod, why)
+	}
+	return words.Say("%s: %s", pod, words.Worded(d.Message))
 }
 
 func (s *subject) whyThere(nodes []NodeVerdict) words.Text {

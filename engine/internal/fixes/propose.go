@@ -27,6 +27,8 @@ func (s *Search) propose(attempt *schedule.Attempt, misses []*explain.Miss) (dra
 	switch attempt.Outcome {
 	case schedule.Rejected:
 		return each(mendRefusal(attempt, s.Remaining))
+	case schedule.NotCreated, schedule.WaitsForPerson, schedule.CannotStart:
+		return nil
 	case schedule.Gated:
 		return []draft{{onPod(EditPod, gates, 1, words.Say("remove the scheduling gates"), func(spec *corev1.PodSpec) { spec.SchedulingGates = nil })}}
 	case schedule.NoScheduler:

@@ -13,6 +13,7 @@ import (
 	"github.com/berthproject/berth/engine/internal/verdict"
 	"github.com/berthproject/berth/engine/internal/whatif"
 	"github.com/berthproject/berth/engine/internal/words"
+	"github.com/berthproject/berth/engine/internal/workload"
 )
 
 // Removal is the nodes that can go together.
@@ -32,7 +33,7 @@ type Kept struct{ Node, Why string }
 // placed again, none lost or preempted, and no budget in the way. It takes the
 // emptiest first, so the set is a large one but not always the largest.
 func Consolidate(ctx context.Context, w whatif.World, among whatif.Selection) (*Removal, error) {
-	w.Options.NoPreemption = true
+	w.Options.NoPreemption, w.Memo = true, new(workload.Memo)
 	candidates, err := emptiestFirst(w.Base, among)
 	if err != nil {
 		return nil, err
@@ -144,7 +145,9 @@ func retire(ctx context.Context, w whatif.World, names ...string) (result *whati
 	case len(result.Failures) > 0:
 		text = words.Say("%s would be stranded: %s", words.Pod(result.Failures[0].Pod), words.Worded(result.Failures[0].Message))
 	case len(result.Budgets) > 0:
-		text = words.Say("disruption budget %s does not allow it", result.Budgets[0].Name)
+		text = words.Say("disruption budget %s does not allow it: %s", result.Budgets[0].Name, words.Worded(result.Budgets[0].Why))
+	case len(result.Stays) > 0:
+		text = words.Say("%s would stay: %s", words.Pod(result.Stays[0].Pod), words.Worded(result.Stays[0].Why))
 	}
 	return result, text.For(w.Options.Namer), err
 }

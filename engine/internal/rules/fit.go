@@ -18,10 +18,23 @@ func filterResources(p *Plan) {
 	p.require(cluster.Amount{Name: corev1.ResourcePods, Value: 1}, words.Say("Too many pods"))
 	for _, request := range p.shape.Requests {
 		// Asking for none of a resource fits even a node that is over its limit.
-		if request.Value > 0 && !p.profile.Ignores(request.Name) {
+		if request.Value > 0 && !p.profile.Ignores(request.Name) && !p.kubeletIgnores(request.Name) {
 			p.require(request, insufficient(request.Name))
 		}
 	}
+}
+
+// kubeletIgnores is true of an extended resource that the node which a pod names does not list.
+func (p *Plan) kubeletIgnores(name corev1.ResourceName) bool {
+	if !p.profile.kubelet || !cluster.IsExtended(name) {
+		return false
+	}
+	node := cluster.Get[*corev1.Node](p.s, "", p.pod.Spec.NodeName)
+	if node == nil {
+		return false
+	}
+	_, listed := node.Status.Allocatable[name]
+	return !listed
 }
 
 // insufficient spares most pods an allocation.

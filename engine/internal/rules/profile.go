@@ -116,6 +116,9 @@ func HasScore(r Rule) bool { return scorers[r] != nil }
 // DaemonSetProfile picks the nodes that a DaemonSet's controller makes pods for.
 var DaemonSetProfile = &Profile{PreFilters: []Rule{NodeName}, Filters: []Rule{TaintToleration, NodeAffinity}}
 
+// DaemonStaysProfile picks those on which it leaves the pods that it has.
+var DaemonStaysProfile = &Profile{PreFilters: DaemonSetProfile.PreFilters, Filters: DaemonSetProfile.Filters, kubelet: true}
+
 // KubeletProfile judges a pod that names its own node. No scheduler sees such a
 // pod, so cordons, NoSchedule taints, spread and pod affinity do not hold it back.
 var KubeletProfile = &Profile{

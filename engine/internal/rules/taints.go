@@ -25,6 +25,11 @@ func (p *Plan) tolerates(taint *corev1.Taint) bool {
 	return toleration(p.pod.Spec.Tolerations, taint) != nil
 }
 
+// Tolerates reports whether any of some tolerations is for a taint.
+func Tolerates(tolerations []corev1.Toleration, taint *corev1.Taint) bool {
+	return toleration(tolerations, taint) != nil
+}
+
 // EvictionDelay returns how long a pod may stay on a node with these taints, if
 // not for ever.
 func EvictionDelay(tolerations []corev1.Toleration, taints []corev1.Taint) (seconds int64, evicted bool) {

@@ -15,6 +15,7 @@ import (
 	"github.com/berthproject/berth/engine/internal/verdict"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
+	"github.com/berthproject/berth/engine/manifest"
 )
 
 // Options apply to every pod of a batch.
@@ -37,6 +38,9 @@ type Options struct {
 	Namer words.Namer
 	// Accepted names what the reader takes to be harmless, though it is not judged.
 	Accepted verdict.Accepted
+	// Before, if not nil, is the cluster before a simulation began. Its pods are evidence
+	// of what the cluster does, though the fork may have lost them.
+	Before *cluster.Snapshot
 }
 
 // Batch decides pods on a fork, which nothing else may change meanwhile.
@@ -95,6 +99,8 @@ type Attempt struct {
 	victims []*cluster.Pod
 	// ineligible says that the pod may not preempt, which leaves its nomination be.
 	ineligible bool
+	// turnedAway says that its node's kubelet fails the pod, which then holds nothing.
+	turnedAway bool
 }
 
 // Admitted returns the pod as admission left it, without its name.
@@ -109,6 +115,11 @@ func (a *Attempt) Injections() []admit.Injection { return a.recipe.Injected }
 // Victims returns the pods that it evicts, most important first.
 func (a *Attempt) Victims() []*cluster.Pod { return a.victims }
 
+// Exists reports whether the pod is there once the attempt is committed.
+func (a *Attempt) Exists() bool {
+	return a.Outcome != Rejected && a.Outcome != NotCreated && a.Outcome != WaitsForPerson && !a.turnedAway
+}
+
 // Shape returns the pod's shape. It is nil if the pod was refused before its quotas.
 func (a *Attempt) Shape() *cluster.Shape { return a.recipe.shape }
 
@@ -117,13 +128,23 @@ func (a *Attempt) Profile() *rules.Profile { return a.recipe.profile }
 
 // Decide decides one pod, after creating its claims. Commit makes the result
 // count for the next.
-func (b *Batch) Decide(pod *workload.Pod) *Attempt {
+func (b *Batch) Decide(pod *workload.Pod) *Attempt { return b.decide(pod, !b.options.NoPreemption) }
+
+// DecidePeaceably is Decide without preemption, which is most of the cost of a failure.
+func (b *Batch) DecidePeaceably(pod *workload.Pod) *Attempt { return b.decide(pod, false) }
+
+func (b *Batch) decide(pod *workload.Pod, mayPreempt bool) *Attempt {
 	b.tracer.enter(Admit)
 	b.restoreHold("")
 	r := b.recipeFor(pod)
 	a := &Attempt{View: b.s, batch: b, recipe: r, Decision: r.worded}
 	a.Pod, a.Workload = pod.Path(), pod.Source
 	namer := b.options.Namer
+	if pod.Obstacle != nil {
+		a.Decision = Withheld(pod, namer)
+		b.tracer.enter(Idle)
+		return a
+	}
 	b.liftHold(a)
 	refusal := b.createClaims(pod.Claims)
 	if refusal == nil {
@@ -145,7 +166,10 @@ func (b *Batch) Decide(pod *workload.Pod) *Attempt {
 		b.tracer.enter(Filter)
 		a.Plan = b.planOf(r)
 		b.addGaps(&a.Decision, a.Plan.Gaps)
-		b.choose(a)
+		b.choose(a, mayPreempt)
+		if a.HasNode() {
+			b.start(a)
+		}
 	}
 	b.tracer.enter(Idle)
 	return a
@@ -153,7 +177,7 @@ func (b *Batch) Decide(pod *workload.Pod) *Attempt {
 
 // refusal finishes admission with the checks that differ between replicas.
 func (b *Batch) refusal(pod *workload.Pod, r *recipe) *admit.Refusal {
-	if b.options.Admitted || r.trusted && !pod.Copy || r.Refusal != nil {
+	if b.options.Admitted || pod.Exists || r.trusted && !pod.Copy || r.Refusal != nil {
 		return r.Refusal
 	}
 	if err := validate.Name(pod.Name); err != nil {
@@ -162,13 +186,17 @@ func (b *Batch) refusal(pod *workload.Pod, r *recipe) *admit.Refusal {
 	return b.quotas.Pod(r.Pod, r.shape)
 }
 
-func (b *Batch) choose(a *Attempt) {
+func (b *Batch) choose(a *Attempt, mayPreempt bool) {
 	feasible := a.Plan.Filter(a.Pod, b.options.Among)
 	a.Considered, a.Feasible = a.Plan.Considered().Len(), feasible.Len()
 	if a.Feasible == 0 {
 		a.Outcome = Unschedulable
 		a.Reasons, a.Message = a.Plan.Diagnose(b.options.Namer)
-		if a.recipe.profile.Preempts && a.Considered > 0 && !b.options.NoPreemption {
+		switch {
+		case a.Considered == 0 || !mayPreempt:
+		case a.recipe.profile == rules.KubeletProfile:
+			b.admitCritical(a)
+		case a.recipe.profile.Preempts:
 			b.tracer.enter(Preempt)
 			b.preempt(a)
 		}
@@ -189,7 +217,10 @@ func (b *Batch) choose(a *Attempt) {
 // Commit puts the pod of the last attempt in the fork: on its node, in place of
 // its victims if it has any, or else pending, where it still counts for quotas.
 func (b *Batch) Commit(a *Attempt) {
-	if a.Outcome == Rejected {
+	if !a.Exists() {
+		if a.turnedAway {
+			b.Delete(a.Pod)
+		}
 		b.restoreHold("")
 		return
 	}
@@ -201,7 +232,10 @@ func (b *Batch) Commit(a *Attempt) {
 	if a.Outcome == Preempts {
 		b.displaceNominees(a.Preemption.Node, pod.Priority)
 	}
-	if a.HasNode() {
+	if a.Outcome == CannotStart {
+		pod = pod.AsReady(false)
+	}
+	if a.HasNode() || a.Outcome == CannotStart {
 		pod.Node, pod.Nominated, b.lifted = b.s.Node(a.Chosen).Name, "", nil
 		b.touched = append(b.touched, a.Chosen)
 		b.evict(a.victims)
@@ -210,11 +244,14 @@ func (b *Batch) Commit(a *Attempt) {
 		}
 	}
 	if b.s.Pod(pod.Path) == nil {
-		b.quotas.Count(pod.Shape, 1)
+		b.quotas.Count(&pod, 1)
 	}
 	b.fork.PutPod(pod)
 	b.restoreHold(pod.Name())
 }
+
+// Abandon ends the last attempt without committing it.
+func (b *Batch) Abandon() { b.restoreHold("") }
 
 // Delete takes a pod, if there is one at "namespace/name", out of the fork.
 func (b *Batch) Delete(path string) {
@@ -225,6 +262,26 @@ func (b *Batch) Delete(path string) {
 	if n, exists := b.s.NodeNamed(pod.Node); exists {
 		b.touched = append(b.touched, n)
 	}
-	b.quotas.Count(pod.Shape, -1)
+	b.quotas.Count(pod, -1)
 	b.fork.DeletePod(path)
+}
+
+// Put puts a pod in the fork as it is, in place of any of its name.
+func (b *Batch) Put(pod cluster.Pod) {
+	if old := b.s.Pod(pod.Path); old != nil {
+		b.quotas.Count(old, -1)
+	}
+	if n, exists := b.s.NodeNamed(pod.Node); exists {
+		b.touched = append(b.touched, n)
+	}
+	b.quotas.Count(&pod, 1)
+	b.fork.PutPod(pod)
+}
+
+// DeleteClaim takes a claim, if there is one, out of the fork.
+func (b *Batch) DeleteClaim(namespace, name string) {
+	if claim := cluster.Get[*corev1.PersistentVolumeClaim](b.s, namespace, name); claim != nil {
+		b.quotas.Refund(claim)
+		b.fork.Delete(manifest.KeyOf(claim))
+	}
 }

@@ -23,9 +23,9 @@ func newBudgets(s *cluster.Snapshot) *budgets {
 func (b *budgets) covering(pod *cluster.Pod) []*policyv1.PodDisruptionBudget {
 	matching, known := b.byShape[pod.Shape]
 	if !known && len(pod.Labels) > 0 {
-		for budget := range cluster.List[*policyv1.PodDisruptionBudget](b.s, pod.Namespace) {
-			if selector := cluster.SelectorOf(budget.Spec.Selector); !selector.Everything() && selector.Matches(pod.Labels) {
-				matching = append(matching, budget)
+		for _, budget := range b.s.BudgetsSelecting(pod.Shape) {
+			if !budget.Selector.Everything() {
+				matching = append(matching, budget.PodDisruptionBudget)
 			}
 		}
 		b.byShape[pod.Shape] = matching

@@ -6,6 +6,7 @@ import (
 	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/verdict"
 	"github.com/berthproject/berth/engine/internal/words"
+	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -20,7 +21,10 @@ const (
 	Rejected              // by validation or admission
 	Gated
 	NoScheduler
-	Withdrawn // it had a node, but its all-or-nothing batch failed
+	Withdrawn      // it had a node, but its all-or-nothing batch failed
+	CannotStart    // it gets a node, and does not start there
+	NotCreated     // its controller does not make it
+	WaitsForPerson // likewise, until somebody steps in
 )
 
 // Decision is what would become of one pod. Replicas share its slices. Its texts
@@ -31,6 +35,9 @@ type Decision struct {
 	Outcome  Outcome
 	Node     string // empty unless Placed
 	Message  string // in Kubernetes' words; empty if Placed
+
+	// BoundNode is the node of a pod that CannotStart.
+	BoundNode string
 
 	Considered, Feasible int
 	Reasons              []rules.ReasonCount // when no node fits
@@ -56,7 +63,7 @@ type Injection struct {
 	Value string
 }
 
-// HasNode reports whether the pod gets a node, if only by preempting.
+// HasNode reports whether the pod runs on a node, if only by preempting.
 func (d *Decision) HasNode() bool { return d.Outcome == Placed || d.Outcome == Preempts }
 
 // JudgeAll says yes if every pod is placed.
@@ -75,9 +82,31 @@ func Judge(t *verdict.Tally, d *Decision) {
 	case Preempts:
 		t.Fail(verdict.PodPreempts, words.Pod(d.Pod))
 	default:
-		t.Fail(verdict.PodStranded, words.Pod(d.Pod))
+		t.Fail(d.Outcome.Failure(), words.Pod(d.Pod))
 	}
 	Doubt(t, d)
+}
+
+// Failure returns the cause that goes with the outcome of a pod that does not run.
+func (o Outcome) Failure() verdict.Kind {
+	switch o {
+	case CannotStart:
+		return verdict.PodCannotStart
+	case NotCreated:
+		return verdict.PodNotCreated
+	case WaitsForPerson:
+		return verdict.PodWaitsForPerson
+	}
+	return verdict.PodStranded
+}
+
+// Withheld returns the decision on a pod that its controller does not make.
+func Withheld(pod *workload.Pod, namer words.Namer) Decision {
+	d := Decision{Pod: pod.Path(), Workload: pod.Source, Outcome: NotCreated, Message: pod.Obstacle.Why.For(namer)}
+	if pod.Obstacle.NeedsPerson {
+		d.Outcome = WaitsForPerson
+	}
+	return d
 }
 
 // Doubt counts only what was not judged about a pod.

@@ -51,6 +51,9 @@ func (b *Batch) gaps(r *recipe) (gaps []verdict.Gap) {
 	if spec.SchedulingGroup != nil {
 		add(verdict.Scheduler, words.Say("the pod's scheduling group"), words.Kind("PodGroup"))
 	}
+	for _, sysctl := range unsafeSysctls(r.Pod) {
+		add(verdict.Kubelet, words.Say("sysctl %s, which a kubelet refuses unless it is configured to allow it", words.Name(sysctl)), words.Name(sysctl))
+	}
 	if r.profile == rules.KubeletProfile && len(r.shape.Claims) > 0 {
 		add(verdict.Volume, words.Say("the volumes of a pod that names its own node"), words.Kind("PersistentVolumeClaim"))
 	}

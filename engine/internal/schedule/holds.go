@@ -50,7 +50,7 @@ func (b *Batch) restoreHold(claimant string) {
 	if claimant != "" && hold.Hold.Claimant == "" {
 		holds.NewLedger(b.fork).Assign(hold, claimant)
 	}
-	b.quotas.Count(b.s.Pod(hold.Path).Shape, 1)
+	b.quotas.Count(b.s.Pod(hold.Path), 1)
 	if n, exists := b.s.NodeNamed(hold.Node); exists {
 		b.touched = append(b.touched, n)
 	}

@@ -38,9 +38,13 @@ func (b *Batch) preempt(a *Attempt) {
 		a.PreemptionMessage = rules.Unavailable(a.Considered, counts)
 		return
 	}
-	a.Outcome, a.Chosen, a.victims = Preempts, best.node, best.victims
-	a.Preemption = &Preemption{Node: b.s.Node(best.node).Name}
-	for _, victim := range best.victims {
+	b.evictFor(a, best.node, best.victims)
+}
+
+func (b *Batch) evictFor(a *Attempt, n cluster.NodeID, victims []*cluster.Pod) {
+	a.Outcome, a.Chosen, a.victims = Preempts, n, victims
+	a.Preemption = &Preemption{Node: b.s.Node(n).Name}
+	for _, victim := range victims {
 		a.Preemption.Victims = append(a.Preemption.Victims, words.Pod(victim.Path).For(b.options.Namer))
 	}
 }

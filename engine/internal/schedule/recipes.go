@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -100,7 +101,7 @@ func (b *Batch) profileFor(pod *corev1.Pod) *rules.Profile {
 		return rules.KubeletProfile
 	case b.options.Profile != nil:
 		return b.options.Profile
-	case b.options.Profiles[name] == nil && (b.s.HasBound(name) || b.options.Accepted.Has(name)):
+	case b.options.Profiles[name] == nil && (cmp.Or(b.options.Before, b.s).HasBound(name) || b.options.Accepted.Has(name)):
 		return profiles.Stock
 	}
 	return b.options.Profiles[pod.Spec.SchedulerName]

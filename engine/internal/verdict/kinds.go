@@ -24,6 +24,10 @@ const (
 	Differs
 	HoldLost
 	NotCurrent
+	PodCannotStart
+	PodNotCreated
+	PodWaitsForPerson
+	BriefOutage
 )
 
 // The causes of an unknown.
@@ -35,6 +39,8 @@ const (
 	Devices
 	Volume
 	Unread
+	Controller
+	Kubelet
 )
 
 const firstUnknown = 100
@@ -50,6 +56,7 @@ var kinds = map[Kind]struct{ one, many, remedy string }{
 	BudgetBroken:      {one: "budget broken", many: "budgets broken"},
 	RolloutStalls:     {one: "rollout stalled", many: "rollouts stalled"},
 	Outage:            {one: "workload loses all its replicas", many: "workloads lose all their replicas"},
+	BriefOutage:       {one: "workload is down until it is replaced", many: "workloads are down until they are replaced"},
 	NoRoom:            {one: "no more replicas fit"},
 	NoNodeCanGo:       {one: "no node can go"},
 	Finding:           {one: "finding is at or above the threshold", many: "findings are at or above the threshold"},
@@ -58,6 +65,9 @@ var kinds = map[Kind]struct{ one, many, remedy string }{
 	Differs:           {one: "object differs", many: "objects differ"},
 	HoldLost:          {one: "reservation has lost a hold", many: "reservations have lost holds"},
 	NotCurrent:        {one: "the server is not ready, or is stale"},
+	PodCannotStart:    {one: "pod has a node and cannot start", many: "pods have nodes and cannot start"},
+	PodNotCreated:     {one: "pod never created", many: "pods never created"},
+	PodWaitsForPerson: {one: "pod waits for a person", many: "pods wait for a person"},
 
 	Webhook:           {remedy: "Accept it if it neither refuses the pod nor changes where it fits."},
 	Policy:            {remedy: "Accept it if it neither refuses the pod nor changes where it fits."},
@@ -66,6 +76,8 @@ var kinds = map[Kind]struct{ one, many, remedy string }{
 	Devices:           {remedy: "Accept it if devices are free on the nodes that fit."},
 	Volume:            {remedy: "Accept it if the pod can run wherever the volume is."},
 	Unread:            {remedy: "Let Berth list and watch them, or accept them if there are none that matter."},
+	Controller:        {remedy: "Accept it if the pods that it makes are not this cluster's concern."},
+	Kubelet:           {remedy: "Accept it if the nodes' kubelets allow it."},
 }
 
 // Verdict returns what a cause of this kind makes of an answer.

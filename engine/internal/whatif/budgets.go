@@ -3,12 +3,18 @@ package whatif
 import (
 	"maps"
 	"slices"
+	"strings"
+	"sync"
 
+	appsv1 "k8s.io/api/apps/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
+	"github.com/berthproject/berth/engine/manifest"
 )
 
 // Budget is a disruption budget that the changes run into.
@@ -18,6 +24,8 @@ type Budget struct {
 	// Wanted is how many of its pods must be healthy. Before, Lowest and After are
 	// how many are: at first, until replacements are ready, and in the end.
 	Wanted, Before, Lowest, After int
+	// Why is the reason why it BlocksDrain.
+	Why string
 }
 
 // BudgetState is how a budget fares. The values are those of the API.
@@ -30,89 +38,229 @@ const (
 	BrokenBriefly // until replacements are ready
 )
 
-// judgeBudgets counts pods in the inventory, not in a budget's status, which
-// knows nothing of hypothetical changes.
-func (sim *simulation) judgeBudgets() (judged []Budget) {
-	if sim.s.Count("PodDisruptionBudget") == 0 {
-		return nil
-	}
-	byNamespace := map[string][]*departure{}
-	for _, d := range sim.departures {
-		if before := sim.Base.Pod(d.Path); before != nil && before.Node != "" {
-			byNamespace[d.Namespace] = append(byNamespace[d.Namespace], d)
-		}
-	}
-	for _, namespace := range slices.Sorted(maps.Keys(byNamespace)) {
-		budgets := sim.guards.in(sim, namespace)
-		affected := make([][]*departure, len(budgets))
-		overlapping := make([]bool, len(budgets)) // the eviction API refuses a pod that has two
-		for _, d := range byNamespace[namespace] {
-			var covering []int
-			for i := range budgets {
-				if budgets[i].selector.Matches(d.Labels) {
-					covering, affected[i] = append(covering, i), append(affected[i], d)
-				}
-			}
-			for _, i := range covering {
-				overlapping[i] = overlapping[i] || len(covering) > 1 && d.voluntary
-			}
-		}
-		for i, budget := range budgets {
-			if affected[i] == nil {
-				continue
-			}
-			if b := sim.judge(budget, affected[i], overlapping[i]); b.Verdict != 0 {
-				judged = append(judged, b)
-			}
-		}
-	}
-	return judged
+// budgets is the disruption controller. It counts pods in the inventory, not in a
+// budget's status, which knows nothing of hypothetical changes.
+type budgets struct {
+	start    *cluster.Snapshot // before any pod was moved
+	censuses *sync.Map         // of Base, by *cluster.Budget; nil if no other simulation shares them
+	guards   map[string]*guard // by "namespace/name"
+	poked    []*guard
+	// changes counts the pods that have got a node, or gone.
+	changes int
 }
 
-func (sim *simulation) judge(budget guard, departures []*departure, overlapping bool) Budget {
-	b := Budget{Name: budget.Namespace + "/" + budget.Name, Before: budget.healthyBefore()}
-	var scale int
-	scale, b.After = census(sim.s, budget.Namespace, budget.selector)
-	b.Lowest = b.Before
-	for _, path := range sim.Deleted {
-		if pod := sim.Base.Pod(path); pod != nil && countsAsHealthy(pod) && pod.Namespace == budget.Namespace && budget.selector.Matches(pod.Labels) {
-			b.Lowest--
+// guard is one budget's books.
+type guard struct {
+	*cluster.Budget
+	path          string
+	atStart       *census
+	change, least int // in healthy pods since the start: now, and at the worst
+	newOwners     []*cluster.Shape
+	hit           bool // the changes have taken a pod of its away
+
+	// A drain waits to evict these. The shared are under other budgets too.
+	ready, unready, shared []*pod
+	poked                  bool
+}
+
+// census is a budget's pods in one snapshot.
+type census struct {
+	healthy int
+	owners  []*cluster.Shape // one for each controller
+}
+
+func takeBudgetCensus(s *cluster.Snapshot, budget *cluster.Budget) *census {
+	c, query, seen := new(census), cluster.NewQuery(budget.Selector, budget.Namespace), map[cluster.ControllerRef]bool{}
+	for shape := range s.Find(&query) {
+		if !shape.Finished && !shape.Terminating {
+			c.healthy += s.Ready(shape)
+		}
+		if shape.Controller.Kind != "" && !seen[shape.Controller] {
+			seen[shape.Controller], c.owners = true, append(c.owners, shape)
 		}
 	}
-	var evicted, unreplaced int // by a drain, of healthy pods
-	var ailing, cured int       // by a drain, of the others, and of those the replaced
-	for _, d := range departures {
-		scale += oneIf(d.refused && scalable(d.Shape))
-		switch {
-		case d.Unready && d.voluntary:
-			ailing, cured = ailing+1, cured+oneIf(d.replaced)
-		case d.Unready:
-		case d.voluntary:
-			evicted, unreplaced = evicted+1, unreplaced+oneIf(!d.replaced)
-		default:
-			b.Lowest, b.After = b.Lowest-1, b.After-oneIf(d.stuck)
+	slices.SortFunc(c.owners, func(a, b *cluster.Shape) int { return strings.Compare(a.Controller.Name, b.Controller.Name) })
+	return c
+}
+
+func (sim *simulation) censusOf(g *guard) *census {
+	if g.atStart == nil && sim.censuses != nil {
+		known, _ := sim.censuses.Load(g.Budget)
+		g.atStart, _ = known.(*census)
+	}
+	if g.atStart == nil {
+		g.atStart = takeBudgetCensus(sim.start, g.Budget)
+		if sim.censuses != nil {
+			sim.censuses.Store(g.Budget, g.atStart)
 		}
 	}
-	if policy := budget.Spec.UnhealthyPodEvictionPolicy; policy != nil && *policy == policyv1.AlwaysAllow {
-		ailing = 0
+	return g.atStart
+}
+
+func (sim *simulation) healthy(g *guard) int { return sim.censusOf(g).healthy + g.change }
+
+func (sim *simulation) guardsOf(shape *cluster.Shape) (guards []*guard) {
+	for _, budget := range sim.start.BudgetsSelecting(shape) {
+		path := budget.Namespace + "/" + budget.Name
+		if sim.guards[path] == nil {
+			if sim.guards == nil {
+				sim.guards = map[string]*guard{}
+			}
+			sim.guards[path] = &guard{Budget: budget, path: path}
+		}
+		guards = append(guards, sim.guards[path])
 	}
-	var shut bool
-	b.Wanted, shut = wantedOf(&budget.Spec, scale)
-	b.Lowest = min(b.Lowest, b.After)
-	// A drain takes one pod at a time. It waits with a healthy one while the budget
-	// has none to spare, and with another while the budget is not met.
-	most := b.After + unreplaced
+	return guards
+}
+
+// countHealthy hears of each change in a pod's state.
+func (sim *simulation) countHealthy(p *pod, from workload.State) {
+	if p.Pod == nil {
+		return
+	}
+	sim.changes += oneIf(p.State == workload.Unready || !p.State.Live())
+	for _, g := range sim.guardsOf(p.Pod.Shape) {
+		g.change += oneIf(p.State == workload.Ready) - oneIf(from == workload.Ready)
+		g.least = min(g.least, g.change)
+		g.hit = g.hit || from == workload.Ready && p.Cause != workload.Retired && !sim.inheriting && !tied(p.Pod)
+		if from == workload.Asked && p.Pod.Controller.Kind != "" &&
+			!slices.ContainsFunc(g.newOwners, func(shape *cluster.Shape) bool { return shape.Controller == p.Pod.Controller }) {
+			g.newOwners = append(g.newOwners, p.Pod.Shape)
+		}
+		g.poke(sim)
+	}
+}
+
+// standing is what a budget asks.
+type standing struct {
+	wanted, expected int
+	// shut is why it allows no eviction however many pods are healthy, if that is so.
+	shut words.Text
+}
+
+func (sim *simulation) standingOf(g *guard) (s standing) {
+	spec := &g.Spec
 	switch {
-	case overlapping, shut && evicted+ailing > 0,
-		evicted > 0 && most-b.Wanted < max(unreplaced, 1),
-		ailing > 0 && most-cured < max(b.Wanted, 1):
-		b.Verdict = BlocksDrain
-	case b.After < b.Wanted:
-		b.Verdict = Broken
-	case b.Lowest < b.Wanted:
-		b.Verdict = BrokenBriefly
+	case spec.MaxUnavailable == nil && spec.MinAvailable == nil:
+		return standing{shut: words.Say("it has neither minAvailable nor maxUnavailable, and so allows no eviction")}
+	case spec.MaxUnavailable == nil && spec.MinAvailable.Type == intstr.Int:
+		return standing{wanted: spec.MinAvailable.IntValue()}
 	}
-	return b
+	s.expected, s.shut = sim.expectedBy(g)
+	if spec.MaxUnavailable != nil {
+		s.wanted = max(s.expected-workload.Scaled(spec.MaxUnavailable, "0", s.expected, true), 0)
+	} else {
+		s.wanted = workload.Scaled(spec.MinAvailable, "0", s.expected, true)
+	}
+	return s
+}
+
+// expectedBy adds up the replicas that the controllers of a budget's pods ask for.
+func (sim *simulation) expectedBy(g *guard) (expected int, shut words.Text) {
+	const advice = "; a number as minAvailable needs no such count"
+	counted, guessed := map[manifest.Key]bool{}, false
+	for _, sample := range slices.Concat(sim.censusOf(g).owners, g.newOwners) {
+		direct := sample.Owner()
+		owner := workload.Manager(sim.Memo.Above(sim.s, direct, sample.Labels[appsv1.DefaultDeploymentUniqueLabelKey]), direct)
+		if counted[owner] || sim.selected(g, direct, 1) == 0 {
+			continue
+		}
+		counted[owner] = true
+		object := sim.Memo.Object(sim.s, owner)
+		switch traits := workload.TraitsOf(owner.Kind); {
+		case traits != workload.Traits{} && !traits.Scales:
+			shut = words.Say("it also selects a pod of %s, which has no scale, so Kubernetes cannot tell how many pods to expect and allows no eviction"+advice, owner)
+		case object != nil && manifest.Replicas(object) != nil && cluster.ControllerOf(object).Kind == "":
+			expected += int(*manifest.Replicas(object))
+		case object != nil && manifest.Replicas(object) != nil:
+			expected, guessed = expected+int(*manifest.Replicas(object)), guessed || workload.IsIntermediate(owner.Kind)
+		default:
+			expected, guessed = expected+livePodsOf(sim.start, g.Budget, direct), true
+		}
+	}
+	failed := slices.ContainsFunc(g.Status.Conditions, func(c metav1.Condition) bool { return c.Reason == policyv1.SyncFailedReason })
+	switch {
+	case !shut.Empty():
+	case guessed && failed:
+		shut = words.Say("its status says that Kubernetes cannot tell how many pods to expect, so it allows no eviction" + advice)
+	case guessed && g.Status.ExpectedPods > 0:
+		expected = int(g.Status.ExpectedPods)
+	case expected == 0:
+		shut = words.Say("none of its pods has a controller that asks for replicas, so it expects none and allows no eviction" + advice)
+	}
+	return expected, shut
+}
+
+// selected counts, up to a limit, an owner's shapes that a budget selects.
+func (sim *simulation) selected(g *guard, owner manifest.Key, limit int) (count int) {
+	for _, shape := range sim.s.ShapesOf(owner) {
+		if count += oneIf(g.Selector.Matches(shape.Labels)); count == limit {
+			break
+		}
+	}
+	return count
+}
+
+func livePodsOf(s *cluster.Snapshot, budget *cluster.Budget, owner manifest.Key) (pods int) {
+	for _, shape := range s.ShapesOf(owner) {
+		if !shape.Finished && !shape.Terminating && budget.Selector.Matches(shape.Labels) {
+			pods += int(s.Replicas(shape))
+		}
+	}
+	return pods
+}
+
+func (sim *simulation) judgeBudgets() {
+	for _, path := range slices.Sorted(maps.Keys(sim.guards)) {
+		g := sim.guards[path]
+		blocked := g.blocked()
+		if !g.hit && len(blocked) == 0 {
+			continue
+		}
+		s := sim.standingOf(g)
+		b := Budget{Name: path, Wanted: s.wanted, Before: sim.censusOf(g).healthy, After: sim.healthy(g)}
+		b.Lowest = b.Before + g.least
+		if sim.start != sim.Base {
+			b.Before = takeBudgetCensus(sim.Base, g.Budget).healthy
+		}
+		switch {
+		case len(blocked) > 0:
+			b.Verdict, b.Why = BlocksDrain, sim.whyBlocked(g, s, blocked).For(sim.Options.Namer)
+		case b.After < min(b.Wanted, b.Before):
+			b.Verdict = Broken
+		case b.Lowest < min(b.Wanted, b.Before):
+			b.Verdict = BrokenBriefly
+		default:
+			continue
+		}
+		sim.Budgets = append(sim.Budgets, b)
+		for _, p := range blocked {
+			if guards := sim.guardsOf(p.Pod.Shape); guards[0] == g {
+				names := words.Each(guards, func(g *guard) words.Word { return words.Name(g.Name) })
+				sim.stay(p, words.Say("the Eviction API refuses it, for %s %s", words.Plain([]string{"budget", "budgets"}[oneIf(len(names) > 1)]), words.List(names)))
+			}
+		}
+	}
+}
+
+func (sim *simulation) whyBlocked(g *guard, s standing, blocked []*pod) words.Text {
+	healthy := sim.healthy(g)
+	text := words.Say("it wants %d healthy, and has %d", s.wanted, healthy)
+	if i := slices.IndexFunc(g.shared, func(p *pod) bool { return p.State.Live() }); i >= 0 {
+		names := words.Each(sim.guardsOf(g.shared[i].Pod.Shape), func(g *guard) words.Word { return words.Name(g.Name) })
+		return words.Say("more than one budget selects %s (%s), and the Eviction API refuses such a pod", words.Pod(g.shared[i].Path), words.List(names))
+	}
+	switch {
+	case !s.shut.Empty():
+		return s.shut
+	case !slices.ContainsFunc(blocked, func(p *pod) bool { return p.State == workload.Ready }):
+		return words.Say("%s, so even %s, which is not ready, must stay; unhealthyPodEvictionPolicy: AlwaysAllow would let it go", text, words.Pod(blocked[0].Path))
+	case g.change < 0:
+		return words.Say("%s, as pods that have gone are not all replaced by ready ones", text)
+	case s.expected > healthy:
+		return words.Say("%s of the %d that their controllers ask for", text, s.expected)
+	}
+	return text
 }
 
 func oneIf(condition bool) int {
@@ -120,41 +268,4 @@ func oneIf(condition bool) int {
 		return 1
 	}
 	return 0
-}
-
-func countsAsHealthy(pod *cluster.Pod) bool {
-	return pod.Node != "" && !pod.Unready && !pod.Finished && !pod.Terminating
-}
-
-// scalable reports whether a pod's controller has a number of replicas.
-func scalable(pod *cluster.Shape) bool {
-	return pod.Controller.Kind != "" && !workload.IsDaemon(pod) && !workload.TraitsOf(pod.Controller.Kind).Ends
-}
-
-// census counts, of the live pods that a selector matches, those that are replicas
-// and those that are healthy.
-func census(s *cluster.Snapshot, namespace string, selector cluster.Selector) (replicas, well int) {
-	query := cluster.NewQuery(selector, namespace)
-	for shape := range s.Find(&query) {
-		if shape.Finished || shape.Terminating {
-			continue
-		}
-		if scalable(shape) {
-			replicas += int(s.Replicas(shape))
-		}
-		well += s.Ready(shape)
-	}
-	return replicas, well
-}
-
-// wantedOf returns how many pods must be healthy. A budget is shut, and allows no
-// eviction, if the disruption controller cannot tell how many pods to expect.
-func wantedOf(spec *policyv1.PodDisruptionBudgetSpec, replicas int) (wanted int, shut bool) {
-	switch {
-	case spec.MaxUnavailable != nil:
-		return max(replicas-workload.Scaled(spec.MaxUnavailable, "0", replicas, true), 0), replicas == 0
-	case spec.MinAvailable != nil:
-		return workload.Scaled(spec.MinAvailable, "0", replicas, true), replicas == 0 && spec.MinAvailable.Type == intstr.String
-	}
-	return 0, true
 }

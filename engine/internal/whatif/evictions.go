@@ -21,29 +21,62 @@ type Eviction struct {
 	Loops bool
 }
 
-func (sim *simulation) evictByTaints(node *corev1.Node, failed bool) {
-	if !slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Effect == corev1.TaintEffectNoExecute }) {
+// evictByTaints evicts what a node's taints do not allow. If it has just failed, its other pods are down.
+func (sim *simulation) evictByTaints(name string) {
+	n, exists := sim.s.NodeNamed(name)
+	if !exists {
 		return
 	}
-	for _, pod := range sim.podsOn(node.Name) {
-		object := sim.object(pod)
-		delay, evicted := rules.EvictionDelay(object.Spec.Tolerations, node.Spec.Taints)
-		switch {
-		case mirrors(object):
-		case evicted:
-			sim.fork.DeletePod(pod.Path)
-			if !pod.Terminating {
-				sim.Evictions = append(sim.Evictions, Eviction{Pod: pod.Path, Node: node.Name, DelaySeconds: delay})
+	taints := sim.s.Node(n).Taints
+	_, failed := slices.BinarySearch(sim.failed, name)
+	failed = failed && sim.s.Unreachable(name)
+	if !failed && !slices.ContainsFunc(taints, func(t corev1.Taint) bool { return t.Effect == corev1.TaintEffectNoExecute }) {
+		return
+	}
+	for _, stored := range sim.allOn(name) {
+		if state := workload.StateOf(sim.s, stored); !state.Live() {
+			if _, evicted := rules.EvictionDelay(stored.Object().Spec.Tolerations, taints); state == workload.Gone && (evicted || !stored.Finished) {
+				sim.sweep(stored)
 			}
-			sim.displace(pod, object, false)
-			if failed && workload.TraitsOf(pod.Controller.Kind).Named {
-				sim.note(words.Say("a StatefulSet replaces a pod of a failed node only once the pod or the node is deleted; that is taken as done"))
+			continue
+		}
+		p := sim.podOf(stored)
+		if !p.State.Live() || p.Node() != name {
+			continue
+		}
+		switch delay, evicted := rules.EvictionDelay(p.object().Spec.Tolerations, taints); {
+		case evicted && !mirrors(stored):
+			if !sim.inheriting {
+				sim.Evictions = append(sim.Evictions, Eviction{Pod: p.Path, Node: name, DelaySeconds: delay})
 			}
-		case failed && !tied(pod, object) && !pod.Terminating && sim.departures[pod.Path] == nil:
-			sim.Stuck = append(sim.Stuck, pod.Path)
-			sim.departures[pod.Path] = &departure{Pod: pod, stuck: true}
+			sim.remove(p, workload.Disrupted)
+			p.story.downSeconds = sim.delays[name] + delay
+		case failed:
+			sim.update(p, p.Pod.AsReady(false))
+			sim.move(p, workload.Unready)
+			if !tied(stored) {
+				sim.tell(p, displaced)
+				p.story.stuck = words.Say("it tolerates an unreachable node for ever, so it is never replaced")
+				if why, spared := sim.spared[name]; spared {
+					p.story.stuck = why
+				}
+			}
 		}
 	}
+}
+
+// evictFromDeadNodes finishes what was under way on the nodes that had failed before.
+func (sim *simulation) evictFromDeadNodes() {
+	if !sim.resumes {
+		return
+	}
+	sim.inheriting = true
+	for _, name := range namesOf(sim.s, downNodes(sim.s)) {
+		if _, changed := slices.BinarySearch(sim.changed, name); !changed {
+			sim.evictByTaints(name)
+		}
+	}
+	sim.inheriting = false
 }
 
 // checkForLoop looks at a pod that is about to be bound.

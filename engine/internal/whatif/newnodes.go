@@ -37,61 +37,48 @@ func (sim *simulation) addNodes(c Change) error {
 	}
 	for _, template := range templates {
 		nodes := nodetemplate.New(sim.s, template)
+		ownerless := slices.DeleteFunc(slices.Clone(nodes.Daemons), func(p workload.Pod) bool { return sim.s.Record(p.Source).Data != nil })
 		for range count {
 			if err := pace.Yield(sim.ctx); err != nil {
 				return err
 			}
-			_, daemons := nodes.Add(sim.fork)
-			sim.daemons = append(sim.daemons, daemons...)
+			name := nodes.AddNode(sim.fork)
+			sim.relabelled, sim.daemons = append(sim.relabelled, name), append(sim.daemons, workload.Pin(ownerless, name)...)
 		}
 	}
 	return nil
 }
 
-// reconcileDaemons gives a node whose labels or taints have changed the daemons
-// that it now lacks, and takes away those that no longer select it.
-func (sim *simulation) reconcileDaemons(node *corev1.Node) {
-	untainted := *node
-	untainted.Spec.Taints = nil // a taint keeps new daemons off, and evicts only by NoExecute
-	selecting := workload.Daemons(sim.s, &untainted)
-	has := map[manifest.Key]bool{}
-	for _, pod := range append(sim.podsOn(node.Name), sim.daemonsWaitingFor(node.Name)...) {
-		owner := pod.Controller.In(pod.Namespace)
-		if !workload.IsDaemon(pod.Shape) || sim.s.Record(owner).Data == nil {
+// reconcileDaemons tells the DaemonSets of the nodes that are new, gone or changed.
+func (sim *simulation) reconcileDaemons() {
+	if len(sim.relabelled) == 0 {
+		return
+	}
+	for _, kind := range workload.Kinds() {
+		if !workload.TraitsOf(kind).PerNode {
 			continue
 		}
-		has[owner] = true
-		if !slices.ContainsFunc(selecting, func(p workload.Pod) bool { return p.Source == owner }) {
-			sim.drop(pod)
-		}
-	}
-	sim.daemons = slices.DeleteFunc(sim.daemons, func(p workload.Pod) bool {
-		return sim.s.Record(p.Source).Data != nil && slices.Contains(rules.PinnedNodes(p.Template), node.Name)
-	})
-	for _, pod := range workload.Daemons(sim.s, node) {
-		if !has[pod.Source] {
-			sim.daemons = append(sim.daemons, pod)
-		}
-	}
-}
-
-// daemonsWaitingFor returns the DaemonSets' pods that are pending for a node.
-func (sim *simulation) daemonsWaitingFor(node string) (pods []*cluster.Pod) {
-	if sim.pendingDaemons == nil {
-		sim.pendingDaemons = map[string][]string{}
-		for path, pod := range sim.s.Pending("") {
-			if !workload.IsDaemon(pod.Shape) {
-				continue
-			}
-			for _, name := range rules.PinnedNodes(sim.object(pod)) {
-				sim.pendingDaemons[name] = append(sim.pendingDaemons[name], path)
+		for _, record := range slices.Collect(sim.s.Records(kind, "")) {
+			c := sim.controller(record.Key, record.Key)
+			c.begin()
+			if loop, started := c.loop.(workload.NodeLoop); started {
+				for _, name := range sim.relabelled {
+					loop.NodeChanged(name)
+				}
+				c.wake()
 			}
 		}
 	}
-	for _, path := range sim.pendingDaemons[node] {
-		if pod := sim.s.Pod(path); pod != nil {
-			pods = append(pods, pod)
+	gone := func(pod *corev1.Pod) bool {
+		return slices.ContainsFunc(rules.PinnedNodes(pod), func(name string) bool {
+			_, changed := slices.BinarySearch(sim.relabelled, name)
+			return changed && sim.s.Record(manifest.Key{Kind: manifest.Node, Name: name}).Data == nil
+		})
+	}
+	for _, pending := range collect(sim.s.Pending("")) {
+		if tied(pending) && sim.s.Record(pending.Owner()).Data == nil && gone(pending.Object()) {
+			sim.erase(pending)
 		}
 	}
-	return pods
+	sim.create(slices.DeleteFunc(sim.daemons, func(p workload.Pod) bool { return gone(p.Template) }))
 }

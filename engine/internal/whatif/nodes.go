@@ -8,12 +8,24 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/pace"
-	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/validate"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
+
+// nodeChanges are what has been done to nodes, for the cluster to react to.
+type nodeChanges struct {
+	changed []string // nodes, with repeats
+	// relabelled may now get other daemons, and failed have gone silent.
+	relabelled, failed []string
+	orphans            []*cluster.Pod // their nodes have gone
+	drained            []*cluster.Pod // they were on a node when it was drained
+	daemons            []workload.Pod // for new nodes, of DaemonSets that the inventory lacks
+	// delays has how long a failed node waits for its NoExecute taint, and spared why it gets none.
+	delays map[string]int64
+	spared map[string]words.Text
+}
 
 func isNode(record manifest.Record) bool { return record.Key.Kind == manifest.Node }
 
@@ -62,7 +74,6 @@ func (sim *simulation) changeNode(name string, c Change) (err error) {
 	switch c.Action {
 	case Fail:
 		setTaint(node, corev1.Taint{Key: corev1.TaintNodeUnreachable, Effect: corev1.TaintEffectNoSchedule})
-		setTaint(node, corev1.Taint{Key: corev1.TaintNodeUnreachable, Effect: corev1.TaintEffectNoExecute})
 	case Cordon, Drain: // a controller adds the taint, and spread goes by that
 		node.Spec.Unschedulable = true
 		setTaint(node, corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})
@@ -81,32 +92,71 @@ func (sim *simulation) changeNode(name string, c Change) (err error) {
 	if c.Action == Fail || c.Action == Cordon || c.Action == Drain {
 		sim.noteHolds(name, "stays there, where its pods may not be able to go")
 	}
-	if c.Action == Drain {
-		for _, pod := range sim.podsOn(name) {
-			if object := sim.object(pod); !tied(pod, object) {
-				sim.fork.DeletePod(pod.Path)
-				// The eviction API asks no budget about a pod that has not started.
-				sim.displace(pod, object, !pod.Unready || object.Status.Phase != corev1.PodPending)
-			}
-		}
+	sim.changed = append(sim.changed, name)
+	switch c.Action {
+	case Drain:
+		sim.drained = append(sim.drained, sim.allOn(name)...)
+	case Fail:
+		sim.failed = append(sim.failed, name)
+	case Label, Taint:
+		sim.relabelled = append(sim.relabelled, name)
 	}
-	if c.Action == Label || c.Action == Taint {
-		sim.reconcileDaemons(node)
-	}
-	sim.react(node, c.Action == Fail)
 	return nil
 }
 
-// react evicts what a node's taints no longer allow, and notes if it is overfull.
-func (sim *simulation) react(node *corev1.Node, failed bool) {
-	sim.evictByTaints(node, failed)
-	n, _ := sim.s.NodeNamed(node.Name)
+// reactToNodes does what the control plane does when nodes have changed.
+func (sim *simulation) reactToNodes() {
+	for _, names := range []*[]string{&sim.changed, &sim.relabelled, &sim.failed} {
+		slices.Sort(*names)
+		*names = slices.Compact(*names)
+	}
+	sim.closeBatch()
+	sim.taintFailedNodes()
+	for _, stored := range sim.orphans {
+		sim.end(stored)
+	}
+	for _, name := range sim.changed {
+		if sim.stopped() {
+			return
+		}
+		sim.evictByTaints(name)
+		sim.noteIfOverfull(name)
+	}
+	sim.evictFromDeadNodes()
+	sim.reconcileDaemons()
+	sim.beginDrain()
+}
+
+// end deletes a pod in whatever state, and asks no budget.
+func (sim *simulation) end(stored *cluster.Pod) {
+	switch now := sim.s.Pod(stored.Path); {
+	case now == nil || now.Node != stored.Node:
+	case workload.StateOf(sim.s, now) == workload.Gone:
+		sim.sweep(now)
+	default:
+		sim.remove(sim.podOf(now), workload.Disrupted)
+	}
+}
+
+func (sim *simulation) noteIfOverfull(name string) {
+	node := cluster.Get[*corev1.Node](sim.s, "", name)
+	if node == nil || sim.s.Unreachable(name) {
+		return
+	}
+	n, _ := sim.s.NodeNamed(name)
 	for _, amount := range cluster.AmountsOf(node.Status.Allocatable) {
 		r := sim.s.Resource(amount.Name)
-		if requested := r.Requested.Get(int(n)); requested > amount.Value && !failed {
-			sim.note(words.Say("%s has %s %s and its pods request %s: they stay until its kubelet restarts", words.Node(node.Name), amount, words.Resource(amount.Name), amount.With(requested)))
+		if requested := r.Requested.Get(int(n)); requested > amount.Value {
+			sim.note(words.Say("%s has %s %s and its pods request %s: they stay until its kubelet restarts",
+				words.Node(name), amount, words.Resource(amount.Name), amount.With(requested)))
 		}
 	}
+}
+
+// allOn returns a node's pods, and the finished ones too.
+func (sim *simulation) allOn(node string) []*cluster.Pod {
+	finished := slices.DeleteFunc(collect(sim.s.Ending(node)), func(p *cluster.Pod) bool { return !p.Finished })
+	return append(finished, sim.podsOn(node)...)
 }
 
 // podsOn returns a node's real pods by name, in a list that changes leave alone.
@@ -139,35 +189,21 @@ func (sim *simulation) removeNode(name string) {
 	for _, hold := range HoldsOn(sim.s, name) {
 		sim.fork.DeletePod(hold.Path)
 	}
-	for _, pod := range sim.podsOn(name) {
-		object := sim.object(pod)
-		sim.fork.DeletePod(pod.Path)
-		sim.displace(pod, object, false)
-	}
-	for _, pod := range sim.daemonsWaitingFor(name) {
-		sim.fork.DeletePod(pod.Path)
-	}
-	sim.daemons = slices.DeleteFunc(sim.daemons, func(p workload.Pod) bool { return slices.Contains(rules.PinnedNodes(p.Template), name) })
+	sim.orphans = append(sim.orphans, sim.allOn(name)...)
+	sim.changed, sim.relabelled = append(sim.changed, name), append(sim.relabelled, name)
 	sim.fork.Delete(manifest.Key{Kind: manifest.Node, Name: name})
 	sim.fork.Delete(manifest.Key{Kind: "CSINode", Name: name})
 }
 
-// write stores records, and lets the cluster react to the nodes among them.
+// write stores nodes.
 func (sim *simulation) write(records []manifest.Record) error {
 	for _, record := range records {
-		if isNode(record) && record.Data == nil {
+		if record.Data == nil {
 			sim.removeNode(record.Key.Name)
 		}
 	}
-	if err := sim.Write(sim.fork, records); err != nil {
-		return err
-	}
 	for _, record := range records {
-		if isNode(record) && sim.s.Record(record.Key).Data != nil {
-			node := cluster.Get[*corev1.Node](sim.s, "", record.Key.Name)
-			sim.reconcileDaemons(node)
-			sim.react(node, false)
-		}
+		sim.changed, sim.relabelled = append(sim.changed, record.Key.Name), append(sim.relabelled, record.Key.Name)
 	}
-	return nil
+	return sim.Write(sim.fork, records)
 }

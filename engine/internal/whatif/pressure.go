@@ -11,6 +11,7 @@ import (
 	"github.com/berthproject/berth/engine/internal/admit"
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/limit"
+	"github.com/berthproject/berth/engine/internal/schedule"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -25,9 +26,6 @@ type Pressured struct {
 	// if it has none, all of the node.
 	WorstCase bool
 }
-
-// systemCritical is the priority from which the kubelet evicts no pod.
-const systemCritical = 2_000_000_000
 
 // MemoryPressure returns a node's pods in the order that its kubelet would evict
 // them: those above their requests first, then by priority, then by the excess.
@@ -45,7 +43,7 @@ func MemoryPressure(s *cluster.Snapshot, node string, usage map[string]string) (
 	memory := s.Resource(corev1.ResourceMemory)
 	for _, pod := range s.Node(n).Pods {
 		object := s.Object(pod.Key()).(*corev1.Pod)
-		if pod.Hold != nil || mirrors(object) || pod.Priority >= systemCritical {
+		if pod.Hold != nil || mirrors(pod) || pod.Priority >= schedule.SystemCritical {
 			continue
 		}
 		p := Pressured{Pod: pod.Path, QOSClass: admit.QOSClass(object), Priority: pod.Priority, RequestBytes: pod.Requests.Of(corev1.ResourceMemory)}

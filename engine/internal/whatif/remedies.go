@@ -23,7 +23,7 @@ func (w World) remedies(ctx context.Context, object manifest.Object) ([]Remedy, 
 	err := parallel.Each(len(ideas), func(i int) error {
 		edited := object.DeepCopyObject().(manifest.Object)
 		ideas[i].Edit(edited)
-		r, err := w.begin(ctx).roll(edited)
+		r, err := w.roll(ctx, edited)
 		if err == nil && r.Completes {
 			remedies[i] = Remedy{ideas[i].Description.For(w.Options.Namer), fixes.PatchBetween(object, edited)}
 		}

@@ -5,8 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
-
-	corev1 "k8s.io/api/core/v1"
+	"sync"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/explain"
@@ -37,6 +36,10 @@ type Impact struct {
 	Why string
 	// Harmed says that a pod is stranded, or that all of several replicas go down at once.
 	Harmed bool
+	// Heals says that every pod is replaced with nobody's help. Their controllers hear of
+	// the last after HealSeconds, with the node controller's defaults.
+	Heals       bool
+	HealSeconds int64
 }
 
 // ByNode stands, in place of a label, for each node by itself.
@@ -60,11 +63,12 @@ func (w World) Resilience(ctx context.Context, key string, report func(losses []
 	if len(domains) == 0 {
 		return words.Errorf("no node has the label %s", key)
 	}
-	census, shared := takeCensus(w.Base), &findings{}
+	w.Memo = cmp.Or(w.Memo, new(workload.Memo))
+	replicas, censuses := w.countReplicas(), new(sync.Map)
 	for values := range slices.Chunk(slices.Sorted(maps.Keys(domains)), lossRound) {
 		losses := make([]Loss, len(values))
 		err := parallel.Each(len(values), func(i int) (err error) {
-			losses[i], err = w.lose(ctx, census, shared, domains[values[i]])
+			losses[i], err = w.lose(ctx, replicas, censuses, domains[values[i]])
 			losses[i].Domain = values[i]
 			return err
 		})
@@ -78,41 +82,31 @@ func (w World) Resilience(ctx context.Context, key string, report func(losses []
 	return nil
 }
 
-// workloadCensus knows each pod's workload, and each workload's size.
-type workloadCensus struct {
-	of       map[cluster.ControllerRef]map[string]manifest.Key // then by namespace
-	replicas map[manifest.Key]int
-}
-
-func takeCensus(s *cluster.Snapshot) *workloadCensus {
-	c := &workloadCensus{map[cluster.ControllerRef]map[string]manifest.Key{}, map[manifest.Key]int{}}
-	for n := range s.AllNodes().All() {
-		for _, pod := range s.Node(n).Pods {
+// countReplicas returns how many pods each workload has on nodes.
+func (w World) countReplicas() map[manifest.Key]int {
+	replicas, sources := map[manifest.Key]int{}, map[*cluster.Shape]manifest.Key{}
+	for n := range w.Base.AllNodes().All() {
+		for _, pod := range w.Base.Node(n).Pods {
 			if pod.Terminating || pod.Hold != nil {
 				continue
 			}
-			if _, known := c.of[pod.Controller][pod.Namespace]; !known && pod.Controller != (cluster.ControllerRef{}) {
-				if c.of[pod.Controller] == nil {
-					c.of[pod.Controller] = map[string]manifest.Key{}
-				}
-				c.of[pod.Controller][pod.Namespace] = workload.SourceOf(s, s.Object(pod.Key()).(*corev1.Pod))
+			source, known := sources[pod.Shape]
+			if !known || pod.Controller.Kind == "" {
+				source = w.Memo.Source(w.Base, pod)
+				sources[pod.Shape] = source
 			}
-			c.replicas[c.workloadOf(pod)]++
+			replicas[source]++
 		}
 	}
-	return c
-}
-
-func (c *workloadCensus) workloadOf(pod *cluster.Pod) manifest.Key {
-	return cmp.Or(c.of[pod.Controller][pod.Namespace], pod.Key())
+	return replicas
 }
 
 // maxExplained bounds the workloads of one loss that get more than Kubernetes' message.
 const maxExplained = 5
 
-func (w World) lose(ctx context.Context, census *workloadCensus, shared *findings, nodes []string) (Loss, error) {
-	sim, why := w.begin(ctx), map[manifest.Key]string{}
-	sim.findings = shared
+func (w World) lose(ctx context.Context, replicas map[manifest.Key]int, censuses *sync.Map, nodes []string) (Loss, error) {
+	sim, why := w.begin(ctx, false), map[manifest.Key]string{}
+	sim.censuses = censuses
 	sim.inspect = func(attempt *schedule.Attempt) {
 		switch {
 		case why[attempt.Workload] != "":
@@ -123,34 +117,46 @@ func (w World) lose(ctx context.Context, census *workloadCensus, shared *finding
 			why[attempt.Workload] = attempt.Message
 		}
 	}
-	if err := sim.run([]Change{{Action: Fail, Nodes: Selection{Names: nodes}}}, false); err != nil {
+	if err := sim.run([]Change{{Action: Fail, Nodes: Selection{Names: nodes}}}); err != nil {
 		return Loss{}, err
 	}
-	for _, path := range sim.Stuck {
-		why[census.workloadOf(sim.departures[path].Pod)] = "it tolerates an unreachable node for ever, so it is never replaced"
-	}
-	impacts := map[manifest.Key]*Impact{}
-	for _, d := range sim.departures {
-		key := census.workloadOf(d.Pod)
+	impacts, t := map[manifest.Key]*Impact{}, &verdict.Tally{Namer: w.Options.Namer}
+	for _, s := range sim.stories {
+		key, last := s.first.source, s.last
+		if s.role != displaced || tied(s.first.Pod) {
+			continue
+		}
 		if impacts[key] == nil {
-			impacts[key] = &Impact{Workload: key, Replicas: census.replicas[key]}
+			impacts[key] = &Impact{Workload: key, Replicas: replicas[key], Heals: true}
 		}
-		impacts[key].Lost++
-		if d.replaced {
-			impacts[key].Replaced++
-		} else {
-			impacts[key].Stranded++
-			impacts[key].Why = cmp.Or(why[key], "it has no controller to replace it")
+		impact := impacts[key]
+		impact.Lost++
+		cause, reason := verdict.PodLost, words.Say("it has no controller to replace it").String()
+		switch d := last.decision; {
+		case d != nil && d.HasNode() && (last.State.Live() || last.Cause == workload.Retired):
+			impact.Replaced, impact.HealSeconds = impact.Replaced+1, max(impact.HealSeconds, s.downSeconds)
+			continue
+		case d != nil && !d.HasNode():
+			cause, reason = d.Outcome.Failure(), cmp.Or(why[key], d.Message)
+		case last.State.Live():
+			cause, reason = verdict.PodStuck, s.stuck.For(t.Namer)
+		case last.of != nil:
+			continue // its controller no longer wants it
 		}
+		t.Fail(cause, words.Object(key))
+		impact.Stranded, impact.Heals, impact.Why = impact.Stranded+1, false, cmp.Or(impact.Why, reason)
 	}
 	loss := Loss{Nodes: len(nodes), Budgets: sim.Budgets}
 	for _, impact := range impacts {
+		if !impact.Heals {
+			impact.HealSeconds = 0
+		}
 		loss.Workloads = append(loss.Workloads, *impact)
 	}
 	slices.SortFunc(loss.Workloads, func(a, b Impact) int {
 		return cmp.Or(b.Stranded-a.Stranded, b.Lost*a.Replicas-a.Lost*b.Replicas, cmp.Compare(a.Workload.Kind, b.Workload.Kind),
 			cmp.Compare(a.Workload.Namespace, b.Workload.Namespace), cmp.Compare(a.Workload.Name, b.Workload.Name))
 	})
-	loss.Judgement = sim.judgeLoss(loss.Workloads)
+	loss.Judgement = sim.judgeLoss(t, loss.Workloads)
 	return loss, nil
 }

@@ -8,10 +8,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
 
-	"github.com/berthproject/berth/engine/internal/cluster"
-	"github.com/berthproject/berth/engine/internal/pace"
+	"github.com/berthproject/berth/engine/internal/admit"
 	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/schedule"
 	"github.com/berthproject/berth/engine/internal/verdict"
@@ -51,29 +49,41 @@ type Step struct {
 // Rollout steps a workload to its template. If it stalls, it looks for remedies,
 // and the one failure is the pod that it waits for.
 func (w World) Rollout(ctx context.Context, object manifest.Object) (*Rollout, Aftermath, error) {
-	sim := w.begin(ctx)
-	r, err := sim.roll(object)
-	if err != nil || r.Completes {
-		return r, Aftermath{After: sim.After}, err
+	if key := manifest.KeyOf(object); !workload.TraitsOf(key.Kind).Rolls {
+		return nil, Aftermath{}, words.Errorf("%s has no rollouts: give a Deployment, StatefulSet or DaemonSet", key)
 	}
-	r.Remedies, err = w.remedies(ctx, object)
-	return r, Aftermath{sim.Failures[len(sim.Failures)-1:], sim.After}, err
+	w.Memo = cmp.Or(w.Memo, new(workload.Memo))
+	r, err := w.roll(ctx, object)
+	if err != nil {
+		return nil, Aftermath{}, err
+	}
+	left := Aftermath{After: r.sim.After}
+	if !r.Completes {
+		left.Failures = []Failure{r.stall}
+		r.Remedies, err = w.remedies(ctx, object)
+	}
+	return r.Rollout, left, err
 }
 
-// roller is the stage on which a controller rolls, and the record of what it does.
-type roller struct {
-	*simulation
+func (w World) roll(ctx context.Context, object manifest.Object) (*record, error) {
+	sim := w.begin(ctx, true)
+	sim.restarts = true
+	if err := sim.run([]Change{{Action: Apply, Objects: []manifest.Object{object}}}); err != nil {
+		return nil, err
+	}
+	return sim.records[0], nil
+}
+
+// record follows one rollout.
+type record struct {
+	*controller
 	*Rollout
-	rolling
-	batch *schedule.Batch
-	step  Step
-	stall *Failure // the pod that it waits for
-
-	lastPlaced *workload.Pod
-	footprints []footprint // after each change
+	rolling          workload.RollingLoop
+	step             Step // so far, with the pods as they are now
+	first, now, peak footprint
+	lastPlaced       *pod
+	stall            Failure // the pod that it waits for
 }
-
-type rolling = workload.Rollout
 
 // footprint is what a workload has on nodes.
 type footprint struct {
@@ -81,158 +91,133 @@ type footprint struct {
 	requests amounts
 }
 
-// roll adds a stall as the last of the failures.
-func (sim *simulation) roll(object manifest.Object) (_ *Rollout, err error) {
-	r := &roller{simulation: sim, Rollout: &Rollout{Workload: manifest.KeyOf(object)}}
-	r.Stage, r.Fork = r, sim.fork
-	replicas := int(ptr.Deref(workload.Of(object).Replicas(), 0))
-	sim.rolledReplicas += replicas
-	switch {
-	case sim.rolledReplicas > workload.MaxPods:
-		return nil, words.Errorf("%s: %w", r.Workload, workload.ErrTooMany)
-	case replicas < 0:
-		return nil, words.Errorf("%s cannot have %d replicas", r.Workload, replicas)
+func newRecord(c *controller, loop workload.RollingLoop) *record {
+	r := &record{controller: c, Rollout: &Rollout{Workload: c.key}, rolling: loop, now: footprint{requests: amounts{}}, peak: footprint{requests: amounts{}}}
+	for _, m := range loop.Members() {
+		r.count(c.sim.pods[m.Path], m.State, 1)
 	}
-	err = workload.Of(object).Roll(&r.rolling)
-	if r.batch != nil {
-		defer r.batch.Close()
+	r.first = footprint{r.now.pods, maps.Clone(r.now.requests)}
+	return r
+}
+
+// count adds a pod in some state to the totals, or takes it off.
+func (r *record) count(p *pod, state workload.State, sign int) {
+	isNew := r.rolling.IsNew(&p.Member)
+	switch state {
+	case workload.Asked, workload.Pending:
+		r.step.Waiting += sign * oneIf(isNew)
+	case workload.Unready, workload.Ready:
+		r.step.New, r.step.Old = r.step.New+sign*oneIf(isNew), r.step.Old+sign*oneIf(!isNew)
+		r.now.pods += sign
+		r.now.requests.add(p.Pod.Requests, int64(sign))
+		r.peak.pods = max(r.peak.pods, r.now.pods)
+		for _, request := range p.Pod.Requests {
+			r.peak.requests[request.Name] = max(r.peak.requests[request.Name], r.now.requests[request.Name])
+		}
 	}
-	if err != nil {
-		return nil, err
+}
+
+func (r *record) moved(p *pod, from workload.State) {
+	r.count(p, from, -1)
+	r.count(p, p.State, 1)
+	if !p.State.Live() && p.Cause == workload.Retired && from != workload.Asked {
+		r.step.Deleted = append(r.step.Deleted, p.Path)
 	}
-	r.Completes = r.stall == nil
+}
+
+func (r *record) decided(p *pod, refusal *admit.Refusal) {
+	d := p.decision
+	if refusal != nil && refusal.By == "ResourceQuota" {
+		r.QuotaHit = cmp.Or(r.QuotaHit, d.Message)
+	}
+	if d.Outcome == schedule.Preempts {
+		r.Warn(words.Say("the new pod %s preempts %s", words.Pod(d.Pod), words.Worded(strings.Join(d.Preemption.Victims, ", "))))
+	}
+	if d.HasNode() && r.rolling.IsNew(&p.Member) {
+		r.step.Created, r.lastPlaced = append(r.step.Created, *d), p
+	}
+}
+
+// endStep is called before the new pods become ready.
+func (sim *simulation) endStep() {
+	for _, r := range sim.records {
+		if len(r.step.Deleted)+len(r.step.Created) > 0 || r.step.Waiting > 0 && len(r.Steps) == 0 {
+			r.Steps = append(r.Steps, r.step)
+			r.step.Deleted, r.step.Created = nil, nil
+		}
+	}
+}
+
+func (r *record) finish(withheld map[*controller][]schedule.Decision) {
+	r.Completes = r.rolling.Done()
+	last := r.now
 	if !r.Completes {
-		sim.Failures = append(sim.Failures, *r.stall)
+		r.stall, last = r.waitsFor(withheld[r.controller]), r.first // what it holds when it stalls is itself the surge
+		if !slices.ContainsFunc(r.sim.Failures, func(f Failure) bool { return f.Pod == r.stall.Pod }) {
+			r.sim.Failures = append(r.sim.Failures, r.stall)
+		}
 	}
-	r.Judgement = r.judge()
-	r.measurePeak()
+	r.PeakPods, r.PeakRequests = r.peak.pods-max(r.first.pods, last.pods), amounts{}
+	for name, most := range r.peak.requests {
+		if extra := most - max(r.first.requests[name], last.requests[name]); extra > 0 {
+			r.PeakRequests[name] = extra
+		}
+	}
 	r.measureSkew()
-	sim.After = sim.fork.Freeze()
-	return r.Rollout, nil
+	r.Warnings, r.Judgement = r.warnings, r.judge()
+	r.sim.Rollouts = append(r.sim.Rollouts, r.Rollout)
 }
 
-// Start is called once the fork has all that the new pods need.
-func (r *roller) Start() {
-	r.batch = schedule.NewBatch(r.fork, r.Options)
-	r.footprints = []footprint{{requests: amounts{}}}
-	for _, pod := range slices.Concat(r.Old, r.Updated) {
-		if pod.Node != "" {
-			r.footprints[0].pods++
-			r.footprints[0].requests.add(pod.Requests, 1)
+// waitsFor returns the pod that holds the rollout up.
+func (r *record) waitsFor(withheld []schedule.Decision) Failure {
+	pods := words.Each(r.rolling.Members(), func(m *workload.Member) *pod { return r.sim.pods[m.Path] })
+	find := func(test func(*pod) bool) *pod {
+		if i := slices.IndexFunc(pods, test); i >= 0 {
+			return pods[i]
 		}
+		return nil
 	}
-}
-
-func (r *roller) account(pod *cluster.Pod, change int) {
-	last := r.footprints[len(r.footprints)-1]
-	next := footprint{last.pods + change, maps.Clone(last.requests)}
-	next.requests.add(pod.Requests, int64(change))
-	r.footprints = append(r.footprints, next)
-}
-
-func (r *roller) Retire(pod *cluster.Pod) {
-	i := slices.Index(r.Old, pod)
-	if i < 0 { // a new pod has preempted it
-		return
+	fails := func(p *pod) bool { return p.State.Live() && p.decision != nil && !p.decision.HasNode() }
+	if p := find(func(p *pod) bool { return fails(p) && r.rolling.IsNew(&p.Member) }); p != nil {
+		return p.failure()
 	}
-	r.Old = slices.Delete(r.Old, i, i+1)
-	r.batch.Delete(pod.Path)
-	if pod.Node != "" {
-		r.account(pod, -1)
+	if p := find(fails); p != nil && workload.TraitsOf(r.key.Kind).Named {
+		r.Warn(words.Say("the old pod %s does not run, and the controller replaces no pod until it does: delete it after applying the new template", words.Pod(p.Path)))
+		return p.failure()
 	}
-	r.step.Deleted = append(r.step.Deleted, pod.Path)
-}
-
-// Schedule tries each waiting pod.
-func (r *roller) Schedule() {
-	r.stall = nil
-	r.Waiting = slices.DeleteFunc(r.Waiting, func(pod workload.Pod) bool {
-		if r.InOrder && r.stall != nil || pace.Yield(r.ctx) != nil {
-			return false
-		}
-		r.batch.Delete(pod.Path()) // if it is pending, so as not to be counted twice
-		attempt := r.batch.Decide(&pod)
-		if attempt.Outcome == schedule.Preempts {
-			for _, old := range slices.Clone(r.Old) {
-				if slices.Contains(attempt.Victims(), old) {
-					r.Old = slices.DeleteFunc(r.Old, func(p *cluster.Pod) bool { return p == old })
-					r.account(old, -1)
-				}
-			}
-			r.Warn(words.Say("the new pod %s preempts %s", words.Pod(attempt.Pod), words.Worded(strings.Join(attempt.Preemption.Victims, ", "))))
-		}
-		r.batch.Commit(attempt)
-		if !attempt.HasNode() {
-			r.stall = cmp.Or(r.stall, &Failure{attempt.Decision, pod.Object()})
-			if attempt.Refusal != nil && attempt.Refusal.By == "ResourceQuota" {
-				r.QuotaHit = cmp.Or(r.QuotaHit, attempt.Message)
-			}
-			return false
-		}
-		placed := r.s.Pod(attempt.Pod)
-		r.account(placed, 1)
-		r.Updated, r.step.Created = append(r.Updated, placed), append(r.step.Created, attempt.Decision)
-		r.lastPlaced = &pod
-		return true
-	})
-}
-
-func (r *roller) Stalls(pod workload.Pod) bool {
-	attempt := r.batch.Decide(&pod)
-	if !attempt.HasNode() {
-		r.stall = &Failure{attempt.Decision, pod.Object()}
+	if i := slices.IndexFunc(withheld, func(d schedule.Decision) bool { return d.Outcome == schedule.WaitsForPerson }); i >= 0 {
+		return Failure{Decision: withheld[i]}
 	}
-	return !attempt.HasNode()
-}
-
-func (r *roller) Warn(text words.Text) {
-	const most = 10
-	if len(r.Warnings) < most {
-		r.Warnings = append(r.Warnings, text.For(r.Options.Namer))
+	unready := func(p *pod) bool { return p.State == workload.Unready }
+	p := cmp.Or(find(func(p *pod) bool { return unready(p) && r.rolling.IsNew(&p.Member) }),
+		find(func(p *pod) bool { return p.State == workload.Terminating && tied(p.Pod) }), find(unready), find(fails),
+		find(func(p *pod) bool { return p.State == workload.Terminating }))
+	why := words.Say("it is not ready, and the rollout goes on only when it is")
+	switch {
+	case p == nil:
+		return Failure{Decision: schedule.Decision{Pod: r.key.Path(), Workload: r.source, Outcome: schedule.NotCreated, Message: words.Say("its controller makes no more pods").String()}}
+	case fails(p):
+		return p.failure()
+	case p.State == workload.Terminating:
+		why = workload.Lingering(p.Pod).Why
+	case r.sim.s.Unreachable(p.Node()):
+		why = words.Say("it is on %s, which is unreachable, and the rollout goes on only when it is ready or gone", words.Node(p.Node()))
 	}
-}
-
-func (r *roller) Yield() error { return pace.Yield(r.ctx) }
-
-// EndStep reports whether the step did anything.
-func (r *roller) EndStep() bool {
-	if len(r.step.Deleted)+len(r.step.Created) == 0 && (len(r.Waiting) == 0 || len(r.Steps) > 0) {
-		return false
-	}
-	r.step.New, r.step.Waiting = len(r.Updated), len(r.Waiting)
-	r.step.Old = r.footprints[len(r.footprints)-1].pods - r.step.New
-	r.Steps, r.step = append(r.Steps, r.step), Step{}
-	return true
-}
-
-func (r *roller) measurePeak() {
-	first, last := r.footprints[0], r.footprints[len(r.footprints)-1]
-	if !r.Completes { // what it holds when it stalls is itself the surge
-		last = first
-	}
-	r.PeakRequests = amounts{}
-	for _, h := range r.footprints {
-		r.PeakPods = max(r.PeakPods, h.pods-max(first.pods, last.pods))
-		for name, amount := range h.requests {
-			if extra := amount - max(first.requests[name], last.requests[name]); extra > r.PeakRequests[name] {
-				r.PeakRequests[name] = extra
-			}
-		}
-	}
+	return Failure{Decision: schedule.Decision{Pod: p.Path, Workload: r.source, Outcome: schedule.WaitsForPerson, Message: why.For(r.sim.Options.Namer)}}
 }
 
 // measureSkew asks the plan of one more new pod what it counts.
-func (r *roller) measureSkew() {
+func (r *record) measureSkew() {
 	if r.lastPlaced == nil {
 		return
 	}
-	pod := *r.lastPlaced
-	options := r.Options
-	options.Admitted, pod.Template = true, r.object(r.s.Pod(pod.Path()))
+	pod := workload.Pod{Name: r.lastPlaced.Name(), Template: r.lastPlaced.Pod.Object()}
 	pod.Template.Spec.NodeName = ""
-	batch := schedule.NewBatch(r.fork.Freeze().Fork(), options)
+	options := r.sim.Options
+	options.Admitted = true
+	batch := schedule.NewBatch(r.sim.fork.Freeze().Fork(), options)
 	defer batch.Close()
-	if plan := batch.Decide(&pod).Plan; plan != nil {
+	if plan := batch.DecidePeaceably(&pod).Plan; plan != nil {
 		r.Skews = plan.Spreads()
 	}
 }

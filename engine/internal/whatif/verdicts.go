@@ -30,6 +30,7 @@ func (e *Effects) Judge(namer words.Namer) verdict.Judgement {
 		}
 	}
 	judgeBudgets(t, e.Budgets)
+	t.Include(e.Unknowns)
 	for _, rollout := range e.Rollouts {
 		t.Include(rollout.Causes)
 	}
@@ -49,14 +50,14 @@ func judgeBudgets(t *verdict.Tally, budgets []Budget) {
 }
 
 // judge takes a pod that preempts for no harm: a rollout's warnings tell of it.
-func (r *roller) judge() verdict.Judgement {
-	t := &verdict.Tally{Namer: r.Options.Namer}
+func (r *record) judge() verdict.Judgement {
+	t := &verdict.Tally{Namer: r.sim.Options.Namer}
 	for _, step := range r.Steps {
 		for i := range step.Created {
 			schedule.Doubt(t, &step.Created[i])
 		}
 	}
-	if r.stall != nil {
+	if !r.Completes {
 		t.Fail(verdict.RolloutStalls, words.Object(r.Workload))
 		schedule.Doubt(t, &r.stall.Decision)
 	}
@@ -64,19 +65,18 @@ func (r *roller) judge() verdict.Judgement {
 }
 
 // judgeLoss also marks the workloads that are harmed.
-func (sim *simulation) judgeLoss(impacts []Impact) verdict.Judgement {
-	t := &verdict.Tally{Namer: sim.Options.Namer}
+func (sim *simulation) judgeLoss(t *verdict.Tally, impacts []Impact) verdict.Judgement {
 	for i := range impacts {
 		impact := &impacts[i]
 		wiped := impact.Replicas > 1 && impact.Lost == impact.Replicas
 		impact.Harmed = wiped || impact.Stranded > 0
-		if wiped {
+		if wiped && impact.Heals {
+			t.Fail(verdict.BriefOutage, words.Object(impact.Workload))
+		} else if wiped {
 			t.Fail(verdict.Outage, words.Object(impact.Workload))
 		}
-		for range impact.Stranded {
-			t.Fail(verdict.PodStranded, words.Object(impact.Workload))
-		}
 	}
+	t.Include(sim.Unknowns)
 	for i := range sim.Displaced {
 		schedule.Doubt(t, &sim.Displaced[i])
 	}

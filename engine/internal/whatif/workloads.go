@@ -3,26 +3,35 @@ package whatif
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/pace"
-	"github.com/berthproject/berth/engine/internal/schedule"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
-// changeWorkloads makes the changes that are not to nodes. It takes away what they
-// remove, and returns the workloads that may lack pods, each as it was left last.
-func (sim *simulation) changeWorkloads(changes []Change) ([]workload.Subject, error) {
-	var pods []string // to delete, unless their controllers give them up first
+// workloadChanges are what the changes ask of controllers.
+type workloadChanges struct {
+	// wanted has the workloads that are applied or scaled, each as it was left last,
+	// and wantedOrder their keys, with repeats.
+	wanted      map[manifest.Key]manifest.Object
+	wantedOrder []manifest.Key
+	doomed      []string // pods to delete, unless their controllers give them up first
+	wrote       bool     // objects other than nodes have changed
+}
+
+// changeObjects makes the changes that are not to nodes, but for those that controllers act on.
+func (sim *simulation) changeObjects(changes []Change) error {
 	for _, c := range changes {
 		var err error
 		switch {
 		case c.Action == Write:
-			err = sim.write(slices.DeleteFunc(slices.Clone(c.Records), isNode))
+			err = sim.writeObjects(slices.DeleteFunc(slices.Clone(c.Records), isNode))
 		case c.Action == Apply:
 			err = sim.apply(c.Objects)
 		case c.Action != Scale && c.Action != Delete, c.Action == Delete && c.Key.Kind == manifest.Node:
@@ -32,39 +41,65 @@ func (sim *simulation) changeWorkloads(changes []Change) ([]workload.Subject, er
 			err = sim.scale(c.Key, c.Count)
 		case c.Key.Kind == manifest.Pod:
 			delete(sim.wanted, c.Key)
-			pods = append(pods, c.Key.Path())
+			sim.doomed = append(sim.doomed, c.Key.Path())
 		default:
 			sim.delete(c.Key)
 		}
 		if err = cmp.Or(err, pace.Yield(sim.ctx)); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	var subjects []workload.Subject
-	for _, key := range sim.wantedOrder {
-		if subject, ok := sim.wanted[key]; ok {
-			delete(sim.wanted, key)
-			if c := workload.Of(subject.Object); c.Replicas() != nil {
-				sim.drop(c.Surplus(workload.Members(sim.s, subject.Object))...)
-			}
-			subjects = append(subjects, subject)
-		}
-	}
-	for _, path := range pods {
-		sim.deletePod(path)
-	}
-	return subjects, nil
+	return sim.checkWanted()
 }
 
-func (sim *simulation) want(subject workload.Subject) {
-	key := manifest.KeyOf(subject.Object)
-	sim.wanted[key], sim.wantedOrder = subject, append(sim.wantedOrder, key)
+func (sim *simulation) writeObjects(records []manifest.Record) error {
+	for _, record := range records {
+		sim.wrote = true
+		sim.freeQuota(record.Key.Namespace)
+	}
+	return sim.Write(sim.fork, records)
+}
+
+func (sim *simulation) want(object manifest.Object) {
+	if sim.wanted == nil {
+		sim.wanted = map[manifest.Key]manifest.Object{}
+	}
+	key := manifest.KeyOf(object)
+	sim.wanted[key], sim.wantedOrder = object, append(sim.wantedOrder, key)
+}
+
+// checkWanted drops repeats and what would be undone, and refuses too many pods.
+func (sim *simulation) checkWanted() error {
+	seen, replicas := map[manifest.Key]bool{}, 0
+	order := sim.wantedOrder
+	sim.wantedOrder = nil
+	for _, key := range order {
+		object := sim.wanted[key]
+		if object == nil || seen[key] {
+			continue
+		}
+		seen[key] = true
+		if manager := workload.Manager(sim.Memo.Above(sim.s, key, ""), key); manager != key {
+			sim.note(words.Say("%s belongs to %s, which would undo any change to it", key, manager))
+			continue
+		}
+		replicas += int(ptr.Deref(workload.Of(object).Replicas(), 0))
+		err := workload.CheckSize(object)
+		if replicas > workload.MaxPods {
+			err = workload.ErrTooMany
+		}
+		if err != nil {
+			return words.Errorf("%s: %w", key, err)
+		}
+		sim.wantedOrder = append(sim.wantedOrder, key)
+	}
+	return nil
 }
 
 // latest returns a copy of an object as the changes so far have left it, or nil.
 func (sim *simulation) latest(key manifest.Key) manifest.Object {
-	if subject, ok := sim.wanted[key]; ok {
-		return subject.Object.DeepCopyObject().(manifest.Object)
+	if object, ok := sim.wanted[key]; ok {
+		return object.DeepCopyObject().(manifest.Object)
 	}
 	return sim.s.Object(key)
 }
@@ -76,7 +111,7 @@ func (sim *simulation) scale(key manifest.Key, count int32) error {
 		return words.Errorf("%s cannot be scaled to %d replicas", key, count)
 	}
 	*c.Replicas() = count
-	sim.want(workload.Subject{Object: object})
+	sim.want(object)
 	return nil
 }
 
@@ -94,120 +129,191 @@ func (sim *simulation) apply(objects []manifest.Object) error {
 		switch {
 		case key.Kind == manifest.Node:
 		case workload.Is(object) && !owned:
-			sim.want(workload.Subject{Object: workload.Applied(sim.s, object)})
+			sim.want(workload.Applied(sim.s, object))
 		case workload.Brings(sim.s, object):
 			others = append(others, manifest.Encode(object))
 		default:
 			sim.note(words.Say("%s exists, and is left as it is", key))
 		}
 	}
-	return sim.write(others)
+	return sim.writeObjects(others)
 }
 
-func (sim *simulation) drop(pods ...*cluster.Pod) {
-	for _, pod := range pods {
-		sim.fork.DeletePod(pod.Path)
+// delete removes an object, which is not a pod, with all that it owns.
+func (sim *simulation) delete(key manifest.Key) {
+	defer sim.closeBatch()
+	delete(sim.wanted, key)
+	sim.wrote = true
+	sim.freeQuota(key.Namespace)
+	var doomed []manifest.Key
+	switch o := sim.s.Object(key).(type) {
+	case nil:
+	case *corev1.Namespace:
+		for _, kind := range manifest.Kinds() {
+			doomed = append(doomed, keysIn(sim.s, kind, o.Name)...)
+		}
+	default:
+		owners := workload.Owners(sim.s, key)
+		for _, pod := range collect(sim.s.Ending("")) {
+			if pod.Finished && slices.Contains(owners, pod.Owner()) {
+				doomed = append(doomed, pod.Key())
+			}
+		}
+		doomed = append(doomed, words.Each(workload.Members(sim.s, o), (*cluster.Pod).Key)...)
+		for _, part := range keysIn(sim.s, workload.TraitsOf(key.Kind).Through, key.Namespace) {
+			if strings.HasPrefix(part.Name, key.Name+"-") && sim.Memo.Above(sim.s, part, "") == key {
+				doomed = append(doomed, part)
+			}
+		}
+		if manager := workload.Manager(sim.Memo.Above(sim.s, key, ""), key); manager != key {
+			sim.want(sim.latest(manager)) // it makes another
+		}
+	}
+	for _, key := range append(doomed, key) {
+		if key.Kind != manifest.Pod {
+			sim.fork.Delete(key)
+			continue
+		}
+		pod := sim.s.Pod(key.Path())
 		sim.Deleted = append(sim.Deleted, pod.Path)
+		if !pod.Finished && workload.Lingers(sim.s, pod.Node) {
+			sim.batch().Put(pod.AsTerminating(sim.s))
+		} else {
+			sim.erase(pod)
+		}
+	}
+}
+
+// takeAway starts the controllers that are asked for something, shrinks them, and
+// deletes pods. A rollout that is the whole question shrinks in its own steps.
+func (sim *simulation) takeAway() {
+	for _, key := range sim.wantedOrder {
+		if workload.Loops(key.Kind) {
+			sim.controller(key, sim.Memo.Above(sim.s, key, "")).asked = true
+		}
+	}
+	for _, key := range sim.wantedOrder {
+		c, object := sim.byKey[key], sim.wanted[key]
+		if c == nil {
+			continue
+		}
+		stored := sim.s.Object(key)
+		if stored == nil {
+			sim.fork.PutObject(object)
+		}
+		c.begin()
+		want := workload.Of(object).Replicas()
+		if stored != nil && want != nil && *want < *workload.Of(stored).Replicas() && !sim.restarts {
+			*workload.Of(stored).Replicas() = *want
+			_, err := c.loop.Update(stored, false)
+			sim.fail(err)
+			c.wake()
+		}
+	}
+	for sim.sync() {
+	}
+	for _, path := range sim.doomed {
+		sim.deletePod(path)
 	}
 }
 
 // deletePod lets the pod's controller, if it has one, replace it.
 func (sim *simulation) deletePod(path string) {
-	pod := sim.s.Pod(path)
-	if pod == nil {
+	stored := sim.s.Pod(path)
+	switch {
+	case stored == nil:
+	case workload.StateOf(sim.s, stored) == workload.Terminating:
+		sim.note(words.Say("%s is being deleted already, and cannot finish: %s", words.Pod(path), workload.Release(stored.Node)))
+	case workload.StateOf(sim.s, stored) == workload.Gone:
+		sim.Deleted = append(sim.Deleted, path)
+		sim.sweep(stored)
+	case mirrors(stored) || tied(stored) && sim.s.Record(stored.Owner()).Data == nil:
+		sim.note(words.Say("%s belongs to its node, where it is made again", words.Pod(path)))
+	case stored.Controller.Kind == "":
+		sim.remove(sim.podOf(stored), workload.Retired)
+	default:
+		sim.remove(sim.podOf(stored), workload.Deleted)
+	}
+}
+
+// add gives the controllers their new objects.
+func (sim *simulation) add() {
+	var once []workload.Subject
+	for _, key := range sim.wantedOrder {
+		object := sim.wanted[key]
+		stored := sim.s.Pod(key.Path())
+		switch {
+		case sim.stopped():
+			return
+		case workload.Loops(key.Kind):
+			sim.byKey[key].update(object)
+		case key.Kind == manifest.Pod && stored != nil && stored.Node != "" && !stored.Finished:
+			sim.note(words.Say("%s is on %s already, and is left as it is: delete it too to make it again", key, words.Node(stored.Node)))
+		default:
+			if key.Kind == manifest.Pod && stored != nil && !stored.Finished {
+				p := sim.podOf(stored)
+				sim.erase(stored)
+				sim.move(p, workload.Gone)
+				p.Cause = workload.Retired
+			}
+			once = append(once, workload.Subject{Object: object})
+		}
+	}
+	if once == nil {
 		return
 	}
-	switch object := sim.object(pod); {
-	case tied(pod, object) && !pod.Finished && !pod.Terminating:
-		sim.note(words.Say("%s belongs to its node, where it is made again", words.Pod(path)))
-	case pod.Controller == (cluster.ControllerRef{}) || pod.Finished || pod.Terminating:
-		sim.drop(pod)
-	default:
-		sim.fork.DeletePod(path)
-		sim.displace(pod, object, false)
+	sim.closeBatch()
+	pods, _, err := workload.Expand(sim.fork, once, nil)
+	sim.fail(err)
+	sim.create(pods)
+}
+
+// create asks for pods that no controller looks after.
+func (sim *simulation) create(pods []workload.Pod) {
+	for i := range pods {
+		p := sim.ask(&pods[i], nil)
+		sim.tell(p, created)
+		sim.enqueue(p)
 	}
 }
 
-// delete removes an object, which is not a pod, with the pods that it owns.
-func (sim *simulation) delete(key manifest.Key) {
-	delete(sim.wanted, key)
-	switch o := sim.s.Object(key).(type) {
-	case nil:
-	case *corev1.Namespace:
-		for _, kind := range manifest.Kinds() {
-			var doomed []manifest.Key
-			for record := range sim.s.Records(kind, o.Name+"/") {
-				if record.Key.Namespace != o.Name {
-					break
-				}
-				doomed = append(doomed, record.Key)
-			}
-			for _, key := range doomed {
-				sim.fork.Delete(key)
-				if kind == manifest.Pod {
-					sim.Deleted = append(sim.Deleted, key.Path())
-				}
-			}
-		}
-	default:
-		sim.drop(workload.Members(sim.s, o)...)
-		if owner := manifest.KeyOf(workload.Owner(sim.s, o)); owner != key && workload.TraitsOf(owner.Kind).Scales {
-			sim.want(workload.Subject{Object: sim.latest(owner)}) // it makes another
-		}
-	}
-	sim.fork.Delete(key)
-}
-
-// add creates what workloads lack, and rolls out those whose templates have changed.
-func (sim *simulation) add(subjects []workload.Subject) error {
-	var growing []workload.Subject
-	for _, subject := range subjects {
-		key := manifest.KeyOf(subject.Object)
-		if pod := sim.s.Pod(key.Path()); key.Kind == manifest.Pod && pod != nil && pod.Node != "" && !pod.Finished {
-			sim.note(words.Say("%s is on %s already, and is left as it is: delete it too to make it again", key, words.Node(pod.Node)))
-			continue
-		}
-		if !workload.TraitsOf(key.Kind).Rolls || !workload.Changed(sim.s, subject.Object) {
-			growing = append(growing, subject)
-			continue
-		}
-		rollout, err := sim.roll(subject.Object)
-		if err != nil {
-			return err
-		}
-		sim.Rollouts = append(sim.Rollouts, rollout)
-	}
-	pods, _, err := workload.Expand(sim.fork, growing, nil)
+func (c *controller) update(object manifest.Object) {
+	sim := c.sim
+	rolls, err := c.loop.Update(object, sim.restarts || workload.Changed(sim.s, object))
+	sim.fail(err)
+	loop, rolling := c.loop.(workload.RollingLoop)
 	if err != nil {
-		return err
+		return
 	}
-	// Those that are pending already have had their turn.
-	pods = slices.DeleteFunc(pods, func(p workload.Pod) bool { return sim.s.Pod(p.Path()) != nil })
-	err = sim.place(pods, func(d schedule.Decision) bool {
-		sim.Created = append(sim.Created, d)
-		return true
-	})
-	return cmp.Or(err, sim.settle(nil))
+	if rolling && sim.restarts && !rolls {
+		c.restart(loop, object)
+	}
+	if rolling && (rolls || sim.restarts) {
+		c.record = newRecord(c, loop)
+		sim.records = append(sim.records, c.record)
+	}
+	for _, m := range c.loop.Members() {
+		if p := sim.pods[m.Path]; waits(p) && p.story != nil {
+			if p.Made != nil && p.decision == nil && p.story.role == inherited && !sim.resumes {
+				sim.enqueue(p)
+			}
+			sim.tell(p, created)
+		}
+	}
+	c.wake()
 }
 
-// noteOrderedSets warns of replacements that were placed though their StatefulSet
-// would still be waiting for an earlier pod.
-func (sim *simulation) noteOrderedSets() {
-	waitsAt := map[manifest.Key]int{}
-	for _, d := range sim.Displaced {
-		if !workload.TraitsOf(d.Workload.Kind).Named || d.HasNode() {
-			continue
-		}
-		at := workload.Ordinal(sim.departures[d.Pod].Pod)
-		if lowest, seen := waitsAt[d.Workload]; !seen || at < lowest {
-			waitsAt[d.Workload] = at
-		}
+// restart changes the template of a workload whose pods all have it.
+func (c *controller) restart(loop workload.RollingLoop, object manifest.Object) {
+	members := slices.DeleteFunc(loop.Members(), func(m *workload.Member) bool { return !m.State.Live() || m.Pod == nil })
+	if len(members) == 0 || slices.ContainsFunc(members, func(m *workload.Member) bool { return !loop.IsNew(m) }) {
+		return
 	}
-	for _, d := range sim.Displaced {
-		if at, waits := waitsAt[d.Workload]; waits && d.HasNode() && workload.Ordinal(sim.departures[d.Pod].Pod) > at {
-			if workload.GoesInOrder(sim.s.Object(d.Workload)) {
-				sim.note(words.Say("%s makes its pods in order: those after number %d have room, but wait until that has a node", d.Workload, at))
-			}
-		}
+	if c.sim.Base.Record(c.key).Data != nil {
+		c.Warn(words.Say("its template has not changed, so this is what `kubectl rollout restart` would do"))
+	} else {
+		c.Warn(words.Say("the inventory has its pods but not the %s, so all are taken to be old", words.Kind(c.key.Kind)))
 	}
+	_, err := loop.Update(workload.Restarted(object), true)
+	c.sim.fail(err)
 }

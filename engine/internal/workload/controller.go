@@ -8,9 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/validate"
-	"github.com/berthproject/berth/engine/internal/words"
+	"github.com/berthproject/berth/engine/internal/verdict"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -24,15 +23,13 @@ type Controller interface {
 	Locate(path string) string
 	// Replicas returns the count that scaling sets, which the caller may change, or nil.
 	Replicas() *int32
-	// Surplus returns those of its pods that it would delete, for its count.
-	Surplus(pods []*cluster.Pod) []*cluster.Pod
 	// ReplacesPending reports whether a new template takes the place of a pending pod.
 	ReplacesPending() bool
 	// Surge returns how many extra pods its rollout starts with, and how many of its pods
 	// may be down meanwhile. Both are zero unless its rollouts need room for more replicas.
 	Surge() (extra, unavailable int)
-	// Roll steps it from the pods that it has to its template, if its kind Rolls.
-	Roll(*Rollout) error
+	// Gaps are what Berth cannot judge of which pods it makes.
+	Gaps() []verdict.Gap
 	// Remedies are changes that may get a stalled rollout going, the gentlest first.
 	Remedies() []Remedy
 
@@ -43,8 +40,8 @@ type Controller interface {
 	// supply returns a function that makes its nth further replica, which is called
 	// NAME-n unless the name says more, and the n to begin with.
 	supply(*expansion) (replica func(n int) Pod, first int, err error)
-	// finish adds to a pod's successor what its template does not have.
-	finish(successor *Pod)
+	// start returns its Loop, or nil if it acts only once.
+	start(Stage) Loop
 }
 
 // Traits hold for all the controllers of a kind, so they are known even of one that
@@ -60,6 +57,8 @@ type Traits struct {
 	Scales bool
 	// Rolls says that it replaces its pods when its template changes.
 	Rolls bool
+	// Once says that a simulation has it make its pods, and nothing more.
+	Once bool
 	// Frozen says that its template cannot be changed in place.
 	Frozen bool
 	// Through is the kind of the objects by which it makes its pods, if it does not itself.
@@ -109,7 +108,12 @@ func Kinds() []manifest.Kind {
 
 // IsIntermediate reports whether other controllers make their pods through a kind.
 func IsIntermediate(k manifest.Kind) bool {
-	return slices.ContainsFunc(Kinds(), func(other manifest.Kind) bool { return kinds[other].Through == k })
+	for _, other := range kinds {
+		if other.Through == k && k != "" {
+			return true
+		}
+	}
+	return false
 }
 
 // CheckStored checks an object of any kind on its way into the inventory.
@@ -145,22 +149,12 @@ func (t templated) Locate(path string) string {
 
 func (t templated) Replicas() *int32 { return manifest.Replicas(t.object) }
 
-func (t templated) Surplus(pods []*cluster.Pod) []*cluster.Pod {
-	replicas := Of(t.object).Replicas()
-	if replicas == nil {
-		return nil
-	}
-	sortForDeletion(pods, pods)
-	return pods[:max(len(pods)-int(*replicas), 0)]
-}
-
 func (templated) ReplacesPending() bool { return true }
 func (templated) Surge() (int, int)     { return 0, 0 }
 func (templated) Remedies() []Remedy    { return nil }
 
-func (t templated) Roll(*Rollout) error {
-	return words.Errorf("%s has no rollouts: give a Deployment, StatefulSet or DaemonSet", manifest.KeyOf(t.object))
-}
+func (templated) Gaps() []verdict.Gap { return nil }
+func (templated) start(Stage) Loop    { return nil }
 
 func (t templated) faults() field.ErrorList { return validate.Selecting(t.object) }
 
@@ -168,5 +162,3 @@ func (t templated) supply(e *expansion) (func(int) Pod, int, error) {
 	pods, err := Of(t.object).lacking(e)
 	return func(int) Pod { return Pod{Template: pods[0].Template} }, 0, err
 }
-
-func (templated) finish(*Pod) {}

@@ -5,10 +5,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/berthproject/berth/engine/internal/verdict"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
-var cronJobKind = kind{Traits{Ends: true, Through: "Job"}, func(o manifest.Object) Controller { return cronJob{templated{o}, o.(*batchv1.CronJob)} }}
+var cronJobKind = kind{Traits{Ends: true, Once: true, Through: "Job"}, func(o manifest.Object) Controller { return cronJob{templated{o}, o.(*batchv1.CronJob)} }}
 
 type cronJob struct {
 	templated
@@ -20,6 +21,8 @@ func (c cronJob) Sample() *corev1.Pod { return sampleOfJob(c.cron) }
 func (c cronJob) faults() field.ErrorList {
 	return jobFaults(&c.cron.Spec.JobTemplate.Spec, field.NewPath("spec", "jobTemplate", "spec"))
 }
+
+func (c cronJob) Gaps() []verdict.Gap { return managedElsewhere(&c.cron.Spec.JobTemplate.Spec) }
 
 // lacking makes the pods of the next run.
 func (c cronJob) lacking(e *expansion) ([]Pod, error) {

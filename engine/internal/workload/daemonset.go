@@ -51,20 +51,6 @@ func (d daemonSet) supply(*expansion) (func(int) Pod, int, error) {
 	return nil, 0, words.Errorf("%s has one pod on each node, not a number of replicas", manifest.KeyOf(d.set))
 }
 
-func (d daemonSet) Roll(r *Rollout) error {
-	if err := checkDaemonSet(d.set.Spec.UpdateStrategy); err != nil {
-		return words.Errorf("%s: spec.updateStrategy: %w", manifest.KeyOf(d.set), err)
-	}
-	return r.rollInPlace(d.set, func(pods int) tempo {
-		if !d.ReplacesPending() {
-			return tempo{manual: true}
-		}
-		limits := ptr.Deref(d.set.Spec.UpdateStrategy.RollingUpdate, appsv1.RollingUpdateDaemonSet{})
-		surge := Scaled(limits.MaxSurge, "0", pods, true)
-		return tempo{width: cmp.Or(surge, Scaled(limits.MaxUnavailable, "1", pods, true)), surges: surge > 0}
-	})
-}
-
 func (daemonSet) Remedies() []Remedy {
 	return []Remedy{{oldPodFirst, func(o manifest.Object) {
 		o.(*appsv1.DaemonSet).Spec.UpdateStrategy = appsv1.DaemonSetUpdateStrategy{
@@ -83,8 +69,11 @@ func (d daemonSet) lacking(e *expansion) ([]Pod, error) {
 	owner, changed := refTo(e.Object), e.changed()
 	m := e.members(func(pod *cluster.Shape) bool { return pod.Controller == owner })
 	revision := digest(set)
-	if !changed && len(m.shapes) > 0 {
-		revision = m.shapes[0].Labels[appsv1.ControllerRevisionHashLabelKey]
+	if before, stored := e.before.(*appsv1.DaemonSet); !changed {
+		if !stored {
+			before = set
+		}
+		revision = daemonRevision(e.s, before)
 	}
 	template := d.pod(map[string]string{appsv1.ControllerRevisionHashLabelKey: revision})
 
@@ -186,12 +175,7 @@ func checkDaemonSet(s appsv1.DaemonSetUpdateStrategy) error {
 	return words.Errorf("with a maxSurge, maxUnavailable must be set to 0")
 }
 
-// Daemons returns the pods that the DaemonSets would make for a node.
-func Daemons(s *cluster.Snapshot, node *corev1.Node) []Pod {
-	return Pin(DaemonsFor(s, node), node.Name)
-}
-
-// DaemonsFor returns them before they are pinned to it.
+// DaemonsFor returns the pods that the DaemonSets would make for a node, before they are pinned to it.
 func DaemonsFor(s *cluster.Snapshot, node *corev1.Node) (pods []Pod) {
 	if s.Count("DaemonSet") == 0 {
 		return nil

@@ -9,12 +9,16 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/validate"
+	"github.com/berthproject/berth/engine/internal/verdict"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
+
+const indexLabel = batchv1.JobCompletionIndexAnnotation
 
 var jobKind = kind{Traits{Ends: true, Frozen: true}, func(o manifest.Object) Controller { return batchJob{templated{o}, o.(*batchv1.Job)} }}
 
@@ -42,14 +46,46 @@ func (j batchJob) lacking(e *expansion) ([]Pod, error) {
 	if before, ok := e.before.(*batchv1.Job); ok {
 		live = before
 	}
-	finished := slices.ContainsFunc(live.Status.Conditions, func(c batchv1.JobCondition) bool {
-		return (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) && c.Status == corev1.ConditionTrue
-	})
+	if j.Gaps() != nil {
+		e.note(words.Say("is managed by %s: another controller decides whether and where it makes pods", words.Name(*job.Spec.ManagedBy)))
+		return nil, nil
+	}
+	finished := hasEnded(&live.Status)
 	if suspended := job.Spec.Suspend != nil && *job.Spec.Suspend; e.replicas == nil && (suspended || finished) {
 		e.note(words.Say("is suspended or finished and makes no pods; give a number of replicas to ask anyway"))
 		return nil, nil
 	}
 	return e.jobPods(job.Name, cmp.Or(string(live.UID), digest(job)), &job.Spec, &live.Status)
+}
+
+func (j batchJob) Gaps() []verdict.Gap { return managedElsewhere(&j.job.Spec) }
+
+func managedElsewhere(spec *batchv1.JobSpec) []verdict.Gap {
+	manager := ptr.Deref(spec.ManagedBy, batchv1.JobControllerName)
+	if manager == batchv1.JobControllerName {
+		return nil
+	}
+	text := words.Say("the pods of a Job that is managed by %s, and not by Kubernetes' own controller", words.Name(manager))
+	return []verdict.Gap{{Kind: verdict.Controller, Text: text, Names: []words.Word{words.Name(manager)}}}
+}
+
+// hasEnded is true too of a Job that only waits for its pods to go.
+func hasEnded(status *batchv1.JobStatus) bool {
+	return slices.ContainsFunc(status.Conditions, func(c batchv1.JobCondition) bool {
+		return c.Type != batchv1.JobSuspended && c.Status == corev1.ConditionTrue
+	})
+}
+
+func isIndexed(spec *batchv1.JobSpec) bool {
+	return ptr.Deref(spec.CompletionMode, "") == batchv1.IndexedCompletion
+}
+
+// jobLabels returns those that the API server adds to a Job's template.
+func jobLabels(name, uid string, spec *batchv1.JobSpec) map[string]string {
+	if ptr.Deref(spec.ManualSelector, false) {
+		return map[string]string{}
+	}
+	return map[string]string{batchv1.JobNameLabel: name, "job-name": name, batchv1.ControllerUidLabel: uid, "controller-uid": uid}
 }
 
 // concurrency returns how many pods a Job runs at once.
@@ -69,47 +105,56 @@ func concurrency(spec *batchv1.JobSpec, succeeded, active int32) int32 {
 
 func (e *expansion) jobPods(name, uid string, spec *batchv1.JobSpec, status *batchv1.JobStatus) ([]Pod, error) {
 	owner := cluster.ControllerRef{APIVersion: "batch/v1", Kind: "Job", Name: name}
-	labels := map[string]string{}
-	if spec.ManualSelector == nil || !*spec.ManualSelector {
-		labels = map[string]string{batchv1.JobNameLabel: name, "job-name": name, batchv1.ControllerUidLabel: uid, "controller-uid": uid}
-	}
+	labels := jobLabels(name, uid, spec)
 	m := e.members(func(pod *cluster.Shape) bool { return pod.Controller == owner })
 	template := newPod(e.Object, owner, labels)
-	wanted := concurrency(spec, status.Succeeded, int32(m.running+len(m.pending)))
+	wanted := concurrency(spec, status.Succeeded+countIndexes(ptr.Deref(status.FailedIndexes, "")), int32(m.running+len(m.pending)))
 	// A Job's template cannot change, and its stored form has more labels.
 	pods, err := e.fill(e.wanted(wanted), m, e.Edited, template)
-	if spec.CompletionMode == nil || *spec.CompletionMode != batchv1.IndexedCompletion {
+	if !isIndexed(spec) {
 		return pods, err
 	}
 	if err := cmp.Or(err, e.checkCopies(len(pods), spec.Template.Size())); err != nil {
 		return nil, err
 	}
-	nextIndex := freeIndexes(status.CompletedIndexes, m)
+	taken := []string{status.CompletedIndexes, ptr.Deref(status.FailedIndexes, "")}
+	for _, shape := range m.shapes {
+		taken = append(taken, shape.Labels[indexLabel])
+	}
+	nextIndex := freeIndexes(taken)
 	for i := range pods {
 		if pods[i].Template == template {
-			labels[batchv1.JobCompletionIndexAnnotation] = strconv.Itoa(nextIndex())
+			labels[indexLabel] = strconv.Itoa(nextIndex())
 			pods[i].Template = newPod(e.Object, owner, labels)
 		}
 	}
 	return pods, err
 }
 
-// freeIndexes counts up through the indexes that no live pod has and that are not
-// among the completed ones, which a Job's status gives in order, as "1,3-5".
-func freeIndexes(completed string, m members) (next func() int) {
-	lastOf := map[int]int{} // the end of each run of taken indexes, by its start
-	runs := strings.Split(completed, ",")
-	for _, shape := range m.shapes {
-		runs = append(runs, shape.Labels[batchv1.JobCompletionIndexAnnotation])
-	}
-	for _, run := range runs {
+// runsOf reads indexes as a Job's status lists them, "1,3-5", and returns the end of
+// each run by its start.
+func runsOf(lists ...string) map[int]int {
+	lastOf := map[int]int{}
+	for run := range strings.SplitSeq(strings.Join(lists, ","), ",") {
 		from, to, _ := strings.Cut(run, "-")
 		if first, err := strconv.ParseInt(from, 10, 32); err == nil {
 			last, _ := strconv.ParseInt(to, 10, 32) // 0 for a single index
 			lastOf[int(first)] = max(lastOf[int(first)], int(first), int(last))
 		}
 	}
-	index := -1
+	return lastOf
+}
+
+func countIndexes(list string) (count int32) {
+	for first, last := range runsOf(list) {
+		count += int32(last - first + 1)
+	}
+	return count
+}
+
+// freeIndexes counts up through the indexes that are in none of some lists.
+func freeIndexes(taken []string) (next func() int) {
+	lastOf, index := runsOf(taken...), -1
 	return func() int {
 		for index++; ; index++ {
 			last, taken := lastOf[index]

@@ -49,3 +49,13 @@ func StalePod(s *cluster.Snapshot, owner manifest.Object, pod *Pod) string {
 	}
 	return pod.Name
 }
+
+// SourceOf names a pod's workload: its topmost controller in the inventory, or else
+// the one that it names, or else itself.
+func SourceOf(s *cluster.Snapshot, pod *corev1.Pod) manifest.Key {
+	key := manifest.KeyOf(Owner(s, pod))
+	if ref := cluster.ControllerOf(pod); ref.Kind != "" && key.Kind == manifest.Pod {
+		return ref.In(pod.Namespace)
+	}
+	return key
+}

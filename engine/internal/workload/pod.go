@@ -9,7 +9,7 @@ import (
 	"github.com/berthproject/berth/engine/manifest"
 )
 
-var podKind = kind{Traits{Named: true}, func(o manifest.Object) Controller { return barePod{templated{o}, o.(*corev1.Pod)} }}
+var podKind = kind{Traits{Named: true, Once: true}, func(o manifest.Object) Controller { return barePod{templated{o}, o.(*corev1.Pod)} }}
 
 type barePod struct {
 	templated

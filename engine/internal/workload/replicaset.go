@@ -20,3 +20,39 @@ func (set replicaSet) lacking(e *expansion) ([]Pod, error) {
 	})
 	return e.fill(e.wanted(*set.Replicas()), m, e.changed(), set.Sample())
 }
+
+func (set replicaSet) start(stage Stage) Loop {
+	return &replicaSetLoop{flock: newFlock(stage, manifest.KeyOf(set.object), new(deletionOrder)), object: set.object}
+}
+
+type replicaSetLoop struct {
+	*flock
+	object manifest.Object
+	next   *Pod // once it is known
+}
+
+func (l *replicaSetLoop) Sync() bool {
+	l.resize(int(*manifest.Replicas(l.object)), func(*Member) Pod {
+		if l.next == nil {
+			pod, known := l.like(l.object)
+			if !known {
+				pod.Template = Of(l.object).Sample()
+			}
+			l.next = &pod
+		}
+		return *l.next
+	})
+	return false
+}
+
+func (l *replicaSetLoop) Update(object manifest.Object, _ bool) (bool, error) {
+	if digest(object) != digest(l.object) {
+		l.next = &Pod{Template: Of(object).Sample()}
+	}
+	l.object = object
+	l.stage.Put(object)
+	return false, nil
+}
+
+func (*replicaSetLoop) Withheld() []Pod { return nil }
+func (*replicaSetLoop) Finish()         {}

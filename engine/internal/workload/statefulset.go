@@ -18,6 +18,8 @@ import (
 	"github.com/berthproject/berth/engine/manifest"
 )
 
+const revisionLabel = appsv1.ControllerRevisionHashLabelKey
+
 var statefulSetKind = kind{Traits{Named: true, Scales: true, Rolls: true}, func(o manifest.Object) Controller {
 	return statefulSet{templated{o}, o.(*appsv1.StatefulSet)}
 }}
@@ -45,44 +47,43 @@ func (s statefulSet) first() int {
 	return int(ptr.Deref(s.set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start)
 }
 
-// Ordinal returns the number at the end of a pod's name. A stray pod counts as the first.
-func Ordinal(pod *cluster.Pod) int {
-	n, _ := strconv.Atoi(pod.Path[strings.LastIndexByte(pod.Path, '-')+1:])
+// ordered reports whether it makes each pod only when those before it are ready.
+func (s statefulSet) ordered() bool {
+	return s.set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
+}
+
+func (s statefulSet) limits() appsv1.RollingUpdateStatefulSetStrategy {
+	return ptr.Deref(s.set.Spec.UpdateStrategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{})
+}
+
+// partition returns the first ordinal that gets a new template.
+func (s statefulSet) partition() int { return s.first() + int(ptr.Deref(s.limits().Partition, 0)) }
+
+func (s statefulSet) path(ordinal int) string {
+	return s.set.Namespace + "/" + s.set.Name + "-" + strconv.Itoa(ordinal)
+}
+
+// ordinalOf returns -1 for a stray pod.
+func (s statefulSet) ordinalOf(path string) int {
+	n, err := strconv.Atoi(path[strings.LastIndexByte(path, '-')+1:])
+	if err != nil || path != s.path(n) {
+		return -1
+	}
 	return n
 }
 
-// GoesInOrder reports whether an object makes each pod only when those before it are ready.
-func GoesInOrder(object manifest.Object) bool {
-	set, ok := object.(*appsv1.StatefulSet)
-	return ok && set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
-}
-
-func (s statefulSet) Surplus(pods []*cluster.Pod) []*cluster.Pod {
-	return slices.DeleteFunc(pods, func(p *cluster.Pod) bool { return Ordinal(p) >= s.first() && Ordinal(p) < s.first()+int(*s.Replicas()) })
+// behind is the obstacle that a pod which is not ready is to those after it.
+func (s statefulSet) behind(path string) *Obstacle {
+	return &Obstacle{Why: words.Say("%s makes its pods in order, and waits for %s to be ready", manifest.KeyOf(s.set), words.Pod(path))}
 }
 
 func (s statefulSet) faults() field.ErrorList {
 	return append(validate.Count(new(int32(s.first())), field.NewPath("spec", "ordinals", "start")), s.templated.faults()...)
 }
 
-func (s statefulSet) finish(successor *Pod) { addClaims(successor, s.set.Spec.VolumeClaimTemplates) }
-
 func (s statefulSet) supply(e *expansion) (func(int) Pod, int, error) {
 	revision := s.revision(e)
 	return func(ordinal int) Pod { return s.pod(ordinal, revision) }, s.first(), nil
-}
-
-func (s statefulSet) Roll(r *Rollout) error {
-	if err := checkStatefulSet(s.set.Spec.UpdateStrategy); err != nil {
-		return words.Errorf("%s: spec.updateStrategy: %w", manifest.KeyOf(s.set), err)
-	}
-	return r.rollInPlace(s.set, func(pods int) tempo {
-		limits := ptr.Deref(s.set.Spec.UpdateStrategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{})
-		return tempo{
-			width: Scaled(limits.MaxUnavailable, "1", pods, false), partition: min(int(ptr.Deref(limits.Partition, 0)), pods),
-			manual: s.set.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType, ordered: GoesInOrder(s.set), fromTop: true,
-		}
-	})
 }
 
 func (s statefulSet) lacking(e *expansion) ([]Pod, error) {
@@ -94,26 +95,75 @@ func (s statefulSet) lacking(e *expansion) ([]Pod, error) {
 	revision := s.revision(e)
 
 	var pods []Pod
-	running := 0
+	var obstacle *Obstacle // to all that follow
+	running, old := 0, s.oldModel(e)
 	for ordinal := first; ordinal < first+wanted; ordinal++ {
 		name := set.Name + "-" + strconv.Itoa(ordinal)
 		path := set.Namespace + "/" + name
 		existing := e.s.Pod(path)
-		live := existing != nil && !existing.Finished && !existing.Terminating
-		switch {
+		switch state := StateOf(e.s, existing); {
 		case e.names[path]:
-		case live && existing.Node != "":
+		case state == Ready:
 			running++
-		case live && !changed:
+		case state == Unready:
+			running++
+			if s.ordered() {
+				obstacle = cmp.Or(obstacle, s.behind(path))
+			}
+		case state == Pending && !changed:
 			pods = append(pods, e.resume(existing))
 		default:
-			e.fork.DeletePod(path)
-			e.names[path] = true
-			pods = append(pods, s.pod(ordinal, revision))
+			pod := s.pod(ordinal, revision)
+			if old != nil && ordinal < s.partition() {
+				pod = s.copyOf(old, ordinal)
+			}
+			pod.Obstacle, e.names[path] = obstacle, true
+			if state == Terminating {
+				pod.Obstacle = Lingering(existing)
+			} else {
+				e.fork.DeletePod(path)
+			}
+			if s.ordered() {
+				obstacle = cmp.Or(obstacle, pod.Obstacle)
+			}
+			pods = append(pods, pod)
 		}
 	}
 	e.noteRunning(running, wanted, changed)
 	return pods, nil
+}
+
+// oldModel returns a pod of the revision that those below the partition keep, if that is not the template's.
+func (s statefulSet) oldModel(e *expansion) *cluster.Pod {
+	before, stored := e.before.(*appsv1.StatefulSet)
+	if !stored || s.partition() == s.first() || !e.changed() && before.Status.CurrentRevision == before.Status.UpdateRevision {
+		return nil
+	}
+	return s.podOfRevision(e.s, before.Status.CurrentRevision)
+}
+
+// podOfRevision returns a pod of some revision or, if that is empty, the first.
+func (s statefulSet) podOfRevision(view *cluster.Snapshot, revision string) *cluster.Pod {
+	for _, pod := range view.PodsOf(manifest.KeyOf(s.set)) {
+		if revision == "" || pod.Labels[revisionLabel] == revision {
+			return pod
+		}
+	}
+	return nil
+}
+
+// copyOf makes a pod from another, for a revision whose template is not known.
+func (s statefulSet) copyOf(model *cluster.Pod, ordinal int) Pod {
+	return s.numbered(Pod{Template: Afresh(model.Object()), Copy: true}, ordinal)
+}
+
+// numbered gives a pod the name, labels and claims of an ordinal.
+func (s statefulSet) numbered(pod Pod, ordinal int) Pod {
+	pod.Name = s.set.Name + "-" + strconv.Itoa(ordinal)
+	pod = relabelled(pod, map[string]string{appsv1.StatefulSetPodNameLabel: pod.Name, appsv1.PodIndexLabel: strconv.Itoa(ordinal)})
+	pod.Template.Spec.Volumes = slices.Clone(pod.Template.Spec.Volumes)
+	addClaims(&pod, s.set.Spec.VolumeClaimTemplates)
+	return pod
 }
 
 func (s statefulSet) revision(e *expansion) string {
@@ -125,15 +175,7 @@ func (s statefulSet) revision(e *expansion) string {
 }
 
 func (s statefulSet) pod(ordinal int, revision string) Pod {
-	set := s.set
-	pod := Pod{Name: set.Name + "-" + strconv.Itoa(ordinal)}
-	pod.Template = newPod(set, refTo(set), map[string]string{
-		appsv1.StatefulSetPodNameLabel:        pod.Name,
-		appsv1.PodIndexLabel:                  strconv.Itoa(ordinal),
-		appsv1.ControllerRevisionHashLabelKey: revision,
-	})
-	addClaims(&pod, set.Spec.VolumeClaimTemplates)
-	return pod
+	return s.numbered(Pod{Template: newPod(s.set, refTo(s.set), map[string]string{revisionLabel: revision})}, ordinal)
 }
 
 // addClaims gives a pod a volume and a claim for each template.

@@ -32,6 +32,10 @@ type Pod struct {
 	Claims []*corev1.PersistentVolumeClaim
 	// Copy says that it is a new pod, even if its template was admitted.
 	Copy bool
+	// Exists says that it has been created, and waits for a node.
+	Exists bool
+	// Obstacle is nil unless its controller does not make it.
+	Obstacle *Obstacle
 }
 
 // Path returns "namespace/name".
@@ -87,9 +91,9 @@ func Changed(s *cluster.Snapshot, object manifest.Object) bool {
 	return (&expansion{Subject: Subject{Object: object}, before: s.Object(manifest.KeyOf(object))}).changed()
 }
 
-// Pending returns the pods that wait for a node, in one namespace or if that is
+// PendingPods returns the pods that wait for a node, in one namespace or if that is
 // empty in all.
-func Pending(s *cluster.Snapshot, namespace string) (pods []Pod) {
+func PendingPods(s *cluster.Snapshot, namespace string) (pods []Pod) {
 	for _, pod := range s.Pending(namespace) {
 		if !pod.Terminating {
 			object := s.Object(pod.Key()).(*corev1.Pod)

@@ -42,29 +42,44 @@ const (
 	Outcome_OUTCOME_NO_SCHEDULER Outcome = 6
 	// It would have a node, but another pod of an all-or-nothing batch has none.
 	Outcome_OUTCOME_WITHDRAWN Outcome = 7
+	// It gets a node and does not start there: a volume is attached elsewhere, or the
+	// kubelet refuses it or is silent.
+	Outcome_OUTCOME_CANNOT_START Outcome = 8
+	// Its controller does not make it: a Job has failed, or a StatefulSet waits for an
+	// earlier pod.
+	Outcome_OUTCOME_NOT_CREATED Outcome = 9
+	// Nothing in the cluster will clear what it waits for, such as an old pod on an
+	// unreachable node. The message says what would.
+	Outcome_OUTCOME_WAITS_FOR_PERSON Outcome = 10
 )
 
 // Enum value maps for Outcome.
 var (
 	Outcome_name = map[int32]string{
-		0: "OUTCOME_UNSPECIFIED",
-		1: "OUTCOME_PLACED",
-		2: "OUTCOME_UNSCHEDULABLE",
-		3: "OUTCOME_PREEMPTS",
-		4: "OUTCOME_REJECTED",
-		5: "OUTCOME_GATED",
-		6: "OUTCOME_NO_SCHEDULER",
-		7: "OUTCOME_WITHDRAWN",
+		0:  "OUTCOME_UNSPECIFIED",
+		1:  "OUTCOME_PLACED",
+		2:  "OUTCOME_UNSCHEDULABLE",
+		3:  "OUTCOME_PREEMPTS",
+		4:  "OUTCOME_REJECTED",
+		5:  "OUTCOME_GATED",
+		6:  "OUTCOME_NO_SCHEDULER",
+		7:  "OUTCOME_WITHDRAWN",
+		8:  "OUTCOME_CANNOT_START",
+		9:  "OUTCOME_NOT_CREATED",
+		10: "OUTCOME_WAITS_FOR_PERSON",
 	}
 	Outcome_value = map[string]int32{
-		"OUTCOME_UNSPECIFIED":   0,
-		"OUTCOME_PLACED":        1,
-		"OUTCOME_UNSCHEDULABLE": 2,
-		"OUTCOME_PREEMPTS":      3,
-		"OUTCOME_REJECTED":      4,
-		"OUTCOME_GATED":         5,
-		"OUTCOME_NO_SCHEDULER":  6,
-		"OUTCOME_WITHDRAWN":     7,
+		"OUTCOME_UNSPECIFIED":      0,
+		"OUTCOME_PLACED":           1,
+		"OUTCOME_UNSCHEDULABLE":    2,
+		"OUTCOME_PREEMPTS":         3,
+		"OUTCOME_REJECTED":         4,
+		"OUTCOME_GATED":            5,
+		"OUTCOME_NO_SCHEDULER":     6,
+		"OUTCOME_WITHDRAWN":        7,
+		"OUTCOME_CANNOT_START":     8,
+		"OUTCOME_NOT_CREATED":      9,
+		"OUTCOME_WAITS_FOR_PERSON": 10,
 	}
 )
 
@@ -1193,7 +1208,9 @@ type Decision struct {
 	PreemptionMessage string `protobuf:"bytes,14,opt,name=preemption_message,json=preemptionMessage,proto3" json:"preemption_message,omitempty"`
 	// The hold that the pod claims, or that this call made for it. A pod's hold does
 	// not count against it, and it goes to the hold's node if it fits there.
-	Hold          *HoldRef `protobuf:"bytes,15,opt,name=hold,proto3" json:"hold,omitempty"`
+	Hold *HoldRef `protobuf:"bytes,15,opt,name=hold,proto3" json:"hold,omitempty"`
+	// The node of a pod that CANNOT_START.
+	BoundNode     string `protobuf:"bytes,16,opt,name=bound_node,json=boundNode,proto3" json:"bound_node,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1331,6 +1348,13 @@ func (x *Decision) GetHold() *HoldRef {
 		return x.Hold
 	}
 	return nil
+}
+
+func (x *Decision) GetBoundNode() string {
+	if x != nil {
+		return x.BoundNode
+	}
+	return ""
 }
 
 // Injection is a value that admission put in a pod.
@@ -1611,7 +1635,7 @@ const file_berth_v1_placement_proto_rawDesc = "" +
 	"\fPendingGroup\x12\x1a\n" +
 	"\bworkload\x18\x01 \x01(\tR\bworkload\x12\x12\n" +
 	"\x04pods\x18\x02 \x03(\tR\x04pods\x12;\n" +
-	"\vexplanation\x18\x03 \x01(\v2\x19.berth.v1.ExplainResponseR\vexplanation\"\xac\x04\n" +
+	"\vexplanation\x18\x03 \x01(\v2\x19.berth.v1.ExplainResponseR\vexplanation\"\xcb\x04\n" +
 	"\bDecision\x12\x10\n" +
 	"\x03pod\x18\x01 \x01(\tR\x03pod\x12+\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x11.berth.v1.OutcomeR\aoutcome\x12\x12\n" +
@@ -1632,7 +1656,9 @@ const file_berth_v1_placement_proto_rawDesc = "" +
 	"\binjected\x18\f \x03(\v2\x13.berth.v1.InjectionR\binjected\x12\x1a\n" +
 	"\bwarnings\x18\r \x03(\tR\bwarnings\x12-\n" +
 	"\x12preemption_message\x18\x0e \x01(\tR\x11preemptionMessage\x12%\n" +
-	"\x04hold\x18\x0f \x01(\v2\x11.berth.v1.HoldRefR\x04hold\"E\n" +
+	"\x04hold\x18\x0f \x01(\v2\x11.berth.v1.HoldRefR\x04hold\x12\x1d\n" +
+	"\n" +
+	"bound_node\x18\x10 \x01(\tR\tboundNode\"E\n" +
 	"\tInjection\x12\x0e\n" +
 	"\x02by\x18\x01 \x01(\tR\x02by\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12\x14\n" +
@@ -1644,7 +1670,7 @@ const file_berth_v1_placement_proto_rawDesc = "" +
 	"\vReasonCount\x12\x12\n" +
 	"\x04rule\x18\x01 \x01(\tR\x04rule\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x14\n" +
-	"\x05nodes\x18\x03 \x01(\x05R\x05nodes*\xc1\x01\n" +
+	"\x05nodes\x18\x03 \x01(\x05R\x05nodes*\x92\x02\n" +
 	"\aOutcome\x12\x17\n" +
 	"\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eOUTCOME_PLACED\x10\x01\x12\x19\n" +
@@ -1653,7 +1679,11 @@ const file_berth_v1_placement_proto_rawDesc = "" +
 	"\x10OUTCOME_REJECTED\x10\x04\x12\x11\n" +
 	"\rOUTCOME_GATED\x10\x05\x12\x18\n" +
 	"\x14OUTCOME_NO_SCHEDULER\x10\x06\x12\x15\n" +
-	"\x11OUTCOME_WITHDRAWN\x10\a2\xdc\x01\n" +
+	"\x11OUTCOME_WITHDRAWN\x10\a\x12\x18\n" +
+	"\x14OUTCOME_CANNOT_START\x10\b\x12\x17\n" +
+	"\x13OUTCOME_NOT_CREATED\x10\t\x12\x1c\n" +
+	"\x18OUTCOME_WAITS_FOR_PERSON\x10\n" +
+	"2\xdc\x01\n" +
 	"\x10PlacementService\x12A\n" +
 	"\bSchedule\x12\x19.berth.v1.ScheduleRequest\x1a\x1a.berth.v1.ScheduleResponse\x12C\n" +
 	"\aExplain\x12\x18.berth.v1.ExplainRequest\x1a\x19.berth.v1.ExplainResponse\"\x03\x90\x02\x01\x12@\n" +

@@ -118,6 +118,14 @@ const (
 	CauseKind_CAUSE_KIND_HOLD_LOST CauseKind = 16
 	// The server is not ready, or its mirror or replica is stale.
 	CauseKind_CAUSE_KIND_NOT_CURRENT CauseKind = 17
+	// A pod gets a node, and cannot start there.
+	CauseKind_CAUSE_KIND_POD_CANNOT_START CauseKind = 18
+	// A pod's controller does not make it.
+	CauseKind_CAUSE_KIND_POD_NOT_CREATED CauseKind = 19
+	// A pod is not made until somebody steps in.
+	CauseKind_CAUSE_KIND_POD_WAITS_FOR_PERSON CauseKind = 20
+	// All of a workload's replicas go down at once, and are replaced with nobody's help.
+	CauseKind_CAUSE_KIND_BRIEF_OUTAGE CauseKind = 21
 	// An admission webhook would see a pod.
 	CauseKind_CAUSE_KIND_WEBHOOK CauseKind = 100
 	// An admission policy would see a pod.
@@ -132,6 +140,10 @@ const (
 	CauseKind_CAUSE_KIND_VOLUME CauseKind = 105
 	// The cluster's objects of some kind could not be read.
 	CauseKind_CAUSE_KIND_UNREAD CauseKind = 106
+	// Unknown: a controller that Berth does not model decides which pods there are.
+	CauseKind_CAUSE_KIND_CONTROLLER CauseKind = 107
+	// Unknown: the pod needs something that only a kubelet's own configuration allows.
+	CauseKind_CAUSE_KIND_KUBELET CauseKind = 108
 )
 
 // Enum value maps for CauseKind.
@@ -155,6 +167,10 @@ var (
 		15:  "CAUSE_KIND_DIFFERS",
 		16:  "CAUSE_KIND_HOLD_LOST",
 		17:  "CAUSE_KIND_NOT_CURRENT",
+		18:  "CAUSE_KIND_POD_CANNOT_START",
+		19:  "CAUSE_KIND_POD_NOT_CREATED",
+		20:  "CAUSE_KIND_POD_WAITS_FOR_PERSON",
+		21:  "CAUSE_KIND_BRIEF_OUTAGE",
 		100: "CAUSE_KIND_WEBHOOK",
 		101: "CAUSE_KIND_POLICY",
 		102: "CAUSE_KIND_NAMESPACE_DEFAULTS",
@@ -162,33 +178,41 @@ var (
 		104: "CAUSE_KIND_DEVICES",
 		105: "CAUSE_KIND_VOLUME",
 		106: "CAUSE_KIND_UNREAD",
+		107: "CAUSE_KIND_CONTROLLER",
+		108: "CAUSE_KIND_KUBELET",
 	}
 	CauseKind_value = map[string]int32{
-		"CAUSE_KIND_UNSPECIFIED":         0,
-		"CAUSE_KIND_POD_STRANDED":        1,
-		"CAUSE_KIND_POD_PREEMPTS":        2,
-		"CAUSE_KIND_POD_LOST":            3,
-		"CAUSE_KIND_POD_STUCK":           4,
-		"CAUSE_KIND_EVICTION_LOOP":       5,
-		"CAUSE_KIND_BUDGET_BLOCKS_DRAIN": 6,
-		"CAUSE_KIND_BUDGET_BROKEN":       7,
-		"CAUSE_KIND_ROLLOUT_STALLS":      8,
-		"CAUSE_KIND_OUTAGE":              9,
-		"CAUSE_KIND_NO_ROOM":             10,
-		"CAUSE_KIND_NO_NODE_CAN_GO":      11,
-		"CAUSE_KIND_FINDING":             12,
-		"CAUSE_KIND_DENIED":              13,
-		"CAUSE_KIND_FITS_WORSE":          14,
-		"CAUSE_KIND_DIFFERS":             15,
-		"CAUSE_KIND_HOLD_LOST":           16,
-		"CAUSE_KIND_NOT_CURRENT":         17,
-		"CAUSE_KIND_WEBHOOK":             100,
-		"CAUSE_KIND_POLICY":              101,
-		"CAUSE_KIND_NAMESPACE_DEFAULTS":  102,
-		"CAUSE_KIND_SCHEDULER":           103,
-		"CAUSE_KIND_DEVICES":             104,
-		"CAUSE_KIND_VOLUME":              105,
-		"CAUSE_KIND_UNREAD":              106,
+		"CAUSE_KIND_UNSPECIFIED":          0,
+		"CAUSE_KIND_POD_STRANDED":         1,
+		"CAUSE_KIND_POD_PREEMPTS":         2,
+		"CAUSE_KIND_POD_LOST":             3,
+		"CAUSE_KIND_POD_STUCK":            4,
+		"CAUSE_KIND_EVICTION_LOOP":        5,
+		"CAUSE_KIND_BUDGET_BLOCKS_DRAIN":  6,
+		"CAUSE_KIND_BUDGET_BROKEN":        7,
+		"CAUSE_KIND_ROLLOUT_STALLS":       8,
+		"CAUSE_KIND_OUTAGE":               9,
+		"CAUSE_KIND_NO_ROOM":              10,
+		"CAUSE_KIND_NO_NODE_CAN_GO":       11,
+		"CAUSE_KIND_FINDING":              12,
+		"CAUSE_KIND_DENIED":               13,
+		"CAUSE_KIND_FITS_WORSE":           14,
+		"CAUSE_KIND_DIFFERS":              15,
+		"CAUSE_KIND_HOLD_LOST":            16,
+		"CAUSE_KIND_NOT_CURRENT":          17,
+		"CAUSE_KIND_POD_CANNOT_START":     18,
+		"CAUSE_KIND_POD_NOT_CREATED":      19,
+		"CAUSE_KIND_POD_WAITS_FOR_PERSON": 20,
+		"CAUSE_KIND_BRIEF_OUTAGE":         21,
+		"CAUSE_KIND_WEBHOOK":              100,
+		"CAUSE_KIND_POLICY":               101,
+		"CAUSE_KIND_NAMESPACE_DEFAULTS":   102,
+		"CAUSE_KIND_SCHEDULER":            103,
+		"CAUSE_KIND_DEVICES":              104,
+		"CAUSE_KIND_VOLUME":               105,
+		"CAUSE_KIND_UNREAD":               106,
+		"CAUSE_KIND_CONTROLLER":           107,
+		"CAUSE_KIND_KUBELET":              108,
 	}
 )
 
@@ -325,9 +349,12 @@ type Assumptions struct {
 	// What Berth cannot judge and the caller takes to be harmless, so that it does not
 	// make a verdict unknown: the name of a webhook or policy, or of its configuration
 	// or binding; a kind; or a scheduler's name. Case is ignored.
-	Accept        []string `protobuf:"bytes,1,rep,name=accept,proto3" json:"accept,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Accept []string `protobuf:"bytes,1,rep,name=accept,proto3" json:"accept,omitempty"`
+	// The control plane's version, such as "1.34". Unset means that of the newest kubelet
+	// in the inventory, or else the newest that Berth follows.
+	KubernetesVersion string `protobuf:"bytes,2,opt,name=kubernetes_version,json=kubernetesVersion,proto3" json:"kubernetes_version,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Assumptions) Reset() {
@@ -367,6 +394,13 @@ func (x *Assumptions) GetAccept() []string {
 	return nil
 }
 
+func (x *Assumptions) GetKubernetesVersion() string {
+	if x != nil {
+		return x.KubernetesVersion
+	}
+	return ""
+}
+
 var File_berth_v1_verdict_proto protoreflect.FileDescriptor
 
 const file_berth_v1_verdict_proto_rawDesc = "" +
@@ -379,15 +413,16 @@ const file_berth_v1_verdict_proto_rawDesc = "" +
 	"\x05count\x18\x04 \x01(\x05R\x05count\x12\x18\n" +
 	"\aexample\x18\x05 \x01(\tR\aexample\x12\x16\n" +
 	"\x06accept\x18\x06 \x03(\tR\x06accept\x12\x16\n" +
-	"\x06remedy\x18\a \x01(\tR\x06remedy\"%\n" +
+	"\x06remedy\x18\a \x01(\tR\x06remedy\"T\n" +
 	"\vAssumptions\x12\x16\n" +
-	"\x06accept\x18\x01 \x03(\tR\x06accept*X\n" +
+	"\x06accept\x18\x01 \x03(\tR\x06accept\x12-\n" +
+	"\x12kubernetes_version\x18\x02 \x01(\tR\x11kubernetesVersion*X\n" +
 	"\aVerdict\x12\x17\n" +
 	"\x13VERDICT_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vVERDICT_YES\x10\x01\x12\x0e\n" +
 	"\n" +
 	"VERDICT_NO\x10\x02\x12\x13\n" +
-	"\x0fVERDICT_UNKNOWN\x10\x03*\xab\x05\n" +
+	"\x0fVERDICT_UNKNOWN\x10\x03*\xe1\x06\n" +
 	"\tCauseKind\x12\x1a\n" +
 	"\x16CAUSE_KIND_UNSPECIFIED\x10\x00\x12\x1b\n" +
 	"\x17CAUSE_KIND_POD_STRANDED\x10\x01\x12\x1b\n" +
@@ -407,14 +442,20 @@ const file_berth_v1_verdict_proto_rawDesc = "" +
 	"\x15CAUSE_KIND_FITS_WORSE\x10\x0e\x12\x16\n" +
 	"\x12CAUSE_KIND_DIFFERS\x10\x0f\x12\x18\n" +
 	"\x14CAUSE_KIND_HOLD_LOST\x10\x10\x12\x1a\n" +
-	"\x16CAUSE_KIND_NOT_CURRENT\x10\x11\x12\x16\n" +
+	"\x16CAUSE_KIND_NOT_CURRENT\x10\x11\x12\x1f\n" +
+	"\x1bCAUSE_KIND_POD_CANNOT_START\x10\x12\x12\x1e\n" +
+	"\x1aCAUSE_KIND_POD_NOT_CREATED\x10\x13\x12#\n" +
+	"\x1fCAUSE_KIND_POD_WAITS_FOR_PERSON\x10\x14\x12\x1b\n" +
+	"\x17CAUSE_KIND_BRIEF_OUTAGE\x10\x15\x12\x16\n" +
 	"\x12CAUSE_KIND_WEBHOOK\x10d\x12\x15\n" +
 	"\x11CAUSE_KIND_POLICY\x10e\x12!\n" +
 	"\x1dCAUSE_KIND_NAMESPACE_DEFAULTS\x10f\x12\x18\n" +
 	"\x14CAUSE_KIND_SCHEDULER\x10g\x12\x16\n" +
 	"\x12CAUSE_KIND_DEVICES\x10h\x12\x15\n" +
 	"\x11CAUSE_KIND_VOLUME\x10i\x12\x15\n" +
-	"\x11CAUSE_KIND_UNREAD\x10jB6Z4github.com/berthproject/berth/proto/berth/v1;berthv1b\x06proto3"
+	"\x11CAUSE_KIND_UNREAD\x10j\x12\x19\n" +
+	"\x15CAUSE_KIND_CONTROLLER\x10k\x12\x16\n" +
+	"\x12CAUSE_KIND_KUBELET\x10lB6Z4github.com/berthproject/berth/proto/berth/v1;berthv1b\x06proto3"
 
 var (
 	file_berth_v1_verdict_proto_rawDescOnce sync.Once

@@ -231,26 +231,25 @@ type WhatIfResponse struct {
 	// The revision behind this answer.
 	Revision uint64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
 	// For each pod that must move, the decision on its replacement, under the old
-	// name. DaemonSet and mirror pods do not move, and are not listed.
+	// name. A DaemonSet's pod does not move, and is listed only if it is made again.
 	Displaced []*Decision `protobuf:"bytes,2,rep,name=displaced,proto3" json:"displaced,omitempty"`
 	// Pods that must go and have no controller to replace them.
 	Lost []string `protobuf:"bytes,3,rep,name=lost,proto3" json:"lost,omitempty"`
-	// Pods that tolerate a failed node for ever, and so are never replaced.
+	// Pods that stay on a failed node. stays has the reasons.
 	Stuck []string `protobuf:"bytes,4,rep,name=stuck,proto3" json:"stuck,omitempty"`
 	// New pods: of workloads that are applied or scaled, and of DaemonSets.
 	Created []*Decision `protobuf:"bytes,5,rep,name=created,proto3" json:"created,omitempty"`
-	// Pods that were pending and now have a node.
+	// Pods that were pending, or could not be created or start, and now run.
 	Unblocked []*Decision `protobuf:"bytes,6,rep,name=unblocked,proto3" json:"unblocked,omitempty"`
-	// Pods that go because of a deletion or a smaller number of replicas.
+	// Pods that go because of a deletion, or because their controllers give them up.
 	Deleted []string `protobuf:"bytes,7,rep,name=deleted,proto3" json:"deleted,omitempty"`
-	// The displaced and created pods that get no node, with explanations.
+	// The displaced and created pods that do not run, with explanations.
 	Stranded []*PendingGroup `protobuf:"bytes,8,rep,name=stranded,proto3" json:"stranded,omitempty"`
 	// Pods that leave data behind on their node.
 	LocalData []*LocalData `protobuf:"bytes,9,rep,name=local_data,json=localData,proto3" json:"local_data,omitempty"`
 	// Pods that NoExecute taints remove.
 	Evictions []*Eviction `protobuf:"bytes,10,rep,name=evictions,proto3" json:"evictions,omitempty"`
-	// Disruption budgets that block a drain or are broken. The rest of the answer
-	// is as if a blocked drain went on.
+	// Disruption budgets that block a drain or are broken.
 	Budgets []*Budget `protobuf:"bytes,11,rep,name=budgets,proto3" json:"budgets,omitempty"`
 	// The rollouts that applying changed templates starts.
 	Rollouts []*Rollout `protobuf:"bytes,12,rep,name=rollouts,proto3" json:"rollouts,omitempty"`
@@ -265,11 +264,15 @@ type WhatIfResponse struct {
 	Notes []string `protobuf:"bytes,16,rep,name=notes,proto3" json:"notes,omitempty"`
 	// What was passed over in the manifests.
 	Report *ReadReport `protobuf:"bytes,17,opt,name=report,proto3" json:"report,omitempty"`
-	// No if a pod is stranded, lost, stuck, evicted for ever or placed only by preempting,
-	// a rollout stalls, or a budget blocks a drain or stays broken.
+	// No if a pod does not run, or is lost, stuck, evicted for ever or placed only by
+	// preempting; if a rollout stalls; or a budget blocks a drain or stays broken.
 	Verdict Verdict `protobuf:"varint,18,opt,name=verdict,proto3,enum=berth.v1.Verdict" json:"verdict,omitempty"`
 	// As in ScheduleResponse.
-	Causes        []*Cause `protobuf:"bytes,19,rep,name=causes,proto3" json:"causes,omitempty"`
+	Causes []*Cause `protobuf:"bytes,19,rep,name=causes,proto3" json:"causes,omitempty"`
+	// Pods that do not leave a node which is drained or has failed, and why.
+	Stays []*Stay `protobuf:"bytes,20,rep,name=stays,proto3" json:"stays,omitempty"`
+	// Pods that were pending before, and still are. They do not make the verdict no.
+	StillPending  []string `protobuf:"bytes,21,rep,name=still_pending,json=stillPending,proto3" json:"still_pending,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -437,6 +440,84 @@ func (x *WhatIfResponse) GetCauses() []*Cause {
 	return nil
 }
 
+func (x *WhatIfResponse) GetStays() []*Stay {
+	if x != nil {
+		return x.Stays
+	}
+	return nil
+}
+
+func (x *WhatIfResponse) GetStillPending() []string {
+	if x != nil {
+		return x.StillPending
+	}
+	return nil
+}
+
+// Stay is a pod that does not leave a node which is drained or has failed.
+type Stay struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The pod.
+	Pod string `protobuf:"bytes,1,opt,name=pod,proto3" json:"pod,omitempty"`
+	// Its node.
+	Node string `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
+	// Why, for people.
+	Why           string `protobuf:"bytes,3,opt,name=why,proto3" json:"why,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Stay) Reset() {
+	*x = Stay{}
+	mi := &file_berth_v1_whatif_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Stay) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Stay) ProtoMessage() {}
+
+func (x *Stay) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_whatif_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Stay.ProtoReflect.Descriptor instead.
+func (*Stay) Descriptor() ([]byte, []int) {
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Stay) GetPod() string {
+	if x != nil {
+		return x.Pod
+	}
+	return ""
+}
+
+func (x *Stay) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *Stay) GetWhy() string {
+	if x != nil {
+		return x.Why
+	}
+	return ""
+}
+
 // LocalData is the volumes whose content a pod leaves behind.
 type LocalData struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -450,7 +531,7 @@ type LocalData struct {
 
 func (x *LocalData) Reset() {
 	*x = LocalData{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[3]
+	mi := &file_berth_v1_whatif_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -462,7 +543,7 @@ func (x *LocalData) String() string {
 func (*LocalData) ProtoMessage() {}
 
 func (x *LocalData) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[3]
+	mi := &file_berth_v1_whatif_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -475,7 +556,7 @@ func (x *LocalData) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LocalData.ProtoReflect.Descriptor instead.
 func (*LocalData) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{3}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *LocalData) GetPod() string {
@@ -509,7 +590,7 @@ type Eviction struct {
 
 func (x *Eviction) Reset() {
 	*x = Eviction{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[4]
+	mi := &file_berth_v1_whatif_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -521,7 +602,7 @@ func (x *Eviction) String() string {
 func (*Eviction) ProtoMessage() {}
 
 func (x *Eviction) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[4]
+	mi := &file_berth_v1_whatif_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -534,7 +615,7 @@ func (x *Eviction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Eviction.ProtoReflect.Descriptor instead.
 func (*Eviction) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{4}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Eviction) GetPod() string {
@@ -580,14 +661,16 @@ type Budget struct {
 	// How many are until replacements are ready.
 	Lowest int32 `protobuf:"varint,5,opt,name=lowest,proto3" json:"lowest,omitempty"`
 	// How many are in the end.
-	After         int32 `protobuf:"varint,6,opt,name=after,proto3" json:"after,omitempty"`
+	After int32 `protobuf:"varint,6,opt,name=after,proto3" json:"after,omitempty"`
+	// Why it blocks a drain, for people.
+	Why           string `protobuf:"bytes,7,opt,name=why,proto3" json:"why,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Budget) Reset() {
 	*x = Budget{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[5]
+	mi := &file_berth_v1_whatif_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -599,7 +682,7 @@ func (x *Budget) String() string {
 func (*Budget) ProtoMessage() {}
 
 func (x *Budget) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[5]
+	mi := &file_berth_v1_whatif_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -612,7 +695,7 @@ func (x *Budget) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Budget.ProtoReflect.Descriptor instead.
 func (*Budget) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{5}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Budget) GetName() string {
@@ -657,6 +740,13 @@ func (x *Budget) GetAfter() int32 {
 	return 0
 }
 
+func (x *Budget) GetWhy() string {
+	if x != nil {
+		return x.Why
+	}
+	return ""
+}
+
 // Usage is one resource over some nodes.
 type Usage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -672,7 +762,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[6]
+	mi := &file_berth_v1_whatif_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -684,7 +774,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[6]
+	mi := &file_berth_v1_whatif_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -697,7 +787,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{6}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Usage) GetResource() string {
@@ -742,7 +832,7 @@ type PressuredPod struct {
 
 func (x *PressuredPod) Reset() {
 	*x = PressuredPod{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[7]
+	mi := &file_berth_v1_whatif_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -754,7 +844,7 @@ func (x *PressuredPod) String() string {
 func (*PressuredPod) ProtoMessage() {}
 
 func (x *PressuredPod) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[7]
+	mi := &file_berth_v1_whatif_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -767,7 +857,7 @@ func (x *PressuredPod) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PressuredPod.ProtoReflect.Descriptor instead.
 func (*PressuredPod) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{7}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *PressuredPod) GetPod() string {
@@ -836,7 +926,7 @@ type CapacityRequest struct {
 
 func (x *CapacityRequest) Reset() {
 	*x = CapacityRequest{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[8]
+	mi := &file_berth_v1_whatif_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -848,7 +938,7 @@ func (x *CapacityRequest) String() string {
 func (*CapacityRequest) ProtoMessage() {}
 
 func (x *CapacityRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[8]
+	mi := &file_berth_v1_whatif_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -861,7 +951,7 @@ func (x *CapacityRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CapacityRequest.ProtoReflect.Descriptor instead.
 func (*CapacityRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{8}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *CapacityRequest) GetView() *View {
@@ -953,7 +1043,7 @@ type CapacityResponse struct {
 
 func (x *CapacityResponse) Reset() {
 	*x = CapacityResponse{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[9]
+	mi := &file_berth_v1_whatif_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -965,7 +1055,7 @@ func (x *CapacityResponse) String() string {
 func (*CapacityResponse) ProtoMessage() {}
 
 func (x *CapacityResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[9]
+	mi := &file_berth_v1_whatif_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -978,7 +1068,7 @@ func (x *CapacityResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CapacityResponse.ProtoReflect.Descriptor instead.
 func (*CapacityResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{9}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *CapacityResponse) GetRevision() uint64 {
@@ -1105,7 +1195,7 @@ type CapacityShare struct {
 
 func (x *CapacityShare) Reset() {
 	*x = CapacityShare{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[10]
+	mi := &file_berth_v1_whatif_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1117,7 +1207,7 @@ func (x *CapacityShare) String() string {
 func (*CapacityShare) ProtoMessage() {}
 
 func (x *CapacityShare) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[10]
+	mi := &file_berth_v1_whatif_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1130,7 +1220,7 @@ func (x *CapacityShare) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CapacityShare.ProtoReflect.Descriptor instead.
 func (*CapacityShare) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{10}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *CapacityShare) GetWorkload() string {
@@ -1183,7 +1273,7 @@ type ZoneHeadroom struct {
 
 func (x *ZoneHeadroom) Reset() {
 	*x = ZoneHeadroom{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[11]
+	mi := &file_berth_v1_whatif_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1195,7 +1285,7 @@ func (x *ZoneHeadroom) String() string {
 func (*ZoneHeadroom) ProtoMessage() {}
 
 func (x *ZoneHeadroom) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[11]
+	mi := &file_berth_v1_whatif_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1208,7 +1298,7 @@ func (x *ZoneHeadroom) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ZoneHeadroom.ProtoReflect.Descriptor instead.
 func (*ZoneHeadroom) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{11}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ZoneHeadroom) GetZone() string {
@@ -1252,7 +1342,7 @@ type ResilienceRequest struct {
 
 func (x *ResilienceRequest) Reset() {
 	*x = ResilienceRequest{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[12]
+	mi := &file_berth_v1_whatif_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1264,7 +1354,7 @@ func (x *ResilienceRequest) String() string {
 func (*ResilienceRequest) ProtoMessage() {}
 
 func (x *ResilienceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[12]
+	mi := &file_berth_v1_whatif_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1277,7 +1367,7 @@ func (x *ResilienceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResilienceRequest.ProtoReflect.Descriptor instead.
 func (*ResilienceRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{12}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ResilienceRequest) GetView() *View {
@@ -1336,7 +1426,7 @@ type ResilienceResponse struct {
 
 func (x *ResilienceResponse) Reset() {
 	*x = ResilienceResponse{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[13]
+	mi := &file_berth_v1_whatif_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1348,7 +1438,7 @@ func (x *ResilienceResponse) String() string {
 func (*ResilienceResponse) ProtoMessage() {}
 
 func (x *ResilienceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[13]
+	mi := &file_berth_v1_whatif_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1361,7 +1451,7 @@ func (x *ResilienceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResilienceResponse.ProtoReflect.Descriptor instead.
 func (*ResilienceResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{13}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ResilienceResponse) GetRevision() uint64 {
@@ -1427,7 +1517,7 @@ type Loss struct {
 
 func (x *Loss) Reset() {
 	*x = Loss{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[14]
+	mi := &file_berth_v1_whatif_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1439,7 +1529,7 @@ func (x *Loss) String() string {
 func (*Loss) ProtoMessage() {}
 
 func (x *Loss) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[14]
+	mi := &file_berth_v1_whatif_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1452,7 +1542,7 @@ func (x *Loss) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Loss.ProtoReflect.Descriptor instead.
 func (*Loss) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{14}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Loss) GetDomain() string {
@@ -1506,21 +1596,26 @@ type Impact struct {
 	Replicas int32 `protobuf:"varint,2,opt,name=replicas,proto3" json:"replicas,omitempty"`
 	// How many go down. If all do, it is out until replacements are ready.
 	Lost int32 `protobuf:"varint,3,opt,name=lost,proto3" json:"lost,omitempty"`
-	// How many of those get another node.
+	// How many of those run again elsewhere.
 	Replaced int32 `protobuf:"varint,4,opt,name=replaced,proto3" json:"replaced,omitempty"`
 	// How many do not.
 	Stranded int32 `protobuf:"varint,5,opt,name=stranded,proto3" json:"stranded,omitempty"`
 	// Why the first of those does not, for people.
 	Why string `protobuf:"bytes,6,opt,name=why,proto3" json:"why,omitempty"`
 	// A pod is stranded, or all of several replicas go down at once.
-	Harmed        bool `protobuf:"varint,7,opt,name=harmed,proto3" json:"harmed,omitempty"`
+	Harmed bool `protobuf:"varint,7,opt,name=harmed,proto3" json:"harmed,omitempty"`
+	// Every pod is replaced with nobody's help.
+	Heals bool `protobuf:"varint,8,opt,name=heals,proto3" json:"heals,omitempty"`
+	// If it heals: how long after the failure its last pod is evicted, at worst, with the
+	// node controller's defaults. Replacements start then.
+	HealSeconds   int64 `protobuf:"varint,9,opt,name=heal_seconds,json=healSeconds,proto3" json:"heal_seconds,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Impact) Reset() {
 	*x = Impact{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[15]
+	mi := &file_berth_v1_whatif_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1532,7 +1627,7 @@ func (x *Impact) String() string {
 func (*Impact) ProtoMessage() {}
 
 func (x *Impact) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[15]
+	mi := &file_berth_v1_whatif_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1545,7 +1640,7 @@ func (x *Impact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Impact.ProtoReflect.Descriptor instead.
 func (*Impact) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{15}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Impact) GetWorkload() string {
@@ -1597,6 +1692,20 @@ func (x *Impact) GetHarmed() bool {
 	return false
 }
 
+func (x *Impact) GetHeals() bool {
+	if x != nil {
+		return x.Heals
+	}
+	return false
+}
+
+func (x *Impact) GetHealSeconds() int64 {
+	if x != nil {
+		return x.HealSeconds
+	}
+	return 0
+}
+
 // RolloutRequest is the input of Rollout.
 type RolloutRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1617,7 +1726,7 @@ type RolloutRequest struct {
 
 func (x *RolloutRequest) Reset() {
 	*x = RolloutRequest{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[16]
+	mi := &file_berth_v1_whatif_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1629,7 +1738,7 @@ func (x *RolloutRequest) String() string {
 func (*RolloutRequest) ProtoMessage() {}
 
 func (x *RolloutRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[16]
+	mi := &file_berth_v1_whatif_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1642,7 +1751,7 @@ func (x *RolloutRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RolloutRequest.ProtoReflect.Descriptor instead.
 func (*RolloutRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{16}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *RolloutRequest) GetView() *View {
@@ -1705,7 +1814,7 @@ type RolloutResponse struct {
 
 func (x *RolloutResponse) Reset() {
 	*x = RolloutResponse{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[17]
+	mi := &file_berth_v1_whatif_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1717,7 +1826,7 @@ func (x *RolloutResponse) String() string {
 func (*RolloutResponse) ProtoMessage() {}
 
 func (x *RolloutResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[17]
+	mi := &file_berth_v1_whatif_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1730,7 +1839,7 @@ func (x *RolloutResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RolloutResponse.ProtoReflect.Descriptor instead.
 func (*RolloutResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{17}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *RolloutResponse) GetRevision() uint64 {
@@ -1816,7 +1925,7 @@ type Rollout struct {
 
 func (x *Rollout) Reset() {
 	*x = Rollout{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[18]
+	mi := &file_berth_v1_whatif_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1828,7 +1937,7 @@ func (x *Rollout) String() string {
 func (*Rollout) ProtoMessage() {}
 
 func (x *Rollout) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[18]
+	mi := &file_berth_v1_whatif_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1841,7 +1950,7 @@ func (x *Rollout) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rollout.ProtoReflect.Descriptor instead.
 func (*Rollout) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{18}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Rollout) GetWorkload() string {
@@ -1926,7 +2035,7 @@ type RolloutStep struct {
 
 func (x *RolloutStep) Reset() {
 	*x = RolloutStep{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[19]
+	mi := &file_berth_v1_whatif_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1938,7 +2047,7 @@ func (x *RolloutStep) String() string {
 func (*RolloutStep) ProtoMessage() {}
 
 func (x *RolloutStep) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[19]
+	mi := &file_berth_v1_whatif_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1951,7 +2060,7 @@ func (x *RolloutStep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RolloutStep.ProtoReflect.Descriptor instead.
 func (*RolloutStep) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{19}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *RolloutStep) GetDeleted() []string {
@@ -2004,7 +2113,7 @@ type Skew struct {
 
 func (x *Skew) Reset() {
 	*x = Skew{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[20]
+	mi := &file_berth_v1_whatif_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2016,7 +2125,7 @@ func (x *Skew) String() string {
 func (*Skew) ProtoMessage() {}
 
 func (x *Skew) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[20]
+	mi := &file_berth_v1_whatif_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2029,7 +2138,7 @@ func (x *Skew) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Skew.ProtoReflect.Descriptor instead.
 func (*Skew) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{20}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Skew) GetTopologyKey() string {
@@ -2066,7 +2175,7 @@ type Remedy struct {
 
 func (x *Remedy) Reset() {
 	*x = Remedy{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[21]
+	mi := &file_berth_v1_whatif_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2078,7 +2187,7 @@ func (x *Remedy) String() string {
 func (*Remedy) ProtoMessage() {}
 
 func (x *Remedy) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[21]
+	mi := &file_berth_v1_whatif_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2091,7 +2200,7 @@ func (x *Remedy) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Remedy.ProtoReflect.Descriptor instead.
 func (*Remedy) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{21}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Remedy) GetDescription() string {
@@ -2132,7 +2241,7 @@ type ProvisionRequest struct {
 
 func (x *ProvisionRequest) Reset() {
 	*x = ProvisionRequest{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[22]
+	mi := &file_berth_v1_whatif_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2144,7 +2253,7 @@ func (x *ProvisionRequest) String() string {
 func (*ProvisionRequest) ProtoMessage() {}
 
 func (x *ProvisionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[22]
+	mi := &file_berth_v1_whatif_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2157,7 +2266,7 @@ func (x *ProvisionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ProvisionRequest.ProtoReflect.Descriptor instead.
 func (*ProvisionRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{22}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ProvisionRequest) GetView() *View {
@@ -2242,7 +2351,7 @@ type ProvisionResponse struct {
 
 func (x *ProvisionResponse) Reset() {
 	*x = ProvisionResponse{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[23]
+	mi := &file_berth_v1_whatif_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2254,7 +2363,7 @@ func (x *ProvisionResponse) String() string {
 func (*ProvisionResponse) ProtoMessage() {}
 
 func (x *ProvisionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[23]
+	mi := &file_berth_v1_whatif_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2267,7 +2376,7 @@ func (x *ProvisionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ProvisionResponse.ProtoReflect.Descriptor instead.
 func (*ProvisionResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{23}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ProvisionResponse) GetRevision() uint64 {
@@ -2362,7 +2471,7 @@ type Addition struct {
 
 func (x *Addition) Reset() {
 	*x = Addition{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[24]
+	mi := &file_berth_v1_whatif_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2374,7 +2483,7 @@ func (x *Addition) String() string {
 func (*Addition) ProtoMessage() {}
 
 func (x *Addition) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[24]
+	mi := &file_berth_v1_whatif_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2387,7 +2496,7 @@ func (x *Addition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Addition.ProtoReflect.Descriptor instead.
 func (*Addition) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{24}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Addition) GetTemplate() string {
@@ -2434,7 +2543,7 @@ type RankOffersRequest struct {
 
 func (x *RankOffersRequest) Reset() {
 	*x = RankOffersRequest{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[25]
+	mi := &file_berth_v1_whatif_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2446,7 +2555,7 @@ func (x *RankOffersRequest) String() string {
 func (*RankOffersRequest) ProtoMessage() {}
 
 func (x *RankOffersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[25]
+	mi := &file_berth_v1_whatif_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2459,7 +2568,7 @@ func (x *RankOffersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RankOffersRequest.ProtoReflect.Descriptor instead.
 func (*RankOffersRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{25}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *RankOffersRequest) GetView() *View {
@@ -2524,7 +2633,7 @@ type Offer struct {
 
 func (x *Offer) Reset() {
 	*x = Offer{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[26]
+	mi := &file_berth_v1_whatif_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2536,7 +2645,7 @@ func (x *Offer) String() string {
 func (*Offer) ProtoMessage() {}
 
 func (x *Offer) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[26]
+	mi := &file_berth_v1_whatif_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2549,7 +2658,7 @@ func (x *Offer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Offer.ProtoReflect.Descriptor instead.
 func (*Offer) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{26}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Offer) GetTemplate() *Manifest {
@@ -2587,7 +2696,7 @@ type RankOffersResponse struct {
 
 func (x *RankOffersResponse) Reset() {
 	*x = RankOffersResponse{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[27]
+	mi := &file_berth_v1_whatif_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2599,7 +2708,7 @@ func (x *RankOffersResponse) String() string {
 func (*RankOffersResponse) ProtoMessage() {}
 
 func (x *RankOffersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[27]
+	mi := &file_berth_v1_whatif_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2612,7 +2721,7 @@ func (x *RankOffersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RankOffersResponse.ProtoReflect.Descriptor instead.
 func (*RankOffersResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{27}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *RankOffersResponse) GetRevision() uint64 {
@@ -2677,7 +2786,7 @@ type Standing struct {
 
 func (x *Standing) Reset() {
 	*x = Standing{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[28]
+	mi := &file_berth_v1_whatif_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2689,7 +2798,7 @@ func (x *Standing) String() string {
 func (*Standing) ProtoMessage() {}
 
 func (x *Standing) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[28]
+	mi := &file_berth_v1_whatif_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2702,7 +2811,7 @@ func (x *Standing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Standing.ProtoReflect.Descriptor instead.
 func (*Standing) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{28}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Standing) GetRank() int32 {
@@ -2759,7 +2868,7 @@ type ConsolidateRequest struct {
 
 func (x *ConsolidateRequest) Reset() {
 	*x = ConsolidateRequest{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[29]
+	mi := &file_berth_v1_whatif_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2771,7 +2880,7 @@ func (x *ConsolidateRequest) String() string {
 func (*ConsolidateRequest) ProtoMessage() {}
 
 func (x *ConsolidateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[29]
+	mi := &file_berth_v1_whatif_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2784,7 +2893,7 @@ func (x *ConsolidateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConsolidateRequest.ProtoReflect.Descriptor instead.
 func (*ConsolidateRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{29}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ConsolidateRequest) GetView() *View {
@@ -2848,7 +2957,7 @@ type ConsolidateResponse struct {
 
 func (x *ConsolidateResponse) Reset() {
 	*x = ConsolidateResponse{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[30]
+	mi := &file_berth_v1_whatif_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2860,7 +2969,7 @@ func (x *ConsolidateResponse) String() string {
 func (*ConsolidateResponse) ProtoMessage() {}
 
 func (x *ConsolidateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[30]
+	mi := &file_berth_v1_whatif_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2873,7 +2982,7 @@ func (x *ConsolidateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConsolidateResponse.ProtoReflect.Descriptor instead.
 func (*ConsolidateResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{30}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *ConsolidateResponse) GetRevision() uint64 {
@@ -2945,7 +3054,7 @@ type KeptNode struct {
 
 func (x *KeptNode) Reset() {
 	*x = KeptNode{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[31]
+	mi := &file_berth_v1_whatif_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2957,7 +3066,7 @@ func (x *KeptNode) String() string {
 func (*KeptNode) ProtoMessage() {}
 
 func (x *KeptNode) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[31]
+	mi := &file_berth_v1_whatif_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2970,7 +3079,7 @@ func (x *KeptNode) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeptNode.ProtoReflect.Descriptor instead.
 func (*KeptNode) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{31}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *KeptNode) GetNode() string {
@@ -3005,7 +3114,7 @@ const file_berth_v1_whatif_proto_rawDesc = "" +
 	"\n" +
 	"UsageEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb6\x06\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x81\a\n" +
 	"\x0eWhatIfResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x120\n" +
 	"\tdisplaced\x18\x02 \x03(\v2\x12.berth.v1.DecisionR\tdisplaced\x12\x12\n" +
@@ -3028,7 +3137,13 @@ const file_berth_v1_whatif_proto_rawDesc = "" +
 	"\x05notes\x18\x10 \x03(\tR\x05notes\x12,\n" +
 	"\x06report\x18\x11 \x01(\v2\x14.berth.v1.ReadReportR\x06report\x12+\n" +
 	"\averdict\x18\x12 \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
-	"\x06causes\x18\x13 \x03(\v2\x0f.berth.v1.CauseR\x06causes\"7\n" +
+	"\x06causes\x18\x13 \x03(\v2\x0f.berth.v1.CauseR\x06causes\x12$\n" +
+	"\x05stays\x18\x14 \x03(\v2\x0e.berth.v1.StayR\x05stays\x12#\n" +
+	"\rstill_pending\x18\x15 \x03(\tR\fstillPending\">\n" +
+	"\x04Stay\x12\x10\n" +
+	"\x03pod\x18\x01 \x01(\tR\x03pod\x12\x12\n" +
+	"\x04node\x18\x02 \x01(\tR\x04node\x12\x10\n" +
+	"\x03why\x18\x03 \x01(\tR\x03why\"7\n" +
 	"\tLocalData\x12\x10\n" +
 	"\x03pod\x18\x01 \x01(\tR\x03pod\x12\x18\n" +
 	"\avolumes\x18\x02 \x03(\tR\avolumes\"k\n" +
@@ -3036,14 +3151,15 @@ const file_berth_v1_whatif_proto_rawDesc = "" +
 	"\x03pod\x18\x01 \x01(\tR\x03pod\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12#\n" +
 	"\rdelay_seconds\x18\x03 \x01(\x03R\fdelaySeconds\x12\x14\n" +
-	"\x05loops\x18\x04 \x01(\bR\x05loops\"\xad\x01\n" +
+	"\x05loops\x18\x04 \x01(\bR\x05loops\"\xbf\x01\n" +
 	"\x06Budget\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x121\n" +
 	"\averdict\x18\x02 \x01(\x0e2\x17.berth.v1.BudgetVerdictR\averdict\x12\x16\n" +
 	"\x06wanted\x18\x03 \x01(\x05R\x06wanted\x12\x16\n" +
 	"\x06before\x18\x04 \x01(\x05R\x06before\x12\x16\n" +
 	"\x06lowest\x18\x05 \x01(\x05R\x06lowest\x12\x14\n" +
-	"\x05after\x18\x06 \x01(\x05R\x05after\"c\n" +
+	"\x05after\x18\x06 \x01(\x05R\x05after\x12\x10\n" +
+	"\x03why\x18\a \x01(\tR\x03why\"c\n" +
 	"\x05Usage\x12\x1a\n" +
 	"\bresource\x18\x01 \x01(\tR\bresource\x12 \n" +
 	"\vallocatable\x18\x02 \x01(\x03R\vallocatable\x12\x1c\n" +
@@ -3118,7 +3234,7 @@ const file_berth_v1_whatif_proto_rawDesc = "" +
 	"\tworkloads\x18\x03 \x03(\v2\x10.berth.v1.ImpactR\tworkloads\x12*\n" +
 	"\abudgets\x18\x04 \x03(\v2\x10.berth.v1.BudgetR\abudgets\x12+\n" +
 	"\averdict\x18\x05 \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
-	"\x06causes\x18\x06 \x03(\v2\x0f.berth.v1.CauseR\x06causes\"\xb6\x01\n" +
+	"\x06causes\x18\x06 \x03(\v2\x0f.berth.v1.CauseR\x06causes\"\xef\x01\n" +
 	"\x06Impact\x12\x1a\n" +
 	"\bworkload\x18\x01 \x01(\tR\bworkload\x12\x1a\n" +
 	"\breplicas\x18\x02 \x01(\x05R\breplicas\x12\x12\n" +
@@ -3126,7 +3242,9 @@ const file_berth_v1_whatif_proto_rawDesc = "" +
 	"\breplaced\x18\x04 \x01(\x05R\breplaced\x12\x1a\n" +
 	"\bstranded\x18\x05 \x01(\x05R\bstranded\x12\x10\n" +
 	"\x03why\x18\x06 \x01(\tR\x03why\x12\x16\n" +
-	"\x06harmed\x18\a \x01(\bR\x06harmed\"\xf6\x01\n" +
+	"\x06harmed\x18\a \x01(\bR\x06harmed\x12\x14\n" +
+	"\x05heals\x18\b \x01(\bR\x05heals\x12!\n" +
+	"\fheal_seconds\x18\t \x01(\x03R\vhealSeconds\"\xf6\x01\n" +
 	"\x0eRolloutRequest\x12\"\n" +
 	"\x04view\x18\x01 \x01(\v2\x0e.berth.v1.ViewR\x04view\x12.\n" +
 	"\bworkload\x18\x02 \x01(\v2\x12.berth.v1.WorkloadR\bworkload\x12\x18\n" +
@@ -3267,167 +3385,169 @@ func file_berth_v1_whatif_proto_rawDescGZIP() []byte {
 }
 
 var file_berth_v1_whatif_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_berth_v1_whatif_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
+var file_berth_v1_whatif_proto_msgTypes = make([]protoimpl.MessageInfo, 37)
 var file_berth_v1_whatif_proto_goTypes = []any{
 	(BudgetVerdict)(0),          // 0: berth.v1.BudgetVerdict
 	(*WhatIfRequest)(nil),       // 1: berth.v1.WhatIfRequest
 	(*MemoryPressure)(nil),      // 2: berth.v1.MemoryPressure
 	(*WhatIfResponse)(nil),      // 3: berth.v1.WhatIfResponse
-	(*LocalData)(nil),           // 4: berth.v1.LocalData
-	(*Eviction)(nil),            // 5: berth.v1.Eviction
-	(*Budget)(nil),              // 6: berth.v1.Budget
-	(*Usage)(nil),               // 7: berth.v1.Usage
-	(*PressuredPod)(nil),        // 8: berth.v1.PressuredPod
-	(*CapacityRequest)(nil),     // 9: berth.v1.CapacityRequest
-	(*CapacityResponse)(nil),    // 10: berth.v1.CapacityResponse
-	(*CapacityShare)(nil),       // 11: berth.v1.CapacityShare
-	(*ZoneHeadroom)(nil),        // 12: berth.v1.ZoneHeadroom
-	(*ResilienceRequest)(nil),   // 13: berth.v1.ResilienceRequest
-	(*ResilienceResponse)(nil),  // 14: berth.v1.ResilienceResponse
-	(*Loss)(nil),                // 15: berth.v1.Loss
-	(*Impact)(nil),              // 16: berth.v1.Impact
-	(*RolloutRequest)(nil),      // 17: berth.v1.RolloutRequest
-	(*RolloutResponse)(nil),     // 18: berth.v1.RolloutResponse
-	(*Rollout)(nil),             // 19: berth.v1.Rollout
-	(*RolloutStep)(nil),         // 20: berth.v1.RolloutStep
-	(*Skew)(nil),                // 21: berth.v1.Skew
-	(*Remedy)(nil),              // 22: berth.v1.Remedy
-	(*ProvisionRequest)(nil),    // 23: berth.v1.ProvisionRequest
-	(*ProvisionResponse)(nil),   // 24: berth.v1.ProvisionResponse
-	(*Addition)(nil),            // 25: berth.v1.Addition
-	(*RankOffersRequest)(nil),   // 26: berth.v1.RankOffersRequest
-	(*Offer)(nil),               // 27: berth.v1.Offer
-	(*RankOffersResponse)(nil),  // 28: berth.v1.RankOffersResponse
-	(*Standing)(nil),            // 29: berth.v1.Standing
-	(*ConsolidateRequest)(nil),  // 30: berth.v1.ConsolidateRequest
-	(*ConsolidateResponse)(nil), // 31: berth.v1.ConsolidateResponse
-	(*KeptNode)(nil),            // 32: berth.v1.KeptNode
-	nil,                         // 33: berth.v1.MemoryPressure.UsageEntry
-	nil,                         // 34: berth.v1.CapacityResponse.FragmentsEntry
-	nil,                         // 35: berth.v1.CapacityResponse.DaemonRequestsEntry
-	nil,                         // 36: berth.v1.Rollout.PeakExtraRequestsEntry
-	(*View)(nil),                // 37: berth.v1.View
-	(*Change)(nil),              // 38: berth.v1.Change
-	(*Manifest)(nil),            // 39: berth.v1.Manifest
-	(*Assumptions)(nil),         // 40: berth.v1.Assumptions
-	(*Decision)(nil),            // 41: berth.v1.Decision
-	(*PendingGroup)(nil),        // 42: berth.v1.PendingGroup
-	(*ReadReport)(nil),          // 43: berth.v1.ReadReport
-	(Verdict)(0),                // 44: berth.v1.Verdict
-	(*Cause)(nil),               // 45: berth.v1.Cause
-	(*Workload)(nil),            // 46: berth.v1.Workload
-	(*ExplainResponse)(nil),     // 47: berth.v1.ExplainResponse
-	(*Patch)(nil),               // 48: berth.v1.Patch
-	(*NodeSelection)(nil),       // 49: berth.v1.NodeSelection
+	(*Stay)(nil),                // 4: berth.v1.Stay
+	(*LocalData)(nil),           // 5: berth.v1.LocalData
+	(*Eviction)(nil),            // 6: berth.v1.Eviction
+	(*Budget)(nil),              // 7: berth.v1.Budget
+	(*Usage)(nil),               // 8: berth.v1.Usage
+	(*PressuredPod)(nil),        // 9: berth.v1.PressuredPod
+	(*CapacityRequest)(nil),     // 10: berth.v1.CapacityRequest
+	(*CapacityResponse)(nil),    // 11: berth.v1.CapacityResponse
+	(*CapacityShare)(nil),       // 12: berth.v1.CapacityShare
+	(*ZoneHeadroom)(nil),        // 13: berth.v1.ZoneHeadroom
+	(*ResilienceRequest)(nil),   // 14: berth.v1.ResilienceRequest
+	(*ResilienceResponse)(nil),  // 15: berth.v1.ResilienceResponse
+	(*Loss)(nil),                // 16: berth.v1.Loss
+	(*Impact)(nil),              // 17: berth.v1.Impact
+	(*RolloutRequest)(nil),      // 18: berth.v1.RolloutRequest
+	(*RolloutResponse)(nil),     // 19: berth.v1.RolloutResponse
+	(*Rollout)(nil),             // 20: berth.v1.Rollout
+	(*RolloutStep)(nil),         // 21: berth.v1.RolloutStep
+	(*Skew)(nil),                // 22: berth.v1.Skew
+	(*Remedy)(nil),              // 23: berth.v1.Remedy
+	(*ProvisionRequest)(nil),    // 24: berth.v1.ProvisionRequest
+	(*ProvisionResponse)(nil),   // 25: berth.v1.ProvisionResponse
+	(*Addition)(nil),            // 26: berth.v1.Addition
+	(*RankOffersRequest)(nil),   // 27: berth.v1.RankOffersRequest
+	(*Offer)(nil),               // 28: berth.v1.Offer
+	(*RankOffersResponse)(nil),  // 29: berth.v1.RankOffersResponse
+	(*Standing)(nil),            // 30: berth.v1.Standing
+	(*ConsolidateRequest)(nil),  // 31: berth.v1.ConsolidateRequest
+	(*ConsolidateResponse)(nil), // 32: berth.v1.ConsolidateResponse
+	(*KeptNode)(nil),            // 33: berth.v1.KeptNode
+	nil,                         // 34: berth.v1.MemoryPressure.UsageEntry
+	nil,                         // 35: berth.v1.CapacityResponse.FragmentsEntry
+	nil,                         // 36: berth.v1.CapacityResponse.DaemonRequestsEntry
+	nil,                         // 37: berth.v1.Rollout.PeakExtraRequestsEntry
+	(*View)(nil),                // 38: berth.v1.View
+	(*Change)(nil),              // 39: berth.v1.Change
+	(*Manifest)(nil),            // 40: berth.v1.Manifest
+	(*Assumptions)(nil),         // 41: berth.v1.Assumptions
+	(*Decision)(nil),            // 42: berth.v1.Decision
+	(*PendingGroup)(nil),        // 43: berth.v1.PendingGroup
+	(*ReadReport)(nil),          // 44: berth.v1.ReadReport
+	(Verdict)(0),                // 45: berth.v1.Verdict
+	(*Cause)(nil),               // 46: berth.v1.Cause
+	(*Workload)(nil),            // 47: berth.v1.Workload
+	(*ExplainResponse)(nil),     // 48: berth.v1.ExplainResponse
+	(*Patch)(nil),               // 49: berth.v1.Patch
+	(*NodeSelection)(nil),       // 50: berth.v1.NodeSelection
 }
 var file_berth_v1_whatif_proto_depIdxs = []int32{
-	37, // 0: berth.v1.WhatIfRequest.view:type_name -> berth.v1.View
-	38, // 1: berth.v1.WhatIfRequest.changes:type_name -> berth.v1.Change
+	38, // 0: berth.v1.WhatIfRequest.view:type_name -> berth.v1.View
+	39, // 1: berth.v1.WhatIfRequest.changes:type_name -> berth.v1.Change
 	2,  // 2: berth.v1.WhatIfRequest.memory_pressure:type_name -> berth.v1.MemoryPressure
-	39, // 3: berth.v1.WhatIfRequest.scheduler_config:type_name -> berth.v1.Manifest
-	40, // 4: berth.v1.WhatIfRequest.assumptions:type_name -> berth.v1.Assumptions
-	33, // 5: berth.v1.MemoryPressure.usage:type_name -> berth.v1.MemoryPressure.UsageEntry
-	41, // 6: berth.v1.WhatIfResponse.displaced:type_name -> berth.v1.Decision
-	41, // 7: berth.v1.WhatIfResponse.created:type_name -> berth.v1.Decision
-	41, // 8: berth.v1.WhatIfResponse.unblocked:type_name -> berth.v1.Decision
-	42, // 9: berth.v1.WhatIfResponse.stranded:type_name -> berth.v1.PendingGroup
-	4,  // 10: berth.v1.WhatIfResponse.local_data:type_name -> berth.v1.LocalData
-	5,  // 11: berth.v1.WhatIfResponse.evictions:type_name -> berth.v1.Eviction
-	6,  // 12: berth.v1.WhatIfResponse.budgets:type_name -> berth.v1.Budget
-	19, // 13: berth.v1.WhatIfResponse.rollouts:type_name -> berth.v1.Rollout
-	7,  // 14: berth.v1.WhatIfResponse.usage_before:type_name -> berth.v1.Usage
-	7,  // 15: berth.v1.WhatIfResponse.usage_after:type_name -> berth.v1.Usage
-	8,  // 16: berth.v1.WhatIfResponse.eviction_order:type_name -> berth.v1.PressuredPod
-	43, // 17: berth.v1.WhatIfResponse.report:type_name -> berth.v1.ReadReport
-	44, // 18: berth.v1.WhatIfResponse.verdict:type_name -> berth.v1.Verdict
-	45, // 19: berth.v1.WhatIfResponse.causes:type_name -> berth.v1.Cause
-	0,  // 20: berth.v1.Budget.verdict:type_name -> berth.v1.BudgetVerdict
-	37, // 21: berth.v1.CapacityRequest.view:type_name -> berth.v1.View
-	46, // 22: berth.v1.CapacityRequest.workload:type_name -> berth.v1.Workload
-	39, // 23: berth.v1.CapacityRequest.scheduler_config:type_name -> berth.v1.Manifest
-	40, // 24: berth.v1.CapacityRequest.assumptions:type_name -> berth.v1.Assumptions
-	11, // 25: berth.v1.CapacityResponse.shares:type_name -> berth.v1.CapacityShare
-	12, // 26: berth.v1.CapacityResponse.zones:type_name -> berth.v1.ZoneHeadroom
-	34, // 27: berth.v1.CapacityResponse.fragments:type_name -> berth.v1.CapacityResponse.FragmentsEntry
-	35, // 28: berth.v1.CapacityResponse.daemon_requests:type_name -> berth.v1.CapacityResponse.DaemonRequestsEntry
-	47, // 29: berth.v1.CapacityResponse.limit:type_name -> berth.v1.ExplainResponse
-	43, // 30: berth.v1.CapacityResponse.report:type_name -> berth.v1.ReadReport
-	44, // 31: berth.v1.CapacityResponse.verdict:type_name -> berth.v1.Verdict
-	45, // 32: berth.v1.CapacityResponse.causes:type_name -> berth.v1.Cause
-	37, // 33: berth.v1.ResilienceRequest.view:type_name -> berth.v1.View
-	39, // 34: berth.v1.ResilienceRequest.scheduler_config:type_name -> berth.v1.Manifest
-	40, // 35: berth.v1.ResilienceRequest.assumptions:type_name -> berth.v1.Assumptions
-	15, // 36: berth.v1.ResilienceResponse.losses:type_name -> berth.v1.Loss
-	43, // 37: berth.v1.ResilienceResponse.report:type_name -> berth.v1.ReadReport
-	44, // 38: berth.v1.ResilienceResponse.verdict:type_name -> berth.v1.Verdict
-	45, // 39: berth.v1.ResilienceResponse.causes:type_name -> berth.v1.Cause
-	16, // 40: berth.v1.Loss.workloads:type_name -> berth.v1.Impact
-	6,  // 41: berth.v1.Loss.budgets:type_name -> berth.v1.Budget
-	44, // 42: berth.v1.Loss.verdict:type_name -> berth.v1.Verdict
-	45, // 43: berth.v1.Loss.causes:type_name -> berth.v1.Cause
-	37, // 44: berth.v1.RolloutRequest.view:type_name -> berth.v1.View
-	46, // 45: berth.v1.RolloutRequest.workload:type_name -> berth.v1.Workload
-	39, // 46: berth.v1.RolloutRequest.scheduler_config:type_name -> berth.v1.Manifest
-	40, // 47: berth.v1.RolloutRequest.assumptions:type_name -> berth.v1.Assumptions
-	19, // 48: berth.v1.RolloutResponse.rollout:type_name -> berth.v1.Rollout
-	47, // 49: berth.v1.RolloutResponse.stall:type_name -> berth.v1.ExplainResponse
-	43, // 50: berth.v1.RolloutResponse.report:type_name -> berth.v1.ReadReport
-	44, // 51: berth.v1.RolloutResponse.verdict:type_name -> berth.v1.Verdict
-	45, // 52: berth.v1.RolloutResponse.causes:type_name -> berth.v1.Cause
-	20, // 53: berth.v1.Rollout.steps:type_name -> berth.v1.RolloutStep
-	36, // 54: berth.v1.Rollout.peak_extra_requests:type_name -> berth.v1.Rollout.PeakExtraRequestsEntry
-	21, // 55: berth.v1.Rollout.skews:type_name -> berth.v1.Skew
-	22, // 56: berth.v1.Rollout.remedies:type_name -> berth.v1.Remedy
-	41, // 57: berth.v1.RolloutStep.created:type_name -> berth.v1.Decision
-	48, // 58: berth.v1.Remedy.patch:type_name -> berth.v1.Patch
-	37, // 59: berth.v1.ProvisionRequest.view:type_name -> berth.v1.View
-	46, // 60: berth.v1.ProvisionRequest.workload:type_name -> berth.v1.Workload
-	39, // 61: berth.v1.ProvisionRequest.templates:type_name -> berth.v1.Manifest
-	39, // 62: berth.v1.ProvisionRequest.scheduler_config:type_name -> berth.v1.Manifest
-	40, // 63: berth.v1.ProvisionRequest.assumptions:type_name -> berth.v1.Assumptions
-	25, // 64: berth.v1.ProvisionResponse.add:type_name -> berth.v1.Addition
-	7,  // 65: berth.v1.ProvisionResponse.usage:type_name -> berth.v1.Usage
-	41, // 66: berth.v1.ProvisionResponse.decisions:type_name -> berth.v1.Decision
-	42, // 67: berth.v1.ProvisionResponse.unhelped:type_name -> berth.v1.PendingGroup
-	43, // 68: berth.v1.ProvisionResponse.report:type_name -> berth.v1.ReadReport
-	44, // 69: berth.v1.ProvisionResponse.verdict:type_name -> berth.v1.Verdict
-	45, // 70: berth.v1.ProvisionResponse.causes:type_name -> berth.v1.Cause
-	37, // 71: berth.v1.RankOffersRequest.view:type_name -> berth.v1.View
-	46, // 72: berth.v1.RankOffersRequest.workload:type_name -> berth.v1.Workload
-	27, // 73: berth.v1.RankOffersRequest.offers:type_name -> berth.v1.Offer
-	39, // 74: berth.v1.RankOffersRequest.scheduler_config:type_name -> berth.v1.Manifest
-	40, // 75: berth.v1.RankOffersRequest.assumptions:type_name -> berth.v1.Assumptions
-	39, // 76: berth.v1.Offer.template:type_name -> berth.v1.Manifest
-	29, // 77: berth.v1.RankOffersResponse.standings:type_name -> berth.v1.Standing
-	43, // 78: berth.v1.RankOffersResponse.report:type_name -> berth.v1.ReadReport
-	37, // 79: berth.v1.ConsolidateRequest.view:type_name -> berth.v1.View
-	49, // 80: berth.v1.ConsolidateRequest.nodes:type_name -> berth.v1.NodeSelection
-	39, // 81: berth.v1.ConsolidateRequest.scheduler_config:type_name -> berth.v1.Manifest
-	40, // 82: berth.v1.ConsolidateRequest.assumptions:type_name -> berth.v1.Assumptions
-	41, // 83: berth.v1.ConsolidateResponse.displaced:type_name -> berth.v1.Decision
-	32, // 84: berth.v1.ConsolidateResponse.kept:type_name -> berth.v1.KeptNode
-	43, // 85: berth.v1.ConsolidateResponse.report:type_name -> berth.v1.ReadReport
-	44, // 86: berth.v1.ConsolidateResponse.verdict:type_name -> berth.v1.Verdict
-	45, // 87: berth.v1.ConsolidateResponse.causes:type_name -> berth.v1.Cause
-	1,  // 88: berth.v1.WhatIfService.WhatIf:input_type -> berth.v1.WhatIfRequest
-	9,  // 89: berth.v1.WhatIfService.Capacity:input_type -> berth.v1.CapacityRequest
-	13, // 90: berth.v1.WhatIfService.Resilience:input_type -> berth.v1.ResilienceRequest
-	17, // 91: berth.v1.WhatIfService.Rollout:input_type -> berth.v1.RolloutRequest
-	23, // 92: berth.v1.WhatIfService.Provision:input_type -> berth.v1.ProvisionRequest
-	26, // 93: berth.v1.WhatIfService.RankOffers:input_type -> berth.v1.RankOffersRequest
-	30, // 94: berth.v1.WhatIfService.Consolidate:input_type -> berth.v1.ConsolidateRequest
-	3,  // 95: berth.v1.WhatIfService.WhatIf:output_type -> berth.v1.WhatIfResponse
-	10, // 96: berth.v1.WhatIfService.Capacity:output_type -> berth.v1.CapacityResponse
-	14, // 97: berth.v1.WhatIfService.Resilience:output_type -> berth.v1.ResilienceResponse
-	18, // 98: berth.v1.WhatIfService.Rollout:output_type -> berth.v1.RolloutResponse
-	24, // 99: berth.v1.WhatIfService.Provision:output_type -> berth.v1.ProvisionResponse
-	28, // 100: berth.v1.WhatIfService.RankOffers:output_type -> berth.v1.RankOffersResponse
-	31, // 101: berth.v1.WhatIfService.Consolidate:output_type -> berth.v1.ConsolidateResponse
-	95, // [95:102] is the sub-list for method output_type
-	88, // [88:95] is the sub-list for method input_type
-	88, // [88:88] is the sub-list for extension type_name
-	88, // [88:88] is the sub-list for extension extendee
-	0,  // [0:88] is the sub-list for field type_name
+	40, // 3: berth.v1.WhatIfRequest.scheduler_config:type_name -> berth.v1.Manifest
+	41, // 4: berth.v1.WhatIfRequest.assumptions:type_name -> berth.v1.Assumptions
+	34, // 5: berth.v1.MemoryPressure.usage:type_name -> berth.v1.MemoryPressure.UsageEntry
+	42, // 6: berth.v1.WhatIfResponse.displaced:type_name -> berth.v1.Decision
+	42, // 7: berth.v1.WhatIfResponse.created:type_name -> berth.v1.Decision
+	42, // 8: berth.v1.WhatIfResponse.unblocked:type_name -> berth.v1.Decision
+	43, // 9: berth.v1.WhatIfResponse.stranded:type_name -> berth.v1.PendingGroup
+	5,  // 10: berth.v1.WhatIfResponse.local_data:type_name -> berth.v1.LocalData
+	6,  // 11: berth.v1.WhatIfResponse.evictions:type_name -> berth.v1.Eviction
+	7,  // 12: berth.v1.WhatIfResponse.budgets:type_name -> berth.v1.Budget
+	20, // 13: berth.v1.WhatIfResponse.rollouts:type_name -> berth.v1.Rollout
+	8,  // 14: berth.v1.WhatIfResponse.usage_before:type_name -> berth.v1.Usage
+	8,  // 15: berth.v1.WhatIfResponse.usage_after:type_name -> berth.v1.Usage
+	9,  // 16: berth.v1.WhatIfResponse.eviction_order:type_name -> berth.v1.PressuredPod
+	44, // 17: berth.v1.WhatIfResponse.report:type_name -> berth.v1.ReadReport
+	45, // 18: berth.v1.WhatIfResponse.verdict:type_name -> berth.v1.Verdict
+	46, // 19: berth.v1.WhatIfResponse.causes:type_name -> berth.v1.Cause
+	4,  // 20: berth.v1.WhatIfResponse.stays:type_name -> berth.v1.Stay
+	0,  // 21: berth.v1.Budget.verdict:type_name -> berth.v1.BudgetVerdict
+	38, // 22: berth.v1.CapacityRequest.view:type_name -> berth.v1.View
+	47, // 23: berth.v1.CapacityRequest.workload:type_name -> berth.v1.Workload
+	40, // 24: berth.v1.CapacityRequest.scheduler_config:type_name -> berth.v1.Manifest
+	41, // 25: berth.v1.CapacityRequest.assumptions:type_name -> berth.v1.Assumptions
+	12, // 26: berth.v1.CapacityResponse.shares:type_name -> berth.v1.CapacityShare
+	13, // 27: berth.v1.CapacityResponse.zones:type_name -> berth.v1.ZoneHeadroom
+	35, // 28: berth.v1.CapacityResponse.fragments:type_name -> berth.v1.CapacityResponse.FragmentsEntry
+	36, // 29: berth.v1.CapacityResponse.daemon_requests:type_name -> berth.v1.CapacityResponse.DaemonRequestsEntry
+	48, // 30: berth.v1.CapacityResponse.limit:type_name -> berth.v1.ExplainResponse
+	44, // 31: berth.v1.CapacityResponse.report:type_name -> berth.v1.ReadReport
+	45, // 32: berth.v1.CapacityResponse.verdict:type_name -> berth.v1.Verdict
+	46, // 33: berth.v1.CapacityResponse.causes:type_name -> berth.v1.Cause
+	38, // 34: berth.v1.ResilienceRequest.view:type_name -> berth.v1.View
+	40, // 35: berth.v1.ResilienceRequest.scheduler_config:type_name -> berth.v1.Manifest
+	41, // 36: berth.v1.ResilienceRequest.assumptions:type_name -> berth.v1.Assumptions
+	16, // 37: berth.v1.ResilienceResponse.losses:type_name -> berth.v1.Loss
+	44, // 38: berth.v1.ResilienceResponse.report:type_name -> berth.v1.ReadReport
+	45, // 39: berth.v1.ResilienceResponse.verdict:type_name -> berth.v1.Verdict
+	46, // 40: berth.v1.ResilienceResponse.causes:type_name -> berth.v1.Cause
+	17, // 41: berth.v1.Loss.workloads:type_name -> berth.v1.Impact
+	7,  // 42: berth.v1.Loss.budgets:type_name -> berth.v1.Budget
+	45, // 43: berth.v1.Loss.verdict:type_name -> berth.v1.Verdict
+	46, // 44: berth.v1.Loss.causes:type_name -> berth.v1.Cause
+	38, // 45: berth.v1.RolloutRequest.view:type_name -> berth.v1.View
+	47, // 46: berth.v1.RolloutRequest.workload:type_name -> berth.v1.Workload
+	40, // 47: berth.v1.RolloutRequest.scheduler_config:type_name -> berth.v1.Manifest
+	41, // 48: berth.v1.RolloutRequest.assumptions:type_name -> berth.v1.Assumptions
+	20, // 49: berth.v1.RolloutResponse.rollout:type_name -> berth.v1.Rollout
+	48, // 50: berth.v1.RolloutResponse.stall:type_name -> berth.v1.ExplainResponse
+	44, // 51: berth.v1.RolloutResponse.report:type_name -> berth.v1.ReadReport
+	45, // 52: berth.v1.RolloutResponse.verdict:type_name -> berth.v1.Verdict
+	46, // 53: berth.v1.RolloutResponse.causes:type_name -> berth.v1.Cause
+	21, // 54: berth.v1.Rollout.steps:type_name -> berth.v1.RolloutStep
+	37, // 55: berth.v1.Rollout.peak_extra_requests:type_name -> berth.v1.Rollout.PeakExtraRequestsEntry
+	22, // 56: berth.v1.Rollout.skews:type_name -> berth.v1.Skew
+	23, // 57: berth.v1.Rollout.remedies:type_name -> berth.v1.Remedy
+	42, // 58: berth.v1.RolloutStep.created:type_name -> berth.v1.Decision
+	49, // 59: berth.v1.Remedy.patch:type_name -> berth.v1.Patch
+	38, // 60: berth.v1.ProvisionRequest.view:type_name -> berth.v1.View
+	47, // 61: berth.v1.ProvisionRequest.workload:type_name -> berth.v1.Workload
+	40, // 62: berth.v1.ProvisionRequest.templates:type_name -> berth.v1.Manifest
+	40, // 63: berth.v1.ProvisionRequest.scheduler_config:type_name -> berth.v1.Manifest
+	41, // 64: berth.v1.ProvisionRequest.assumptions:type_name -> berth.v1.Assumptions
+	26, // 65: berth.v1.ProvisionResponse.add:type_name -> berth.v1.Addition
+	8,  // 66: berth.v1.ProvisionResponse.usage:type_name -> berth.v1.Usage
+	42, // 67: berth.v1.ProvisionResponse.decisions:type_name -> berth.v1.Decision
+	43, // 68: berth.v1.ProvisionResponse.unhelped:type_name -> berth.v1.PendingGroup
+	44, // 69: berth.v1.ProvisionResponse.report:type_name -> berth.v1.ReadReport
+	45, // 70: berth.v1.ProvisionResponse.verdict:type_name -> berth.v1.Verdict
+	46, // 71: berth.v1.ProvisionResponse.causes:type_name -> berth.v1.Cause
+	38, // 72: berth.v1.RankOffersRequest.view:type_name -> berth.v1.View
+	47, // 73: berth.v1.RankOffersRequest.workload:type_name -> berth.v1.Workload
+	28, // 74: berth.v1.RankOffersRequest.offers:type_name -> berth.v1.Offer
+	40, // 75: berth.v1.RankOffersRequest.scheduler_config:type_name -> berth.v1.Manifest
+	41, // 76: berth.v1.RankOffersRequest.assumptions:type_name -> berth.v1.Assumptions
+	40, // 77: berth.v1.Offer.template:type_name -> berth.v1.Manifest
+	30, // 78: berth.v1.RankOffersResponse.standings:type_name -> berth.v1.Standing
+	44, // 79: berth.v1.RankOffersResponse.report:type_name -> berth.v1.ReadReport
+	38, // 80: berth.v1.ConsolidateRequest.view:type_name -> berth.v1.View
+	50, // 81: berth.v1.ConsolidateRequest.nodes:type_name -> berth.v1.NodeSelection
+	40, // 82: berth.v1.ConsolidateRequest.scheduler_config:type_name -> berth.v1.Manifest
+	41, // 83: berth.v1.ConsolidateRequest.assumptions:type_name -> berth.v1.Assumptions
+	42, // 84: berth.v1.ConsolidateResponse.displaced:type_name -> berth.v1.Decision
+	33, // 85: berth.v1.ConsolidateResponse.kept:type_name -> berth.v1.KeptNode
+	44, // 86: berth.v1.ConsolidateResponse.report:type_name -> berth.v1.ReadReport
+	45, // 87: berth.v1.ConsolidateResponse.verdict:type_name -> berth.v1.Verdict
+	46, // 88: berth.v1.ConsolidateResponse.causes:type_name -> berth.v1.Cause
+	1,  // 89: berth.v1.WhatIfService.WhatIf:input_type -> berth.v1.WhatIfRequest
+	10, // 90: berth.v1.WhatIfService.Capacity:input_type -> berth.v1.CapacityRequest
+	14, // 91: berth.v1.WhatIfService.Resilience:input_type -> berth.v1.ResilienceRequest
+	18, // 92: berth.v1.WhatIfService.Rollout:input_type -> berth.v1.RolloutRequest
+	24, // 93: berth.v1.WhatIfService.Provision:input_type -> berth.v1.ProvisionRequest
+	27, // 94: berth.v1.WhatIfService.RankOffers:input_type -> berth.v1.RankOffersRequest
+	31, // 95: berth.v1.WhatIfService.Consolidate:input_type -> berth.v1.ConsolidateRequest
+	3,  // 96: berth.v1.WhatIfService.WhatIf:output_type -> berth.v1.WhatIfResponse
+	11, // 97: berth.v1.WhatIfService.Capacity:output_type -> berth.v1.CapacityResponse
+	15, // 98: berth.v1.WhatIfService.Resilience:output_type -> berth.v1.ResilienceResponse
+	19, // 99: berth.v1.WhatIfService.Rollout:output_type -> berth.v1.RolloutResponse
+	25, // 100: berth.v1.WhatIfService.Provision:output_type -> berth.v1.ProvisionResponse
+	29, // 101: berth.v1.WhatIfService.RankOffers:output_type -> berth.v1.RankOffersResponse
+	32, // 102: berth.v1.WhatIfService.Consolidate:output_type -> berth.v1.ConsolidateResponse
+	96, // [96:103] is the sub-list for method output_type
+	89, // [89:96] is the sub-list for method input_type
+	89, // [89:89] is the sub-list for extension type_name
+	89, // [89:89] is the sub-list for extension extendee
+	0,  // [0:89] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_whatif_proto_init() }
@@ -3445,7 +3565,7 @@ func file_berth_v1_whatif_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_whatif_proto_rawDesc), len(file_berth_v1_whatif_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   36,
+			NumMessages:   37,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

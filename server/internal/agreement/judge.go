@@ -1,6 +1,7 @@
 package agreement
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -115,8 +116,8 @@ func (c *Checker) judge(ctx context.Context, s *engine.Snapshot, v mirror.Verdic
 	o := opinion{unmodelled: len(d.Unmodelled) > 0, text: d.Message}
 	if v.Node == "" {
 		o.agrees = d.Outcome == engine.Unschedulable || d.Outcome == engine.Preempts
-		if d.Outcome == engine.Placed {
-			o.text = fmt.Sprintf("it fits %d of %d nodes, %s best", d.Feasible, d.Considered, d.Node)
+		if d.Feasible > 0 {
+			o.text = fmt.Sprintf("it fits %d of %d nodes, %s best", d.Feasible, d.Considered, cmp.Or(d.Node, d.BoundNode))
 		}
 		return o, nil
 	}
@@ -125,7 +126,7 @@ func (c *Checker) judge(ctx context.Context, s *engine.Snapshot, v mirror.Verdic
 	i := slices.IndexFunc(answer.Nodes, func(n engine.NodeVerdict) bool { return n.Name == v.Node })
 	switch {
 	case i < 0:
-		if d.Outcome == engine.Placed {
+		if d.Feasible > 0 {
 			o.text = v.Node + " is not a node that it may choose"
 		}
 	case answer.Nodes[i].Scores != nil:

@@ -44,6 +44,7 @@ type Question struct {
 
 	mirror  *mirror.State         // as it was when the view was taken; nil if there is none
 	replica *berthv1.ReplicaState // likewise
+	version string                // of Kubernetes, if the caller states one
 	// soleManifest names the file that holds the workload and nothing else.
 	soleManifest string
 }
@@ -62,6 +63,7 @@ func (b *Builder) About(ctx context.Context, request Request, workload *berthv1.
 		Schedulers: b.Schedulers, Profile: request.GetProfile(), Detail: engine.Detail{MaxNodes: FewNodes, Fixes: true},
 		Accept: request.GetAssumptions().GetAccept(), Trace: telemetry.Phases(ctx),
 	}}
+	q.version = request.GetAssumptions().GetKubernetesVersion()
 	if explain, ok := request.(*berthv1.ExplainRequest); ok {
 		q.Redact = explain.GetRedact()
 	}
@@ -109,6 +111,9 @@ func (b *Builder) View(ctx context.Context, q *Question, view *berthv1.View) (at
 	at, q.mirror, err = b.Link.At(ctx, b.Inventory, live.View{
 		Revision: view.GetRevision(), MirroredOnly: view.GetMirroredOnly(), WithoutPlanned: view.GetWithoutPlanned(),
 	})
+	if err == nil && q.version != "" {
+		at.Snapshot, err = at.Snapshot.As(q.version)
+	}
 	if err != nil || len(changes) == 0 {
 		return at, err
 	}

@@ -27,13 +27,16 @@ func Assessment(a *engine.Assessment) *berthv1.AssessResponse {
 }
 
 var outcomes = map[engine.Outcome]berthv1.Outcome{
-	engine.Placed:        berthv1.Outcome_OUTCOME_PLACED,
-	engine.Unschedulable: berthv1.Outcome_OUTCOME_UNSCHEDULABLE,
-	engine.Preempts:      berthv1.Outcome_OUTCOME_PREEMPTS,
-	engine.Rejected:      berthv1.Outcome_OUTCOME_REJECTED,
-	engine.Gated:         berthv1.Outcome_OUTCOME_GATED,
-	engine.NoScheduler:   berthv1.Outcome_OUTCOME_NO_SCHEDULER,
-	engine.Withdrawn:     berthv1.Outcome_OUTCOME_WITHDRAWN,
+	engine.Placed:         berthv1.Outcome_OUTCOME_PLACED,
+	engine.Unschedulable:  berthv1.Outcome_OUTCOME_UNSCHEDULABLE,
+	engine.Preempts:       berthv1.Outcome_OUTCOME_PREEMPTS,
+	engine.Rejected:       berthv1.Outcome_OUTCOME_REJECTED,
+	engine.Gated:          berthv1.Outcome_OUTCOME_GATED,
+	engine.NoScheduler:    berthv1.Outcome_OUTCOME_NO_SCHEDULER,
+	engine.Withdrawn:      berthv1.Outcome_OUTCOME_WITHDRAWN,
+	engine.CannotStart:    berthv1.Outcome_OUTCOME_CANNOT_START,
+	engine.NotCreated:     berthv1.Outcome_OUTCOME_NOT_CREATED,
+	engine.WaitsForPerson: berthv1.Outcome_OUTCOME_WAITS_FOR_PERSON,
 }
 
 func decision(d *engine.Decision) *berthv1.Decision {
@@ -45,6 +48,7 @@ func decision(d *engine.Decision) *berthv1.Decision {
 		Workload:          d.Workload.Brief(),
 		Outcome:           outcomes[d.Outcome],
 		Node:              d.Node,
+		BoundNode:         d.BoundNode,
 		Message:           d.Message,
 		ConsideredNodes:   int32(d.Considered),
 		FeasibleNodes:     int32(d.Feasible),

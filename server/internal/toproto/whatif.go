@@ -10,8 +10,11 @@ func Consequences(c *engine.Consequences) *berthv1.WhatIfResponse {
 	m := &berthv1.WhatIfResponse{
 		Verdict: Verdict(c.Judgement), Causes: Causes(c.Judgement),
 		Displaced: Each(c.Displaced, decision), Created: Each(c.Created, decision), Unblocked: Each(c.Unblocked, decision),
-		Lost: c.Lost, Stuck: c.Stuck, Deleted: c.Deleted, Notes: c.Notes, Budgets: Each(c.Budgets, budget),
+		Lost: c.Lost, Stuck: c.Stuck, Deleted: c.Deleted, StillPending: c.StillPending, Notes: c.Notes, Budgets: Each(c.Budgets, budget),
 		UsageBefore: Each(c.UsageBefore, usage), UsageAfter: Each(c.UsageAfter, usage),
+	}
+	for _, stay := range c.Stays {
+		m.Stays = append(m.Stays, &berthv1.Stay{Pod: stay.Pod, Node: stay.Node, Why: stay.Why})
 	}
 	for _, data := range c.LocalData {
 		m.LocalData = append(m.LocalData, &berthv1.LocalData{Pod: data.Pod, Volumes: data.Volumes})
@@ -27,7 +30,7 @@ func Consequences(c *engine.Consequences) *berthv1.WhatIfResponse {
 
 func budget(b *engine.Budget) *berthv1.Budget {
 	return &berthv1.Budget{
-		Name: b.Name, Verdict: berthv1.BudgetVerdict(b.Verdict),
+		Name: b.Name, Verdict: berthv1.BudgetVerdict(b.Verdict), Why: b.Why,
 		Wanted: int32(b.Wanted), Before: int32(b.Before), Lowest: int32(b.Lowest), After: int32(b.After),
 	}
 }
@@ -67,7 +70,7 @@ func Loss(l *engine.Loss) *berthv1.Loss {
 	m.Verdict, m.Causes = Judgement(l.Judgement)
 	for _, i := range l.Workloads {
 		m.Workloads = append(m.Workloads, &berthv1.Impact{
-			Workload: i.Workload.Brief(), Why: i.Why, Harmed: i.Harmed,
+			Workload: i.Workload.Brief(), Why: i.Why, Harmed: i.Harmed, Heals: i.Heals, HealSeconds: i.HealSeconds,
 			Replicas: int32(i.Replicas), Lost: int32(i.Lost), Replaced: int32(i.Replaced), Stranded: int32(i.Stranded),
 		})
 	}

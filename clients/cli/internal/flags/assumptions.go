@@ -12,18 +12,22 @@ import (
 )
 
 // Assumptions is the flags that say what to make of whatever Berth cannot judge.
-type Assumptions struct{ accept []string }
+type Assumptions struct {
+	accept  []string
+	version string
+}
 
 // Register adds the flags. --strict acts on the command's exit status.
 func (a *Assumptions) Register(cmd *cobra.Command, c *Common) {
 	help.Verdict.Add(cmd, func(flags *pflag.FlagSet) {
 		flags.BoolVar(&c.strict, "strict", false, "exit 3, not 0, if the verdict is unknown")
 		flags.StringArrayVar(&a.accept, "accept", nil, "take `NAME` to be harmless though it is not judged: a webhook, a policy, a kind or a scheduler; can repeat")
+		flags.StringVar(&a.version, "kubernetes-version", "", "answer as Kubernetes `1.N` would; by default, as the newest kubelet's version")
 	})
 }
 
 func (a *Assumptions) fill(_ context.Context, _ *Common, request proto.Message) error {
-	if assumptions := (&berthv1.Assumptions{Accept: a.accept}); proto.Size(assumptions) > 0 {
+	if assumptions := (&berthv1.Assumptions{Accept: a.accept, KubernetesVersion: a.version}); proto.Size(assumptions) > 0 {
 		set(request, "Assumptions", assumptions)
 	}
 	return nil

@@ -17,7 +17,8 @@ func outcome(p *Printer, d *berthv1.Decision) styled {
 	switch d.GetOutcome() {
 	case berthv1.Outcome_OUTCOME_PLACED:
 		return p.paint(green, word)
-	case berthv1.Outcome_OUTCOME_UNSCHEDULABLE, berthv1.Outcome_OUTCOME_REJECTED:
+	case berthv1.Outcome_OUTCOME_UNSCHEDULABLE, berthv1.Outcome_OUTCOME_REJECTED,
+		berthv1.Outcome_OUTCOME_CANNOT_START, berthv1.Outcome_OUTCOME_NOT_CREATED, berthv1.Outcome_OUTCOME_WAITS_FOR_PERSON:
 		return p.paint(red, word)
 	}
 	return p.paint(yellow, word)
@@ -49,6 +50,9 @@ func printDecisions(p *Printer, decisions []*berthv1.Decision) {
 func whyNot(d *berthv1.Decision) string {
 	if p := d.GetPreemption(); p != nil {
 		return fmt.Sprintf("gets %s by evicting %s", p.GetNode(), strings.Join(p.GetVictims(), ", "))
+	}
+	if node := d.GetBoundNode(); node != "" {
+		return fmt.Sprintf("gets %s, but %s", node, d.GetMessage())
 	}
 	return d.GetMessage()
 }

@@ -3,6 +3,7 @@ package render
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 )
@@ -34,7 +35,7 @@ func printLoss(p *Printer, loss *berthv1.Loss) {
 	for _, i := range loss.GetWorkloads() {
 		detail := i.GetWhy()
 		if detail == "" && i.GetHarmed() {
-			detail = "every replica is here: it is down until replacements are ready"
+			detail = fmt.Sprintf("every replica is here: it heals by itself, but is down for up to %v and then until replacements are ready", time.Duration(i.GetHealSeconds())*time.Second)
 		}
 		if i.GetHarmed() || p.Wide {
 			rows = append(rows, []styled{

@@ -13,12 +13,15 @@ import (
 func WhatIf(p *Printer, r *berthv1.WhatIfResponse) {
 	moves := fmt.Sprintf("%s displaced, %d created", count(len(r.GetDisplaced()), "pod"), len(r.GetCreated()))
 	p.printf("%s: %s.\n", moves, p.paintAs(r.GetVerdict(), cmp.Or(failures(r), "none stranded or lost")))
+	if pending := len(r.GetStillPending()); pending > 0 {
+		p.printf("%s\n", p.paint(yellow, fmt.Sprintf("Still without a node, as before: %s. `berth explain --pending` says why.", count(pending, "pod"))))
+	}
 	printDecisionSection(p, "Displaced pods", r.GetDisplaced())
 	printDecisionSection(p, "New pods", r.GetCreated())
-	printDecisionSection(p, "Pending pods that now fit", r.GetUnblocked())
-	printFailures(p, "Why pods get no node", r.GetStranded())
+	printDecisionSection(p, "Waiting pods that now run", r.GetUnblocked())
+	printFailures(p, "Why pods do not run", r.GetStranded())
 	printNames(p, "Lost, with no controller to replace them", r.GetLost())
-	printNames(p, "Stuck, since they tolerate a failed node for ever", r.GetStuck())
+	printStays(p, r.GetStays())
 	printNames(p, "Deleted", r.GetDeleted())
 	section(p, "Data left behind", []string{"POD", "VOLUMES"}, r.GetLocalData(), func(d *berthv1.LocalData) []styled {
 		return []styled{plain(d.GetPod()), plain(strings.Join(d.GetVolumes(), ", "))}
@@ -38,6 +41,25 @@ func WhatIf(p *Printer, r *berthv1.WhatIfResponse) {
 	section(p, "Order of eviction under memory pressure", []string{"POD", "QOS", "PRIORITY", "REQUEST", "USAGE"}, r.GetEvictionOrder(), pressureRow)
 	printUtilisation(p, r.GetUsageBefore(), r.GetUsageAfter())
 	printRemarks(p, asNotes(r.GetNotes())...)
+}
+
+// printStays gives each reason once, unless the output is wide.
+func printStays(p *Printer, stays []*berthv1.Stay) {
+	var reasons []string
+	pods := map[string][]string{}
+	for _, stay := range stays {
+		if pods[stay.GetWhy()] == nil {
+			reasons = append(reasons, stay.GetWhy())
+		}
+		pods[stay.GetWhy()] = append(pods[stay.GetWhy()], stay.GetPod())
+	}
+	section(p, "Pods that stay where they are", []string{"PODS", "WHY"}, reasons, func(why string) []styled {
+		shown, left := firstFew(p, pods[why], 1)
+		if left > 0 {
+			return []styled{plain(fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), left)), plain(why)}
+		}
+		return []styled{plain(strings.Join(shown, ", ")), plain(why)}
+	})
 }
 
 func evictionRow(p *Printer, e *berthv1.Eviction) []styled {
@@ -62,7 +84,7 @@ func pressureRow(p *berthv1.PressuredPod) []styled {
 func describeBudget(b *berthv1.Budget) string {
 	switch b.GetVerdict() {
 	case berthv1.BudgetVerdict_BUDGET_VERDICT_BLOCKS_DRAIN:
-		return fmt.Sprintf("blocks the drain: it wants %d healthy, and has %d", b.GetWanted(), b.GetBefore())
+		return "blocks the drain: " + b.GetWhy()
 	case berthv1.BudgetVerdict_BUDGET_VERDICT_BROKEN:
 		return fmt.Sprintf("is broken: it wants %d healthy, and is left with %d", b.GetWanted(), b.GetAfter())
 	}

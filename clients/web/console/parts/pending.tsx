@@ -12,6 +12,9 @@ export const outcomes: Record<Outcome, string> = {
   [Outcome.GATED]: "Held by a scheduling gate",
   [Outcome.NO_SCHEDULER]: "Has no scheduler",
   [Outcome.WITHDRAWN]: "Withdrawn",
+  [Outcome.CANNOT_START]: "Has a node, and cannot start",
+  [Outcome.NOT_CREATED]: "Never created",
+  [Outcome.WAITS_FOR_PERSON]: "Waits for a person",
 };
 
 function causeOf({ explanation }: PendingGroup) {

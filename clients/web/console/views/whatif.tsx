@@ -56,7 +56,7 @@ function Outcome({ steps }: { steps: string[] }) {
             <div class="stack">
               {result.stranded.length > 0 && <Panel title="Stranded, by cause"><ByCause groups={result.stranded} /></Panel>}
               <Pods title="Lost" hint="They have no controller to replace them." pods={result.lost} />
-              <Pods title="Stuck" hint="They tolerate a failed node for ever, and are never replaced." pods={result.stuck} />
+              {groupBy(result.stays, (stay) => stay.why).map(([why, stays]) => <Pods title="Staying where they are" hint={why} pods={stays.map((stay) => stay.pod)} />)}
               <Usage result={result} />
             </div>
           </div>
@@ -74,16 +74,21 @@ const budgetVerdicts: Partial<Record<BudgetVerdict, string>> = {
 
 function warningsOf({ budgets, localData, displaced, created }: WhatIfResponse) {
   return [
-    ...budgets.map(({ name, verdict, wanted, lowest }) => `The disruption budget ${name} ${budgetVerdicts[verdict]}: it wants ${wanted} healthy, and would have ${lowest}.`),
+    ...budgets.map(({ name, verdict, wanted, lowest, why }) => `The disruption budget ${name} ${budgetVerdicts[verdict]}: ${why || `it wants ${wanted} healthy, and would have ${lowest}`}.`),
     ...localData.map(({ pod, volumes }) => `${pod} leaves data behind: ${volumes.join(", ")}.`),
     ...[...displaced, ...created].flatMap(({ pod, preemption }) => (preemption ? [`${pod} evicts ${some(preemption.victims)}.`] : [])),
   ];
 }
 
+function harmless(placed: number, stillPending: number) {
+  if (stillPending > 0) return `Nothing gets worse. Still without a node, as before: ${count(stillPending, "pod")}.`;
+  return placed ? "Every pod gets a node." : "No pod has to move.";
+}
+
 function Summary({ result }: { result: WhatIfResponse }) {
   const [moved, created, stranded] = [placed(result.displaced).length, placed(result.created).length, podsIn(result.stranded)];
   const lost = result.lost.length + result.stuck.length;
-  const title = failuresOf(result) || (moved + created ? "Every pod gets a node." : "No pod has to move.");
+  const title = failuresOf(result) || harmless(moved + created, result.stillPending.length);
   return (
     <>
       <Verdict of={result} title={title}>{stranded > 0 && <p>{result.stranded[0]?.explanation?.summary}</p>}</Verdict>

@@ -18,7 +18,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file berth/v1/whatif.proto.
  */
 export const file_berth_v1_whatif: GenFile = /*@__PURE__*/
-  fileDesc("ChViZXJ0aC92MS93aGF0aWYucHJvdG8SCGJlcnRoLnYxIu4BCg1XaGF0SWZSZXF1ZXN0EhwKBHZpZXcYASABKAsyDi5iZXJ0aC52MS5WaWV3EiEKB2NoYW5nZXMYAiADKAsyEC5iZXJ0aC52MS5DaGFuZ2USMQoPbWVtb3J5X3ByZXNzdXJlGAMgASgLMhguYmVydGgudjEuTWVtb3J5UHJlc3N1cmUSDwoHcHJvZmlsZRgEIAEoCRIsChBzY2hlZHVsZXJfY29uZmlnGAUgASgLMhIuYmVydGgudjEuTWFuaWZlc3QSKgoLYXNzdW1wdGlvbnMYBiABKAsyFS5iZXJ0aC52MS5Bc3N1bXB0aW9ucyKAAQoOTWVtb3J5UHJlc3N1cmUSDAoEbm9kZRgBIAEoCRIyCgV1c2FnZRgCIAMoCzIjLmJlcnRoLnYxLk1lbW9yeVByZXNzdXJlLlVzYWdlRW50cnkaLAoKVXNhZ2VFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIvwECg5XaGF0SWZSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoBBIlCglkaXNwbGFjZWQYAiADKAsyEi5iZXJ0aC52MS5EZWNpc2lvbhIMCgRsb3N0GAMgAygJEg0KBXN0dWNrGAQgAygJEiMKB2NyZWF0ZWQYBSADKAsyEi5iZXJ0aC52MS5EZWNpc2lvbhIlCgl1bmJsb2NrZWQYBiADKAsyEi5iZXJ0aC52MS5EZWNpc2lvbhIPCgdkZWxldGVkGAcgAygJEigKCHN0cmFuZGVkGAggAygLMhYuYmVydGgudjEuUGVuZGluZ0dyb3VwEicKCmxvY2FsX2RhdGEYCSADKAsyEy5iZXJ0aC52MS5Mb2NhbERhdGESJQoJZXZpY3Rpb25zGAogAygLMhIuYmVydGgudjEuRXZpY3Rpb24SIQoHYnVkZ2V0cxgLIAMoCzIQLmJlcnRoLnYxLkJ1ZGdldBIjCghyb2xsb3V0cxgMIAMoCzIRLmJlcnRoLnYxLlJvbGxvdXQSJQoMdXNhZ2VfYmVmb3JlGA0gAygLMg8uYmVydGgudjEuVXNhZ2USJAoLdXNhZ2VfYWZ0ZXIYDiADKAsyDy5iZXJ0aC52MS5Vc2FnZRIuCg5ldmljdGlvbl9vcmRlchgPIAMoCzIWLmJlcnRoLnYxLlByZXNzdXJlZFBvZBINCgVub3RlcxgQIAMoCRIkCgZyZXBvcnQYESABKAsyFC5iZXJ0aC52MS5SZWFkUmVwb3J0EiIKB3ZlcmRpY3QYEiABKA4yES5iZXJ0aC52MS5WZXJkaWN0Eh8KBmNhdXNlcxgTIAMoCzIPLmJlcnRoLnYxLkNhdXNlIikKCUxvY2FsRGF0YRILCgNwb2QYASABKAkSDwoHdm9sdW1lcxgCIAMoCSJLCghFdmljdGlvbhILCgNwb2QYASABKAkSDAoEbm9kZRgCIAEoCRIVCg1kZWxheV9zZWNvbmRzGAMgASgDEg0KBWxvb3BzGAQgASgIIn8KBkJ1ZGdldBIMCgRuYW1lGAEgASgJEigKB3ZlcmRpY3QYAiABKA4yFy5iZXJ0aC52MS5CdWRnZXRWZXJkaWN0Eg4KBndhbnRlZBgDIAEoBRIOCgZiZWZvcmUYBCABKAUSDgoGbG93ZXN0GAUgASgFEg0KBWFmdGVyGAYgASgFIkEKBVVzYWdlEhAKCHJlc291cmNlGAEgASgJEhMKC2FsbG9jYXRhYmxlGAIgASgDEhEKCXJlcXVlc3RlZBgDIAEoAyKAAQoMUHJlc3N1cmVkUG9kEgsKA3BvZBgBIAEoCRIRCglxb3NfY2xhc3MYAiABKAkSEAoIcHJpb3JpdHkYAyABKAUSFQoNcmVxdWVzdF9ieXRlcxgEIAEoAxITCgt1c2FnZV9ieXRlcxgFIAEoAxISCgp3b3JzdF9jYXNlGAYgASgIIusBCg9DYXBhY2l0eVJlcXVlc3QSHAoEdmlldxgBIAEoCzIOLmJlcnRoLnYxLlZpZXcSJAoId29ya2xvYWQYAiABKAsyEi5iZXJ0aC52MS5Xb3JrbG9hZBIPCgdwcm9maWxlGAMgASgJEhcKD2NhbmRpZGF0ZV9ub2RlcxgEIAMoCRIQCghhZG1pdHRlZBgFIAEoCBIsChBzY2hlZHVsZXJfY29uZmlnGAYgASgLMhIuYmVydGgudjEuTWFuaWZlc3QSKgoLYXNzdW1wdGlvbnMYByABKAsyFS5iZXJ0aC52MS5Bc3N1bXB0aW9ucyLxBAoQQ2FwYWNpdHlSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoBBIQCghyZXBsaWNhcxgCIAEoBRIMCgRzZXRzGAMgASgFEicKBnNoYXJlcxgEIAMoCzIXLmJlcnRoLnYxLkNhcGFjaXR5U2hhcmUSGAoQY29uc2lkZXJlZF9ub2RlcxgFIAEoBRIWCg5mZWFzaWJsZV9ub2RlcxgGIAEoBRIlCgV6b25lcxgHIAMoCzIWLmJlcnRoLnYxLlpvbmVIZWFkcm9vbRI8CglmcmFnbWVudHMYCCADKAsyKS5iZXJ0aC52MS5DYXBhY2l0eVJlc3BvbnNlLkZyYWdtZW50c0VudHJ5EkcKD2RhZW1vbl9yZXF1ZXN0cxgJIAMoCzIuLmJlcnRoLnYxLkNhcGFjaXR5UmVzcG9uc2UuRGFlbW9uUmVxdWVzdHNFbnRyeRIoCgVsaW1pdBgKIAEoCzIZLmJlcnRoLnYxLkV4cGxhaW5SZXNwb25zZRIkCgZyZXBvcnQYCyABKAsyFC5iZXJ0aC52MS5SZWFkUmVwb3J0Eg0KBW5vdGVzGAwgAygJEhUKDXVua25vd25fbm9kZXMYDSADKAkSIgoHdmVyZGljdBgOIAEoDjIRLmJlcnRoLnYxLlZlcmRpY3QSHwoGY2F1c2VzGA8gAygLMg8uYmVydGgudjEuQ2F1c2UaMAoORnJhZ21lbnRzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgDOgI4ARo1ChNEYWVtb25SZXF1ZXN0c0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoAzoCOAEiZwoNQ2FwYWNpdHlTaGFyZRIQCgh3b3JrbG9hZBgBIAEoCRIPCgdwZXJfc2V0GAIgASgFEhAKCHJlcGxpY2FzGAMgASgFEg0KBXN1cmdlGAQgASgFEhIKCnN1cmdlX2ZpdHMYBSABKAUiOgoMWm9uZUhlYWRyb29tEgwKBHpvbmUYASABKAkSDgoGcGxhY2VkGAIgASgFEgwKBHJvb20YAyABKAUiqAEKEVJlc2lsaWVuY2VSZXF1ZXN0EhwKBHZpZXcYASABKAsyDi5iZXJ0aC52MS5WaWV3EgoKAmJ5GAIgASgJEg8KB3Byb2ZpbGUYAyABKAkSLAoQc2NoZWR1bGVyX2NvbmZpZxgEIAEoCzISLmJlcnRoLnYxLk1hbmlmZXN0EioKC2Fzc3VtcHRpb25zGAUgASgLMhUuYmVydGgudjEuQXNzdW1wdGlvbnMiwAEKElJlc2lsaWVuY2VSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoBBIeCgZsb3NzZXMYAiADKAsyDi5iZXJ0aC52MS5Mb3NzEg0KBXRvdGFsGAMgASgFEiQKBnJlcG9ydBgEIAEoCzIULmJlcnRoLnYxLlJlYWRSZXBvcnQSIgoHdmVyZGljdBgFIAEoDjIRLmJlcnRoLnYxLlZlcmRpY3QSHwoGY2F1c2VzGAYgAygLMg8uYmVydGgudjEuQ2F1c2UisgEKBExvc3MSDgoGZG9tYWluGAEgASgJEg0KBW5vZGVzGAIgASgFEiMKCXdvcmtsb2FkcxgDIAMoCzIQLmJlcnRoLnYxLkltcGFjdBIhCgdidWRnZXRzGAQgAygLMhAuYmVydGgudjEuQnVkZ2V0EiIKB3ZlcmRpY3QYBSABKA4yES5iZXJ0aC52MS5WZXJkaWN0Eh8KBmNhdXNlcxgGIAMoCzIPLmJlcnRoLnYxLkNhdXNlInsKBkltcGFjdBIQCgh3b3JrbG9hZBgBIAEoCRIQCghyZXBsaWNhcxgCIAEoBRIMCgRsb3N0GAMgASgFEhAKCHJlcGxhY2VkGAQgASgFEhAKCHN0cmFuZGVkGAUgASgFEgsKA3doeRgGIAEoCRIOCgZoYXJtZWQYByABKAgivwEKDlJvbGxvdXRSZXF1ZXN0EhwKBHZpZXcYASABKAsyDi5iZXJ0aC52MS5WaWV3EiQKCHdvcmtsb2FkGAIgASgLMhIuYmVydGgudjEuV29ya2xvYWQSDwoHcHJvZmlsZRgDIAEoCRIsChBzY2hlZHVsZXJfY29uZmlnGAQgASgLMhIuYmVydGgudjEuTWFuaWZlc3QSKgoLYXNzdW1wdGlvbnMYBSABKAsyFS5iZXJ0aC52MS5Bc3N1bXB0aW9ucyL7AQoPUm9sbG91dFJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgEEiIKB3JvbGxvdXQYAiABKAsyES5iZXJ0aC52MS5Sb2xsb3V0EigKBXN0YWxsGAMgASgLMhkuYmVydGgudjEuRXhwbGFpblJlc3BvbnNlEg4KBnRpbWluZxgEIAEoCRIkCgZyZXBvcnQYBSABKAsyFC5iZXJ0aC52MS5SZWFkUmVwb3J0Eg0KBW5vdGVzGAYgAygJEiIKB3ZlcmRpY3QYByABKA4yES5iZXJ0aC52MS5WZXJkaWN0Eh8KBmNhdXNlcxgIIAMoCzIPLmJlcnRoLnYxLkNhdXNlItYCCgdSb2xsb3V0EhAKCHdvcmtsb2FkGAEgASgJEhEKCWNvbXBsZXRlcxgCIAEoCBIkCgVzdGVwcxgDIAMoCzIVLmJlcnRoLnYxLlJvbGxvdXRTdGVwEhcKD3BlYWtfZXh0cmFfcG9kcxgEIAEoBRJFChNwZWFrX2V4dHJhX3JlcXVlc3RzGAUgAygLMiguYmVydGgudjEuUm9sbG91dC5QZWFrRXh0cmFSZXF1ZXN0c0VudHJ5EhEKCXF1b3RhX2hpdBgGIAEoCRIdCgVza2V3cxgHIAMoCzIOLmJlcnRoLnYxLlNrZXcSEAoId2FybmluZ3MYCCADKAkSIgoIcmVtZWRpZXMYCSADKAsyEC5iZXJ0aC52MS5SZW1lZHkaOAoWUGVha0V4dHJhUmVxdWVzdHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAM6AjgBIn0KC1JvbGxvdXRTdGVwEg8KB2RlbGV0ZWQYASADKAkSIwoHY3JlYXRlZBgCIAMoCzISLmJlcnRoLnYxLkRlY2lzaW9uEhAKCG9sZF9wb2RzGAMgASgFEhAKCG5ld19wb2RzGAQgASgFEhQKDHdhaXRpbmdfcG9kcxgFIAEoBSI8CgRTa2V3EhQKDHRvcG9sb2d5X2tleRgBIAEoCRIMCgRza2V3GAIgASgFEhAKCG1heF9za2V3GAMgASgFIj0KBlJlbWVkeRITCgtkZXNjcmlwdGlvbhgBIAEoCRIeCgVwYXRjaBgCIAEoCzIPLmJlcnRoLnYxLlBhdGNoIvoBChBQcm92aXNpb25SZXF1ZXN0EhwKBHZpZXcYASABKAsyDi5iZXJ0aC52MS5WaWV3EiQKCHdvcmtsb2FkGAIgASgLMhIuYmVydGgudjEuV29ya2xvYWQSJQoJdGVtcGxhdGVzGAMgAygLMhIuYmVydGgudjEuTWFuaWZlc3QSDwoHcHJvZmlsZRgEIAEoCRIQCghhZG1pdHRlZBgFIAEoCBIsChBzY2hlZHVsZXJfY29uZmlnGAYgASgLMhIuYmVydGgudjEuTWFuaWZlc3QSKgoLYXNzdW1wdGlvbnMYByABKAsyFS5iZXJ0aC52MS5Bc3N1bXB0aW9ucyLPAgoRUHJvdmlzaW9uUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAQSHwoDYWRkGAIgAygLMhIuYmVydGgudjEuQWRkaXRpb24SDAoEY29zdBgDIAEoARIeCgV1c2FnZRgEIAMoCzIPLmJlcnRoLnYxLlVzYWdlEiUKCWRlY2lzaW9ucxgFIAMoCzISLmJlcnRoLnYxLkRlY2lzaW9uEigKCHVuaGVscGVkGAYgAygLMhYuYmVydGgudjEuUGVuZGluZ0dyb3VwEg4KBmxpbWl0cxgHIAMoCRIkCgZyZXBvcnQYCCABKAsyFC5iZXJ0aC52MS5SZWFkUmVwb3J0Eg0KBW5vdGVzGAkgAygJEiIKB3ZlcmRpY3QYCiABKA4yES5iZXJ0aC52MS5WZXJkaWN0Eh8KBmNhdXNlcxgLIAMoCzIPLmJlcnRoLnYxLkNhdXNlIjoKCEFkZGl0aW9uEhAKCHRlbXBsYXRlGAEgASgJEg0KBWNvdW50GAIgASgFEg0KBXByaWNlGAMgASgBIvUBChFSYW5rT2ZmZXJzUmVxdWVzdBIcCgR2aWV3GAEgASgLMg4uYmVydGgudjEuVmlldxIkCgh3b3JrbG9hZBgCIAEoCzISLmJlcnRoLnYxLldvcmtsb2FkEh8KBm9mZmVycxgDIAMoCzIPLmJlcnRoLnYxLk9mZmVyEg8KB3Byb2ZpbGUYBCABKAkSEAoIYWRtaXR0ZWQYBSABKAgSLAoQc2NoZWR1bGVyX2NvbmZpZxgGIAEoCzISLmJlcnRoLnYxLk1hbmlmZXN0EioKC2Fzc3VtcHRpb25zGAcgASgLMhUuYmVydGgudjEuQXNzdW1wdGlvbnMiPAoFT2ZmZXISJAoIdGVtcGxhdGUYASABKAsyEi5iZXJ0aC52MS5NYW5pZmVzdBINCgVjb3VudBgCIAEoBSKkAQoSUmFua09mZmVyc1Jlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgEEiUKCXN0YW5kaW5ncxgCIAMoCzISLmJlcnRoLnYxLlN0YW5kaW5nEgwKBHBvZHMYAyABKAUSEgoKdW5tb2RlbGxlZBgEIAMoCRIkCgZyZXBvcnQYBSABKAsyFC5iZXJ0aC52MS5SZWFkUmVwb3J0Eg0KBW5vdGVzGAYgAygJImEKCFN0YW5kaW5nEgwKBHJhbmsYASABKAUSEwoLcGxhY2VkX3BvZHMYAiABKAUSDAoEY29zdBgDIAEoARIVCg16b25lX3NpYmxpbmdzGAQgASgFEg0KBXdhc3RlGAUgASgBIsUBChJDb25zb2xpZGF0ZVJlcXVlc3QSHAoEdmlldxgBIAEoCzIOLmJlcnRoLnYxLlZpZXcSJgoFbm9kZXMYAiABKAsyFy5iZXJ0aC52MS5Ob2RlU2VsZWN0aW9uEg8KB3Byb2ZpbGUYAyABKAkSLAoQc2NoZWR1bGVyX2NvbmZpZxgEIAEoCzISLmJlcnRoLnYxLk1hbmlmZXN0EioKC2Fzc3VtcHRpb25zGAUgASgLMhUuYmVydGgudjEuQXNzdW1wdGlvbnMi+wEKE0NvbnNvbGlkYXRlUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAQSDgoGcmVtb3ZlGAIgAygJEg4KBnNhdmluZxgDIAEoARIlCglkaXNwbGFjZWQYBCADKAsyEi5iZXJ0aC52MS5EZWNpc2lvbhIgCgRrZXB0GAUgAygLMhIuYmVydGgudjEuS2VwdE5vZGUSJAoGcmVwb3J0GAYgASgLMhQuYmVydGgudjEuUmVhZFJlcG9ydBIiCgd2ZXJkaWN0GAcgASgOMhEuYmVydGgudjEuVmVyZGljdBIfCgZjYXVzZXMYCCADKAsyDy5iZXJ0aC52MS5DYXVzZSIlCghLZXB0Tm9kZRIMCgRub2RlGAEgASgJEgsKA3doeRgCIAEoCSqOAQoNQnVkZ2V0VmVyZGljdBIeChpCVURHRVRfVkVSRElDVF9VTlNQRUNJRklFRBAAEh8KG0JVREdFVF9WRVJESUNUX0JMT0NLU19EUkFJThABEhkKFUJVREdFVF9WRVJESUNUX0JST0tFThACEiEKHUJVREdFVF9WRVJESUNUX0JST0tFTl9CUklFRkxZEAMymAQKDVdoYXRJZlNlcnZpY2USQAoGV2hhdElmEhcuYmVydGgudjEuV2hhdElmUmVxdWVzdBoYLmJlcnRoLnYxLldoYXRJZlJlc3BvbnNlIgOQAgESRgoIQ2FwYWNpdHkSGS5iZXJ0aC52MS5DYXBhY2l0eVJlcXVlc3QaGi5iZXJ0aC52MS5DYXBhY2l0eVJlc3BvbnNlIgOQAgESTgoKUmVzaWxpZW5jZRIbLmJlcnRoLnYxLlJlc2lsaWVuY2VSZXF1ZXN0GhwuYmVydGgudjEuUmVzaWxpZW5jZVJlc3BvbnNlIgOQAgEwARJDCgdSb2xsb3V0EhguYmVydGgudjEuUm9sbG91dFJlcXVlc3QaGS5iZXJ0aC52MS5Sb2xsb3V0UmVzcG9uc2UiA5ACARJJCglQcm92aXNpb24SGi5iZXJ0aC52MS5Qcm92aXNpb25SZXF1ZXN0GhsuYmVydGgudjEuUHJvdmlzaW9uUmVzcG9uc2UiA5ACARJMCgpSYW5rT2ZmZXJzEhsuYmVydGgudjEuUmFua09mZmVyc1JlcXVlc3QaHC5iZXJ0aC52MS5SYW5rT2ZmZXJzUmVzcG9uc2UiA5ACARJPCgtDb25zb2xpZGF0ZRIcLmJlcnRoLnYxLkNvbnNvbGlkYXRlUmVxdWVzdBodLmJlcnRoLnYxLkNvbnNvbGlkYXRlUmVzcG9uc2UiA5ACAUI2WjRnaXRodWIuY29tL2JlcnRocHJvamVjdC9iZXJ0aC9wcm90by9iZXJ0aC92MTtiZXJ0aHYxYgZwcm90bzM", [file_berth_v1_explanation, file_berth_v1_objects, file_berth_v1_placement, file_berth_v1_verdict]);
+  fileDesc("ChViZXJ0aC92MS93aGF0aWYucHJvdG8SCGJlcnRoLnYxIu4BCg1XaGF0SWZSZXF1ZXN0EhwKBHZpZXcYASABKAsyDi5iZXJ0aC52MS5WaWV3EiEKB2NoYW5nZXMYAiADKAsyEC5iZXJ0aC52MS5DaGFuZ2USMQoPbWVtb3J5X3ByZXNzdXJlGAMgASgLMhguYmVydGgudjEuTWVtb3J5UHJlc3N1cmUSDwoHcHJvZmlsZRgEIAEoCRIsChBzY2hlZHVsZXJfY29uZmlnGAUgASgLMhIuYmVydGgudjEuTWFuaWZlc3QSKgoLYXNzdW1wdGlvbnMYBiABKAsyFS5iZXJ0aC52MS5Bc3N1bXB0aW9ucyKAAQoOTWVtb3J5UHJlc3N1cmUSDAoEbm9kZRgBIAEoCRIyCgV1c2FnZRgCIAMoCzIjLmJlcnRoLnYxLk1lbW9yeVByZXNzdXJlLlVzYWdlRW50cnkaLAoKVXNhZ2VFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIrIFCg5XaGF0SWZSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoBBIlCglkaXNwbGFjZWQYAiADKAsyEi5iZXJ0aC52MS5EZWNpc2lvbhIMCgRsb3N0GAMgAygJEg0KBXN0dWNrGAQgAygJEiMKB2NyZWF0ZWQYBSADKAsyEi5iZXJ0aC52MS5EZWNpc2lvbhIlCgl1bmJsb2NrZWQYBiADKAsyEi5iZXJ0aC52MS5EZWNpc2lvbhIPCgdkZWxldGVkGAcgAygJEigKCHN0cmFuZGVkGAggAygLMhYuYmVydGgudjEuUGVuZGluZ0dyb3VwEicKCmxvY2FsX2RhdGEYCSADKAsyEy5iZXJ0aC52MS5Mb2NhbERhdGESJQoJZXZpY3Rpb25zGAogAygLMhIuYmVydGgudjEuRXZpY3Rpb24SIQoHYnVkZ2V0cxgLIAMoCzIQLmJlcnRoLnYxLkJ1ZGdldBIjCghyb2xsb3V0cxgMIAMoCzIRLmJlcnRoLnYxLlJvbGxvdXQSJQoMdXNhZ2VfYmVmb3JlGA0gAygLMg8uYmVydGgudjEuVXNhZ2USJAoLdXNhZ2VfYWZ0ZXIYDiADKAsyDy5iZXJ0aC52MS5Vc2FnZRIuCg5ldmljdGlvbl9vcmRlchgPIAMoCzIWLmJlcnRoLnYxLlByZXNzdXJlZFBvZBINCgVub3RlcxgQIAMoCRIkCgZyZXBvcnQYESABKAsyFC5iZXJ0aC52MS5SZWFkUmVwb3J0EiIKB3ZlcmRpY3QYEiABKA4yES5iZXJ0aC52MS5WZXJkaWN0Eh8KBmNhdXNlcxgTIAMoCzIPLmJlcnRoLnYxLkNhdXNlEh0KBXN0YXlzGBQgAygLMg4uYmVydGgudjEuU3RheRIVCg1zdGlsbF9wZW5kaW5nGBUgAygJIi4KBFN0YXkSCwoDcG9kGAEgASgJEgwKBG5vZGUYAiABKAkSCwoDd2h5GAMgASgJIikKCUxvY2FsRGF0YRILCgNwb2QYASABKAkSDwoHdm9sdW1lcxgCIAMoCSJLCghFdmljdGlvbhILCgNwb2QYASABKAkSDAoEbm9kZRgCIAEoCRIVCg1kZWxheV9zZWNvbmRzGAMgASgDEg0KBWxvb3BzGAQgASgIIowBCgZCdWRnZXQSDAoEbmFtZRgBIAEoCRIoCgd2ZXJkaWN0GAIgASgOMhcuYmVydGgudjEuQnVkZ2V0VmVyZGljdBIOCgZ3YW50ZWQYAyABKAUSDgoGYmVmb3JlGAQgASgFEg4KBmxvd2VzdBgFIAEoBRINCgVhZnRlchgGIAEoBRILCgN3aHkYByABKAkiQQoFVXNhZ2USEAoIcmVzb3VyY2UYASABKAkSEwoLYWxsb2NhdGFibGUYAiABKAMSEQoJcmVxdWVzdGVkGAMgASgDIoABCgxQcmVzc3VyZWRQb2QSCwoDcG9kGAEgASgJEhEKCXFvc19jbGFzcxgCIAEoCRIQCghwcmlvcml0eRgDIAEoBRIVCg1yZXF1ZXN0X2J5dGVzGAQgASgDEhMKC3VzYWdlX2J5dGVzGAUgASgDEhIKCndvcnN0X2Nhc2UYBiABKAgi6wEKD0NhcGFjaXR5UmVxdWVzdBIcCgR2aWV3GAEgASgLMg4uYmVydGgudjEuVmlldxIkCgh3b3JrbG9hZBgCIAEoCzISLmJlcnRoLnYxLldvcmtsb2FkEg8KB3Byb2ZpbGUYAyABKAkSFwoPY2FuZGlkYXRlX25vZGVzGAQgAygJEhAKCGFkbWl0dGVkGAUgASgIEiwKEHNjaGVkdWxlcl9jb25maWcYBiABKAsyEi5iZXJ0aC52MS5NYW5pZmVzdBIqCgthc3N1bXB0aW9ucxgHIAEoCzIVLmJlcnRoLnYxLkFzc3VtcHRpb25zIvEEChBDYXBhY2l0eVJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgEEhAKCHJlcGxpY2FzGAIgASgFEgwKBHNldHMYAyABKAUSJwoGc2hhcmVzGAQgAygLMhcuYmVydGgudjEuQ2FwYWNpdHlTaGFyZRIYChBjb25zaWRlcmVkX25vZGVzGAUgASgFEhYKDmZlYXNpYmxlX25vZGVzGAYgASgFEiUKBXpvbmVzGAcgAygLMhYuYmVydGgudjEuWm9uZUhlYWRyb29tEjwKCWZyYWdtZW50cxgIIAMoCzIpLmJlcnRoLnYxLkNhcGFjaXR5UmVzcG9uc2UuRnJhZ21lbnRzRW50cnkSRwoPZGFlbW9uX3JlcXVlc3RzGAkgAygLMi4uYmVydGgudjEuQ2FwYWNpdHlSZXNwb25zZS5EYWVtb25SZXF1ZXN0c0VudHJ5EigKBWxpbWl0GAogASgLMhkuYmVydGgudjEuRXhwbGFpblJlc3BvbnNlEiQKBnJlcG9ydBgLIAEoCzIULmJlcnRoLnYxLlJlYWRSZXBvcnQSDQoFbm90ZXMYDCADKAkSFQoNdW5rbm93bl9ub2RlcxgNIAMoCRIiCgd2ZXJkaWN0GA4gASgOMhEuYmVydGgudjEuVmVyZGljdBIfCgZjYXVzZXMYDyADKAsyDy5iZXJ0aC52MS5DYXVzZRowCg5GcmFnbWVudHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAM6AjgBGjUKE0RhZW1vblJlcXVlc3RzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgDOgI4ASJnCg1DYXBhY2l0eVNoYXJlEhAKCHdvcmtsb2FkGAEgASgJEg8KB3Blcl9zZXQYAiABKAUSEAoIcmVwbGljYXMYAyABKAUSDQoFc3VyZ2UYBCABKAUSEgoKc3VyZ2VfZml0cxgFIAEoBSI6Cgxab25lSGVhZHJvb20SDAoEem9uZRgBIAEoCRIOCgZwbGFjZWQYAiABKAUSDAoEcm9vbRgDIAEoBSKoAQoRUmVzaWxpZW5jZVJlcXVlc3QSHAoEdmlldxgBIAEoCzIOLmJlcnRoLnYxLlZpZXcSCgoCYnkYAiABKAkSDwoHcHJvZmlsZRgDIAEoCRIsChBzY2hlZHVsZXJfY29uZmlnGAQgASgLMhIuYmVydGgudjEuTWFuaWZlc3QSKgoLYXNzdW1wdGlvbnMYBSABKAsyFS5iZXJ0aC52MS5Bc3N1bXB0aW9ucyLAAQoSUmVzaWxpZW5jZVJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgEEh4KBmxvc3NlcxgCIAMoCzIOLmJlcnRoLnYxLkxvc3MSDQoFdG90YWwYAyABKAUSJAoGcmVwb3J0GAQgASgLMhQuYmVydGgudjEuUmVhZFJlcG9ydBIiCgd2ZXJkaWN0GAUgASgOMhEuYmVydGgudjEuVmVyZGljdBIfCgZjYXVzZXMYBiADKAsyDy5iZXJ0aC52MS5DYXVzZSKyAQoETG9zcxIOCgZkb21haW4YASABKAkSDQoFbm9kZXMYAiABKAUSIwoJd29ya2xvYWRzGAMgAygLMhAuYmVydGgudjEuSW1wYWN0EiEKB2J1ZGdldHMYBCADKAsyEC5iZXJ0aC52MS5CdWRnZXQSIgoHdmVyZGljdBgFIAEoDjIRLmJlcnRoLnYxLlZlcmRpY3QSHwoGY2F1c2VzGAYgAygLMg8uYmVydGgudjEuQ2F1c2UioAEKBkltcGFjdBIQCgh3b3JrbG9hZBgBIAEoCRIQCghyZXBsaWNhcxgCIAEoBRIMCgRsb3N0GAMgASgFEhAKCHJlcGxhY2VkGAQgASgFEhAKCHN0cmFuZGVkGAUgASgFEgsKA3doeRgGIAEoCRIOCgZoYXJtZWQYByABKAgSDQoFaGVhbHMYCCABKAgSFAoMaGVhbF9zZWNvbmRzGAkgASgDIr8BCg5Sb2xsb3V0UmVxdWVzdBIcCgR2aWV3GAEgASgLMg4uYmVydGgudjEuVmlldxIkCgh3b3JrbG9hZBgCIAEoCzISLmJlcnRoLnYxLldvcmtsb2FkEg8KB3Byb2ZpbGUYAyABKAkSLAoQc2NoZWR1bGVyX2NvbmZpZxgEIAEoCzISLmJlcnRoLnYxLk1hbmlmZXN0EioKC2Fzc3VtcHRpb25zGAUgASgLMhUuYmVydGgudjEuQXNzdW1wdGlvbnMi+wEKD1JvbGxvdXRSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoBBIiCgdyb2xsb3V0GAIgASgLMhEuYmVydGgudjEuUm9sbG91dBIoCgVzdGFsbBgDIAEoCzIZLmJlcnRoLnYxLkV4cGxhaW5SZXNwb25zZRIOCgZ0aW1pbmcYBCABKAkSJAoGcmVwb3J0GAUgASgLMhQuYmVydGgudjEuUmVhZFJlcG9ydBINCgVub3RlcxgGIAMoCRIiCgd2ZXJkaWN0GAcgASgOMhEuYmVydGgudjEuVmVyZGljdBIfCgZjYXVzZXMYCCADKAsyDy5iZXJ0aC52MS5DYXVzZSLWAgoHUm9sbG91dBIQCgh3b3JrbG9hZBgBIAEoCRIRCgljb21wbGV0ZXMYAiABKAgSJAoFc3RlcHMYAyADKAsyFS5iZXJ0aC52MS5Sb2xsb3V0U3RlcBIXCg9wZWFrX2V4dHJhX3BvZHMYBCABKAUSRQoTcGVha19leHRyYV9yZXF1ZXN0cxgFIAMoCzIoLmJlcnRoLnYxLlJvbGxvdXQuUGVha0V4dHJhUmVxdWVzdHNFbnRyeRIRCglxdW90YV9oaXQYBiABKAkSHQoFc2tld3MYByADKAsyDi5iZXJ0aC52MS5Ta2V3EhAKCHdhcm5pbmdzGAggAygJEiIKCHJlbWVkaWVzGAkgAygLMhAuYmVydGgudjEuUmVtZWR5GjgKFlBlYWtFeHRyYVJlcXVlc3RzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgDOgI4ASJ9CgtSb2xsb3V0U3RlcBIPCgdkZWxldGVkGAEgAygJEiMKB2NyZWF0ZWQYAiADKAsyEi5iZXJ0aC52MS5EZWNpc2lvbhIQCghvbGRfcG9kcxgDIAEoBRIQCghuZXdfcG9kcxgEIAEoBRIUCgx3YWl0aW5nX3BvZHMYBSABKAUiPAoEU2tldxIUCgx0b3BvbG9neV9rZXkYASABKAkSDAoEc2tldxgCIAEoBRIQCghtYXhfc2tldxgDIAEoBSI9CgZSZW1lZHkSEwoLZGVzY3JpcHRpb24YASABKAkSHgoFcGF0Y2gYAiABKAsyDy5iZXJ0aC52MS5QYXRjaCL6AQoQUHJvdmlzaW9uUmVxdWVzdBIcCgR2aWV3GAEgASgLMg4uYmVydGgudjEuVmlldxIkCgh3b3JrbG9hZBgCIAEoCzISLmJlcnRoLnYxLldvcmtsb2FkEiUKCXRlbXBsYXRlcxgDIAMoCzISLmJlcnRoLnYxLk1hbmlmZXN0Eg8KB3Byb2ZpbGUYBCABKAkSEAoIYWRtaXR0ZWQYBSABKAgSLAoQc2NoZWR1bGVyX2NvbmZpZxgGIAEoCzISLmJlcnRoLnYxLk1hbmlmZXN0EioKC2Fzc3VtcHRpb25zGAcgASgLMhUuYmVydGgudjEuQXNzdW1wdGlvbnMizwIKEVByb3Zpc2lvblJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgEEh8KA2FkZBgCIAMoCzISLmJlcnRoLnYxLkFkZGl0aW9uEgwKBGNvc3QYAyABKAESHgoFdXNhZ2UYBCADKAsyDy5iZXJ0aC52MS5Vc2FnZRIlCglkZWNpc2lvbnMYBSADKAsyEi5iZXJ0aC52MS5EZWNpc2lvbhIoCgh1bmhlbHBlZBgGIAMoCzIWLmJlcnRoLnYxLlBlbmRpbmdHcm91cBIOCgZsaW1pdHMYByADKAkSJAoGcmVwb3J0GAggASgLMhQuYmVydGgudjEuUmVhZFJlcG9ydBINCgVub3RlcxgJIAMoCRIiCgd2ZXJkaWN0GAogASgOMhEuYmVydGgudjEuVmVyZGljdBIfCgZjYXVzZXMYCyADKAsyDy5iZXJ0aC52MS5DYXVzZSI6CghBZGRpdGlvbhIQCgh0ZW1wbGF0ZRgBIAEoCRINCgVjb3VudBgCIAEoBRINCgVwcmljZRgDIAEoASL1AQoRUmFua09mZmVyc1JlcXVlc3QSHAoEdmlldxgBIAEoCzIOLmJlcnRoLnYxLlZpZXcSJAoId29ya2xvYWQYAiABKAsyEi5iZXJ0aC52MS5Xb3JrbG9hZBIfCgZvZmZlcnMYAyADKAsyDy5iZXJ0aC52MS5PZmZlchIPCgdwcm9maWxlGAQgASgJEhAKCGFkbWl0dGVkGAUgASgIEiwKEHNjaGVkdWxlcl9jb25maWcYBiABKAsyEi5iZXJ0aC52MS5NYW5pZmVzdBIqCgthc3N1bXB0aW9ucxgHIAEoCzIVLmJlcnRoLnYxLkFzc3VtcHRpb25zIjwKBU9mZmVyEiQKCHRlbXBsYXRlGAEgASgLMhIuYmVydGgudjEuTWFuaWZlc3QSDQoFY291bnQYAiABKAUipAEKElJhbmtPZmZlcnNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoBBIlCglzdGFuZGluZ3MYAiADKAsyEi5iZXJ0aC52MS5TdGFuZGluZxIMCgRwb2RzGAMgASgFEhIKCnVubW9kZWxsZWQYBCADKAkSJAoGcmVwb3J0GAUgASgLMhQuYmVydGgudjEuUmVhZFJlcG9ydBINCgVub3RlcxgGIAMoCSJhCghTdGFuZGluZxIMCgRyYW5rGAEgASgFEhMKC3BsYWNlZF9wb2RzGAIgASgFEgwKBGNvc3QYAyABKAESFQoNem9uZV9zaWJsaW5ncxgEIAEoBRINCgV3YXN0ZRgFIAEoASLFAQoSQ29uc29saWRhdGVSZXF1ZXN0EhwKBHZpZXcYASABKAsyDi5iZXJ0aC52MS5WaWV3EiYKBW5vZGVzGAIgASgLMhcuYmVydGgudjEuTm9kZVNlbGVjdGlvbhIPCgdwcm9maWxlGAMgASgJEiwKEHNjaGVkdWxlcl9jb25maWcYBCABKAsyEi5iZXJ0aC52MS5NYW5pZmVzdBIqCgthc3N1bXB0aW9ucxgFIAEoCzIVLmJlcnRoLnYxLkFzc3VtcHRpb25zIvsBChNDb25zb2xpZGF0ZVJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgEEg4KBnJlbW92ZRgCIAMoCRIOCgZzYXZpbmcYAyABKAESJQoJZGlzcGxhY2VkGAQgAygLMhIuYmVydGgudjEuRGVjaXNpb24SIAoEa2VwdBgFIAMoCzISLmJlcnRoLnYxLktlcHROb2RlEiQKBnJlcG9ydBgGIAEoCzIULmJlcnRoLnYxLlJlYWRSZXBvcnQSIgoHdmVyZGljdBgHIAEoDjIRLmJlcnRoLnYxLlZlcmRpY3QSHwoGY2F1c2VzGAggAygLMg8uYmVydGgudjEuQ2F1c2UiJQoIS2VwdE5vZGUSDAoEbm9kZRgBIAEoCRILCgN3aHkYAiABKAkqjgEKDUJ1ZGdldFZlcmRpY3QSHgoaQlVER0VUX1ZFUkRJQ1RfVU5TUEVDSUZJRUQQABIfChtCVURHRVRfVkVSRElDVF9CTE9DS1NfRFJBSU4QARIZChVCVURHRVRfVkVSRElDVF9CUk9LRU4QAhIhCh1CVURHRVRfVkVSRElDVF9CUk9LRU5fQlJJRUZMWRADMpgECg1XaGF0SWZTZXJ2aWNlEkAKBldoYXRJZhIXLmJlcnRoLnYxLldoYXRJZlJlcXVlc3QaGC5iZXJ0aC52MS5XaGF0SWZSZXNwb25zZSIDkAIBEkYKCENhcGFjaXR5EhkuYmVydGgudjEuQ2FwYWNpdHlSZXF1ZXN0GhouYmVydGgudjEuQ2FwYWNpdHlSZXNwb25zZSIDkAIBEk4KClJlc2lsaWVuY2USGy5iZXJ0aC52MS5SZXNpbGllbmNlUmVxdWVzdBocLmJlcnRoLnYxLlJlc2lsaWVuY2VSZXNwb25zZSIDkAIBMAESQwoHUm9sbG91dBIYLmJlcnRoLnYxLlJvbGxvdXRSZXF1ZXN0GhkuYmVydGgudjEuUm9sbG91dFJlc3BvbnNlIgOQAgESSQoJUHJvdmlzaW9uEhouYmVydGgudjEuUHJvdmlzaW9uUmVxdWVzdBobLmJlcnRoLnYxLlByb3Zpc2lvblJlc3BvbnNlIgOQAgESTAoKUmFua09mZmVycxIbLmJlcnRoLnYxLlJhbmtPZmZlcnNSZXF1ZXN0GhwuYmVydGgudjEuUmFua09mZmVyc1Jlc3BvbnNlIgOQAgESTwoLQ29uc29saWRhdGUSHC5iZXJ0aC52MS5Db25zb2xpZGF0ZVJlcXVlc3QaHS5iZXJ0aC52MS5Db25zb2xpZGF0ZVJlc3BvbnNlIgOQAgFCNlo0Z2l0aHViLmNvbS9iZXJ0aHByb2plY3QvYmVydGgvcHJvdG8vYmVydGgvdjE7YmVydGh2MWIGcHJvdG8z", [file_berth_v1_explanation, file_berth_v1_objects, file_berth_v1_placement, file_berth_v1_verdict]);
 
 /**
  * WhatIfRequest is the input of WhatIf.
@@ -120,7 +120,7 @@ export type WhatIfResponse = Message<"berth.v1.WhatIfResponse"> & {
 
   /**
    * For each pod that must move, the decision on its replacement, under the old
-   * name. DaemonSet and mirror pods do not move, and are not listed.
+   * name. A DaemonSet's pod does not move, and is listed only if it is made again.
    *
    * @generated from field: repeated berth.v1.Decision displaced = 2;
    */
@@ -134,7 +134,7 @@ export type WhatIfResponse = Message<"berth.v1.WhatIfResponse"> & {
   lost: string[];
 
   /**
-   * Pods that tolerate a failed node for ever, and so are never replaced.
+   * Pods that stay on a failed node. stays has the reasons.
    *
    * @generated from field: repeated string stuck = 4;
    */
@@ -148,21 +148,21 @@ export type WhatIfResponse = Message<"berth.v1.WhatIfResponse"> & {
   created: Decision[];
 
   /**
-   * Pods that were pending and now have a node.
+   * Pods that were pending, or could not be created or start, and now run.
    *
    * @generated from field: repeated berth.v1.Decision unblocked = 6;
    */
   unblocked: Decision[];
 
   /**
-   * Pods that go because of a deletion or a smaller number of replicas.
+   * Pods that go because of a deletion, or because their controllers give them up.
    *
    * @generated from field: repeated string deleted = 7;
    */
   deleted: string[];
 
   /**
-   * The displaced and created pods that get no node, with explanations.
+   * The displaced and created pods that do not run, with explanations.
    *
    * @generated from field: repeated berth.v1.PendingGroup stranded = 8;
    */
@@ -183,8 +183,7 @@ export type WhatIfResponse = Message<"berth.v1.WhatIfResponse"> & {
   evictions: Eviction[];
 
   /**
-   * Disruption budgets that block a drain or are broken. The rest of the answer
-   * is as if a blocked drain went on.
+   * Disruption budgets that block a drain or are broken.
    *
    * @generated from field: repeated berth.v1.Budget budgets = 11;
    */
@@ -234,8 +233,8 @@ export type WhatIfResponse = Message<"berth.v1.WhatIfResponse"> & {
   report?: ReadReport | undefined;
 
   /**
-   * No if a pod is stranded, lost, stuck, evicted for ever or placed only by preempting,
-   * a rollout stalls, or a budget blocks a drain or stays broken.
+   * No if a pod does not run, or is lost, stuck, evicted for ever or placed only by
+   * preempting; if a rollout stalls; or a budget blocks a drain or stays broken.
    *
    * @generated from field: berth.v1.Verdict verdict = 18;
    */
@@ -247,6 +246,20 @@ export type WhatIfResponse = Message<"berth.v1.WhatIfResponse"> & {
    * @generated from field: repeated berth.v1.Cause causes = 19;
    */
   causes: Cause[];
+
+  /**
+   * Pods that do not leave a node which is drained or has failed, and why.
+   *
+   * @generated from field: repeated berth.v1.Stay stays = 20;
+   */
+  stays: Stay[];
+
+  /**
+   * Pods that were pending before, and still are. They do not make the verdict no.
+   *
+   * @generated from field: repeated string still_pending = 21;
+   */
+  stillPending: string[];
 };
 
 /**
@@ -255,6 +268,41 @@ export type WhatIfResponse = Message<"berth.v1.WhatIfResponse"> & {
  */
 export const WhatIfResponseSchema: GenMessage<WhatIfResponse> = /*@__PURE__*/
   messageDesc(file_berth_v1_whatif, 2);
+
+/**
+ * Stay is a pod that does not leave a node which is drained or has failed.
+ *
+ * @generated from message berth.v1.Stay
+ */
+export type Stay = Message<"berth.v1.Stay"> & {
+  /**
+   * The pod.
+   *
+   * @generated from field: string pod = 1;
+   */
+  pod: string;
+
+  /**
+   * Its node.
+   *
+   * @generated from field: string node = 2;
+   */
+  node: string;
+
+  /**
+   * Why, for people.
+   *
+   * @generated from field: string why = 3;
+   */
+  why: string;
+};
+
+/**
+ * Describes the message berth.v1.Stay.
+ * Use `create(StaySchema)` to create a new message.
+ */
+export const StaySchema: GenMessage<Stay> = /*@__PURE__*/
+  messageDesc(file_berth_v1_whatif, 3);
 
 /**
  * LocalData is the volumes whose content a pod leaves behind.
@@ -282,7 +330,7 @@ export type LocalData = Message<"berth.v1.LocalData"> & {
  * Use `create(LocalDataSchema)` to create a new message.
  */
 export const LocalDataSchema: GenMessage<LocalData> = /*@__PURE__*/
-  messageDesc(file_berth_v1_whatif, 3);
+  messageDesc(file_berth_v1_whatif, 4);
 
 /**
  * Eviction is a pod that a NoExecute taint removes, whatever its budget says.
@@ -324,7 +372,7 @@ export type Eviction = Message<"berth.v1.Eviction"> & {
  * Use `create(EvictionSchema)` to create a new message.
  */
 export const EvictionSchema: GenMessage<Eviction> = /*@__PURE__*/
-  messageDesc(file_berth_v1_whatif, 4);
+  messageDesc(file_berth_v1_whatif, 5);
 
 /**
  * Budget is a disruption budget that the changes run into. Its pods are counted
@@ -374,6 +422,13 @@ export type Budget = Message<"berth.v1.Budget"> & {
    * @generated from field: int32 after = 6;
    */
   after: number;
+
+  /**
+   * Why it blocks a drain, for people.
+   *
+   * @generated from field: string why = 7;
+   */
+  why: string;
 };
 
 /**
@@ -381,7 +436,7 @@ export type Budget = Message<"berth.v1.Budget"> & {
  * Use `create(BudgetSchema)` to create a new message.
  */
 export const BudgetSchema: GenMessage<Budget> = /*@__PURE__*/
-  messageDesc(file_berth_v1_whatif, 5);
+  messageDesc(file_berth_v1_whatif, 6);
 
 /**
  * Usage is one resource over some nodes.
@@ -416,7 +471,7 @@ export type Usage = Message<"berth.v1.Usage"> & {
  * Use `create(UsageSchema)` to create a new message.
  */
 export const UsageSchema: GenMessage<Usage> = /*@__PURE__*/
-  messageDesc(file_berth_v1_whatif, 6);
+  messageDesc(file_berth_v1_whatif, 7);
 
 /**
  * PressuredPod is a pod on a node that is short of memory.
@@ -472,7 +527,7 @@ export type PressuredPod = Message<"berth.v1.PressuredPod"> & {
  * Use `create(PressuredPodSchema)` to create a new message.
  */
 export const PressuredPodSchema: GenMessage<PressuredPod> = /*@__PURE__*/
-  messageDesc(file_berth_v1_whatif, 7);
+  messageDesc(file_berth_v1_whatif, 8);
 
 /**
  * CapacityRequest is the input of Capacity.
@@ -536,7 +591,7 @@ export type CapacityRequest = Message<"berth.v1.CapacityRequest"> & {
  * Use `create(CapacityRequestSchema)` to create a new message.
  */
 export const CapacityRequestSchema: GenMessage<CapacityRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_whatif, 8);
+  messageDesc(file_berth_v1_whatif, 9);
 
 /**
  * CapacityResponse is the result of Capacity.
@@ -656,7 +711,7 @@ export type CapacityResponse = Message<"berth.v1.CapacityResponse"> & {
  * Use `create(CapacityResponseSchema)` to create a new message.
  */
 export const CapacityResponseSchema: GenMessage<CapacityResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_whatif, 9);
+  messageDesc(file_berth_v1_whatif, 10);
 
 /**
  * CapacityShare is one workload of a mix.
@@ -705,7 +760,7 @@ export type CapacityShare = Message<"berth.v1.CapacityShare"> & {
  * Use `create(CapacityShareSchema)` to create a new message.
  */
 export const CapacityShareSchema: GenMessage<CapacityShare> = /*@__PURE__*/
-  messageDesc(file_berth_v1_whatif, 10);
+  messageDesc(file_berth_v1_whatif, 11);
 
 /**
  * ZoneHeadroom is the room in one zone.
@@ -740,7 +795,7 @@ export type ZoneHeadroom = Message<"berth.v1.ZoneHeadroom"> & {
  * Use `create(ZoneHeadroomSchema)` to create a new message.
  */
 export const ZoneHeadroomSchema: GenMessage<ZoneHeadroom> = /*@__PURE__*/
-  messageDesc(file_berth_v1_whatif, 11);
+  messageDesc(file_berth_v1_whatif, 12);
 
 /**
  * ResilienceRequest is the input of Resilience.
@@ -790,7 +845,7 @@ export type ResilienceRequest = Message<"berth.v1.ResilienceRequest"> & {
  * Use `create(ResilienceRequestSchema)` to create a new message.
  */
 export const ResilienceRequestSchema: GenMessage<ResilienceRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_whatif, 12);
+  messageDesc(file_berth_v1_whatif, 13);
 
 /**
  * ResilienceResponse is some of the results of Resilience.
@@ -846,7 +901,7 @@ export type ResilienceResponse = Message<"berth.v1.ResilienceResponse"> & {
  * Use `create(ResilienceResponseSchema)` to create a new message.
  */
 export const ResilienceResponseSchema: GenMessage<ResilienceResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_whatif, 13);
+  messageDesc(file_berth_v1_whatif, 14);
 
 /**
  * Loss is what the failure of one domain would do.
@@ -902,7 +957,7 @@ export type Loss = Message<"berth.v1.Loss"> & {
  * Use `create(LossSchema)` to create a new message.
  */
 export const LossSchema: GenMessage<Loss> = /*@__PURE__*/
-  messageDesc(file_berth_v1_whatif, 14);
+  messageDesc(file_berth_v1_whatif, 15);
 
 /**
  * Impact is what a loss does to one workload.
@@ -932,7 +987,7 @@ export type Impact = Message<"berth.v1.Impact"> & {
   lost: number;
 
   /**
-   * How many of those get another node.
+   * How many of those run again elsewhere.
    *
    * @generated from field: int32 replaced = 4;
    */
@@ -958,6 +1013,21 @@ export type Impact = Message<"berth.v1.Impact"> & {
    * @generated from field: bool harmed = 7;
    */
   harmed: boolean;
+
+  /**
+   * Every pod is replaced with nobody's help.
+   *
+   * @generated from field: bool heals = 8;
+   */
+  heals: boolean;
+
+  /**
+   * If it heals: how long after the failure its last pod is evicted, at worst, with the
+   * node controller's defaults. Replacements start then.
+   *
+   * @generated from field: int64 heal_seconds = 9;
+   */
+  healSeconds: bigint;
 };
 
 /**
@@ -965,7 +1035,7 @@ export type Impact = Message<"berth.v1.Impact"> & {
  * Use `create(ImpactSchema)` to create a new message.
  */
 export const ImpactSchema: GenMessage<Impact> = /*@__PURE__*/
-  messageDesc(file_berth_v1_whatif, 15);
+  messageDesc(file_berth_v1_whatif, 16);
 
 /**
  * RolloutRequest is the input of Rollout.
@@ -1015,7 +1085,7 @@ export type RolloutRequest = Message<"berth.v1.RolloutRequest"> & {
  * Use `create(RolloutRequestSchema)` to create a new message.
  */
 export const RolloutRequestSchema: GenMessage<RolloutRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_whatif, 16);
+  messageDesc(file_berth_v1_whatif, 17);
 
 /**
  * RolloutResponse is the result of Rollout.
@@ -1085,7 +1155,7 @@ export type RolloutResponse = Message<"berth.v1.RolloutResponse"> & {
  * Use `create(RolloutResponseSchema)` to create a new message.
  */
 export const RolloutResponseSchema: GenMessage<RolloutResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_whatif, 17);
+  messageDesc(file_berth_v1_whatif, 18);
 
 /**
  * Rollout is how a workload gets from its pods to a new template.
@@ -1162,7 +1232,7 @@ export type Rollout = Message<"berth.v1.Rollout"> & {
  * Use `create(RolloutSchema)` to create a new message.
  */
 export const RolloutSchema: GenMessage<Rollout> = /*@__PURE__*/
-  messageDesc(file_berth_v1_whatif, 18);
+  messageDesc(file_berth_v1_whatif, 19);
 
 /**
  * RolloutStep is what a controller does before it must wait for pods to be ready.
@@ -1211,7 +1281,7 @@ export type RolloutStep = Message<"berth.v1.RolloutStep"> & {
  * Use `create(RolloutStepSchema)` to create a new message.
  */
 export const RolloutStepSchema: GenMessage<RolloutStep> = /*@__PURE__*/
-  messageDesc(file_berth_v1_whatif, 19);
+  messageDesc(file_berth_v1_whatif, 20);
 
 /**
  * Skew is how even the pods of one spread constraint are.
@@ -1246,7 +1316,7 @@ export type Skew = Message<"berth.v1.Skew"> & {
  * Use `create(SkewSchema)` to create a new message.
  */
 export const SkewSchema: GenMessage<Skew> = /*@__PURE__*/
-  messageDesc(file_berth_v1_whatif, 20);
+  messageDesc(file_berth_v1_whatif, 21);
 
 /**
  * Remedy is a change to a workload with which its rollout completes.
@@ -1274,7 +1344,7 @@ export type Remedy = Message<"berth.v1.Remedy"> & {
  * Use `create(RemedySchema)` to create a new message.
  */
 export const RemedySchema: GenMessage<Remedy> = /*@__PURE__*/
-  messageDesc(file_berth_v1_whatif, 21);
+  messageDesc(file_berth_v1_whatif, 22);
 
 /**
  * ProvisionRequest is the input of Provision.
@@ -1338,7 +1408,7 @@ export type ProvisionRequest = Message<"berth.v1.ProvisionRequest"> & {
  * Use `create(ProvisionRequestSchema)` to create a new message.
  */
 export const ProvisionRequestSchema: GenMessage<ProvisionRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_whatif, 22);
+  messageDesc(file_berth_v1_whatif, 23);
 
 /**
  * ProvisionResponse is the result of Provision.
@@ -1431,7 +1501,7 @@ export type ProvisionResponse = Message<"berth.v1.ProvisionResponse"> & {
  * Use `create(ProvisionResponseSchema)` to create a new message.
  */
 export const ProvisionResponseSchema: GenMessage<ProvisionResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_whatif, 23);
+  messageDesc(file_berth_v1_whatif, 24);
 
 /**
  * Addition is some nodes of one template.
@@ -1466,7 +1536,7 @@ export type Addition = Message<"berth.v1.Addition"> & {
  * Use `create(AdditionSchema)` to create a new message.
  */
 export const AdditionSchema: GenMessage<Addition> = /*@__PURE__*/
-  messageDesc(file_berth_v1_whatif, 24);
+  messageDesc(file_berth_v1_whatif, 25);
 
 /**
  * RankOffersRequest is the input of RankOffers.
@@ -1529,7 +1599,7 @@ export type RankOffersRequest = Message<"berth.v1.RankOffersRequest"> & {
  * Use `create(RankOffersRequestSchema)` to create a new message.
  */
 export const RankOffersRequestSchema: GenMessage<RankOffersRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_whatif, 25);
+  messageDesc(file_berth_v1_whatif, 26);
 
 /**
  * Offer is some nodes that could be added.
@@ -1557,7 +1627,7 @@ export type Offer = Message<"berth.v1.Offer"> & {
  * Use `create(OfferSchema)` to create a new message.
  */
 export const OfferSchema: GenMessage<Offer> = /*@__PURE__*/
-  messageDesc(file_berth_v1_whatif, 26);
+  messageDesc(file_berth_v1_whatif, 27);
 
 /**
  * RankOffersResponse is the result of RankOffers.
@@ -1613,7 +1683,7 @@ export type RankOffersResponse = Message<"berth.v1.RankOffersResponse"> & {
  * Use `create(RankOffersResponseSchema)` to create a new message.
  */
 export const RankOffersResponseSchema: GenMessage<RankOffersResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_whatif, 27);
+  messageDesc(file_berth_v1_whatif, 28);
 
 /**
  * Standing is how one offer fares. Offers are compared by the fields after rank,
@@ -1663,7 +1733,7 @@ export type Standing = Message<"berth.v1.Standing"> & {
  * Use `create(StandingSchema)` to create a new message.
  */
 export const StandingSchema: GenMessage<Standing> = /*@__PURE__*/
-  messageDesc(file_berth_v1_whatif, 28);
+  messageDesc(file_berth_v1_whatif, 29);
 
 /**
  * ConsolidateRequest is the input of Consolidate.
@@ -1712,7 +1782,7 @@ export type ConsolidateRequest = Message<"berth.v1.ConsolidateRequest"> & {
  * Use `create(ConsolidateRequestSchema)` to create a new message.
  */
 export const ConsolidateRequestSchema: GenMessage<ConsolidateRequest> = /*@__PURE__*/
-  messageDesc(file_berth_v1_whatif, 29);
+  messageDesc(file_berth_v1_whatif, 30);
 
 /**
  * ConsolidateResponse is the result of Consolidate.
@@ -1783,7 +1853,7 @@ export type ConsolidateResponse = Message<"berth.v1.ConsolidateResponse"> & {
  * Use `create(ConsolidateResponseSchema)` to create a new message.
  */
 export const ConsolidateResponseSchema: GenMessage<ConsolidateResponse> = /*@__PURE__*/
-  messageDesc(file_berth_v1_whatif, 30);
+  messageDesc(file_berth_v1_whatif, 31);
 
 /**
  * KeptNode is a node that must stay.
@@ -1811,7 +1881,7 @@ export type KeptNode = Message<"berth.v1.KeptNode"> & {
  * Use `create(KeptNodeSchema)` to create a new message.
  */
 export const KeptNodeSchema: GenMessage<KeptNode> = /*@__PURE__*/
-  messageDesc(file_berth_v1_whatif, 31);
+  messageDesc(file_berth_v1_whatif, 32);
 
 /**
  * BudgetVerdict is how a budget fares.
