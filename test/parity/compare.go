@@ -41,6 +41,19 @@ var outcomeNames = map[engine.Outcome]string{
 	engine.NoScheduler:   "no scheduler",
 }
 
+// asScheduled leaves out what happens to a pod once kube-scheduler is done with it.
+func asScheduled(d *engine.Decision) *engine.Decision {
+	if d.Outcome != engine.CannotStart {
+		return d
+	}
+	bound := *d
+	bound.Outcome, bound.Node = engine.Placed, d.BoundNode
+	if d.Preemption != nil {
+		bound.Outcome, bound.Node = engine.Preempts, ""
+	}
+	return &bound
+}
+
 func outcomeOf(v *peer.Verdict) engine.Outcome {
 	switch {
 	case v.NoProfile:
@@ -65,7 +78,7 @@ func compareDecision(d *engine.Decision, v *peer.Verdict) error {
 	case engine.Placed:
 		return compareChoice(d, v)
 	case engine.Unschedulable, engine.Preempts:
-		if d.Message != v.Message {
+		if d.Message != v.Message && d.BoundNode == "" {
 			return differ("message", d.Message, v.Message)
 		}
 		return comparePreemption(d, v.Preemption)

@@ -163,6 +163,7 @@ func (g *game) follow(pod *corev1.Pod, decision *engine.Decision, explanation *e
 	if err != nil {
 		return err
 	}
+	decision, explanation.Decision = asScheduled(decision), asScheduled(explanation.Decision)
 	explained := explanation.Decision.Pod == decision.Pod
 	g.tally.add(verdict, explained)
 	if explained {

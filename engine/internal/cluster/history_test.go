@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -113,6 +114,12 @@ func (g generator) object() manifest.Object {
 	case 1:
 		return &storagev1.VolumeAttachment{ObjectMeta: metav1.ObjectMeta{Name: g.name("attachment-", 30)}, Spec: storagev1.VolumeAttachmentSpec{NodeName: g.nodeName()}}
 	case 2:
+		if g.IntN(2) == 0 {
+			return &policyv1.PodDisruptionBudget{
+				ObjectMeta: metav1.ObjectMeta{Namespace: g.name("ns", 2), Name: g.name("budget-", 5)},
+				Spec:       policyv1.PodDisruptionBudgetSpec{Selector: selectors[g.IntN(len(selectors))]},
+			}
+		}
 		return &corev1.Service{
 			ObjectMeta: metav1.ObjectMeta{Namespace: g.name("ns", 2), Name: g.name("service-", 5)},
 			Spec:       corev1.ServiceSpec{Selector: g.labels("app", "tier")},
@@ -145,6 +152,7 @@ func (g generator) pod() *corev1.Pod {
 		pod.Status.NominatedNodeName = g.nodeName()
 	case 2:
 		pod.Spec.NodeName, pod.Status.Phase = g.nodeName(), corev1.PodSucceeded
+		pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "batch/v1", Kind: "Job", Name: g.name("job-", 3), Controller: new(true)}}
 	default:
 		pod.Spec.NodeName = g.nodeName()
 	}

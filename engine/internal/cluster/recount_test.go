@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -97,8 +98,12 @@ func (f facts) recountPod(pod *corev1.Pod) {
 			f.add(1, "disk")
 		}
 	}
+	for _, owner := range pod.OwnerReferences {
+		f.add(1, "owned", pod.Namespace+"/"+owner.Kind+"/"+owner.Name)
+	}
 	switch {
 	case pod.Status.Phase == corev1.PodSucceeded:
+		f.note("ending", node, path)
 	case node == "":
 		f.note("pending", path)
 		if pod.Status.NominatedNodeName != "" {
@@ -141,6 +146,10 @@ func (f facts) recountSelections(pod *corev1.Pod, objects inventory) {
 			continue
 		}
 		switch o := object.(type) {
+		case *policyv1.PodDisruptionBudget:
+			if selects(o.Spec.Selector) {
+				f.add(1, "guards", o.Name, pod.Namespace+"/"+pod.Name)
+			}
 		case *corev1.Service:
 			if len(o.Spec.Selector) > 0 && selects(&metav1.LabelSelector{MatchLabels: o.Spec.Selector}) {
 				f.add(1, "serves", o.Name, pod.Namespace+"/"+pod.Name)
@@ -251,7 +260,13 @@ func (f facts) readPods(s *Snapshot) {
 	for priority, count := range s.priorities.All() {
 		f.add(int64(count), "priority", priority)
 	}
+	for _, pod := range s.Ending("") {
+		f.note("ending", pod.Node, pod.Path)
+	}
 	for path, pod := range s.pods.All() {
+		for _, budget := range s.BudgetsSelecting(pod.Shape) {
+			f.add(1, "guards", budget.Name, path)
+		}
 		for service := range s.ServicesSelecting(pod.Shape) {
 			f.add(1, "serves", service.Name, path)
 		}
@@ -270,6 +285,9 @@ func (f facts) readShapes(s *Snapshot) {
 	each(s.ShapesWithDisks(), "disk")
 	for namespace, shapes := range s.byNamespace.All() {
 		each(shapes.All(), "in", namespace)
+	}
+	for owner, shapes := range s.byOwner.All() {
+		each(shapes.All(), "owned", owner)
 	}
 	for port, shapes := range s.byPort.All() {
 		each(shapes.All(), "port", port)

@@ -42,7 +42,7 @@ type Decision struct {
 	Considered, Feasible int
 	Reasons              []rules.ReasonCount // when no node fits
 
-	Preemption *Preemption // nil unless it Preempts
+	Preemption *Preemption // nil unless it gets its node so
 	// PreemptionMessage says, in kube-scheduler's words, why evictions would not help.
 	PreemptionMessage string
 

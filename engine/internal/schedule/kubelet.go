@@ -26,7 +26,7 @@ func (b *Batch) start(a *Attempt) {
 		why = b.unluckyTie(a)
 	}
 	if !why.Empty() {
-		a.Outcome, a.Node, a.Preemption = CannotStart, "", nil
+		a.Outcome, a.Node = CannotStart, ""
 		a.BoundNode, a.Message = b.s.Node(a.Chosen).Name, why.For(b.options.Namer)
 	}
 }
@@ -102,7 +102,7 @@ func HoldsUp(s *cluster.Snapshot, shape *cluster.Shape, path string, node *clust
 		text := words.Say("its claim %s is ReadWriteOnce, and the volume stays attached to %s, where %s uses it",
 			words.Name(volume.Claim), words.Node(user.Node), words.Pod(user.Path))
 		if s.Unreachable(user.Node) {
-			return words.Say("%s; %s", text, workload.Release(user.Node))
+			return words.Say("%s and cannot end; %s", text, workload.Release)
 		}
 		return text
 	}

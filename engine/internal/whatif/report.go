@@ -183,7 +183,7 @@ func (sim *simulation) reportHungDrains() {
 				continue // a budget keeps it
 			}
 			seen[stored.Path], sim.Stuck = true, append(sim.Stuck, stored.Path)
-			why := words.Say("the drain waits for it to finish terminating, and %s", workload.Release(stored.Node))
+			why := words.Say("it cannot finish terminating on an unreachable node, and the drain waits for that; %s", workload.Release)
 			sim.Stays = append(sim.Stays, Stay{stored.Path, stored.Node, why.For(sim.Options.Namer)})
 		}
 	}

@@ -223,7 +223,7 @@ func (sim *simulation) deletePod(path string) {
 	switch {
 	case stored == nil:
 	case workload.StateOf(sim.s, stored) == workload.Terminating:
-		sim.note(words.Say("%s is being deleted already, and cannot finish: %s", words.Pod(path), workload.Release(stored.Node)))
+		sim.note(workload.Lingering(stored).Why)
 	case workload.StateOf(sim.s, stored) == workload.Gone:
 		sim.Deleted = append(sim.Deleted, path)
 		sim.sweep(stored)

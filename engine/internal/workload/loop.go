@@ -191,11 +191,9 @@ type Obstacle struct {
 
 // Lingering is the obstacle that a pod is which cannot finish terminating.
 func Lingering(pod *cluster.Pod) *Obstacle {
-	why := words.Say("the old pod %s cannot finish terminating, as %s is unreachable; %s", words.Pod(pod.Path), words.Node(pod.Node), Release(pod.Node))
+	why := words.Say("%s cannot finish terminating, as %s is unreachable; %s", words.Pod(pod.Path), words.Node(pod.Node), Release)
 	return &Obstacle{why, true}
 }
 
 // Release says what ends a pod on an unreachable node.
-func Release(node string) words.Text {
-	return words.Say("that lasts until %s returns, is deleted or gets the taint node.kubernetes.io/out-of-service, or the pod is deleted by force", words.Node(node))
-}
+var Release = words.Say("delete the node, taint it node.kubernetes.io/out-of-service, or force-delete the pod")

@@ -1184,7 +1184,7 @@ type Decision struct {
 	// Why it is not placed: the API server's text, or kube-scheduler's without
 	// the part about preemption.
 	Message string `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
-	// What it would evict. Set only when it PREEMPTS.
+	// What it would evict. Set when it PREEMPTS, or would and then CANNOT_START.
 	Preemption *Preemption `protobuf:"bytes,5,opt,name=preemption,proto3" json:"preemption,omitempty"`
 	// What may bear on this pod and Berth does not model. When this is empty, the
 	// answer is kube-scheduler's.

@@ -13,7 +13,7 @@ import (
 func placed(d *berthv1.Decision) bool { return d.GetOutcome() == berthv1.Outcome_OUTCOME_PLACED }
 
 func outcome(p *Printer, d *berthv1.Decision) styled {
-	word := enumText(d.GetOutcome(), "OUTCOME_")
+	word := strings.Replace(enumText(d.GetOutcome(), "OUTCOME_"), "for person", "for a person", 1)
 	switch d.GetOutcome() {
 	case berthv1.Outcome_OUTCOME_PLACED:
 		return p.paint(green, word)
@@ -48,7 +48,7 @@ func printDecisions(p *Printer, decisions []*berthv1.Decision) {
 }
 
 func whyNot(d *berthv1.Decision) string {
-	if p := d.GetPreemption(); p != nil {
+	if p := d.GetPreemption(); p != nil && d.GetBoundNode() == "" {
 		return fmt.Sprintf("gets %s by evicting %s", p.GetNode(), strings.Join(p.GetVictims(), ", "))
 	}
 	if node := d.GetBoundNode(); node != "" {

@@ -725,7 +725,7 @@ export type Decision = Message<"berth.v1.Decision"> & {
   message: string;
 
   /**
-   * What it would evict. Set only when it PREEMPTS.
+   * What it would evict. Set when it PREEMPTS, or would and then CANNOT_START.
    *
    * @generated from field: berth.v1.Preemption preemption = 5;
    */
