@@ -13,11 +13,9 @@ import (
 )
 
 // note adds a gap, which can also be accepted by the name of its configuration or binding.
+// Each of those has a gap of its own, so that accepting one does not accept another.
 func (a *admission) note(kind verdict.Kind, what words.Plain, names ...words.Word) {
-	gap := verdict.Gap{Kind: kind, Text: words.Say("%s %q matches this pod", what, names[0]), Names: names}
-	if !slices.ContainsFunc(a.Gaps, func(other verdict.Gap) bool { return other.Text.String() == gap.Text.String() }) {
-		a.Gaps = append(a.Gaps, gap)
-	}
+	a.Gaps = append(a.Gaps, verdict.Gap{Kind: kind, Text: words.Say("%s %q matches this pod", what, names[0]), Names: names})
 }
 
 // namespaceDefaults are read by admission plugins that only some clusters enable.

@@ -14,13 +14,19 @@ import (
 	"github.com/berthproject/berth/engine/internal/words"
 )
 
-// addGaps words some gaps for a decision, whose lists other decisions may share.
+// addGaps words some gaps for a decision, whose lists other decisions may share. Gaps
+// that read the same are listed once.
 func (b *Batch) addGaps(d *Decision, gaps []verdict.Gap) {
-	if len(gaps) == 0 {
-		return
+	for _, gap := range gaps {
+		if text := gap.Text.For(b.options.Namer); !slices.Contains(d.Unmodelled, text) {
+			d.Unmodelled = append(slices.Clip(d.Unmodelled), text)
+		}
 	}
-	d.Unmodelled = slices.Concat(d.Unmodelled, words.Each(gaps, func(gap verdict.Gap) string { return gap.Text.For(b.options.Namer) }))
-	d.Unknowns = slices.Concat(d.Unknowns, b.options.Accepted.Unknowns(b.options.Namer, gaps))
+	for _, unknown := range b.options.Accepted.Unknowns(b.options.Namer, gaps) {
+		if !slices.ContainsFunc(d.Unknowns, func(c verdict.Cause) bool { return c.Message == unknown.Message }) {
+			d.Unknowns = append(slices.Clip(d.Unknowns), unknown)
+		}
+	}
 }
 
 // gaps lists what would bear on a pod's scheduling and Berth cannot judge.
