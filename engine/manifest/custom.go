@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -64,16 +65,21 @@ func Convert[T any](part any) (value T, err error) {
 	return value, nil
 }
 
-// secretFields hold what a container is started or probed with. Operators give them the
-// same names outside pod templates, so they go wherever they are.
-var secretFields = []string{"env", "envVars", "command", "args", "arguments", "httpHeaders"}
+// secretFields are the names of fields that are removed wherever they are.
+type secretFields []string
 
-func stripCustom(object Object) {
+// secretsWith adds a kind's own to those that hold what a container is started or probed
+// with, to which operators give the same names outside pod templates.
+func secretsWith(own string) secretFields {
+	return strings.Fields("env envVars command args arguments httpHeaders " + own)
+}
+
+func (secrets secretFields) strip(object Object) {
 	c := object.(*Custom)
 	omitted := map[string]any{}
 	for field, value := range c.Object {
 		if field != "metadata" {
-			stripTree(value, field, omitted)
+			secrets.stripTree(value, field, omitted)
 		}
 	}
 	if len(omitted) > 0 {
@@ -83,11 +89,11 @@ func stripCustom(object Object) {
 
 // stripTree moves the secret fields under a value to omitted, by path. Those of a pod
 // template leave their digest on the template instead, as in a kind with a Go type.
-func stripTree(value any, path string, omitted map[string]any) {
+func (secrets secretFields) stripTree(value any, path string, omitted map[string]any) {
 	switch v := value.(type) {
 	case []any:
 		for i, item := range v {
-			stripTree(item, path+"."+strconv.Itoa(i), omitted)
+			secrets.stripTree(item, path+"."+strconv.Itoa(i), omitted)
 		}
 	case map[string]any:
 		if stripTemplateTree(v) {
@@ -95,14 +101,14 @@ func stripTree(value any, path string, omitted map[string]any) {
 		}
 		for field, inner := range v {
 			switch {
-			case slices.Contains(secretFields, field):
+			case slices.Contains(secrets, field):
 				omitted[path+"."+field] = inner
 				delete(v, field)
 			case field == "annotations":
 				annotations, _ := inner.(map[string]any)
 				deleteCopies(annotations)
 			case !chosenKeys.MatchString("." + field): // where "env" is a label
-				stripTree(inner, path+"."+field, omitted)
+				secrets.stripTree(inner, path+"."+field, omitted)
 			}
 		}
 	}

@@ -62,13 +62,15 @@ func (t typed[T]) row() *row {
 type custom struct {
 	apiVersion, kind, names string
 	clusterWide             bool
+	// secrets names the fields that are never stored, besides those of every custom kind.
+	secrets string
 }
 
 func (c custom) row() *row {
 	version := schema.FromAPIVersionAndKind(c.apiVersion, c.kind).GroupVersion()
 	return &row{
 		kind: Kind(c.kind + "." + version.Group), group: apiGroup{GroupVersion: version}, names: strings.Fields(c.names), clusterWide: c.clusterWide,
-		goType: reflect.TypeFor[*Custom](), defaults: func(Object) {}, strip: stripCustom, mirror: trimCustom,
+		goType: reflect.TypeFor[*Custom](), defaults: func(Object) {}, strip: secretsWith(c.secrets).strip, mirror: trimCustom,
 	}
 }
 

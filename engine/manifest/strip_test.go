@@ -32,6 +32,7 @@ func TestSecretsAreNotKept(t *testing.T) {
 		"apiVersion: batch.volcano.sh/v1alpha1, kind: Job, spec: {tasks: [{template: " + template + "}]}",
 		"apiVersion: batch.volcano.sh/v1alpha1, kind: Job, spec: {driver: {env: [{value: SECRET}], envVars: {A: SECRET}}, arguments: [SECRET]}",
 		"apiVersion: batch.volcano.sh/v1alpha1, kind: Job, spec: {template: {spec: {containers: [{name: [wrong], args: [SECRET]}]}}}",
+		"apiVersion: batch.volcano.sh/v1alpha1, kind: Job, spec: {plugins: {ssh: [--ssh-private-key=SECRET]}}",
 		"apiVersion: batch/v1, kind: CronJob, spec: {jobTemplate: {spec: {template: " + template + "}}}",
 	} {
 		if record := manifest.Encode(readOne(t, "{metadata: "+secretMetadata+", "+fields+"}")); bytes.Contains(record.Data, []byte("SECRET")) {

@@ -64,7 +64,8 @@ var table = []*row{
 	typed[admissionv1.ValidatingAdmissionPolicyBinding]{group: admission, names: "validatingadmissionpolicybindings", clusterWide: true}.row(),
 	typed[admissionv1.ValidatingWebhookConfiguration]{group: admission, names: "validatingwebhookconfigurations", clusterWide: true}.row(),
 
-	custom{apiVersion: "batch.volcano.sh/v1alpha1", kind: "Job", names: "jobs vcjob vj"}.row(),
+	// Its ssh plugin takes a private key as an argument.
+	custom{apiVersion: "batch.volcano.sh/v1alpha1", kind: "Job", names: "jobs vcjob vj", secrets: "plugins"}.row(),
 }
 
 // The API groups that have Go types.
