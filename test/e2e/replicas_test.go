@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/peer"
@@ -134,7 +135,10 @@ func TestAReplicaWithoutEtcdAnswersAsStaleAndRefusesWrites(t *testing.T) {
 
 // refused reports whether a write is known not to have been made.
 func refused(err error) bool {
-	return status.Code(err) == codes.Unavailable && strings.Contains(err.Error(), "nothing was written")
+	return slices.ContainsFunc(status.Convert(err).Details(), func(detail any) bool {
+		info, _ := detail.(*errdetails.ErrorInfo)
+		return info.GetReason() == berthv1.ErrorReason_ERROR_REASON_REPLICA_CUT_OFF.String()
+	})
 }
 
 func TestReplicasReachEtcdOverMutualTLS(t *testing.T) {

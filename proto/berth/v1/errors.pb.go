@@ -33,7 +33,8 @@ const (
 	ErrorReason_ERROR_REASON_STOPPING ErrorReason = 1
 	// UNAVAILABLE: the server has yet to read its cluster.
 	ErrorReason_ERROR_REASON_NOT_READY ErrorReason = 2
-	// UNAVAILABLE: the server is a replica that cannot reach etcd, or is behind it.
+	// UNAVAILABLE: the server is a replica that cannot reach etcd, or is behind it. Nothing
+	// was written.
 	ErrorReason_ERROR_REASON_REPLICA_CUT_OFF ErrorReason = 3
 	// UNAVAILABLE: the cluster did not answer a review of the caller.
 	ErrorReason_ERROR_REASON_NO_REVIEW ErrorReason = 4
@@ -43,6 +44,9 @@ const (
 	ErrorReason_ERROR_REASON_OVER_LIMIT ErrorReason = 6
 	// RESOURCE_EXHAUSTED: the store is full.
 	ErrorReason_ERROR_REASON_STORE_FULL ErrorReason = 7
+	// UNAVAILABLE: a replica lost etcd in the middle of a write, which may or may not have
+	// been made.
+	ErrorReason_ERROR_REASON_WRITE_UNCERTAIN ErrorReason = 8
 )
 
 // Enum value maps for ErrorReason.
@@ -56,6 +60,7 @@ var (
 		5: "ERROR_REASON_BUSY",
 		6: "ERROR_REASON_OVER_LIMIT",
 		7: "ERROR_REASON_STORE_FULL",
+		8: "ERROR_REASON_WRITE_UNCERTAIN",
 	}
 	ErrorReason_value = map[string]int32{
 		"ERROR_REASON_UNSPECIFIED":     0,
@@ -66,6 +71,7 @@ var (
 		"ERROR_REASON_BUSY":            5,
 		"ERROR_REASON_OVER_LIMIT":      6,
 		"ERROR_REASON_STORE_FULL":      7,
+		"ERROR_REASON_WRITE_UNCERTAIN": 8,
 	}
 )
 
@@ -100,7 +106,7 @@ var File_berth_v1_errors_proto protoreflect.FileDescriptor
 
 const file_berth_v1_errors_proto_rawDesc = "" +
 	"\n" +
-	"\x15berth/v1/errors.proto\x12\bberth.v1*\xf1\x01\n" +
+	"\x15berth/v1/errors.proto\x12\bberth.v1*\x93\x02\n" +
 	"\vErrorReason\x12\x1c\n" +
 	"\x18ERROR_REASON_UNSPECIFIED\x10\x00\x12\x19\n" +
 	"\x15ERROR_REASON_STOPPING\x10\x01\x12\x1a\n" +
@@ -109,7 +115,8 @@ const file_berth_v1_errors_proto_rawDesc = "" +
 	"\x16ERROR_REASON_NO_REVIEW\x10\x04\x12\x15\n" +
 	"\x11ERROR_REASON_BUSY\x10\x05\x12\x1b\n" +
 	"\x17ERROR_REASON_OVER_LIMIT\x10\x06\x12\x1b\n" +
-	"\x17ERROR_REASON_STORE_FULL\x10\aB6Z4github.com/berthproject/berth/proto/berth/v1;berthv1b\x06proto3"
+	"\x17ERROR_REASON_STORE_FULL\x10\a\x12 \n" +
+	"\x1cERROR_REASON_WRITE_UNCERTAIN\x10\bB6Z4github.com/berthproject/berth/proto/berth/v1;berthv1b\x06proto3"
 
 var (
 	file_berth_v1_errors_proto_rawDescOnce sync.Once

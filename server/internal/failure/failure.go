@@ -33,6 +33,7 @@ var reasonCodes = map[berthv1.ErrorReason]codes.Code{
 	berthv1.ErrorReason_ERROR_REASON_STOPPING:        codes.Unavailable,
 	berthv1.ErrorReason_ERROR_REASON_NOT_READY:       codes.Unavailable,
 	berthv1.ErrorReason_ERROR_REASON_REPLICA_CUT_OFF: codes.Unavailable,
+	berthv1.ErrorReason_ERROR_REASON_WRITE_UNCERTAIN: codes.Unavailable,
 	berthv1.ErrorReason_ERROR_REASON_NO_REVIEW:       codes.Unavailable,
 	berthv1.ErrorReason_ERROR_REASON_BUSY:            codes.ResourceExhausted,
 	berthv1.ErrorReason_ERROR_REASON_OVER_LIMIT:      codes.ResourceExhausted,

@@ -46,7 +46,9 @@ func Status(logger *slog.Logger, method string, err error) *status.Status {
 	case errors.Is(err, store.ErrFull):
 		reason = berthv1.ErrorReason_ERROR_REASON_STORE_FULL
 		logger.Error("a write failed", "error", err)
-	case errors.Is(err, store.ErrUnavailable), errors.Is(err, store.ErrUncertain):
+	case errors.Is(err, store.ErrUncertain):
+		reason, err = berthv1.ErrorReason_ERROR_REASON_WRITE_UNCERTAIN, fmt.Errorf("the server is a replica, and %w", err)
+	case errors.Is(err, store.ErrUnavailable):
 		reason, err = berthv1.ErrorReason_ERROR_REASON_REPLICA_CUT_OFF, fmt.Errorf("the server is a replica, and %w", err)
 	case errors.Is(err, store.ErrDamaged):
 		code = codes.DataLoss

@@ -9,7 +9,7 @@ import { enumDesc, fileDesc } from "@bufbuild/protobuf/codegenv2";
  * Describes the file berth/v1/errors.proto.
  */
 export const file_berth_v1_errors: GenFile = /*@__PURE__*/
-  fileDesc("ChViZXJ0aC92MS9lcnJvcnMucHJvdG8SCGJlcnRoLnYxKvEBCgtFcnJvclJlYXNvbhIcChhFUlJPUl9SRUFTT05fVU5TUEVDSUZJRUQQABIZChVFUlJPUl9SRUFTT05fU1RPUFBJTkcQARIaChZFUlJPUl9SRUFTT05fTk9UX1JFQURZEAISIAocRVJST1JfUkVBU09OX1JFUExJQ0FfQ1VUX09GRhADEhoKFkVSUk9SX1JFQVNPTl9OT19SRVZJRVcQBBIVChFFUlJPUl9SRUFTT05fQlVTWRAFEhsKF0VSUk9SX1JFQVNPTl9PVkVSX0xJTUlUEAYSGwoXRVJST1JfUkVBU09OX1NUT1JFX0ZVTEwQB0I2WjRnaXRodWIuY29tL2JlcnRocHJvamVjdC9iZXJ0aC9wcm90by9iZXJ0aC92MTtiZXJ0aHYxYgZwcm90bzM");
+  fileDesc("ChViZXJ0aC92MS9lcnJvcnMucHJvdG8SCGJlcnRoLnYxKpMCCgtFcnJvclJlYXNvbhIcChhFUlJPUl9SRUFTT05fVU5TUEVDSUZJRUQQABIZChVFUlJPUl9SRUFTT05fU1RPUFBJTkcQARIaChZFUlJPUl9SRUFTT05fTk9UX1JFQURZEAISIAocRVJST1JfUkVBU09OX1JFUExJQ0FfQ1VUX09GRhADEhoKFkVSUk9SX1JFQVNPTl9OT19SRVZJRVcQBBIVChFFUlJPUl9SRUFTT05fQlVTWRAFEhsKF0VSUk9SX1JFQVNPTl9PVkVSX0xJTUlUEAYSGwoXRVJST1JfUkVBU09OX1NUT1JFX0ZVTEwQBxIgChxFUlJPUl9SRUFTT05fV1JJVEVfVU5DRVJUQUlOEAhCNlo0Z2l0aHViLmNvbS9iZXJ0aHByb2plY3QvYmVydGgvcHJvdG8vYmVydGgvdjE7YmVydGh2MWIGcHJvdG8z");
 
 /**
  * ErrorReason tells apart errors that share a status code. Such an error has a
@@ -41,7 +41,8 @@ export enum ErrorReason {
   NOT_READY = 2,
 
   /**
-   * UNAVAILABLE: the server is a replica that cannot reach etcd, or is behind it.
+   * UNAVAILABLE: the server is a replica that cannot reach etcd, or is behind it. Nothing
+   * was written.
    *
    * @generated from enum value: ERROR_REASON_REPLICA_CUT_OFF = 3;
    */
@@ -74,6 +75,14 @@ export enum ErrorReason {
    * @generated from enum value: ERROR_REASON_STORE_FULL = 7;
    */
   STORE_FULL = 7,
+
+  /**
+   * UNAVAILABLE: a replica lost etcd in the middle of a write, which may or may not have
+   * been made.
+   *
+   * @generated from enum value: ERROR_REASON_WRITE_UNCERTAIN = 8;
+   */
+  WRITE_UNCERTAIN = 8,
 }
 
 /**
