@@ -55,12 +55,18 @@ func newAPIServer(t *testing.T, objects ...string) *apiServer {
 		forbidden: map[manifest.Kind]bool{}, versions: map[manifest.Kind]string{},
 	}
 	a.put(objects...)
-	listener := httptest.NewServer(a)
-	t.Cleanup(listener.Close)
-	a.cluster = &server.Cluster{Kubeconfig: filepath.Join(t.TempDir(), "config")}
-	must(t, os.WriteFile(a.cluster.Kubeconfig, fmt.Appendf(nil,
-		"{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: %q}}]}", listener.URL), 0o600))
+	a.cluster = clusterOf(t, a)
 	return a
+}
+
+// clusterOf serves a handler as a cluster's API server.
+func clusterOf(t *testing.T, handler http.Handler) *server.Cluster {
+	listener := httptest.NewServer(handler)
+	t.Cleanup(listener.Close)
+	cluster := &server.Cluster{Kubeconfig: filepath.Join(t.TempDir(), "config")}
+	must(t, os.WriteFile(cluster.Kubeconfig, fmt.Appendf(nil,
+		"{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: %q}}]}", listener.URL), 0o600))
+	return cluster
 }
 
 // do changes the server, and wakes its watches.

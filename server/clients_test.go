@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"connectrpc.com/connect"
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
@@ -128,4 +129,23 @@ func statusOf(err error) (codes.Code, string) {
 		return codes.Code(e.Code()), e.Message()
 	}
 	return status.Code(err), status.Convert(err).Message()
+}
+
+// reasonsOf returns the domain and reason of each ErrorInfo in the error of either library.
+func reasonsOf(t *testing.T, err error) (reasons []string) {
+	t.Helper()
+	details := status.Convert(err).Details()
+	if e, ok := errors.AsType[*connect.Error](err); ok {
+		for _, packed := range e.Details() {
+			detail, err := packed.Value()
+			must(t, err)
+			details = append(details, detail)
+		}
+	}
+	for _, detail := range details {
+		if info, ok := detail.(*errdetails.ErrorInfo); ok {
+			reasons = append(reasons, info.Domain+" "+info.Reason)
+		}
+	}
+	return reasons
 }

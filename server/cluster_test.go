@@ -145,8 +145,10 @@ func TestReadyOnlyAfterTheFirstSync(t *testing.T) {
 	c := mirroring(t, a, t.TempDir())
 	code, _ := fetch(t, http.MethodGet, c.service.url+"/readyz", "", "")
 	equal(t, "readyz", code, http.StatusServiceUnavailable)
-	_, err := c.Schedule(t.Context(), &berthv1.ScheduleRequest{Workload: workload(pod("p", 1))})
-	refused(t, err, codes.Unavailable, "yet to read its cluster")
+	for _, dial := range transports {
+		err := dial(t, c.service).send(&berthv1.ScheduleRequest{Workload: workload(pod("p", 1))})
+		refusedFor(t, err, codes.Unavailable, berthv1.ErrorReason_ERROR_REASON_NOT_READY, "yet to read its cluster")
+	}
 	health, err := healthv1.NewHealthClient(dialGRPC(t, c.service)).Watch(t.Context(), &healthv1.HealthCheckRequest{})
 	must(t, err)
 	for _, want := range []healthv1.HealthCheckResponse_ServingStatus{healthv1.HealthCheckResponse_NOT_SERVING, healthv1.HealthCheckResponse_SERVING} {

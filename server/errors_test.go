@@ -1,11 +1,16 @@
 package server_test
 
 import (
+	"context"
+	"log/slog"
+	"net/http"
 	"testing"
 
+	"connectrpc.com/connect"
 	"google.golang.org/grpc/codes"
 
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
+	"github.com/berthproject/berth/server"
 )
 
 func TestErrorsAreTheSameOnEveryTransport(t *testing.T) {
@@ -41,8 +46,14 @@ func TestErrorsAreTheSameOnEveryTransport(t *testing.T) {
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
 			_, wantMessage := statusOf(overGRPC(t, s).send(c.request))
+			var wantReasons []string
+			if c.want == codes.ResourceExhausted {
+				wantReasons = []string{"berth ERROR_REASON_OVER_LIMIT"}
+			}
 			for transport, dial := range transports {
-				code, message := statusOf(dial(t, s).send(c.request))
+				err := dial(t, s).send(c.request)
+				code, message := statusOf(err)
+				equal(t, transport+" reasons", reasonsOf(t, err), wantReasons)
 				equal(t, transport+" code", code, c.want)
 				equal(t, transport+" message", message, wantMessage)
 			}
@@ -67,6 +78,20 @@ func (c *client) send(request any) (err error) {
 		_, err = c.Explain(ctx, r)
 	}
 	return err
+}
+
+func TestAnUnansweredReviewHasItsReason(t *testing.T) {
+	down := clusterOf(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }))
+	s := startWith(t, server.Config{Cluster: down, Access: &server.Access{TokenReview: true, AccessReview: true}, Logger: slog.New(slog.DiscardHandler)})
+	withToken := connect.WithInterceptors(connect.UnaryInterceptorFunc(func(next connect.UnaryFunc) connect.UnaryFunc {
+		return func(ctx context.Context, request connect.AnyRequest) (connect.AnyResponse, error) {
+			request.Header().Set("Authorization", "Bearer ada")
+			return next(ctx, request)
+		}
+	}))
+	for _, c := range []*client{overGRPC(t, s), overHTTP(withToken)(t, s)} {
+		refusedFor(t, errorOf(c.List(as(t, "ada"), &berthv1.ListRequest{})), codes.Unavailable, berthv1.ErrorReason_ERROR_REASON_NO_REVIEW)
+	}
 }
 
 func TestAnInventoryInMemoryHasNoPast(t *testing.T) {

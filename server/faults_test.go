@@ -1,87 +1,106 @@
-package server
+package server_test
 
 import (
 	"bytes"
-	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"log/slog"
-	"net"
-	"net/http"
 	"strings"
 	"testing"
 
-	"connectrpc.com/connect"
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/credentials/insecure"
-	"google.golang.org/grpc/status"
 
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 	"github.com/berthproject/berth/proto/berth/v1/berthv1connect"
+	"github.com/berthproject/berth/server"
 	"github.com/berthproject/berth/store"
 )
 
-// faultyLog is at revision 2, and fails whenever it is asked about the past.
+// faultyLog is at revision 2. Its past is whatever a function gives, and so is the
+// error of each write.
 type faultyLog struct {
 	store.Log
-	fail func() error
+	fail func() (store.Commit, error)
 }
 
 func (faultyLog) Load(func([]store.Object) error) (store.Revision, error) { return 2, nil }
 
 func (l faultyLog) Read(_, _ store.Revision) iter.Seq2[store.Commit, error] {
-	return func(yield func(store.Commit, error) bool) { yield(store.Commit{}, l.fail()) }
+	return func(yield func(store.Commit, error) bool) { yield(l.fail()) }
+}
+
+func (l faultyLog) Write(func(store.Revision) ([]store.Commit, error)) error {
+	return errorOf(l.fail())
+}
+
+// startFaulty returns the server's log too, to be read once it has stopped.
+func startFaulty(t *testing.T, fail func() (store.Commit, error)) (*service, *bytes.Buffer) {
+	logged := new(bytes.Buffer)
+	s, err := server.OpenOn(faultyLog{store.Discard, fail}, server.Config{Logger: slog.New(slog.NewTextHandler(logged, nil))})
+	must(t, err)
+	return serve(t, s), logged
+}
+
+const privateCause = "a private detail"
+
+// expectFaults stops the server, and checks that only its log has the cause of each error.
+func expectFaults(t *testing.T, s *service, logged *bytes.Buffer, failures []error) {
+	t.Helper()
+	for _, err := range failures {
+		if code, message := statusOf(err); code != codes.Internal || strings.Contains(message, privateCause) {
+			t.Errorf("got %v, want a bare Internal", err)
+		}
+	}
+	s.stop()
+	if got := strings.Count(logged.String(), privateCause); got != len(failures) {
+		t.Errorf("the cause was logged %d times, want %d:\n%s", got, len(failures), logged)
+	}
 }
 
 func TestAFaultIsLoggedAndNotShown(t *testing.T) {
-	const cause = "a private detail"
-	for name, fail := range map[string]func() error{
-		"error": func() error { return errors.New(cause) },
-		"panic": func() error { panic(cause) },
+	for name, fail := range map[string]func() (store.Commit, error){
+		"error": func() (store.Commit, error) { return store.Commit{}, errors.New(privateCause) },
+		"panic": func() (store.Commit, error) { panic(privateCause) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			var logged bytes.Buffer
-			s, err := open(Config{Logger: slog.New(slog.NewTextHandler(&logged, nil))}, func() (store.Log, error) { return faultyLog{store.Discard, fail}, nil })
-			must(t, err)
-			defer s.Close()
-			grpcListener, httpListener := listen(t), listen(t)
-			ctx, stop := context.WithCancel(t.Context())
-			served := make(chan error, 1)
-			go func() { served <- s.Serve(ctx, grpcListener, httpListener) }()
-
-			conn, err := grpc.NewClient(grpcListener.Addr().String(), grpc.WithTransportCredentials(insecure.NewCredentials()))
-			must(t, err)
-			defer conn.Close()
-			overGRPC := berthv1.NewInventoryServiceClient(conn)
-			overHTTP := berthv1connect.NewInventoryServiceClient(&http.Client{Transport: &http.Transport{}}, "http://"+httpListener.Addr().String())
-
-			_, grpcList := overGRPC.List(ctx, &berthv1.ListRequest{Revision: 1})
-			_, httpList := overHTTP.List(ctx, &berthv1.ListRequest{Revision: 1})
-			grpcStream, err := overGRPC.Watch(ctx, &berthv1.WatchRequest{})
-			must(t, err)
-			_, grpcWatch := grpcStream.Recv()
-			httpStream, err := overHTTP.Watch(ctx, &berthv1.WatchRequest{})
-			must(t, err)
-			httpStream.Receive()
-			failures := []error{grpcList, httpList, grpcWatch, httpStream.Err()}
-			for _, err := range failures {
-				if status.Code(err) != codes.Internal && connect.CodeOf(err) != connect.CodeInternal || strings.Contains(err.Error(), cause) {
-					t.Errorf("got %v, want a bare Internal", err)
-				}
+			s, logged := startFaulty(t, fail)
+			var failures []error
+			for _, dial := range transports {
+				failures = append(failures, dial(t, s).send(&berthv1.ListRequest{Revision: 1}), dial(t, s).send(&berthv1.WatchRequest{}))
 			}
-			must(t, httpStream.Close())
-			stop()
-			must(t, <-served)
-			if got := strings.Count(logged.String(), cause); got != len(failures) {
-				t.Errorf("the cause was logged %d times, want %d:\n%s", got, len(failures), &logged)
-			}
+			expectFaults(t, s, logged, failures)
 		})
 	}
 }
 
-func listen(t *testing.T) net.Listener {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	return listener
+// The engine meets the bad record in the middle of a question that is in order.
+func TestAFaultInTheEngineIsNotTheCallers(t *testing.T) {
+	s, logged := startFaulty(t, func() (store.Commit, error) {
+		spoilt := store.Change{Object: store.Object{Key: "Node/" + privateCause}, Previous: store.Version{Data: []byte{0xff}}}
+		return store.Commit{Revision: 2, Changes: []store.Change{spoilt}}, nil
+	})
+	request := &berthv1.BlameRequest{Workload: workload(pod("p", 1))}
+	expectFaults(t, s, logged, []error{
+		errorOf(overGRPC(t, s).historian().Blame(t.Context(), request)),
+		errorOf(berthv1connect.NewHistoryServiceClient(httpClient(t), s.url).Blame(t.Context(), request)),
+	})
+}
+
+func TestAFailedWriteHasItsReason(t *testing.T) {
+	for cause, want := range map[error]struct {
+		code   codes.Code
+		reason berthv1.ErrorReason
+	}{
+		store.ErrFull:        {codes.ResourceExhausted, berthv1.ErrorReason_ERROR_REASON_STORE_FULL},
+		store.ErrUnavailable: {codes.Unavailable, berthv1.ErrorReason_ERROR_REASON_REPLICA_CUT_OFF},
+		store.ErrUncertain:   {codes.Unavailable, berthv1.ErrorReason_ERROR_REASON_WRITE_UNCERTAIN},
+	} {
+		t.Run(want.reason.String(), func(t *testing.T) {
+			s, _ := startFaulty(t, func() (store.Commit, error) { return store.Commit{}, fmt.Errorf("%w: as a test", cause) })
+			for _, dial := range transports {
+				refusedFor(t, dial(t, s).send(&berthv1.ApplyRequest{Changes: changes(put(node("a", 1)))}), want.code, want.reason, cause.Error())
+			}
+		})
+	}
 }

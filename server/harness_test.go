@@ -30,6 +30,11 @@ func startWith(t testing.TB, config server.Config) *service {
 	t.Helper()
 	s, err := server.Open(config)
 	must(t, err)
+	return serve(t, s)
+}
+
+func serve(t testing.TB, s *server.Server) *service {
+	t.Helper()
 	grpcListener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	httpListener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -72,6 +77,13 @@ func refused(t *testing.T, err error, want codes.Code, mentions ...string) {
 			t.Errorf("%q does not mention %q", message, mention)
 		}
 	}
+}
+
+// refusedFor is refused for an error that has a reason.
+func refusedFor(t *testing.T, err error, want codes.Code, reason berthv1.ErrorReason, mentions ...string) {
+	t.Helper()
+	refused(t, err, want, mentions...)
+	equal(t, "reasons", reasonsOf(t, err), []string{"berth " + reason.String()})
 }
 
 func node(name string, cpus int) string {

@@ -340,7 +340,9 @@ func TestLimitOfWatchers(t *testing.T) {
 	for range 999 {
 		c.watch(0)
 	}
-	refused(t, errorOf(overGRPC(t, s).watch(0)()), codes.ResourceExhausted, "limit of 1000 watchers")
+	for _, dial := range transports {
+		refusedFor(t, errorOf(dial(t, s).watch(0)()), codes.ResourceExhausted, berthv1.ErrorReason_ERROR_REASON_BUSY, "limit of 1000 watchers")
+	}
 	c.apply(put(node("a", 1)))
 	must(t, errorOf(first()))
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"path"
 	"regexp"
@@ -121,4 +122,10 @@ func TestTheManualNamesTheMethodsThatTakeTurns(t *testing.T) {
 			t.Errorf("docs/limits.md and methods.go differ on the lane of %s", name)
 		}
 	}
+}
+
+func listen(t *testing.T) net.Listener {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	return listener
 }

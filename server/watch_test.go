@@ -102,6 +102,6 @@ func TestWatchEndsWhenTheServerStops(t *testing.T) {
 		watch := c.watch(0)
 		c.service.stop()
 		_, err := watch()
-		refused(t, err, codes.Unavailable, "the server is stopping")
+		refusedFor(t, err, codes.Unavailable, berthv1.ErrorReason_ERROR_REASON_STOPPING, "the server is stopping")
 	})
 }
