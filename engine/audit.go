@@ -60,9 +60,13 @@ type Submitted struct {
 
 // ReadSubmitted returns a source's objects for an AuditQuestion.
 func ReadSubmitted(source manifest.Source, report *manifest.Report) ([]Submitted, error) {
-	return manifest.ReadLines(source, report, func(object manifest.Object, line int) (Submitted, error) {
+	all, err := manifest.ReadLines(source, report, func(object manifest.Object, line int) (Submitted, error) {
 		return Submitted{object, source.Name, line}, workload.CheckStored(object)
 	})
+	for _, submitted := range all {
+		warnIfUnmodelled(report, submitted.Object)
+	}
+	return all, err
 }
 
 // AuditResult is the answer of Audit.

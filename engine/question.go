@@ -75,7 +75,18 @@ type Remarks struct {
 // ReadWorkload returns a source's objects for a Question. A pod is not checked
 // here: that it would be refused is an answer, not an error.
 func ReadWorkload(source manifest.Source, report *manifest.Report) ([]manifest.Object, error) {
-	return manifest.Read(source, report, func(object manifest.Object) (manifest.Object, error) {
+	objects, err := manifest.Read(source, report, func(object manifest.Object) (manifest.Object, error) {
 		return object, workload.CheckSubmitted(object)
 	})
+	for _, object := range objects {
+		warnIfUnmodelled(report, object)
+	}
+	return objects, err
+}
+
+// warnIfUnmodelled is for a kind that is kept, so that the report does not count it as skipped.
+func warnIfUnmodelled(report *manifest.Report, object manifest.Object) {
+	if workload.Unmodelled(object) {
+		report.Warn("the pods of %s are not judged, as Berth does not model its controller", manifest.KeyOf(object))
+	}
 }

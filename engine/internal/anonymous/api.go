@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/berthproject/berth/engine/internal/rbac"
+	"github.com/berthproject/berth/engine/manifest"
 )
 
 // terms are Kubernetes' own, in the fields to which anyone can add.
@@ -27,6 +28,9 @@ var (
 	release = regexp.MustCompile(`^v?[\d.]+`)
 )
 
+// customKinds keep their group and name in an export, and so must each reference to one.
+var customKinds = slices.DeleteFunc(manifest.Kinds(), func(k manifest.Kind) bool { return !k.IsCustom() })
+
 func (d *dictionary) term(text string) string {
 	if slices.Contains(terms, text) {
 		return text
@@ -35,7 +39,7 @@ func (d *dictionary) term(text string) string {
 }
 
 func (d *dictionary) apiGroup(group string) string {
-	if ownGroup.MatchString(group) {
+	if ownGroup.MatchString(group) || slices.ContainsFunc(customKinds, func(k manifest.Kind) bool { return k.Resource().Group == group }) {
 		return group
 	}
 	return d.words(group)
@@ -49,7 +53,7 @@ func (d *dictionary) apiVersion(text string) string {
 }
 
 func (d *dictionary) kind(kind string) string {
-	if kind == "User" || kind == "Group" || rbac.ParseResource(kind).BuiltIn {
+	if kind == "User" || kind == "Group" || rbac.ParseResource(kind).BuiltIn || slices.ContainsFunc(customKinds, func(k manifest.Kind) bool { return k.Name() == kind }) {
 		return kind
 	}
 	return d.words(kind)

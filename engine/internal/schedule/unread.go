@@ -23,7 +23,11 @@ func (b *Batch) unread(r *recipe) (gaps []verdict.Gap) {
 
 // Unread is the gap that a kind leaves when it cannot be read.
 func Unread(kind manifest.Kind) verdict.Gap {
-	text := words.Say("the cluster's %s, which could not be read", words.Plain(kind.Resource().Resource))
+	name := kind.Resource().Resource
+	if kind.IsCustom() {
+		name = kind.Resource().GroupResource().String()
+	}
+	text := words.Say("the cluster's %s, which could not be read", words.Plain(name))
 	return verdict.Gap{Kind: verdict.Unread, Text: text, Names: []words.Word{words.Kind(kind)}}
 }
 
