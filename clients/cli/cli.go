@@ -31,7 +31,7 @@ type App struct {
 }
 
 // Run runs a command line and returns its exit status: 0 for yes, 1 for no, and
-// 2 if there is no answer.
+// 2 if there is no answer. An unknown gives 0, or with --strict 3.
 func (app App) Run(ctx context.Context, args []string) int {
 	h := app.host()
 	root := commands.Root(h)

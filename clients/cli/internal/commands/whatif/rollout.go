@@ -46,9 +46,5 @@ func (o *rolloutOptions) ask(ctx context.Context, _ []string) (*answer.Answer, e
 	if err != nil {
 		return nil, err
 	}
-	decisions := []*berthv1.Decision{response.GetStall().GetDecision()}
-	for _, step := range response.GetRollout().GetSteps() {
-		decisions = append(decisions, step.GetCreated()...)
-	}
 	return &answer.Answer{Response: response, Text: func(p *render.Printer) { render.Rollout(p, response) }}, nil
 }
