@@ -89,6 +89,26 @@ func TestAPodThatNoSchedulerServes(t *testing.T) {
 	fixWith(t, got, "set schedulerName to default-scheduler")
 }
 
+func TestASchedulerIsKnownToRunAfterAQuestionTakesItsOnlyPod(t *testing.T) {
+	const spec = "schedulerName: volcano, " + anyContainer
+	s := inventoryOf(t, nodeYAML("a", "", ""), nodeYAML("b", "", ""), ownedPodYAML("p", "ReplicaSet/web", "", "nodeName: a, "+spec))
+	expect(t, "the pod itself", placementsOf(t, s, questionAbout("Pod/default/p")).Verdict, Unknown)
+	drain := onNodes(Drain, "kubernetes.io/hostname=a")
+	expect(t, "a drain", consequencesOf(t, s, drain).Verdict, Unknown)
+	drained, _, err := s.After(t.Context(), []Change{drain}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect(t, "another pod, in a view", placementsOf(t, drained, questionOf(t, podYAML("q", spec))).Verdict, Unknown)
+
+	// The inventory has no memory.
+	emptied, _, err := s.Apply([]manifest.Record{{Key: manifest.ParseKey("Pod/default/p")}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect(t, "once it is gone", placementsOf(t, emptied, questionOf(t, podYAML("q", spec))).Verdict, No)
+}
+
 func TestAPodThatNamesItsNodeMeetsOnlyTheKubelet(t *testing.T) {
 	s := inventoryOf(t, nodeYAML("shut", "", "unschedulable: true, taints: [{key: team, effect: NoSchedule}]"),
 		nodeYAML("emptied", "", "taints: [{key: team, effect: NoExecute}]"), nodeYAML("open", "", ""))

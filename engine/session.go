@@ -45,7 +45,7 @@ func (s *Snapshot) newSession(q Question) (*session, error) {
 		return nil, words.Errorf("only an explanation can be redacted")
 	}
 	q.namer = q.newNamer(&s.state)
-	ss := &session{Question: q, base: &s.state, options: schedule.Options{Admitted: q.Admitted, Namer: q.namer, Accepted: q.Accept}}
+	ss := &session{Question: q, base: s.state.Remembering(), options: schedule.Options{Admitted: q.Admitted, Namer: q.namer, Accepted: q.Accept}}
 	ss.options.Profiles = cmp.Or(q.Schedulers, defaultSchedulers).profiles
 	ss.options.Profile = ss.options.Profiles[q.Profile]
 	if ss.options.Profile == nil && q.Profile != "" {

@@ -1,6 +1,7 @@
 import type { Page } from "@playwright/test";
 
 import { button, expect, figure, link, panel, rows, test, verdict } from "./fixtures";
+import { node, pod } from "./server";
 
 async function add(page: Page, change: string, fields: Record<string, string>) {
   await page.getByRole("combobox", { name: "Change" }).selectOption(change);
@@ -32,6 +33,40 @@ test("a drain, new nodes and scaling add up, and each can be taken back", async 
   await link(page, "Remove: Add 1 node like node-c1").click();
   await expect(figure(page, "Stranded")).toHaveText("2");
   await expect(figure(page, "Started")).toHaveText("2");
+});
+
+const replica = (name: string, spec: object) => {
+  const { metadata, ...rest } = pod(name, spec, "3");
+  return { ...rest, metadata: { ...metadata, ownerReferences: [{ apiVersion: "apps/v1", kind: "ReplicaSet", name, uid: name, controller: true }] } };
+};
+
+test("a drain that needs preemption is a no", async ({ page, server }) => {
+  await server.start();
+  // Each node holds one of these pods. The urgent one can have b, and the other then goes to c.
+  await server.apply(
+    node("a", { pool: "main" }), node("b", { pool: "main" }), node("c", {}),
+    { apiVersion: "scheduling.k8s.io/v1", kind: "PriorityClass", metadata: { name: "high" }, value: 10 },
+    replica("urgent", { nodeName: "a", priorityClassName: "high", nodeSelector: { pool: "main" } }), replica("batch", { nodeName: "b" }),
+  );
+  await page.goto(`${server.url}/#/whatif?do=drain:b`);
+  await expect(verdict(page)).toHaveClass("verdict good");
+  await page.goto(`${server.url}/#/whatif?do=drain:a`);
+  await expect(verdict(page)).toHaveText("1 pod placed only by preempting.");
+  await expect(verdict(page)).toHaveClass("verdict bad");
+  await expect(figure(page, "Stranded")).toHaveText("0");
+  await expect(page.getByText("evicts default/batch.")).toBeVisible();
+});
+
+test("a webhook that would see the moved pod makes a drain unknown", async ({ page, server }) => {
+  await server.start();
+  const rules = [{ operations: ["CREATE"], apiGroups: [""], apiVersions: ["v1"], resources: ["pods"] }];
+  await server.apply(
+    node("a", {}), node("b", {}), replica("web", { nodeName: "a" }),
+    { apiVersion: "admissionregistration.k8s.io/v1", kind: "MutatingWebhookConfiguration", metadata: { name: "mesh" }, webhooks: [{ name: "inject.example.com", rules }] },
+  );
+  await page.goto(`${server.url}/#/whatif?do=drain:a`);
+  await expect(verdict(page)).toHaveClass("verdict warn");
+  await expect(verdict(page)).toContainText('Not modelled: mutating webhook "inject.example.com" matches this pod.');
 });
 
 test("capacity shows the zone that holds the others back", async ({ page, example }) => {

@@ -21,6 +21,8 @@ type podIndex struct {
 	ending     cow.Map[string, *Pod]  // terminating or finished, by node, a space and path
 	priorities cow.Map[int32, int32]  // pods on nodes
 	schedulers cow.Map[string, int32] // likewise, but for the default one
+	// origin, if set, is the snapshot that a question began with. See Remembering.
+	origin *Snapshot
 	groupIndex
 	holdIndex
 }
@@ -184,7 +186,20 @@ func (s *Snapshot) RunsBelow(priority int32) bool {
 
 // HasBound reports whether a pod that names some other scheduler is on a node, and not by
 // a decision of Berth's. That shows that the cluster runs such a scheduler.
-func (s *Snapshot) HasBound(scheduler string) bool { return s.schedulers.Get(scheduler) > 0 }
+func (s *Snapshot) HasBound(scheduler string) bool {
+	return s.schedulers.Get(scheduler) > 0 || s.origin != nil && s.origin.HasBound(scheduler)
+}
+
+// Remembering returns the snapshot for a question to fork. A scheduler does not stop because
+// the question takes its last pod away, so HasBound stays true in all that is made from it.
+func (s *Snapshot) Remembering() *Snapshot {
+	if s.schedulers.Len() == 0 {
+		return s
+	}
+	remembering := *s
+	remembering.origin = s
+	return &remembering
+}
 
 // PutPod creates or replaces a pod.
 func (f *Fork) PutPod(p Pod) {
