@@ -154,3 +154,12 @@ func TestConsolidatedNodesCanBeDrainedTogether(t *testing.T) {
 		t.Errorf("%d nodes went and %d pods moved: the test needs more", removed, moved)
 	}
 }
+
+func TestConsolidatingWithoutTheBudgetsIsUnknown(t *testing.T) {
+	s := inventoryOf(t, nodeYAML("a", "", ""), nodeYAML("b", "", ""),
+		ownedPodYAML("p", "ReplicaSet/web", "", "nodeName: a, "+anyContainer), ownedPodYAML("q", "ReplicaSet/web", "", "nodeName: b, "+anyContainer))
+	expect(t, "with them", removalOf(t, s, Selection{}).Verdict, Yes)
+	got := removalOf(t, s.Lacking([]manifest.Kind{"PodDisruptionBudget"}), Selection{})
+	expect(t, "without", got.Verdict, Unknown)
+	expectIn(t, got.Causes[0].Message, "poddisruptionbudgets")
+}

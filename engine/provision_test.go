@@ -190,3 +190,15 @@ func TestBadTemplatesAreRefused(t *testing.T) {
 	_, err := new(Snapshot).Provision(t.Context(), Question{}, nil)
 	expectIn(t, fmt.Sprint(err), "no node templates")
 }
+
+func TestAddingNodesWithoutTheDaemonSetsIsUnknown(t *testing.T) {
+	s := inventoryOf(t, nodeYAML("a", "", "")).Lacking([]manifest.Kind{"DaemonSet"})
+	verdictOn := func(replicas int, accept ...string) Verdict {
+		q := webReplicas(t, replicas, asking("cpu: 8"))
+		q.Accept = accept
+		return provisioningOf(t, s, q, nil).Verdict
+	}
+	expect(t, "no node is added", verdictOn(1), Yes)
+	expect(t, "one is", verdictOn(2), Unknown)
+	expect(t, "accepted", verdictOn(2, "DaemonSet"), Yes)
+}

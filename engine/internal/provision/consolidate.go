@@ -14,6 +14,7 @@ import (
 	"github.com/berthproject/berth/engine/internal/whatif"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
+	"github.com/berthproject/berth/engine/manifest"
 )
 
 // Removal is the nodes that can go together.
@@ -73,6 +74,9 @@ func Consolidate(ctx context.Context, w whatif.World, among whatif.Selection) (*
 	}
 	for i := range r.Displaced {
 		schedule.Doubt(&t, &r.Displaced[i])
+	}
+	if len(r.Displaced) > 0 {
+		w.Options.DoubtUnread(&t, w.Base, func(kind manifest.Kind) bool { return kind == "PodDisruptionBudget" })
 	}
 	r.Judgement = t.Judgement()
 	return r, nil

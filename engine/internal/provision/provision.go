@@ -18,6 +18,7 @@ import (
 	"github.com/berthproject/berth/engine/internal/whatif"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
+	"github.com/berthproject/berth/engine/manifest"
 )
 
 // MaxNodes bounds a plan.
@@ -98,7 +99,14 @@ func Provision(ctx context.Context, w whatif.World, pods []workload.Pod, nodes [
 			plan.Add = append(plan.Add, Addition{t.Node.Name, best.counts[i], t.price})
 		}
 	}
-	plan.Waste, plan.Judgement = best.usage(), schedule.JudgeAll(w.Options.Namer, plan.Decisions)
+	t := verdict.Tally{Namer: w.Options.Namer}
+	for i := range plan.Decisions {
+		schedule.Judge(&t, &plan.Decisions[i])
+	}
+	if len(plan.Add) > 0 { // daemons would take some of their room
+		w.Options.DoubtUnread(&t, w.Base, func(kind manifest.Kind) bool { return workload.TraitsOf(kind).PerNode })
+	}
+	plan.Waste, plan.Judgement = best.usage(), t.Judgement()
 	return plan, whatif.Aftermath{Failures: best.failures, After: best.after}, nil
 }
 

@@ -31,6 +31,15 @@ func Unread(kind manifest.Kind) verdict.Gap {
 	return verdict.Gap{Kind: verdict.Unread, Text: text, Names: []words.Word{words.Kind(kind)}}
 }
 
+// DoubtUnread counts the kinds that could not be read, and that bear on an answer as a whole.
+func (o *Options) DoubtUnread(t *verdict.Tally, s *cluster.Snapshot, bears func(manifest.Kind) bool) {
+	for _, kind := range s.Unread {
+		if bears(kind) {
+			t.Include(o.Accepted.Unknowns(o.Namer, []verdict.Gap{Unread(kind)}))
+		}
+	}
+}
+
 // mayBear is false for the kinds that no decision reads.
 func (b *Batch) mayBear(kind manifest.Kind, r *recipe) bool {
 	spec, isNew, owner := &r.Pod.Spec, !r.trusted, cluster.ControllerOf(r.Pod).Kind
