@@ -89,6 +89,7 @@ func (s *Snapshot) Explain(ctx context.Context, q Question) (*Explanation, error
 		}
 		source := ss.subjects[ss.indexOf(attempt.Workload)].Object
 		answer.Decision, answer.mentioned = &attempt.Decision, append(answer.mentioned, source, attempt.Admitted())
+		answer.Decision.Injected = attempt.WordInjections()
 		misses := explain.Misses(attempt)
 		answer.Account = explain.Of(attempt, misses, explain.Options{MaxNodes: q.Detail.MaxNodes, Only: q.Detail.Node, Locate: workload.Of(source).Locate})
 		if !placed && q.Detail.Fixes {

@@ -25,13 +25,13 @@ func (ss *session) problem(ctx context.Context, pods []workload.Pod, failed int)
 		target = workload.Owner(ss.base, target)
 	}
 
-	ask := func(edited manifest.Object, recreated bool, changes []manifest.Record, visit func(*schedule.Attempt)) (tally fixes.Tally, err error) {
-		fork := ss.base.Fork()
-		if _, err := apply(fork, changes); err != nil {
+	ask := func(supposed fixes.Supposition, visit func(*schedule.Attempt)) (tally fixes.Tally, err error) {
+		fork, edited := ss.base.Fork(), supposed.Edited
+		if _, err := apply(fork, supposed.Changes); err != nil {
 			return tally, err
 		}
 		if pod, ok := edited.(*corev1.Pod); ok {
-			edited = asApplied(pod, recreated)
+			edited = asApplied(pod, supposed.Recreated)
 		}
 		var (
 			again  []workload.Pod
@@ -52,6 +52,7 @@ func (ss *session) problem(ctx context.Context, pods []workload.Pod, failed int)
 		}
 		r := ss.newRound(fork, again)
 		r.options.Namer = nil // nobody reads a proof's decisions
+		r.options.Evidence = r.options.Evidence.Supposing(supposed.Ceilings)
 		if !replaced {
 			wanted = counterpart(pods, failed, again)
 		}

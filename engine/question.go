@@ -42,6 +42,9 @@ type Question struct {
 	// Accept names what Berth cannot judge and the asker takes to be harmless, so that it
 	// does not make a verdict Unknown. A Cause lists the names that would settle it.
 	Accept []string
+	// NoLearning places templates as they are written, whatever live pods show that the
+	// cluster adds to them.
+	NoLearning bool
 	// ConfinedTo, unless nil, has the only namespaces whose objects the answer may name.
 	// Schedule, Reserve, Assess, Explain, ExplainPending and Capacity keep to it.
 	ConfinedTo []string

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/evidence"
 	"github.com/berthproject/berth/engine/internal/holds"
 	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/schedule"
@@ -46,6 +47,9 @@ func (s *Snapshot) newSession(q Question) (*session, error) {
 	}
 	q.namer = q.newNamer(&s.state)
 	ss := &session{Question: q, base: s.state.Remembering(), options: schedule.Options{Admitted: q.Admitted, Namer: q.namer, Accepted: q.Accept}}
+	if !q.NoLearning {
+		ss.options.Evidence = evidence.In(s.state.Observed())
+	}
 	ss.options.Profiles = cmp.Or(q.Schedulers, defaultSchedulers).profiles
 	ss.options.Profile = ss.options.Profiles[q.Profile]
 	if ss.options.Profile == nil && q.Profile != "" {

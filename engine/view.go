@@ -44,6 +44,11 @@ const (
 // asked about. Changes that only Write are stored as they are, and move nothing.
 // Nil schedulers means kube-scheduler as it comes.
 func (s *Snapshot) After(ctx context.Context, changes []Change, schedulers *Schedulers) (after *Snapshot, warnings []error, err error) {
+	return s.Supposing(ctx, changes, Question{Schedulers: schedulers})
+}
+
+// Supposing is After with the schedulers and assumptions of a question that is to follow.
+func (s *Snapshot) Supposing(ctx context.Context, changes []Change, q Question) (after *Snapshot, warnings []error, err error) {
 	if !slices.ContainsFunc(changes, func(c Change) bool { return c.Action != Write }) {
 		var records []manifest.Record
 		for _, c := range changes {
@@ -52,7 +57,7 @@ func (s *Snapshot) After(ctx context.Context, changes []Change, schedulers *Sche
 		after, applied, err := s.Apply(records)
 		return after, applied.Warnings, err
 	}
-	ss, err := s.newSession(Question{Schedulers: schedulers})
+	ss, err := s.newSession(Question{Schedulers: q.Schedulers, Accept: q.Accept, NoLearning: q.NoLearning})
 	if err != nil {
 		return nil, nil, err
 	}

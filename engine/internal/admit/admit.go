@@ -3,6 +3,8 @@
 package admit
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
@@ -28,6 +30,28 @@ type Injection struct {
 	By    string // the admission plugin
 	Path  string // in the pod
 	Value words.Text
+	// Learnt is nil unless a live pod shows it, and no step of Berth's accounts for it.
+	Learnt *Source
+}
+
+// Source is where something is learnt from.
+type Source struct {
+	Pod string // "namespace/name"
+	// Who is thought to set it.
+	Who words.Text
+	// Container and Resource name the request, if it is one or is that of a whole container.
+	Container string
+	Resource  corev1.ResourceName
+	// Advice, if not nil, says how to have Who ask for at most some amount.
+	Advice func(container string, most cluster.Amount) words.Text
+}
+
+// Witness knows from live pods what a cluster's webhooks and further plugins do.
+type Witness interface {
+	// Mutate does that to a pod which some webhooks match. It reports whether that is all that one does.
+	Mutate(pod *corev1.Pod, hooks []Hook) (injected []Injection, settles func(Hook) bool)
+	// Passes reports whether a validating webhook has let in a pod like the one given to Mutate.
+	Passes(Hook) bool
 }
 
 // Refusal is the API server's reason not to create an object.
@@ -61,6 +85,7 @@ func Admitted(pod *corev1.Pod) bool { return pod.Status.QOSClass != "" }
 type admission struct {
 	s *cluster.Snapshot
 	Result
+	witness Witness // may be nil
 }
 
 type step struct {
@@ -70,11 +95,17 @@ type step struct {
 
 var mutating = []step{
 	{"LimitRanger", (*admission).defaultResources},
+	{"PodNodeSelector", (*admission).selectAsNamespace},
 	{"Priority", (*admission).resolvePriority},
 	{"DefaultTolerationSeconds", (*admission).tolerateOutages},
+	{"PodTolerationRestriction", (*admission).tolerateAsNamespace},
 	{"RuntimeClass", (*admission).applyRuntimeClass},
-	{"Defaulting", (*admission).prepareForCreate},
 }
+
+var (
+	existing = []step{{"NamespaceLifecycle", (*admission).checkNamespace}, {"ServiceAccount", (*admission).checkServiceAccount}}
+	creating = step{"Defaulting", (*admission).prepareForCreate}
+)
 
 var validating = []step{
 	{Validation, func(a *admission) error { return validate.Pod(a.Pod) }},
@@ -85,17 +116,36 @@ var validating = []step{
 
 // Pod admits a copy of a pod. The result holds for its replicas too, so what
 // differs between those is left to the caller: the name, and Quotas.
-func Pod(s *cluster.Snapshot, pod *corev1.Pod) Result {
-	a := admission{s, Result{Pod: pod.DeepCopy()}}
+func Pod(s *cluster.Snapshot, pod *corev1.Pod) Result { return Witnessed(s, pod, nil) }
+
+// Witnessed is Pod, with a witness, which may be nil, in the place of what Berth cannot run.
+func Witnessed(s *cluster.Snapshot, pod *corev1.Pod, witness Witness) Result {
+	a := admission{s, Result{Pod: pod.DeepCopy()}, witness}
 	a.Pod.Status = corev1.PodStatus{}
-	if !a.run(step{"NamespaceLifecycle", (*admission).checkNamespace}) || !a.run(mutating...) {
+	if !a.run(existing...) || !a.run(mutating...) {
 		return a.Result
 	}
-	a.noteMutators() // one of them may mend what would be refused below
-	if a.run(validating...) {
+	// A webhook may mend what would be refused below. If one changes the pod, the plugins see it again.
+	if a.callMutators() && !a.run(mutating...) {
+		return a.Result
+	}
+	if a.run(creating) && a.run(validating...) {
 		a.noteValidators()
+		a.notePlatform()
 	}
 	return a.Result
+}
+
+// Unaided returns a pod as it would be stored if no webhook changed it, and the webhooks that
+// would see it. It returns nil if it is refused before them.
+func Unaided(s *cluster.Snapshot, pod *corev1.Pod) (*corev1.Pod, []Hook) {
+	a := admission{s: s, Result: Result{Pod: pod.DeepCopy()}}
+	if !a.run(mutating...) {
+		return nil, nil
+	}
+	hooks := a.mutatingHooks()
+	a.run(creating)
+	return a.Pod, hooks
 }
 
 func (a *admission) run(steps ...step) bool {
@@ -119,8 +169,8 @@ func (a *admission) inject(path string, value words.Text) {
 // Assume fills in, in place, what admission would have added to a pod that is
 // said to exist already. Nothing is refused: it returns what it could not do.
 func Assume(s *cluster.Snapshot, pod *corev1.Pod) (problems []error) {
-	a := admission{s, Result{Pod: pod}}
-	for _, step := range mutating {
+	a := admission{s: s, Result: Result{Pod: pod}}
+	for _, step := range append(slices.Clip(mutating), creating) {
 		if step.name == "Priority" && pod.Spec.Priority != nil {
 			continue // a sketched inventory may give a priority and no class
 		}

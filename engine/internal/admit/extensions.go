@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
@@ -18,29 +17,44 @@ func (a *admission) note(kind verdict.Kind, what words.Plain, names ...words.Wor
 	a.Gaps = append(a.Gaps, verdict.Gap{Kind: kind, Text: words.Say("%s %q matches this pod", what, names[0]), Names: names})
 }
 
-// namespaceDefaults are read by admission plugins that only some clusters enable.
-var namespaceDefaults = []string{
-	"scheduler.alpha.kubernetes.io/node-selector", "scheduler.alpha.kubernetes.io/defaultTolerations",
-	"scheduler.alpha.kubernetes.io/tolerationsWhitelist", "openshift.io/node-selector",
+// Hook is a webhook that would see a pod.
+type Hook struct {
+	Name, Configuration string
+	// Since is when its configuration was made. An older pod shows nothing of it.
+	Since metav1.Time
 }
 
-// noteMutators lists what else might change the pod. Match conditions are CEL,
-// which Berth does not run, so they count as met.
-func (a *admission) noteMutators() {
-	if namespace := cluster.Get[*corev1.Namespace](a.s, "", a.Pod.Namespace); namespace != nil {
-		for _, key := range namespaceDefaults {
-			if namespace.Annotations[key] != "" {
-				a.note(verdict.NamespaceDefaults, "namespace annotation", words.Key(key))
-			}
-		}
-	}
+// mutatingHooks counts match conditions as met: they are CEL, which Berth does not run.
+func (a *admission) mutatingHooks() (hooks []Hook) {
 	for config := range cluster.List[*admissionv1.MutatingWebhookConfiguration](a.s, "") {
 		for _, hook := range config.Webhooks {
 			if slices.ContainsFunc(hook.Rules, coversPodCreation) && a.selected(hook.NamespaceSelector, hook.ObjectSelector) {
-				a.note(verdict.Webhook, "mutating webhook", words.Name(hook.Name), words.Name(config.Name))
+				hooks = append(hooks, Hook{hook.Name, config.Name, config.CreationTimestamp})
 			}
 		}
 	}
+	return hooks
+}
+
+// callMutators has the witness stand in for the webhooks, lists those that it cannot
+// speak for, and reports whether the pod has changed.
+func (a *admission) callMutators() bool {
+	a.noteMutatingPolicies()
+	hooks, settles := a.mutatingHooks(), func(Hook) bool { return false }
+	var injected []Injection
+	if a.witness != nil {
+		injected, settles = a.witness.Mutate(a.Pod, hooks)
+	}
+	a.Injected = append(a.Injected, injected...)
+	for _, hook := range hooks {
+		if !settles(hook) {
+			a.note(verdict.Webhook, "mutating webhook", words.Name(hook.Name), words.Name(hook.Configuration))
+		}
+	}
+	return len(injected) > 0
+}
+
+func (a *admission) noteMutatingPolicies() {
 	for binding := range cluster.List[*admissionv1.MutatingAdmissionPolicyBinding](a.s, "") {
 		policy := cluster.Get[*admissionv1.MutatingAdmissionPolicy](a.s, "", binding.Spec.PolicyName)
 		if policy != nil && a.matched(policy.Spec.MatchConstraints) && a.matched(binding.Spec.MatchResources) {
@@ -54,7 +68,9 @@ func (a *admission) noteValidators() {
 	for config := range cluster.List[*admissionv1.ValidatingWebhookConfiguration](a.s, "") {
 		for _, hook := range config.Webhooks {
 			if slices.ContainsFunc(hook.Rules, coversPodCreation) && a.selected(hook.NamespaceSelector, hook.ObjectSelector) {
-				a.note(verdict.Webhook, "validating webhook", words.Name(hook.Name), words.Name(config.Name))
+				if a.witness == nil || !a.witness.Passes(Hook{hook.Name, config.Name, config.CreationTimestamp}) {
+					a.note(verdict.Webhook, "validating webhook", words.Name(hook.Name), words.Name(config.Name))
+				}
 			}
 		}
 	}

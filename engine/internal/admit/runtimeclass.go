@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
@@ -53,7 +52,7 @@ func (a *admission) applyRuntimeClass() error {
 	// The API server also drops tolerations that others cover, which changes
 	// nothing that the pod tolerates.
 	for _, t := range class.Scheduling.Tolerations {
-		if !slices.ContainsFunc(spec.Tolerations, func(own corev1.Toleration) bool { return equality.Semantic.DeepEqual(own, t) }) {
+		if !HasToleration(spec.Tolerations, t) {
 			a.tolerate(t)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/berthproject/berth/engine/internal/words"
 )
@@ -25,6 +26,17 @@ func (a *admission) tolerateOutages() error {
 }
 
 func (a *admission) tolerate(t corev1.Toleration) {
+	a.inject("spec.tolerations["+strconv.Itoa(len(a.Pod.Spec.Tolerations))+"]", DescribeToleration(t))
+	a.Pod.Spec.Tolerations = append(a.Pod.Spec.Tolerations, t)
+}
+
+// HasToleration reports whether a list has the very same.
+func HasToleration(list []corev1.Toleration, t corev1.Toleration) bool {
+	return slices.ContainsFunc(list, func(own corev1.Toleration) bool { return equality.Semantic.DeepEqual(own, t) })
+}
+
+// DescribeToleration writes it as a taint.
+func DescribeToleration(t corev1.Toleration) words.Text {
 	text := words.Say("%s", words.Key(t.Key))
 	if t.Operator != corev1.TolerationOpExists {
 		text = words.Label(t.Key, t.Value)
@@ -35,6 +47,5 @@ func (a *admission) tolerate(t corev1.Toleration) {
 	if t.TolerationSeconds != nil {
 		text = words.Say("%s for %ds", text, *t.TolerationSeconds)
 	}
-	a.inject("spec.tolerations["+strconv.Itoa(len(a.Pod.Spec.Tolerations))+"]", text)
-	a.Pod.Spec.Tolerations = append(a.Pod.Spec.Tolerations, t)
+	return text
 }

@@ -21,8 +21,6 @@ type podIndex struct {
 	ending     cow.Map[string, *Pod]  // terminating or finished, by node, a space and path
 	priorities cow.Map[int32, int32]  // pods on nodes
 	schedulers cow.Map[string, int32] // likewise, but for the default one
-	// origin, if set, is the snapshot that a question began with. See Remembering.
-	origin *Snapshot
 	groupIndex
 	holdIndex
 }
@@ -187,18 +185,16 @@ func (s *Snapshot) RunsBelow(priority int32) bool {
 // HasBound reports whether a pod that names some other scheduler is on a node, and not by
 // a decision of Berth's. That shows that the cluster runs such a scheduler.
 func (s *Snapshot) HasBound(scheduler string) bool {
-	return s.schedulers.Get(scheduler) > 0 || s.origin != nil && s.origin.HasBound(scheduler)
+	return s.schedulers.Get(scheduler) > 0 || s.Observed().schedulers.Get(scheduler) > 0
 }
 
-// Remembering returns the snapshot for a question to fork. A scheduler does not stop because
-// the question takes its last pod away, so HasBound stays true in all that is made from it.
-func (s *Snapshot) Remembering() *Snapshot {
-	if s.schedulers.Len() == 0 {
-		return s
+// Real reports whether an API server has made the pod, and not Berth or a person at a keyboard.
+func (p *Pod) Real() bool {
+	if p.template != nil || p.Hold != nil {
+		return false
 	}
-	remembering := *s
-	remembering.origin = s
-	return &remembering
+	object := p.Object()
+	return object.UID != "" || !object.CreationTimestamp.IsZero()
 }
 
 // PutPod creates or replaces a pod.

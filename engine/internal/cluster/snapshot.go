@@ -39,7 +39,21 @@ type Snapshot struct {
 	Unread []manifest.Kind
 	// StatedVersion is that of the control plane, or zero if nobody has said.
 	StatedVersion versions.Minor
+
+	observed *Snapshot
 }
+
+// Remembering returns the snapshot for a question to fork. All that is made from it can
+// still tell what was Observed.
+func (s *Snapshot) Remembering() *Snapshot {
+	remembering := *s
+	remembering.observed = s.Observed()
+	return &remembering
+}
+
+// Observed returns the cluster before any question changed it. Its pods are evidence of
+// what the cluster does, though a simulation may since have taken them away.
+func (s *Snapshot) Observed() *Snapshot { return cmp.Or(s.observed, s) }
 
 // Version returns the version of Kubernetes: as stated, or else that of the newest kubelet.
 func (s *Snapshot) Version() versions.Minor {

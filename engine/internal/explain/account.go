@@ -5,6 +5,8 @@ package explain
 
 import (
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/berthproject/berth/engine/internal/admit"
 	"github.com/berthproject/berth/engine/internal/cluster"
@@ -50,11 +52,12 @@ type subject struct {
 	Options
 	conditions []*rules.Condition
 	misses     []*Miss
+	injections []admit.Injection
 }
 
 // Of accounts for an attempt and its Misses, before its batch goes on.
 func Of(attempt *schedule.Attempt, misses []*Miss, options Options) Account {
-	s := &subject{Attempt: attempt, Options: options, misses: misses}
+	s := &subject{Attempt: attempt, Options: options, misses: misses, injections: attempt.Injections()}
 	var a Account
 	if attempt.Plan != nil {
 		s.conditions = attempt.Plan.Conditions()
@@ -63,7 +66,11 @@ func Of(attempt *schedule.Attempt, misses []*Miss, options Options) Account {
 			a.Conflicts, a.Limits = s.conflicts()
 		}
 	}
-	a.Summary = s.summary(&a).For(s.Namer())
+	summary := s.summary(&a)
+	if len(a.Conflicts) > 0 && s.Outcome == schedule.Unschedulable {
+		summary = s.withSetters(summary, a.Conflicts[0])
+	}
+	a.Summary = summary.For(s.Namer())
 	return a
 }
 
@@ -78,10 +85,57 @@ func (s *subject) pathOf(c *rules.Condition) string {
 	switch {
 	case c.Path == "":
 		return ""
-	case slices.ContainsFunc(s.Injections(), func(i admit.Injection) bool { return i.By == "RuntimeClass" && i.Path == c.Path }):
+	case slices.ContainsFunc(s.injections, func(i admit.Injection) bool { return i.By == "RuntimeClass" && i.Path == c.Path }):
 		return s.Locate("spec.runtimeClassName")
+	case !s.setter(c).Empty():
+		return ""
 	}
-	return s.Locate(c.Path)
+	return s.Locate(s.asWritten(c.Path))
+}
+
+// setter names whoever has put a condition in the pod, if its template has no say in it.
+func (s *subject) setter(c *rules.Condition) words.Text {
+	for _, i := range s.injections {
+		switch {
+		case c.Path != i.Path && !strings.HasPrefix(c.Path, i.Path+"."):
+		case i.Learnt != nil:
+			return i.Learnt.Who
+		case i.By == "PodNodeSelector":
+			return words.Say("its namespace's node selector")
+		}
+	}
+	return words.Text{}
+}
+
+// asWritten takes from the number of an init container those that were put before it.
+func (s *subject) asWritten(path string) string {
+	const prefix = "spec.initContainers["
+	index := func(path string) (n int, rest string) {
+		number, rest, _ := strings.Cut(strings.TrimPrefix(path, prefix), "]")
+		n, _ = strconv.Atoi(number)
+		return n, rest
+	}
+	if !strings.HasPrefix(path, prefix) {
+		return path
+	}
+	own, rest := index(path)
+	written := own
+	for _, i := range s.injections {
+		if n, more := index(i.Path); strings.HasPrefix(i.Path, prefix) && more == "" && n < own {
+			written--
+		}
+	}
+	return prefix + strconv.Itoa(written) + "]" + rest
+}
+
+// withSetters adds to a summary who has set the parts of a conflict that the user has not.
+func (s *subject) withSetters(summary words.Text, conflict Conflict) words.Text {
+	for _, c := range s.conditions {
+		if who := s.setter(c); !who.Empty() && slices.Contains(conflict.Clauses, s.clause(c)) {
+			summary = words.Say("%s The need for %s comes from %s, not from its template.", summary, c.Text, who)
+		}
+	}
+	return summary
 }
 
 func (s *subject) nodeName(n cluster.NodeID) string {

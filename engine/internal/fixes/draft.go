@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/evidence"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -76,6 +77,13 @@ func (d draft) editedCopy(target manifest.Object) (edited manifest.Object, effec
 		before = after
 	}
 	return edited, true
+}
+
+func (d draft) ceilings() (all []evidence.Ceiling) {
+	for _, e := range d {
+		all = append(all, e.ceilings...)
+	}
+	return all
 }
 
 func (d draft) records(base *cluster.Snapshot) (records []manifest.Record) {

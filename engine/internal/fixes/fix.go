@@ -6,6 +6,7 @@ package fixes
 import (
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/berthproject/berth/engine/internal/evidence"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -52,6 +53,7 @@ const (
 	RaiseQuota
 	AddNode
 	EditStorage
+	Reconfigure
 )
 
 // Patch is a JSON patch to a pod or its controller.
@@ -78,6 +80,8 @@ type edit struct {
 	cost    float64
 	spec    func(*corev1.PodSpec)
 	changes []change
+	// ceilings are for requests that somebody else puts in the pod.
+	ceilings []evidence.Ceiling
 }
 
 // change replaces an object, which is nil if there is none. Nil deletes it.

@@ -120,7 +120,7 @@ func (at site) edits(c *rules.Condition) (edits []*edit) {
 	case rules.Label:
 		edits = append(edits, preferLabel(c, cause), at.label(c, cause))
 	case rules.Request:
-		edits = append(edits, lowerRequest(at.Admitted(), cause.Amount, cause.Free(at.id)))
+		edits = append(edits, lowerRequests(at.Attempt, cause.Amount, cause.Free(at.id))...)
 	case rules.Skew:
 		edits = loosenSpread(at.Admitted(), cause, cause.Excess(at.id))
 	case rules.PodAffinity:

@@ -36,7 +36,7 @@ func mendRefusal(attempt *schedule.Attempt, replicas int) (edits []*edit) {
 				if needed, short := exceeded.Needed(1)[key]; short {
 					needed.Sub(exceeded.Quota.Spec.Hard[key])
 					excess := cluster.AmountsOf(corev1.ResourceList{request.Name: needed})[0].Value
-					edits = append(edits, lowerRequest(pod, request, request.Value-excess))
+					edits = append(edits, lowerRequests(attempt, request, request.Value-excess)...)
 				}
 			}
 		}

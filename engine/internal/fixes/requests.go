@@ -7,9 +7,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	resourcehelper "k8s.io/component-helpers/resource"
 
+	"github.com/berthproject/berth/engine/internal/admit"
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/evidence"
 	"github.com/berthproject/berth/engine/internal/limit"
+	"github.com/berthproject/berth/engine/internal/schedule"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -50,34 +54,79 @@ func unitOf(request cluster.Amount) int64 {
 	return 1e6
 }
 
-// lowerRequest shrinks requests for a resource until the pod takes no more than
-// free: in proportion those that run together, and the others each only as far
-// as it must. It does not offer to go below a tenth, or to nothing.
-func lowerRequest(pod *corev1.Pod, total cluster.Amount, free int64) *edit {
+// lowerRequests returns the ways for a pod to take no more than free of a resource: in
+// its template, and wherever else its requests are set. Some may be nil.
+func lowerRequests(attempt *schedule.Attempt, total cluster.Amount, free int64) []*edit {
+	pod, setBy := attempt.Admitted(), map[string]*admit.Source{}
+	for _, i := range attempt.Injections() {
+		if s := i.Learnt; s != nil && s.Container != "" && (s.Resource == "" || s.Resource == total.Name) && !strings.Contains(i.Path, ".limits[") {
+			setBy[s.Container] = s
+		}
+	}
+	written := shrink(pod, total, free, func(container string) bool { return setBy[container] == nil })
+	set := shrink(pod, total, free, func(container string) bool { return setBy[container] != nil && setBy[container].Advice != nil })
+	if len(setBy) == 0 || set == nil || cluster.IsExtended(total.Name) {
+		return []*edit{lowerRequest(total.Name, written)}
+	}
+	e := &edit{Kind: Reconfigure, about: "ceiling " + string(total.Name), cost: costOf(set)}
+	var parts []words.Text
+	for _, c := range set {
+		parts, e.ceilings = append(parts, setBy[c.container].Advice(c.container, c.to)), append(e.ceilings, evidence.Ceiling{Container: c.container, Most: c.to})
+	}
+	e.description = words.Join(words.Compact(parts), ", and ")
+	return []*edit{lowerRequest(total.Name, written), e}
+}
+
+// cut is a smaller request for one container.
+type cut struct {
+	container string
+	from, to  cluster.Amount
+	share     float64 // of all that may shrink, what goes
+}
+
+func costOf(cuts []cut) float64 { return 5 * cuts[0].share }
+
+// shrink lowers some containers' requests for a resource until the pod takes no more than
+// free: in proportion those that run together, and the others each only as far as it
+// must. It does not offer to go below a tenth, or to nothing.
+func shrink(pod *corev1.Pod, total cluster.Amount, free int64, may func(container string) bool) (cuts []cut) {
 	name, unit := total.Name, unitOf(total)
-	overhead := cluster.AmountsOf(pod.Spec.Overhead).Of(name)
-	have, want := total.Value-overhead, free-overhead
+	movable := &corev1.Pod{Spec: corev1.PodSpec{Resources: pod.Spec.Resources}}
+	fixed := func(c corev1.Container) bool { return !may(c.Name) }
+	movable.Spec.Containers = slices.DeleteFunc(slices.Clone(pod.Spec.Containers), fixed)
+	movable.Spec.InitContainers = slices.DeleteFunc(slices.Clone(pod.Spec.InitContainers), fixed)
+	have := cluster.AmountsOf(resourcehelper.PodRequests(movable, resourcehelper.PodResourcesOptions{})).Of(name)
+	want := free - (total.Value - have)
 	if name == corev1.ResourcePods || want >= have || want < max(have/10, unit) {
 		return nil
 	}
-	ceilings := ceilingsWithin(&pod.Spec, name, want)
-	lowered, vanishes := map[string]cluster.Amount{}, false
-	var parts []words.Text
-	eachRequirements(&pod.Spec, func(container string, r *corev1.ResourceRequirements) {
+	ceilings, vanishes := ceilingsWithin(&movable.Spec, name, want), false
+	eachRequirements(&movable.Spec, func(container string, r *corev1.ResourceRequirements) {
 		for _, own := range cluster.AmountsOf(r.Requests) {
-			if own.Name != name || own.Value <= ceilings[container] {
-				continue
+			if own.Name == name && own.Value > ceilings[container] {
+				less := own.With(ceilings[container] / unit * unit)
+				cuts, vanishes = append(cuts, cut{container, own, less, 1 - float64(want)/float64(have)}), vanishes || less.Value <= 0 || !may(container)
 			}
-			less := own.With(ceilings[container] / unit * unit)
-			lowered[container], vanishes = less, vanishes || less.Value <= 0
-			parts = append(parts, words.Say("of %s from %s to %s", words.Name(container), own.Quantity(), less.Quantity()))
 		}
 	})
-	if vanishes || parts == nil {
+	if vanishes {
 		return nil
 	}
+	return cuts
+}
+
+func lowerRequest(name corev1.ResourceName, cuts []cut) *edit {
+	if cuts == nil {
+		return nil
+	}
+	lowered := map[string]cluster.Amount{}
+	var parts []words.Text
+	for _, c := range cuts {
+		lowered[c.container] = c.to
+		parts = append(parts, words.Say("of %s from %s to %s", words.Name(c.container), c.from.Quantity(), c.to.Quantity()))
+	}
 	description := words.Say("lower the %s request %s", words.Resource(name), words.Join(parts, ", and "))
-	return onPod(LowerRequest, "request "+string(name), 5*(1-float64(want)/float64(have)), description, func(spec *corev1.PodSpec) {
+	return onPod(LowerRequest, "request "+string(name), costOf(cuts), description, func(spec *corev1.PodSpec) {
 		eachRequirements(spec, func(container string, r *corev1.ResourceRequirements) {
 			if less, ok := lowered[container]; ok {
 				setQuantity(&r.Requests, name, *less.Quantity())

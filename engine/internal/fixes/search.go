@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/evidence"
 	"github.com/berthproject/berth/engine/internal/explain"
 	"github.com/berthproject/berth/engine/internal/schedule"
 	"github.com/berthproject/berth/engine/internal/words"
@@ -30,15 +31,23 @@ type Problem struct {
 	StalePod  string
 	// Remaining counts the pod and its replicas after it.
 	Remaining int
-	// Ask asks again, with the target edited unless that is nil, and after some
-	// changes. It shows visit the pod's attempt, or an earlier one that fails.
-	Ask func(edited manifest.Object, recreated bool, changes []manifest.Record, visit func(*schedule.Attempt)) (Tally, error)
+	// Ask asks again, with something supposed. It shows visit the pod's attempt, or an earlier one that fails.
+	Ask func(supposed Supposition, visit func(*schedule.Attempt)) (Tally, error)
 	// FixedNodes says that the question is about given nodes, so none can be added.
 	FixedNodes bool
 	// Schedulers are the names of the profiles.
 	Schedulers []string
 	// Namer words the fixes.
 	Namer words.Namer
+}
+
+// Supposition is a draft's edits, made.
+type Supposition struct {
+	// Edited is nil if the target's pods stay as they are. Recreated says that it does not allow the edits in place.
+	Edited    manifest.Object
+	Recreated bool
+	Changes   []manifest.Record
+	Ceilings  []evidence.Ceiling
 }
 
 // Tally counts the pods of one asking.
@@ -133,7 +142,11 @@ func (s *Search) prove(d draft, extend bool) (proven bool, err error) {
 		return false, nil
 	}
 	fix := Fix{Changes: d.records(s.Base)}
-	tally, err := s.Ask(edited, d.recreates(s.Target), fix.Changes, func(attempt *schedule.Attempt) {
+	supposed := Supposition{edited, d.recreates(s.Target), fix.Changes, d.ceilings()}
+	if edited == nil && supposed.Ceilings != nil { // they hold for its next pod
+		supposed.Edited, supposed.Recreated = s.Target.DeepCopyObject().(manifest.Object), true
+	}
+	tally, err := s.Ask(supposed, func(attempt *schedule.Attempt) {
 		proven = attempt.Outcome == schedule.Placed
 		if proven {
 			fix.Node, fix.Feasible, fix.Opened = attempt.Node, attempt.Feasible, explain.Examples(attempt.View, attempt.Plan.Feasible())

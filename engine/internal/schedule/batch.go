@@ -10,6 +10,7 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/admit"
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/evidence"
 	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/validate"
 	"github.com/berthproject/berth/engine/internal/verdict"
@@ -38,9 +39,8 @@ type Options struct {
 	Namer words.Namer
 	// Accepted names what the reader takes to be harmless, though it is not judged.
 	Accepted verdict.Accepted
-	// Before, if not nil, is the cluster before a simulation began. Its pods are evidence
-	// of what the cluster does, though the fork may have lost them.
-	Before *cluster.Snapshot
+	// Evidence, if not nil, does to new pods what the cluster is seen to do.
+	Evidence *evidence.Book
 }
 
 // Batch decides pods on a fork, which nothing else may change meanwhile.
@@ -109,8 +109,17 @@ func (a *Attempt) Admitted() *corev1.Pod { return a.recipe.Pod }
 // Namer returns the namer that its batch words decisions with.
 func (a *Attempt) Namer() words.Namer { return a.batch.options.Namer }
 
-// Injections returns what admission put in the pod.
-func (a *Attempt) Injections() []admit.Injection { return a.recipe.Injected }
+// Injections returns what admission put in the pod. For one that exists, that is what
+// its template does not account for.
+func (a *Attempt) Injections() []admit.Injection {
+	if a.recipe.trusted {
+		return a.batch.options.Evidence.About(a.Pod)
+	}
+	return a.recipe.Injected
+}
+
+// WordInjections returns them as a decision has them.
+func (a *Attempt) WordInjections() []Injection { return wordInjections(a.Namer(), a.Injections()) }
 
 // Victims returns the pods that it evicts, most important first.
 func (a *Attempt) Victims() []*cluster.Pod { return a.victims }
@@ -168,6 +177,7 @@ func (b *Batch) decide(pod *workload.Pod, mayPreempt bool) *Attempt {
 		b.addGaps(&a.Decision, a.Plan.Gaps)
 		b.choose(a, mayPreempt)
 		if a.HasNode() {
+			b.warnOfPlatforms(a)
 			b.start(a)
 		}
 	}

@@ -3,6 +3,7 @@ package schedule
 import (
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/berthproject/berth/engine/internal/admit"
 	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/verdict"
 	"github.com/berthproject/berth/engine/internal/words"
@@ -58,9 +59,22 @@ type Decision struct {
 
 // Injection is a value that admission put in a pod.
 type Injection struct {
-	By    string // the admission plugin
+	By    string // the admission plugin or, if it is learnt, whoever is thought to set it
 	Path  string // in the pod
 	Value string
+	// ShownBy is the live pod from which it is learnt, or empty.
+	ShownBy string
+}
+
+func wordInjections(namer words.Namer, injections []admit.Injection) (worded []Injection) {
+	for _, i := range injections {
+		injection := Injection{By: i.By, Path: words.FieldFor(namer, i.Path), Value: i.Value.For(namer)}
+		if i.Learnt != nil {
+			injection.By, injection.ShownBy = i.Learnt.Who.For(namer), words.Pod(i.Learnt.Pod).For(namer)
+		}
+		worded = append(worded, injection)
+	}
+	return worded
 }
 
 // HasNode reports whether the pod runs on a node, if only by preempting.

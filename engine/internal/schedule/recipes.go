@@ -1,7 +1,6 @@
 package schedule
 
 import (
-	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -26,7 +25,9 @@ type recipe struct {
 	profile *rules.Profile // nil if no scheduler serves the pod
 	plan    *rules.Plan
 	uses    int
-	heard   int // how much of the batch's touched list the plan knows
+	// platformsSeen says that worded has any warning about them.
+	platformsSeen bool
+	heard         int // how much of the batch's touched list the plan knows
 }
 
 // recipes finds a pod's recipe: by its template's address if it follows another
@@ -65,17 +66,17 @@ func (b *Batch) recipeFor(pod *workload.Pod) *recipe {
 			b.dropPlans()
 			known.byContent = map[string]*recipe{}
 		}
-		r = b.newRecipe(&anonymous)
+		r = b.newRecipe(&anonymous, pod.Source)
 		known.byContent[string(content)] = r
 	}
 	known.template, known.last = template, r
 	return r
 }
 
-func (b *Batch) newRecipe(pod *corev1.Pod) *recipe {
+func (b *Batch) newRecipe(pod *corev1.Pod, source manifest.Key) *recipe {
 	r := &recipe{Result: admit.Result{Pod: pod}, trusted: b.options.Admitted || admit.Admitted(pod)}
 	if !r.trusted {
-		r.Result = admit.Pod(b.s, pod)
+		r.Result = admit.Witnessed(b.s, pod, b.options.Evidence.For(source))
 	}
 	if r.Refusal == nil {
 		r.worded.QOSClass, r.shape = admit.QOSClass(r.Pod), b.s.ShapeOf(r.Pod)
@@ -85,11 +86,7 @@ func (b *Batch) newRecipe(pod *corev1.Pod) *recipe {
 	namer := b.options.Namer
 	b.addGaps(&r.worded, append(r.Gaps, b.unread(r)...)) // a refusal may rest on one too
 	r.worded.Warnings = words.AllFor(namer, r.Warnings)
-	if len(r.Injected) > 0 {
-		r.worded.Injected = words.Each(r.Injected, func(i admit.Injection) Injection {
-			return Injection{i.By, words.FieldFor(namer, i.Path), i.Value.For(namer)}
-		})
-	}
+	r.worded.Injected = wordInjections(namer, r.Injected)
 	return r
 }
 
@@ -101,7 +98,7 @@ func (b *Batch) profileFor(pod *corev1.Pod) *rules.Profile {
 		return rules.KubeletProfile
 	case b.options.Profile != nil:
 		return b.options.Profile
-	case b.options.Profiles[name] == nil && (cmp.Or(b.options.Before, b.s).HasBound(name) || b.options.Accepted.Has(name)):
+	case b.options.Profiles[name] == nil && (b.s.HasBound(name) || b.options.Accepted.Has(name)):
 		return profiles.Stock
 	}
 	return b.options.Profiles[pod.Spec.SchedulerName]

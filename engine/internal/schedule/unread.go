@@ -50,6 +50,8 @@ func (b *Batch) mayBear(kind manifest.Kind, r *recipe) bool {
 		"MutatingWebhookConfiguration", "MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding",
 		"ValidatingWebhookConfiguration", "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding":
 		return isNew
+	case "ServiceAccount":
+		return isNew && spec.ServiceAccountName != "" && spec.ServiceAccountName != "default"
 	case "RuntimeClass":
 		return isNew && spec.RuntimeClassName != nil
 	case "Service": // by default spreading

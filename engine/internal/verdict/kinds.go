@@ -41,6 +41,7 @@ const (
 	Unread
 	Controller
 	Kubelet
+	Platform
 )
 
 const firstUnknown = 100
@@ -77,6 +78,7 @@ var kinds = map[Kind]struct{ one, many, remedy string }{
 	Volume:            {remedy: "Accept it if the pod can run wherever the volume is."},
 	Unread:            {remedy: "Let Berth list and watch them, or accept them if there are none that matter."},
 	Controller:        {remedy: "Accept it if the pods that it makes are not this cluster's concern."},
+	Platform:          {remedy: "Add such a quota, or accept it if the pods are admitted without."},
 	Kubelet:           {remedy: "Accept it if the nodes' kubelets allow it."},
 }
 

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strconv"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
@@ -182,7 +180,6 @@ func (c *controller) Create(spec workload.Pod, inPlaceOf *workload.Member) *work
 	var before *pod
 	if inPlaceOf != nil {
 		before, spec.Name = sim.pods[inPlaceOf.Path], inPlaceOf.Name()
-		sim.noteInjected(before, &spec)
 		if before.State == workload.Terminating {
 			sim.stepAside(before)
 		}
@@ -231,12 +228,5 @@ func (c *controller) newName() string {
 		if !c.sim.taken(c.key.Namespace + "/" + name) {
 			return name
 		}
-	}
-}
-
-func (sim *simulation) noteInjected(before *pod, successor *workload.Pod) {
-	count := func(pod *corev1.Pod) int { return len(pod.Spec.Containers) + len(pod.Spec.InitContainers) }
-	if count(successor.Template) < count(before.object()) {
-		sim.note(words.Say("the pods of %s have containers that their template lacks: what a webhook adds to a replacement is not counted", before.source))
 	}
 }

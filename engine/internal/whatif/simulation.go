@@ -56,7 +56,7 @@ type simulation struct {
 
 func (w World) begin(ctx context.Context, resumes bool) *simulation {
 	fork := w.Base.Fork()
-	w.Memo, w.Options.Before = cmp.Or(w.Memo, new(workload.Memo)), cmp.Or(w.Options.Before, w.Base)
+	w.Memo = cmp.Or(w.Memo, new(workload.Memo))
 	return &simulation{World: w, ctx: ctx, fork: fork, s: fork.View(), resumes: resumes, pods: map[string]*pod{}}
 }
 

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/validate"
 	"github.com/berthproject/berth/engine/internal/verdict"
 	"github.com/berthproject/berth/engine/manifest"
@@ -40,6 +41,8 @@ type Controller interface {
 	// supply returns a function that makes its nth further replica, which is called
 	// NAME-n unless the name says more, and the n to begin with.
 	supply(*expansion) (replica func(n int) Pod, first int, err error)
+	// made reports whether one of its pods is of the template that it has now.
+	made(*cluster.Snapshot, *cluster.Pod) bool
 	// start returns its Loop, or nil if it acts only once.
 	start(Stage) Loop
 }
@@ -153,8 +156,9 @@ func (templated) ReplacesPending() bool { return true }
 func (templated) Surge() (int, int)     { return 0, 0 }
 func (templated) Remedies() []Remedy    { return nil }
 
-func (templated) Gaps() []verdict.Gap { return nil }
-func (templated) start(Stage) Loop    { return nil }
+func (templated) Gaps() []verdict.Gap                       { return nil }
+func (templated) made(*cluster.Snapshot, *cluster.Pod) bool { return true }
+func (templated) start(Stage) Loop                          { return nil }
 
 func (t templated) faults() field.ErrorList { return validate.Selecting(t.object) }
 

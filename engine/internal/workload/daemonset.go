@@ -8,6 +8,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
 	"github.com/berthproject/berth/engine/internal/admit"
@@ -30,8 +31,8 @@ func (d daemonSet) Sample() *corev1.Pod {
 	return d.pod(map[string]string{appsv1.ControllerRevisionHashLabelKey: digest(d.set)})
 }
 
-func (d daemonSet) pod(labels map[string]string) *corev1.Pod {
-	pod := newPod(d.set, refTo(d.set), labels)
+func (d daemonSet) pod(more map[string]string) *corev1.Pod {
+	pod := newPod(d.set, refTo(d.set), more)
 	tolerateNodeConditions(&pod.Spec)
 	return pod
 }
@@ -85,7 +86,7 @@ func (d daemonSet) lacking(e *expansion) ([]Pod, error) {
 		}
 	}
 
-	lacking := rules.Compile(e.s, rules.DaemonSetProfile, template, e.s.ShapeOf(template)).Filter("", nil)
+	lacking := daemonNodes(e.s, e.s, rules.DaemonSetProfile, template)
 	for _, shape := range m.shapes {
 		for n := range e.s.NodesRunning(shape) {
 			lacking.Remove(n)
@@ -114,6 +115,22 @@ func (d daemonSet) lacking(e *expansion) ([]Pod, error) {
 		invented[i].Template = pinnedTo(template, nodes[i])
 	}
 	return append(pods, invented...), err
+}
+
+// daemonNodes returns those of some nodes that a DaemonSet's controller finds for its pod.
+func daemonNodes(s, nodes *cluster.Snapshot, profile *rules.Profile, pod *corev1.Pod) cluster.NodeSet {
+	if project := admit.ProjectSelector(s, pod.Namespace); project != nil && !labels.Conflicts(project, pod.Spec.NodeSelector) {
+		confined := *pod
+		confined.Spec.NodeSelector, pod = labels.Merge(project, pod.Spec.NodeSelector), &confined
+	}
+	plan := rules.Compile(nodes, profile, pod, s.ShapeOf(pod))
+	defer plan.Release()
+	return slices.Clone(plan.Filter("", nil))
+}
+
+// made is true of a pod of its present template.
+func (d daemonSet) made(s *cluster.Snapshot, pod *cluster.Pod) bool {
+	return pod.Labels[revisionLabel] == daemonRevision(s, d.set)
 }
 
 // tolerateNodeConditions adds what lets a daemon run on a node in trouble.
@@ -184,11 +201,9 @@ func DaemonsFor(s *cluster.Snapshot, node *corev1.Node) (pods []Pod) {
 	alone.PutObject(node)
 	for set := range cluster.List[*appsv1.DaemonSet](s, "") {
 		pod := daemonSet{set: set}.pod(nil)
-		plan := rules.Compile(alone.View(), rules.DaemonSetProfile, pod, s.ShapeOf(pod))
-		if !plan.Filter("", nil).Empty() {
+		if !daemonNodes(s, alone.View(), rules.DaemonSetProfile, pod).Empty() {
 			pods = append(pods, Pod{Source: manifest.KeyOf(set), Template: pod})
 		}
-		plan.Release()
 	}
 	return pods
 }

@@ -111,12 +111,7 @@ func (l *daemonSetLoop) findNodes() {
 	}
 	l.hash()
 	s := l.stage.View()
-	nodes := func(profile *rules.Profile) cluster.NodeSet {
-		plan := rules.Compile(s, profile, l.template, s.ShapeOf(l.template))
-		defer plan.Release()
-		return slices.Clone(plan.Filter("", nil))
-	}
-	l.runs, l.stays = nodes(rules.DaemonSetProfile), nodes(rules.DaemonStaysProfile)
+	l.runs, l.stays = daemonNodes(s, s, rules.DaemonSetProfile, l.template), daemonNodes(s, s, rules.DaemonStaysProfile, l.template)
 }
 
 // survey has it look at every node that has a pod or should have one.

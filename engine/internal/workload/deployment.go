@@ -41,6 +41,14 @@ func impliedOwner(set manifest.Key, hash string) (owner manifest.Key, implied bo
 	return manifest.Key{Kind: "Deployment", Namespace: set.Namespace, Name: name}, hashed && set.Kind == "ReplicaSet"
 }
 
+// made goes by the images, for an inventory that lacks the pod's ReplicaSet.
+func (c deployment) made(_ *cluster.Snapshot, pod *cluster.Pod) bool {
+	live := pod.Object().Spec.Containers
+	return !slices.ContainsFunc(c.d.Spec.Template.Spec.Containers, func(own corev1.Container) bool {
+		return !slices.ContainsFunc(live, func(other corev1.Container) bool { return other.Name == own.Name && other.Image == own.Image })
+	})
+}
+
 func (c deployment) Surge() (extra, unavailable int) {
 	if c.d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType {
 		return 0, 0

@@ -3,7 +3,10 @@ package workload
 import (
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/rules"
@@ -58,4 +61,29 @@ func SourceOf(s *cluster.Snapshot, pod *corev1.Pod) manifest.Key {
 		return ref.In(pod.Namespace)
 	}
 	return key
+}
+
+// controllerLabels are those that Kubernetes' own controllers add to a template's.
+var controllerLabels = []string{
+	hashLabel, revisionLabel, generationLabel, indexLabel, appsv1.StatefulSetPodNameLabel, appsv1.PodIndexLabel,
+	batchv1.JobNameLabel, batchv1.ControllerUidLabel, "job-name", "controller-uid",
+}
+
+// AsSent returns a pod as its controller sent it to the API server, or nil if the
+// inventory lacks the template that it was made from.
+func AsSent(s *cluster.Snapshot, pod *cluster.Pod) *corev1.Pod {
+	owner := s.Object(pod.Owner())
+	if above, implied := ImpliedOwner(pod.Shape); owner == nil && implied {
+		owner = s.Object(above)
+	}
+	if owner == nil || Of(owner) == nil || manifest.KindOf(owner) == manifest.Pod || !Of(owner).made(s, pod) {
+		return nil
+	}
+	sent := Of(owner).Sample()
+	for _, key := range controllerLabels {
+		if value, has := pod.Labels[key]; has {
+			metav1.SetMetaDataLabel(&sent.ObjectMeta, key, value)
+		}
+	}
+	return sent
 }

@@ -43,6 +43,10 @@ func (s statefulSet) Locate(path string) string {
 // ReplacesPending is false, as the controller waits for the pod to run.
 func (statefulSet) ReplacesPending() bool { return false }
 
+func (s statefulSet) made(_ *cluster.Snapshot, pod *cluster.Pod) bool {
+	return s.set.Status.UpdateRevision == "" || pod.Labels[revisionLabel] == s.set.Status.UpdateRevision
+}
+
 func (s statefulSet) first() int {
 	return int(ptr.Deref(s.set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start)
 }

@@ -51,6 +51,9 @@ const (
 	EditKind_EDIT_KIND_ADD_NODE EditKind = 11
 	// Create or rebind a claim.
 	EditKind_EDIT_KIND_EDIT_STORAGE EditKind = 12
+	// Have an autoscaler or an injector ask for less. It comes with no patch, as the
+	// template's own requests are not the ones in force.
+	EditKind_EDIT_KIND_RECONFIGURE EditKind = 13
 )
 
 // Enum value maps for EditKind.
@@ -69,6 +72,7 @@ var (
 		10: "EDIT_KIND_RAISE_QUOTA",
 		11: "EDIT_KIND_ADD_NODE",
 		12: "EDIT_KIND_EDIT_STORAGE",
+		13: "EDIT_KIND_RECONFIGURE",
 	}
 	EditKind_value = map[string]int32{
 		"EDIT_KIND_UNSPECIFIED":    0,
@@ -84,6 +88,7 @@ var (
 		"EDIT_KIND_RAISE_QUOTA":    10,
 		"EDIT_KIND_ADD_NODE":       11,
 		"EDIT_KIND_EDIT_STORAGE":   12,
+		"EDIT_KIND_RECONFIGURE":    13,
 	}
 )
 
@@ -897,7 +902,7 @@ const file_berth_v1_explanation_proto_rawDesc = "" +
 	"\brecreate\x18\x03 \x01(\bR\brecreate\x12\x1c\n" +
 	"\tsubmitted\x18\x04 \x01(\bR\tsubmitted\x12\x1a\n" +
 	"\bmanifest\x18\x05 \x01(\tR\bmanifest\x12\x1b\n" +
-	"\tstale_pod\x18\x06 \x01(\tR\bstalePod*\xd3\x02\n" +
+	"\tstale_pod\x18\x06 \x01(\tR\bstalePod*\xee\x02\n" +
 	"\bEditKind\x12\x19\n" +
 	"\x15EDIT_KIND_UNSPECIFIED\x10\x00\x12\x1b\n" +
 	"\x17EDIT_KIND_LOWER_REQUEST\x10\x01\x12\x16\n" +
@@ -912,7 +917,8 @@ const file_berth_v1_explanation_proto_rawDesc = "" +
 	"\x15EDIT_KIND_RAISE_QUOTA\x10\n" +
 	"\x12\x16\n" +
 	"\x12EDIT_KIND_ADD_NODE\x10\v\x12\x1a\n" +
-	"\x16EDIT_KIND_EDIT_STORAGE\x10\f*\x88\x01\n" +
+	"\x16EDIT_KIND_EDIT_STORAGE\x10\f\x12\x19\n" +
+	"\x15EDIT_KIND_RECONFIGURE\x10\r*\x88\x01\n" +
 	"\tMoreNodes\x12\x1a\n" +
 	"\x16MORE_NODES_UNSPECIFIED\x10\x00\x12\x1f\n" +
 	"\x1bMORE_NODES_OF_EXISTING_KIND\x10\x01\x12\x1f\n" +

@@ -1365,7 +1365,10 @@ type Injection struct {
 	// The field, in the pod: "spec.containers[0].resources.requests[cpu]".
 	Path string `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
 	// The value, for people to read.
-	Value         string `protobuf:"bytes,3,opt,name=value,proto3" json:"value,omitempty"`
+	Value string `protobuf:"bytes,3,opt,name=value,proto3" json:"value,omitempty"`
+	// If it is learnt from a live pod: that pod, as "namespace/name". by is then whoever
+	// is thought to set it, and value says what it is.
+	ShownBy       string `protobuf:"bytes,4,opt,name=shown_by,json=shownBy,proto3" json:"shown_by,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1417,6 +1420,13 @@ func (x *Injection) GetPath() string {
 func (x *Injection) GetValue() string {
 	if x != nil {
 		return x.Value
+	}
+	return ""
+}
+
+func (x *Injection) GetShownBy() string {
+	if x != nil {
+		return x.ShownBy
 	}
 	return ""
 }
@@ -1658,11 +1668,12 @@ const file_berth_v1_placement_proto_rawDesc = "" +
 	"\x12preemption_message\x18\x0e \x01(\tR\x11preemptionMessage\x12%\n" +
 	"\x04hold\x18\x0f \x01(\v2\x11.berth.v1.HoldRefR\x04hold\x12\x1d\n" +
 	"\n" +
-	"bound_node\x18\x10 \x01(\tR\tboundNode\"E\n" +
+	"bound_node\x18\x10 \x01(\tR\tboundNode\"`\n" +
 	"\tInjection\x12\x0e\n" +
 	"\x02by\x18\x01 \x01(\tR\x02by\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12\x14\n" +
-	"\x05value\x18\x03 \x01(\tR\x05value\":\n" +
+	"\x05value\x18\x03 \x01(\tR\x05value\x12\x19\n" +
+	"\bshown_by\x18\x04 \x01(\tR\ashownBy\":\n" +
 	"\n" +
 	"Preemption\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x18\n" +

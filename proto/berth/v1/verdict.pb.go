@@ -144,6 +144,8 @@ const (
 	CauseKind_CAUSE_KIND_CONTROLLER CauseKind = 107
 	// Unknown: the pod needs something that only a kubelet's own configuration allows.
 	CauseKind_CAUSE_KIND_KUBELET CauseKind = 108
+	// Unknown: a managed control plane has a rule that its API does not show.
+	CauseKind_CAUSE_KIND_PLATFORM CauseKind = 109
 )
 
 // Enum value maps for CauseKind.
@@ -180,6 +182,7 @@ var (
 		106: "CAUSE_KIND_UNREAD",
 		107: "CAUSE_KIND_CONTROLLER",
 		108: "CAUSE_KIND_KUBELET",
+		109: "CAUSE_KIND_PLATFORM",
 	}
 	CauseKind_value = map[string]int32{
 		"CAUSE_KIND_UNSPECIFIED":          0,
@@ -213,6 +216,7 @@ var (
 		"CAUSE_KIND_UNREAD":               106,
 		"CAUSE_KIND_CONTROLLER":           107,
 		"CAUSE_KIND_KUBELET":              108,
+		"CAUSE_KIND_PLATFORM":             109,
 	}
 )
 
@@ -353,8 +357,11 @@ type Assumptions struct {
 	// The control plane's version, such as "1.34". Unset means that of the newest kubelet
 	// in the inventory, or else the newest that Berth follows.
 	KubernetesVersion string `protobuf:"bytes,2,opt,name=kubernetes_version,json=kubernetesVersion,proto3" json:"kubernetes_version,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// Place templates as they are written, without what live pods show that the cluster
+	// adds to them.
+	NoLearning    bool `protobuf:"varint,3,opt,name=no_learning,json=noLearning,proto3" json:"no_learning,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Assumptions) Reset() {
@@ -401,6 +408,13 @@ func (x *Assumptions) GetKubernetesVersion() string {
 	return ""
 }
 
+func (x *Assumptions) GetNoLearning() bool {
+	if x != nil {
+		return x.NoLearning
+	}
+	return false
+}
+
 var File_berth_v1_verdict_proto protoreflect.FileDescriptor
 
 const file_berth_v1_verdict_proto_rawDesc = "" +
@@ -413,16 +427,18 @@ const file_berth_v1_verdict_proto_rawDesc = "" +
 	"\x05count\x18\x04 \x01(\x05R\x05count\x12\x18\n" +
 	"\aexample\x18\x05 \x01(\tR\aexample\x12\x16\n" +
 	"\x06accept\x18\x06 \x03(\tR\x06accept\x12\x16\n" +
-	"\x06remedy\x18\a \x01(\tR\x06remedy\"T\n" +
+	"\x06remedy\x18\a \x01(\tR\x06remedy\"u\n" +
 	"\vAssumptions\x12\x16\n" +
 	"\x06accept\x18\x01 \x03(\tR\x06accept\x12-\n" +
-	"\x12kubernetes_version\x18\x02 \x01(\tR\x11kubernetesVersion*X\n" +
+	"\x12kubernetes_version\x18\x02 \x01(\tR\x11kubernetesVersion\x12\x1f\n" +
+	"\vno_learning\x18\x03 \x01(\bR\n" +
+	"noLearning*X\n" +
 	"\aVerdict\x12\x17\n" +
 	"\x13VERDICT_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vVERDICT_YES\x10\x01\x12\x0e\n" +
 	"\n" +
 	"VERDICT_NO\x10\x02\x12\x13\n" +
-	"\x0fVERDICT_UNKNOWN\x10\x03*\xe1\x06\n" +
+	"\x0fVERDICT_UNKNOWN\x10\x03*\xfa\x06\n" +
 	"\tCauseKind\x12\x1a\n" +
 	"\x16CAUSE_KIND_UNSPECIFIED\x10\x00\x12\x1b\n" +
 	"\x17CAUSE_KIND_POD_STRANDED\x10\x01\x12\x1b\n" +
@@ -455,7 +471,8 @@ const file_berth_v1_verdict_proto_rawDesc = "" +
 	"\x11CAUSE_KIND_VOLUME\x10i\x12\x15\n" +
 	"\x11CAUSE_KIND_UNREAD\x10j\x12\x19\n" +
 	"\x15CAUSE_KIND_CONTROLLER\x10k\x12\x16\n" +
-	"\x12CAUSE_KIND_KUBELET\x10lB6Z4github.com/berthproject/berth/proto/berth/v1;berthv1b\x06proto3"
+	"\x12CAUSE_KIND_KUBELET\x10l\x12\x17\n" +
+	"\x13CAUSE_KIND_PLATFORM\x10mB6Z4github.com/berthproject/berth/proto/berth/v1;berthv1b\x06proto3"
 
 var (
 	file_berth_v1_verdict_proto_rawDescOnce sync.Once

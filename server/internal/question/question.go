@@ -61,7 +61,7 @@ type Builder struct {
 func (b *Builder) About(ctx context.Context, request Request, workload *berthv1.Workload) (q *Question, err error) {
 	q = &Question{Input: fromproto.NewInput(ctx), Question: engine.Question{
 		Schedulers: b.Schedulers, Profile: request.GetProfile(), Detail: engine.Detail{MaxNodes: FewNodes, Fixes: true},
-		Accept: request.GetAssumptions().GetAccept(), Trace: telemetry.Phases(ctx),
+		Accept: request.GetAssumptions().GetAccept(), NoLearning: request.GetAssumptions().GetNoLearning(), Trace: telemetry.Phases(ctx),
 	}}
 	q.version = request.GetAssumptions().GetKubernetesVersion()
 	if explain, ok := request.(*berthv1.ExplainRequest); ok {
@@ -117,7 +117,7 @@ func (b *Builder) View(ctx context.Context, q *Question, view *berthv1.View) (at
 	if err != nil || len(changes) == 0 {
 		return at, err
 	}
-	changed, warnings, err := at.Snapshot.After(ctx, changes, q.Schedulers)
+	changed, warnings, err := at.Snapshot.Supposing(ctx, changes, q.Question)
 	if err != nil {
 		return inventory.State{}, q.Failure(err)
 	}

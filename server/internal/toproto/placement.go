@@ -65,7 +65,7 @@ func decision(d *engine.Decision) *berthv1.Decision {
 		m.Reasons = append(m.Reasons, &berthv1.ReasonCount{Rule: string(r.Rule), Reason: r.Reason, Nodes: int32(r.Nodes)})
 	}
 	for _, i := range d.Injected {
-		m.Injected = append(m.Injected, &berthv1.Injection{By: i.By, Path: i.Path, Value: i.Value})
+		m.Injected = append(m.Injected, &berthv1.Injection{By: i.By, Path: i.Path, Value: i.Value, ShownBy: i.ShownBy})
 	}
 	return m
 }

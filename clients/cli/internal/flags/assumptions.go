@@ -13,8 +13,9 @@ import (
 
 // Assumptions is the flags that say what to make of whatever Berth cannot judge.
 type Assumptions struct {
-	accept  []string
-	version string
+	accept    []string
+	version   string
+	asWritten bool
 }
 
 // Register adds the flags. --strict acts on the command's exit status.
@@ -23,11 +24,12 @@ func (a *Assumptions) Register(cmd *cobra.Command, c *Common) {
 		flags.BoolVar(&c.strict, "strict", false, "exit 3, not 0, if the verdict is unknown")
 		flags.StringArrayVar(&a.accept, "accept", nil, "take `NAME` to be harmless though it is not judged: a webhook, a policy, a kind or a scheduler; can repeat")
 		flags.StringVar(&a.version, "kubernetes-version", "", "answer as Kubernetes `1.N` would; by default, as the newest kubelet's version")
+		flags.BoolVar(&a.asWritten, "no-learning", false, "place templates as written, without the sidecars and other changes that live pods show")
 	})
 }
 
 func (a *Assumptions) fill(_ context.Context, _ *Common, request proto.Message) error {
-	if assumptions := (&berthv1.Assumptions{Accept: a.accept, KubernetesVersion: a.version}); proto.Size(assumptions) > 0 {
+	if assumptions := (&berthv1.Assumptions{Accept: a.accept, KubernetesVersion: a.version, NoLearning: a.asWritten}); proto.Size(assumptions) > 0 {
 		set(request, "Assumptions", assumptions)
 	}
 	return nil

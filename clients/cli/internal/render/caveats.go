@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -25,7 +26,11 @@ func Caveats(p *Printer, response proto.Message, warnings []string) {
 		warn(p, "these candidates are not in the inventory: "+strings.Join(r.GetUnknownNodes(), ", "))
 	}
 	if response != nil {
-		printDecisionWarnings(p, decisionsIn(response.ProtoReflect(), nil))
+		decisions := decisionsIn(response.ProtoReflect(), nil)
+		printDecisionWarnings(p, decisions)
+		if _, shown := response.(*berthv1.ExplainResponse); !shown {
+			printLearnt(p, decisions)
+		}
 	}
 	for _, warning := range warnings {
 		warn(p, warning)
@@ -88,6 +93,37 @@ func printDecisionWarnings(p *Printer, decisions []*berthv1.Decision) {
 			shown[text] = true
 			warn(p, d.GetPod()+": "+text)
 		}
+	}
+}
+
+// printLearnt says, for each workload, what its pods were given beyond their template.
+// Labels and limits are left to the explanation.
+func printLearnt(p *Printer, decisions []*berthv1.Decision) {
+	var lines []string
+	seen := map[string]bool{}
+	for _, d := range decisions {
+		if seen[d.GetWorkload()] {
+			continue
+		}
+		var what, who []string
+		shownBy := ""
+		for _, i := range d.GetInjected() {
+			if i.GetShownBy() != "" && !strings.HasPrefix(i.GetPath(), "metadata.") && !strings.Contains(i.GetPath(), ".limits[") {
+				what, who, shownBy = append(what, i.GetValue()), append(who, i.GetBy()), cmp.Or(shownBy, i.GetShownBy())
+			}
+		}
+		if what != nil {
+			seen[d.GetWorkload()] = true
+			lines = append(lines, fmt.Sprintf("%s is counted with %s: from %s, as %s shows",
+				d.GetWorkload(), strings.Join(what, ", "), strings.Join(slices.Compact(who), " and "), shownBy))
+		}
+	}
+	shown, left := firstFew(p, lines, 3)
+	for _, line := range shown {
+		p.printf("%s\n", p.paint(dim, line))
+	}
+	if left > 0 {
+		p.printf("%s\n", p.paint(dim, fmt.Sprintf("and likewise %s; -o wide lists all", count(left, "more workload"))))
 	}
 }
 

@@ -216,8 +216,12 @@ func (e explanation) printAdmission() {
 	var rows [][]styled
 	for _, i := range e.GetDecision().GetInjected() {
 		routine := i.GetBy() == "DefaultTolerationSeconds" || i.GetValue() == "PreemptLowerPriority" || i.GetPath() == "spec.priority" && i.GetValue() == "0"
+		by := i.GetBy()
+		if i.GetShownBy() != "" {
+			by += ", as " + i.GetShownBy() + " shows"
+		}
 		if !routine || e.Wide {
-			rows = append(rows, []styled{"", plain(longField.Replace(i.GetPath())), plain(i.GetValue()), e.paint(dim, i.GetBy())})
+			rows = append(rows, []styled{"", plain(longField.Replace(i.GetPath())), plain(i.GetValue()), e.paint(dim, by)})
 		}
 	}
 	if rows != nil {
