@@ -12,7 +12,7 @@ async function add(page: Page, change: string, fields: Record<string, string>) {
 test("a zone's failure moves cart, and strands a replica of api and of payments", async ({ page, example }) => {
   await page.goto(`${example.url}/#/whatif`);
   await link(page, "Fail zone lab-a").click();
-  await expect(verdict(page)).toContainText("2 pods are stranded.");
+  await expect(verdict(page)).toContainText("2 pods stranded.");
   await expect(figure(page, "Moved")).toHaveText("3");
   await expect(panel(page, "lab-a").getByRole("link")).toHaveText([/Out of service/, /Out of service/]);
   await expect(panel(page, "Stranded, by cause").locator(".name strong")).toHaveText(["api", "payments"]);
@@ -59,9 +59,11 @@ test("a drain that needs preemption is a no", async ({ page, server }) => {
 
 test("a webhook that would see the moved pod makes a drain unknown", async ({ page, server }) => {
   await server.start();
+  const labels = { app: "web" };
+  const spec = { selector: { matchLabels: labels }, template: { metadata: { labels }, spec: pod("web", {}).spec } };
   const rules = [{ operations: ["CREATE"], apiGroups: [""], apiVersions: ["v1"], resources: ["pods"] }];
   await server.apply(
-    node("a", {}), node("b", {}), replica("web", { nodeName: "a" }),
+    node("a", {}), node("b", {}), replica("web", { nodeName: "a" }), { apiVersion: "apps/v1", kind: "ReplicaSet", metadata: { name: "web" }, spec },
     { apiVersion: "admissionregistration.k8s.io/v1", kind: "MutatingWebhookConfiguration", metadata: { name: "mesh" }, webhooks: [{ name: "inject.example.com", rules }] },
   );
   await page.goto(`${server.url}/#/whatif?do=drain:a`);
@@ -95,7 +97,7 @@ test("the resilience matrix leads to each failure", async ({ page, example }) =>
   await expect(page.getByRole("row", { name: /^cart/ }).getByRole("cell")).toHaveText([/^3 of 3/, "Unaffected", "Unaffected"]);
   await expect(page.getByRole("row", { name: /^payments/ }).getByRole("cell")).toHaveText(Array(3).fill(/^1 of 3.*not replaced/));
   await page.getByLabel("Fail each").selectOption("node");
-  await expect(verdict(page)).toContainText("Every workload outlives the loss of any one node.");
+  await expect(verdict(page)).toContainText("2 pods stranded."); // by node-c1, as the other node of its zone is tainted
   await link(page, "node-b2").click();
   await expect(panel(page, "Where pods go")).toContainText(/payments.*1 moved.*node-b1/);
 });
