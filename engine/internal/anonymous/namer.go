@@ -43,7 +43,7 @@ func (n *Namer) Name(w words.Word) string {
 	for n.standIns[w.Text] == "" {
 		n.used[w.Sort]++
 		next := string(w.Sort) + "-" + strconv.Itoa(n.used[w.Sort])
-		if _, real := n.s.NodeNamed(next); !real {
+		if _, taken := n.s.NodeNamed(next); !taken {
 			n.standIns[w.Text] = next
 		}
 	}

@@ -41,7 +41,7 @@ func (e *textError) Is(target error) bool { return target == ErrInvalid && e.cau
 // Of returns the text of an error. That of a foreign one could hold anything, but
 // for a limit's, which has only numbers.
 func Of(err error) Text {
-	if speaker, ok := err.(Speaker); ok { //nolint:errorlint // a wrapper has words of its own
+	if speaker, ok := err.(Speaker); ok { // not errors.As: a wrapper has words of its own
 		return speaker.Words()
 	}
 	if errors.Unwrap(err) == nil && errors.Is(err, limit.ErrExceeded) {
