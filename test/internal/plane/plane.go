@@ -38,9 +38,32 @@ type Plane struct {
 	stopKubelet                             func()
 }
 
+// Options are flags for the programs. They come last, and so override the plane's own.
+type Options struct {
+	APIServer, Controllers, Scheduler []string
+	// SchedulerConfig is a KubeSchedulerConfiguration, as YAML.
+	SchedulerConfig string
+}
+
 // Start returns when the API server is ready. It builds Berth's programs meanwhile.
-func Start() (_ *Plane, err error) {
+func Start() (*Plane, error) {
+	p, err := StartBare(Options{})
+	if err != nil {
+		return nil, err
+	}
+	p.built = sync.OnceValue(p.build)
+	go p.built() //nolint:errcheck // whoever needs a program gets the error
+	ctx, cancel := context.WithCancel(context.Background())
+	var kubelet sync.WaitGroup
+	kubelet.Go(func() { p.runKubelet(ctx) })
+	p.stopKubelet = func() { cancel(); kubelet.Wait() }
+	return p, nil
+}
+
+// StartBare is Start with neither Berth's programs nor a stand-in for the kubelets.
+func StartBare(options Options) (_ *Plane, err error) {
 	p := &Plane{token: rand.Text(), programs: map[string]string{}, stopKubelet: func() {}}
+	p.built = func() error { return errors.New("a bare plane has none of Berth's programs") }
 	for _, name := range []string{"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"} {
 		if p.programs[name], err = find(name); err != nil {
 			return nil, err
@@ -49,15 +72,13 @@ func Start() (_ *Plane, err error) {
 	if p.dir, err = os.MkdirTemp("", "berth-plane-"); err != nil {
 		return nil, err
 	}
-	p.built = sync.OnceValue(p.build)
-	go p.built() //nolint:errcheck // whoever needs a program gets the error
-	if err := p.start(); err != nil {
+	if err := p.start(options); err != nil {
 		return nil, errors.Join(err, p.Stop())
 	}
 	return p, nil
 }
 
-func (p *Plane) start() error {
+func (p *Plane) start(options Options) error {
 	addresses, err := loopback.Addresses(3)
 	if err != nil {
 		return err
@@ -84,6 +105,9 @@ func (p *Plane) start() error {
 	p.controllers = p.process("kube-controller-manager", "--kubeconfig", p.Kubeconfig, "--leader-elect=false", "--secure-port=0",
 		"--node-monitor-grace-period=24h", "--node-startup-grace-period=24h", "--kube-api-qps=500", "--kube-api-burst=500")
 	p.scheduler = p.process("kube-scheduler", "--config", p.path("scheduler.json"), "--secure-port=0")
+	p.apiServer.command = append(p.apiServer.command, options.APIServer...)
+	p.controllers.command = append(p.controllers.command, options.Controllers...)
+	p.scheduler.command = append(p.scheduler.command, options.Scheduler...)
 
 	if err := p.etcd.start(); err != nil {
 		return err
@@ -91,14 +115,7 @@ func (p *Plane) start() error {
 	if err := p.startAPIServer(); err != nil {
 		return fmt.Errorf("%w\n%s", err, p.etcd.tail())
 	}
-	if err := errors.Join(p.controllers.start(), p.restartScheduler("")); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithCancel(context.Background())
-	var kubelet sync.WaitGroup
-	kubelet.Go(func() { p.runKubelet(ctx) })
-	p.stopKubelet = func() { cancel(); kubelet.Wait() }
-	return nil
+	return errors.Join(p.controllers.start(), p.restartScheduler(options.SchedulerConfig))
 }
 
 func (p *Plane) startAPIServer() error {
@@ -148,6 +165,16 @@ func (p *Plane) process(name string, args ...string) *Process {
 // processes are in the order to stop them.
 func (p *Plane) processes() []*Process {
 	return slices.DeleteFunc([]*Process{p.scheduler, p.controllers, p.apiServer, p.etcd}, func(p *Process) bool { return p == nil })
+}
+
+// Check returns an error, with the end of its log, if a program has exited.
+func (p *Plane) Check() error {
+	for _, process := range p.processes() {
+		if !process.alive() {
+			return fmt.Errorf("a program has exited\n%s", process.tail())
+		}
+	}
+	return nil
 }
 
 // Stop ends the processes and removes their files.

@@ -33,7 +33,7 @@ func (p *Plane) restartScheduler(text string) error {
 	if err := yaml.Unmarshal([]byte(text), &config); err != nil {
 		return fmt.Errorf("read the scheduler's configuration: %w", err)
 	}
-	config["clientConnection"] = map[string]any{"kubeconfig": p.Kubeconfig}
+	config["clientConnection"] = map[string]any{"kubeconfig": p.Kubeconfig, "qps": 500, "burst": 500}
 	config["leaderElection"] = map[string]any{"leaderElect": false}
 	data, err := json.Marshal(config)
 	if err != nil {
