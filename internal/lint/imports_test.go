@@ -27,7 +27,7 @@ var mayImport = map[string][]string{
 	"clients":  {"proto"},
 	"cmd":      {"proto", "engine", "store", "server", "clients"},
 	"examples": {"proto", "clients"},
-	"internal": {},
+	"internal": {"engine"},
 }
 
 // impure is what would give the engine I/O, a clock, a logger or an RPC type.
