@@ -6,7 +6,7 @@ PLUGINS       := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12 \
                  google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2 \
                  connectrpc.com/connect/cmd/protoc-gen-connect-go@v1.21.1
 
-# The control plane of `make e2e`, from conda-forge.
+# The control plane of `make e2e` and `make controllers`, from conda-forge.
 CONTROL_PLANE := kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 kubernetes-helm=4.2.0
 PLANE_PREFIX  := $(CURDIR)/.tools/control-plane
 
@@ -16,7 +16,7 @@ install = CGO_ENABLED=0 GOBIN=$(CURDIR)/.tools go install
 # npm writes this file last.
 WEB_PACKAGES := clients/web/node_modules/.package-lock.json
 
-.PHONY: all help build dist check-dist image run test web web-test race fuzz limits parity e2e control-plane replay bench bench-large released lint generate check-generated tools clean
+.PHONY: all help build dist check-dist image run test web web-test race fuzz limits parity controllers e2e control-plane replay bench bench-large released lint generate check-generated tools clean
 all: build test lint
 
 help: ## List the targets
@@ -79,6 +79,11 @@ DECISIONS ?= 10000
 
 parity: ## Compare with kube-scheduler on DECISIONS generated decisions
 	go -C test test -timeout 0 ./parity -decisions $(DECISIONS)
+
+SCENARIOS ?= 100
+
+controllers: ## Compare what-ifs with a real control plane on SCENARIOS generated scenarios; CONTROLLERS=flags
+	PATH="$(PLANE_PREFIX)/bin:$$PATH" go -C test test -count=1 -timeout 0 -v ./controllers -scenarios $(SCENARIOS) $(CONTROLLERS)
 
 e2e: ## Test against a real control plane, from KUBEBUILDER_ASSETS, `make control-plane` or PATH
 	PATH="$(PLANE_PREFIX)/bin:$$PATH" go test -count=1 -timeout 30m -tags etcd ./store
