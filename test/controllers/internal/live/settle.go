@@ -23,6 +23,8 @@ const (
 	patience = 7 * time.Minute
 	// pokeAfter lets a burst of changes end first.
 	pokeAfter = 300 * time.Millisecond
+	// pokeAgain is for a status that stays behind.
+	pokeAgain = 10 * time.Second
 	// longQuiet covers the scheduler's back-off, and the second for which the Job controller gathers events.
 	longQuiet = 3 * time.Second
 )
@@ -33,7 +35,8 @@ func (r *run) settle(ctx context.Context) (*Cluster, error) {
 	var (
 		last, work string
 		calmSince  time.Time
-		poked      bool
+		poked      bool // since the last change
+		pokedAt    = time.Now()
 		goal       int64 // the beat to wait for, once it has been quiet
 	)
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
@@ -49,6 +52,12 @@ func (r *run) settle(ctx context.Context) (*Cluster, error) {
 		}
 		now := fingerprint(c)
 		switch {
+		case work != "" && time.Since(pokedAt) > pokeAgain:
+			if err := r.poke(ctx, c); err != nil {
+				return nil, err
+			}
+			pokedAt = time.Now()
+			fallthrough
 		case work != "" || now != last:
 			last, calmSince, poked, goal = now, time.Now(), false, 0
 		case !poked && time.Since(calmSince) > pokeAfter:
@@ -89,8 +98,9 @@ func fingerprint(c *Cluster) string {
 	return text.String()
 }
 
-// poke has controllers look again. One that a quota has refused backs off for minutes, and
-// a budget's status stays stale after a change of scale that touches no pod.
+// poke has controllers look again. One that a quota has refused backs off for minutes. A
+// budget's status stays stale after a change of scale that touches no pod, and after a change
+// to a pod that has another budget too.
 func (r *run) poke(ctx context.Context, c *Cluster) error {
 	patch := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: "%d"}}}`, pokeAnnotation, time.Now().UnixNano())
 	for _, o := range c.all {

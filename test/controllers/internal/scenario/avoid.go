@@ -40,8 +40,19 @@ func (d *draft) avoidChance() {
 		}
 	}
 
+	// So would the ReplicaSets of a half-rolled Deployment.
+	for _, w := range d.Workloads {
+		if w.Kind == Deployment && d.setUpHas(recorded.Roll, w) {
+			d.SetUp = slices.DeleteFunc(d.SetUp, func(s *Step) bool { return (s.Verb == Limit || s.Verb == Cap) && s.Workload == w.Name })
+		}
+	}
+
 	for _, w := range d.Workloads {
 		// The API server allows a failure policy only with this.
 		w.AwaitsFailure = w.AwaitsFailure || w.FailurePolicy != ""
 	}
+}
+
+func (d *draft) setUpHas(verb recorded.Verb, w *Workload) bool {
+	return slices.ContainsFunc(d.SetUp, func(s *Step) bool { return s.Verb == verb && s.Workload == w.Name })
 }
