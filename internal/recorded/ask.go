@@ -12,6 +12,9 @@ import (
 	"github.com/berthproject/berth/engine/manifest"
 )
 
+// version is that of the control plane that the cases come from.
+const version = "1.34"
+
 // Verb is a kind of action.
 type Verb string
 
@@ -110,7 +113,10 @@ func (c *Case) snapshot() (*engine.Snapshot, error) {
 		return nil, err
 	}
 	s, _, err := new(engine.Snapshot).Apply(records)
-	return s, err
+	if err != nil {
+		return nil, err
+	}
+	return s.As(version)
 }
 
 func source(name string, objects []json.RawMessage) manifest.Source {

@@ -50,9 +50,12 @@ const (
 	Finished
 )
 
-// StateOf takes a pod that has a node and no status to run, as Berth does.
+// StateOf takes a pod that has a node and no conditions to run: Berth gives none to the pods
+// that it places. A real one has been marked as scheduled, even if no kubelet has seen it.
 func StateOf(pod *corev1.Pod) State {
-	ready := slices.IndexFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady })
+	has := func(kind corev1.PodConditionType, status corev1.ConditionStatus) bool {
+		return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == kind && c.Status == status })
+	}
 	switch {
 	case pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed:
 		return Finished
@@ -60,7 +63,9 @@ func StateOf(pod *corev1.Pod) State {
 		return Terminating
 	case pod.Spec.NodeName == "":
 		return Pending
-	case pod.Status.Phase == corev1.PodPending, ready >= 0 && pod.Status.Conditions[ready].Status != corev1.ConditionTrue:
+	case has(corev1.PodReady, corev1.ConditionTrue):
+		return Running
+	case has(corev1.PodReady, corev1.ConditionFalse), has(corev1.PodScheduled, corev1.ConditionTrue):
 		return Unready
 	}
 	return Running

@@ -7,7 +7,9 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/berthproject/berth/engine/manifest"
 	"github.com/berthproject/berth/internal/recorded"
 	"github.com/berthproject/berth/test/controllers/internal/live"
 	"github.com/berthproject/berth/test/controllers/internal/scenario"
@@ -47,7 +49,8 @@ type fate struct {
 	target bool
 
 	before, after []*corev1.Pod
-	// lost had a node and were active. They no longer are, or the action failed their node.
+	// lost were active and no longer are, or the action failed their node. One that was
+	// pending counts only if the action deleted it.
 	lost []*corev1.Pod
 	// came run now, and did not before.
 	came []*corev1.Pod
@@ -60,12 +63,18 @@ func fatesOf(r *live.Run) (fates []*fate) {
 		f.lost = live.Where(f.before, func(pod *corev1.Pod) bool {
 			now := find(f.after, pod)
 			failed := f.verb == recorded.Fail && slices.Contains(r.Action.Nodes, pod.Spec.NodeName)
-			return live.IsActive(pod) && pod.Spec.NodeName != "" && (now == nil || !live.IsActive(now) || failed)
+			return live.IsActive(pod) && (pod.Spec.NodeName != "" || deletes(r.Action, pod)) && (now == nil || !live.IsActive(now) || failed)
 		})
 		f.came = live.Where(in(f.after, recorded.Running), func(pod *corev1.Pod) bool { return find(in(f.before, recorded.Running), pod) == nil })
 		fates = append(fates, f)
 	}
 	return fates
+}
+
+// deletes reports whether an action deletes a pod, or its ReplicaSet.
+func deletes(a recorded.Action, pod *corev1.Pod) bool {
+	key, owner := manifest.ParseKey(a.Key), metav1.GetControllerOfNoCopy(pod)
+	return a.Verb == recorded.Delete && (key.Name == pod.Name || owner != nil && key.Name == owner.Name)
 }
 
 // find returns a pod as it is at another time, or nil.
@@ -102,8 +111,16 @@ func (f *fate) harm() string {
 		return ""
 	case f.Kind == scenario.Pod && len(f.lost) > 0:
 		return "loses a bare pod"
+	case f.Kind == scenario.Job && live.FailedIndexes(f.job(f.After)) > live.FailedIndexes(f.job(f.Before)):
+		return "gives up an index" // the pod that comes is another's
+	case f.verb == recorded.Fail && len(f.stay()) > 0:
+		return "keeps a pod on a failed node"
+	case f.Kind == scenario.Deployment && !f.lacksWanted():
+		return "" // if it has fewer pods, a rollout has moved on and needs no surge
 	case len(f.lost) > len(f.came):
 		return fmt.Sprintf("loses %d and gains %d", len(f.lost), len(f.came))
+	case len(in(f.after, recorded.Running, recorded.Unready)) < len(in(f.before, recorded.Running, recorded.Unready)):
+		return "has fewer pods on nodes" // what came was there already, and waited for a volume
 	}
 	for _, budget := range f.After.Budgets {
 		covered := slices.ContainsFunc(f.lost, func(pod *corev1.Pod) bool { return live.Covers(budget, pod) })

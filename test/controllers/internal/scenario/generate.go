@@ -9,15 +9,16 @@ import (
 	"github.com/berthproject/berth/internal/recorded"
 )
 
-// Round is how many seeds it takes to tell each story once. The rest of a round is left to chance.
+// Round is how many seeds it takes to tell each story once.
 const Round = 100
 
-// Generate returns the scenario of a seed. Seeds count from 1. After the first round, a
-// story may take a turn that spoils it.
+// Generate returns the scenario of a seed. Seeds count from 1. After the first round most
+// scenarios are left to chance, and a story may take a turn that spoils it.
 func Generate(seed uint64) *Scenario {
 	d := newDraft(seed)
 	// A stride that has no factor in common with Round mixes the slow stories among the rest.
-	if i := int(seed * 37 % Round); i < len(stories) {
+	i := int(seed * 37 % Round)
+	if i < len(stories) && (seed <= Round || d.percent(45)) {
 		stories[i].tell(d)
 		action := d.Action
 		if d.percent(60) {
