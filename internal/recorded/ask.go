@@ -1,6 +1,7 @@
 package recorded
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -52,12 +53,44 @@ type Action struct {
 	Objects  []json.RawMessage `json:"objects,omitempty"`
 }
 
-// Ask returns Berth's answer, in the terms of a real outcome.
-func (c *Case) Ask(ctx context.Context) (Outcome, error) {
-	before, err := c.snapshot()
-	if err != nil {
-		return Outcome{}, err
+// Answer is Berth's, in the terms of a real outcome.
+type Answer struct {
+	Outcome
+	// Asked says how.
+	Asked string
+}
+
+// Ask returns Berth's answers: to a what-if on the export, to one on what its mirror would
+// keep of that and, if the action is a rollout, to the question about rollouts.
+func (c *Case) Ask(ctx context.Context) ([]Answer, error) {
+	exported, exportErr := snapshot(engine.Read(source("cluster", c.Cluster), new(manifest.Report)))
+	mirrored, mirrorErr := snapshot(manifest.Read(source("cluster", c.Cluster), new(manifest.Report), func(o manifest.Object) (manifest.Record, error) {
+		return manifest.Mirror(o), nil
+	}))
+	if err := cmp.Or(exportErr, mirrorErr); err != nil {
+		return nil, err
 	}
+	ofExport, exportErr := c.whatIf(ctx, exported)
+	ofMirror, mirrorErr := c.whatIf(ctx, mirrored)
+	answers := []Answer{{ofExport, "a what-if"}, {ofMirror, "a what-if on the mirror"}}
+	if err := cmp.Or(exportErr, mirrorErr); err != nil || c.Action.Verb != Roll {
+		return answers, err
+	}
+
+	objects, err := engine.ReadWorkload(source("action", c.Action.Objects), new(manifest.Report))
+	if err != nil {
+		return nil, err
+	}
+	progress, err := exported.Rollout(ctx, engine.Question{Objects: objects})
+	if err != nil {
+		return nil, fmt.Errorf("ask about the rollout: %w", err)
+	}
+	ofRollout := ofExport // it tells of no pods
+	ofRollout.Unfinished = !progress.Completes
+	return append(answers, Answer{ofRollout, "a rollout"}), nil
+}
+
+func (c *Case) whatIf(ctx context.Context, before *engine.Snapshot) (_ Outcome, err error) {
 	a := c.Action
 	change := engine.Change{Action: actions[a.Verb], Nodes: engine.Selection{Names: a.Nodes}, Edits: a.Edits, Count: a.Replicas}
 	if a.Key != "" {
@@ -84,31 +117,13 @@ func (c *Case) Ask(ctx context.Context) (Outcome, error) {
 	for _, cause := range consequences.Causes {
 		answer.Why = append(answer.Why, cause.Message)
 	}
-	if a.Verb != Roll {
-		return answer, nil
+	if a.Verb == Roll {
+		answer.Unfinished = slices.ContainsFunc(consequences.Rollouts, func(r *engine.Rollout) bool { return !r.Completes })
 	}
-	answer.Unfinished = slices.ContainsFunc(consequences.Rollouts, func(r *engine.Rollout) bool { return !r.Completes })
-	return answer, c.askRollout(ctx, before, !answer.Unfinished)
+	return answer, nil
 }
 
-// askRollout holds the question about a rollout to the what-if's answer.
-func (c *Case) askRollout(ctx context.Context, before *engine.Snapshot, completes bool) error {
-	objects, err := engine.ReadWorkload(source("action", c.Action.Objects), new(manifest.Report))
-	if err != nil {
-		return err
-	}
-	progress, err := before.Rollout(ctx, engine.Question{Objects: objects})
-	if err != nil {
-		return fmt.Errorf("ask about the rollout: %w", err)
-	}
-	if progress.Completes != completes {
-		return fmt.Errorf("that the rollout completes is %t by Rollout, and %t by WhatIf", progress.Completes, completes)
-	}
-	return nil
-}
-
-func (c *Case) snapshot() (*engine.Snapshot, error) {
-	records, err := engine.Read(source("cluster", c.Cluster), new(manifest.Report))
+func snapshot(records []manifest.Record, err error) (*engine.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}

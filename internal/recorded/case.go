@@ -7,7 +7,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 )
 
@@ -28,34 +27,41 @@ type Case struct {
 type Disagreement struct {
 	// Aspect is the gravest way in which it differs from the nearest real outcome.
 	Aspect Aspect
-	Berth  Outcome
+	Berth  Answer
 	Real   []Outcome
 }
 
 func (d *Disagreement) Error() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s\n  Berth: %s", d.Aspect, d.Berth)
+	fmt.Fprintf(&text, "in %s, %s\n  Berth: %s", d.Berth.Asked, d.Aspect, d.Berth.Outcome)
 	for _, outcome := range d.Real {
 		fmt.Fprintf(&text, "\n  real:  %s", outcome)
 	}
 	return text.String()
 }
 
-// Check asks Berth, whose answer must be one of the outcomes. A yes must hold in all.
-// If not, the error is a [*Disagreement].
+// Check asks Berth, each of whose answers must be one of the outcomes. A yes must hold in
+// all. If not, the error is a [*Disagreement].
 func (c *Case) Check(ctx context.Context) error {
-	answer, err := c.Ask(ctx)
+	answers, err := c.Ask(ctx)
 	if err != nil {
 		return err
 	}
-	nearest := FalseYes
-	if answer.Verdict != Yes || !slices.ContainsFunc(c.Outcomes, func(o Outcome) bool { return o.Verdict != Yes }) {
-		for _, outcome := range c.Outcomes {
-			nearest = max(nearest, answer.Compare(outcome))
+	for _, answer := range answers {
+		if aspect := c.compare(answer.Outcome); aspect != Same {
+			return &Disagreement{aspect, answer, c.Outcomes}
 		}
 	}
-	if nearest == Same {
-		return nil
+	return nil
+}
+
+func (c *Case) compare(answer Outcome) (nearest Aspect) {
+	for _, outcome := range c.Outcomes {
+		aspect := answer.Compare(outcome)
+		if aspect == FalseYes {
+			return aspect
+		}
+		nearest = max(nearest, aspect)
 	}
-	return &Disagreement{nearest, answer, c.Outcomes}
+	return nearest
 }

@@ -31,9 +31,9 @@ func Keep(ctx context.Context, c *recorded.Case, path string) error {
 	if err != nil {
 		return err
 	}
-	answer, err := kept.Ask(ctx)
-	if err == nil && answer.Compare(whole) != recorded.Same {
-		return fmt.Errorf("%s lacks something that Berth reads: its answer is %s, and was %s", path, answer, whole)
+	answers, err := kept.Ask(ctx)
+	if err == nil && !slices.EqualFunc(answers, whole, func(a, b recorded.Answer) bool { return a.Compare(b.Outcome) == recorded.Same }) {
+		return fmt.Errorf("%s lacks something that Berth reads: its answers are %s, and were %s", path, answers, whole)
 	}
 	return err
 }

@@ -139,13 +139,12 @@ func (f *fate) daemonsMissing(c *live.Cluster) int32 {
 	return set.Status.DesiredNumberScheduled - set.Status.NumberReady
 }
 
-// lacksWanted excuses a pod that was on a node and not ready before. So it does one that is
-// stuck terminating and keeps a StatefulSet from making its successor.
+// lacksWanted excuses a pod that was on a node and not ready before.
 func (f *fate) lacksWanted() bool {
 	wanted, pods := int(f.Replicas), live.Where(f.after, live.IsActive)
 	switch f.Kind {
 	case scenario.StatefulSet:
-		pods = live.Where(f.after, func(pod *corev1.Pod) bool {
+		pods = live.Where(pods, func(pod *corev1.Pod) bool {
 			ordinal, _ := strconv.Atoi(pod.Labels[appsv1.PodIndexLabel])
 			return ordinal < wanted
 		})
@@ -156,7 +155,7 @@ func (f *fate) lacksWanted() bool {
 			wanted = int(live.Wants(job))
 		}
 	}
-	excused := in(f.before, recorded.Unready, recorded.Terminating)
+	excused := in(f.before, recorded.Unready)
 	return len(pods) < wanted || slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
 		return recorded.StateOf(pod) != recorded.Running && find(excused, pod) == nil
 	})
