@@ -159,11 +159,11 @@ func TestOtherKindsAreSkippedAndCounted(t *testing.T) {
 ---
 {apiVersion: v1, kind: ConfigMap, metadata: {name: a}}
 ---
-{apiVersion: apps/v1, kind: ControllerRevision, metadata: {name: a}}`)
+{apiVersion: v1, kind: Endpoints, metadata: {name: a}}`)
 	if err != nil || len(objects)+len(report.Warnings()) > 0 {
 		t.Fatal(keys(objects), report.Warnings(), err)
 	}
-	want := map[string]int32{"Node": 2, "Service": 1, "Job": 1, "AccessList": 1, "Menu": 1, "Basket": 1, "ConfigMap": 1, "ControllerRevision": 1}
+	want := map[string]int32{"Node": 2, "Service": 1, "Job": 1, "AccessList": 1, "Menu": 1, "Basket": 1, "ConfigMap": 1, "Endpoints": 1}
 	if diff := cmp.Diff(want, report.Skipped); diff != "" {
 		t.Error(diff)
 	}

@@ -8,8 +8,14 @@ import (
 	"slices"
 	"strconv"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	kjson "sigs.k8s.io/json"
+
+	"github.com/berthproject/berth/engine/internal/templates"
 )
 
 // omittedDigest is the annotation, on a pod template, that stands in for its
@@ -67,6 +73,23 @@ func stripPod(pod *corev1.Pod) {
 	stripContainers(&pod.Spec)
 	pod.Spec.EphemeralContainers = nil
 	stripPodStatus(&pod.Status)
+}
+
+// stripRevision keeps only enough to know the revision's template again. Operators put
+// whole objects of their own in it.
+func stripRevision(revision *appsv1.ControllerRevision) {
+	data := revision.Data.Raw
+	revision.Data = runtime.RawExtension{}
+	var patch map[string]any
+	if kjson.UnmarshalCaseSensitivePreserveInts(data, &patch) != nil {
+		return
+	}
+	tree, found, _ := unstructured.NestedFieldNoCopy(patch, "spec", "template")
+	if template, err := Convert[corev1.PodTemplateSpec](tree); found && err == nil {
+		defaultPodSpec(&template.Spec)
+		stripTemplate(&template)
+		annotate(revision, templates.RevisionAnnotation, templates.Revision(&template, &template))
+	}
 }
 
 func stripServiceAccount(account *corev1.ServiceAccount) {

@@ -31,6 +31,7 @@ var table = []*row{
 		group: core, names: "replicationcontrollers rc", pods: replicationControllerPods,
 		defaults: defaultReplicationController, mirror: dropStatus[corev1.ReplicationController],
 	}.row(),
+	typed[appsv1.ControllerRevision]{group: apps, names: "controllerrevisions", strip: stripRevision}.row(),
 	typed[appsv1.DaemonSet]{group: apps, names: "daemonsets ds", pods: daemonSetPods, mirror: dropStatus[appsv1.DaemonSet]}.row(),
 	typed[appsv1.Deployment]{group: apps, names: "deployments deploy", pods: deploymentPods, mirror: dropStatus[appsv1.Deployment]}.row(),
 	typed[appsv1.ReplicaSet]{group: apps, names: "replicasets rs", pods: replicaSetPods, mirror: dropStatus[appsv1.ReplicaSet]}.row(),

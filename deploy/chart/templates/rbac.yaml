@@ -17,7 +17,7 @@ rules:
       validatingadmissionpolicies, validatingadmissionpolicybindings, validatingwebhookconfigurations]
     verbs: [list, watch]
   - apiGroups: [apps]
-    resources: [daemonsets, deployments, replicasets, statefulsets]
+    resources: [controllerrevisions, daemonsets, deployments, replicasets, statefulsets]
     verbs: [list, watch]
   - apiGroups: [batch]
     resources: [cronjobs, jobs]

@@ -210,6 +210,7 @@ func (b *Batch) choose(a *Attempt, mayPreempt bool) {
 			b.tracer.enter(Preempt)
 			b.preempt(a)
 		}
+		a.turnedAway = a.recipe.profile == rules.KubeletProfile && !a.HasNode() // it has no scheduler to wait for
 		return
 	}
 	// A pod takes its hold's node, or the one that it has preempted on, without comparing.

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/schedule"
 	"github.com/berthproject/berth/engine/internal/verdict"
 	"github.com/berthproject/berth/engine/internal/words"
@@ -166,8 +167,25 @@ func (sim *simulation) conclude(s *story, withheld map[*controller][]schedule.De
 			withheld[p.of] = slices.Delete(decisions, i, i+1)
 		} else if !tied(p.Pod) {
 			sim.Deleted = append(sim.Deleted, s.path) // its controller no longer wants it
+		} else if next := p.waitingInPlace(); next != nil {
+			sim.list(&sim.Displaced, next.failure())
 		}
 	}
+}
+
+// waitingInPlace returns the pod that a surge had already made for the node of one that
+// has gone, if it still does not run. Its controller then makes no other.
+func (p *pod) waitingInPlace() *pod {
+	if p.of == nil || p.Node() == "" {
+		return nil
+	}
+	for _, m := range p.of.loop.Members() {
+		other := p.of.sim.pods[m.Path]
+		if waits(other) && other.decision != nil && other.story.role == inherited && slices.Contains(rules.PinnedNodes(other.object()), p.Node()) {
+			return other
+		}
+	}
+	return nil
 }
 
 func (sim *simulation) stay(p *pod, why words.Text) {

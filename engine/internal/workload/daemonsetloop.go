@@ -21,9 +21,12 @@ import (
 
 const generationLabel = "pod-template-generation"
 
-// daemonRevision returns the hash that the pods of a DaemonSet's template have: that of
-// its newest pods, unless it has moved on since.
+// daemonRevision returns the hash that the pods of a DaemonSet's template have. Without
+// ControllerRevisions it takes that of its newest pods, unless it has moved on since.
 func daemonRevision(s *cluster.Snapshot, set *appsv1.DaemonSet) string {
+	if known := earlierRevision(s, set, set); known != nil && known.Labels[revisionLabel] != "" {
+		return known.Labels[revisionLabel]
+	}
 	own, revision, newest := digest(set), "", -1
 	for _, shape := range s.ShapesOf(manifest.KeyOf(set)) {
 		generation, _ := strconv.Atoi(shape.Labels[generationLabel]) // none counts as 0
@@ -186,6 +189,9 @@ func (l *daemonSetLoop) Update(object manifest.Object, byHand bool) (rolls bool,
 	l.hash()
 	if rolls = digest(l.set) != digest(set); rolls {
 		l.revision = digest(set)
+		if earlier := earlierRevision(l.stage.View(), set, l.set); earlier != nil {
+			l.revision = cmp.Or(earlier.Labels[revisionLabel], l.revision)
+		}
 	}
 	l.daemonSet, l.template, l.runs = Of(set).(daemonSet), nil, nil
 	l.stage.Put(set)

@@ -1,16 +1,13 @@
 package workload
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"maps"
-
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/limit"
+	"github.com/berthproject/berth/engine/internal/templates"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -36,16 +33,23 @@ func (e *expansion) note(text words.Text) {
 	e.notes = append(e.notes, words.Say("%s %s", manifest.KeyOf(e.Object), text))
 }
 
-// digest identifies a template. It leaves out what Kubernetes and kubectl add to
-// a live one, which applying the original manifest again would not take away.
 func digest(object manifest.Object) string {
 	template, _ := manifest.Template(object)
-	pod := corev1.Pod{Spec: template.Spec}
-	pod.Labels, pod.Annotations = maps.Clone(template.Labels), maps.Clone(template.Annotations)
-	delete(pod.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
-	delete(pod.Annotations, "kubectl.kubernetes.io/restartedAt")
-	sum := sha256.Sum256(manifest.Encode(&pod).Data)
-	return hex.EncodeToString(sum[:5])
+	return templates.Digest(template)
+}
+
+// earlierRevision returns the one to which a controller goes back when it is given a
+// template that it has had before, or nil.
+func earlierRevision(s *cluster.Snapshot, object, live manifest.Object) *appsv1.ControllerRevision {
+	template, _ := manifest.Template(object)
+	liveTemplate, _ := manifest.Template(live)
+	wanted, key := templates.Revision(template, liveTemplate), manifest.KeyOf(object)
+	for revision := range cluster.List[*appsv1.ControllerRevision](s, key.Namespace) {
+		if revision.Annotations[templates.RevisionAnnotation] == wanted && cluster.ControllerOf(revision).In(key.Namespace) == key {
+			return revision
+		}
+	}
+	return nil
 }
 
 // changed reports whether the template differs from that of the inventory's pods.

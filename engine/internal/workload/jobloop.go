@@ -195,17 +195,19 @@ func (l *jobLoop) next(inPlaceOf *Member) Pod {
 
 func (l *jobLoop) Withheld() []Pod {
 	pods := l.lost
-	if managedElsewhere(&l.job.Spec) != nil || len(l.vacant)+l.lingering == 0 {
+	if len(l.vacant)+l.lingering == 0 {
 		return pods
 	}
 	sample := Pod{Template: Of(l.job).Sample()}
+	vacant := slices.Concat(l.vacant, l.held)
 	switch {
+	case managedElsewhere(&l.job.Spec) != nil:
+		why := words.Say("Kubernetes does not replace the pods of %s, which is left to %s", l.owner, words.Name(*l.job.Spec.ManagedBy))
+		return withhold(len(vacant), vacant, sample, &Obstacle{Why: why})
 	case l.ended != nil:
-		vacant := slices.Concat(l.vacant, l.held)
 		return append(pods, withhold(len(vacant), vacant, sample, l.ended)...)
 	case l.job.Spec.Completions == nil && l.job.Status.Succeeded > 0 && l.want() == l.live && !ptr.Deref(l.job.Spec.Suspend, false):
 		why := words.Say("%s works off a queue, and makes no more pods once one has succeeded", l.owner)
-		vacant := slices.Concat(l.vacant, l.held)
 		return append(pods, withhold(len(vacant), vacant, sample, &Obstacle{Why: why})...)
 	case l.lingering > 0 && l.waitsForEnd():
 		return append(pods, withhold(l.want()-l.live, slices.Concat(l.held, l.vacant), sample, Lingering(l.lingerer()))...)

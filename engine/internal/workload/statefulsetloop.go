@@ -161,6 +161,9 @@ func (l *statefulSetLoop) Update(object manifest.Object, byHand bool) (rolls boo
 			l.oldSet = before.set
 		}
 		l.revision = set.Name + "-" + digest(set)
+		if earlier := earlierRevision(l.stage.View(), set, before.set); earlier != nil {
+			l.revision = earlier.Name
+		}
 	}
 	set.Status = appsv1.StatefulSetStatus{CurrentRevision: l.old, UpdateRevision: l.revision}
 	l.statefulSet, l.byHand = Of(set).(statefulSet), byHand
