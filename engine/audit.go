@@ -47,8 +47,9 @@ type AuditQuestion struct {
 	// FailOn is the least severity that makes the verdict no. Zero means any, and
 	// one above AuditHigh, none.
 	FailOn AuditSeverity
-	// Accept is as in a Question.
-	Accept []string
+	// Accept and Strangers are as in a Question.
+	Accept    []string
+	Strangers []manifest.Stranger
 }
 
 // Submitted is an object with the place that it was read from.
@@ -60,13 +61,10 @@ type Submitted struct {
 
 // ReadSubmitted returns a source's objects for an AuditQuestion.
 func ReadSubmitted(source manifest.Source, report *manifest.Report) ([]Submitted, error) {
-	all, err := manifest.ReadLines(source, report, func(object manifest.Object, line int) (Submitted, error) {
-		return Submitted{object, source.Name, line}, workload.CheckStored(object)
+	source.Survey = true
+	return manifest.ReadPlaced(source, report, func(object manifest.Object, place manifest.Place) (Submitted, error) {
+		return Submitted{object, place.File, place.Line}, workload.CheckStored(object)
 	})
-	for _, submitted := range all {
-		warnIfUnmodelled(report, submitted.Object)
-	}
-	return all, err
 }
 
 // AuditResult is the answer of Audit.
@@ -87,10 +85,10 @@ func (s *Snapshot) Audit(ctx context.Context, q AuditQuestion) (*AuditResult, er
 		records := make([]manifest.Record, len(q.Submitted))
 		for i, submitted := range q.Submitted {
 			object := workload.Applied(&s.state, submitted.Object)
-			template, _ := manifest.Template(object)
+
 			records[i] = manifest.Encode(object)
 			request.Submitted[records[i].Key] = audit.Submission{
-				File: submitted.File, Line: submitted.Line, Replaces: template != nil && workload.Changed(&s.state, object),
+				File: submitted.File, Line: submitted.Line, Replaces: workload.Changed(&s.state, object),
 			}
 		}
 		after, _, err := s.Apply(records)
@@ -99,5 +97,20 @@ func (s *Snapshot) Audit(ctx context.Context, q AuditQuestion) (*AuditResult, er
 		}
 		request.Cluster = &after.state
 	}
-	return audit.Run(ctx, request)
+	ss, err := (&Snapshot{*request.Cluster}).newSession(Question{Schedulers: q.Schedulers, Accept: q.Accept, Strangers: q.Strangers})
+	if err != nil {
+		return nil, err
+	}
+	request.Shortfall = func(object manifest.Object) []string {
+		if reach, _ := ss.world().Reach(ctx, object); reach != nil && reach.Why != "" { // Run sees to the context
+			return []string{reach.Words().String(), reach.Why}
+		}
+		return nil
+	}
+	result, err := audit.Run(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	result.Judgement = Combine(result.Judgement, ss.doubts())
+	return result, nil
 }

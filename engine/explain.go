@@ -76,6 +76,7 @@ func (s *Snapshot) Explain(ctx context.Context, q Question) (*Explanation, error
 		return nil, cluster.NotFound(manifest.Key{Kind: manifest.Node, Name: q.Detail.Node})
 	}
 	answer := &Explanation{Remarks: ss.Remarks, Pods: len(r.pods), mentioned: slices.Clip(q.Objects), schedulers: ss.options.Profiles}
+	r.options.NoGangs = true
 	var search *fixes.Search
 	tally := verdict.Tally{Namer: ss.namer}
 	err = r.decide(ctx, func(i int, attempt *schedule.Attempt) bool {
@@ -90,8 +91,8 @@ func (s *Snapshot) Explain(ctx context.Context, q Question) (*Explanation, error
 		source := ss.subjects[ss.indexOf(attempt.Workload)].Object
 		answer.Decision, answer.mentioned = &attempt.Decision, append(answer.mentioned, source, attempt.Admitted())
 		answer.Decision.Injected = attempt.WordInjections()
-		misses := explain.Misses(attempt)
-		answer.Account = explain.Of(attempt, misses, explain.Options{MaxNodes: q.Detail.MaxNodes, Only: q.Detail.Node, Locate: workload.Of(source).Locate})
+		misses, template := explain.Misses(attempt), workload.TemplateOf(ss.base, source, r.pods[i].Template.Labels)
+		answer.Account = explain.Of(attempt, misses, explain.Options{MaxNodes: q.Detail.MaxNodes, Only: q.Detail.Node, Locate: template.Locate})
 		if !placed && q.Detail.Fixes {
 			search = fixes.Begin(ss.problem(ctx, r.pods, i), attempt, misses)
 		}

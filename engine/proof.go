@@ -51,6 +51,7 @@ func (ss *session) problem(ctx context.Context, pods []workload.Pod, failed int)
 			return tally, err
 		}
 		r := ss.newRound(fork, again)
+		r.options.NoGangs = true
 		r.options.Namer = nil // nobody reads a proof's decisions
 		r.options.Evidence = r.options.Evidence.Supposing(supposed.Ceilings)
 		if !replaced {
@@ -77,7 +78,7 @@ func (ss *session) problem(ctx context.Context, pods []workload.Pod, failed int)
 		}
 	}
 	return fixes.Problem{
-		Base: ss.base, Target: target, Ask: ask, Remaining: remaining, Namer: ss.namer,
+		Base: ss.base, Target: target, Labels: pods[failed].Template.Labels, Ask: ask, Remaining: remaining, Namer: ss.namer,
 		Submitted: target == subject.Object && !subject.Stored, StalePod: workload.StalePod(ss.base, target, &pods[failed]),
 		FixedNodes: len(ss.Candidates) > 0, Schedulers: slices.Sorted(maps.Keys(ss.options.Profiles)),
 	}

@@ -27,6 +27,8 @@ type Question struct {
 	Objects []manifest.Object
 	// Stored names more pods and controllers, in the inventory.
 	Stored []manifest.Key
+	// Strangers, from the report of that reading, make the verdict unknown if they seem to make pods.
+	Strangers []manifest.Stranger
 	// Replicas, if not nil, overrides the number of replicas of each.
 	Replicas *int32
 
@@ -65,7 +67,7 @@ type Question struct {
 
 // about returns a question with the same options, about other objects.
 func (q Question) about(objects []manifest.Object, stored ...manifest.Key) Question {
-	q.Objects, q.Stored, q.Replicas, q.Trace = objects, stored, nil, nil
+	q.Objects, q.Stored, q.Strangers, q.Replicas, q.Trace = objects, stored, nil, nil, nil
 	return q
 }
 
@@ -78,18 +80,8 @@ type Remarks struct {
 // ReadWorkload returns a source's objects for a Question. A pod is not checked
 // here: that it would be refused is an answer, not an error.
 func ReadWorkload(source manifest.Source, report *manifest.Report) ([]manifest.Object, error) {
-	objects, err := manifest.Read(source, report, func(object manifest.Object) (manifest.Object, error) {
+	source.Survey = true
+	return manifest.Read(source, report, func(object manifest.Object) (manifest.Object, error) {
 		return object, workload.CheckSubmitted(object)
 	})
-	for _, object := range objects {
-		warnIfUnmodelled(report, object)
-	}
-	return objects, err
-}
-
-// warnIfUnmodelled is for a kind that is kept, so that the report does not count it as skipped.
-func warnIfUnmodelled(report *manifest.Report, object manifest.Object) {
-	if workload.Unmodelled(object) {
-		report.Warn("the pods of %s are not judged, as Berth does not model its controller", manifest.KeyOf(object))
-	}
 }

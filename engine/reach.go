@@ -119,7 +119,7 @@ func (s *Snapshot) endOf(e Endpoint) (end network.End, err error) {
 	case !workload.Is(object):
 		err = words.Errorf("%s is not a pod and makes none: policies apply to pods, so name a pod or its controller", e.Workload)
 	default:
-		end.Pod = workload.Of(object).Sample()
+		end.Pod = workload.In(&s.state, object).Sample()
 	}
 	return end, err
 }

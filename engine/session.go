@@ -100,8 +100,11 @@ func (ss *session) note(notes ...words.Text) {
 func (ss *session) doubts() Judgement {
 	t := verdict.Tally{Namer: ss.namer}
 	for _, subject := range ss.subjects {
-		unknowns := ss.options.Accepted.Unknowns(ss.namer, workload.Of(subject.Object).Gaps())
+		unknowns := ss.options.Accepted.Unknowns(ss.namer, workload.Gaps(ss.base, subject.Object))
 		t.Doubt(unknowns, func() words.Text { return words.Object(manifest.KeyOf(subject.Object)) })
+	}
+	for _, stranger := range ss.Strangers {
+		t.Include(ss.options.Accepted.Unknowns(ss.namer, workload.StrangerGaps(ss.base, stranger)))
 	}
 	return t.Judgement()
 }
@@ -163,7 +166,7 @@ func (ss *session) sortObjects() error {
 	for _, object := range ss.Objects {
 		owned := controllers[cluster.ControllerOf(object).In(object.GetNamespace())]
 		if workload.Is(object) && !owned {
-			subjects = append(subjects, workload.Subject{Object: workload.Applied(ss.base, object), Copy: ss.copies})
+			subjects = append(subjects, workload.Subject{Object: object, Copy: ss.copies})
 		} else if workload.Brings(ss.base, object) {
 			others = append(others, manifest.Encode(object))
 		}
@@ -174,6 +177,9 @@ func (ss *session) sortObjects() error {
 			return err
 		}
 		ss.base, ss.brought = fork.Freeze(), others
+	}
+	for i := range subjects { // an autoscaler may be among the others
+		subjects[i].Object = workload.Applied(ss.base, subjects[i].Object)
 	}
 	for _, key := range ss.Stored {
 		switch object := ss.base.Object(key); {
@@ -191,6 +197,9 @@ func (ss *session) sortObjects() error {
 		}
 	}
 	if len(subjects) == 0 {
+		if doubts := ss.doubts().Causes; len(doubts) > 0 {
+			return words.Errorf("there is nothing to place but %s. Describe it with --kinds", words.Worded(doubts[0].Message))
+		}
 		return words.Errorf("there is nothing to place: give a Pod, Deployment, ReplicaSet, StatefulSet, DaemonSet, Job or CronJob")
 	}
 	ss.subjects = lastOfEach(subjects, func(s workload.Subject) manifest.Key { return manifest.KeyOf(s.Object) })

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 
+	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/fixes"
 	"github.com/berthproject/berth/engine/internal/whatif"
 	"github.com/berthproject/berth/engine/internal/words"
@@ -57,7 +58,7 @@ func (s *Snapshot) WhatIf(ctx context.Context, changes []Change, q Question) (*C
 	if err != nil {
 		return nil, err
 	}
-	c := &Consequences{Judgement: result.Judge(ss.namer), Effects: result.Effects, after: &Snapshot{*result.After}}
+	c := &Consequences{Judgement: Combine(result.Judge(ss.namer), ss.doubts()), Effects: result.Effects, after: &Snapshot{*result.After}}
 	for _, warning := range ss.warnings {
 		c.Notes = append(c.Notes, words.Of(warning).For(ss.namer))
 	}
@@ -74,18 +75,21 @@ func (s *Snapshot) WhatIf(ctx context.Context, changes []Change, q Question) (*C
 		}
 	}
 	for _, group := range c.Stranded {
-		ss.aimPatches(group, applied[group.Workload])
+		ss.aimPatches(group, result.After, applied[group.Workload])
 	}
 	return c, nil
 }
 
 // aimPatches points a group's fixes at what the user has. They were found in a
 // cluster whose new ReplicaSets and pending pods exist only in the simulation.
-func (ss *session) aimPatches(group PendingGroup, submitted bool) {
+func (ss *session) aimPatches(group PendingGroup, after *cluster.Snapshot, submitted bool) {
 	for _, fix := range group.Explanation.Fixes {
 		patch := fix.Patch
 		if patch == nil {
 			continue
+		}
+		if object := after.Object(group.Workload); object != nil && workload.Is(object) && patch.Target.Kind == manifest.Pod && patch.Target != group.Workload {
+			patch.Lift(object, workload.In(after, object).Locate("spec")) // the pod was refused, and so does not exist
 		}
 		if traits := workload.TraitsOf(group.Workload.Kind); traits.Rolls && traits.Through == patch.Target.Kind {
 			patch.Target = group.Workload
@@ -122,6 +126,19 @@ func (s *Snapshot) Capacity(ctx context.Context, q Question) (*Headroom, error) 
 	capacity, left, err := w.Capacity(ctx, ss.subjects)
 	if err != nil {
 		return nil, err
+	}
+	capacity.Judgement = Combine(capacity.Judgement, ss.doubts())
+	for _, subject := range ss.subjects {
+		if counted := workload.Counted(ss.base, subject.Object); !counted.Empty() {
+			ss.note(counted)
+		}
+		reach, err := w.Reach(ctx, subject.Object)
+		if err != nil {
+			return nil, err
+		}
+		if reach != nil {
+			ss.note(reach.Words())
+		}
 	}
 	h := &Headroom{Remarks: ss.Remarks, Capacity: capacity}
 	if len(left.Failures) > 0 {
@@ -171,16 +188,16 @@ func (s *Snapshot) Rollout(ctx context.Context, q Question) (*Progress, error) {
 	}
 	object := rolling[0].Object.DeepCopyObject().(manifest.Object)
 	if q.Replicas != nil {
-		replicas := workload.Of(object).Replicas()
-		if replicas == nil {
+		if _, scales := workload.Of(object).Replicas(); !scales {
 			return nil, words.Errorf("%s has no number of replicas to set", manifest.KeyOf(object))
 		}
-		*replicas = *q.Replicas
+		workload.Of(object).Scale(*q.Replicas)
 	}
 	rollout, left, err := ss.world().Rollout(ctx, object)
 	if err != nil {
 		return nil, err
 	}
+	rollout.Judgement = Combine(rollout.Judgement, ss.doubts())
 	p := &Progress{Remarks: ss.Remarks, Rollout: rollout}
 	for _, remedy := range rollout.Remedies {
 		remedy.Patch.Submitted = !rolling[0].Stored
@@ -190,7 +207,7 @@ func (s *Snapshot) Rollout(ctx context.Context, q Question) (*Progress, error) {
 		if err != nil {
 			return nil, err
 		}
-		ss.aimPatches(groups[0], !rolling[0].Stored)
+		ss.aimPatches(groups[0], left.After, !rolling[0].Stored)
 		p.Stalled = groups[0].Explanation
 	}
 	return p, nil

@@ -23,6 +23,7 @@ func (s *Server) methods(stopping <-chan struct{}) []transport.Method {
 		objects      = &handlers.InventoryService{Questions: s.questions, Inventory: s.inventory, Link: s.link, Stopping: stopping}
 		history      = &handlers.HistoryService{Questions: s.questions, Inventory: s.inventory}
 		audit        = &handlers.AuditService{Questions: s.questions}
+		gate         = &handlers.GateService{Questions: s.questions}
 		builtIn      transport.Handler // grpc-go's own
 	)
 	const (
@@ -45,6 +46,8 @@ func (s *Server) methods(stopping <-chan struct{}) []transport.Method {
 		row(berthv1.WhatIfService_Provision_FullMethodName, transport.Unary(whatIf.Provision), heavy, clusterWide, access.Ask),
 		row(berthv1.WhatIfService_RankOffers_FullMethodName, transport.Unary(whatIf.RankOffers), quick, clusterWide, access.Ask),
 		row(berthv1.WhatIfService_Consolidate_FullMethodName, transport.Unary(whatIf.Consolidate), heavy, clusterWide, access.Ask),
+
+		row(berthv1.GateService_Gate_FullMethodName, transport.Unary(gate.Gate), heavy, byNamespace, access.Ask),
 
 		// These two then need whatever their objects demand.
 		row(berthv1.InventoryService_Apply_FullMethodName, transport.Unary(objects.Apply), uncounted, clusterWide, access.WriteObjects, access.WriteNodes),

@@ -55,6 +55,9 @@ func (c *Client) Reservations() berthv1.ReservationServiceClient {
 // Audit finds what is unsafe, and says who may do what and reach whom.
 func (c *Client) Audit() berthv1.AuditServiceClient { return berthv1.NewAuditServiceClient(c.conn) }
 
+// Gate returns the service that judges releases.
+func (c *Client) Gate() berthv1.GateServiceClient { return berthv1.NewGateServiceClient(c.conn) }
+
 // Close ends the connection and the calls in progress.
 func (c *Client) Close() error { return c.conn.Close() }
 

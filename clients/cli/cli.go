@@ -26,6 +26,8 @@ type App struct {
 	Check   func(dataDir string) (uint64, error)
 	// Namespace returns the one that a cluster's context names, if any.
 	Namespace func(Cluster) (string, error)
+	// DefineKinds adds the custom kinds that a file describes, before any service is opened.
+	DefineKinds func(name string, content []byte) error
 	// Plugin says that it runs as `kubectl berth`, and asks the current context by default.
 	Plugin bool
 }
@@ -56,6 +58,6 @@ func (app App) host() *host.Host {
 		Out: render.NewPrinter(app.Stdout), Err: render.NewPrinter(app.Stderr),
 		Open:      func(config host.ServiceConfig) (host.Service, error) { return app.Open(serviceConfig(config)) },
 		Namespace: func(cluster host.Cluster) (string, error) { return app.Namespace(Cluster(cluster)) },
-		Restore:   app.Restore, Check: app.Check, Plugin: app.Plugin,
+		Restore:   app.Restore, Check: app.Check, Plugin: app.Plugin, DefineKinds: app.DefineKinds,
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/berthproject/berth/clients/cli"
 	"github.com/berthproject/berth/clients/web"
+	"github.com/berthproject/berth/engine/manifest"
 	"github.com/berthproject/berth/server"
 	"github.com/berthproject/berth/store"
 )
@@ -20,6 +21,9 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	app := cli.App{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Open: open, Restore: server.Restore, Check: server.Check, Namespace: namespace}
+	app.DefineKinds = func(name string, content []byte) error {
+		return manifest.DefineKinds(manifest.Source{Name: name, Data: content})
+	}
 	app.Plugin = strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe") == "kubectl-berth"
 	os.Exit(app.Run(ctx, os.Args[1:]))
 }

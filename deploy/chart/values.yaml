@@ -23,6 +23,27 @@ tlsSecret: ""
 # The cluster's KubeSchedulerConfiguration, as text: --set-file schedulerConfig=FILE.
 schedulerConfig: ""
 
+# Custom workloads of your own, as text: --set-file kinds=FILE. Add each to customResources too.
+kinds: ""
+# The custom resources that the server may read, by API group. It needs none to be installed.
+customResources:
+  apps.kruise.io: [clonesets]
+  argoproj.io: [rollouts]
+  batch.volcano.sh: [jobs]
+  jobset.x-k8s.io: [jobsets]
+  kafka.strimzi.io: [kafkanodepools]
+  keda.sh: [scaledjobs, scaledobjects]
+  kubeflow.org: [pytorchjobs]
+  kubevirt.io: [virtualmachines]
+  kueue.x-k8s.io: [workloads]
+  leaderworkerset.x-k8s.io: [leaderworkersets]
+  monitoring.coreos.com: [prometheuses]
+  postgresql.cnpg.io: [clusters]
+  ray.io: [rayclusters, rayjobs]
+  serving.knative.dev: [services]
+  sparkoperator.k8s.io: [sparkapplications]
+  trainer.kubeflow.org: [clustertrainingruntimes, trainingruntimes, trainjobs]
+
 storage:
   size: 10Gi
   className: "" # the cluster's default if empty

@@ -6,13 +6,14 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	kjson "sigs.k8s.io/json"
+
+	"github.com/berthproject/berth/engine/internal/operators"
 )
 
 // Custom is an object of a kind that has no Go type.
@@ -70,8 +71,8 @@ type secretFields []string
 
 // secretsWith adds a kind's own to those that hold what a container is started or probed
 // with, to which operators give the same names outside pod templates.
-func secretsWith(own string) secretFields {
-	return strings.Fields("env envVars command args arguments httpHeaders " + own)
+func secretsWith(own []string) secretFields {
+	return append([]string{"env", "envVars", "command", "args", "arguments", "httpHeaders"}, own...)
 }
 
 func (secrets secretFields) strip(object Object) {
@@ -131,9 +132,9 @@ func stripTemplateTree(tree map[string]any) bool {
 	return true
 }
 
-// trimCustom keeps of a status only the conditions, without their times.
-func trimCustom(object Object) {
-	c := object.(*Custom)
+// trimCustom keeps of a status only some paths, and the conditions without their times.
+func trimCustom(c *Custom, paths []operators.Path) {
+	before := map[string]any{"status": c.Object["status"]}
 	conditions, _, _ := unstructured.NestedSlice(c.Object, "status", "conditions") // any other value is as good as none
 	delete(c.Object, "status")
 	for _, condition := range conditions {
@@ -144,5 +145,8 @@ func trimCustom(object Object) {
 	}
 	if len(conditions) > 0 {
 		c.Object["status"] = map[string]any{"conditions": conditions}
+	}
+	for _, path := range paths {
+		path.Set(c.Object, path.Get(before))
 	}
 }

@@ -54,6 +54,7 @@ func decodeObject(data []byte, h header, depth int, found *findings, emit func(O
 			found.warn("%s has no kind %q, so the object is skipped", h.APIVersion, h.Kind)
 		}
 		found.skipped = append(found.skipped, h.Kind)
+		found.survey(data, h)
 		return nil
 	}
 	object, oddities, err := r.decode(data, h)
@@ -62,6 +63,9 @@ func decodeObject(data []byte, h header, depth int, found *findings, emit func(O
 	}
 	if err := emit(object); err != nil {
 		return err
+	}
+	if r.alsoServed != "" && h.APIVersion == r.alsoServed {
+		return nil
 	}
 	if want := r.group.String(); h.APIVersion != want && !r.kind.IsCustom() {
 		found.warn("%s: apiVersion %q is read as %q, which is what Kubernetes serves", KeyOf(object), h.APIVersion, want)
@@ -141,7 +145,7 @@ func (h header) resolve() (*row, error) {
 		return nil, errors.New(`this is not a Kubernetes object: it has no "kind"`)
 	}
 	kind := KindFor(h.APIVersion, h.Kind)
-	r := byKind[kind]
+	r := rowFor(kind)
 	if r == nil && !kind.IsCustom() {
 		if meant, err := ParseKind(strings.TrimSpace(h.Kind)); err == nil && !meant.IsCustom() {
 			return nil, fmt.Errorf("unknown kind %q: did you mean %q?", h.Kind, meant)

@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -37,9 +36,14 @@ func KindFor(apiVersion, kind string) Kind {
 // or without its API group ("deployments.apps"). Without one, Kubernetes' own come first.
 func ParseKind(text string) (Kind, error) {
 	name, group, hasGroup := strings.Cut(strings.ToLower(text), ".")
-	for _, r := range table {
-		named := strings.EqualFold(name, r.kind.Name()) || slices.Contains(r.names, name)
-		if named && (!hasGroup || group == r.group.Group) {
+	named := func(r *row) bool {
+		return (strings.EqualFold(name, r.kind.Name()) || slices.Contains(r.names, name)) && (!hasGroup || group == r.group.Group)
+	}
+	if i := slices.IndexFunc(table, named); i >= 0 {
+		return table[i].kind, nil
+	}
+	for _, r := range allRows() {
+		if named(r) {
 			return r.kind, nil
 		}
 	}
@@ -51,7 +55,13 @@ func ParseKind(text string) (Kind, error) {
 func KindOf(object Object) Kind { return rowOf(object).kind }
 
 // Kinds returns the kinds that Berth keeps, in alphabetical order.
-func Kinds() []Kind { return slices.Sorted(maps.Keys(byKind)) }
+func Kinds() (kinds []Kind) {
+	for _, r := range allRows() {
+		kinds = append(kinds, r.kind)
+	}
+	slices.Sort(kinds)
+	return kinds
+}
 
 // Name returns the kind without its group, as a manifest has it.
 func (k Kind) Name() string {
@@ -64,13 +74,14 @@ func (k Kind) IsCustom() bool { return strings.Contains(string(k), ".") }
 
 // Namespaced reports whether objects of this kind live in a namespace.
 func (k Kind) Namespaced() bool {
-	r := byKind[k]
+	r := rowFor(k)
 	return r != nil && !r.clusterWide
 }
 
 // Resource returns where an API server serves a kind, which must be one of Kinds.
 func (k Kind) Resource() schema.GroupVersionResource {
-	return byKind[k].group.WithResource(byKind[k].names[0])
+	r := rowFor(k)
+	return r.group.WithResource(r.names[0])
 }
 
 // AddToScheme adds the API group of each kind that has a Go type.

@@ -36,11 +36,18 @@ func Mirror(object Object) Record {
 // ticking are the annotations in Kubernetes' own domains that hold a lease or a time.
 var ticking = []string{"control-plane.alpha.kubernetes.io/leader", "cluster-autoscaler.kubernetes.io/last-updated"}
 
+// read are the annotations in other domains that answers depend on.
+var read = []string{
+	appsv1.DeprecatedTemplateGeneration, "openshift.io/node-selector", "cnpg.io/hibernation", "autoscaling.keda.sh/paused-replicas",
+	"helm.sh/hook", "helm.sh/resource-policy", "argocd.argoproj.io/hook", "argocd.argoproj.io/sync-options", "argocd.argoproj.io/tracking-id",
+	"leaderworkerset.sigs.k8s.io/exclusive-topology", "leaderworkerset.sigs.k8s.io/subgroup-exclusive-topology", "alpha.jobset.sigs.k8s.io/exclusive-topology",
+}
+
 // mayBeRead tells Berth's and Kubernetes' annotations from those of operators,
 // which use them for locks and heartbeats under names that no list could hold.
 func mayBeRead(annotation string) bool {
 	domain, _, _ := strings.Cut(annotation, "/")
-	return domain == "berth" || annotation == "openshift.io/node-selector" || annotation == appsv1.DeprecatedTemplateGeneration ||
+	return domain == "berth" || slices.Contains(read, annotation) ||
 		strings.HasSuffix("."+domain, ".kubernetes.io") && !slices.Contains(ticking, annotation)
 }
 

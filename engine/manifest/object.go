@@ -109,11 +109,12 @@ func Encode(object Object) Record {
 
 // Decode returns a new copy of the object.
 func (r Record) Decode() (Object, error) {
-	kind := byKind[r.Key.Kind]
-	if kind == nil {
+	var object Object = new(Custom) // even of a kind that is no longer defined: a store must still open
+	if kind := byKind[r.Key.Kind]; kind != nil {
+		object = kind.newObject()
+	} else if !r.Key.Kind.IsCustom() {
 		return nil, fmt.Errorf("decode %s: unknown kind", r.Key)
 	}
-	object := kind.newObject()
 	if err := object.Unmarshal(r.Data); err != nil {
 		return nil, fmt.Errorf("decode %s: %w", r.Key, err)
 	}

@@ -28,6 +28,8 @@ type Source struct {
 	// Stop, if not nil, is asked before each document or list item, and an error
 	// from it ends the reading. It may block.
 	Stop func() error
+	// Survey has the report list the Strangers.
+	Survey bool
 }
 
 // maxWarnings keeps one mistake in 100,000 pods from burying the answer.
@@ -37,6 +39,8 @@ const maxWarnings = 100
 type Report struct {
 	// Skipped counts, by kind, the objects that have no bearing on placement.
 	Skipped map[string]int32
+	// Strangers are those of them that are custom resources, if their source asks.
+	Strangers []Stranger
 
 	warnings []string
 	unlisted int
@@ -74,8 +78,14 @@ func Read[T any](source Source, report *Report, convert func(Object) (T, error))
 //
 // Deprecated: only Berth's own packages need this.
 func ReadLines[T any](source Source, report *Report, convert func(object Object, line int) (T, error)) ([]T, error) {
-	at := func(line int) func(Object) (T, error) {
-		return func(object Object) (T, error) { return convert(object, line) }
+	return ReadPlaced(source, report, func(object Object, place Place) (T, error) { return convert(object, place.Line) })
+}
+
+// ReadPlaced is Read for a caller that wants to know where each object is.
+func ReadPlaced[T any](source Source, report *Report, convert func(Object, Place) (T, error)) ([]T, error) {
+	placeOf := func(p piece) Place { return Place{source.Name, p.line, p.template()} }
+	at := func(p piece) func(Object) (T, error) {
+		return func(object Object) (T, error) { return convert(object, placeOf(p)) }
 	}
 	name := cmp.Or(source.Name, "manifest")
 	if source.Protobuf != "" {
@@ -83,7 +93,7 @@ func ReadLines[T any](source Source, report *Report, convert func(object Object,
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
-		value, err := accept(object, source.Namespace, 0, at(0))
+		value, err := accept(object, source.Namespace, 0, at(piece{}))
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
@@ -111,8 +121,9 @@ func ReadLines[T any](source Source, report *Report, convert func(object Object,
 				return err
 			}
 		}
+		findings[i].surveying = source.Survey
 		err := pieces[i].decode(&aliased, &findings[i], func(object Object) error {
-			value, err := accept(object, source.Namespace, i+len(values[i]), at(pieces[i].line))
+			value, err := accept(object, source.Namespace, i+len(values[i]), at(pieces[i]))
 			values[i] = append(values[i], value)
 			return err
 		})
@@ -131,6 +142,10 @@ func ReadLines[T any](source Source, report *Report, convert func(object Object,
 		all = append(all, values[i]...)
 		for _, warning := range found.warnings {
 			report.Warn("%s:%d: %s", name, pieces[i].line, warning)
+		}
+		for _, stranger := range found.strangers {
+			stranger.Key.Namespace, stranger.Place = cmp.Or(stranger.Key.Namespace, source.Namespace, "default"), placeOf(pieces[i])
+			report.Strangers = append(report.Strangers, stranger)
 		}
 		for _, kind := range found.skipped {
 			if report.Skipped == nil {
@@ -155,6 +170,9 @@ func toUTF8(data []byte) ([]byte, error) {
 type findings struct {
 	warnings []string
 	skipped  []string // kinds
+
+	surveying bool
+	strangers []Stranger
 }
 
 func (f *findings) warn(format string, args ...any) {
@@ -201,6 +219,19 @@ type piece struct {
 	line   int
 	yaml   bool
 	header header // for JSON its own; for YAML its list's, if it is an item
+}
+
+var helmSource = regexp.MustCompile(`\A\s*# Source: ([^\r\n]*[^\s])`)
+
+// template returns what the comment says with which `helm template` begins a document.
+func (p piece) template() string {
+	if len(p.data) == 0 || !p.yaml {
+		return ""
+	}
+	if match := helmSource.FindSubmatch(p.data); match != nil {
+		return string(match[1])
+	}
+	return ""
 }
 
 func (p piece) decode(aliased *atomic.Int64, found *findings, emit func(Object) error) error {

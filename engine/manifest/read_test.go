@@ -145,7 +145,7 @@ func TestOtherKindsAreSkippedAndCounted(t *testing.T) {
 	objects, report, err := read(`
 {apiVersion: longhorn.io/v1beta2, kind: Node, metadata: {name: a}, spec: {taints: 3}}
 ---
-{apiVersion: serving.knative.dev/v1, kind: Service, metadata: {name: a}}
+{apiVersion: serving.example.com/v1, kind: Service, metadata: {name: a}}
 ---
 {apiVersion: batch.example.com/v1, kind: Job, metadata: {name: a}}
 ---

@@ -2,11 +2,15 @@ package manifest
 
 import (
 	"cmp"
+	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/berthproject/berth/engine/internal/operators"
 )
 
 // row says how to decode one kind, what to keep of it and how to mirror it.
@@ -22,6 +26,8 @@ type row struct {
 	strip func(Object)
 	// mirror removes what controllers keep rewriting and no answer depends on.
 	mirror func(Object)
+	// alsoServed is an older apiVersion that has the fields which Berth reads.
+	alsoServed string
 	// pods is nil unless the kind has one pod template.
 	pods func(Object) podFields
 }
@@ -34,7 +40,7 @@ type apiGroup struct {
 // typed describes a kind that has the Go type T. It is kept as protobuf.
 type typed[T any] struct {
 	group                   apiGroup
-	names                   string
+	names, alsoServed string
 	clusterWide             bool
 	defaults, strip, mirror func(*T)
 	pods                    func(*T) podFields
@@ -49,7 +55,7 @@ func (t typed[T]) row() *row {
 		}
 	}
 	r := &row{
-		kind: Kind(reflect.TypeFor[T]().Name()), group: t.group, names: strings.Fields(t.names), clusterWide: t.clusterWide,
+		kind: Kind(reflect.TypeFor[T]().Name()), group: t.group, names: strings.Fields(t.names), clusterWide: t.clusterWide, alsoServed: t.alsoServed,
 		goType: reflect.TypeFor[*T](), defaults: optional(t.defaults), strip: optional(t.strip), mirror: optional(t.mirror),
 	}
 	if t.pods != nil {
@@ -58,35 +64,61 @@ func (t typed[T]) row() *row {
 	return r
 }
 
-// custom describes a kind that has no Go type. It is kept as JSON, in a Custom.
-type custom struct {
-	apiVersion, kind, names string
-	clusterWide             bool
-	// secrets names the fields that are never stored, besides those of every custom kind.
-	secrets string
+// customRow is for a kind that has no Go type. It is kept as JSON, in a Custom.
+func customRow(c *operators.Row) *row {
+	return &row{
+		kind: Kind(c.Qualified()), group: apiGroup{GroupVersion: c.GroupVersion()}, names: c.Names, clusterWide: c.ClusterWide,
+		goType: reflect.TypeFor[*Custom](), defaults: func(Object) {}, strip: secretsWith(c.Secrets).strip,
+		mirror: func(object Object) { trimCustom(object.(*Custom), c.StatusPaths()) },
+	}
 }
 
-func (c custom) row() *row {
-	version := schema.FromAPIVersionAndKind(c.apiVersion, c.kind).GroupVersion()
-	return &row{
-		kind: Kind(c.kind + "." + version.Group), group: apiGroup{GroupVersion: version}, names: strings.Fields(c.names), clusterWide: c.clusterWide,
-		goType: reflect.TypeFor[*Custom](), defaults: func(Object) {}, strip: secretsWith(c.secrets).strip, mirror: trimCustom,
+// rowFor returns nil for a kind that Berth does not keep.
+func rowFor(kind Kind) *row {
+	if r := byKind[kind]; r != nil || !kind.IsCustom() {
+		return r
 	}
+	if c := operators.Current().Row(string(kind)); c != nil {
+		return customRow(c)
+	}
+	return nil
+}
+
+// allRows has Kubernetes' own kinds first.
+func allRows() []*row {
+	rows := slices.Clone(table)
+	for _, c := range operators.Current().Rows {
+		rows = append(rows, customRow(c))
+	}
+	return rows
+}
+
+// DefineKinds adds the custom kinds that a file describes, in the form that
+// docs/workloads.md gives, for the life of the process. Call it before reading objects
+// or opening a server.
+func DefineKinds(source Source) error {
+	text, err := toUTF8(source.Data)
+	for document := range documents(text) {
+		if err == nil {
+			err = operators.Define(document)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", cmp.Or(source.Name, "kinds"), err)
+	}
+	return nil
 }
 
 func (r *row) newObject() Object { return reflect.New(r.goType.Elem()).Interface().(Object) }
 
 var (
-	byKind = map[Kind]*row{}
-	byType = map[reflect.Type]*row{} // of the kinds that have Go types
+	byKind = map[Kind]*row{} // of the kinds that have Go types
+	byType = map[reflect.Type]*row{}
 )
 
 func init() {
 	for _, r := range table {
-		byKind[r.kind] = r
-		if !r.kind.IsCustom() {
-			byType[r.goType] = r
-		}
+		byKind[r.kind], byType[r.goType] = r, r
 	}
 }
 
@@ -95,7 +127,7 @@ var noRow = &row{defaults: func(Object) {}, strip: func(Object) {}, mirror: func
 
 func rowOf(object Object) *row {
 	if c, isCustom := object.(*Custom); isCustom && c != nil {
-		return cmp.Or(byKind[KindFor(c.GetAPIVersion(), c.GetKind())], noRow)
+		return cmp.Or(rowFor(KindFor(c.GetAPIVersion(), c.GetKind())), noRow)
 	}
 	return cmp.Or(byType[reflect.TypeOf(object)], noRow)
 }

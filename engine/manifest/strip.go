@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -90,6 +91,11 @@ func stripRevision(revision *appsv1.ControllerRevision) {
 		stripTemplate(&template)
 		annotate(revision, templates.RevisionAnnotation, templates.Revision(&template, &template))
 	}
+}
+
+// stripAutoscaler keeps the bounds. What lies between them is up to the load.
+func stripAutoscaler(a *autoscalingv2.HorizontalPodAutoscaler) {
+	a.Spec.Metrics, a.Spec.Behavior, a.Status = nil, nil, autoscalingv2.HorizontalPodAutoscalerStatus{}
 }
 
 func stripServiceAccount(account *corev1.ServiceAccount) {

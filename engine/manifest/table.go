@@ -3,6 +3,7 @@ package manifest
 import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -14,8 +15,8 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 )
 
-// table has a row for each kind that Berth keeps. Files, the store, the mirror and
-// export all go by it.
+// table has a row for each of Kubernetes' own kinds that Berth keeps, and package operators
+// one for each custom kind. Files, the store, the mirror and export all go by them.
 var table = []*row{
 	typed[corev1.LimitRange]{group: core, names: "limitranges limits", defaults: defaultLimitRange}.row(),
 	typed[corev1.Namespace]{group: core, names: "namespaces ns", clusterWide: true, defaults: defaultNamespace, mirror: trimNamespace}.row(),
@@ -39,6 +40,9 @@ var table = []*row{
 	typed[batchv1.CronJob]{group: batch, names: "cronjobs cj", pods: cronJobPods, mirror: dropStatus[batchv1.CronJob]}.row(),
 	typed[batchv1.Job]{group: batch, names: "jobs", pods: jobPods, defaults: defaultJob, mirror: trimJob}.row(),
 
+	typed[autoscalingv2.HorizontalPodAutoscaler]{
+		group: autoscaling, names: "horizontalpodautoscalers hpa", alsoServed: "autoscaling/v1", strip: stripAutoscaler,
+	}.row(),
 	typed[networkingv1.NetworkPolicy]{group: networking, names: "networkpolicies netpol", defaults: defaultNetworkPolicy}.row(),
 	typed[nodev1.RuntimeClass]{group: nodes, names: "runtimeclasses", clusterWide: true}.row(),
 	typed[policyv1.PodDisruptionBudget]{group: policy, names: "poddisruptionbudgets pdb", mirror: trimBudget}.row(),
@@ -64,22 +68,20 @@ var table = []*row{
 	}.row(),
 	typed[admissionv1.ValidatingAdmissionPolicyBinding]{group: admission, names: "validatingadmissionpolicybindings", clusterWide: true}.row(),
 	typed[admissionv1.ValidatingWebhookConfiguration]{group: admission, names: "validatingwebhookconfigurations", clusterWide: true}.row(),
-
-	// Its ssh plugin takes a private key as an argument.
-	custom{apiVersion: "batch.volcano.sh/v1alpha1", kind: "Job", names: "jobs vcjob vj", secrets: "plugins"}.row(),
 }
 
 // The API groups that have Go types.
 var (
-	admission  = apiGroup{admissionv1.SchemeGroupVersion, admissionv1.AddToScheme}
-	apps       = apiGroup{appsv1.SchemeGroupVersion, appsv1.AddToScheme}
-	batch      = apiGroup{batchv1.SchemeGroupVersion, batchv1.AddToScheme}
-	core       = apiGroup{corev1.SchemeGroupVersion, corev1.AddToScheme}
-	networking = apiGroup{networkingv1.SchemeGroupVersion, networkingv1.AddToScheme}
-	nodes      = apiGroup{nodev1.SchemeGroupVersion, nodev1.AddToScheme}
-	policy     = apiGroup{policyv1.SchemeGroupVersion, policyv1.AddToScheme}
-	rbac       = apiGroup{rbacv1.SchemeGroupVersion, rbacv1.AddToScheme}
-	resources  = apiGroup{resourcev1.SchemeGroupVersion, resourcev1.AddToScheme}
-	scheduling = apiGroup{schedulingv1.SchemeGroupVersion, schedulingv1.AddToScheme}
-	storage    = apiGroup{storagev1.SchemeGroupVersion, storagev1.AddToScheme}
+	admission   = apiGroup{admissionv1.SchemeGroupVersion, admissionv1.AddToScheme}
+	apps        = apiGroup{appsv1.SchemeGroupVersion, appsv1.AddToScheme}
+	autoscaling = apiGroup{autoscalingv2.SchemeGroupVersion, autoscalingv2.AddToScheme}
+	batch       = apiGroup{batchv1.SchemeGroupVersion, batchv1.AddToScheme}
+	core        = apiGroup{corev1.SchemeGroupVersion, corev1.AddToScheme}
+	networking  = apiGroup{networkingv1.SchemeGroupVersion, networkingv1.AddToScheme}
+	nodes       = apiGroup{nodev1.SchemeGroupVersion, nodev1.AddToScheme}
+	policy      = apiGroup{policyv1.SchemeGroupVersion, policyv1.AddToScheme}
+	rbac        = apiGroup{rbacv1.SchemeGroupVersion, rbacv1.AddToScheme}
+	resources   = apiGroup{resourcev1.SchemeGroupVersion, resourcev1.AddToScheme}
+	scheduling  = apiGroup{schedulingv1.SchemeGroupVersion, schedulingv1.AddToScheme}
+	storage     = apiGroup{storagev1.SchemeGroupVersion, storagev1.AddToScheme}
 )

@@ -12,7 +12,7 @@ import (
 // or that quote only what the caller sent.
 var plainSpoken = []string{
 	"engine/manifest", "engine/schedulers.go",
-	"engine/internal/audit", "engine/internal/limit", "engine/internal/network", "engine/internal/profiles", "engine/internal/rbac",
+	"engine/internal/audit", "engine/internal/limit", "engine/internal/network", "engine/internal/operators", "engine/internal/profiles", "engine/internal/rbac",
 	"engine/internal/validate", // whose complaints are quoted whole
 }
 

@@ -50,8 +50,8 @@ const (
 	Finished
 )
 
-// StateOf takes a pod that has a node and no conditions to run: Berth gives none to the pods
-// that it places. A real one has been marked as scheduled, even if no kubelet has seen it.
+// StateOf takes a pod that has a node and no status to run: Berth gives none to the pods
+// that it places.
 func StateOf(pod *corev1.Pod) State {
 	has := func(kind corev1.PodConditionType, status corev1.ConditionStatus) bool {
 		return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == kind && c.Status == status })
@@ -65,7 +65,7 @@ func StateOf(pod *corev1.Pod) State {
 		return Pending
 	case has(corev1.PodReady, corev1.ConditionTrue):
 		return Running
-	case has(corev1.PodReady, corev1.ConditionFalse), has(corev1.PodScheduled, corev1.ConditionTrue):
+	case has(corev1.PodReady, corev1.ConditionFalse), pod.Status.Phase == corev1.PodPending:
 		return Unready
 	}
 	return Running

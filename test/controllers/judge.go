@@ -53,9 +53,10 @@ func (j *Judge) Try(ctx context.Context, s *scenario.Scenario, timing int, runs 
 			if f.Case, err = run.Case(); err != nil {
 				return nil, err
 			}
-			f.Case.Scenario, f.Case.Shows = s.JSON(), behavioursOf(run)
+			f.Case.Scenario = s.JSON()
 			byStart[run.Start()], first = f, cmp.Or(first, f)
 		}
+		f.Case.Shows = slices.Compact(slices.Sorted(slices.Values(append(f.Case.Shows, behavioursOf(run)...))))
 		if err := f.add(ctx, outcomeOf(run)); err != nil {
 			return nil, err
 		}

@@ -27,7 +27,8 @@ spec:
       labels:
         {{- include "berth.labels" $part | nindent 8 }}
       annotations:
-        {{- /* The server reads it only when it starts. */}}
+        {{- /* The server reads these only when it starts. */}}
+        checksum/kinds: {{ sha256sum (.Values.kinds | default "") | quote }}
         checksum/scheduler-config: {{ sha256sum .Values.schedulerConfig | quote }}
         {{- with .Values.podAnnotations }}{{ toYaml . | nindent 8 }}{{ end }}
     spec:
@@ -47,6 +48,9 @@ spec:
             - --auth-access-review
             - --history-age={{ .Values.history.age }}
             - --history-size={{ .Values.history.size }}
+            {{- if .Values.kinds }}
+            - --kinds=/etc/berth/kinds/kinds.yaml
+            {{- end }}
             {{- if .Values.schedulerConfig }}
             - --scheduler-config=/etc/berth/scheduler/config.yaml
             {{- end }}
@@ -96,6 +100,9 @@ spec:
           volumeMounts:
             - {name: data, mountPath: /var/lib/berth}
             - {name: tls, mountPath: /etc/berth/tls, readOnly: true}
+            {{- if .Values.kinds }}
+            - {name: kinds, mountPath: /etc/berth/kinds, readOnly: true}
+            {{- end }}
             {{- if .Values.schedulerConfig }}
             - {name: scheduler, mountPath: /etc/berth/scheduler, readOnly: true}
             {{- end }}
@@ -110,6 +117,9 @@ spec:
             {{- end }}
       volumes:
         - {name: tls, secret: {secretName: {{ include "berth.tlsSecret" $part | quote }}}}
+        {{- if .Values.kinds }}
+        - {name: kinds, configMap: {name: {{ $name }}-kinds}}
+        {{- end }}
         {{- if .Values.schedulerConfig }}
         - {name: scheduler, configMap: {name: {{ $name }}-scheduler}}
         {{- end }}
@@ -138,4 +148,13 @@ metadata:
   {{- include "berth.metadata" (dict "root" $ "component" "server" "name" (print $name "-scheduler")) | nindent 2 }}
 data:
   config.yaml: {{ quote . }}
+{{- end }}
+{{- with .Values.kinds }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "berth.metadata" (dict "root" $ "component" "server" "name" (print $name "-kinds")) | nindent 2 }}
+data:
+  kinds.yaml: {{ quote . }}
 {{- end }}

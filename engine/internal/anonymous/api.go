@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berthproject/berth/engine/internal/operators"
 	"github.com/berthproject/berth/engine/internal/rbac"
-	"github.com/berthproject/berth/engine/manifest"
 )
 
 // terms are Kubernetes' own, in the fields to which anyone can add.
@@ -29,7 +29,7 @@ var (
 )
 
 // customKinds keep their group and name in an export, and so must each reference to one.
-var customKinds = slices.DeleteFunc(manifest.Kinds(), func(k manifest.Kind) bool { return !k.IsCustom() })
+func customKinds() []*operators.Row { return operators.Current().Rows }
 
 func (d *dictionary) term(text string) string {
 	if slices.Contains(terms, text) {
@@ -39,7 +39,7 @@ func (d *dictionary) term(text string) string {
 }
 
 func (d *dictionary) apiGroup(group string) string {
-	if ownGroup.MatchString(group) || slices.ContainsFunc(customKinds, func(k manifest.Kind) bool { return k.Resource().Group == group }) {
+	if ownGroup.MatchString(group) || slices.ContainsFunc(customKinds(), func(r *operators.Row) bool { return r.GroupVersion().Group == group }) {
 		return group
 	}
 	return d.words(group)
@@ -53,7 +53,7 @@ func (d *dictionary) apiVersion(text string) string {
 }
 
 func (d *dictionary) kind(kind string) string {
-	if kind == "User" || kind == "Group" || rbac.ParseResource(kind).BuiltIn || slices.ContainsFunc(customKinds, func(k manifest.Kind) bool { return k.Name() == kind }) {
+	if kind == "User" || kind == "Group" || rbac.ParseResource(kind).BuiltIn || slices.ContainsFunc(customKinds(), func(r *operators.Row) bool { return r.Kind == kind }) {
 		return kind
 	}
 	return d.words(kind)

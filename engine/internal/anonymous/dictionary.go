@@ -19,6 +19,9 @@ import (
 type dictionary struct {
 	standIns map[string]string
 	nodes    map[string]string
+	// described are the words of the rows of the snapshot's custom kinds. They stay, or
+	// the rows would no longer describe the objects.
+	described map[string]bool
 	// strict replaces even the labels that an export keeps so as to give the same answers.
 	strict bool
 }
@@ -34,7 +37,7 @@ func newDictionary(s *cluster.Snapshot) *dictionary {
 	byTieBreak := func(a, b string) int { return cmp.Compare(cluster.TieBreakOf(a), cluster.TieBreakOf(b)) }
 	slices.SortFunc(names, byTieBreak)
 	slices.SortFunc(standIns, byTieBreak)
-	d := &dictionary{standIns: map[string]string{}, nodes: map[string]string{}}
+	d := &dictionary{standIns: map[string]string{}, nodes: map[string]string{}, described: describedWords(s)}
 	for i, name := range names {
 		d.nodes[name] = standIns[i]
 	}
@@ -60,7 +63,7 @@ func (d *dictionary) words(text string) string {
 		return text
 	}
 	return word.ReplaceAllStringFunc(text, func(w string) string {
-		if ordinal.MatchString(w) || slices.Contains(plainWords, w) {
+		if ordinal.MatchString(w) || slices.Contains(plainWords, w) || d.described[w] && !d.strict {
 			return w
 		}
 		return d.whole(w)

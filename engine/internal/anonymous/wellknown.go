@@ -85,6 +85,8 @@ func (d *dictionary) annotation(key, value string) string {
 		return d.node(value)
 	case key == corev1.BetaStorageClassAnnotation:
 		return d.words(value)
+	case len(d.described) > 0 && amount.MatchString(value) && d.key(key) == key: // a row reads it
+		return value
 	case value == "", value == "true", value == "false", describing.MatchString(key), ownKey.MatchString(key) && number.MatchString(value):
 		return value
 	}

@@ -34,6 +34,8 @@ type Request struct {
 	// FailOn is the least severity that makes the verdict no.
 	FailOn   Severity
 	Accepted verdict.Accepted
+	// Shortfall, if not nil, says why a workload's autoscaler cannot reach its maximum.
+	Shortfall func(manifest.Object) []string
 }
 
 // Submission is an object that came in a manifest.

@@ -103,6 +103,11 @@ var catalogue = []struct {
 			Remedy:  "Set maxSurge to 0 and maxUnavailable to 1, or add a node in a new domain. matchLabelKeys: [pod-template-hash] in the term helps only from the rollout after.",
 		},
 		{
+			ID: "no-room-to-scale", Severity: Low, workload: (*candidate).noRoomToScale,
+			Summary: "An autoscaler cannot reach its maximum on the nodes that there are.",
+			Remedy:  "Lower the maximum, or see that nodes can be added. `berth capacity` says what is in the way.",
+		},
+		{
 			ID: "spread-misses-own-pods", Severity: Medium, workload: (*candidate).blindSpread,
 			Summary: "A spread constraint does not count the pods that carry it, and so does not spread them.",
 			Remedy:  "Give the constraint a labelSelector that matches the pod's own labels.",

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
@@ -18,8 +17,8 @@ import (
 
 // replicas returns how many pods a workload keeps up in order to stay available.
 func (c *candidate) replicas() int {
-	if replicas := manifest.Replicas(c.object); replicas != nil {
-		return int(*replicas)
+	if replicas, scales := workload.Of(c.object).Replicas(); scales && workload.TraitsOf(c.key.Kind).Scales {
+		return int(replicas)
 	}
 	if c.perNode() || workload.TraitsOf(c.key.Kind).Ends {
 		return 0
@@ -92,7 +91,11 @@ func (c *candidate) noRoomToSurge() (evidence []string) {
 		return nil
 	}
 	old := &cluster.Shape{Namespace: c.key.Namespace, Labels: maps.Clone(c.pod.Labels)}
-	old.Labels[appsv1.DefaultDeploymentUniqueLabelKey] = "old"
+	for key := range old.Labels {
+		if strings.HasSuffix(key, "-hash") { // of the template
+			old.Labels[key] = "old"
+		}
+	}
 	for _, term := range c.shape.Terms {
 		if !term.Required || !term.Anti || !term.Selects(c.s, old) {
 			continue
@@ -104,6 +107,13 @@ func (c *candidate) noRoomToSurge() (evidence []string) {
 		}
 	}
 	return evidence
+}
+
+func (c *candidate) noRoomToScale() []string {
+	if c.Shortfall == nil || c.s.Nodes().Empty() || manifest.KindOf(c.object) == manifest.Pod {
+		return nil
+	}
+	return c.Shortfall(c.object)
 }
 
 func (c *candidate) blindSpread() (evidence []string) {

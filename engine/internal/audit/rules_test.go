@@ -1,6 +1,7 @@
 package audit_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -103,6 +104,10 @@ var ruleCases = map[string]ruleCase{
 			"by revision":       nodes.and(deployment(3, affinity("podAntiAffinity", hostname, "matchLabelKeys: [pod-template-hash]"))),
 			"nodes are unknown": {deployment(3, apart)},
 		},
+	},
+	"no-room-to-scale": {
+		by{"of its maximum of 1000": nodes.and(deployment(1, apart), autoscaler(1000))},
+		by{"a maximum that fits": nodes.and(deployment(1, apart), autoscaler(2)), "no nodes to go by": {deployment(1, apart), autoscaler(1000)}},
 	},
 	"spread-misses-own-pods": {
 		by{
@@ -274,6 +279,11 @@ var ruleCases = map[string]ruleCase{
 			"an older pod": running("", "a1").and(policy("p", "podSelector: {matchLabels: {pod-template-hash: h}}")),
 		},
 	},
+}
+
+func autoscaler(most int) string {
+	return fmt.Sprintf(`{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: web},
+  spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}, maxReplicas: %d}}`, most)
 }
 
 func TestEachRuleRaisesAndSpares(t *testing.T) {

@@ -37,7 +37,7 @@ func (a *auditor) gather() {
 		}
 		return owners[key]
 	}
-	for _, kind := range workload.Kinds() {
+	for _, kind := range workload.KindsIn(a.s) {
 		for record := range a.s.Records(kind, "") {
 			object := a.s.Object(record.Key)
 			top := workload.Owner(a.s, object)
@@ -49,6 +49,7 @@ func (a *auditor) gather() {
 			a.submitAs(record.Key, w.key)
 		}
 	}
+	var memo workload.Memo
 	for record := range a.s.Records(manifest.Pod, "") {
 		pod := a.s.Pod(record.Key.Path())
 		a.noteTermKeys(pod)
@@ -56,7 +57,10 @@ func (a *auditor) gather() {
 			continue
 		}
 		key := pod.Controller.In(pod.Namespace)
+		operator, operated := memo.OperatorOf(a.s, key, pod.Labels)
 		switch owner, implied := workload.ImpliedOwner(pod.Shape); {
+		case operated:
+			key = operator
 		case key.Kind == "" || key.Kind == manifest.Node:
 			key = record.Key
 		case implied && owners[key] == nil && owners[owner] != nil:
@@ -96,11 +100,12 @@ func (a *auditor) prepare(w *subject) *candidate {
 	if w.object == nil {
 		w.object = a.s.Object(w.members[0].Key())
 	}
-	w.pod = workload.Of(w.object).Sample()
+	template := workload.TemplateOf(a.s, w.object, nil)
+	w.pod = template.Sample()
 	if !admit.Admitted(w.pod) {
 		admit.Assume(a.s, w.pod) // a class that is missing is for Schedule to report
 	}
-	c := &candidate{auditor: a, subject: w, shape: a.s.ShapeOf(w.pod), at: workload.Of(w.object).Locate}
+	c := &candidate{auditor: a, subject: w, shape: a.s.ShapeOf(w.pod), at: template.Locate}
 	for _, pod := range w.members {
 		if _, exists := a.s.NodeNamed(pod.Node); exists && !a.Submitted[w.key].Replaces {
 			c.running = append(c.running, pod)

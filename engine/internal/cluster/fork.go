@@ -71,6 +71,8 @@ func (f *Fork) index(object manifest.Object, add bool) {
 		f.indexAttachment(o, add)
 	case *policyv1.PodDisruptionBudget:
 		f.indexBudget(o, add)
+	case *manifest.Custom:
+		f.state.customs += int(sign(add))
 	case *corev1.Service:
 		setIf(f.owner, &f.state.services, serviceKey(o), o, add)
 	}

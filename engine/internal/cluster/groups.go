@@ -117,8 +117,15 @@ func (s *Snapshot) ShapesOf(owner manifest.Key) iter.Seq2[string, *Shape] {
 
 // OwnersLike yields a shape for each controller that pods name and whose name begins as a key's does.
 func (s *Snapshot) OwnersLike(prefix manifest.Key) iter.Seq[*Shape] {
+	return s.owners(ownerTag(prefix))
+}
+
+// OwnersIn yields a shape for each controller that the pods of a namespace name.
+func (s *Snapshot) OwnersIn(namespace string) iter.Seq[*Shape] { return s.owners(namespace + "/") }
+
+func (s *Snapshot) owners(prefix string) iter.Seq[*Shape] {
 	return func(yield func(*Shape) bool) {
-		for _, shapes := range cow.WithPrefix(s.byOwner, ownerTag(prefix)) {
+		for _, shapes := range cow.WithPrefix(s.byOwner, prefix) {
 			for _, shape := range shapes.All() {
 				if !yield(shape) {
 					return

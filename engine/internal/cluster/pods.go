@@ -51,6 +51,7 @@ func NewPod(pod *corev1.Pod, shape *Shape) Pod {
 	if pod.Status.StartTime != nil {
 		p.Started = pod.Status.StartTime.Unix()
 	}
+	p.Unready = pod.Status.Phase == corev1.PodPending // no kubelet may have seen it yet
 	for _, c := range pod.Status.Conditions {
 		if c.Type == corev1.PodReady {
 			p.Unready = c.Status != corev1.ConditionTrue
@@ -112,7 +113,7 @@ func (p *Pod) Object() *corev1.Pod {
 	if p.template != nil {
 		object.Status.NominatedNodeName = p.Nominated
 	}
-	if p.altered {
+	if p.altered || p.template != nil && p.Node != "" && object.Status.Phase == corev1.PodPending {
 		p.alter(&object)
 	}
 	return &object

@@ -32,6 +32,7 @@ type Snapshot struct {
 	objects  cow.Map[manifest.Kind, cow.Map[string, *Entry]] // by path; all but pods
 	services cow.Map[string, *corev1.Service]                // by serviceKey
 	budgets  tagged[*Budget]                                 // by namespace and a label that they demand
+	customs  int                                             // how many objects are custom resources
 	nodeIndex
 	podIndex
 
@@ -188,6 +189,31 @@ func List[T manifest.Object](s *Snapshot, namespace string) iter.Seq[T] {
 		}
 		for _, entry := range cow.WithPrefix(all, strings.TrimPrefix(namespace+"/", "/")) {
 			if !yield(entry.object().(T)) {
+				return
+			}
+		}
+	}
+}
+
+// HasCustoms reports whether there is any custom resource.
+func (s *Snapshot) HasCustoms() bool { return s.customs > 0 }
+
+// CustomKinds yields in order the custom kinds of which there are objects.
+func (s *Snapshot) CustomKinds() iter.Seq[manifest.Kind] {
+	return func(yield func(manifest.Kind) bool) {
+		for kind, objects := range s.objects.All() {
+			if kind.IsCustom() && objects.Len() > 0 && !yield(kind) {
+				return
+			}
+		}
+	}
+}
+
+// Customs is List for a custom kind, in one namespace.
+func (s *Snapshot) Customs(kind manifest.Kind, namespace string) iter.Seq[*manifest.Custom] {
+	return func(yield func(*manifest.Custom) bool) {
+		for _, entry := range cow.WithPrefix(s.objects.Get(kind), namespace+"/") {
+			if !yield(entry.object().(*manifest.Custom)) {
 				return
 			}
 		}

@@ -3,9 +3,11 @@ package fixes
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -13,7 +15,7 @@ import (
 // strategy whole, since the live one has defaults that a manifest leaves out.
 func PatchBetween(target, edited manifest.Object) *Patch {
 	spec := func(object manifest.Object) map[string]any {
-		tree, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+		tree, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object.DeepCopyObject())
 		if err != nil {
 			panic(fmt.Sprintf("%s has no JSON form: %v", manifest.KeyOf(object), err))
 		}
@@ -26,5 +28,39 @@ func PatchBetween(target, edited manifest.Object) *Patch {
 		}
 	}
 	data, _ := json.Marshal(diff("/spec", from, to)) // it came from JSON
-	return &Patch{Target: manifest.KeyOf(target), JSON: string(data)}
+	return &Patch{Target: manifest.KeyOf(target), JSON: string(data), ManagedBy: managerOf(target)}
+}
+
+// Lift turns a patch to a pod into one to the workload that makes it from the template at
+// some path. It reports whether there is such a path.
+func (p *Patch) Lift(workload manifest.Object, path string) bool {
+	var operations []operation
+	if path == "" || json.Unmarshal([]byte(p.JSON), &operations) != nil {
+		return false
+	}
+	for i := range operations {
+		operations[i].Path = "/" + toPointer.Replace(path) + strings.TrimPrefix(operations[i].Path, "/spec")
+	}
+	data, _ := json.Marshal(operations) // they came from JSON
+	key := manifest.KeyOf(workload)
+	*p = Patch{Target: key, JSON: string(data), Recreate: isFrozen(key.Kind), ManagedBy: managerOf(workload)}
+	return true
+}
+
+var toPointer = strings.NewReplacer(".", "/", "[", "/", "]", "")
+
+func isFrozen(kind manifest.Kind) bool { return workload.TraitsOf(kind).Frozen }
+
+// managerOf names the tool that keeps an object as its source has it, or is empty. Flux and
+// Argo CD come first, as they install charts too.
+func managerOf(object manifest.Object) string {
+	switch labels := object.GetLabels(); {
+	case labels["kustomize.toolkit.fluxcd.io/name"] != "" || labels["helm.toolkit.fluxcd.io/name"] != "":
+		return "Flux"
+	case labels["argocd.argoproj.io/instance"] != "" || object.GetAnnotations()["argocd.argoproj.io/tracking-id"] != "":
+		return "Argo CD"
+	case labels["app.kubernetes.io/managed-by"] == "Helm":
+		return "Helm"
+	}
+	return ""
 }

@@ -59,7 +59,8 @@ func (d draft) recreates(target manifest.Object) bool {
 
 // editedCopy returns nil if the draft leaves the workload alone. It is not
 // effective if an edit finds nothing to change, as when admission added the value.
-func (d draft) editedCopy(target manifest.Object) (edited manifest.Object, effective bool) {
+func (d draft) editedCopy(p *Problem) (edited manifest.Object, effective bool) {
+	target := p.Target
 	var before []byte
 	for _, e := range d {
 		if e.spec == nil {
@@ -68,8 +69,7 @@ func (d draft) editedCopy(target manifest.Object) (edited manifest.Object, effec
 		if edited == nil {
 			edited, before = target.DeepCopyObject().(manifest.Object), manifest.Encode(target).Data
 		}
-		spec, _ := workload.SpecOf(edited)
-		e.spec(spec)
+		workload.TemplateOf(p.Base, edited, p.Labels).Edit(e.spec)
 		after := manifest.Encode(edited).Data
 		if bytes.Equal(before, after) {
 			return nil, false

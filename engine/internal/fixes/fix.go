@@ -66,6 +66,8 @@ type Patch struct {
 	Submitted bool
 	// StalePod is a pending pod that the target will not replace until it is deleted.
 	StalePod string
+	// ManagedBy is "Helm", "Argo CD" or "Flux" if that would undo a patch of the live object.
+	ManagedBy string
 }
 
 // edit is an Edit that has yet to be worded, with the means to make it.

@@ -27,6 +27,10 @@ type operation struct {
 // patchBetween returns a patch that applies to the target as it is stored, and
 // also as its author wrote it, before defaults.
 func patchBetween(target, edited manifest.Object) string {
+	if custom, isCustom := target.(*manifest.Custom); isCustom {
+		data, _ := json.Marshal(diff("/spec", custom.Object["spec"], edited.(*manifest.Custom).Object["spec"])) // it came from JSON
+		return string(data)
+	}
 	tree := func(object manifest.Object) any {
 		spec, _ := workload.SpecOf(object)
 		tree, err := runtime.DefaultUnstructuredConverter.ToUnstructured(spec)

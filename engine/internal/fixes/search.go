@@ -26,6 +26,8 @@ type Problem struct {
 	Base *cluster.Snapshot
 	// Target is the pod, or the controller that it comes from.
 	Target manifest.Object
+	// Labels are the pod's, which tell the templates of a target that has several apart.
+	Labels map[string]string
 	// Submitted and StalePod are those of any Patch to it.
 	Submitted bool
 	StalePod  string
@@ -127,7 +129,7 @@ func (s *Search) Run() (result Result, err error) {
 		if p.edited != nil {
 			p.Patch = &Patch{
 				Target: manifest.KeyOf(s.Target), JSON: patchBetween(s.Target, p.edited),
-				Recreate: p.recreates(s.Target), Submitted: s.Submitted, StalePod: s.StalePod,
+				Recreate: p.recreates(s.Target), Submitted: s.Submitted, StalePod: s.StalePod, ManagedBy: managerOf(s.Target),
 			}
 		}
 		result.Fixes = append(result.Fixes, p.Fix)
@@ -137,7 +139,7 @@ func (s *Search) Run() (result Result, err error) {
 
 // prove asks the question with a draft's edits made, and keeps it if it works.
 func (s *Search) prove(d draft, extend bool) (proven bool, err error) {
-	edited, effective := d.editedCopy(s.Target)
+	edited, effective := d.editedCopy(&s.Problem)
 	if !effective {
 		return false, nil
 	}

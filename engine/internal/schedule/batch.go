@@ -31,6 +31,8 @@ type Options struct {
 	Admitted bool
 	// NoPreemption leaves a pod Unschedulable that could evict others.
 	NoPreemption bool
+	// NoGangs decides the pods of a gang one by one, which shows the first that does not fit.
+	NoGangs bool
 	// NewRoom keeps a pod from claiming a hold, unless it has done so already.
 	NewRoom bool
 	// AnyTwin lets a pod whose hold is not Among the nodes take an equal one that is.
@@ -53,6 +55,7 @@ type Batch struct {
 	touched []cluster.NodeID // each node that has gained or lost a pod, in order
 	lifted  *cluster.Pod     // the hold of the last attempt
 	tracer  tracer
+	gangs   map[*workload.Gang]gangTrial
 }
 
 // NewBatch starts a batch.
@@ -154,6 +157,7 @@ func (b *Batch) decide(pod *workload.Pod, mayPreempt bool) *Attempt {
 		b.tracer.enter(Idle)
 		return a
 	}
+	waitsForGang := b.holdsBack(pod.Gang)
 	b.liftHold(a)
 	refusal := b.createClaims(pod.Claims)
 	if refusal == nil {
@@ -162,11 +166,18 @@ func (b *Batch) decide(pod *workload.Pod, mayPreempt bool) *Attempt {
 	switch spec := &r.Pod.Spec; {
 	case refusal != nil:
 		a.Outcome, a.Message, a.Refusal = Rejected, refusal.Message(pod.Name).For(namer), refusal
+	case waitsForGang != "" && r.profile != nil:
+		a.Outcome, a.Message = Unschedulable, waitsForGang
 	case r.profile == nil:
 		a.Outcome, a.Message = NoScheduler, words.Say("no scheduler profile is named %q", words.Name(spec.SchedulerName)).For(namer)
 	case r.profile.Gates && len(spec.SchedulingGates) > 0:
 		gates := words.Each(spec.SchedulingGates, func(gate corev1.PodSchedulingGate) words.Word { return words.Name(gate.Name) })
 		a.Outcome, a.Message = Gated, words.Say("waiting for scheduling gates: [%s]", words.Join(gates, " ")).For(namer)
+		if slices.Contains(spec.SchedulingGates, corev1.PodSchedulingGate{Name: workload.QueueGate}) {
+			if queued := workload.Queued(b.s.Observed(), manifest.KeyOf(pod.Object())); !queued.Empty() {
+				a.Warnings = append(slices.Clip(a.Warnings), queued.For(namer))
+			}
+		}
 	default:
 		// A refused ephemeral claim leaves the pod waiting for it.
 		if refusal := b.createClaims(ephemeralClaims(r.Pod)); refusal != nil {

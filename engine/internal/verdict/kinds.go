@@ -28,6 +28,7 @@ const (
 	PodNotCreated
 	PodWaitsForPerson
 	BriefOutage
+	Refused
 )
 
 // The causes of an unknown.
@@ -42,6 +43,9 @@ const (
 	Controller
 	Kubelet
 	Platform
+	Operator
+	Stranger
+	Queue
 )
 
 const firstUnknown = 100
@@ -68,8 +72,12 @@ var kinds = map[Kind]struct{ one, many, remedy string }{
 	NotCurrent:        {one: "the server is not ready, or is stale"},
 	PodCannotStart:    {one: "pod has a node and cannot start", many: "pods have nodes and cannot start"},
 	PodNotCreated:     {one: "pod never created", many: "pods never created"},
+	Refused:           {one: "object is refused", many: "objects are refused"},
 	PodWaitsForPerson: {one: "pod waits for a person", many: "pods wait for a person"},
 
+	Operator:          {remedy: "Accept its kind if that changes nothing about where its pods fit."},
+	Stranger:          {remedy: "Describe the kind with --kinds, or accept it if it makes no pods that matter."},
+	Queue:             {remedy: "Accept the queue if it has the quota, on nodes that fit."},
 	Webhook:           {remedy: "Accept it if it neither refuses the pod nor changes where it fits."},
 	Policy:            {remedy: "Accept it if it neither refuses the pod nor changes where it fits."},
 	NamespaceDefaults: {remedy: "Accept it if the cluster's API server ignores it."},

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"sync"
 
-	appsv1 "k8s.io/api/apps/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -161,19 +160,21 @@ func (sim *simulation) expectedBy(g *guard) (expected int, shut words.Text) {
 	counted, guessed := map[manifest.Key]bool{}, false
 	for _, sample := range slices.Concat(sim.censusOf(g).owners, g.newOwners) {
 		direct := sample.Owner()
-		owner := workload.Manager(sim.Memo.Above(sim.s, direct, sample.Labels[appsv1.DefaultDeploymentUniqueLabelKey]), direct)
+		owner := sim.Memo.ManagerOf(sim.s, sample)
 		if counted[owner] || sim.selected(g, direct, 1) == 0 {
 			continue
 		}
 		counted[owner] = true
-		object := sim.Memo.Object(sim.s, owner)
-		switch traits := workload.TraitsOf(owner.Kind); {
-		case traits != workload.Traits{} && !traits.Scales:
+		object, traits, replicas := sim.Memo.Object(sim.s, owner), workload.TraitsOf(owner.Kind), int32(0)
+		if object != nil && traits.Scales {
+			replicas, _ = workload.Of(object).Replicas()
+		}
+		switch {
+		case traits != workload.Traits{} && !traits.Scales && !owner.Kind.IsCustom():
 			shut = words.Say("it also selects a pod of %s, which has no scale, so Kubernetes cannot tell how many pods to expect and allows no eviction"+advice, owner)
-		case object != nil && manifest.Replicas(object) != nil && cluster.ControllerOf(object).Kind == "":
-			expected += int(*manifest.Replicas(object))
-		case object != nil && manifest.Replicas(object) != nil:
-			expected, guessed = expected+int(*manifest.Replicas(object)), guessed || workload.IsIntermediate(owner.Kind)
+		case object != nil && traits.Scales:
+			expected += int(replicas)
+			guessed = guessed || cluster.ControllerOf(object).Kind != "" && workload.IsIntermediate(owner.Kind)
 		default:
 			expected, guessed = expected+livePodsOf(sim.start, g.Budget, direct), true
 		}

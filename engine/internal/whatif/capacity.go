@@ -107,8 +107,8 @@ func sharesOf(subjects []workload.Subject) []Share {
 	shares, divisor := make([]Share, len(subjects)), 0
 	for i, subject := range subjects {
 		shares[i] = Share{Workload: manifest.KeyOf(subject.Object), PerSet: 1}
-		if replicas := workload.Of(subject.Object).Replicas(); replicas != nil {
-			shares[i].PerSet = max(int(*replicas), 1)
+		if replicas, scales := workload.Of(subject.Object).Replicas(); scales {
+			shares[i].PerSet = max(int(replicas), 1)
 		}
 		for n := shares[i].PerSet; n != 0; {
 			divisor, n = n, divisor%n
@@ -234,34 +234,70 @@ func withoutSpread(subjects []workload.Subject) []workload.Subject {
 	subjects = slices.Clone(subjects)
 	for i := range subjects {
 		subjects[i].Object = subjects[i].Object.DeepCopyObject().(manifest.Object)
-		spec, _ := workload.SpecOf(subjects[i].Object)
-		for j := range spec.TopologySpreadConstraints {
-			spec.TopologySpreadConstraints[j].MaxSkew = 1 << 30
-		}
+		workload.Of(subjects[i].Object).Edit(func(spec *corev1.PodSpec) {
+			for j := range spec.TopologySpreadConstraints {
+				spec.TopologySpreadConstraints[j].MaxSkew = 1 << 30
+			}
+		})
 	}
 	return subjects
 }
 
 // trySurge places the first pods of a rollout, which have a new template hash.
 func (w World) trySurge(ctx context.Context, subject workload.Subject, share *Share) error {
-	share.Surge, _ = workload.Of(subject.Object).Surge()
+	share.Surge, _ = workload.In(w.Base, subject.Object).Surge()
 	if share.Surge == 0 {
 		return nil
 	}
+	var err error
+	share.SurgeFits, _, err = w.more(ctx, workload.Restarted(subject.Object), share.Surge)
+	return err
+}
+
+// more places up to so many further replicas. It returns how many fit and, unless all
+// do, the message about the next.
+func (w World) more(ctx context.Context, object manifest.Object, wanted int) (fit int, why string, err error) {
 	fork := w.Base.Fork()
-	next, err := workload.Supply(fork, workload.Subject{Object: workload.Restarted(subject.Object)})
+	next, err := workload.Supply(fork, workload.Subject{Object: object})
 	if err != nil {
-		return err
+		return 0, "", err
 	}
 	batch := schedule.NewBatch(fork, w.Options)
 	defer batch.Close()
-	for ; share.SurgeFits < min(share.Surge, workload.MaxPods) && pace.Yield(ctx) == nil; share.SurgeFits++ {
+	for ; fit < min(wanted, workload.MaxPods) && pace.Yield(ctx) == nil; fit++ {
 		pod := next()
-		attempt := batch.Decide(&pod)
+		attempt := batch.DecidePeaceably(&pod)
 		if attempt.Outcome != schedule.Placed {
-			break
+			return fit, attempt.Message, nil
 		}
 		batch.Commit(attempt)
 	}
-	return pace.Yield(ctx)
+	return fit, "", pace.Yield(ctx)
+}
+
+// Reach is how far a workload's autoscaler can take it.
+type Reach struct {
+	workload.Growth
+	// Pods is how many it can have on nodes, up to the most. If that is fewer, Why is what stops the next.
+	Pods int
+	Why  string
+}
+
+// Reach returns nil for a workload that nothing scales.
+func (w World) Reach(ctx context.Context, object manifest.Object) (*Reach, error) {
+	growth := workload.GrowthOf(w.Base, object)
+	if growth == nil {
+		return nil, nil
+	}
+	w.Options.NewRoom = true
+	fit, why, err := w.more(ctx, object, growth.Most-growth.Has)
+	return &Reach{*growth, min(growth.Has+fit, growth.Most), why}, err
+}
+
+// Words says how far that is.
+func (r *Reach) Words() words.Text {
+	if r.Why == "" {
+		return words.Say("%s can reach its maximum of %d pods", r.By, r.Most)
+	}
+	return words.Say("%s can reach %d pods, of its maximum of %d", r.By, r.Pods, r.Most)
 }

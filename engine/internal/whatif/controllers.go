@@ -50,6 +50,14 @@ func (sim *simulation) controller(key, source manifest.Key) *controller {
 	return sim.byKey[key]
 }
 
+// controllerOf returns the one that looks after a pod of some workload.
+func (sim *simulation) controllerOf(stored *cluster.Pod, source manifest.Key) *controller {
+	if source.Kind.IsCustom() && sim.wanted[source] != nil {
+		return sim.controller(source, source)
+	}
+	return sim.controller(sim.Memo.ManagerOf(sim.s, stored.Shape), source)
+}
+
 // begin starts the loop, before any of its pods changes. What it does at once it had
 // left undone, unless it is about to be asked for something else.
 func (c *controller) begin() {
@@ -162,6 +170,7 @@ func (c *controller) rolls() bool { return c.record != nil }
 
 func (c *controller) View() *cluster.Snapshot    { return c.sim.s }
 func (c *controller) Memo() *workload.Memo       { return c.sim.Memo }
+func (c *controller) Asked() bool                { return c.asked }
 func (c *controller) Resumes() bool              { return c.sim.resumes }
 func (c *controller) Put(object manifest.Object) { c.sim.fork.PutObject(object) }
 func (c *controller) Delete(m *workload.Member)  { c.sim.remove(c.sim.pods[m.Path], workload.Retired) }

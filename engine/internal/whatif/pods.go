@@ -65,7 +65,7 @@ func (sim *simulation) podOf(stored *cluster.Pod) *pod {
 	p := &pod{Member: workload.Member{Path: stored.Path, State: workload.StateOf(sim.s, stored), Pod: stored}, source: sim.Memo.Source(sim.s, stored)}
 	sim.pods[p.Path] = p
 	if stored.Controller.Kind != "" {
-		p.of = sim.controller(workload.Manager(p.source, stored.Owner()), p.source)
+		p.of = sim.controllerOf(stored, p.source)
 		p.of.begin()
 	}
 	return p
@@ -142,8 +142,7 @@ func (sim *simulation) dropEphemeralClaims(stored *cluster.Pod) {
 // sweep erases a pod that its controller counts as gone already.
 func (sim *simulation) sweep(stored *cluster.Pod) {
 	if stored.Controller.Kind != "" && !stored.Finished {
-		source := sim.Memo.Source(sim.s, stored)
-		sim.controller(workload.Manager(source, stored.Owner()), source).begin()
+		sim.controllerOf(stored, sim.Memo.Source(sim.s, stored)).begin()
 	}
 	if sim.s.Pod(stored.Path) == stored {
 		sim.erase(stored)

@@ -16,9 +16,9 @@ type Remedy struct {
 	Patch       *fixes.Patch
 }
 
-// remedies returns the ideas that work, the least disruptive first.
-func (w World) remedies(ctx context.Context, object manifest.Object) ([]Remedy, error) {
-	ideas := workload.Of(object).Remedies()
+// Remedies returns the ideas with which a rollout completes, the least disruptive first.
+func (w World) Remedies(ctx context.Context, object manifest.Object) ([]Remedy, error) {
+	ideas := workload.In(w.Base, object).Remedies()
 	remedies := make([]Remedy, len(ideas))
 	err := parallel.Each(len(ideas), func(i int) error {
 		edited := object.DeepCopyObject().(manifest.Object)

@@ -65,6 +65,7 @@ type Failure struct {
 // report words the end of every story.
 func (sim *simulation) report() {
 	withheld := sim.withheld()
+	sim.creditHandovers()
 	slices.SortStableFunc(sim.stories, func(a, b *story) int { return a.last.number - b.last.number })
 	for _, s := range sim.stories {
 		sim.conclude(s, withheld)
@@ -87,6 +88,25 @@ func (sim *simulation) report() {
 	sim.doubtControllers()
 	sim.closeBatch()
 	sim.After = sim.fork.Freeze()
+}
+
+// creditHandovers is for a pod that has gone and left its volume to a replica that was
+// waiting for it. That one is its successor, and the new pod only waits in its place.
+func (sim *simulation) creditHandovers() {
+	freed := map[*controller][]*story{}
+	for _, s := range sim.stories {
+		if p := s.last; s.role == inherited && p.Made == nil && p.of != nil && p.State == workload.Ready && p.decision != nil {
+			freed[p.of] = append(freed[p.of], s)
+		}
+	}
+	for _, s := range sim.stories {
+		p := s.last
+		if s.role == displaced && len(freed[p.of]) > 0 && p.State.Live() && p.decision != nil && p.decision.Outcome == schedule.CannotStart {
+			other := freed[p.of][0]
+			s.last, other.last, freed[p.of] = other.last, p, freed[p.of][1:]
+			s.last.decision.Pod = s.path
+		}
+	}
 }
 
 // withheld returns the decisions on pods that controllers do not make.
@@ -133,7 +153,7 @@ func (sim *simulation) list(decisions *[]schedule.Decision, f Failure) {
 }
 
 func (p *pod) failure() Failure {
-	if p.decision.HasNode() {
+	if p.decision.HasNode() || p.spec.Gang != nil && p.decision.Outcome == schedule.Unschedulable && p.decision.Considered == 0 {
 		return Failure{Decision: *p.decision}
 	}
 	return Failure{*p.decision, p.spec.Object()}
@@ -217,7 +237,7 @@ func (sim *simulation) doubtControllers() {
 	t := verdict.Tally{Namer: sim.Options.Namer}
 	for _, key := range keys {
 		if object := sim.Memo.Object(sim.s, key); key.Kind != manifest.Pod && object != nil && workload.Is(object) {
-			t.Doubt(sim.Options.Accepted.Unknowns(t.Namer, workload.Of(object).Gaps()), func() words.Text { return words.Object(key) })
+			t.Doubt(sim.Options.Accepted.Unknowns(t.Namer, workload.Gaps(sim.s, object)), func() words.Text { return words.Object(key) })
 		}
 	}
 	sim.Unknowns = t.Judgement().Causes

@@ -51,6 +51,11 @@ const lossRound = 100
 // Resilience fails in turn the nodes that share each value of a label. It hands
 // the losses to report some at a time, in order, with how many there are in all.
 func (w World) Resilience(ctx context.Context, key string, report func(losses []Loss, total int) error) error {
+	return w.Lose(ctx, key, func(string) bool { return true }, report)
+}
+
+// Lose is Resilience for only some values of the label.
+func (w World) Lose(ctx context.Context, key string, wanted func(value string) bool, report func(losses []Loss, total int) error) error {
 	domains := map[string][]string{}
 	for n := range w.Base.AllNodes().All() {
 		node := w.Base.Node(n)
@@ -63,6 +68,7 @@ func (w World) Resilience(ctx context.Context, key string, report func(losses []
 	if len(domains) == 0 {
 		return words.Errorf("no node has the label %s", key)
 	}
+	maps.DeleteFunc(domains, func(value string, _ []string) bool { return !wanted(value) })
 	w.Memo = cmp.Or(w.Memo, new(workload.Memo))
 	replicas, censuses := w.countReplicas(), new(sync.Map)
 	for values := range slices.Chunk(slices.Sorted(maps.Keys(domains)), lossRound) {

@@ -50,7 +50,7 @@ type Step struct {
 // and the one failure is the pod that it waits for.
 func (w World) Rollout(ctx context.Context, object manifest.Object) (*Rollout, Aftermath, error) {
 	if key := manifest.KeyOf(object); !workload.TraitsOf(key.Kind).Rolls {
-		return nil, Aftermath{}, words.Errorf("%s has no rollouts: give a Deployment, StatefulSet or DaemonSet", key)
+		return nil, Aftermath{}, words.Errorf("%s has no rollouts: give a Deployment, StatefulSet or DaemonSet, or a custom workload that rolls", key)
 	}
 	w.Memo = cmp.Or(w.Memo, new(workload.Memo))
 	r, err := w.roll(ctx, object)
@@ -60,7 +60,7 @@ func (w World) Rollout(ctx context.Context, object manifest.Object) (*Rollout, A
 	left := Aftermath{After: r.sim.After}
 	if !r.Completes {
 		left.Failures = []Failure{r.stall}
-		r.Remedies, err = w.remedies(ctx, object)
+		r.Remedies, err = w.Remedies(ctx, object)
 	}
 	return r.Rollout, left, err
 }

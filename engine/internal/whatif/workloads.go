@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/pace"
@@ -83,7 +82,7 @@ func (sim *simulation) checkWanted() error {
 			sim.note(words.Say("%s belongs to %s, which would undo any change to it", key, manager))
 			continue
 		}
-		replicas += int(ptr.Deref(workload.Of(object).Replicas(), 0))
+		replicas += workload.Size(object)
 		err := workload.CheckSize(object)
 		if replicas > workload.MaxPods {
 			err = workload.ErrTooMany
@@ -106,13 +105,24 @@ func (sim *simulation) latest(key manifest.Key) manifest.Object {
 
 func (sim *simulation) scale(key manifest.Key, count int32) error {
 	object := sim.latest(key)
+	if object != nil {
+		object = object.DeepCopyObject().(manifest.Object)
+	}
 	c := workload.Of(object)
-	if c == nil || c.Replicas() == nil || count < 0 {
+	if c == nil || count < 0 || !scales(c) {
 		return words.Errorf("%s cannot be scaled to %d replicas", key, count)
 	}
-	*c.Replicas() = count
+	c.Scale(count)
+	if a := workload.AutoscalerOf(sim.s, key); a != nil && (count < a.Least || count > a.Most) {
+		sim.note(words.Say("%s would bring %s back to between %d and %d replicas", a.Key, key, a.Least, a.Most))
+	}
 	sim.want(object)
 	return nil
+}
+
+func scales(c workload.Controller) bool {
+	_, scales := c.Replicas()
+	return scales
 }
 
 // apply leaves nodes to changeNodes. What a controller among the objects already
@@ -122,21 +132,47 @@ func (sim *simulation) apply(objects []manifest.Object) error {
 	for _, object := range objects {
 		given[manifest.KeyOf(object)] = true
 	}
-	var others []manifest.Record
+	var (
+		workloads []manifest.Object
+		others    []manifest.Record
+	)
 	for _, object := range objects {
 		key := manifest.KeyOf(object)
 		owned := given[cluster.ControllerOf(object).In(key.Namespace)]
 		switch {
 		case key.Kind == manifest.Node:
 		case workload.Is(object) && !owned:
-			sim.want(workload.Applied(sim.s, object))
+			workloads = append(workloads, object)
 		case workload.Brings(sim.s, object):
 			others = append(others, manifest.Encode(object))
 		default:
 			sim.note(words.Say("%s exists, and is left as it is", key))
 		}
 	}
-	return sim.writeObjects(others)
+	if err := sim.writeObjects(others); err != nil {
+		return err
+	}
+	for _, object := range workloads {
+		sim.want(workload.Applied(sim.s, object))
+	}
+	for _, object := range objects {
+		sim.wantAffectedBy(object)
+	}
+	return nil
+}
+
+// wantAffectedBy adds the workloads whose replicas or template an applied object changes.
+func (sim *simulation) wantAffectedBy(object manifest.Object) {
+	if a := workload.AsAutoscaler(object); a != nil {
+		if target := sim.latest(a.Target); target != nil {
+			if scaled := workload.Autoscaled(sim.s, target); scaled != target {
+				sim.want(scaled)
+			}
+		}
+	}
+	for _, dependant := range workload.Dependants(sim.s, manifest.KeyOf(object)) {
+		sim.want(sim.latest(manifest.KeyOf(dependant)))
+	}
 }
 
 // delete removes an object, which is not a pod, with all that it owns.
@@ -160,6 +196,11 @@ func (sim *simulation) delete(key manifest.Key) {
 			}
 		}
 		doomed = append(doomed, words.Each(workload.Members(sim.s, o), (*cluster.Pod).Key)...)
+		for _, owner := range owners[1:] {
+			if key.Kind.IsCustom() && owner.Kind != manifest.Pod {
+				doomed = append(doomed, owner)
+			}
+		}
 		for _, part := range keysIn(sim.s, workload.TraitsOf(key.Kind).Through, key.Namespace) {
 			if strings.HasPrefix(part.Name, key.Name+"-") && sim.Memo.Above(sim.s, part, "") == key {
 				doomed = append(doomed, part)
@@ -202,9 +243,9 @@ func (sim *simulation) takeAway() {
 			sim.fork.PutObject(object)
 		}
 		c.begin()
-		want := workload.Of(object).Replicas()
-		if stored != nil && want != nil && *want < *workload.Of(stored).Replicas() && !sim.restarts {
-			*workload.Of(stored).Replicas() = *want
+		if want, scales := workload.Of(object).Replicas(); stored != nil && scales && !sim.restarts && exceeds(stored, want) {
+			stored = stored.DeepCopyObject().(manifest.Object)
+			workload.Of(stored).Scale(want)
 			_, err := c.loop.Update(stored, false)
 			sim.fail(err)
 			c.wake()
@@ -215,6 +256,11 @@ func (sim *simulation) takeAway() {
 	for _, path := range sim.doomed {
 		sim.deletePod(path)
 	}
+}
+
+func exceeds(object manifest.Object, replicas int32) bool {
+	own, _ := workload.Of(object).Replicas()
+	return own > replicas
 }
 
 // deletePod lets the pod's controller, if it has one, replace it.
@@ -239,6 +285,8 @@ func (sim *simulation) deletePod(path string) {
 // add gives the controllers their new objects.
 func (sim *simulation) add() {
 	var once []workload.Subject
+	// A custom workload may take its template from one of the others.
+	slices.SortStableFunc(sim.wantedOrder, func(a, b manifest.Key) int { return oneIf(a.Kind.IsCustom()) - oneIf(b.Kind.IsCustom()) })
 	for _, key := range sim.wantedOrder {
 		object := sim.wanted[key]
 		stored := sim.s.Pod(key.Path())
@@ -285,6 +333,7 @@ func (c *controller) update(object manifest.Object) {
 	if err != nil {
 		return
 	}
+	rolling = rolling && workload.TraitsOf(c.key.Kind).Rolls
 	if rolling && sim.restarts && !rolls {
 		c.restart(loop, object)
 	}

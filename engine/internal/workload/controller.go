@@ -6,29 +6,43 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/validate"
 	"github.com/berthproject/berth/engine/internal/verdict"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
+
+// Template is what some of a workload's pods are made from.
+type Template interface {
+	// Sample returns a pod like those that it makes, before admission and without a name.
+	Sample() *corev1.Pod
+	// Locate turns a path in one of its pods into the path in the object, if there is one.
+	Locate(path string) string
+	// Edit changes the object, as far as it can, so that its pods are changed so.
+	Edit(func(*corev1.PodSpec))
+}
 
 // Controller is an object that makes pods: the pods that it wants, what it does when
 // one goes, and how it scales and rolls. Each kind has a file of its own, and no other
 // code asks which kind it has. A bare pod is one too, which wants only itself.
 type Controller interface {
-	// Sample returns a pod like those that it makes, before admission and without a name.
-	Sample() *corev1.Pod
-	// Locate turns a path in one of its pods into the path in the object, if there is one.
-	Locate(path string) string
-	// Replicas returns the count that scaling sets, which the caller may change, or nil.
-	Replicas() *int32
+	// Template is that of its replicas. Edit changes any other that it has too.
+	Template
+	// Replicas returns the count that Scale sets, if it has one.
+	Replicas() (count int32, scales bool)
+	Scale(replicas int32)
 	// ReplacesPending reports whether a new template takes the place of a pending pod.
 	ReplacesPending() bool
 	// Surge returns how many extra pods its rollout starts with, and how many of its pods
 	// may be down meanwhile. Both are zero unless its rollouts need room for more replicas.
 	Surge() (extra, unavailable int)
+	// Differs reports whether its pods are made from something else than an earlier version's.
+	Differs(before manifest.Object) bool
 	// Gaps are what Berth cannot judge of which pods it makes.
 	Gaps() []verdict.Gap
 	// Remedies are changes that may get a stalled rollout going, the gentlest first.
@@ -41,6 +55,9 @@ type Controller interface {
 	// supply returns a function that makes its nth further replica, which is called
 	// NAME-n unless the name says more, and the n to begin with.
 	supply(*expansion) (replica func(n int) Pod, first int, err error)
+
+	// frozenField names one in which it differs from an earlier version, and may not.
+	frozenField(before manifest.Object) words.Plain
 	// made reports whether one of its pods is of the template that it has now.
 	made(*cluster.Snapshot, *cluster.Pod) bool
 	// start returns its Loop, or nil if it acts only once.
@@ -85,28 +102,60 @@ var kinds = map[manifest.Kind]kind{
 	"StatefulSet":           statefulSetKind,
 }
 
-// Of returns an object as a controller, or nil if it makes no pods.
+func kindOf(k manifest.Kind) kind {
+	if k.IsCustom() {
+		return customKind(k)
+	}
+	return kinds[k]
+}
+
+// Of returns an object as a controller, or nil if it makes no pods. It knows only what the
+// object itself says.
 func Of(object manifest.Object) Controller {
-	if k, known := kinds[manifest.KindOf(object)]; known {
+	if k := kindOf(manifest.KindOf(object)); k.of != nil {
 		return k.of(object)
 	}
 	return nil
 }
 
+// In is Of in a cluster, which may have the workload's template, or the pods to go by.
+func In(s *cluster.Snapshot, object manifest.Object) Controller {
+	if c, isCustom := object.(*manifest.Custom); isCustom && Is(object) {
+		return customIn(s, c)
+	}
+	return Of(object)
+}
+
+// Gaps are what Berth cannot judge of which pods a workload makes, and when.
+func Gaps(s *cluster.Snapshot, object manifest.Object) []verdict.Gap {
+	return append(In(s, object).Gaps(), queueGaps(s, object)...)
+}
+
 // Is reports whether an object is or makes pods.
-func Is(object manifest.Object) bool { return kinds[manifest.KindOf(object)].of != nil }
+func Is(object manifest.Object) bool { return kindOf(manifest.KindOf(object)).of != nil }
 
 // TraitsOf returns the zero value for a kind that Berth does not know.
 func TraitsOf(k manifest.Kind) Traits {
 	if k == manifest.Node { // which controls its static pods
 		return Traits{PerNode: true}
 	}
-	return kinds[k].Traits
+	return kindOf(k).Traits
 }
 
-// Kinds returns the kinds of controller, less pods, in order.
+// Kinds returns Kubernetes' own kinds of controller, less pods, in order.
 func Kinds() []manifest.Kind {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(kinds)), func(k manifest.Kind) bool { return k == manifest.Pod })
+}
+
+// KindsIn adds the custom kinds of which a snapshot has any.
+func KindsIn(s *cluster.Snapshot) []manifest.Kind {
+	all := Kinds()
+	for k := range s.CustomKinds() {
+		if customKind(k).of != nil {
+			all = append(all, k)
+		}
+	}
+	return all
 }
 
 // IsIntermediate reports whether other controllers make their pods through a kind.
@@ -150,7 +199,38 @@ func (t templated) Locate(path string) string {
 	return strings.TrimPrefix(template+"."+path, ".")
 }
 
-func (t templated) Replicas() *int32 { return manifest.Replicas(t.object) }
+func (t templated) Edit(do func(*corev1.PodSpec)) {
+	spec, _ := SpecOf(t.object)
+	do(spec)
+}
+
+func (t templated) Replicas() (int32, bool) {
+	replicas := manifest.Replicas(t.object)
+	return ptr.Deref(replicas, 0), replicas != nil
+}
+
+func (t templated) Scale(replicas int32) { *manifest.Replicas(t.object) = replicas }
+
+func (t templated) Differs(before manifest.Object) bool { return digest(before) != digest(t.object) }
+
+func (templated) frozenField(manifest.Object) words.Plain { return "" }
+
+// frozenSelector is frozenField for a kind whose selector never changes.
+func (t templated) frozenSelector(before manifest.Object) words.Plain {
+	if equality.Semantic.DeepEqual(manifest.Selector(t.object), manifest.Selector(before)) {
+		return ""
+	}
+	return "spec.selector"
+}
+
+// Refusal says why the API server would not let an object take the place of the live one, or is empty.
+func Refusal(s *cluster.Snapshot, object manifest.Object) words.Text {
+	live := s.Object(manifest.KeyOf(object))
+	if live == nil || Of(object).frozenField(live) == "" {
+		return words.Text{}
+	}
+	return words.Say("the API server refuses the update: %s is immutable, and differs from the cluster's", Of(object).frozenField(live))
+}
 
 func (templated) ReplacesPending() bool { return true }
 func (templated) Surge() (int, int)     { return 0, 0 }

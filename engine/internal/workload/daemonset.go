@@ -37,6 +37,8 @@ func (d daemonSet) pod(more map[string]string) *corev1.Pod {
 	return pod
 }
 
+func (d daemonSet) frozenField(before manifest.Object) words.Plain { return d.frozenSelector(before) }
+
 func (d daemonSet) Locate(path string) string {
 	if strings.Contains(path, "matchFields") {
 		return "" // the controller's own doing

@@ -49,6 +49,8 @@ func (c deployment) made(_ *cluster.Snapshot, pod *cluster.Pod) bool {
 	})
 }
 
+func (c deployment) frozenField(before manifest.Object) words.Plain { return c.frozenSelector(before) }
+
 func (c deployment) Surge() (extra, unavailable int) {
 	if c.d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType {
 		return 0, 0

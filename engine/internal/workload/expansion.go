@@ -17,6 +17,7 @@ type expansion struct {
 	*expander
 	Subject
 	before manifest.Object // its version in the inventory, or nil
+	role   *role           // whose pods are being made, if it has roles
 }
 
 // begin puts a controller in the fork, where its pods can find it.
@@ -30,7 +31,18 @@ func (e *expander) begin(subject Subject) *expansion {
 }
 
 func (e *expansion) note(text words.Text) {
+	if e.role != nil && e.role.name != "" {
+		text = words.Say("(%s) %s", words.Name(e.role.name), text)
+	}
 	e.notes = append(e.notes, words.Say("%s %s", manifest.KeyOf(e.Object), text))
+}
+
+// podName returns what the names of new pods begin with.
+func (e *expansion) podName() string {
+	if e.role != nil {
+		return e.role.podName()
+	}
+	return e.Object.GetName()
 }
 
 func digest(object manifest.Object) string {
@@ -54,7 +66,7 @@ func earlierRevision(s *cluster.Snapshot, object, live manifest.Object) *appsv1.
 
 // changed reports whether the template differs from that of the inventory's pods.
 func (e *expansion) changed() bool {
-	return e.Edited || e.before != nil && digest(e.before) != digest(e.Object)
+	return e.Edited || e.before != nil && Of(e.Object).Differs(e.before)
 }
 
 // wanted returns the number of replicas asked for.
@@ -74,9 +86,13 @@ func (e *expansion) checkCopies(count, size int) error {
 // newPod makes a pod from a controller's template, for an owner and with more labels.
 func newPod(object manifest.Object, owner cluster.ControllerRef, labels map[string]string) *corev1.Pod {
 	template, _ := manifest.Template(object)
+	return podFrom(template, object.GetNamespace(), owner, labels)
+}
+
+func podFrom(template *corev1.PodTemplateSpec, namespace string, owner cluster.ControllerRef, labels map[string]string) *corev1.Pod {
 	template = template.DeepCopy()
 	pod := &corev1.Pod{Spec: template.Spec, ObjectMeta: metav1.ObjectMeta{
-		Namespace:       object.GetNamespace(),
+		Namespace:       namespace,
 		Labels:          template.Labels,
 		Annotations:     template.Annotations,
 		OwnerReferences: []metav1.OwnerReference{{APIVersion: owner.APIVersion, Kind: owner.Kind.Name(), Name: owner.Name, Controller: new(true)}},
@@ -129,7 +145,7 @@ func (e *expansion) resume(pending *cluster.Pod) Pod {
 // pending pods come first, unless a changed template replaces them.
 func (e *expansion) fill(wanted int, m members, changed bool, template *corev1.Pod) ([]Pod, error) {
 	if e.replacing {
-		return e.invent(e.Object.GetName(), template, 1)
+		return e.invent(e.podName(), template, 1)
 	}
 	e.noteRunning(m.running, wanted, changed)
 	var pods []Pod
@@ -147,7 +163,7 @@ func (e *expansion) fill(wanted int, m members, changed bool, template *corev1.P
 	if len(spare) > 0 { // as when a rollout has stalled
 		e.note(words.Say("also has %d pending beyond the replicas wanted: ask about pod/%s to see why", len(spare), words.Word{Sort: words.PodName, Text: spare[0].Name()}))
 	}
-	invented, err := e.invent(e.Object.GetName(), template, wanted-m.running-len(pods))
+	invented, err := e.invent(e.podName(), template, wanted-m.running-len(pods))
 	return append(pods, invented...), err
 }
 

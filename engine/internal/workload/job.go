@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/templates"
 	"github.com/berthproject/berth/engine/internal/validate"
 	"github.com/berthproject/berth/engine/internal/verdict"
 	"github.com/berthproject/berth/engine/internal/words"
@@ -33,7 +34,8 @@ func sampleOfJob(object manifest.Object) *corev1.Pod {
 	return newPod(object, refTo(object), map[string]string{batchv1.JobNameLabel: object.GetName(), "job-name": object.GetName()})
 }
 
-func (j batchJob) Replicas() *int32 { return j.job.Spec.Parallelism }
+func (j batchJob) Replicas() (int32, bool) { return ptr.Deref(j.job.Spec.Parallelism, 1), true }
+func (j batchJob) Scale(replicas int32)    { j.job.Spec.Parallelism = &replicas }
 
 func (j batchJob) faults() field.ErrorList { return jobFaults(&j.job.Spec, field.NewPath("spec")) }
 
@@ -52,7 +54,7 @@ func (j batchJob) lacking(e *expansion) ([]Pod, error) {
 	}
 	finished := hasEnded(&live.Status)
 	if suspended := job.Spec.Suspend != nil && *job.Spec.Suspend; e.replicas == nil && (suspended || finished) {
-		e.note(words.Say("is suspended or finished and makes no pods; give a number of replicas to ask anyway"))
+		e.noteIdle()
 		return nil, nil
 	}
 	return e.jobPods(job.Name, cmp.Or(string(live.UID), digest(job)), &job.Spec, &live.Status)
@@ -68,6 +70,24 @@ func managedElsewhere(spec *batchv1.JobSpec) []verdict.Gap {
 	text := words.Say("the pods of a Job that is managed by %s, and not by Kubernetes' own controller", words.Name(manager))
 	return []verdict.Gap{{Kind: verdict.Controller, Text: text, Names: []words.Word{words.Name(manager)}}}
 }
+
+// Differs passes over the labels, to which the API server adds.
+func (j batchJob) Differs(before manifest.Object) bool {
+	own, live := j.job.Spec.Template, before.(*batchv1.Job).Spec.Template
+	own.Labels, live.Labels = nil, nil
+	return templates.Digest(&own) != templates.Digest(&live)
+}
+
+// frozenField allows a suspended Job any change, though only those to its placement are.
+func (j batchJob) frozenField(before manifest.Object) words.Plain {
+	if !j.Differs(before) || ptr.Deref(before.(*batchv1.Job).Spec.Suspend, false) {
+		return ""
+	}
+	return "spec.template"
+}
+
+// resume lifts a suspension.
+func (j batchJob) resume() { j.job.Spec.Suspend = nil }
 
 // hasEnded is true too of a Job that only waits for its pods to go.
 func hasEnded(status *batchv1.JobStatus) bool {

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/words"
@@ -54,6 +53,8 @@ type Stage interface {
 	Memo() *Memo
 	// Resumes reports whether controllers go on with what they had left undone.
 	Resumes() bool
+	// Asked reports whether a change applies or scales the controller.
+	Asked() bool
 	// Put stores an object that is not a pod.
 	Put(manifest.Object)
 	// Member returns the one Member of a pod in the view.
@@ -160,19 +161,28 @@ func (m *Member) vacates() bool { return !m.State.Live() && m.Cause != Retired &
 // Start returns the loop of a controller, or nil if it is of a kind that acts only once.
 // One that is past Berth's limits is taken to want the pods that it has.
 func Start(stage Stage, object manifest.Object) Loop {
-	if CheckSize(object) != nil {
+	if _, scales := Of(object).Replicas(); scales && CheckSize(object) != nil {
 		object = object.DeepCopyObject().(manifest.Object)
-		*Of(object).Replicas() = int32(len(Members(stage.View(), object)))
+		Of(object).Scale(int32(len(Members(stage.View(), object))))
 	}
 	return Of(object).start(stage)
 }
 
 // Loops reports whether a kind has a Loop.
-func Loops(k manifest.Kind) bool { return kinds[k].of != nil && !kinds[k].Once }
+func Loops(k manifest.Kind) bool { return kindOf(k).of != nil && !kindOf(k).Once }
+
+// Size returns how many pods a controller asks for, or 0 if its object does not say.
+func Size(object manifest.Object) int {
+	if c, isCustom := Of(object).(custom); isCustom {
+		return c.size()
+	}
+	replicas, _ := Of(object).Replicas()
+	return int(replicas)
+}
 
 // CheckSize refuses a controller whose pods would be too many, or too large together.
 func CheckSize(object manifest.Object) error {
-	replicas := int(ptr.Deref(Of(object).Replicas(), 0))
+	replicas := Size(object)
 	if replicas > MaxPods {
 		return ErrTooMany
 	}

@@ -21,6 +21,9 @@ func Members(s *cluster.Snapshot, object manifest.Object) []*cluster.Pod {
 // Owners returns a controller's key, and those of the objects through which it has pods.
 func Owners(s *cluster.Snapshot, key manifest.Key) []manifest.Key {
 	owners, through := []manifest.Key{key}, TraitsOf(key.Kind).Through
+	if key.Kind.IsCustom() {
+		return append(owners, ownersBeneath(s, key)...)
+	}
 	if through == "" {
 		return owners
 	}

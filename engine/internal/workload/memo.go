@@ -20,10 +20,13 @@ type Memo struct {
 	pods    sync.Map // a Pod for each likeness
 }
 
-// Object returns an object for reading, or nil.
+// Object returns an object for reading, or nil. A nil Memo decodes it each time.
 func (m *Memo) Object(s *cluster.Snapshot, key manifest.Key) manifest.Object {
 	if key.Kind == "" {
 		return nil
+	}
+	if m == nil || key.Kind == manifest.Pod { // a made pod's record is new each time
+		return s.Object(key)
 	}
 	data := s.Record(key).Data
 	if len(data) == 0 {
@@ -59,7 +62,16 @@ func (m *Memo) Source(s *cluster.Snapshot, pod *cluster.Pod) manifest.Key {
 	if pod.Controller.Kind == "" {
 		return pod.Key()
 	}
+	if top, found := m.OperatorOf(s, pod.Owner(), pod.Labels); found {
+		return top
+	}
 	return m.Above(s, pod.Owner(), pod.Labels[hashLabel])
+}
+
+// ManagerOf returns the controller whose Loop looks after a pod that has one, unless an
+// operator above it is asked for something.
+func (m *Memo) ManagerOf(s *cluster.Snapshot, pod *cluster.Shape) manifest.Key {
+	return Manager(m.Above(s, pod.Owner(), pod.Labels[hashLabel]), pod.Owner())
 }
 
 // Manager returns the controller whose Loop looks after the pods of a workload's direct

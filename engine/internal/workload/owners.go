@@ -16,6 +16,14 @@ import (
 // Owner follows an object's controllers for as far as the inventory has them,
 // and returns the last: a pod's Deployment, say, or else the pod itself.
 func Owner(s *cluster.Snapshot, object manifest.Object) manifest.Object {
+	if top, found := (*Memo)(nil).OperatorOf(s, cluster.ControllerOf(object).In(object.GetNamespace()), object.GetLabels()); found {
+		return s.Object(top)
+	}
+	return nativeOwner(s, object)
+}
+
+// nativeOwner stops below any custom workload.
+func nativeOwner(s *cluster.Snapshot, object manifest.Object) manifest.Object {
 	for range 2 { // no chain is longer, and a loop must end
 		owner := s.Object(cluster.ControllerOf(object).In(object.GetNamespace()))
 		if template, _ := manifest.Template(owner); template == nil {
@@ -30,11 +38,11 @@ func Owner(s *cluster.Snapshot, object manifest.Object) manifest.Object {
 // owner would make in its place, if any.
 func Replacement(fork *cluster.Fork, edited manifest.Object, pod *corev1.Pod) ([]Pod, error) {
 	fork.DeletePod(pod.Namespace + "/" + pod.Name)
-	e := &expander{fork: fork, s: fork.View(), names: map[string]bool{}, replacing: true}
+	e := &expander{fork: fork, s: fork.View(), names: map[string]bool{}, replacing: true, like: pod.Labels}
 	pods, err := e.expand(Subject{Object: edited, Stored: true, Edited: true})
 	old := Pod{Name: pod.Name, Template: pod, Source: manifest.KeyOf(edited)}
 	return slices.DeleteFunc(pods, func(p Pod) bool {
-		return TraitsOf(old.Source.Kind).Named && p.Name != old.Name || !old.ForSameNode(&p)
+		return !old.Source.Kind.IsCustom() && TraitsOf(old.Source.Kind).Named && p.Name != old.Name || !old.ForSameNode(&p)
 	}), err
 }
 
@@ -76,10 +84,10 @@ func AsSent(s *cluster.Snapshot, pod *cluster.Pod) *corev1.Pod {
 	if above, implied := ImpliedOwner(pod.Shape); owner == nil && implied {
 		owner = s.Object(above)
 	}
-	if owner == nil || Of(owner) == nil || manifest.KindOf(owner) == manifest.Pod || !Of(owner).made(s, pod) {
+	if owner == nil || !Is(owner) || manifest.KindOf(owner) == manifest.Pod || !In(s, owner).made(s, pod) {
 		return nil
 	}
-	sent := Of(owner).Sample()
+	sent := TemplateOf(s, owner, pod.Labels).Sample()
 	for _, key := range controllerLabels {
 		if value, has := pod.Labels[key]; has {
 			metav1.SetMetaDataLabel(&sent.ObjectMeta, key, value)

@@ -18,10 +18,17 @@ var oldPodFirst = words.Say("set maxSurge 0 and maxUnavailable 1: an old pod goe
 
 func pods(count int32) *intstr.IntOrString { return new(intstr.FromInt32(count)) }
 
+const restartedAnnotation = "berth/restarted"
+
 // Restarted returns a copy whose template differs, as after `kubectl rollout restart`.
 func Restarted(object manifest.Object) manifest.Object {
 	object = object.DeepCopyObject().(manifest.Object)
-	template, _ := manifest.Template(object)
-	metav1.SetMetaDataAnnotation(&template.ObjectMeta, "berth/restarted", template.Annotations["berth/restarted"]+"+")
+	marked := metav1.Object(object)
+	if template, _ := manifest.Template(object); template != nil {
+		marked = template
+	}
+	meta := metav1.ObjectMeta{Annotations: marked.GetAnnotations()}
+	metav1.SetMetaDataAnnotation(&meta, restartedAnnotation, meta.Annotations[restartedAnnotation]+"+")
+	marked.SetAnnotations(meta.Annotations)
 	return object
 }

@@ -18,7 +18,7 @@ func (set replicaSet) lacking(e *expansion) ([]Pod, error) {
 	m := e.members(func(pod *cluster.Shape) bool {
 		return (pod.Controller == owner || pod.Controller == cluster.ControllerRef{}) && selector.Matches(pod.Labels)
 	})
-	return e.fill(e.wanted(*set.Replicas()), m, e.changed(), set.Sample())
+	return e.fill(e.wanted(*manifest.Replicas(set.object)), m, e.changed(), set.Sample())
 }
 
 func (set replicaSet) start(stage Stage) Loop {

@@ -1,18 +1,26 @@
 package workload
 
-import "github.com/berthproject/berth/engine/manifest"
+import (
+	"cmp"
+
+	"github.com/berthproject/berth/engine/manifest"
+)
 
 // standIn is the loop of a controller that the inventory lacks. It is taken to replace
 // each pod with a copy.
 type standIn struct {
 	*flock
 	traits Traits
-	held   []*Member // their names are still taken
+	held   []*Member // they get no successor
+	// ends returns nil unless the loss of a pod is the end of its workload.
+	ends func(*Member) *Obstacle
 }
 
 // StandIn returns the loop for an owner of pods that is not in the inventory.
-func StandIn(stage Stage, owner manifest.Key) Loop {
-	return &standIn{flock: newFlock(stage, owner, new(deletionOrder)), traits: TraitsOf(owner.Kind)}
+func StandIn(stage Stage, owner manifest.Key) Loop { return newStandIn(stage, owner) }
+
+func newStandIn(stage Stage, owner manifest.Key) *standIn {
+	return &standIn{flock: newFlock(stage, owner, new(deletionOrder)), traits: TraitsOf(owner.Kind), ends: func(*Member) *Obstacle { return nil }}
 }
 
 func (l *standIn) successor(m *Member) Pod { return l.stage.Memo().like(l.stage.View(), m.Pod, nil) }
@@ -23,7 +31,7 @@ func (l *standIn) Sync() bool {
 	for _, m := range vacant {
 		switch {
 		case l.traits.PerNode:
-		case l.traits.Named && m.State == Terminating:
+		case l.traits.Named && m.State == Terminating, l.ends(m) != nil:
 			l.held = append(l.held, m)
 		default:
 			l.vacant = append(l.vacant, m)
@@ -35,7 +43,7 @@ func (l *standIn) Sync() bool {
 
 func (l *standIn) Withheld() (pods []Pod) {
 	for _, m := range l.held {
-		pods = append(pods, withhold(1, []*Member{m}, l.successor(m), Lingering(m.Pod))...)
+		pods = append(pods, withhold(1, []*Member{m}, l.successor(m), cmp.Or(l.ends(m), Lingering(m.Pod)))...)
 	}
 	return pods
 }

@@ -47,6 +47,23 @@ func (s statefulSet) made(_ *cluster.Snapshot, pod *cluster.Pod) bool {
 	return s.set.Status.UpdateRevision == "" || pod.Labels[revisionLabel] == s.set.Status.UpdateRevision
 }
 
+func (s statefulSet) frozenField(before manifest.Object) words.Plain {
+	live := Of(before).(statefulSet)
+	sameClaim := func(a, b corev1.PersistentVolumeClaim) bool {
+		return a.Name == b.Name && a.Spec.Resources.Requests.Storage().Equal(*b.Spec.Resources.Requests.Storage()) &&
+			ptr.Equal(a.Spec.StorageClassName, b.Spec.StorageClassName)
+	}
+	switch {
+	case !slices.EqualFunc(s.set.Spec.VolumeClaimTemplates, live.set.Spec.VolumeClaimTemplates, sameClaim):
+		return "spec.volumeClaimTemplates"
+	case s.set.Spec.ServiceName != live.set.Spec.ServiceName:
+		return "spec.serviceName"
+	case s.ordered() != live.ordered():
+		return "spec.podManagementPolicy"
+	}
+	return s.frozenSelector(before)
+}
+
 func (s statefulSet) first() int {
 	return int(ptr.Deref(s.set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start)
 }

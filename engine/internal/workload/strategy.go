@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -33,6 +34,10 @@ func checkLimit(name words.Plain, limit *intstr.IntOrString, atMostAll bool) err
 		return words.Errorf("%s is %s, which is more than 100%%", name, words.Value(limit.String()))
 	}
 	return nil
+}
+
+func checkText(name words.Plain, limit string) error {
+	return checkLimit(name, new(intstr.Parse(cmp.Or(limit, "0"))), false)
 }
 
 func isZero(limit *intstr.IntOrString, fallback string) bool {

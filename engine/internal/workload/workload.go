@@ -36,6 +36,8 @@ type Pod struct {
 	Exists bool
 	// Obstacle is nil unless its controller does not make it.
 	Obstacle *Obstacle
+	// Gang is nil unless it starts only together with others.
+	Gang *Gang
 }
 
 // Path returns "namespace/name".
@@ -59,7 +61,7 @@ type Subject struct {
 	Copy bool
 }
 
-// SpecOf returns the spec of a pod or of a controller's template, and its path.
+// SpecOf returns the spec of a pod or of the template of one of Kubernetes' own controllers, and its path.
 func SpecOf(object manifest.Object) (spec *corev1.PodSpec, path string) {
 	if template, path := manifest.Template(object); template != nil {
 		return &template.Spec, path + ".spec"
@@ -83,12 +85,18 @@ func Applied(s *cluster.Snapshot, object manifest.Object) manifest.Object {
 	if manifest.KindOf(object) == manifest.Pod {
 		return object
 	}
-	return manifest.Over(object, s.Object(manifest.KeyOf(object)))
+	live := s.Object(manifest.KeyOf(object))
+	if live, isCustom := live.(*manifest.Custom); isCustom && Is(object) {
+		object = object.DeepCopyObject().(manifest.Object)
+		Of(object).(custom).over(live)
+	}
+	return asAdmitted(Autoscaled(s, manifest.Over(object, live)))
 }
 
 // Changed reports whether a controller's template differs from the inventory's.
 func Changed(s *cluster.Snapshot, object manifest.Object) bool {
-	return (&expansion{Subject: Subject{Object: object}, before: s.Object(manifest.KeyOf(object))}).changed()
+	before := s.Object(manifest.KeyOf(object))
+	return before != nil && manifest.KindOf(object) != manifest.Pod && Is(object) && In(s, object).Differs(before)
 }
 
 // PendingPods returns the pods that wait for a node, in one namespace or if that is
@@ -113,6 +121,7 @@ type expander struct {
 	copied   int // bytes of the pods so far that have a template of their own
 	// replacing asks a controller for one new pod, however many it has.
 	replacing bool
+	like      map[string]string // the labels of the pod that it replaces
 }
 
 // Expand returns the pods to place, in order, and notes on how it took the

@@ -767,7 +767,10 @@ type Patch struct {
 	Manifest string `protobuf:"bytes,5,opt,name=manifest,proto3" json:"manifest,omitempty"`
 	// A pending pod, in the target's namespace, that the target will not replace
 	// until it is deleted.
-	StalePod      string `protobuf:"bytes,6,opt,name=stale_pod,json=stalePod,proto3" json:"stale_pod,omitempty"`
+	StalePod string `protobuf:"bytes,6,opt,name=stale_pod,json=stalePod,proto3" json:"stale_pod,omitempty"`
+	// "Helm", "Argo CD" or "Flux" if that would undo a patch of the live object, so that
+	// the change belongs in its source.
+	ManagedBy     string `protobuf:"bytes,7,opt,name=managed_by,json=managedBy,proto3" json:"managed_by,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -844,6 +847,13 @@ func (x *Patch) GetStalePod() string {
 	return ""
 }
 
+func (x *Patch) GetManagedBy() string {
+	if x != nil {
+		return x.ManagedBy
+	}
+	return ""
+}
+
 var File_berth_v1_explanation_proto protoreflect.FileDescriptor
 
 const file_berth_v1_explanation_proto_rawDesc = "" +
@@ -895,14 +905,16 @@ const file_berth_v1_explanation_proto_rawDesc = "" +
 	"\x04kind\x18\x01 \x01(\x0e2\x12.berth.v1.EditKindR\x04kind\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x1c\n" +
 	"\tisolation\x18\x03 \x01(\tR\tisolation\x12\x18\n" +
-	"\acommand\x18\x04 \x03(\tR\acommand\"\xbb\x01\n" +
+	"\acommand\x18\x04 \x03(\tR\acommand\"\xda\x01\n" +
 	"\x05Patch\x12+\n" +
 	"\x06target\x18\x01 \x01(\v2\x13.berth.v1.ObjectRefR\x06target\x12\x12\n" +
 	"\x04json\x18\x02 \x01(\tR\x04json\x12\x1a\n" +
 	"\brecreate\x18\x03 \x01(\bR\brecreate\x12\x1c\n" +
 	"\tsubmitted\x18\x04 \x01(\bR\tsubmitted\x12\x1a\n" +
 	"\bmanifest\x18\x05 \x01(\tR\bmanifest\x12\x1b\n" +
-	"\tstale_pod\x18\x06 \x01(\tR\bstalePod*\xee\x02\n" +
+	"\tstale_pod\x18\x06 \x01(\tR\bstalePod\x12\x1d\n" +
+	"\n" +
+	"managed_by\x18\a \x01(\tR\tmanagedBy*\xee\x02\n" +
 	"\bEditKind\x12\x19\n" +
 	"\x15EDIT_KIND_UNSPECIFIED\x10\x00\x12\x1b\n" +
 	"\x17EDIT_KIND_LOWER_REQUEST\x10\x01\x12\x16\n" +

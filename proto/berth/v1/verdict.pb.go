@@ -126,6 +126,8 @@ const (
 	CauseKind_CAUSE_KIND_POD_WAITS_FOR_PERSON CauseKind = 20
 	// All of a workload's replicas go down at once, and are replaced with nobody's help.
 	CauseKind_CAUSE_KIND_BRIEF_OUTAGE CauseKind = 21
+	// The API server refuses an object of a release.
+	CauseKind_CAUSE_KIND_REFUSED CauseKind = 22
 	// An admission webhook would see a pod.
 	CauseKind_CAUSE_KIND_WEBHOOK CauseKind = 100
 	// An admission policy would see a pod.
@@ -146,6 +148,12 @@ const (
 	CauseKind_CAUSE_KIND_KUBELET CauseKind = 108
 	// Unknown: a managed control plane has a rule that its API does not show.
 	CauseKind_CAUSE_KIND_PLATFORM CauseKind = 109
+	// Unknown: an operator does more to its pods than Berth can read from its object.
+	CauseKind_CAUSE_KIND_OPERATOR CauseKind = 110
+	// Unknown: an object of a kind that Berth does not know shows signs of making pods.
+	CauseKind_CAUSE_KIND_STRANGER CauseKind = 111
+	// Unknown: a workload gets pods only once Kueue admits it.
+	CauseKind_CAUSE_KIND_QUEUE CauseKind = 112
 )
 
 // Enum value maps for CauseKind.
@@ -173,6 +181,7 @@ var (
 		19:  "CAUSE_KIND_POD_NOT_CREATED",
 		20:  "CAUSE_KIND_POD_WAITS_FOR_PERSON",
 		21:  "CAUSE_KIND_BRIEF_OUTAGE",
+		22:  "CAUSE_KIND_REFUSED",
 		100: "CAUSE_KIND_WEBHOOK",
 		101: "CAUSE_KIND_POLICY",
 		102: "CAUSE_KIND_NAMESPACE_DEFAULTS",
@@ -183,6 +192,9 @@ var (
 		107: "CAUSE_KIND_CONTROLLER",
 		108: "CAUSE_KIND_KUBELET",
 		109: "CAUSE_KIND_PLATFORM",
+		110: "CAUSE_KIND_OPERATOR",
+		111: "CAUSE_KIND_STRANGER",
+		112: "CAUSE_KIND_QUEUE",
 	}
 	CauseKind_value = map[string]int32{
 		"CAUSE_KIND_UNSPECIFIED":          0,
@@ -207,6 +219,7 @@ var (
 		"CAUSE_KIND_POD_NOT_CREATED":      19,
 		"CAUSE_KIND_POD_WAITS_FOR_PERSON": 20,
 		"CAUSE_KIND_BRIEF_OUTAGE":         21,
+		"CAUSE_KIND_REFUSED":              22,
 		"CAUSE_KIND_WEBHOOK":              100,
 		"CAUSE_KIND_POLICY":               101,
 		"CAUSE_KIND_NAMESPACE_DEFAULTS":   102,
@@ -217,6 +230,9 @@ var (
 		"CAUSE_KIND_CONTROLLER":           107,
 		"CAUSE_KIND_KUBELET":              108,
 		"CAUSE_KIND_PLATFORM":             109,
+		"CAUSE_KIND_OPERATOR":             110,
+		"CAUSE_KIND_STRANGER":             111,
+		"CAUSE_KIND_QUEUE":                112,
 	}
 )
 
@@ -438,7 +454,7 @@ const file_berth_v1_verdict_proto_rawDesc = "" +
 	"\vVERDICT_YES\x10\x01\x12\x0e\n" +
 	"\n" +
 	"VERDICT_NO\x10\x02\x12\x13\n" +
-	"\x0fVERDICT_UNKNOWN\x10\x03*\xfa\x06\n" +
+	"\x0fVERDICT_UNKNOWN\x10\x03*\xda\a\n" +
 	"\tCauseKind\x12\x1a\n" +
 	"\x16CAUSE_KIND_UNSPECIFIED\x10\x00\x12\x1b\n" +
 	"\x17CAUSE_KIND_POD_STRANDED\x10\x01\x12\x1b\n" +
@@ -463,6 +479,7 @@ const file_berth_v1_verdict_proto_rawDesc = "" +
 	"\x1aCAUSE_KIND_POD_NOT_CREATED\x10\x13\x12#\n" +
 	"\x1fCAUSE_KIND_POD_WAITS_FOR_PERSON\x10\x14\x12\x1b\n" +
 	"\x17CAUSE_KIND_BRIEF_OUTAGE\x10\x15\x12\x16\n" +
+	"\x12CAUSE_KIND_REFUSED\x10\x16\x12\x16\n" +
 	"\x12CAUSE_KIND_WEBHOOK\x10d\x12\x15\n" +
 	"\x11CAUSE_KIND_POLICY\x10e\x12!\n" +
 	"\x1dCAUSE_KIND_NAMESPACE_DEFAULTS\x10f\x12\x18\n" +
@@ -472,7 +489,10 @@ const file_berth_v1_verdict_proto_rawDesc = "" +
 	"\x11CAUSE_KIND_UNREAD\x10j\x12\x19\n" +
 	"\x15CAUSE_KIND_CONTROLLER\x10k\x12\x16\n" +
 	"\x12CAUSE_KIND_KUBELET\x10l\x12\x17\n" +
-	"\x13CAUSE_KIND_PLATFORM\x10mB6Z4github.com/berthproject/berth/proto/berth/v1;berthv1b\x06proto3"
+	"\x13CAUSE_KIND_PLATFORM\x10m\x12\x17\n" +
+	"\x13CAUSE_KIND_OPERATOR\x10n\x12\x17\n" +
+	"\x13CAUSE_KIND_STRANGER\x10o\x12\x14\n" +
+	"\x10CAUSE_KIND_QUEUE\x10pB6Z4github.com/berthproject/berth/proto/berth/v1;berthv1b\x06proto3"
 
 var (
 	file_berth_v1_verdict_proto_rawDescOnce sync.Once

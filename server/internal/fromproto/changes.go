@@ -25,6 +25,7 @@ func (in *Input) Records(messages []*berthv1.Change) (all []manifest.Record, err
 // Changes reads the changes of a view or a what-if.
 func (in *Input) Changes(messages []*berthv1.Change) (changes []engine.Change, err error) {
 	changes = make([]engine.Change, len(messages))
+	applies, objects := false, 0
 	for i, m := range messages {
 		changes[i], err = in.change(m)
 		if err != nil {
@@ -33,6 +34,12 @@ func (in *Input) Changes(messages []*berthv1.Change) (changes []engine.Change, e
 		if changes[i].Action == 0 {
 			return nil, failure.Invalid(fmt.Errorf("change %d is empty", i+1))
 		}
+		if changes[i].Action == engine.Apply {
+			applies, objects = true, objects+len(changes[i].Objects)
+		}
+	}
+	if applies && objects+len(in.Report.Skipped) == 0 {
+		return nil, errNoObject
 	}
 	return changes, nil
 }

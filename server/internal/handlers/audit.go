@@ -45,6 +45,7 @@ func (h *AuditService) Audit(ctx context.Context, request *berthv1.AuditRequest)
 	if err != nil {
 		return nil, err
 	}
+	audit.Strangers = q.Report.Strangers
 	audit.Baseline, err = h.baseline(ctx, q, request)
 	if err != nil {
 		return nil, err

@@ -29,6 +29,7 @@ func (h *WhatIfService) WhatIf(ctx context.Context, request *berthv1.WhatIfReque
 	if err != nil {
 		return nil, err
 	}
+	q.Strangers = q.Report.Strangers
 	answer, err := q.Snapshot.WhatIf(ctx, changes, q.Question)
 	if err != nil {
 		return nil, q.Failure(err)

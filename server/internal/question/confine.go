@@ -51,6 +51,13 @@ func (q *Question) namespaces(request Request) (namespaces []string, beyond stri
 	for _, object := range q.Objects {
 		keys = append(keys, manifest.KeyOf(object))
 	}
+	for _, item := range q.Release.Items {
+		keys = append(keys, manifest.KeyOf(item.Object))
+	}
+	for _, stranger := range q.Strangers { // whether it owns pods is not for anybody to know
+		keys = append(keys, stranger.Key)
+	}
+	namespaces = slices.Clone(q.Release.Namespaces)
 	for _, key := range append(keys, q.Stored...) {
 		if key.Namespace == "" {
 			return nil, key.String()

@@ -41,6 +41,8 @@ type Question struct {
 	fromproto.Input
 	inventory.State
 	engine.Question
+	// Release is that of a gate.
+	Release engine.Release
 
 	mirror  *mirror.State         // as it was when the view was taken; nil if there is none
 	replica *berthv1.ReplicaState // likewise
@@ -78,10 +80,17 @@ func (b *Builder) About(ctx context.Context, request Request, workload *berthv1.
 			return nil, err
 		}
 	}
+	if gate, ok := request.(*berthv1.GateRequest); ok {
+		if q.Release, err = q.ReadRelease(gate); err != nil {
+			return nil, err
+		}
+	}
+	q.Strangers = q.Report.Strangers
 	if err := q.confine(ctx, request); err != nil {
 		return nil, err
 	}
 	q.State, err = b.View(ctx, q, request.GetView())
+	q.Strangers = q.Report.Strangers // with those that the view applies
 	return q, err
 }
 

@@ -107,6 +107,7 @@ func TestEnumsAreTwins(t *testing.T) {
 		reason      mirror.Reason
 		judged      engine.Judgement
 		why         engine.Cause
+		gated       engine.GateWorkload
 	)
 	tested := []protoreflect.Name{
 		twins(t, &decided.Outcome, func() berthv1.Outcome { return decision(&decided).GetOutcome() }),
@@ -121,6 +122,7 @@ func TestEnumsAreTwins(t *testing.T) {
 		}),
 		twins(t, &judged.Verdict, func() berthv1.Verdict { return Verdict(judged) }),
 		twins(t, &why.Kind, func() berthv1.CauseKind { return cause(&why).GetKind() }),
+		twins(t, &gated.Change, func() berthv1.GateChange { return converted(gateWorkload(&gated)).GetChange() }),
 		"ChangeType", "EventType", // these have no twin: they follow from a change's data
 		"ErrorReason", // the server's own
 	}

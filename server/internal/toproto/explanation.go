@@ -70,7 +70,7 @@ func patch(p *engine.Patch) *berthv1.Patch {
 	if p == nil {
 		return nil
 	}
-	return &berthv1.Patch{Target: ref(p.Target), Json: p.JSON, Recreate: p.Recreate, Submitted: p.Submitted, StalePod: p.StalePod}
+	return &berthv1.Patch{Target: ref(p.Target), Json: p.JSON, Recreate: p.Recreate, Submitted: p.Submitted, StalePod: p.StalePod, ManagedBy: p.ManagedBy}
 }
 
 func fix(f *engine.Fix) (*berthv1.Fix, error) {

@@ -18,11 +18,13 @@ type Format string
 
 // Every command with --output has Table and JSON, and names any others that it offers.
 const (
-	Table Format = "table"
-	Wide  Format = "wide"
-	JSON  Format = "json"
-	YAML  Format = "yaml"
-	SARIF Format = "sarif"
+	Table    Format = "table"
+	Wide     Format = "wide"
+	JSON     Format = "json"
+	YAML     Format = "yaml"
+	SARIF    Format = "sarif"
+	Markdown Format = "markdown"
+	JUnit    Format = "junit"
 )
 
 // Formats has a way to print an answer for each of some formats.

@@ -2,6 +2,7 @@ package flags
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -27,6 +28,7 @@ type Source struct {
 	inventory []string
 	server    connection.Flags
 	cluster   host.Cluster
+	kinds     Kinds
 
 	service host.Service // nil unless the inventory is in this process
 	client  *rpc.Client  // nil until Connect
@@ -36,6 +38,7 @@ func (s *Source) register(cmd *cobra.Command, h *host.Host) {
 	s.host = h
 	help.Source.Add(cmd, func(flags *pflag.FlagSet) {
 		flags.StringArrayVar(&s.inventory, "inventory", nil, "answer from the manifests at `PATH` (a file, a folder or -), with no server; can repeat")
+		s.kinds.Register(flags)
 		s.server.Register(flags)
 		Kubeconfig(flags, &s.cluster, "read once, with no server,")
 	})
@@ -70,6 +73,8 @@ func (s *Source) Connect(ctx context.Context) (_ *rpc.Client, err error) {
 		err = s.openFiles(ctx)
 	case s.Standalone:
 		err = s.openEmpty(ctx)
+	case len(s.kinds.paths) > 0:
+		err = errors.New("a server knows the kinds that it was started with: give --kinds to 'berth serve'")
 	default:
 		s.client, err = rpc.Dial(&s.server)
 	}
@@ -77,6 +82,9 @@ func (s *Source) Connect(ctx context.Context) (_ *rpc.Client, err error) {
 }
 
 func (s *Source) openService(cluster *host.Cluster) error {
+	if err := s.kinds.Define(s.host); err != nil {
+		return err
+	}
 	service, err := s.host.Open(host.ServiceConfig{Cluster: cluster, Logger: s.host.Logger()})
 	if err == nil {
 		s.service = service

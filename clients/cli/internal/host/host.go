@@ -21,6 +21,8 @@ type Host struct {
 	Check     func(dataDir string) (uint64, error)
 	Namespace func(Cluster) (string, error)
 	Plugin    bool
+	// DefineKinds adds the custom kinds that a file describes. It may be nil.
+	DefineKinds func(name string, content []byte) error
 
 	stdinUsed bool
 }

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
@@ -55,6 +56,13 @@ func fixCommands(fix *berthv1.Fix) (lines []string) {
 }
 
 func patchCommands(patch *berthv1.Patch) (lines []string) {
+	if source := sourceOfManaged(patch); source != "" && !patch.GetSubmitted() {
+		lines = []string{"# A patch would be undone. In " + source + ":"}
+		for _, change := range fieldChanges(patch) {
+			lines = append(lines, "#   "+change)
+		}
+		return lines
+	}
 	target := patch.GetTarget()
 	kind := target.GetKind()
 	words := []string{"kubectl", "patch", strings.ToLower(kind), target.GetName(), "-n", target.GetNamespace()}
@@ -86,6 +94,47 @@ func patchCommands(patch *berthv1.Patch) (lines []string) {
 			shellLine("kubectl", "delete", "pod", pod, "-n", target.GetNamespace()))
 	}
 	return lines
+}
+
+// sourceOfManaged says where to change an object that a tool keeps, or is empty.
+func sourceOfManaged(patch *berthv1.Patch) string {
+	switch tool := patch.GetManagedBy(); tool {
+	case "":
+		return ""
+	case "Helm":
+		return "the Helm chart or values that make " + objectText(patch.GetTarget())
+	default:
+		return "the source from which " + tool + " makes " + objectText(patch.GetTarget())
+	}
+}
+
+var (
+	listIndex       = regexp.MustCompile(`/(\d+)(/|$)`)
+	unescapePointer = strings.NewReplacer("/", ".", "~1", "/", "~0", "~")
+)
+
+// fieldChanges words each step of a JSON patch.
+func fieldChanges(patch *berthv1.Patch) (changes []string) {
+	var operations []struct {
+		Op, Path string
+		Value    json.RawMessage
+	}
+	if json.Unmarshal([]byte(patch.GetJson()), &operations) != nil {
+		return []string{patch.GetJson()}
+	}
+	for _, o := range operations {
+		path, appends := strings.CutSuffix(o.Path, "/-")
+		field := unescapePointer.Replace(strings.TrimPrefix(listIndex.ReplaceAllString(path, "[$1]$2"), "/"))
+		switch {
+		case o.Op == "remove":
+			changes = append(changes, "remove "+field)
+		case appends:
+			changes = append(changes, fmt.Sprintf("add %s to %s", o.Value, field))
+		default:
+			changes = append(changes, fmt.Sprintf("set %s to %s", field, o.Value))
+		}
+	}
+	return changes
 }
 
 var shellSafe = regexp.MustCompile(`^[\w./=:-]+$`)

@@ -31,6 +31,7 @@ type serveOptions struct {
 	historySize                       resource.QuantityValue
 	cluster                           host.Cluster
 	schedulerConfig                   flags.SchedulerConfig
+	kinds                             flags.Kinds
 	etcd                              etcdFlags
 	access                            accessFlags
 	profiles                          bool
@@ -71,11 +72,15 @@ which Berth only reads. The server is ready once it has read all of it.`,
 	cmd.MarkFlagsMutuallyExclusive("in-cluster", "kubeconfig")
 	cmd.MarkFlagsMutuallyExclusive("in-cluster", "context")
 	o.schedulerConfig.Register(own)
+	o.kinds.Register(own)
 	flags.Must(cmd.MarkFlagDirname("data-dir"))
 	return cmd
 }
 
 func (o *serveOptions) serve(ctx context.Context) (err error) {
+	if err := o.kinds.Define(o.host); err != nil {
+		return err
+	}
 	config, err := o.serviceConfig()
 	if err != nil {
 		return err
