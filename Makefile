@@ -81,9 +81,14 @@ parity: ## Compare with kube-scheduler on DECISIONS generated decisions
 	go -C test test -timeout 0 ./parity -decisions $(DECISIONS)
 
 SCENARIOS ?= 100
+RELEASES  ?= 50
 
 controllers: ## Compare what-ifs with a real control plane on SCENARIOS generated scenarios; CONTROLLERS=flags
-	PATH="$(PLANE_PREFIX)/bin:$$PATH" go -C test test -count=1 -timeout 0 -v ./controllers -scenarios $(SCENARIOS) $(CONTROLLERS)
+	PATH="$(PLANE_PREFIX)/bin:$$PATH" go -C test test -count=1 -timeout 0 -v -skip Releases ./controllers -scenarios $(SCENARIOS) $(CONTROLLERS)
+
+.PHONY: releases
+releases: ## Gate RELEASES generated releases, and then apply them to a real control plane
+	PATH="$(PLANE_PREFIX)/bin:$$PATH" go -C test test -count=1 -timeout 0 -v -run Releases ./controllers -releases $(RELEASES)
 
 e2e: ## Test against a real control plane, from KUBEBUILDER_ASSETS, `make control-plane` or PATH
 	PATH="$(PLANE_PREFIX)/bin:$$PATH" go test -count=1 -timeout 30m -tags etcd ./store

@@ -60,6 +60,7 @@ var arguments = map[string]string{
 	"delete":               "pod/a",
 	"diff":                 "1",
 	"explain":              "pod/a",
+	"gate":                 "-f a.yaml",
 	"replay":               "pod/a",
 	"reservations release": "a",
 	"reservations renew":   "a",
@@ -123,6 +124,8 @@ var settings = map[string]setting{
 var clientFlags = map[string]func(trial){
 	"--output":          changesWhatIsPrinted,
 	"--strict":          changesTheExitStatus,
+	"gate --strict":     changesNoExitStatus,
+	"--kinds":           definesKinds,
 	"--server":          choosesTheServer,
 	"--server-tls":      refusesPlaintext,
 	"--server-ca":       completesMutualTLS,
@@ -132,6 +135,23 @@ var clientFlags = map[string]func(trial){
 	"serve --insecure":  allowsAnyAddress,
 	"serve --grpc-addr": takesThePort,
 	"serve --http-addr": takesThePort,
+}
+
+// The gate is always strict.
+func changesNoExitStatus(t trial) {
+	for _, flag := range []string{"", "--strict"} {
+		if got := t.server.run(t.T, strings.Fields("gate -f a.yaml "+flag)...); got.status != 3 {
+			t.Errorf("with %q, an unknown gives %+v", flag, got)
+		}
+	}
+}
+
+// The recorder's program defines none, so the flag must be refused and not passed over.
+func definesKinds(t trial) {
+	got := t.server.run(t.T, strings.Fields(t.command+" "+arguments[t.command]+" --kinds a.yaml")...)
+	if got.status != 2 || !strings.Contains(got.stderr, "--kinds") {
+		t.Errorf("got %+v", got)
+	}
 }
 
 // trial is the test of one flag of one command.

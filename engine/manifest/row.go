@@ -40,7 +40,7 @@ type apiGroup struct {
 // typed describes a kind that has the Go type T. It is kept as protobuf.
 type typed[T any] struct {
 	group                   apiGroup
-	names, alsoServed string
+	names, alsoServed       string
 	clusterWide             bool
 	defaults, strip, mirror func(*T)
 	pods                    func(*T) podFields

@@ -123,6 +123,16 @@ func (c *Case) whatIf(ctx context.Context, before *engine.Snapshot) (_ Outcome, 
 	return answer, nil
 }
 
+// Gate asks the gate about the objects of the action.
+func (c *Case) Gate(ctx context.Context) (*engine.GateAnswer, error) {
+	s, clusterErr := snapshot(engine.Read(source("cluster", c.Cluster), new(manifest.Report)))
+	items, releaseErr := engine.ReadRelease(source("release", c.Action.Objects), new(manifest.Report))
+	if err := cmp.Or(clusterErr, releaseErr); err != nil {
+		return nil, err
+	}
+	return s.Gate(ctx, engine.Release{Items: items}, engine.Question{})
+}
+
 func snapshot(records []manifest.Record, err error) (*engine.Snapshot, error) {
 	if err != nil {
 		return nil, err

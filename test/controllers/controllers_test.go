@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/berthproject/berth/engine"
 	"github.com/berthproject/berth/internal/recorded"
 	"github.com/berthproject/berth/test/controllers"
 	"github.com/berthproject/berth/test/controllers/internal/live"
@@ -23,6 +24,7 @@ const kept = "../../internal/recorded/testdata"
 
 var (
 	scenarios = flag.Int("scenarios", scenario.Round, "how many generated scenarios to play")
+	releases  = flag.Int("releases", 50, "how many generated releases to gate and apply")
 	firstSeed = flag.Int("seed", 1, "the seed of the first scenario; each takes the next")
 	seeds     = flag.String("seeds", "", "play only these seeds, such as 7,212")
 	atOnce    = flag.Int("at-once", 60, "how many runs to have in progress")
@@ -108,6 +110,29 @@ func TestGeneratedScenarios(t *testing.T) {
 		})
 	}
 	group.Wait()
+}
+
+func TestGeneratedReleases(t *testing.T) {
+	if *record != "" {
+		t.Skip("recording")
+	}
+	judge, verdicts := newJudge(t), make([]engine.Verdict, *releases)
+	inTurn(*releases, func(i int) {
+		var err error
+		seed := *firstSeed + i
+		s := scenario.GenerateRelease(uint64(seed))
+		if verdicts[i], err = judge.TryRelease(t.Context(), s, seed); err != nil {
+			t.Errorf("seed %d: %v\n%s", seed, err, s.JSON())
+		}
+	})
+	counts := map[engine.Verdict]int{}
+	for _, verdict := range verdicts {
+		counts[verdict]++
+	}
+	t.Logf("%d releases: %d pass, %d fail, %d unknown", *releases, counts[engine.Yes], counts[engine.No], counts[engine.Unknown])
+	if least := *releases * 3 / 10; counts[engine.Yes] < least || counts[engine.No] < least || counts[engine.Unknown] > 0 {
+		t.Errorf("want at least %d to pass and to fail, and no unknown", least)
+	}
 }
 
 // inTurn starts each call when there is room for its first run.

@@ -3,6 +3,7 @@ import { createClient, type Client, type Interceptor } from "@connectrpc/connect
 import { createConnectTransport, type ConnectTransportOptions } from "@connectrpc/connect-web";
 
 import { AuditService } from "./gen/berth/v1/audit_pb.js";
+import { GateService } from "./gen/berth/v1/gate_pb.js";
 import { HistoryService } from "./gen/berth/v1/history_pb.js";
 import { InventoryService } from "./gen/berth/v1/inventory_pb.js";
 import { PlacementService } from "./gen/berth/v1/placement_pb.js";
@@ -16,6 +17,7 @@ export { Code, ConnectError } from "@connectrpc/connect";
 export * from "./gen/berth/v1/audit_pb.js";
 export * from "./gen/berth/v1/errors_pb.js";
 export * from "./gen/berth/v1/explanation_pb.js";
+export * from "./gen/berth/v1/gate_pb.js";
 export * from "./gen/berth/v1/history_pb.js";
 export * from "./gen/berth/v1/inventory_pb.js";
 export * from "./gen/berth/v1/nodes_pb.js";
@@ -46,6 +48,7 @@ export interface Berth {
   history: Client<typeof HistoryService>;
   /** Says what is unsafe, and who may do what. */
   audit: Client<typeof AuditService>;
+  gate: Client<typeof GateService>;
 }
 
 /** Returns a client. It makes no request until the first call. */
@@ -63,5 +66,6 @@ export function createBerth({ token, interceptors = [], ...options }: BerthOptio
     whatIf: createClient(WhatIfService, transport),
     history: createClient(HistoryService, transport),
     audit: createClient(AuditService, transport),
+    gate: createClient(GateService, transport),
   };
 }

@@ -107,7 +107,7 @@ var ruleCases = map[string]ruleCase{
 	},
 	"no-room-to-scale": {
 		by{"of its maximum of 1000": nodes.and(deployment(1, apart), autoscaler(1000))},
-		by{"a maximum that fits": nodes.and(deployment(1, apart), autoscaler(2)), "no nodes to go by": {deployment(1, apart), autoscaler(1000)}},
+		by{"a maximum that it has": nodes.and(running("", "a1", "b1")...).and(autoscaler(2)), "no nodes to go by": {deployment(1, apart), autoscaler(1000)}},
 	},
 	"spread-misses-own-pods": {
 		by{

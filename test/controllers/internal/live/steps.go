@@ -74,6 +74,16 @@ func (r *run) action(c *Cluster, step *scenario.Step, w *scenario.Workload) (rec
 	case scenario.Suspend:
 		a.Verb, w.Suspended = recorded.Apply, !w.Suspended
 	case recorded.Apply:
+	case scenario.Release:
+		a.Verb = recorded.Apply
+		for _, part := range step.Parts {
+			own, err := r.action(c, part, r.Scenario.Workload(part.Workload))
+			if err != nil {
+				return a, err
+			}
+			a.Objects = append(a.Objects, own.Objects...)
+		}
+		return a, nil
 	case recorded.Add:
 		node := r.Scenario.Node(step.Nodes[0])
 		if node == nil {

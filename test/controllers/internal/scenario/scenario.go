@@ -121,12 +121,13 @@ type Budget struct {
 	AlwaysAllow    bool                `json:"alwaysAllow,omitempty"`
 }
 
-// A step has one of package recorded's verbs, or one of these. The first three become
+// A step has one of package recorded's verbs, or one of these. The first four become
 // actions of other verbs, and the rest are for the set-up alone.
 const (
 	DeletePod        recorded.Verb = "delete pod"         // Pod
 	DeleteReplicaSet recorded.Verb = "delete replica set" // that of Pod
 	Suspend          recorded.Verb = "suspend or resume"
+	Release          recorded.Verb = "release" // Parts, all at once
 
 	Pause   recorded.Verb = "pause"
 	Sicken  recorded.Verb = "make unready" // Pod
@@ -154,6 +155,8 @@ type Step struct {
 	// Sick says that the pods which start during this step are never ready.
 	Sick  bool `json:"sick,omitempty"`
 	Spare int  `json:"spare,omitempty"`
+	// Parts roll or apply a workload each.
+	Parts []*Step `json:"parts,omitempty"`
 }
 
 // Workload returns the one of a name, or nil.
