@@ -16,7 +16,7 @@ install = CGO_ENABLED=0 GOBIN=$(CURDIR)/.tools go install
 # npm writes this file last.
 WEB_PACKAGES := clients/web/node_modules/.package-lock.json
 
-.PHONY: all help build dist check-dist image run test web web-test race fuzz limits parity controllers e2e control-plane replay bench bench-large released lint generate check-generated tools clean
+.PHONY: all help build dist check-dist image run test web web-test race fuzz limits parity controllers e2e policies control-plane replay bench bench-large released lint generate check-generated tools clean
 all: build test lint
 
 help: ## List the targets
@@ -93,6 +93,11 @@ releases: ## Gate RELEASES generated releases, and then apply them to a real con
 e2e: ## Test against a real control plane, from KUBEBUILDER_ASSETS, `make control-plane` or PATH
 	PATH="$(PLANE_PREFIX)/bin:$$PATH" go test -count=1 -timeout 30m -tags etcd ./store
 	PATH="$(PLANE_PREFIX)/bin:$$PATH" go -C test test -count=1 -timeout 30m ./e2e
+
+PAIRS ?= 500
+
+policies: ## Hold PAIRS generated admission policies to a real API server's dry run
+	PATH="$(PLANE_PREFIX)/bin:$$PATH" go -C test test -count=1 -timeout 30m -v ./e2e -run TestPoliciesAgree -pairs $(PAIRS)
 
 KILLS  ?= 200
 FAULTS ?= 60

@@ -162,10 +162,11 @@ func TestAdmissionExtensionsAreUnmodelled(t *testing.T) {
 	hook := func(kind, rule, more string) []string {
 		return []string{object(kind+"WebhookConfiguration", "webhooks: [{name: h.example.com, rules: ["+rule+"], "+more+"}]")}
 	}
+	blind := map[string]string{"Validating": demanding("request.userInfo.uid == ''"), "Mutating": patching("op: 'remove', path: request.userInfo.uid")}
 	policy := func(kind, binding string) []string {
 		return []string{
-			object(kind+"AdmissionPolicy", "spec: {matchConstraints: {resourceRules: ["+pods+"]}}"),
-			object(kind+"AdmissionPolicyBinding", "spec: {policyName: p, "+binding+"}"),
+			object(kind+"AdmissionPolicy", "spec: {matchConstraints: {resourceRules: ["+pods+"]}, "+blind[kind]+"}"),
+			object(kind+"AdmissionPolicyBinding", "spec: {policyName: p, "+map[string]string{"Validating": "validationActions: [Deny], "}[kind]+binding+"}"),
 		}
 	}
 	const restricted = "{apiVersion: v1, kind: Namespace, metadata: {name: default, labels: {pod-security.kubernetes.io/enforce: restricted}}}"

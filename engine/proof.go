@@ -32,6 +32,8 @@ func (ss *session) problem(ctx context.Context, pods []workload.Pod, failed int)
 		}
 		if pod, ok := edited.(*corev1.Pod); ok {
 			edited = asApplied(pod, supposed.Recreated)
+		} else if edited != nil && admit.Refuses(fork.View(), edited) {
+			return tally, nil
 		}
 		var (
 			again  []workload.Pod

@@ -59,6 +59,7 @@ func (s *Snapshot) Provision(ctx context.Context, q Question, templates []manife
 		return nil, err
 	}
 	p := &Provisioning{Remarks: ss.Remarks, Plan: plan}
+	p.Judgement = Combine(p.Judgement, ss.submitted.Judgement())
 	p.Unhelped, err = ss.explainFailures(ctx, left)
 	return p, err
 }

@@ -47,6 +47,11 @@ type Question struct {
 	// NoLearning places templates as they are written, whatever live pods show that the
 	// cluster adds to them.
 	NoLearning bool
+	// DryRun, if not nil, has a real API server admit an object without storing it: a pod
+	// of a workload, which has no name if it stands for several, or the workload itself.
+	// The object lacks what Berth never keeps, and must not be changed. An error means that
+	// the server gave no verdict, and makes the answer Unknown. Several goroutines may call it.
+	DryRun func(workload manifest.Key, object manifest.Object) (Trial, error)
 	// ConfinedTo, unless nil, has the only namespaces whose objects the answer may name.
 	// Schedule, Reserve, Assess, Explain, ExplainPending and Capacity keep to it.
 	ConfinedTo []string

@@ -71,7 +71,7 @@ func (s *Snapshot) Reserve(ctx context.Context, q Question, terms Terms) (*Snaps
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	answer.Judgement = schedule.JudgeAll(ss.namer, answer.Decisions)
+	answer.Judgement = Combine(schedule.JudgeAll(ss.namer, answer.Decisions), ss.submitted.Judgement())
 	if len(reservation.Places) == 0 || terms.AllOrNothing && len(reservation.Places) < len(r.pods) {
 		answer.AllOrNothing()
 		return s, nil, answer, nil

@@ -27,6 +27,8 @@ type session struct {
 	subjects []workload.Subject
 	options  schedule.Options
 	warnings []error // about the objects that changes wrote
+	// submitted has what admission makes of the controllers themselves.
+	submitted verdict.Tally
 }
 
 // round is one asking, on a fork of its own.
@@ -47,6 +49,7 @@ func (s *Snapshot) newSession(q Question) (*session, error) {
 	}
 	q.namer = q.newNamer(&s.state)
 	ss := &session{Question: q, base: s.state.Remembering(), options: schedule.Options{Admitted: q.Admitted, Namer: q.namer, Accepted: q.Accept}}
+	ss.options.DryRun, ss.submitted.Namer = q.DryRun, q.namer
 	if !q.NoLearning {
 		ss.options.Evidence = evidence.In(s.state.Observed())
 	}
@@ -106,7 +109,7 @@ func (ss *session) doubts() Judgement {
 	for _, stranger := range ss.Strangers {
 		t.Include(ss.options.Accepted.Unknowns(ss.namer, workload.StrangerGaps(ss.base, stranger)))
 	}
-	return t.Judgement()
+	return Combine(t.Judgement(), ss.submitted.Judgement())
 }
 
 func (ss *session) firstRound(fork *cluster.Fork, pods []workload.Pod) *round {
@@ -203,6 +206,11 @@ func (ss *session) sortObjects() error {
 		return words.Errorf("there is nothing to place: give a Pod, Deployment, ReplicaSet, StatefulSet, DaemonSet, Job or CronJob")
 	}
 	ss.subjects = lastOfEach(subjects, func(s workload.Subject) manifest.Key { return manifest.KeyOf(s.Object) })
+	for i, subject := range ss.subjects {
+		if !subject.Stored {
+			ss.subjects[i].Object, _ = ss.submit(ss.base, subject.Object)
+		}
+	}
 	if repeats := len(subjects) - len(ss.subjects); repeats > 0 {
 		ss.note(words.Say("%d of the objects repeat another's kind and name; the last of each counts", repeats))
 	}

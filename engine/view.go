@@ -57,13 +57,19 @@ func (s *Snapshot) Supposing(ctx context.Context, changes []Change, q Question) 
 		after, applied, err := s.Apply(records)
 		return after, applied.Warnings, err
 	}
-	ss, err := s.newSession(Question{Schedulers: q.Schedulers, Accept: q.Accept, NoLearning: q.NoLearning})
+	ss, err := s.newSession(Question{Schedulers: q.Schedulers, Accept: q.Accept, NoLearning: q.NoLearning, DryRun: q.DryRun})
+	if err == nil {
+		changes, err = ss.submitAll(changes)
+	}
 	if err != nil {
 		return nil, nil, err
 	}
 	result, err := ss.world().Run(ctx, changes, false)
 	if err != nil {
 		return nil, nil, err
+	}
+	for _, note := range ss.Notes {
+		ss.warnings = append(ss.warnings, words.Errorf("%s", words.Worded(note)))
 	}
 	return &Snapshot{*result.After}, ss.warnings, nil
 }
@@ -100,10 +106,10 @@ func (ss *session) explainFailures(ctx context.Context, left whatif.Aftermath) (
 	slices.SortStableFunc(groups, func(a, b PendingGroup) int { return len(b.Pods) - len(a.Pods) })
 	return groups, parallel.Each(len(groups), func(i int) (err error) {
 		f := first[groups[i].Pods[0]]
-		if i >= maxFailuresExplained || f.Object == nil {
+		if i >= maxFailuresExplained || f.Object == nil || ss.options.Refused[f.Workload] != nil {
 			e := &Explanation{Decision: &f.Decision, Pods: 1, Judgement: schedule.JudgeAll(ss.namer, []Decision{f.Decision})}
 			e.Summary = explain.Fate(&f.Decision).For(ss.namer)
-			if f.Object != nil {
+			if f.Object != nil && i >= maxFailuresExplained {
 				e.Limits = []string{words.Say("only the %d largest groups are explained", maxFailuresExplained).String()}
 			}
 			groups[i].Explanation = e

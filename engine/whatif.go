@@ -51,6 +51,9 @@ func (c *Consequences) Snapshot() *Snapshot { return c.after }
 // WhatIf plays changes out. q gives the options, and no workload.
 func (s *Snapshot) WhatIf(ctx context.Context, changes []Change, q Question) (*Consequences, error) {
 	ss, err := s.newSession(q)
+	if err == nil {
+		changes, err = ss.submitAll(changes)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -59,6 +62,7 @@ func (s *Snapshot) WhatIf(ctx context.Context, changes []Change, q Question) (*C
 		return nil, err
 	}
 	c := &Consequences{Judgement: Combine(result.Judge(ss.namer), ss.doubts()), Effects: result.Effects, after: &Snapshot{*result.After}}
+	c.Notes = append(c.Notes, ss.Notes...)
 	for _, warning := range ss.warnings {
 		c.Notes = append(c.Notes, words.Of(warning).For(ss.namer))
 	}
@@ -142,6 +146,9 @@ func (s *Snapshot) Capacity(ctx context.Context, q Question) (*Headroom, error) 
 	}
 	h := &Headroom{Remarks: ss.Remarks, Capacity: capacity}
 	if len(left.Failures) > 0 {
+		if h.Limiting = ss.refused(left.Failures[0].Workload); h.Limiting != nil {
+			return h, nil
+		}
 		limit := ss.about([]manifest.Object{left.Failures[0].Object})
 		limit.copies = true
 		h.Limiting, err = (&Snapshot{*left.After}).Explain(ctx, limit)
@@ -192,6 +199,9 @@ func (s *Snapshot) Rollout(ctx context.Context, q Question) (*Progress, error) {
 			return nil, words.Errorf("%s has no number of replicas to set", manifest.KeyOf(object))
 		}
 		workload.Of(object).Scale(*q.Replicas)
+	}
+	if e := ss.refused(manifest.KeyOf(object)); e != nil {
+		return &Progress{ss.Remarks, &Rollout{Judgement: e.Judgement, Workload: e.Decision.Workload}, e}, nil
 	}
 	rollout, left, err := ss.world().Rollout(ctx, object)
 	if err != nil {

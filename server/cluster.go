@@ -2,8 +2,10 @@ package server
 
 import (
 	"context"
+	"errors"
 
 	"github.com/berthproject/berth/engine"
+	"github.com/berthproject/berth/server/internal/dryrun"
 	"github.com/berthproject/berth/server/internal/live"
 	"github.com/berthproject/berth/server/internal/mirror"
 )
@@ -18,6 +20,24 @@ type Cluster struct {
 	InCluster bool
 	// Once leaves the cluster to ReadCluster. Otherwise it is followed from Open on.
 	Once bool
+	// DryRun has its API server admit the pods of each question, without storing them. It
+	// needs Once: a server that others ask would lend them its right to create pods.
+	DryRun bool
+}
+
+// dryRunner returns nil unless there is a cluster, and it is to admit pods.
+func (c *Cluster) dryRunner() (*dryrun.Client, error) {
+	if c == nil || !c.DryRun {
+		return nil, nil
+	}
+	if !c.Once {
+		return nil, errors.New("only a cluster that is read once can have dry runs")
+	}
+	config, err := c.target().RESTConfig()
+	if err != nil {
+		return nil, err
+	}
+	return dryrun.Dial(config)
 }
 
 func (c *Cluster) target() mirror.Target {

@@ -120,7 +120,9 @@ func open(config Config, openLog func() (store.Log, error)) (_ *Server, err erro
 		return nil, errors.Join(err, s.inventory.Close())
 	}
 	s.questions = &question.Builder{Inventory: s.inventory, Link: s.link, Schedulers: schedulers}
-	s.stopReadings, err = s.recorder.Watch(s.reading)
+	if s.questions.DryRun, err = config.Cluster.dryRunner(); err == nil {
+		s.stopReadings, err = s.recorder.Watch(s.reading)
+	}
 	if err != nil {
 		return nil, errors.Join(err, s.inventory.Close())
 	}

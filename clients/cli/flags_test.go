@@ -93,6 +93,7 @@ const (
 
 // settings and clientFlags are keyed by "COMMAND --FLAG", or by "--FLAG" for any command.
 var settings = map[string]setting{
+	"--dry-run":                  {both: "--context a", given: "--dry-run=server"},
 	"audit --fail-on":            {given: "--fail-on high"},
 	"audit --standalone":         {both: "-f a.yaml"},
 	"consolidate --namespace":    {both: "--delete pod/a"},

@@ -52,6 +52,7 @@ type Cluster struct {
 	Context    string // empty for the current one
 	InCluster  bool   // use the pod's service account instead
 	Once       bool   // wait for ReadCluster, and do not follow it
+	DryRun     bool   // have its API server admit the pods of questions
 }
 
 // Etcd says where replicas share their revisions.

@@ -30,6 +30,9 @@ type Source struct {
 	Stop func() error
 	// Survey has the report list the Strangers.
 	Survey bool
+	// Whole keeps what is never stored, such as containers' env. Such objects are for
+	// sending to an API server, and must not go in an inventory.
+	Whole bool
 }
 
 // maxWarnings keeps one mistake in 100,000 pods from burying the answer.
@@ -93,7 +96,7 @@ func ReadPlaced[T any](source Source, report *Report, convert func(Object, Place
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
-		value, err := accept(object, source.Namespace, 0, at(piece{}))
+		value, err := accept(object, &source, 0, at(piece{}))
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
@@ -123,7 +126,7 @@ func ReadPlaced[T any](source Source, report *Report, convert func(Object, Place
 		}
 		findings[i].surveying = source.Survey
 		err := pieces[i].decode(&aliased, &findings[i], func(object Object) error {
-			value, err := accept(object, source.Namespace, i+len(values[i]), at(pieces[i]))
+			value, err := accept(object, &source, i+len(values[i]), at(pieces[i]))
 			values[i] = append(values[i], value)
 			return err
 		})
@@ -181,7 +184,7 @@ func (f *findings) warn(format string, args ...any) {
 
 // accept completes a decoded object and converts it. position tells apart the
 // objects that leave their name to the server.
-func accept[T any](object Object, namespace string, position int, convert func(Object) (T, error)) (value T, err error) {
+func accept[T any](object Object, source *Source, position int, convert func(Object) (T, error)) (value T, err error) {
 	kind := KindOf(object)
 	switch {
 	case object.GetName() != "":
@@ -191,12 +194,14 @@ func accept[T any](object Object, namespace string, position int, convert func(O
 		return value, fmt.Errorf("%s: metadata.name is missing", kind)
 	}
 	if kind.Namespaced() {
-		object.SetNamespace(cmp.Or(object.GetNamespace(), namespace, "default"))
+		object.SetNamespace(cmp.Or(object.GetNamespace(), source.Namespace, "default"))
 	} else {
 		object.SetNamespace("")
 	}
 	if err = checkCounts(object); err == nil {
-		Normalize(object)
+		if setDefaults(object); !source.Whole {
+			strip(object)
+		}
 		value, err = convert(object)
 	}
 	if err != nil {

@@ -36,6 +36,9 @@ var impure = []string{
 	"go.etcd.io", "google.golang.org/grpc", "google.golang.org/protobuf", "connectrpc.com",
 }
 
+// schemas is the one part of client-go that is no client: it says how an API server merges fields.
+const schemas = "k8s.io/client-go/applyconfigurations"
+
 func within(path, tree string) bool { return path == tree || strings.HasPrefix(path, tree+"/") }
 
 // eachSource visits the root module's Go files, tests aside, with their paths from the root.
@@ -98,7 +101,7 @@ func TestTheEngineIsPure(t *testing.T) {
 			return
 		}
 		for _, imported := range imports(file) {
-			if slices.ContainsFunc(impure, func(tree string) bool { return within(imported, tree) }) {
+			if imported != schemas && slices.ContainsFunc(impure, func(tree string) bool { return within(imported, tree) }) {
 				t.Errorf("%s imports %s", path, imported)
 			}
 		}

@@ -8,9 +8,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/policy"
 	"github.com/berthproject/berth/engine/internal/validate"
 	"github.com/berthproject/berth/engine/internal/verdict"
 	"github.com/berthproject/berth/engine/internal/words"
+	"github.com/berthproject/berth/engine/manifest"
 )
 
 // Result is a pod after admission.
@@ -23,6 +25,8 @@ type Result struct {
 	Warnings []words.Text
 	// Gaps are the webhooks and policies that would also see the pod.
 	Gaps []verdict.Gap
+	// MissedName says that the pod has no name, and that some policy asked for it.
+	MissedName bool
 }
 
 // Injection is a value that admission put in a pod.
@@ -30,13 +34,14 @@ type Injection struct {
 	By    string // the admission plugin
 	Path  string // in the pod
 	Value words.Text
-	// Learnt is nil unless a live pod shows it, and no step of Berth's accounts for it.
-	Learnt *Source
+	// Source is nil if one of the API server's own plugins sets it.
+	Source *Source
 }
 
-// Source is where something is learnt from.
+// Source is a policy, a webhook or the like that sets something.
 type Source struct {
-	Pod string // "namespace/name"
+	// Pod is the live one that it is learnt from, if any, as "namespace/name".
+	Pod string
 	// Who is thought to set it.
 	Who words.Text
 	// Container and Resource name the request, if it is one or is that of a whole container.
@@ -50,8 +55,11 @@ type Source struct {
 type Witness interface {
 	// Mutate does that to a pod which some webhooks match. It reports whether that is all that one does.
 	Mutate(pod *corev1.Pod, hooks []Hook) (injected []Injection, settles func(Hook) bool)
-	// Passes reports whether a validating webhook has let in a pod like the one given to Mutate.
-	Passes(Hook) bool
+	// Passes reports whether a validating hook has let in a pod like the one given to Mutate,
+	// which was sent so.
+	Passes(hook Hook, sent *corev1.Pod) bool
+	// Model returns the live pod that Mutate went by, if any, and Berth's idea of it.
+	Model() (unaided, live *corev1.Pod)
 }
 
 // Refusal is the API server's reason not to create an object.
@@ -61,6 +69,8 @@ type Refusal struct {
 	Cause error
 	// Claim names the pod's claim, if that is what was refused.
 	Claim string
+	// Controller is the pod's workload, if that is.
+	Controller manifest.Key
 }
 
 // Validation stands for the API server's own checks, which are no plugin.
@@ -70,12 +80,21 @@ const Validation = "Validation"
 func (r *Refusal) Message(pod string) words.Text {
 	name := words.Word{Sort: words.PodName, Text: pod}
 	switch {
+	case r.By == mutatingPolicies, r.By == byDryRun:
+		return words.Of(r.Cause)
+	case r.Controller.Kind != "":
+		return words.Say("%s %q is forbidden: %v", words.Plain(r.Controller.Kind.Resource().GroupResource().String()), words.Name(r.Controller.Name), r.Cause)
 	case r.Claim != "":
 		return words.Say("persistentvolumeclaims %q is forbidden: %v", words.Name(r.Claim), r.Cause)
 	case r.By == Validation:
 		return words.Say("Pod %q is invalid: %v", name, r.Cause)
 	}
 	return words.Say("pods %q is forbidden: %v", name, r.Cause)
+}
+
+// Quotes reports whether its cause says who refuses.
+func (r *Refusal) Quotes() bool {
+	return r.By == mutatingPolicies || r.By == validatingPolicies || r.By == byDryRun
 }
 
 // Admitted reports whether a pod has been through an API server, which gives
@@ -85,7 +104,11 @@ func Admitted(pod *corev1.Pod) bool { return pod.Status.QOSClass != "" }
 type admission struct {
 	s *cluster.Snapshot
 	Result
-	witness Witness // may be nil
+	sent     *corev1.Pod
+	witness  Witness // may be nil
+	request  policy.Request
+	mutators []Hook // that see the pod, and that Berth cannot run
+	changed  bool   // by a policy or the witness
 }
 
 type step struct {
@@ -112,6 +135,8 @@ var validating = []step{
 	{"LimitRanger", (*admission).checkLimits},
 	{"PodSecurity", (*admission).checkSecurity},
 	{"RuntimeClass", (*admission).checkOverhead},
+	{validatingPolicies, (*admission).checkPolicies},
+	{"ValidatingAdmissionWebhook", (*admission).noteValidatingWebhooks},
 }
 
 // Pod admits a copy of a pod. The result holds for its replicas too, so what
@@ -120,32 +145,29 @@ func Pod(s *cluster.Snapshot, pod *corev1.Pod) Result { return Witnessed(s, pod,
 
 // Witnessed is Pod, with a witness, which may be nil, in the place of what Berth cannot run.
 func Witnessed(s *cluster.Snapshot, pod *corev1.Pod, witness Witness) Result {
-	a := admission{s, Result{Pod: pod.DeepCopy()}, witness}
-	a.Pod.Status = corev1.PodStatus{}
-	if !a.run(existing...) || !a.run(mutating...) {
-		return a.Result
-	}
-	// A webhook may mend what would be refused below. If one changes the pod, the plugins see it again.
-	if a.callMutators() && !a.run(mutating...) {
-		return a.Result
-	}
-	if a.run(creating) && a.run(validating...) {
-		a.noteValidators()
+	a := begin(s, pod, witness)
+	if a.run(existing...) && a.mutate() && a.run(creating) && a.run(validating...) {
 		a.notePlatform()
 	}
+	a.MissedName = a.request.MissedName
 	return a.Result
 }
 
-// Unaided returns a pod as it would be stored if no webhook changed it, and the webhooks that
-// would see it. It returns nil if it is refused before them.
+func begin(s *cluster.Snapshot, pod *corev1.Pod, witness Witness) *admission {
+	a := &admission{s: s, Result: Result{Pod: pod.DeepCopy()}, sent: pod, witness: witness, request: policy.Request{Cluster: s}}
+	a.Pod.Status = corev1.PodStatus{}
+	return a
+}
+
+// Unaided returns a pod as it would be stored if nothing changed it that Berth cannot run, and
+// the hooks that might. It returns nil if it is refused before them.
 func Unaided(s *cluster.Snapshot, pod *corev1.Pod) (*corev1.Pod, []Hook) {
-	a := admission{s: s, Result: Result{Pod: pod.DeepCopy()}}
-	if !a.run(mutating...) {
+	a := begin(s, pod, nil)
+	if !a.mutate() {
 		return nil, nil
 	}
-	hooks := a.mutatingHooks()
 	a.run(creating)
-	return a.Pod, hooks
+	return a.Pod, a.mutators
 }
 
 func (a *admission) run(steps ...step) bool {

@@ -53,8 +53,9 @@ func (a *admission) selectAsNamespace() error {
 		if err != nil {
 			return words.Errorf("the namespace's annotation %s is not a list of labels", words.Key(key))
 		}
-		if key == namespaceSelector {
-			a.doubtUnlessSeen(key, func(live *corev1.Pod) bool { return selector.AsSelector().Matches(labels.Set(live.Spec.NodeSelector)) })
+		heeded := func(pod *corev1.Pod) bool { return selector.AsSelector().Matches(labels.Set(pod.Spec.NodeSelector)) }
+		if heeded(a.Pod) || key == namespaceSelector && a.doubtUnlessSeen(key, heeded) == contradicted {
+			continue
 		}
 		if labels.Conflicts(selector, a.Pod.Spec.NodeSelector) {
 			whose := map[string]words.Plain{projectSelector: "project", namespaceSelector: "namespace"}[key]

@@ -33,7 +33,7 @@ func (*Namer) Knows(string) bool { return true }
 // Name implements words.Namer.
 func (n *Namer) Name(w words.Word) string {
 	switch {
-	case w.Sort == "":
+	case w.Sort == "", w.Sort == words.FreeText:
 		return words.Hidden
 	case w.Sort == words.Quotation:
 		return n.Prose(w.Text, WordsOf(w.About))

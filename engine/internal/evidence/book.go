@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -52,7 +53,8 @@ func (b *Book) Supposing(ceilings []Ceiling) *Book {
 // lesson is what some live pods show.
 type lesson struct {
 	live    *corev1.Pod // the newest
-	sent    *corev1.Pod // as Berth admits its template unaided
+	written *corev1.Pod // as its controller sent it
+	sent    *corev1.Pod // as Berth admits that unaided
 	hooks   []admit.Hook
 	changes []change
 	// agreed says that all the pods show the same.
@@ -77,7 +79,7 @@ func (b *Book) from(pod *cluster.Pod) *lesson {
 		return nil
 	}
 	unaided, hooks := admit.Unaided(b.s, sent)
-	if unaided == nil {
+	if unaided == nil || len(sent.Spec.Containers) == 0 {
 		return nil
 	}
 	live := pod.Object()
@@ -85,11 +87,11 @@ func (b *Book) from(pod *cluster.Pod) *lesson {
 	if !related {
 		return nil
 	}
-	// If the inventory has webhooks and none is for this pod, whichever changed it has gone.
+	// If the inventory has mutators and none is for this pod, whichever changed it has gone.
 	if len(hooks) == 0 && b.s.Count("MutatingWebhookConfiguration") > 0 {
 		changes = slices.DeleteFunc(changes, func(c change) bool { return c.sort != steering && c.sort != following })
 	}
-	return &lesson{live: live, sent: unaided, hooks: hooks, changes: changes, agreed: true}
+	return &lesson{live: live, written: sent, sent: unaided, hooks: hooks, changes: changes, agreed: true}
 }
 
 // of returns what a workload's newest pods show, or nil.
@@ -105,7 +107,7 @@ func (b *Book) of(source manifest.Key) *lesson {
 				continue
 			case newest == nil:
 				newest = l
-			case signature(l.sent, l.hooks) == signature(newest.sent, newest.hooks):
+			case l.current() && signature(l.sent, l.hooks) == signature(newest.sent, newest.hooks):
 				newest.agreed = newest.agreed && sameChanges(newest, l)
 				newest.changes = slices.DeleteFunc(newest.changes, func(c change) bool { return c.sort == labelling && !l.has(c) })
 			}
@@ -164,7 +166,7 @@ func (b *Book) borrowed(n neighbourhood) *lesson {
 					continue
 				}
 				seen[source] = true
-				if l := b.of(source); l != nil && signature(l.sent, l.hooks) == n.signature {
+				if l := b.of(source); l != nil && l.current() && signature(l.sent, l.hooks) == n.signature {
 					common, models = common.shared(l.portable()), models+1
 				}
 			}
@@ -178,9 +180,14 @@ func (l *lesson) portable() *lesson {
 	p := *l
 	p.changes = slices.DeleteFunc(slices.Clone(l.changes), func(c change) bool {
 		p.agreed = p.agreed && (c.sort != override || autoscalerOf(l.live) != "")
-		return c.sort == override || c.sort == following && c.resource != podENI
+		return c.sort == override || c.sort == following && c.resource != podENI || c.sort == labelling && l.names(c.value)
 	})
 	return &p
+}
+
+// names reports whether a value, such as that of a mesh's label for the service, is the workload's own.
+func (l *lesson) names(value string) bool {
+	return strings.HasPrefix(l.live.Name, value+"-") || slices.Contains(slices.Collect(maps.Values(l.written.Labels)), value)
 }
 
 // shared returns what two lessons have in common. The first may be nil.
@@ -236,7 +243,7 @@ func (l *lesson) apply(pod *corev1.Pod) (injected []admit.Injection, unsuited bo
 	for i := range l.changes {
 		c := &l.changes[i]
 		if path := c.apply(pod); path != "" {
-			injected = append(injected, admit.Injection{Path: path, Value: c.what, Learnt: sourceOf(c, l.live, l.hooks)})
+			injected = append(injected, admit.Injection{Path: path, Value: c.what, Source: sourceOf(c, l.live, l.hooks)})
 		} else if c.sort == override && containerOf(pod, c.container) != nil {
 			unsuited = true
 		}

@@ -27,6 +27,7 @@ type change struct {
 
 	container string
 	resource  corev1.ResourceName
+	value     string // of a label
 	sort      sort
 }
 
@@ -49,8 +50,8 @@ func idOf(parts ...any) string {
 // between returns what makes a live pod of one that Berth admitted unaided from its
 // template, sent. It reports false if the live pod cannot be of that template.
 func between(sent, unaided, live *corev1.Pod) (changes []change, related bool) {
-	for own := range manifest.Containers(&unaided.Spec) {
-		if containerOf(live, own.Name) == nil {
+	for own := range manifest.Containers(&sent.Spec) {
+		if containerOf(live, own.Name) == nil && containerOf(unaided, own.Name) != nil {
 			return nil, false
 		}
 	}
@@ -93,11 +94,7 @@ func containers(unaided, live *corev1.Pod) (changes []change) {
 		if isInit && i == leading {
 			place, leading = leading, leading+1
 		}
-		what := words.Say("container %s", words.Name(c.Name))
-		if requests := cluster.AmountsOf(c.Resources.Requests); len(requests) > 0 {
-			what = words.Say("%s (%s)", what, words.Join(words.Each(requests, describe), ", "))
-		}
-		changes = append(changes, change{id: idOf(c.Name, isInit, c.Resources, c.RestartPolicy), what: what, container: c.Name, apply: func(pod *corev1.Pod) string {
+		changes = append(changes, change{id: idOf(c.Name, isInit, c.Resources, c.RestartPolicy), what: admit.DescribeContainer(&c), container: c.Name, apply: func(pod *corev1.Pod) string {
 			switch spec := &pod.Spec; {
 			case containerOf(pod, c.Name) != nil:
 				return ""
@@ -112,10 +109,6 @@ func containers(unaided, live *corev1.Pod) (changes []change) {
 		}})
 	}
 	return changes
-}
-
-func describe(amount cluster.Amount) words.Text {
-	return words.Say("%s %s", amount, words.Resource(amount.Name))
 }
 
 func listOf(c *corev1.Container, isLimit bool) *corev1.ResourceList {
@@ -134,18 +127,21 @@ func setAmount(c *corev1.Container, isLimit bool, name corev1.ResourceName, quan
 }
 
 // amounts finds the requests and limits of the template's own containers that differ. One
-// that a LimitRange gave is left to the LimitRange of today, unless an autoscaler set it.
+// that a LimitRange or a policy gives is left to that of today, unless an autoscaler set it.
 func amounts(sent, unaided, live *corev1.Pod) (changes []change) {
 	autoscaled := autoscalerOf(live) != ""
 	for own := range manifest.Containers(&unaided.Spec) {
-		name, first := own.Name, own.Name == unaided.Spec.Containers[0].Name
+		name, first := own.Name, own.Name == sent.Spec.Containers[0].Name
+		if containerOf(sent, name) == nil {
+			continue
+		}
 		for _, isLimit := range [...]bool{false, true} {
 			has := *listOf(containerOf(live, name), isLimit)
 			for _, amount := range cluster.AmountsOf(has) {
 				before, had := (*listOf(own, isLimit))[amount.Name]
-				_, written := (*listOf(containerOf(sent, name), isLimit))[amount.Name]
+				asWritten, written := (*listOf(containerOf(sent, name), isLimit))[amount.Name]
 				quantity, byAutoscaler := has[amount.Name], autoscaled && !cluster.IsExtended(amount.Name)
-				if had && (before.Cmp(quantity) == 0 || !written && !byAutoscaler) {
+				if given := !written || before.Cmp(asWritten) != 0; had && (before.Cmp(quantity) == 0 || given && !byAutoscaler) {
 					continue
 				}
 				noun, field := words.Plain("request"), "requests"
@@ -153,13 +149,13 @@ func amounts(sent, unaided, live *corev1.Pod) (changes []change) {
 					noun, field = "limit", "limits"
 				}
 				c := change{id: idOf(name, field, amount.Name, quantity), container: name, resource: amount.Name, sort: override}
-				c.what = words.Say("a %s of %s for %s", noun, describe(amount), words.Name(name))
+				c.what = words.Say("a %s of %s for %s", noun, admit.DescribeAmount(amount), words.Name(name))
 				if first && !had && !byAutoscaler { // a webhook that knows no names takes the first container
 					c.id, c.sort = idOf(field, amount.Name, quantity), addition
 				}
 				c.apply = func(pod *corev1.Pod) string {
 					target := containerOf(pod, name)
-					if target == nil && c.sort == addition {
+					if target == nil && c.sort == addition && len(pod.Spec.Containers) > 0 {
 						target = &pod.Spec.Containers[0]
 					}
 					if target == nil {
@@ -170,6 +166,9 @@ func amounts(sent, unaided, live *corev1.Pod) (changes []change) {
 						return ""
 					}
 					setAmount(target, isLimit, amount.Name, quantity)
+					if limit, limited := target.Resources.Limits[amount.Name]; byAutoscaler && limited && limit.Cmp(quantity) < 0 {
+						setAmount(target, true, amount.Name, quantity) // it never leaves a limit below the request
+					}
 					return fmt.Sprintf("%s.resources.%s[%s]", pathOf(pod, target.Name), field, amount.Name)
 				}
 				changes = append(changes, c)
@@ -216,7 +215,7 @@ func entries(before, after map[string]string, of func(*corev1.Pod) *map[string]s
 		if _, had := before[key]; had {
 			continue
 		}
-		changes = append(changes, change{id: idOf(path, key, after[key]), what: words.Say("%s %s", noun, words.Label(key, after[key])), sort: s, apply: func(pod *corev1.Pod) string {
+		changes = append(changes, change{id: idOf(path, key, after[key]), what: words.Say("%s %s", noun, words.Label(key, after[key])), value: after[key], sort: s, apply: func(pod *corev1.Pod) string {
 			own := of(pod)
 			if _, has := (*own)[key]; has {
 				return ""

@@ -6,10 +6,12 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berthproject/berth/engine/internal/admit"
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/words"
+	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -56,7 +58,7 @@ func sourceOf(c *change, live *corev1.Pod, hooks []admit.Hook) *admit.Source {
 	case autoscaler.Text != "" && c.sort == override && !cluster.IsExtended(c.resource):
 		source.Who = words.Say("VerticalPodAutoscaler %s", autoscaler)
 		source.Advice = func(container string, most cluster.Amount) words.Text {
-			return words.Say("in VerticalPodAutoscaler %s, set maxAllowed to %s for container %s", autoscaler, describe(most), words.Name(container))
+			return words.Say("in VerticalPodAutoscaler %s, set maxAllowed to %s for container %s", autoscaler, admit.DescribeAmount(most), words.Name(container))
 		}
 	case known >= 0:
 		m := mutators[known]
@@ -68,6 +70,8 @@ func sourceOf(c *change, live *corev1.Pod, hooks []admit.Hook) *admit.Source {
 			}
 			return words.Say("give the pod template the annotation %s: %s", annotation, most)
 		}
+	case len(hooks) == 1 && !hooks[0].Doubt.Empty():
+		source.Who = words.Say("MutatingAdmissionPolicy %s", words.Name(hooks[0].Name))
 	case len(hooks) == 1 && c.sort != steering:
 		source.Who = words.Say("webhook %s", words.Name(hooks[0].Name))
 	}
@@ -77,8 +81,12 @@ func sourceOf(c *change, live *corev1.Pod, hooks []admit.Hook) *admit.Source {
 // signature is equal for pods that a cluster has reason to treat alike: the same webhooks
 // see them, and they ask the same of the well-known mutators.
 func signature(pod *corev1.Pod, hooks []admit.Hook) string {
-	var parts []string
-	for _, asked := range [...]map[string]string{pod.Annotations, pod.Labels} {
+	return hookNames(hooks) + strings.Join(requestsTo(&pod.ObjectMeta), " ")
+}
+
+// requestsTo lists, in order, what an object asks of the well-known mutators.
+func requestsTo(object *metav1.ObjectMeta) (parts []string) {
+	for _, asked := range [...]map[string]string{object.Annotations, object.Labels} {
 		for key, value := range asked {
 			prefix, _, _ := strings.Cut(key, "/")
 			// Of Vault's, only these bear on its containers. The others name secrets.
@@ -90,7 +98,7 @@ func signature(pod *corev1.Pod, hooks []admit.Hook) string {
 		}
 	}
 	slices.Sort(parts)
-	return hookNames(hooks) + strings.Join(parts, " ")
+	return parts
 }
 
 func hookNames(hooks []admit.Hook) string {
@@ -113,6 +121,7 @@ func passedOver(hook admit.Hook, live *corev1.Pod) bool {
 // tags, settings, sizes and placement. A validating webhook seldom tells those apart.
 func posture(pod *corev1.Pod) string {
 	parts := []any{pod.Spec.SecurityContext, pod.Spec.HostNetwork, pod.Spec.HostPID, pod.Spec.HostIPC, pod.Spec.ServiceAccountName, pod.Spec.PriorityClassName}
+	parts = append(parts, slices.DeleteFunc(slices.Sorted(maps.Keys(pod.Labels)), workload.IsControllerLabel))
 	for c := range manifest.Containers(&pod.Spec) {
 		repository, _, _ := strings.Cut(c.Image, "@")
 		tag := "latest"

@@ -98,8 +98,8 @@ func (s *subject) setter(c *rules.Condition) words.Text {
 	for _, i := range s.injections {
 		switch {
 		case c.Path != i.Path && !strings.HasPrefix(c.Path, i.Path+"."):
-		case i.Learnt != nil:
-			return i.Learnt.Who
+		case i.Source != nil:
+			return i.Source.Who
 		case i.By == "PodNodeSelector":
 			return words.Say("its namespace's node selector")
 		}

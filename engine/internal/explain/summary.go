@@ -122,6 +122,10 @@ func (s *subject) whyRefused() words.Text {
 	switch {
 	case r.By == admit.Validation:
 		return words.Say("it is invalid: %v", r.Cause)
+	case r.Controller.Kind != "":
+		return words.Say("its %s is refused: %v", words.Kind(r.Controller.Kind), r.Cause)
+	case r.Quotes():
+		return words.Of(r.Cause)
 	case r.Claim != "":
 		return words.Say("%s refuses its claim %s: %v", words.Plain(r.By), words.Name(r.Claim), r.Cause)
 	}

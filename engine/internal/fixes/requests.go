@@ -59,7 +59,7 @@ func unitOf(request cluster.Amount) int64 {
 func lowerRequests(attempt *schedule.Attempt, total cluster.Amount, free int64) []*edit {
 	pod, setBy := attempt.Admitted(), map[string]*admit.Source{}
 	for _, i := range attempt.Injections() {
-		if s := i.Learnt; s != nil && s.Container != "" && (s.Resource == "" || s.Resource == total.Name) && !strings.Contains(i.Path, ".limits[") {
+		if s := i.Source; s != nil && s.Container != "" && (s.Resource == "" || s.Resource == total.Name) && !strings.Contains(i.Path, ".limits[") {
 			setBy[s.Container] = s
 		}
 	}

@@ -43,6 +43,10 @@ type Options struct {
 	Accepted verdict.Accepted
 	// Evidence, if not nil, does to new pods what the cluster is seen to do.
 	Evidence *evidence.Book
+	// DryRun, if not nil, has the last word on admission.
+	DryRun admit.DryRun
+	// Refused has the workloads that the API server would not take.
+	Refused map[manifest.Key]*admit.Refusal
 }
 
 // Batch decides pods on a fork, which nothing else may change meanwhile.
@@ -152,14 +156,17 @@ func (b *Batch) decide(pod *workload.Pod, mayPreempt bool) *Attempt {
 	a := &Attempt{View: b.s, batch: b, recipe: r, Decision: r.worded}
 	a.Pod, a.Workload = pod.Path(), pod.Source
 	namer := b.options.Namer
-	if pod.Obstacle != nil {
+	refusal := b.options.Refused[pod.Source]
+	if pod.Obstacle != nil && refusal == nil {
 		a.Decision = Withheld(pod, namer)
 		b.tracer.enter(Idle)
 		return a
 	}
 	waitsForGang := b.holdsBack(pod.Gang)
 	b.liftHold(a)
-	refusal := b.createClaims(pod.Claims)
+	if refusal == nil {
+		refusal = b.createClaims(pod.Claims)
+	}
 	if refusal == nil {
 		refusal = b.refusal(pod, r)
 	}

@@ -69,8 +69,11 @@ type Injection struct {
 func wordInjections(namer words.Namer, injections []admit.Injection) (worded []Injection) {
 	for _, i := range injections {
 		injection := Injection{By: i.By, Path: words.FieldFor(namer, i.Path), Value: i.Value.For(namer)}
-		if i.Learnt != nil {
-			injection.By, injection.ShownBy = i.Learnt.Who.For(namer), words.Pod(i.Learnt.Pod).For(namer)
+		if i.Source != nil {
+			injection.By = i.Source.Who.For(namer)
+		}
+		if i.Source != nil && i.Source.Pod != "" {
+			injection.ShownBy = words.Pod(i.Source.Pod).For(namer)
 		}
 		worded = append(worded, injection)
 	}

@@ -17,8 +17,8 @@ func (b *Batch) warnOfPlatforms(a *Attempt) {
 	if !r.platformsSeen && !r.trusted {
 		r.platformsSeen = true
 		for _, key := range [...]string{corev1.LabelOSStable, corev1.LabelArchStable} {
-			if odd := b.minority(key, a.Plan.Feasible()); odd != "" && !namesPlatform(r.Pod, key) {
-				warning := words.Say("it does not select %s, and could land on a node that is %s, unlike most: its images must run there too, or it needs a nodeSelector",
+			if odd := b.minority(key, a.Plan.Feasible()); odd != "" && !namesPlatform(r.Pod, key) && !b.selectsPool(r.Pod, key) {
+				warning := words.Say("it does not select %s, and could land on a node that is %s, unlike others: its images must run there too, or it needs a nodeSelector",
 					words.Key(key), words.Value(odd))
 				r.worded.Warnings = append(slices.Clip(r.worded.Warnings), warning.For(b.options.Namer))
 				a.Warnings = append(slices.Clip(a.Warnings), r.worded.Warnings[len(r.worded.Warnings)-1])
@@ -27,7 +27,26 @@ func (b *Batch) warnOfPlatforms(a *Attempt) {
 	}
 }
 
-// minority returns a label's value that some of a set of nodes have, and that is not the commonest.
+// selectsPool reports whether a pod's node selector leaves only nodes that agree in a label.
+func (b *Batch) selectsPool(pod *corev1.Pod, key string) bool {
+	platforms := b.s.Topology(key)
+	for label, value := range pod.Spec.NodeSelector {
+		pools, pool, kinds := b.s.Topology(label), b.s.NewSet(), 0
+		pools.Members(pools.Named(value)).AddTo(pool)
+		for _, d := range platforms.Domains() {
+			if platforms.Members(d).Meets(pool) {
+				kinds++
+			}
+		}
+		if kinds == 1 {
+			return true
+		}
+	}
+	return false
+}
+
+// minority returns a label's value that some of a set of nodes have, and that is not the
+// commonest. Images are for Linux unless they say otherwise, however many nodes are not.
 func (b *Batch) minority(key string, nodes cluster.NodeSet) string {
 	topology, most := b.s.Topology(key), 0
 	if topology.Size() < 2 {
@@ -37,8 +56,12 @@ func (b *Batch) minority(key string, nodes cluster.NodeSet) string {
 		most = max(most, topology.Members(d).Len())
 	}
 	for value, d := range topology.Domains() {
-		usual := value == "linux" || value == "amd64"
-		if size := topology.Members(d).Len(); (size < most || size == most && !usual) && topology.Members(d).Meets(nodes) && value != "linux" {
+		size := topology.Members(d).Len()
+		odd := size < most || size == most && value != "amd64" && topology.Members(topology.Named("amd64")).Len() == most
+		if key == corev1.LabelOSStable {
+			odd = value != "linux"
+		}
+		if odd && topology.Members(d).Meets(nodes) {
 			return value
 		}
 	}

@@ -3,6 +3,7 @@ package schedule
 import (
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -46,9 +47,30 @@ func (b *Batch) recipeFor(pod *workload.Pod) *recipe {
 	known, template := &b.recipes, pod.Template
 	// The claim of an ephemeral volume is named after its pod.
 	personal := slices.ContainsFunc(template.Spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil })
-	if template == known.template && !personal {
-		return known.last
+	// A webhook in a dry run may go by the name, and a policy tells if it does.
+	personal = personal || b.options.DryRun != nil && !pod.Copy && hasOwnName(template)
+	if template != known.template || personal {
+		known.template, known.last = template, b.recipeOf(pod, personal)
 	}
+	if known.last.MissedName && hasOwnName(template) {
+		known.template, known.last = nil, b.recipeOf(pod, true)
+	}
+	if personal {
+		known.template = nil
+	}
+	return known.last
+}
+
+// hasOwnName is false of a pod whose name the API server makes up.
+func hasOwnName(pod *corev1.Pod) bool {
+	if owner := cluster.ControllerOf(pod).Kind; owner != "" {
+		return workload.TraitsOf(owner).Named
+	}
+	return pod.GenerateName == ""
+}
+
+func (b *Batch) recipeOf(pod *workload.Pod, personal bool) *recipe {
+	known, template := &b.recipes, pod.Template
 	anonymous := corev1.Pod{Spec: template.Spec, Status: template.Status, ObjectMeta: metav1.ObjectMeta{
 		Namespace:         template.Namespace,
 		Labels:            template.Labels,
@@ -69,13 +91,19 @@ func (b *Batch) recipeFor(pod *workload.Pod) *recipe {
 		r = b.newRecipe(&anonymous, pod.Source)
 		known.byContent[string(content)] = r
 	}
-	known.template, known.last = template, r
 	return r
 }
 
 func (b *Batch) newRecipe(pod *corev1.Pod, source manifest.Key) *recipe {
 	r := &recipe{Result: admit.Result{Pod: pod}, trusted: b.options.Admitted || admit.Admitted(pod)}
-	if !r.trusted {
+	if owner := cluster.ControllerOf(pod); source.Kind == manifest.Pod && owner.Kind != "" && !r.trusted { // one replica, by itself
+		source = new(workload.Memo).Above(b.s, owner.In(pod.Namespace), pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey])
+	}
+	switch {
+	case r.trusted:
+	case b.options.DryRun != nil:
+		r.Result = b.options.DryRun.Pod(b.s, source, pod, b.options.Evidence.For(source))
+	default:
 		r.Result = admit.Witnessed(b.s, pod, b.options.Evidence.For(source))
 	}
 	if r.Refusal == nil {

@@ -2,6 +2,7 @@
 package verdict
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -41,6 +42,8 @@ type Gap struct {
 	Text words.Text
 	// Names are those by which a user can accept it, the most exact first.
 	Names []words.Word
+	// Remedy, unless empty, takes the place of its kind's.
+	Remedy string
 }
 
 // Accepted are the names of the gaps that a user takes to be harmless.
@@ -58,7 +61,7 @@ func (a Accepted) Unknowns(namer words.Namer, gaps []Gap) (causes []Cause) {
 			continue
 		}
 		names := words.Each(gap.Names, func(name words.Word) string { return name.For(namer) })
-		causes = append(causes, Cause{Kind: gap.Kind, Message: gap.Text.For(namer), Accept: slices.Compact(names), Remedy: kinds[gap.Kind].remedy})
+		causes = append(causes, Cause{Kind: gap.Kind, Message: gap.Text.For(namer), Accept: slices.Compact(names), Remedy: cmp.Or(gap.Remedy, kinds[gap.Kind].remedy)})
 	}
 	return causes
 }

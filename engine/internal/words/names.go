@@ -44,6 +44,7 @@ const (
 	ResourceName  Sort = "resource"
 	Quotation     Sort = "quotation" // a library's own sentence
 	KindName      Sort = "kind"
+	FreeText      Sort = "text"
 )
 
 // For returns what a namer, which may be nil, writes for the word.
@@ -87,6 +88,10 @@ func Kind(kind manifest.Kind) Word { return Word{Sort: KindName, Text: string(ki
 func Quote(text string, about manifest.Object) Word {
 	return Word{Sort: Quotation, Text: text, About: about}
 }
+
+// Prose is what a cluster's own policy or webhook says to whoever sends it an object. It
+// may name anything, so it is of no use to redact only some of its words.
+func Prose(text string) Word { return Word{Sort: FreeText, Text: text} }
 
 // Label writes "key=value".
 func Label(key, value string) Text { return Say("%s=%s", Key(key), ValueOf(key, value)) }

@@ -77,6 +77,9 @@ var controllerLabels = []string{
 	batchv1.JobNameLabel, batchv1.ControllerUidLabel, "job-name", "controller-uid",
 }
 
+// IsControllerLabel reports whether a label is one of those.
+func IsControllerLabel(key string) bool { return slices.Contains(controllerLabels, key) }
+
 // AsSent returns a pod as its controller sent it to the API server, or nil if the
 // inventory lacks the template that it was made from.
 func AsSent(s *cluster.Snapshot, pod *cluster.Pod) *corev1.Pod {

@@ -108,7 +108,7 @@ const (
 	CauseKind_CAUSE_KIND_NO_NODE_CAN_GO CauseKind = 11
 	// An audit has a finding at or above its threshold.
 	CauseKind_CAUSE_KIND_FINDING CauseKind = 12
-	// Roles or network policies do not allow it.
+	// Roles, network policies or a workload's own admission policies do not allow it.
 	CauseKind_CAUSE_KIND_DENIED CauseKind = 13
 	// A replayed workload has more pods without a node than before.
 	CauseKind_CAUSE_KIND_FITS_WORSE CauseKind = 14
@@ -130,7 +130,7 @@ const (
 	CauseKind_CAUSE_KIND_REFUSED CauseKind = 22
 	// An admission webhook would see a pod.
 	CauseKind_CAUSE_KIND_WEBHOOK CauseKind = 100
-	// An admission policy would see a pod.
+	// An admission policy would see a pod or its workload, and needs what Berth does not have.
 	CauseKind_CAUSE_KIND_POLICY CauseKind = 101
 	// A namespace has an annotation that only some API servers apply to pods.
 	CauseKind_CAUSE_KIND_NAMESPACE_DEFAULTS CauseKind = 102

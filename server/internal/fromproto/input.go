@@ -16,7 +16,9 @@ import (
 // Input reads the manifests of one request, and keeps its report.
 type Input struct {
 	Report manifest.Report
-	yield  func() error
+	// Saw, if not nil, is told of each manifest that has been read.
+	Saw   func(manifest.Source)
+	yield func() error
 }
 
 // NewInput returns an input that yields its call's turn between any two documents.
@@ -41,6 +43,9 @@ func Read[T any](in *Input, m *berthv1.Manifest, reader func(manifest.Source, *m
 	values, err := reader(source, &in.Report)
 	if err != nil {
 		return nil, failure.Invalid(err)
+	}
+	if in.Saw != nil {
+		in.Saw(source)
 	}
 	return values, nil
 }

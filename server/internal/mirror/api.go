@@ -1,12 +1,14 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -34,7 +36,11 @@ type api struct {
 	client *rest.RESTClient
 	custom *rest.RESTClient // for the kinds that have no Go type
 	host   string
+	asBeta sync.Map // of the betas, those that this cluster serves so
 }
+
+// betas are the kinds that Kubernetes before 1.36 serves only as v1beta1, with the same fields.
+var betas = []manifest.Kind{"MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding"}
 
 func dial(target Target) (*api, error) {
 	config, err := target.RESTConfig()
@@ -58,7 +64,7 @@ func dial(target Target) (*api, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &api{client, custom, strings.TrimSuffix(client.Get().AbsPath("/").URL().Redacted(), "/")}, nil
+	return &api{client: client, custom: custom, host: strings.TrimSuffix(client.Get().AbsPath("/").URL().Redacted(), "/")}, nil
 }
 
 func (a *api) request(kind manifest.Kind, options metav1.ListOptions) *rest.Request {
@@ -68,7 +74,9 @@ func (a *api) request(kind manifest.Kind, options metav1.ListOptions) *rest.Requ
 		root = "/api"
 	}
 	client := a.client
-	if kind.IsCustom() {
+	if _, beta := a.asBeta.Load(kind); beta {
+		client, resource.Version = a.custom, "v1beta1"
+	} else if kind.IsCustom() {
 		client = a.custom
 	}
 	return client.Get().AbsPath(root, resource.Version, resource.Resource).
@@ -79,6 +87,15 @@ func (a *api) request(kind manifest.Kind, options metav1.ListOptions) *rest.Requ
 // from. It asks for the very latest: a cached list comes in one piece, and after a
 // restart may be older than what the store already has.
 func (a *api) list(ctx context.Context, kind manifest.Kind, visit func(manifest.Object)) (version string, err error) {
+	a.asBeta.Delete(kind) // the cluster may have been upgraded
+	if version, err = a.listPages(ctx, kind, visit); errors.Is(err, OtherVersion) && slices.Contains(betas, kind) {
+		a.asBeta.Store(kind, true)
+		return a.listPages(ctx, kind, visit)
+	}
+	return version, err
+}
+
+func (a *api) listPages(ctx context.Context, kind manifest.Kind, visit func(manifest.Object)) (version string, err error) {
 	for options := (metav1.ListOptions{Limit: pageSize}); ; {
 		page, err := a.request(kind, options).Timeout(requestTimeout).Do(ctx).Get()
 		if err != nil {
@@ -103,8 +120,11 @@ func (a *api) list(ctx context.Context, kind manifest.Kind, visit func(manifest.
 }
 
 func objectOf(kind manifest.Kind, item any) (manifest.Object, error) {
-	if tree, ok := item.(*unstructured.Unstructured); ok {
+	if tree, ok := item.(*unstructured.Unstructured); ok && kind.IsCustom() {
 		item = &manifest.Custom{Unstructured: *tree}
+	} else if ok { // one of the betas
+		object, err := manifest.Record{Key: manifest.Key{Kind: kind}}.Decode() // an empty one
+		return object, cmp.Or(err, runtime.DefaultUnstructuredConverter.FromUnstructured(tree.Object, object))
 	}
 	if object, ok := item.(manifest.Object); ok && manifest.KindOf(object) == kind {
 		return object, nil

@@ -8,6 +8,7 @@ import (
 	"github.com/berthproject/berth/engine"
 	"github.com/berthproject/berth/engine/manifest"
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
+	"github.com/berthproject/berth/server/internal/dryrun"
 	"github.com/berthproject/berth/server/internal/failure"
 	"github.com/berthproject/berth/server/internal/fromproto"
 	"github.com/berthproject/berth/server/internal/inventory"
@@ -57,6 +58,8 @@ type Builder struct {
 	Link      *live.Link
 	// Schedulers are for a request that brings no configuration of its own.
 	Schedulers *engine.Schedulers
+	// DryRun, if not nil, admits each question's pods.
+	DryRun *dryrun.Client
 }
 
 // About makes a question about a workload, which may be nil.
@@ -65,6 +68,10 @@ func (b *Builder) About(ctx context.Context, request Request, workload *berthv1.
 		Schedulers: b.Schedulers, Profile: request.GetProfile(), Detail: engine.Detail{MaxNodes: FewNodes, Fixes: true},
 		Accept: request.GetAssumptions().GetAccept(), NoLearning: request.GetAssumptions().GetNoLearning(), Trace: telemetry.Phases(ctx),
 	}}
+	if b.DryRun != nil {
+		session := b.DryRun.Begin(ctx)
+		q.Saw, q.DryRun = session.Remember, session.Admit
+	}
 	q.version = request.GetAssumptions().GetKubernetesVersion()
 	if explain, ok := request.(*berthv1.ExplainRequest); ok {
 		q.Redact = explain.GetRedact()

@@ -47,7 +47,7 @@ type Options struct {
 
 // Start returns when the API server is ready. It builds Berth's programs meanwhile.
 func Start() (*Plane, error) {
-	p, err := StartBare(Options{})
+	p, err := StartBare(Options{APIServer: []string{"--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=admissionregistration.k8s.io/v1beta1=true"}})
 	if err != nil {
 		return nil, err
 	}

@@ -29,6 +29,7 @@ type Question struct {
 func (q *Question) Register(cmd *cobra.Command, h *host.Host, ask Ask, ownFormats ...answer.Format) {
 	q.Common.Register(cmd, h, ask, append([]answer.Format{answer.Wide}, ownFormats...)...)
 	q.assumptions.Register(cmd, &q.Common)
+	q.Source.registerDryRun(cmd)
 	help.Scheduler.Add(cmd, func(flags *pflag.FlagSet) {
 		q.schedulerConfig.Register(flags)
 		flags.StringVar(&q.profile, "profile", "", "decide every pod by the scheduler profile `NAME`, not by its schedulerName")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -29,6 +30,7 @@ type Source struct {
 	server    connection.Flags
 	cluster   host.Cluster
 	kinds     Kinds
+	dryRun    string // "server", "none", or empty for a command that has no such flag
 
 	service host.Service // nil unless the inventory is in this process
 	client  *rpc.Client  // nil until Connect
@@ -44,6 +46,11 @@ func (s *Source) register(cmd *cobra.Command, h *host.Host) {
 	})
 	cmd.MarkFlagsMutuallyExclusive("inventory", "server", "kubeconfig")
 	cmd.MarkFlagsMutuallyExclusive("inventory", "server", "context")
+}
+
+func (s *Source) registerDryRun(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&s.dryRun, "dry-run", "none", "if `MODE` is server, have the live cluster admit the pods, and store none; needs the right to create pods")
+	Must(cmd.RegisterFlagCompletionFunc("dry-run", cobra.FixedCompletions([]string{"none", "server"}, cobra.ShellCompDirectiveNoFileComp)))
 }
 
 // Kubeconfig adds the flags that name a cluster. verb says what is done with it.
@@ -67,6 +74,10 @@ func (s *Source) ReadsCluster() bool {
 func (s *Source) Connect(ctx context.Context) (_ *rpc.Client, err error) {
 	switch {
 	case s.client != nil:
+	case !slices.Contains([]string{"", "none", "server"}, s.dryRun):
+		err = fmt.Errorf("--dry-run is %q, but must be server or none", s.dryRun)
+	case s.dryRun == "server" && !s.ReadsCluster():
+		err = errors.New("--dry-run=server needs a live cluster, and your right to create pods there: name it with --context or --kubeconfig")
 	case s.ReadsCluster():
 		err = s.openCluster(ctx)
 	case s.ReadsFiles():
@@ -114,7 +125,7 @@ func (s *Source) openFiles(ctx context.Context) error {
 
 func (s *Source) openCluster(ctx context.Context) error {
 	cluster := s.cluster
-	cluster.Once = true
+	cluster.Once, cluster.DryRun = true, s.dryRun == "server"
 	if err := s.openService(&cluster); err != nil {
 		return err
 	}

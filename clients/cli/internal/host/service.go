@@ -46,6 +46,7 @@ type ServiceConfig struct {
 type Cluster struct {
 	Kubeconfig, Context string
 	InCluster, Once     bool
+	DryRun              bool
 }
 
 // Etcd says where replicas share their revisions.

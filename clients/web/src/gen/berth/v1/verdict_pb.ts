@@ -253,7 +253,7 @@ export enum CauseKind {
   FINDING = 12,
 
   /**
-   * Roles or network policies do not allow it.
+   * Roles, network policies or a workload's own admission policies do not allow it.
    *
    * @generated from enum value: CAUSE_KIND_DENIED = 13;
    */
@@ -330,7 +330,7 @@ export enum CauseKind {
   WEBHOOK = 100,
 
   /**
-   * An admission policy would see a pod.
+   * An admission policy would see a pod or its workload, and needs what Berth does not have.
    *
    * @generated from enum value: CAUSE_KIND_POLICY = 101;
    */
