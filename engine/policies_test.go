@@ -194,11 +194,15 @@ func TestEveryQuestionHeedsAPolicyOnTheWorkloadItself(t *testing.T) {
 				t.Fatal(err)
 			}
 			explanation := explanationOf(t, s, questionOf(t, web(4)))
-			got := []Verdict{placements.Verdict, explanation.Verdict, headroom.Verdict, progress.Verdict, consequences.Verdict, provisioning.Verdict}
+			gate, err := gateOf(t, s, Release{}, Question{}, web(4))
+			if err != nil {
+				t.Fatal(err)
+			}
+			got := []Verdict{gate.Verdict, placements.Verdict, explanation.Verdict, headroom.Verdict, progress.Verdict, consequences.Verdict, provisioning.Verdict}
 			expect(t, "verdicts", got, slices.Repeat([]Verdict{want}, len(got)))
 			expect(t, "what is stored is not judged again", placementsOf(t, s, questionAbout("Deployment/default/web")).Verdict, Yes)
 			if want == No {
-				messages := []string{placements.Decisions[0].Message, headroom.Limiting.Decision.Message, progress.Stalled.Decision.Message, consequences.Notes[0]}
+				messages := []string{gate.Workloads[0].Findings[0].Message, placements.Decisions[0].Message, headroom.Limiting.Decision.Message, progress.Stalled.Decision.Message, consequences.Notes[0]}
 				expect(t, "messages", messages, slices.Repeat([]string{denial}, len(messages)))
 				expect(t, "pods after it", consequences.Snapshot().Count(manifest.Pod), 2)
 				expect(t, "fixes", len(explanation.Fixes), 0)

@@ -35,7 +35,7 @@ func (ss *session) submit(s *cluster.Snapshot, object manifest.Object) (_ manife
 		ss.options.Refused = map[manifest.Key]*admit.Refusal{}
 	}
 	ss.options.Refused[key] = sub.Refusal
-	ss.submitted.Fail(verdict.Denied, sub.Refusal.Message(""))
+	ss.submitted.Fail(verdict.Refused, sub.Refusal.Message(""))
 	return object, false
 }
 
@@ -71,7 +71,7 @@ func (ss *session) submitAll(changes []Change) ([]Change, error) {
 		for _, object := range c.Objects {
 			admitted := true
 			if workload.Is(object) {
-				object, admitted = ss.submit(fork.View(), workload.Applied(ss.base, object))
+				object, admitted = ss.submit(fork.View(), workload.Applied(fork.View(), object))
 			}
 			if admitted {
 				changes[i].Objects = append(changes[i].Objects, object)

@@ -62,6 +62,7 @@ const (
 	podsDoNotRun   = "pods-do-not-run"
 	rolloutStalls  = "rollout-stalls"
 	refused        = "update-refused"
+	denied         = "policy-denies"
 	preempts       = "preempts"
 	displaced      = "displaced"
 	nextPodFails   = "next-pod-fails"

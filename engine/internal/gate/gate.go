@@ -176,6 +176,7 @@ func (g *gate) play(s *stage, doomed []manifest.Key) error {
 		}
 		apply.Objects = append(apply.Objects, item.Object.DeepCopyObject().(manifest.Object))
 	}
+	apply.Objects = g.submit(apply.Objects, doomed)
 	world := g.on(g.now)
 	result, err := world.Run(g.ctx, append(deletions(g.now, doomed), apply), s.phase != later)
 	if err != nil {

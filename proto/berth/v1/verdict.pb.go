@@ -108,7 +108,7 @@ const (
 	CauseKind_CAUSE_KIND_NO_NODE_CAN_GO CauseKind = 11
 	// An audit has a finding at or above its threshold.
 	CauseKind_CAUSE_KIND_FINDING CauseKind = 12
-	// Roles, network policies or a workload's own admission policies do not allow it.
+	// Roles or network policies do not allow it.
 	CauseKind_CAUSE_KIND_DENIED CauseKind = 13
 	// A replayed workload has more pods without a node than before.
 	CauseKind_CAUSE_KIND_FITS_WORSE CauseKind = 14

@@ -253,7 +253,7 @@ export enum CauseKind {
   FINDING = 12,
 
   /**
-   * Roles, network policies or a workload's own admission policies do not allow it.
+   * Roles or network policies do not allow it.
    *
    * @generated from enum value: CAUSE_KIND_DENIED = 13;
    */
