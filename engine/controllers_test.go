@@ -297,3 +297,13 @@ func TestWhatWasPendingIsStillListed(t *testing.T) {
 	expect(t, "verdict", got.Verdict, Yes)
 	expect(t, "still pending", got.StillPending, []string{"default/p"})
 }
+
+// Recreate makes no ReplicaSet for its template while an old pod is left.
+func TestRecreateKnowsThatItsTemplateHasNoSetYet(t *testing.T) {
+	web := strings.Replace(controllerYAML("Deployment", "strategy: {type: Recreate},", asking("cpu: 1")),
+		"name: web", "name: web, annotations: {deployment.kubernetes.io/revision: '1'}", 1)
+	s := inventoryOf(t, nodeYAML("n1", "", unreachable), nodeYAML("n2", "", ""), web,
+		strings.Replace(revisionYAML("old", 1, "", anyContainer), "spec: {selector", "spec: {replicas: 0, selector", 1),
+		terminating(ownedPodYAML("web-old-a", "ReplicaSet/web-old", "pod-template-hash: old", "nodeName: n1, "+anyContainer)))
+	expectNo(t, consequencesOf(t, s, applying(t, web)), "web-old-a cannot finish terminating")
+}

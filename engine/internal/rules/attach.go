@@ -42,13 +42,17 @@ func AttachedVolumes(s *cluster.Snapshot, shape *cluster.Shape, self string) (vo
 				return ptr.Deref(a.Spec.Source.PersistentVolumeName, "") == claim.Spec.VolumeName
 			}):
 				return 1
+			case pod.Terminating && pod.Object().Status.Phase == corev1.PodPending: // it no longer asks for the volume
+				return 4
 			case s.Unreachable(pod.Node) || pod.Object().Status.Phase == corev1.PodRunning:
 				return 2
 			}
 			return 3
 		}
 		user := slices.MinFunc(users, func(a, b *cluster.Pod) int { return cmp.Or(rank(a)-rank(b), cluster.ByPath(a, b)) })
-		volumes = append(volumes, AttachedVolume{use.Name, user})
+		if rank(user) < 4 {
+			volumes = append(volumes, AttachedVolume{use.Name, user})
+		}
 	}
 	return volumes
 }

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
@@ -200,7 +201,7 @@ func (c *controller) Create(spec workload.Pod, inPlaceOf *workload.Member) *work
 	switch {
 	case before != nil:
 		p.story, before.story.last = before.story, p
-	case !sim.inheriting && (c.asked || workload.TraitsOf(c.key.Kind).PerNode):
+	case !sim.inheriting && (c.asked || workload.TraitsOf(c.key.Kind).PerNode), c.isForOpenedNode(&spec):
 		sim.tell(p, created)
 	default:
 		sim.tell(p, inherited)
@@ -218,6 +219,18 @@ func (c *controller) Create(spec workload.Pod, inPlaceOf *workload.Member) *work
 		sim.enqueue(p)
 	}
 	return &p.Member
+}
+
+// isForOpenedNode reports whether a daemon's pod is for a node that had none, and that the changes add or edit.
+func (c *controller) isForOpenedNode(spec *workload.Pod) bool {
+	if len(c.sim.relabelled) == 0 || !workload.TraitsOf(c.key.Kind).PerNode {
+		return false
+	}
+	return slices.ContainsFunc(rules.PinnedNodes(spec.Template), func(node string) bool {
+		n, existed := c.sim.Base.NodeNamed(node)
+		own := func(pod *cluster.Pod) bool { return pod.Owner() == c.key }
+		return slices.Contains(c.sim.relabelled, node) && (!existed || !slices.ContainsFunc(c.sim.Base.Node(n).Pods, own))
+	})
 }
 
 // ask starts a new pod. One of its name that has ended makes way.

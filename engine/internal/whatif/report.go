@@ -66,6 +66,7 @@ type Failure struct {
 func (sim *simulation) report() {
 	withheld := sim.withheld()
 	sim.creditHandovers()
+	sim.chargeShortfalls()
 	slices.SortStableFunc(sim.stories, func(a, b *story) int { return a.last.number - b.last.number })
 	for _, s := range sim.stories {
 		sim.conclude(s, withheld)
@@ -105,6 +106,35 @@ func (sim *simulation) creditHandovers() {
 			other := freed[p.of][0]
 			s.last, other.last, freed[p.of] = other.last, p, freed[p.of][1:]
 			s.last.decision.Pod = s.path
+		}
+	}
+}
+
+// chargeShortfalls is for a stalled rollout that the changes set going again. If it then gives
+// up more old pods than it gains, the new ones that do not run are in their place.
+func (sim *simulation) chargeShortfalls() {
+	waiting := map[*controller][]*story{}
+	for _, s := range sim.stories {
+		p := s.last
+		if s.role == inherited && p.Made != nil && p.of != nil && p.of.concerned && !p.of.asked && p.State.Live() && p.decision != nil && !p.decision.HasNode() {
+			waiting[p.of] = append(waiting[p.of], s)
+		}
+	}
+	if len(waiting) == 0 {
+		return
+	}
+	short := map[*controller]int{}
+	for _, s := range sim.stories {
+		p := s.last
+		short[p.of] += oneIf(s.role == displaced && (s.first != p || !p.State.Live()))
+		short[p.of] -= oneIf(p.State.Live() && p.decision != nil && (p.decision.HasNode() || s.role == displaced))
+	}
+	for _, p := range sim.pods {
+		short[p.of] += oneIf(p.story == nil && p.Made == nil && p.Cause == workload.Retired && p.Node() != "")
+	}
+	for c, stories := range waiting {
+		for _, s := range stories[:max(min(short[c], len(stories)), 0)] {
+			s.role = displaced
 		}
 	}
 }

@@ -263,8 +263,13 @@ func (l *daemonSetLoop) tend(node string, surges bool) {
 			l.stage.Delete(m)
 		case !l.rolling || l.IsNew(m):
 			updated = m
-		default:
+		case old == nil:
 			old = m
+		case old.State != Ready && m.State == Ready: // a surge that is overtaken leaves two, and the first stays
+			l.stage.Delete(old)
+			old = m
+		default:
+			l.stage.Delete(m)
 		}
 	}
 	// An old pod that is down goes at once, or else when its successor is up.

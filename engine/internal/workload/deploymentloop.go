@@ -109,6 +109,9 @@ func (l *deploymentLoop) standing() *revision {
 				latest = r
 			}
 		case number > 0 && annotated(r.object, revisionAnnotation, 0) == number:
+			if r.want == 0 && digest(r.object) != digest(l.d) {
+				return l.matching() // Recreate makes the next only when the old pods have gone
+			}
 			return r
 		case latest == nil || later(latest.object, r.object) == r.object:
 			latest = r

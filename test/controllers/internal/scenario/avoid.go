@@ -17,6 +17,13 @@ func (d *draft) avoidChance() {
 		d.SetUp = slices.DeleteFunc(d.SetUp, func(s *Step) bool { return s.Verb == Pause && s.Workload == target.Name })
 	}
 
+	// To apply a stalled rollout's own template again starts none.
+	if action.Verb == recorded.Roll && slices.ContainsFunc(d.SetUp, func(s *Step) bool {
+		return s.Verb == recorded.Roll && s.Workload == target.Name && s.Template == action.Template
+	}) {
+		action.Version += 10
+	}
+
 	// A pod that tolerates a taint briefly would come back and be evicted for ever.
 	brief := slices.ContainsFunc(d.Workloads, func(w *Workload) bool { return w.Tolerates == RepairBriefly })
 	if brief && slices.Contains(action.Edits, RepairTaint+":NoExecute") {
@@ -40,9 +47,12 @@ func (d *draft) avoidChance() {
 		}
 	}
 
-	// So would the ReplicaSets of a half-rolled Deployment.
+	// So would the ReplicaSets of a half-rolled Deployment, and for room if it is scaled.
 	for _, w := range d.Workloads {
 		if w.Kind == Deployment && d.setUpHas(recorded.Roll, w) {
+			if w == target && action.Verb == recorded.Scale {
+				d.each(w, tooLarge)
+			}
 			d.SetUp = slices.DeleteFunc(d.SetUp, func(s *Step) bool { return (s.Verb == Limit || s.Verb == Cap) && s.Workload == w.Name })
 		}
 	}
