@@ -35,7 +35,8 @@ func (b *Batch) start(a *Attempt) {
 // start, if there is one. kube-scheduler breaks ties by chance, and a yes must not.
 func (b *Batch) unluckyTie(a *Attempt) (why words.Text) {
 	held := rules.AttachedVolumes(b.s, a.Shape(), a.Pod)
-	if len(held) == 0 && a.Admitted().Spec.OS == nil || a.Hold != nil {
+	undrawn := a.Hold != nil || a.Node == a.Admitted().Status.NominatedNodeName
+	if len(held) == 0 && a.Admitted().Spec.OS == nil || undrawn {
 		return why
 	}
 	totals := make([]int64, 64*b.s.Words())
