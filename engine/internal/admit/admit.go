@@ -117,6 +117,7 @@ type step struct {
 }
 
 var mutating = []step{
+	{"Defaulting", (*admission).defaultOnReading},
 	{"LimitRanger", (*admission).defaultResources},
 	{"PodNodeSelector", (*admission).selectAsNamespace},
 	{"Priority", (*admission).resolvePriority},

@@ -10,6 +10,7 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/versions"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -28,7 +29,7 @@ func (a *admission) prepareForCreate() error {
 	for i, c := range spec.TopologySpreadConstraints {
 		a.mergeKeys(c.LabelSelector, c.MatchLabelKeys, nil, "spec.topologySpreadConstraints[%d]", i)
 	}
-	if resourcehelper.IsPodLevelResourcesSet(a.Pod) {
+	if resourcehelper.IsPodLevelResourcesSet(a.Pod) && a.s.Version().Has(versions.PodLevelDefaultsLast) {
 		a.defaultPodLevelResources()
 	}
 	a.Pod.Status.QOSClass = QOSClass(a.Pod)
@@ -64,6 +65,14 @@ func (a *admission) mergeKeys(selector *metav1.LabelSelector, match, mismatch []
 	}
 }
 
+// defaultOnReading is what older API servers do before any plugin sees the pod.
+func (a *admission) defaultOnReading() error {
+	if resourcehelper.IsPodLevelResourcesSet(a.Pod) && !a.s.Version().Has(versions.PodLevelDefaultsLast) {
+		a.defaultPodLevelResources()
+	}
+	return nil
+}
+
 func (a *admission) defaultPodLevelResources() {
 	own, options := a.Pod.Spec.Resources, resourcehelper.PodResourcesOptions{}
 	requests, limits := resourcehelper.AggregateContainerRequests(a.Pod, options), resourcehelper.AggregateContainerLimits(a.Pod, options)
@@ -79,9 +88,16 @@ func (a *admission) defaultPodLevelResources() {
 	requested := func(name corev1.ResourceName) bool { _, ok := own.Requests[name]; return ok }
 
 	a.fill(&own.Limits, only(limits, func(name corev1.ResourceName) bool { return cluster.IsHugePages(name) && !requested(name) }), "spec.resources.limits")
+	last := a.s.Version().Has(versions.PodLevelDefaultsLast)
+	if !last && len(own.Limits) == 0 {
+		return
+	}
 	a.fill(&own.Requests, only(requests, func(name corev1.ResourceName) bool { return !cluster.IsHugePages(name) }), "spec.resources.requests")
 	a.fill(&own.Requests, only(own.Limits, resourcehelper.IsSupportedPodLevelResource), "spec.resources.requests")
 
+	if !last {
+		return
+	}
 	// A pod whose containers are all limited is limited too.
 	limits = only(limits, requested)
 	for name, limit := range limits {

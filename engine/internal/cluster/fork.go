@@ -40,7 +40,10 @@ func (f *Fork) Put(e Entry) {
 		f.PutPod(*e.pod)
 		return
 	}
-	f.Delete(e.Key)
+	if e.Key.Kind == manifest.Node {
+		defer f.resizeUnless(f.state.Version())
+	}
+	f.remove(e.Key)
 	f.index(e.value, true)
 	if template, _ := manifest.Template(e.value); template != nil || e.Key.Kind == manifest.Node {
 		e.value = nil
@@ -51,9 +54,19 @@ func (f *Fork) Put(e Entry) {
 // Delete removes an object, if it is there. A node's pods stay, as they do in
 // Kubernetes, and count for nothing until a node of that name is back.
 func (f *Fork) Delete(key manifest.Key) {
-	if key.Kind == manifest.Pod {
+	switch key.Kind {
+	case manifest.Pod:
 		f.DeletePod(key.Path())
-	} else if old := f.state.objects.Get(key.Kind).Get(key.Path()); old != nil {
+	case manifest.Node:
+		defer f.resizeUnless(f.state.Version())
+		fallthrough
+	default:
+		f.remove(key)
+	}
+}
+
+func (f *Fork) remove(key manifest.Key) {
+	if old := f.state.objects.Get(key.Kind).Get(key.Path()); old != nil {
 		f.index(old.object(), false)
 		f.state.objects.Edit(f.owner, key.Kind).Delete(f.owner, key.Path())
 	}

@@ -47,8 +47,8 @@ func file[V any](o *cow.Owner, index *tagged[V], tag, key string, value V, add b
 func (f *Fork) editGroup(shape *Shape) *group {
 	g := f.state.groups.Edit(f.owner, shape.key)
 	if g.shape == nil {
-		g.shape = shape
-		f.indexShape(shape, true)
+		g.shape = f.state.sized(shape)
+		f.indexShape(g.shape, true)
 	}
 	return g
 }

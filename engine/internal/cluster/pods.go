@@ -15,7 +15,8 @@ import (
 )
 
 type podIndex struct {
-	pods       cow.Map[string, *Pod] // by path, as are the next two
+	pods       cow.Map[string, *Pod] // by path, as are the next three
+	resizing   cow.Map[string, *Pod] // those whose size depends on the version
 	pending    cow.Map[string, *Pod]
 	nominated  cow.Map[string, *Pod]
 	ending     cow.Map[string, *Pod]  // terminating or finished, by node, a space and path
@@ -242,6 +243,9 @@ func (f *Fork) indexPod(p *Pod, add bool) {
 	}
 	if p.Terminating || p.Finished {
 		setIf(o, &s.ending, p.Node+" "+p.Path, p, add)
+	}
+	if p.sizes != nil {
+		setIf(o, &s.resizing, p.Path, p, add)
 	}
 	if p.Hold != nil {
 		f.indexHold(p, add)

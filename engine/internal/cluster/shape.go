@@ -2,10 +2,8 @@ package cluster
 
 import (
 	"crypto/sha256"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
 
@@ -28,9 +26,10 @@ type Shape struct {
 	BestEffort    bool
 	HasDeadline   bool
 
-	Requests, Limits Amounts
-	// Assumed is its CPU and memory for scoring.
-	Assumed CPUAndMemory
+	Size
+	// sizes is nil unless versions of Kubernetes disagree on the size, as they may in
+	// mid-resize. In a snapshot, Size is that of its version.
+	sizes *sizes
 
 	Terms  []*Term
 	Ports  []corev1.ContainerPort // those with a host port
@@ -52,9 +51,15 @@ func (s *Snapshot) terminating(shape *Shape) *Shape {
 	if known := s.groups.Get(key).shape; known != nil {
 		return known
 	}
-	next := *shape
-	next.key, next.Terminating, next.Terms = key, true, nil
-	for _, term := range shape.Terms {
+	next := shape.clone()
+	next.key, next.Terminating = key, true
+	return next
+}
+
+func (s *Shape) clone() *Shape {
+	next := *s
+	next.Terms = nil
+	for _, term := range s.Terms {
 		own := *term
 		own.Owner = &next
 		next.Terms = append(next.Terms, &own)
@@ -82,9 +87,6 @@ func (c ControllerRef) In(namespace string) manifest.Key {
 	return manifest.Key{Kind: c.Kind, Namespace: namespace, Name: c.Name}
 }
 
-// CPUAndMemory is in millicores and bytes.
-type CPUAndMemory struct{ CPU, Memory int64 }
-
 // Claim is a volume that a PersistentVolumeClaim backs.
 type Claim struct {
 	// Name is the claim's, or for an ephemeral volume the volume's.
@@ -108,7 +110,7 @@ func (s *Snapshot) ShapeOf(pod *corev1.Pod) *Shape {
 	if known := s.groups.Get(key).shape; known != nil {
 		return known
 	}
-	return newShape(key, essence)
+	return s.sized(newShape(key, essence))
 }
 
 // essenceOf keeps the fields of a pod that a shape is made from. A shape sees
@@ -197,9 +199,9 @@ func newShape(key string, pod *corev1.Pod) *Shape {
 		s.Priority = *pod.Spec.Priority
 	}
 	s.Terms = termsOf(s, pod.Spec.Affinity)
-	s.measure(pod)
+	s.Size, s.sizes = sizesOf(pod)
 	for _, c := range pod.Spec.InitContainers {
-		if c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways {
+		if isSidecar(&c) {
 			s.Ports = append(s.Ports, c.Ports...)
 		}
 	}
@@ -217,56 +219,4 @@ func newShape(key string, pod *corev1.Pod) *Shape {
 		}
 	}
 	return s
-}
-
-// assumedRequests is what kube-scheduler's scores charge a container that
-// requests nothing, so that such pods do not all pile onto one node.
-var assumedRequests = corev1.ResourceList{
-	corev1.ResourceCPU:    resource.MustParse("100m"),
-	corev1.ResourceMemory: resource.MustParse("200Mi"),
-}
-
-// measure adds up requests and limits. The helper builds several maps a call,
-// so calls that cannot give a new result are left out.
-func (s *Shape) measure(pod *corev1.Pod) {
-	status := &pod.Status
-	options := resourcehelper.PodResourcesOptions{
-		UseStatusResources: len(status.ContainerStatuses)+len(status.InitContainerStatuses)+len(status.Conditions) > 0 ||
-			status.Resources != nil,
-		InPlacePodLevelResourcesVerticalScalingEnabled: true,
-	}
-	requests := resourcehelper.PodRequests(pod, options)
-	s.Requests = AmountsOf(requests)
-
-	anyContainer := func(test func(corev1.Container) bool) bool {
-		return slices.ContainsFunc(pod.Spec.Containers, test) || slices.ContainsFunc(pod.Spec.InitContainers, test)
-	}
-	if pod.Spec.Resources != nil || anyContainer(func(c corev1.Container) bool { return len(c.Resources.Limits) > 0 }) {
-		s.Limits = AmountsOf(resourcehelper.PodLimits(pod, options))
-	}
-
-	defaults := assumedRequests
-	if resourcehelper.IsPodLevelRequestsSet(pod) {
-		defaults = unrequested(requests)
-	}
-	assumed := s.Requests
-	if options.UseStatusResources || anyContainer(func(c corev1.Container) bool { return len(unrequested(c.Resources.Requests)) > 0 }) {
-		options.NonMissingContainerRequests = defaults
-		assumed = AmountsOf(resourcehelper.PodRequests(pod, options))
-	}
-	s.Assumed = CPUAndMemory{assumed.Of(corev1.ResourceCPU), assumed.Of(corev1.ResourceMemory)}
-}
-
-// unrequested returns the assumed requests for the resources that are not listed.
-func unrequested(requests corev1.ResourceList) (missing corev1.ResourceList) {
-	for _, name := range [...]corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
-		if _, listed := requests[name]; listed {
-			continue
-		}
-		if missing == nil {
-			missing = corev1.ResourceList{}
-		}
-		missing[name] = assumedRequests[name]
-	}
-	return missing
 }

@@ -38,8 +38,7 @@ type Snapshot struct {
 
 	// Unread are the kinds of which the cluster may have objects that are not here.
 	Unread []manifest.Kind
-	// StatedVersion is that of the control plane, or zero if nobody has said.
-	StatedVersion versions.Minor
+	stated versions.Minor // the control plane's, or zero if nobody has said
 
 	observed *Snapshot
 }
@@ -55,15 +54,6 @@ func (s *Snapshot) Remembering() *Snapshot {
 // Observed returns the cluster before any question changed it. Its pods are evidence of
 // what the cluster does, though a simulation may since have taken them away.
 func (s *Snapshot) Observed() *Snapshot { return cmp.Or(s.observed, s) }
-
-// Version returns the version of Kubernetes: as stated, or else that of the newest kubelet.
-func (s *Snapshot) Version() versions.Minor {
-	var newest int32
-	for minor := range s.kubelets.All() {
-		newest = minor
-	}
-	return cmp.Or(s.StatedVersion, versions.Minor(newest), versions.Newest)
-}
 
 // UnreadOf lists those of some kinds that are Unread, as in "roles and rolebindings".
 // It is empty if none is.

@@ -1,6 +1,6 @@
 // Package kernels has the loops that run for every node, tuned. Each works on one chunk.
 //
-// The two scores are the default profile's case of rules/allocation.go, whose general
+// The scores are the default profile's case of rules/allocation.go, whose general
 // loops take the lanes that these hand back, and are their twins in the tests.
 package kernels
 
@@ -83,6 +83,23 @@ func BalanceOfTwo(x, y *Demand, lanes uint64, weight int64, out *Lane) (rest uin
 		after := float64(min(xUsed[i]+xMore, a))/float64(a) - float64(min(yUsed[i]+yMore, b))/float64(b)
 		change := int64((1-math.Abs(after)/2)*MaxScore) - int64((1-math.Abs(before)/2)*MaxScore)
 		out[i] += weight * (MaxScore/2 + (MaxScore/2+change)>>1)
+	}
+	return rest
+}
+
+// EvennessOfTwo is BalanceOfTwo in the versions that look only at the result.
+func EvennessOfTwo(x, y *Demand, lanes uint64, weight int64, out *Lane) (rest uint64) {
+	xHas, xUsed, xMore := x.Allocatable, x.Requested, x.Amount
+	yHas, yUsed, yMore := y.Allocatable, y.Requested, y.Amount
+	for ; lanes != 0; lanes &= lanes - 1 {
+		i := Lowest(lanes)
+		a, b := xHas[i], yHas[i]
+		if !usual(a, b) {
+			rest |= 1 << i
+			continue
+		}
+		after := float64(min(xUsed[i]+xMore, a))/float64(a) - float64(min(yUsed[i]+yMore, b))/float64(b)
+		out[i] += weight * int64((1-math.Abs(after)/2)*MaxScore)
 	}
 	return rest
 }

@@ -131,7 +131,8 @@ func podAffinityArgs(profile *rules.Profile, args *configv1.InterPodAffinityArgs
 }
 
 func volumeArgs(profile *rules.Profile, args *configv1.VolumeBindingArgs) (err error) {
-	if len(args.Shape) == 0 { // the most room is best
+	profile.OwnVolumeCurve = len(args.Shape) > 0
+	if !profile.OwnVolumeCurve { // the most room is best
 		args.Shape = []configv1.UtilizationShapePoint{{Utilization: 0, Score: 10}, {Utilization: 100, Score: 0}}
 	}
 	profile.VolumeCurve, err = curveOf(args.Shape)

@@ -8,6 +8,7 @@ import (
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/cow"
 	"github.com/berthproject/berth/engine/internal/kernels"
+	"github.com/berthproject/berth/engine/internal/versions"
 )
 
 // demand is a pod's request for one scored resource, beside the nodes' columns.
@@ -111,7 +112,11 @@ func (p *Profile) allocation(demands []demand, lanes uint64, weight int64, out *
 
 // scoreBalance has nothing to say about a pod that requests nothing.
 func scoreBalance(p *Plan) *scorer {
-	sc := &scorer{load: balance, demands: make([]demand, 0, len(p.profile.BalancedResources))}
+	general, kernel := balanceByChange, kernels.BalanceOfTwo
+	if !p.version.Has(versions.BalanceByChange) {
+		general, kernel = balanceByResult, kernels.EvennessOfTwo
+	}
+	sc := &scorer{load: general, demands: make([]demand, 0, len(p.profile.BalancedResources))}
 	var total int64
 	for _, name := range p.profile.BalancedResources {
 		if amount := p.shape.Requests.Of(name); scored(name, amount) {
@@ -123,27 +128,40 @@ func scoreBalance(p *Plan) *scorer {
 		return nil
 	}
 	if len(sc.demands) == 2 {
-		sc.load = tuned(kernels.BalanceOfTwo, balance)
+		sc.load = tuned(kernel, general)
 	}
 	return sc
 }
 
-// balance favours the node whose resources the pod would even out the most: 75
+// balanceByChange favours the node whose resources the pod would even out the most: 75
 // if it makes no difference, and from 50 to 100 otherwise.
-func balance(demands []demand, lanes uint64, weight int64, out *kernels.Lane) {
-	before, after := make([]float64, 0, 8), make([]float64, 0, 8)
+func balanceByChange(demands []demand, lanes uint64, weight int64, out *kernels.Lane) {
+	shares := make([]float64, 0, 8)
 	for ; lanes != 0; lanes &= lanes - 1 {
 		i := kernels.Lowest(lanes)
-		before, after = before[:0], after[:0]
-		for j := range demands {
-			d := &demands[j]
-			if capacity := float64(d.Allocatable[i]); capacity > 0 {
-				before = append(before, min(float64(d.Requested[i])/capacity, 1))
-				after = append(after, min(float64(d.Requested[i]+d.Amount)/capacity, 1))
-			}
-		}
-		out[i] += weight * (maxScore/2 + (maxScore/2+evenness(after)-evenness(before))/2)
+		change := evenness(appendShares(shares, demands, i, 1)) - evenness(appendShares(shares, demands, i, 0))
+		out[i] += weight * (maxScore/2 + (maxScore/2+change)/2)
 	}
+}
+
+// balanceByResult favours the node whose resources would be the most even with the pod.
+func balanceByResult(demands []demand, lanes uint64, weight int64, out *kernels.Lane) {
+	shares := make([]float64, 0, 8)
+	for ; lanes != 0; lanes &= lanes - 1 {
+		i := kernels.Lowest(lanes)
+		out[i] += weight * evenness(appendShares(shares, demands, i, 1))
+	}
+}
+
+// appendShares appends how much of each resource one lane would use with some more pods.
+func appendShares(shares []float64, demands []demand, i int, pods int64) []float64 {
+	for j := range demands {
+		d := &demands[j]
+		if capacity := float64(d.Allocatable[i]); capacity > 0 {
+			shares = append(shares, min(float64(d.Requested[i]+pods*d.Amount)/capacity, 1))
+		}
+	}
+	return shares
 }
 
 // evenness is 100 less the standard deviation of shares, in percent. The order

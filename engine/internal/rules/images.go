@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/versions"
 )
 
 // The bytes already on a node at which the score begins, and at which, for each
@@ -25,7 +26,6 @@ func scoreImages(p *Plan) *scorer {
 	var holdings []holding
 	var ceiling int64
 	use := func(image string) {
-		ceiling += imageBytesCeiling
 		if strings.LastIndexByte(image, ':') <= strings.LastIndexByte(image, '/') {
 			image += ":latest"
 		}
@@ -56,11 +56,15 @@ func scoreImages(p *Plan) *scorer {
 	for _, containers := range [...][]corev1.Container{p.pod.Spec.InitContainers, p.pod.Spec.Containers} {
 		for i := range containers {
 			use(containers[i].Image)
+			ceiling += imageBytesCeiling
 		}
 	}
 	for i := range p.pod.Spec.Volumes {
-		if image := p.pod.Spec.Volumes[i].Image; image != nil {
+		if image := p.pod.Spec.Volumes[i].Image; image != nil && p.version.Has(versions.ImageVolumesScored) {
 			use(image.Reference)
+			if p.version.Has(versions.ImageVolumesRaiseCeiling) {
+				ceiling += imageBytesCeiling
+			}
 		}
 	}
 	if ceiling == 0 {

@@ -35,7 +35,8 @@ func TestKernelsEqualTheGeneralLoops(t *testing.T) {
 	least := &Profile{Strategy: LeastAllocated}
 	for name, twins := range map[string]struct{ kernel, general loadScore }{
 		"least allocated": {tuned(kernels.LeastOfTwo, least.allocation), least.allocation},
-		"balance":         {tuned(kernels.BalanceOfTwo, balance), balance},
+		"balance":         {tuned(kernels.BalanceOfTwo, balanceByChange), balanceByChange},
+		"evenness":        {tuned(kernels.EvennessOfTwo, balanceByResult), balanceByResult},
 	} {
 		t.Run(name, func(t *testing.T) {
 			for seed := range uint64(kernelSeeds) {

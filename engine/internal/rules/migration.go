@@ -42,16 +42,19 @@ func migrated(volume *corev1.PersistentVolume) (translated *corev1.PersistentVol
 }
 
 // migratedDisk is migrated for a disk that a pod names directly.
-func migratedDisk(disk *corev1.Volume, namespace string) *corev1.PersistentVolume {
+func migratedDisk(disk *corev1.Volume, namespace string) (translated *corev1.PersistentVolume, plugin string) {
 	plugin, err := translator.GetInTreePluginNameFromSpec(nil, disk)
 	if err != nil || !isMigrated(plugin) {
-		return nil
+		return nil, ""
 	}
-	translated, err := translator.TranslateInTreeInlineVolumeToCSI(logr.Discard(), disk, namespace)
-	if err != nil {
-		return nil
+	if translated, err = translator.TranslateInTreeInlineVolumeToCSI(logr.Discard(), disk, namespace); err != nil {
+		return nil, ""
 	}
-	return translated
+	return translated, plugin
+}
+
+func hasMigrated(node *cluster.Node, plugin string) bool {
+	return node.CSI != nil && slices.Contains(strings.Split(node.CSI.Annotations[corev1.MigratedPluginsAnnotationKey], ","), plugin)
 }
 
 // reachingMigrated is reaching, by the CSI form of a volume on the nodes that
@@ -64,8 +67,7 @@ func (p *Plan) reachingMigrated(volume *corev1.PersistentVolume) cluster.NodeSet
 	}
 	throughCSI := p.reaching(translated)
 	for n := range p.all.All() {
-		csi := p.s.Node(n).CSI
-		if csi == nil || !slices.Contains(strings.Split(csi.Annotations[corev1.MigratedPluginsAnnotationKey], ","), plugin) {
+		if !hasMigrated(p.s.Node(n), plugin) {
 			continue
 		}
 		if nodes.Remove(n); throughCSI.Has(n) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/verdict"
+	"github.com/berthproject/berth/engine/internal/versions"
 	"github.com/berthproject/berth/engine/internal/words"
 )
 
@@ -114,6 +115,7 @@ type Plan struct {
 	pod     *corev1.Pod
 	shape   *cluster.Shape
 	profile *Profile
+	version versions.Minor
 
 	checks  []*Check // in the order that kube-scheduler reports them
 	scorers []*scorer
@@ -137,7 +139,7 @@ type Plan struct {
 
 // Compile prepares the decision for a pod, which has been admitted.
 func Compile(s *cluster.Snapshot, profile *Profile, pod *corev1.Pod, shape *cluster.Shape) *Plan {
-	p := &Plan{s: s, pod: pod, shape: shape, profile: profile, arena: arenas.Get().(*arena), checks: make([]*Check, 0, 8)}
+	p := &Plan{s: s, pod: pod, shape: shape, profile: profile, version: s.Version(), arena: arenas.Get().(*arena), checks: make([]*Check, 0, 8)}
 	p.all, p.feasible = p.setOf(s.Nodes()), p.newSet()
 	p.stale = p.copyOf(p.all)
 	for _, rule := range profile.Filters {

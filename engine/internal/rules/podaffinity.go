@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/versions"
 	"github.com/berthproject/berth/engine/internal/words"
 )
 
@@ -32,9 +33,24 @@ func (q *search) count(p *Plan, into *census, weight int64) {
 	}
 }
 
+// ownTerms returns the pod's terms as kube-scheduler reads them while it places it.
+func (p *Plan) ownTerms() []*cluster.Term {
+	if p.version.Has(versions.ExactNamespaceSelectors) {
+		return p.shape.Terms
+	}
+	terms := slices.Clone(p.shape.Terms)
+	for i, term := range terms {
+		if term.NamespaceSelector.Matches(nil) {
+			terms[i] = new(*term)
+			terms[i].NamespaceSelector = cluster.Selector{}
+		}
+	}
+	return terms
+}
+
 func filterPodAffinity(p *Plan) {
 	var attracting, repelling []*cluster.Term
-	for _, term := range p.shape.Terms {
+	for _, term := range p.ownTerms() {
 		if term.Required && term.Anti {
 			repelling = append(repelling, term)
 		} else if term.Required {

@@ -17,7 +17,7 @@ func scorePodAffinity(p *Plan) *scorer {
 		return term.Weight
 	}
 	var preferences []*search
-	for _, term := range p.shape.Terms {
+	for _, term := range p.ownTerms() {
 		if !term.Required {
 			preferences = append(preferences, newSearch(term))
 		}

@@ -38,8 +38,10 @@ type Profile struct {
 	HardAffinityWeight int64
 	// IgnoreOthersPreferences skips the affinity score of pods without preferences.
 	IgnoreOthersPreferences bool
-	// VolumeCurve scores how full storage would be.
-	VolumeCurve Curve
+	// VolumeCurve scores how full storage would be. OwnVolumeCurve says that it is
+	// configured, which a scheduler refuses unless that score's feature gate is on.
+	VolumeCurve    Curve
+	OwnVolumeCurve bool
 
 	kubelet bool
 }

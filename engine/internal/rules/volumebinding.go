@@ -11,6 +11,7 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/verdict"
+	"github.com/berthproject/berth/engine/internal/versions"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -152,7 +153,7 @@ func (p *Plan) reaching(volume *corev1.PersistentVolume) cluster.NodeSet {
 // pod's waiting claims get. Existing volumes count if there are any, and
 // otherwise the capacity that new ones come from.
 func scoreVolumes(p *Plan) *scorer {
-	if p.offers == nil {
+	if p.offers == nil || !p.version.Has(versions.StorageCapacityScoring) && !p.profile.OwnVolumeCurve {
 		return nil
 	}
 	return &scorer{

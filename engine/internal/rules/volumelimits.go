@@ -6,16 +6,18 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/csi-translation-lib/plugins"
 	"k8s.io/utils/ptr"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/versions"
 	"github.com/berthproject/berth/engine/internal/words"
 )
 
 // attachment is a volume as its driver counts it.
 type attachment struct {
 	driver, handle string
-	migrated       bool // it counts only on nodes that have a CSINode
+	plugin         string // the in-tree one, if it is migrated
 }
 
 // attachments returns the distinct volumes that a pod needs attached.
@@ -31,8 +33,8 @@ func (p *Plan) attachments(shape *cluster.Shape, pod string) (all []attachment) 
 		}
 	}
 	for i := range shape.Disks {
-		if volume := migratedDisk(&shape.Disks[i], shape.Namespace); volume != nil && volume.Spec.CSI != nil {
-			add(attachment{volume.Spec.CSI.Driver, volume.Spec.CSI.VolumeHandle, true})
+		if volume, plugin := migratedDisk(&shape.Disks[i], shape.Namespace); volume != nil && volume.Spec.CSI != nil {
+			add(attachment{volume.Spec.CSI.Driver, volume.Spec.CSI.VolumeHandle, plugin})
 		}
 	}
 	return all
@@ -40,8 +42,8 @@ func (p *Plan) attachments(shape *cluster.Shape, pod string) (all []attachment) 
 
 func (p *Plan) attachmentFor(claim *corev1.PersistentVolumeClaim) (a attachment) {
 	if volume := cluster.Get[*corev1.PersistentVolume](p.s, "", claim.Spec.VolumeName); volume != nil {
-		if translated, _ := migrated(volume); translated != nil {
-			volume, a.migrated = translated, true
+		if translated, plugin := migrated(volume); translated != nil {
+			volume, a.plugin = translated, plugin
 		}
 		if csi := volume.Spec.CSI; csi != nil {
 			a.driver, a.handle = csi.Driver, csi.VolumeHandle
@@ -57,9 +59,17 @@ func (p *Plan) attachmentFor(claim *corev1.PersistentVolumeClaim) (a attachment)
 		if !isMigrated(a.driver) {
 			return attachment{}
 		}
-		a.driver, a.migrated = driver, true
+		a.driver, a.plugin = driver, a.driver
 	}
 	return a
+}
+
+// countsOn reports whether a node's driver is the one to attach a volume.
+func (p *Plan) countsOn(node *cluster.Node, a attachment) bool {
+	if a.plugin == plugins.PortworxVolumePluginName && !p.version.Has(versions.PortworxAlwaysCounts) {
+		return hasMigrated(node, a.plugin)
+	}
+	return a.plugin == "" || node.CSI != nil
 }
 
 func driverOn(node *cluster.Node, name string) *storagev1.CSINodeDriver {
@@ -120,12 +130,12 @@ func over(node *cluster.Node, driver string, volumes int) bool {
 // requireDriver applies to drivers that ask not to be scheduled without.
 func (p *Plan) requireDriver(a attachment) {
 	driver := cluster.Get[*storagev1.CSIDriver](p.s, "", a.driver)
-	if driver == nil || !ptr.Deref(driver.Spec.PreventPodSchedulingIfMissing, false) {
+	if driver == nil || !ptr.Deref(driver.Spec.PreventPodSchedulingIfMissing, false) || !p.version.Has(versions.RequiredCSIDrivers) {
 		return
 	}
 	lacking, none := p.newSet(), p.newSet()
 	for n := range p.all.All() {
-		if node := p.s.Node(n); driverOn(node, a.driver) == nil && (node.CSI != nil || !a.migrated) {
+		if node := p.s.Node(n); driverOn(node, a.driver) == nil && p.countsOn(node, a) {
 			lacking.Add(n)
 		}
 	}
@@ -165,7 +175,9 @@ func (p *Plan) newAttachTrial(node *cluster.Node, own []attachment) *attachTrial
 
 func (t *attachTrial) move(pod *cluster.Pod, by int64) {
 	for _, a := range t.plan.attachments(pod.Shape, pod.Name()) {
-		t.uses[attachment{driver: a.driver, handle: a.handle}] += by
+		if t.plan.countsOn(t.node, a) {
+			t.uses[attachment{driver: a.driver, handle: a.handle}] += by
+		}
 	}
 }
 
@@ -183,7 +195,10 @@ func (t *attachTrial) overflow() (driver string, volumes int) {
 		}
 	}
 	for _, a := range t.own {
-		a.migrated = false
+		if !t.plan.countsOn(t.node, a) {
+			continue
+		}
+		a.plugin = ""
 		if t.uses[a] > 0 || added[a] {
 			continue
 		}

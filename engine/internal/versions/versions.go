@@ -38,6 +38,35 @@ const (
 	// StatefulSetMaxUnavailable has a StatefulSet's rollout keep to its maxUnavailable, and
 	// a parallel one replace at once the old pods that are not ready.
 	StatefulSetMaxUnavailable Behaviour = 37
+
+	// ExactNamespaceSelectors keeps a new pod's affinity terms to the namespaces that they
+	// select. Before, a selector that would match a namespace without labels matched all.
+	ExactNamespaceSelectors Behaviour = 35
+	// BalanceByChange scores how much a pod evens out a node, and not how even it leaves it.
+	BalanceByChange Behaviour = 36
+	// DeclaredFeatures keeps a pod off kubelets that lack what its spec uses.
+	DeclaredFeatures Behaviour = 36
+	// ImageVolumesScored counts image volumes among the images that a node has already.
+	ImageVolumesScored Behaviour = 36
+	// PortworxAlwaysCounts holds in-tree Portworx volumes to their CSI driver's limit, also
+	// on a node that does not say that it has migrated them.
+	PortworxAlwaysCounts Behaviour = 36
+	// PodLevelResize charges a pod for the pod-level resources in its status.
+	PodLevelResize Behaviour = 36
+	// BindMountOptions is a field of a volume mount, and a feature that it needs of a kubelet.
+	BindMountOptions Behaviour = 37
+	// ImageVolumesRaiseCeiling has image volumes add to the bytes that make a full score.
+	ImageVolumesRaiseCeiling Behaviour = 37
+	// PodLevelDefaultsLast fills in pod-level requests and limits after admission has changed
+	// the containers. Before, it came first, filled in only requests, and needed a limit.
+	PodLevelDefaultsLast Behaviour = 37
+	// RequiredCSIDrivers keeps a pod off nodes that lack a driver which asks for that.
+	RequiredCSIDrivers Behaviour = 37
+	// ResizeByTotals charges a pod in mid-resize the largest of its totals, as asked for,
+	// allocated and running, and not the sum of each container's largest.
+	ResizeByTotals Behaviour = 37
+	// StorageCapacityScoring favours nodes by the storage that a pod's claims would leave.
+	StorageCapacityScoring Behaviour = 37
 )
 
 // Has reports whether a version has a behaviour.
