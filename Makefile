@@ -16,7 +16,7 @@ install = CGO_ENABLED=0 GOBIN=$(CURDIR)/.tools go install
 # npm writes this file last.
 WEB_PACKAGES := clients/web/node_modules/.package-lock.json
 
-.PHONY: all help build dist check-dist image run test web web-test race fuzz limits parity controllers e2e policies control-plane replay bench bench-large released lint generate check-generated tools clean
+.PHONY: all help build dist check-dist image run test web web-test race fuzz limits parity parity-versions controllers e2e policies control-plane replay bench bench-large released lint generate check-generated tools clean
 all: build test lint
 
 help: ## List the targets
@@ -79,6 +79,14 @@ DECISIONS ?= 10000
 
 parity: ## Compare with kube-scheduler on DECISIONS generated decisions
 	go -C test test -timeout 0 ./parity -decisions $(DECISIONS)
+
+OLDER ?= 1.34 1.35 1.36
+
+parity-versions: ## Likewise with each OLDER kube-scheduler, which is slow to build; PARITY=-record renews their recordings
+	@set -ex; for v in $(OLDER); do \
+		go -C test build -modfile cmd/judge/$$v.mod -tags kube$$v -o ../bin/judge-$$v ./cmd/judge; \
+		go -C test test -count=1 -timeout 0 ./parity -run 'Cases$$|Recorded$$' -decisions $(DECISIONS) -version $$v -judge '$(CURDIR)'/bin/judge-$$v $(PARITY); \
+	done
 
 SCENARIOS ?= 100
 RELEASES  ?= 50

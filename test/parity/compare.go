@@ -97,8 +97,8 @@ func compareChoice(d *engine.Decision, v *peer.Verdict) error {
 		return differ("chosen node", d.Node, v.Rejected[d.Node])
 	case d.Feasible != len(v.Feasible):
 		return differ("feasible nodes", d.Feasible, len(v.Feasible))
-	case chosen.TotalScore != v.Top():
-		return differ("top score", fmt.Sprint(d.Node, ", which kube-scheduler gives ", chosen.TotalScore), v.Top())
+	case chosen.Total != v.Top():
+		return differ("top score", fmt.Sprint(d.Node, ", which kube-scheduler gives ", chosen.Total), v.Top())
 	}
 	return nil
 }
@@ -154,15 +154,15 @@ func compareScores(node *engine.NodeVerdict, v *peer.Verdict) error {
 			got[string(rule)] = score
 		}
 	}
-	for _, plugin := range v.Feasible[node.Name].Scores {
-		if plugin.Score != 0 {
-			want[plugin.Name] = plugin.Score
+	for plugin, score := range v.Feasible[node.Name].ByPlugin {
+		if score != 0 {
+			want[plugin] = score
 		}
 	}
 	if !maps.Equal(got, want) {
 		return differ("scores", got, want)
 	}
-	if total := v.Feasible[node.Name].TotalScore; node.Total != total {
+	if total := v.Feasible[node.Name].Total; node.Total != total {
 		return differ("total", node.Total, total)
 	}
 	return nil

@@ -1,8 +1,10 @@
 package parity
 
 import (
+	"cmp"
 	"context"
 	"embed"
+	"errors"
 	"fmt"
 	"runtime/debug"
 
@@ -16,9 +18,30 @@ import (
 //go:embed profiles/*.yaml
 var profiles embed.FS
 
+// Kubernetes is a version to compare with. The zero value is the newest, in this process.
+type Kubernetes struct {
+	// Version, such as "1.34", is what Berth answers as.
+	Version string
+	// Program is cmd/judge, built for that version.
+	Program string
+}
+
+// scheduler is a peer.Peer, wherever it runs, or a recording of one.
+type scheduler interface {
+	Put(object peer.Object) error
+	Delete(key string) error
+	Clear() error
+	Trial(try func() error) error
+	Judge(pod *corev1.Pod) (*peer.Verdict, error)
+	Assume(pod *corev1.Pod, node string) error
+	Evict(preemptor *corev1.Pod, node string, victims []string) error
+	Close()
+}
+
 // Judge plays cases to Berth and to kube-scheduler. The zero value is ready to
 // use, and must be closed.
 type Judge struct {
+	Kubernetes
 	// Tally counts what the cases so far have exercised.
 	Tally Tally
 
@@ -28,7 +51,7 @@ type Judge struct {
 // pair is both sides' reading of one configuration. It outlives a case, because
 // a scheduler takes far longer to start than to answer.
 type pair struct {
-	peer       *peer.Peer
+	peer       scheduler
 	schedulers *engine.Schedulers
 }
 
@@ -43,16 +66,17 @@ func (j *Judge) pairFor(profile string) (*pair, error) {
 	if p := j.pairs[profile]; p != nil {
 		return p, p.peer.Clear()
 	}
-	name := "profiles/" + profile + ".yaml"
-	text, err := profiles.ReadFile(name)
+	text, schedulers, err := readProfile(profile)
 	if err != nil {
 		return nil, err
 	}
-	p := &pair{}
-	if p.schedulers, err = engine.ReadSchedulerConfig(manifest.Source{Name: name, Data: text}); err != nil {
-		return nil, err
+	p, options := &pair{schedulers: schedulers}, peer.Options{Config: text, Serial: true}
+	if j.Program == "" {
+		p.peer, err = peer.New(options)
+	} else {
+		p.peer, err = peer.Start(j.Program, options)
 	}
-	if p.peer, err = peer.New(peer.Options{Config: text, Serial: true}); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	if j.pairs == nil {
@@ -62,14 +86,27 @@ func (j *Judge) pairFor(profile string) (*pair, error) {
 	return p, nil
 }
 
+func readProfile(profile string) (text []byte, schedulers *engine.Schedulers, err error) {
+	name := "profiles/" + profile + ".yaml"
+	if text, err = profiles.ReadFile(name); err == nil {
+		schedulers, err = engine.ReadSchedulerConfig(manifest.Source{Name: name, Data: text})
+	}
+	return text, schedulers, err
+}
+
 // Play returns a *Disagreement at the first answer that differs. Any other error
 // means that the case could not be played.
-func (j *Judge) Play(ctx context.Context, c *Case) (err error) {
+func (j *Judge) Play(ctx context.Context, c *Case) error {
+	_, err := j.Record(ctx, c)
+	return err
+}
+
+// Record is Play that also returns what kube-scheduler said.
+func (j *Judge) Record(ctx context.Context, c *Case) (_ *Recording, err error) {
 	p, err := j.pairFor(c.Profile)
 	if err != nil {
-		return fmt.Errorf("profile %s: %w", c.Profile, err)
+		return nil, fmt.Errorf("profile %s: %w", c.Profile, err)
 	}
-	g := &game{pair: p, snapshot: &engine.Snapshot{}, tally: &j.Tally}
 	defer func() {
 		if cause := recover(); cause != nil { // worth shrinking like any other failure
 			err = &Disagreement{Aspect: "panic", Detail: fmt.Sprintf("%v\n%s", cause, debug.Stack())}
@@ -77,18 +114,9 @@ func (j *Judge) Play(ctx context.Context, c *Case) (err error) {
 			delete(j.pairs, c.Profile)
 		}
 	}()
-	for i, step := range c.Steps {
-		if err := g.change(step); err != nil {
-			return fmt.Errorf("step %d: %w", i, err)
-		}
-		if len(step.Ask) == 0 {
-			continue
-		}
-		if err := p.peer.Trial(func() error { return g.ask(ctx, step.Ask) }); err != nil {
-			return fmt.Errorf("step %d: %w", i, err)
-		}
-	}
-	return nil
+	g := &game{pair: p, snapshot: &engine.Snapshot{}, tally: &j.Tally}
+	err = g.play(ctx, c, j.Version)
+	return &Recording{Case: c, Verdicts: g.verdicts}, err
 }
 
 // game is one case under way.
@@ -96,9 +124,30 @@ type game struct {
 	*pair
 	snapshot *engine.Snapshot
 	tally    *Tally
+	verdicts []*peer.Verdict
 }
 
-func (g *game) change(step Step) (err error) {
+func (g *game) play(ctx context.Context, c *Case, version string) error {
+	for i, step := range c.Steps {
+		// Snapshots of different versions share their pods, so every other change is made as none.
+		err := errors.Join(g.as([...]string{"", version}[i%2]), g.change(step), g.as(version))
+		if err == nil && len(step.Ask) > 0 {
+			err = g.peer.Trial(func() error { return g.ask(ctx, step.Ask) })
+		}
+		if err != nil {
+			return fmt.Errorf("step %d: %w", i, err)
+		}
+	}
+	return nil
+}
+
+func (g *game) as(version string) error {
+	snapshot, err := g.snapshot.As(version)
+	g.snapshot = cmp.Or(snapshot, g.snapshot)
+	return err
+}
+
+func (g *game) change(step Step) error {
 	var records []manifest.Record
 	for _, object := range step.Put {
 		records = append(records, manifest.Encode(normalized(object)))
@@ -106,14 +155,14 @@ func (g *game) change(step Step) (err error) {
 			return err
 		}
 	}
-	for _, text := range step.Delete {
-		key := manifest.ParseKey(text)
-		records = append(records, manifest.Record{Key: key})
+	for _, key := range step.Delete {
+		records = append(records, manifest.Record{Key: manifest.ParseKey(key)})
 		if err := g.peer.Delete(key); err != nil {
 			return err
 		}
 	}
-	g.snapshot, _, err = g.snapshot.Apply(records)
+	snapshot, _, err := g.snapshot.Apply(records)
+	g.snapshot = cmp.Or(snapshot, g.snapshot)
 	return err
 }
 
@@ -163,6 +212,7 @@ func (g *game) follow(pod *corev1.Pod, decision *engine.Decision, explanation *e
 	if err != nil {
 		return err
 	}
+	g.verdicts = append(g.verdicts, verdict)
 	decision, explanation.Decision = asScheduled(decision), asScheduled(explanation.Decision)
 	explained := explanation.Decision.Pod == decision.Pod
 	g.tally.add(verdict, explained)

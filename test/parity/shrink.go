@@ -33,8 +33,8 @@ var (
 
 // Shrink returns, as YAML, the smallest case that it finds which disagrees in
 // the same aspect as the one given, and that case's disagreement.
-func Shrink(ctx context.Context, c *Case, aspect string) (text []byte, disagreement string, err error) {
-	s := &shrinker{ctx: ctx, aspect: aspect}
+func Shrink(ctx context.Context, k Kubernetes, c *Case, aspect string) (text []byte, disagreement string, err error) {
+	s := &shrinker{ctx: ctx, aspect: aspect, judge: Judge{Kubernetes: k}}
 	defer s.judge.Close()
 	data, err := json.Marshal(c)
 	if err != nil {

@@ -79,6 +79,12 @@ var expected = []string{
 	"ImageLocality told nodes apart",
 }
 
+// since has those of them that the oldest version cannot do.
+var since = map[string]string{
+	"NodeDeclaredFeatures: node(s) didn't match Pod's required features":         "1.36",
+	"NodeVolumeLimits: disk.example.com CSI driver is not installed on the node": "1.37",
+}
+
 var objectName = regexp.MustCompile(`"[^"]*"|\b(default|team-\w)/\S+`)
 
 // add counts rejections and scores only if they were compared one by one.
@@ -125,18 +131,18 @@ func noteRejections(seen map[string]bool, v *peer.Verdict) {
 func noteScores(seen map[string]bool, v *peer.Verdict) {
 	last := map[string]int64{}
 	for _, node := range v.Feasible {
-		for _, plugin := range node.Scores {
-			if score, scored := last[plugin.Name]; scored && score != plugin.Score {
-				seen[plugin.Name+" told nodes apart"] = true
+		for plugin, score := range node.ByPlugin {
+			if before, scored := last[plugin]; scored && before != score {
+				seen[plugin+" told nodes apart"] = true
 			}
-			last[plugin.Name] = plugin.Score
+			last[plugin] = score
 		}
 	}
 }
 
-// Missing returns what was never exercised.
-func (t *Tally) Missing() []string {
-	return slices.DeleteFunc(slices.Clone(expected), func(event string) bool { return t.counts[event] > 0 })
+// Missing returns what a version can do and was never seen to.
+func (t *Tally) Missing(version string) []string {
+	return slices.DeleteFunc(slices.Clone(expected), func(event string) bool { return t.counts[event] > 0 || version < since[event] })
 }
 
 // String returns the counts as a table.

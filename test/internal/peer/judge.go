@@ -11,8 +11,6 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
-
-	"github.com/berthproject/berth/engine/manifest"
 )
 
 // Verdict is what one scheduling cycle made of a pod.
@@ -24,13 +22,19 @@ type Verdict struct {
 	Nominated string
 
 	// Feasible has the weighted scores of the nodes that fit, even if only one does.
-	Feasible map[string]fwk.NodePluginScores
+	Feasible map[string]Scores
 	// Rejected has the first objection to each of the others.
 	Rejected map[string]Rejection
 
 	// Message and Preemption are set if no node fits. Message has no PostFilter suffix.
 	Message    string
 	Preemption Preemption
+}
+
+// Scores are one node's.
+type Scores struct {
+	Total    int64
+	ByPlugin map[string]int64
 }
 
 // Rejection is one plugin's objection to a node.
@@ -42,7 +46,7 @@ type Rejection struct {
 // Top returns the highest total of any node.
 func (v *Verdict) Top() (top int64) {
 	for _, node := range v.Feasible {
-		top = max(top, node.TotalScore)
+		top = max(top, node.Total)
 	}
 	return top
 }
@@ -63,12 +67,8 @@ func (p *Peer) Judge(pod *corev1.Pod) (*Verdict, error) {
 	if err := p.Refresh(); err != nil {
 		return nil, err
 	}
-	info, err := framework.NewPodInfo(pod)
-	if err != nil {
-		return nil, err
-	}
 	state, w := framework.NewCycleState(), &witness{Framework: profile, filtered: map[string]*fwk.Status{}}
-	result, err := p.scheduler.SchedulePod(p.ctx, w, state, &framework.QueuedPodInfo{PodInfo: info})
+	result, err := p.schedulePod(w, state, pod)
 
 	var unfit *framework.FitError
 	switch {
@@ -87,9 +87,13 @@ func (p *Peer) Judge(pod *corev1.Pod) (*Verdict, error) {
 			return nil, err
 		}
 	}
-	v := &Verdict{Feasible: make(map[string]fwk.NodePluginScores, len(w.scores)), Rejected: w.rejections(pod, p.nodes())}
+	v := &Verdict{Feasible: make(map[string]Scores, len(w.scores)), Rejected: w.rejections(pod, p.nodes())}
 	for _, node := range w.scores {
-		v.Feasible[node.Name] = node
+		scores := Scores{node.TotalScore, make(map[string]int64, len(node.Scores))}
+		for _, plugin := range node.Scores {
+			scores.ByPlugin[plugin.Name] = plugin.Score
+		}
+		v.Feasible[node.Name] = scores
 	}
 	return v, nil
 }
@@ -99,14 +103,14 @@ func (p *Peer) enqueue(pod *corev1.Pod) (*corev1.Pod, framework.Framework, error
 	if err := p.Put(pod); err != nil {
 		return nil, nil, err
 	}
-	stored := p.pod(manifest.KeyOf(pod))
+	stored := p.pod(keyOf(pod))
 	if stored == nil || stored.Spec.NodeName != "" {
 		return nil, nil, fmt.Errorf("pod %s is not pending", pod.Name)
 	}
 	return stored, p.scheduler.Profiles[stored.Spec.SchedulerName], nil
 }
 
-func (p *Peer) pod(key manifest.Key) *corev1.Pod { return as[*corev1.Pod](p.objects[key]) }
+func (p *Peer) pod(key string) *corev1.Pod { return as[*corev1.Pod](p.objects[key]) }
 
 func (p *Peer) nodes() []fwk.NodeInfo {
 	nodes, _ := p.snapshot.List() // a snapshot's never fails
@@ -143,13 +147,13 @@ type witness struct {
 
 	veto      *fwk.Status
 	narrowers []string // the plugins that named nodes at PreFilter
-	scores    []fwk.NodePluginScores
+	scores    []nodeScores
 
 	mu       sync.Mutex
 	filtered map[string]*fwk.Status
 }
 
-func (w *witness) RunPreFilterPlugins(ctx context.Context, state fwk.CycleState, pod *corev1.Pod) (*fwk.PreFilterResult, *fwk.Status, sets.Set[string]) {
+func (w *witness) RunPreFilterPlugins(ctx context.Context, state fwk.CycleState, pod *corev1.Pod) (*preFilterResult, *fwk.Status, sets.Set[string]) {
 	result, status, narrowers := w.Framework.RunPreFilterPlugins(ctx, state, pod)
 	w.veto, w.narrowers = status, sets.List(narrowers)
 	return result, status, narrowers
@@ -163,7 +167,7 @@ func (w *witness) RunFilterPluginsWithNominatedPods(ctx context.Context, state f
 	return status
 }
 
-func (w *witness) RunScorePlugins(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, nodes []fwk.NodeInfo) ([]fwk.NodePluginScores, *fwk.Status) {
+func (w *witness) RunScorePlugins(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, nodes []fwk.NodeInfo) ([]nodeScores, *fwk.Status) {
 	scores, status := w.Framework.RunScorePlugins(ctx, state, pod, nodes)
 	w.scores = scores
 	return scores, status

@@ -3,8 +3,10 @@ package peer
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,9 +15,17 @@ import (
 	"k8s.io/client-go/tools/cache"
 	coredefaults "k8s.io/kubernetes/pkg/apis/core/v1"
 	schedulercache "k8s.io/kubernetes/pkg/scheduler/backend/cache"
-
-	"github.com/berthproject/berth/engine/manifest"
 )
+
+// Object is any of Kubernetes' typed objects.
+type Object interface {
+	metav1.Object
+	runtime.Object
+}
+
+func keyOf(object Object) string {
+	return reflect.TypeOf(object).Elem().Name() + "/" + cache.MetaObjectToName(object).String()
+}
 
 // defaults are the API server's, and not Berth's, which are on trial too.
 var defaults = func() *runtime.Scheme {
@@ -26,21 +36,31 @@ var defaults = func() *runtime.Scheme {
 	return s
 }()
 
+// applyDefaults leaves a pod's own resources as they are. Theirs are part of admission,
+// though older versions add them here.
+func applyDefaults(object Object) {
+	if pod, ok := object.(*corev1.Pod); ok {
+		admitted := pod.Spec.Resources.DeepCopy()
+		defer func() { pod.Spec.Resources = admitted }()
+	}
+	defaults.Default(object)
+}
+
 // Put creates or replaces an object, with a copy that has the API server's defaults.
-func (p *Peer) Put(object manifest.Object) error {
+func (p *Peer) Put(object Object) error {
 	// Through protobuf, as from a real watch: an empty map arrives as nil, and
 	// the scheduler tells the two apart.
-	object, err := manifest.Encode(object).Decode()
+	object, err := throughProtobuf(object)
 	if err != nil {
 		return err
 	}
-	defaults.Default(object)
-	key := manifest.KeyOf(object)
-	if err := p.ensureNamespace(key.Namespace); err != nil {
+	applyDefaults(object)
+	key := keyOf(object)
+	if err := p.ensureNamespace(object.GetNamespace()); err != nil {
 		return err
 	}
 	if object.GetUID() == "" {
-		object.SetUID(types.UID(key.String()))
+		object.SetUID(types.UID(key))
 	}
 	p.version++
 	object.SetResourceVersion(strconv.Itoa(p.version))
@@ -52,14 +72,14 @@ func (p *Peer) Put(object manifest.Object) error {
 
 // ensureNamespace stands in for an API server, which holds nothing outside one.
 func (p *Peer) ensureNamespace(name string) error {
-	if name == "" || p.objects[manifest.Key{Kind: "Namespace", Name: name}] != nil {
+	if name == "" || p.objects["Namespace/"+name] != nil {
 		return nil
 	}
 	return p.Put(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})
 }
 
-// Delete removes an object, if it is there.
-func (p *Peer) Delete(key manifest.Key) error { return p.replace(key, nil) }
+// Delete removes the object with a key, such as "Pod/default/web", if it is there.
+func (p *Peer) Delete(key string) error { return p.replace(key, nil) }
 
 // Clear removes every object. It is far cheaper than a new Peer.
 func (p *Peer) Clear() error {
@@ -91,12 +111,13 @@ func (p *Peer) onUndo(step func() error) {
 
 // replace does what an informer and the scheduler's event handlers would. A nil
 // object stands for absence.
-func (p *Peer) replace(key manifest.Key, after manifest.Object) error {
+func (p *Peer) replace(key string, after Object) error {
 	before := p.objects[key]
 	if before == nil && after == nil {
 		return nil
 	}
-	informer := p.informerOf(key.Kind)
+	kind, _, _ := strings.Cut(key, "/")
+	informer := p.informerOf(kind)
 	if informer == nil {
 		return fmt.Errorf("the scheduler does not watch %s", key)
 	}
@@ -112,9 +133,9 @@ func (p *Peer) replace(key manifest.Key, after manifest.Object) error {
 	}
 	switch {
 	case err != nil:
-	case key.Kind == manifest.Node:
+	case kind == "Node":
 		err = p.replaceNode(as[*corev1.Node](before), as[*corev1.Node](after))
-	case key.Kind == manifest.Pod:
+	case kind == "Pod":
 		err = p.replacePod(as[*corev1.Pod](before), as[*corev1.Pod](after))
 	}
 	if err != nil {
@@ -124,7 +145,7 @@ func (p *Peer) replace(key manifest.Key, after manifest.Object) error {
 }
 
 // as is a type assertion that lets nil through.
-func as[T manifest.Object](object manifest.Object) T {
+func as[T Object](object Object) T {
 	typed, _ := object.(T)
 	return typed
 }
@@ -144,14 +165,14 @@ func (p *Peer) replaceNode(before, after *corev1.Node) error {
 
 func (p *Peer) replacePod(before, after *corev1.Pod) error {
 	for _, pod := range []*corev1.Pod{before, after} {
-		if pod != nil && pod.Spec.NodeName != "" && p.objects[manifest.Key{Kind: manifest.Node, Name: pod.Spec.NodeName}] == nil {
+		if pod != nil && pod.Spec.NodeName != "" && p.objects["Node/"+pod.Spec.NodeName] == nil {
 			p.drifting = true
 		}
 	}
 	switch {
 	case before == nil:
 	case before.Spec.NodeName == "":
-		p.scheduler.SchedulingQueue.Delete(p.log, before)
+		p.dequeue(before)
 	default:
 		if err := p.scheduler.Cache.RemovePod(p.log, before); err != nil {
 			return err
@@ -162,7 +183,7 @@ func (p *Peer) replacePod(before, after *corev1.Pod) error {
 	case after.Spec.NodeName != "":
 		return p.scheduler.Cache.AddPod(p.log, after)
 	case p.scheduler.Profiles.HandlesSchedulerName(after.Spec.SchedulerName):
-		p.scheduler.SchedulingQueue.Add(p.ctx, after) // which tells the nominator
+		p.queue(after) // which tells the nominator
 	}
 	return nil
 }
@@ -180,12 +201,12 @@ func (p *Peer) Refresh() error {
 	return p.scheduler.Cache.UpdateSnapshot(p.log, p.snapshot)
 }
 
-func (p *Peer) informerOf(kind manifest.Kind) cache.SharedIndexInformer {
+func (p *Peer) informerOf(kind string) cache.SharedIndexInformer {
 	core, apps, storage := p.informers.Core().V1(), p.informers.Apps().V1(), p.informers.Storage().V1()
 	switch kind {
-	case manifest.Pod:
+	case "Pod":
 		return core.Pods().Informer()
-	case manifest.Node:
+	case "Node":
 		return core.Nodes().Informer()
 	case "Namespace":
 		return core.Namespaces().Informer()

@@ -4,6 +4,10 @@
 // No informer is ever started. Objects go straight into the informers' stores and
 // the scheduler's cache and queue, so a change is visible as soon as it is made
 // and nothing has to wait.
+//
+// It builds against each version of Kubernetes that Berth follows: the newest by
+// default, and the others as cmd/judge, with a go.mod and a tag each. So it must
+// import nothing of Berth's. The files named for versions hold what differs.
 package peer
 
 import (
@@ -11,6 +15,7 @@ import (
 	"fmt"
 
 	"github.com/go-logr/logr"
+	"k8s.io/apiserver/pkg/util/feature"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes/fake"
 	"k8s.io/client-go/tools/events"
@@ -20,8 +25,6 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/apis/config/scheme"
 	"k8s.io/kubernetes/pkg/scheduler/apis/config/validation"
 	"k8s.io/kubernetes/pkg/scheduler/backend/cache"
-
-	"github.com/berthproject/berth/engine/manifest"
 )
 
 // Options configure a Peer.
@@ -45,7 +48,7 @@ type Peer struct {
 	scheduler *scheduler.Scheduler
 	snapshot  *cache.Snapshot
 
-	objects  map[manifest.Key]manifest.Object
+	objects  map[string]Object // by key
 	version  int
 	drifting bool           // see Refresh
 	undo     []func() error // nil outside a Trial
@@ -62,25 +65,40 @@ func New(options Options) (*Peer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the scheduler's configuration: %w", err)
 	}
-	p := &Peer{log: logr.Discard(), snapshot: cache.NewEmptySnapshot(), objects: map[manifest.Key]manifest.Object{}}
+	p := &Peer{log: logr.Discard(), objects: map[string]Object{}}
 	p.ctx, p.stop = context.WithCancel(klog.NewContext(context.Background(), p.log))
 	client := fake.NewClientset()
-	p.informers = informers.NewSharedInformerFactory(client, 0)
+	p.informers = newInformers(client)
 	p.scheduler, err = scheduler.New(p.ctx, client, p.informers, nil,
-		func(string) events.EventRecorderLogger { return &events.FakeRecorder{} },
+		func(string) recorder { return &events.FakeRecorder{} },
 		scheduler.WithProfiles(cfg.Profiles...),
 		scheduler.WithParallelism(cfg.Parallelism),
-		scheduler.WithPercentageOfNodesToScore(cfg.PercentageOfNodesToScore),
-		scheduler.WithNodeInfoSnapshot(p.snapshot))
+		scheduler.WithPercentageOfNodesToScore(cfg.PercentageOfNodesToScore))
 	if err != nil {
 		p.stop()
 		return nil, fmt.Errorf("start the scheduler: %w", err)
+	}
+	for _, profile := range p.scheduler.Profiles { // they share one
+		p.snapshot = profile.SnapshotSharedLister().(*cache.Snapshot)
 	}
 	return p, nil
 }
 
 // Close ends the scheduler's goroutines.
 func (p *Peer) Close() { p.stop() }
+
+// openGates turns on, for the whole process, the gate without which an older version
+// refuses a shape for VolumeBinding.
+func openGates(cfg *config.KubeSchedulerConfiguration) error {
+	for _, profile := range cfg.Profiles {
+		for _, plugin := range profile.PluginConfig {
+			if args, ok := plugin.Args.(*config.VolumeBindingArgs); ok && len(args.Shape) > 0 {
+				return feature.DefaultMutableFeatureGate.Set("StorageCapacityScoring=true")
+			}
+		}
+	}
+	return nil
+}
 
 func readConfig(options Options) (*config.KubeSchedulerConfiguration, error) {
 	text := options.Config
@@ -93,6 +111,9 @@ func readConfig(options Options) (*config.KubeSchedulerConfiguration, error) {
 		return nil, err
 	}
 	cfg.APIVersion = kind.GroupVersion().String()
+	if err := openGates(cfg); err != nil {
+		return nil, err
+	}
 	if invalid := validation.ValidateKubeSchedulerConfiguration(cfg); invalid != nil {
 		return nil, invalid
 	}

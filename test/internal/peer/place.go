@@ -1,9 +1,7 @@
 package peer
 
 import (
-	"errors"
 	"fmt"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
@@ -60,40 +58,4 @@ func (p *Peer) reserve(profile framework.Framework, pod *corev1.Pod, nodeName st
 		return nil
 	})
 	return profile.RunReservePluginsReserve(p.ctx, state, pod, nodeName).AsError()
-}
-
-// Time lets the scheduler place a pod that has no volumes, and returns how long it
-// took to update its snapshot, filter, score and assume. No other pod may be
-// pending, and the Peer is good for nothing but Time afterwards.
-//
-// The pod passes through the queue, which signs it and counts the cycle: without
-// those the scheduler does not batch.
-func (p *Peer) Time(pod *corev1.Pod) (time.Duration, error) {
-	pod, profile, err := p.enqueue(pod)
-	if err != nil {
-		return 0, err
-	}
-	if profile == nil || p.gated(profile, pod) {
-		return 0, fmt.Errorf("pod %s would never leave the queue", pod.Name)
-	}
-	next, err := p.scheduler.NextEntity(p.log)
-	if err != nil {
-		return 0, err
-	}
-	defer p.scheduler.SchedulingQueue.Done(pod.UID)
-
-	start := time.Now()
-	if err := p.Refresh(); err != nil {
-		return 0, err
-	}
-	result, err := p.scheduler.SchedulePod(p.ctx, profile, framework.NewCycleState(), next.(*framework.QueuedPodInfo))
-	if unfit := new(framework.FitError); errors.As(err, &unfit) {
-		return time.Since(start), nil
-	} else if err != nil {
-		return 0, err
-	}
-	assumed := pod.DeepCopy()
-	assumed.Spec.NodeName = result.SuggestedHost
-	err = p.scheduler.Cache.AssumePod(p.log, assumed)
-	return time.Since(start), err
 }

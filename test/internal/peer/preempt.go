@@ -2,7 +2,6 @@ package peer
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"slices"
 	"sync"
@@ -17,11 +16,8 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/apis/config"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/defaultpreemption"
-	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/feature"
 	"k8s.io/kubernetes/pkg/scheduler/framework/preemption"
 	"k8s.io/kubernetes/pkg/scheduler/util"
-
-	"github.com/berthproject/berth/engine/manifest"
 )
 
 // Preemption is DefaultPreemption's answer. It is empty if the profile has none.
@@ -41,14 +37,8 @@ func (p *Peer) preempt(profile framework.Framework, state fwk.CycleState, pod *c
 	if plugin == nil {
 		return Preemption{}, p.withdrawNomination(pod)
 	}
-	// The plugin's own executor evicts in the background. With no features this one
-	// works in line, and it evicts nobody.
-	executor := preemption.NewExecutor(profile, feature.Features{})
-	executor.PreemptPod = func(context.Context, preemption.Candidate, preemption.ExecutorPreemptor, *corev1.Pod, string) (bool, error) {
-		return false, nil
-	}
 	seen := &candidates{Interface: plugin, byNode: map[string]*extenderv1.Victims{}}
-	result, status := preemption.NewEvaluator(plugin.Name(), profile, seen, executor).Preempt(p.ctx, state, pod, unfit.Diagnosis.NodeToStatus)
+	result, status := harmlessEvaluator(plugin.Name(), profile, seen).Preempt(p.ctx, state, pod, unfit.Diagnosis.NodeToStatus)
 	switch {
 	case status.IsSuccess():
 		return seen.tiedWith(result.NominatedNodeName), nil
@@ -74,7 +64,7 @@ func preemptionOf(profile framework.Framework) *defaultpreemption.DefaultPreempt
 // less important pods to the node.
 func (p *Peer) Evict(preemptor *corev1.Pod, node string, victims []string) error {
 	for _, path := range victims {
-		key := manifest.ParseKey("Pod/" + path)
+		key := "Pod/" + path
 		if err := errors.Join(p.spendBudgets(p.pod(key)), p.Delete(key)); err != nil {
 			return err
 		}
@@ -128,13 +118,14 @@ type candidates struct {
 	byNode map[string]*extenderv1.Victims
 }
 
-func (c *candidates) SelectVictimsOnNode(ctx context.Context, state fwk.CycleState, pod *corev1.Pod, node fwk.NodeInfo,
-	possible []*preemption.DomainVictim, budgets []*policyv1.PodDisruptionBudget,
+// note runs the plugin's search of one node.
+func (c *candidates) note(node fwk.NodeInfo, budgets []*policyv1.PodDisruptionBudget,
+	search func([]*policyv1.PodDisruptionBudget) ([]*corev1.Pod, int, *fwk.Status),
 ) ([]*corev1.Pod, int, *fwk.Status) {
 	// A pod is charged to its budgets until one runs out, in the order of a map.
 	// Any order is the scheduler's, and this one can be repeated.
 	budgets = slices.SortedFunc(slices.Values(budgets), func(a, b *policyv1.PodDisruptionBudget) int { return cmp.Compare(a.Name, b.Name) })
-	victims, violations, status := c.Interface.SelectVictimsOnNode(ctx, state, pod, node, possible, budgets)
+	victims, violations, status := search(budgets)
 	if status.IsSuccess() && len(victims) > 0 {
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -150,7 +141,7 @@ func (c *candidates) tiedWith(picked string) Preemption {
 			continue
 		}
 		for _, pod := range victims.Pods {
-			answer.Victims[node] = append(answer.Victims[node], manifest.KeyOf(pod).Path())
+			answer.Victims[node] = append(answer.Victims[node], pod.Namespace+"/"+pod.Name)
 		}
 	}
 	return answer

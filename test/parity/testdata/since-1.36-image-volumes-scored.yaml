@@ -1,0 +1,15 @@
+# The node has the image of a volume, and not that of the container.
+profile: default
+steps:
+- put:
+  - apiVersion: v1
+    kind: Node
+    metadata: {name: node-a}
+    status:
+      allocatable: {cpu: "4", memory: 8Gi, pods: "9"}
+      images: [{names: ["model:1"], sizeBytes: 800000000}]
+  ask:
+  - metadata: {name: new, namespace: default}
+    spec:
+      containers: [{name: main, image: "web:1"}]
+      volumes: [{name: model, image: {reference: "model:1"}}]

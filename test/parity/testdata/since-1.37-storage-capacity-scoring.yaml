@@ -1,0 +1,36 @@
+# The claim would leave three quarters of the capacity free.
+profile: default
+steps:
+- put:
+  - apiVersion: v1
+    kind: Node
+    metadata: {name: node-a}
+    status:
+      allocatable: {cpu: "4", memory: 8Gi, pods: "9"}
+  - apiVersion: storage.k8s.io/v1
+    kind: StorageClass
+    metadata: {name: fast}
+    provisioner: disk.example.com
+    volumeBindingMode: WaitForFirstConsumer
+  - apiVersion: v1
+    kind: PersistentVolumeClaim
+    metadata: {name: data, namespace: default, creationTimestamp: "2025-01-01T00:00:00Z"}
+    spec:
+      accessModes: [ReadWriteOnce]
+      storageClassName: fast
+      resources: {requests: {storage: 1Gi}}
+  - apiVersion: storage.k8s.io/v1
+    kind: CSIDriver
+    metadata: {name: disk.example.com}
+    spec: {storageCapacity: true}
+  - apiVersion: storage.k8s.io/v1
+    kind: CSIStorageCapacity
+    metadata: {name: pool, namespace: default}
+    storageClassName: fast
+    nodeTopology: {}
+    capacity: 4Gi
+  ask:
+  - metadata: {name: new, namespace: default}
+    spec:
+      containers: [{name: main, image: "web:1"}]
+      volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]
