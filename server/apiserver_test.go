@@ -39,6 +39,7 @@ type apiServer struct {
 	history   []apiEvent // a resource version is an index into it
 	changed   chan struct{}
 	down      bool
+	version   string // what /version says
 	forbidden map[manifest.Kind]bool
 	versions  map[manifest.Kind]string // where it is not Berth's; empty if there is none
 }
@@ -135,6 +136,7 @@ func (a *apiServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case a.down:
 		w.WriteHeader(http.StatusBadGateway)
 	case r.URL.Path == "/version":
+		fmt.Fprint(w, a.version)
 	case i < 0:
 		a.discover(w, strings.TrimPrefix(r.URL.Path, "/apis/"))
 	case a.forbidden[kinds[i]]:

@@ -52,7 +52,7 @@ func cluster(ts *testscript.TestScript, _ bool, forbidden []string) {
 		w.Header().Set("Content-Type", "application/json")
 		fmt.Fprintf(w, `{"apiVersion": "v1", "kind": "APIResourceList", "resources": [{"name": "%s"}]}`, strings.Join(forbidden, `"}, {"name": "`))
 	})
-	mux.HandleFunc("GET /version", func(http.ResponseWriter, *http.Request) {})
+	mux.HandleFunc("GET /version", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"gitVersion": "v1.36.2"}`) })
 	server := httptest.NewServer(mux)
 	ts.Defer(server.Close)
 	ts.Check(os.WriteFile(ts.MkAbs("kubeconfig"), fmt.Appendf(nil, `{current-context: shop, clusters: [{name: c, cluster: {server: %q}}],

@@ -79,6 +79,67 @@ func (Origin) EnumDescriptor() ([]byte, []int) {
 	return file_berth_v1_objects_proto_rawDescGZIP(), []int{0}
 }
 
+// VersionSource is what says which version of Kubernetes to follow. The first that can does.
+type VersionSource int32
+
+const (
+	// No version bears on the answer.
+	VersionSource_VERSION_SOURCE_UNSPECIFIED VersionSource = 0
+	// The request's Assumptions.
+	VersionSource_VERSION_SOURCE_REQUEST VersionSource = 1
+	// The API server of the mirrored cluster, as it is now.
+	VersionSource_VERSION_SOURCE_CLUSTER VersionSource = 2
+	// The newest kubelet in the inventory.
+	VersionSource_VERSION_SOURCE_KUBELET VersionSource = 3
+	// Nothing does, so it is the newest that Berth follows.
+	VersionSource_VERSION_SOURCE_DEFAULT VersionSource = 4
+)
+
+// Enum value maps for VersionSource.
+var (
+	VersionSource_name = map[int32]string{
+		0: "VERSION_SOURCE_UNSPECIFIED",
+		1: "VERSION_SOURCE_REQUEST",
+		2: "VERSION_SOURCE_CLUSTER",
+		3: "VERSION_SOURCE_KUBELET",
+		4: "VERSION_SOURCE_DEFAULT",
+	}
+	VersionSource_value = map[string]int32{
+		"VERSION_SOURCE_UNSPECIFIED": 0,
+		"VERSION_SOURCE_REQUEST":     1,
+		"VERSION_SOURCE_CLUSTER":     2,
+		"VERSION_SOURCE_KUBELET":     3,
+		"VERSION_SOURCE_DEFAULT":     4,
+	}
+)
+
+func (x VersionSource) Enum() *VersionSource {
+	p := new(VersionSource)
+	*p = x
+	return p
+}
+
+func (x VersionSource) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (VersionSource) Descriptor() protoreflect.EnumDescriptor {
+	return file_berth_v1_objects_proto_enumTypes[1].Descriptor()
+}
+
+func (VersionSource) Type() protoreflect.EnumType {
+	return &file_berth_v1_objects_proto_enumTypes[1]
+}
+
+func (x VersionSource) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use VersionSource.Descriptor instead.
+func (VersionSource) EnumDescriptor() ([]byte, []int) {
+	return file_berth_v1_objects_proto_rawDescGZIP(), []int{1}
+}
+
 // UnreadReason says why a kind cannot be read.
 type UnreadReason int32
 
@@ -121,11 +182,11 @@ func (x UnreadReason) String() string {
 }
 
 func (UnreadReason) Descriptor() protoreflect.EnumDescriptor {
-	return file_berth_v1_objects_proto_enumTypes[1].Descriptor()
+	return file_berth_v1_objects_proto_enumTypes[2].Descriptor()
 }
 
 func (UnreadReason) Type() protoreflect.EnumType {
-	return &file_berth_v1_objects_proto_enumTypes[1]
+	return &file_berth_v1_objects_proto_enumTypes[2]
 }
 
 func (x UnreadReason) Number() protoreflect.EnumNumber {
@@ -134,7 +195,7 @@ func (x UnreadReason) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use UnreadReason.Descriptor instead.
 func (UnreadReason) EnumDescriptor() ([]byte, []int) {
-	return file_berth_v1_objects_proto_rawDescGZIP(), []int{1}
+	return file_berth_v1_objects_proto_rawDescGZIP(), []int{2}
 }
 
 // Manifest carries Kubernetes objects as they are.
@@ -1107,7 +1168,13 @@ type ReadReport struct {
 	// for writes, and if the server mirrors no cluster.
 	Mirror *MirrorState `protobuf:"bytes,3,opt,name=mirror,proto3" json:"mirror,omitempty"`
 	// Likewise, how the replica that answered stood. Unset for a single server.
-	Replica       *ReplicaState `protobuf:"bytes,4,opt,name=replica,proto3" json:"replica,omitempty"`
+	Replica *ReplicaState `protobuf:"bytes,4,opt,name=replica,proto3" json:"replica,omitempty"`
+	// The version of Kubernetes that the answer follows, such as "1.34". If the one to
+	// follow is out of Berth's range, this is the nearest, and there is a warning. Unset
+	// for writes, and for questions that place no pod.
+	KubernetesVersion string `protobuf:"bytes,5,opt,name=kubernetes_version,json=kubernetesVersion,proto3" json:"kubernetes_version,omitempty"`
+	// Where the version comes from.
+	VersionSource VersionSource `protobuf:"varint,6,opt,name=version_source,json=versionSource,proto3,enum=berth.v1.VersionSource" json:"version_source,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1168,6 +1235,20 @@ func (x *ReadReport) GetReplica() *ReplicaState {
 		return x.Replica
 	}
 	return nil
+}
+
+func (x *ReadReport) GetKubernetesVersion() string {
+	if x != nil {
+		return x.KubernetesVersion
+	}
+	return ""
+}
+
+func (x *ReadReport) GetVersionSource() VersionSource {
+	if x != nil {
+		return x.VersionSource
+	}
+	return VersionSource_VERSION_SOURCE_UNSPECIFIED
 }
 
 // ReplicaState says whether a replica is in touch with its group.
@@ -1412,13 +1493,15 @@ const file_berth_v1_objects_proto_rawDesc = "" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12*\n" +
 	"\achanges\x18\x02 \x03(\v2\x10.berth.v1.ChangeR\achanges\x12'\n" +
 	"\x0fwithout_planned\x18\x03 \x01(\bR\x0ewithoutPlanned\x12#\n" +
-	"\rmirrored_only\x18\x04 \x01(\bR\fmirroredOnly\"\x82\x02\n" +
+	"\rmirrored_only\x18\x04 \x01(\bR\fmirroredOnly\"\xf1\x02\n" +
 	"\n" +
 	"ReadReport\x12\x1a\n" +
 	"\bwarnings\x18\x01 \x03(\tR\bwarnings\x12;\n" +
 	"\askipped\x18\x02 \x03(\v2!.berth.v1.ReadReport.SkippedEntryR\askipped\x12-\n" +
 	"\x06mirror\x18\x03 \x01(\v2\x15.berth.v1.MirrorStateR\x06mirror\x120\n" +
-	"\areplica\x18\x04 \x01(\v2\x16.berth.v1.ReplicaStateR\areplica\x1a:\n" +
+	"\areplica\x18\x04 \x01(\v2\x16.berth.v1.ReplicaStateR\areplica\x12-\n" +
+	"\x12kubernetes_version\x18\x05 \x01(\tR\x11kubernetesVersion\x12>\n" +
+	"\x0eversion_source\x18\x06 \x01(\x0e2\x17.berth.v1.VersionSourceR\rversionSource\x1a:\n" +
 	"\fSkippedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"V\n" +
@@ -1437,7 +1520,13 @@ const file_berth_v1_objects_proto_rawDesc = "" +
 	"\x12ORIGIN_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fORIGIN_GIVEN\x10\x01\x12\x13\n" +
 	"\x0fORIGIN_MIRRORED\x10\x02\x12\x0f\n" +
-	"\vORIGIN_HELD\x10\x03*\x89\x01\n" +
+	"\vORIGIN_HELD\x10\x03*\x9f\x01\n" +
+	"\rVersionSource\x12\x1e\n" +
+	"\x1aVERSION_SOURCE_UNSPECIFIED\x10\x00\x12\x1a\n" +
+	"\x16VERSION_SOURCE_REQUEST\x10\x01\x12\x1a\n" +
+	"\x16VERSION_SOURCE_CLUSTER\x10\x02\x12\x1a\n" +
+	"\x16VERSION_SOURCE_KUBELET\x10\x03\x12\x1a\n" +
+	"\x16VERSION_SOURCE_DEFAULT\x10\x04*\x89\x01\n" +
 	"\fUnreadReason\x12\x1d\n" +
 	"\x19UNREAD_REASON_UNSPECIFIED\x10\x00\x12\x1b\n" +
 	"\x17UNREAD_REASON_FORBIDDEN\x10\x01\x12\x1f\n" +
@@ -1456,63 +1545,65 @@ func file_berth_v1_objects_proto_rawDescGZIP() []byte {
 	return file_berth_v1_objects_proto_rawDescData
 }
 
-var file_berth_v1_objects_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_berth_v1_objects_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
 var file_berth_v1_objects_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_berth_v1_objects_proto_goTypes = []any{
 	(Origin)(0),                   // 0: berth.v1.Origin
-	(UnreadReason)(0),             // 1: berth.v1.UnreadReason
-	(*Manifest)(nil),              // 2: berth.v1.Manifest
-	(*EncodedObject)(nil),         // 3: berth.v1.EncodedObject
-	(*ObjectRef)(nil),             // 4: berth.v1.ObjectRef
-	(*Object)(nil),                // 5: berth.v1.Object
-	(*Change)(nil),                // 6: berth.v1.Change
-	(*NodeSelection)(nil),         // 7: berth.v1.NodeSelection
-	(*NodeEdits)(nil),             // 8: berth.v1.NodeEdits
-	(*NewNodes)(nil),              // 9: berth.v1.NewNodes
-	(*Scale)(nil),                 // 10: berth.v1.Scale
-	(*View)(nil),                  // 11: berth.v1.View
-	(*ReadReport)(nil),            // 12: berth.v1.ReadReport
-	(*ReplicaState)(nil),          // 13: berth.v1.ReplicaState
-	(*MirrorState)(nil),           // 14: berth.v1.MirrorState
-	(*UnreadKind)(nil),            // 15: berth.v1.UnreadKind
-	nil,                           // 16: berth.v1.ReadReport.SkippedEntry
-	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
+	(VersionSource)(0),            // 1: berth.v1.VersionSource
+	(UnreadReason)(0),             // 2: berth.v1.UnreadReason
+	(*Manifest)(nil),              // 3: berth.v1.Manifest
+	(*EncodedObject)(nil),         // 4: berth.v1.EncodedObject
+	(*ObjectRef)(nil),             // 5: berth.v1.ObjectRef
+	(*Object)(nil),                // 6: berth.v1.Object
+	(*Change)(nil),                // 7: berth.v1.Change
+	(*NodeSelection)(nil),         // 8: berth.v1.NodeSelection
+	(*NodeEdits)(nil),             // 9: berth.v1.NodeEdits
+	(*NewNodes)(nil),              // 10: berth.v1.NewNodes
+	(*Scale)(nil),                 // 11: berth.v1.Scale
+	(*View)(nil),                  // 12: berth.v1.View
+	(*ReadReport)(nil),            // 13: berth.v1.ReadReport
+	(*ReplicaState)(nil),          // 14: berth.v1.ReplicaState
+	(*MirrorState)(nil),           // 15: berth.v1.MirrorState
+	(*UnreadKind)(nil),            // 16: berth.v1.UnreadKind
+	nil,                           // 17: berth.v1.ReadReport.SkippedEntry
+	(*timestamppb.Timestamp)(nil), // 18: google.protobuf.Timestamp
 }
 var file_berth_v1_objects_proto_depIdxs = []int32{
-	3,  // 0: berth.v1.Manifest.protobuf:type_name -> berth.v1.EncodedObject
-	4,  // 1: berth.v1.Object.ref:type_name -> berth.v1.ObjectRef
+	4,  // 0: berth.v1.Manifest.protobuf:type_name -> berth.v1.EncodedObject
+	5,  // 1: berth.v1.Object.ref:type_name -> berth.v1.ObjectRef
 	0,  // 2: berth.v1.Object.origin:type_name -> berth.v1.Origin
-	2,  // 3: berth.v1.Change.put:type_name -> berth.v1.Manifest
-	4,  // 4: berth.v1.Change.delete:type_name -> berth.v1.ObjectRef
-	2,  // 5: berth.v1.Change.delete_manifest:type_name -> berth.v1.Manifest
-	9,  // 6: berth.v1.Change.add_nodes:type_name -> berth.v1.NewNodes
-	7,  // 7: berth.v1.Change.remove_nodes:type_name -> berth.v1.NodeSelection
-	7,  // 8: berth.v1.Change.fail_nodes:type_name -> berth.v1.NodeSelection
-	7,  // 9: berth.v1.Change.cordon_nodes:type_name -> berth.v1.NodeSelection
-	7,  // 10: berth.v1.Change.uncordon_nodes:type_name -> berth.v1.NodeSelection
-	7,  // 11: berth.v1.Change.drain_nodes:type_name -> berth.v1.NodeSelection
-	8,  // 12: berth.v1.Change.label_nodes:type_name -> berth.v1.NodeEdits
-	8,  // 13: berth.v1.Change.taint_nodes:type_name -> berth.v1.NodeEdits
-	8,  // 14: berth.v1.Change.resize_nodes:type_name -> berth.v1.NodeEdits
-	2,  // 15: berth.v1.Change.apply:type_name -> berth.v1.Manifest
-	10, // 16: berth.v1.Change.scale:type_name -> berth.v1.Scale
-	4,  // 17: berth.v1.Change.remove:type_name -> berth.v1.ObjectRef
-	7,  // 18: berth.v1.NodeEdits.nodes:type_name -> berth.v1.NodeSelection
-	2,  // 19: berth.v1.NewNodes.manifest:type_name -> berth.v1.Manifest
-	4,  // 20: berth.v1.Scale.workload:type_name -> berth.v1.ObjectRef
-	6,  // 21: berth.v1.View.changes:type_name -> berth.v1.Change
-	16, // 22: berth.v1.ReadReport.skipped:type_name -> berth.v1.ReadReport.SkippedEntry
-	14, // 23: berth.v1.ReadReport.mirror:type_name -> berth.v1.MirrorState
-	13, // 24: berth.v1.ReadReport.replica:type_name -> berth.v1.ReplicaState
-	17, // 25: berth.v1.ReplicaState.since:type_name -> google.protobuf.Timestamp
-	17, // 26: berth.v1.MirrorState.since:type_name -> google.protobuf.Timestamp
-	15, // 27: berth.v1.MirrorState.unread:type_name -> berth.v1.UnreadKind
-	1,  // 28: berth.v1.UnreadKind.reason:type_name -> berth.v1.UnreadReason
-	29, // [29:29] is the sub-list for method output_type
-	29, // [29:29] is the sub-list for method input_type
-	29, // [29:29] is the sub-list for extension type_name
-	29, // [29:29] is the sub-list for extension extendee
-	0,  // [0:29] is the sub-list for field type_name
+	3,  // 3: berth.v1.Change.put:type_name -> berth.v1.Manifest
+	5,  // 4: berth.v1.Change.delete:type_name -> berth.v1.ObjectRef
+	3,  // 5: berth.v1.Change.delete_manifest:type_name -> berth.v1.Manifest
+	10, // 6: berth.v1.Change.add_nodes:type_name -> berth.v1.NewNodes
+	8,  // 7: berth.v1.Change.remove_nodes:type_name -> berth.v1.NodeSelection
+	8,  // 8: berth.v1.Change.fail_nodes:type_name -> berth.v1.NodeSelection
+	8,  // 9: berth.v1.Change.cordon_nodes:type_name -> berth.v1.NodeSelection
+	8,  // 10: berth.v1.Change.uncordon_nodes:type_name -> berth.v1.NodeSelection
+	8,  // 11: berth.v1.Change.drain_nodes:type_name -> berth.v1.NodeSelection
+	9,  // 12: berth.v1.Change.label_nodes:type_name -> berth.v1.NodeEdits
+	9,  // 13: berth.v1.Change.taint_nodes:type_name -> berth.v1.NodeEdits
+	9,  // 14: berth.v1.Change.resize_nodes:type_name -> berth.v1.NodeEdits
+	3,  // 15: berth.v1.Change.apply:type_name -> berth.v1.Manifest
+	11, // 16: berth.v1.Change.scale:type_name -> berth.v1.Scale
+	5,  // 17: berth.v1.Change.remove:type_name -> berth.v1.ObjectRef
+	8,  // 18: berth.v1.NodeEdits.nodes:type_name -> berth.v1.NodeSelection
+	3,  // 19: berth.v1.NewNodes.manifest:type_name -> berth.v1.Manifest
+	5,  // 20: berth.v1.Scale.workload:type_name -> berth.v1.ObjectRef
+	7,  // 21: berth.v1.View.changes:type_name -> berth.v1.Change
+	17, // 22: berth.v1.ReadReport.skipped:type_name -> berth.v1.ReadReport.SkippedEntry
+	15, // 23: berth.v1.ReadReport.mirror:type_name -> berth.v1.MirrorState
+	14, // 24: berth.v1.ReadReport.replica:type_name -> berth.v1.ReplicaState
+	1,  // 25: berth.v1.ReadReport.version_source:type_name -> berth.v1.VersionSource
+	18, // 26: berth.v1.ReplicaState.since:type_name -> google.protobuf.Timestamp
+	18, // 27: berth.v1.MirrorState.since:type_name -> google.protobuf.Timestamp
+	16, // 28: berth.v1.MirrorState.unread:type_name -> berth.v1.UnreadKind
+	2,  // 29: berth.v1.UnreadKind.reason:type_name -> berth.v1.UnreadReason
+	30, // [30:30] is the sub-list for method output_type
+	30, // [30:30] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_objects_proto_init() }
@@ -1551,7 +1642,7 @@ func file_berth_v1_objects_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_objects_proto_rawDesc), len(file_berth_v1_objects_proto_rawDesc)),
-			NumEnums:      2,
+			NumEnums:      3,
 			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,

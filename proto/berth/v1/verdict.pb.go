@@ -370,8 +370,8 @@ type Assumptions struct {
 	// make a verdict unknown: the name of a webhook or policy, or of its configuration
 	// or binding; a kind; or a scheduler's name. Case is ignored.
 	Accept []string `protobuf:"bytes,1,rep,name=accept,proto3" json:"accept,omitempty"`
-	// The control plane's version, such as "1.34". Unset means that of the newest kubelet
-	// in the inventory, or else the newest that Berth follows.
+	// The control plane's version, such as "1.34". Unset means that of the mirrored cluster,
+	// or else of the newest kubelet in the inventory, or else the newest that Berth follows.
 	KubernetesVersion string `protobuf:"bytes,2,opt,name=kubernetes_version,json=kubernetesVersion,proto3" json:"kubernetes_version,omitempty"`
 	// Place templates as they are written, without what live pods show that the cluster
 	// adds to them.

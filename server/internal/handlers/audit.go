@@ -77,7 +77,10 @@ func (h *AuditService) baseline(ctx context.Context, q *question.Question, reque
 		return nil, err
 	}
 	snapshot, _, err := new(engine.Snapshot).Apply(records)
-	return snapshot, err
+	if err != nil {
+		return nil, err
+	}
+	return q.AsItsVersion(snapshot)
 }
 
 // CanReach says whether network policies allow a connection.

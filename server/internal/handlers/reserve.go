@@ -57,15 +57,20 @@ func (h *PlacementService) reserve(ctx context.Context, request *berthv1.Schedul
 			response.Reservation, response.ExpireTime = id, timestamppb.New(time.UnixMilli(terms.ExpiresMillis))
 			return proto.Marshal(response)
 		}
-		// The unread kinds are for this answer to mention, and not for later snapshots.
-		next, changed, answer, err := latest.Snapshot.Lacking(q.Unread()).Reserve(ctx, q.Question, terms)
+		// The version and the unread kinds are for this answer, and not for later snapshots.
+		asked, err := q.AsItsVersion(latest.Snapshot.Lacking(q.Unread()))
+		if err != nil {
+			return nil, nil, err
+		}
+		next, changed, answer, err := asked.Reserve(ctx, q.Question, terms)
 		switch {
 		case err != nil:
 			return nil, nil, q.Failure(err)
 		case len(changed) == 0:
 			response = scheduleResponse(q, latest.Revision, answer)
 		}
-		return next.Lacking(nil), changed, nil
+		next, err = next.Lacking(nil).As("")
+		return next, changed, err
 	})
 	if err != nil {
 		return nil, err

@@ -74,8 +74,8 @@ func (l *Link) commit(ctx context.Context, batch *mirror.Batch) error {
 	if l.checker != nil && len(applied.Changed)+len(batch.Verdicts) > 0 {
 		now := l.State()
 		l.checker.Add(agreement.Step{
-			Before:   agreement.Revision{Number: before.Revision, Snapshot: before.Snapshot.Lacking(now.Lacking)},
-			After:    agreement.Revision{Number: revision, Snapshot: after},
+			Before:   agreement.Revision{Number: before.Revision, Snapshot: asTheCluster(before.Snapshot, now).Lacking(now.Lacking)},
+			After:    agreement.Revision{Number: revision, Snapshot: asTheCluster(after, now)},
 			Verdicts: batch.Verdicts, Dropped: batch.Dropped, Stale: now.Cause != nil,
 		})
 	}

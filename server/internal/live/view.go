@@ -41,6 +41,14 @@ func (l *Link) At(ctx context.Context, inv *inventory.Inventory, view View) (inv
 	return at, now, nil
 }
 
+// asTheCluster states the cluster's version, if it has one that makes sense.
+func asTheCluster(s *engine.Snapshot, now *mirror.State) *engine.Snapshot {
+	if stated, err := s.As(now.Version); err == nil {
+		return stated
+	}
+	return s
+}
+
 // unplanned is the latest snapshot that a view has asked for without planned nodes.
 type unplanned struct {
 	of  *engine.Snapshot

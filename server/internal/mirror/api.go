@@ -3,6 +3,7 @@ package mirror
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path"
@@ -17,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
@@ -137,13 +139,22 @@ func (a *api) watch(ctx context.Context, kind manifest.Kind, options metav1.List
 	return a.request(kind, options).MaxRetries(0).Watch(ctx)
 }
 
-// ping fails unless the API server answers, if only to refuse.
-func (a *api) ping(ctx context.Context, patience time.Duration) error {
-	err := a.client.Get().AbsPath("/version").SetHeader("Accept", runtime.ContentTypeJSON).MaxRetries(0).Timeout(patience).Do(ctx).Error()
+// ping fails unless the API server answers, if only to refuse. It returns the version
+// that the server behaves as, such as "1.34", if it says.
+func (a *api) ping(ctx context.Context, patience time.Duration) (string, error) {
+	body, err := a.client.Get().AbsPath("/version").SetHeader("Accept", runtime.ContentTypeJSON).MaxRetries(0).Timeout(patience).Do(ctx).Raw()
 	if apierrors.IsForbidden(err) || apierrors.IsTooManyRequests(err) {
-		return nil
+		return "", nil
 	}
-	return err
+	var info struct{ GitVersion, EmulationMajor, EmulationMinor string }
+	if err == nil && json.Unmarshal(body, &info) == nil {
+		for _, text := range []string{info.EmulationMajor + "." + info.EmulationMinor, info.GitVersion} {
+			if v, err := version.ParseGeneric(text); err == nil {
+				return fmt.Sprint(v.Major(), ".", v.Minor()), nil
+			}
+		}
+	}
+	return "", err
 }
 
 // Reason says why a kind cannot be read. It is the error of listing that kind.

@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -21,6 +22,8 @@ type State struct {
 	Unread map[manifest.Kind]Reason
 	// Lacking are those of them that may have objects, in order.
 	Lacking []manifest.Kind
+	// Version is the API server's, such as "1.34", or empty if it has never said.
+	Version string
 }
 
 var (
@@ -35,8 +38,9 @@ type health struct {
 	awaited     map[manifest.Kind]bool  // the first sync waits for these
 	behind      map[manifest.Kind]error // readable as far as is known, and not watched
 	unread      map[manifest.Kind]Reason
-	unreachable error // the last ping's
-	unstored    error // the last commit's
+	unreachable error  // the last ping's
+	unstored    error  // the last commit's
+	version     string // the last ping's, if it had one
 
 	// A list counts once it is in the inventory. These say that there is one in the
 	// pending batch, and in the one being committed.
@@ -80,7 +84,7 @@ func (h *health) cause() error {
 }
 
 func (h *health) state(before *State) *State {
-	s := &State{Cause: h.cause(), Since: before.Since, Unread: maps.Clone(h.unread), Lacking: lacking(h.unread)}
+	s := &State{Cause: h.cause(), Since: before.Since, Unread: maps.Clone(h.unread), Lacking: lacking(h.unread), Version: cmp.Or(h.version, before.Version)}
 	// Most clusters lack most custom resources, which is no news.
 	maps.DeleteFunc(s.Unread, func(kind manifest.Kind, reason Reason) bool { return kind.IsCustom() && reason == NotServed })
 	if before.Cause == nil {

@@ -72,9 +72,12 @@ func New(target Target, commit Commit, logger *slog.Logger) (*Mirror, error) {
 // Succeed takes over from a state, before Follow. If that was stale, the inventory has
 // been since then, and not since this mirror was made.
 func (m *Mirror) Succeed(before *State) {
+	next := *m.State()
+	next.Version = before.Version
 	if before.Cause != nil {
-		m.state.Store(&State{Cause: errFirstSync, Since: before.Since})
+		next.Since = before.Since
 	}
+	m.state.Store(&next)
 }
 
 // APIServer returns the cluster's address.
@@ -91,6 +94,7 @@ func (m *Mirror) Synced() <-chan struct{} { return m.synced }
 
 // Follow keeps the inventory up to date until ctx ends. It outlasts every failure.
 func (m *Mirror) Follow(ctx context.Context) {
+	m.learnVersion(ctx)
 	var group sync.WaitGroup
 	defer group.Wait()
 	for _, kind := range manifest.Kinds() {
@@ -98,8 +102,8 @@ func (m *Mirror) Follow(ctx context.Context) {
 	}
 	group.Go(func() {
 		for sleep(ctx, pingInterval) {
-			if err := m.api.ping(ctx, patience); ctx.Err() == nil {
-				m.update(func() { m.health.unreachable = err })
+			if version, err := m.api.ping(ctx, patience); ctx.Err() == nil {
+				m.update(func() { m.health.version, m.health.unreachable = version, err })
 			}
 		}
 	})
@@ -115,9 +119,16 @@ func (m *Mirror) Follow(ctx context.Context) {
 	}
 }
 
+// learnVersion comes before the first sync, so that no answer is given as another version.
+func (m *Mirror) learnVersion(ctx context.Context) {
+	version, _ := m.api.ping(ctx, patience) // if the server is away, the lists will say so
+	m.update(func() { m.health.version = version })
+}
+
 // Once reads the cluster and commits it, watching nothing. It gives up at the
 // first failure, other than a kind that cannot be read.
 func (m *Mirror) Once(ctx context.Context) error {
+	m.learnVersion(ctx)
 	group, listing := errgroup.WithContext(ctx)
 	for _, kind := range manifest.Kinds() {
 		group.Go(func() error {

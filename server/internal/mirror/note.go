@@ -11,15 +11,16 @@ import (
 // note is what the replica that mirrors tells the others.
 type note struct {
 	// Synced is the revision from which on the inventory has had a full sync, or nil.
-	Synced *uint64
-	Cause  string
-	Since  time.Time
-	Unread map[manifest.Kind]Reason
+	Synced  *uint64
+	Cause   string
+	Since   time.Time
+	Unread  map[manifest.Kind]Reason
+	Version string
 }
 
 // Encode returns the note of a state.
 func (s *State) Encode(synced *uint64) []byte {
-	n := note{Synced: synced, Unread: s.Unread}
+	n := note{Synced: synced, Unread: s.Unread, Version: s.Version}
 	if s.Cause != nil {
 		n.Cause, n.Since = s.Cause.Error(), s.Since
 	}
@@ -35,7 +36,7 @@ func (s *State) Heard(data []byte) (next *State, synced *uint64) {
 	if json.Unmarshal(data, &n) != nil {
 		return s.Stale(errNoLeader, time.Now()), nil
 	}
-	next = &State{Since: n.Since, Unread: n.Unread, Lacking: lacking(n.Unread)}
+	next = &State{Since: n.Since, Unread: n.Unread, Lacking: lacking(n.Unread), Version: n.Version}
 	if n.Cause != "" {
 		next.Cause = errors.New(n.Cause)
 	}

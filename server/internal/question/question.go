@@ -47,7 +47,9 @@ type Question struct {
 
 	mirror  *mirror.State         // as it was when the view was taken; nil if there is none
 	replica *berthv1.ReplicaState // likewise
-	version string                // of Kubernetes, if the caller states one
+	version version
+	// placesNoPod keeps the version out of the report.
+	placesNoPod bool
 	// soleManifest names the file that holds the workload and nothing else.
 	soleManifest string
 }
@@ -72,7 +74,7 @@ func (b *Builder) About(ctx context.Context, request Request, workload *berthv1.
 		session := b.DryRun.Begin(ctx)
 		q.Saw, q.DryRun = session.Remember, session.Admit
 	}
-	q.version = request.GetAssumptions().GetKubernetesVersion()
+	q.version.known = request.GetAssumptions().GetKubernetesVersion()
 	if explain, ok := request.(*berthv1.ExplainRequest); ok {
 		q.Redact = explain.GetRedact()
 	}
@@ -113,7 +115,12 @@ func (b *Builder) AboutWorkload(ctx context.Context, request WorkloadRequest) (*
 
 // AboutInventory makes a question with no workload or options.
 func (b *Builder) AboutInventory(ctx context.Context, view *berthv1.View) (*Question, error) {
-	return b.About(ctx, &berthv1.Setting{View: view}, nil)
+	q, err := b.About(ctx, &berthv1.Setting{View: view}, nil)
+	if err != nil {
+		return nil, err
+	}
+	q.placesNoPod = true
+	return q, nil
 }
 
 // View returns a revision with some hypothetical changes, and notes in a question's
@@ -127,8 +134,11 @@ func (b *Builder) View(ctx context.Context, q *Question, view *berthv1.View) (at
 	at, q.mirror, err = b.Link.At(ctx, b.Inventory, live.View{
 		Revision: view.GetRevision(), MirroredOnly: view.GetMirroredOnly(), WithoutPlanned: view.GetWithoutPlanned(),
 	})
-	if err == nil && q.version != "" {
-		at.Snapshot, err = at.Snapshot.As(q.version)
+	if err == nil {
+		err = q.settleVersion(at.Snapshot)
+	}
+	if err == nil {
+		at.Snapshot, err = q.AsItsVersion(at.Snapshot)
 	}
 	if err != nil || len(changes) == 0 {
 		return at, err
@@ -186,5 +196,8 @@ func (q *Question) ReadReport() *berthv1.ReadReport {
 	}
 	report := toproto.Report(&q.Report)
 	report.Mirror, report.Replica = toproto.MirrorState(q.mirror), q.replica
+	if !q.placesNoPod {
+		q.version.report(report)
+	}
 	return report
 }

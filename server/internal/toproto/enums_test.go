@@ -124,7 +124,7 @@ func TestEnumsAreTwins(t *testing.T) {
 		twins(t, &why.Kind, func() berthv1.CauseKind { return cause(&why).GetKind() }),
 		twins(t, &gated.Change, func() berthv1.GateChange { return converted(gateWorkload(&gated)).GetChange() }),
 		"ChangeType", "EventType", // these have no twin: they follow from a change's data
-		"ErrorReason", // the server's own
+		"ErrorReason", "VersionSource", // the server's own
 	}
 	protoregistry.GlobalFiles.RangeFilesByPackage("berth.v1", func(file protoreflect.FileDescriptor) bool {
 		for i := range file.Enums().Len() {

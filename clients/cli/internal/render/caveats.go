@@ -39,9 +39,18 @@ func Caveats(p *Printer, response proto.Message, warnings []string) {
 
 func warn(p *Printer, text string) { p.printf("%s %s\n", p.paint(yellow, "warning:"), text) }
 
+var versionSources = map[berthv1.VersionSource]string{
+	berthv1.VersionSource_VERSION_SOURCE_REQUEST: "--kubernetes-version",
+	berthv1.VersionSource_VERSION_SOURCE_CLUSTER: "the cluster",
+	berthv1.VersionSource_VERSION_SOURCE_KUBELET: "the newest kubelet",
+}
+
 // Report prints what was passed over in reading files or a cluster.
 func Report(p *Printer, report *berthv1.ReadReport) {
 	printStaleness(p, report)
+	if source, said := versionSources[report.GetVersionSource()]; said {
+		p.printf("%s\n", p.paint(dim, "as Kubernetes "+report.GetKubernetesVersion()+", going by "+source))
+	}
 	if p.HideReports {
 		return
 	}

@@ -16,7 +16,7 @@ func Restored(p *Printer, revision uint64, dataDir string) {
 func Sound(p *Printer, revision uint64) { p.printf("Sound, at revision %d.\n", revision) }
 
 // Version prints the version of Berth, and of the Kubernetes that it models.
-func Version(p *Printer) { p.printf("berth %s, modelling kube-scheduler 1.37\n", version()) }
+func Version(p *Printer) { p.printf("berth %s, modelling kube-scheduler 1.34 to 1.37\n", version()) }
 
 func version() string {
 	if info, ok := debug.ReadBuildInfo(); ok {

@@ -1,5 +1,5 @@
 // The small pieces that every view is made of.
-import { Code, Verdict as Word, type Cause, type ConnectError, type ReadReport } from "@berthproject/client";
+import { Code, Verdict as Word, VersionSource, type Cause, type ConnectError, type ReadReport } from "@berthproject/client";
 import type { ComponentChildren } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 
@@ -176,9 +176,10 @@ export function Few<T>({ of, first, children }: { of: T[]; first: number; childr
 /** What qualifies an answer: warnings first, and then notes. */
 export function Caveats({ report, warnings = [], notes = [] }: { report?: ReadReport; warnings?: string[]; notes?: string[] }) {
   const stale = report?.mirror?.stale ? ["The copy of the cluster is stale: it may have changed since."] : [];
+  const version = report?.kubernetesVersion && report.versionSource !== VersionSource.DEFAULT ? [`As Kubernetes ${report.kubernetesVersion}.`] : [];
   const all = [
     ...[...new Set([...stale, ...(report?.warnings ?? []), ...warnings])].map((text) => ["warn", text] as const),
-    ...notes.map((text) => ["info", text] as const),
+    ...[...notes, ...version].map((text) => ["info", text] as const),
   ];
   if (all.length === 0) return null;
   return (

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file berth/v1/objects.proto.
  */
 export const file_berth_v1_objects: GenFile = /*@__PURE__*/
-  fileDesc("ChZiZXJ0aC92MS9vYmplY3RzLnByb3RvEghiZXJ0aC52MSKDAQoITWFuaWZlc3QSDAoEbmFtZRgBIAEoCRIRCgluYW1lc3BhY2UYAiABKAkSDgoEdGV4dBgDIAEoCUgAEg4KBGZpbGUYBCABKAxIABIrCghwcm90b2J1ZhgFIAEoCzIXLmJlcnRoLnYxLkVuY29kZWRPYmplY3RIAEIJCgdjb250ZW50IisKDUVuY29kZWRPYmplY3QSDAoEa2luZBgBIAEoCRIMCgRkYXRhGAIgASgMIjoKCU9iamVjdFJlZhIMCgRraW5kGAEgASgJEhEKCW5hbWVzcGFjZRgCIAEoCRIMCgRuYW1lGAMgASgJIloKBk9iamVjdBIgCgNyZWYYASABKAsyEy5iZXJ0aC52MS5PYmplY3RSZWYSDAoEanNvbhgCIAEoCRIgCgZvcmlnaW4YAyABKA4yEC5iZXJ0aC52MS5PcmlnaW4imwUKBkNoYW5nZRIhCgNwdXQYASABKAsyEi5iZXJ0aC52MS5NYW5pZmVzdEgAEiUKBmRlbGV0ZRgCIAEoCzITLmJlcnRoLnYxLk9iamVjdFJlZkgAEi0KD2RlbGV0ZV9tYW5pZmVzdBgDIAEoCzISLmJlcnRoLnYxLk1hbmlmZXN0SAASJwoJYWRkX25vZGVzGAQgASgLMhIuYmVydGgudjEuTmV3Tm9kZXNIABIvCgxyZW1vdmVfbm9kZXMYBSABKAsyFy5iZXJ0aC52MS5Ob2RlU2VsZWN0aW9uSAASLQoKZmFpbF9ub2RlcxgGIAEoCzIXLmJlcnRoLnYxLk5vZGVTZWxlY3Rpb25IABIvCgxjb3Jkb25fbm9kZXMYByABKAsyFy5iZXJ0aC52MS5Ob2RlU2VsZWN0aW9uSAASMQoOdW5jb3Jkb25fbm9kZXMYCCABKAsyFy5iZXJ0aC52MS5Ob2RlU2VsZWN0aW9uSAASLgoLZHJhaW5fbm9kZXMYCSABKAsyFy5iZXJ0aC52MS5Ob2RlU2VsZWN0aW9uSAASKgoLbGFiZWxfbm9kZXMYCiABKAsyEy5iZXJ0aC52MS5Ob2RlRWRpdHNIABIqCgt0YWludF9ub2RlcxgLIAEoCzITLmJlcnRoLnYxLk5vZGVFZGl0c0gAEisKDHJlc2l6ZV9ub2RlcxgMIAEoCzITLmJlcnRoLnYxLk5vZGVFZGl0c0gAEiMKBWFwcGx5GA0gASgLMhIuYmVydGgudjEuTWFuaWZlc3RIABIgCgVzY2FsZRgOIAEoCzIPLmJlcnRoLnYxLlNjYWxlSAASJQoGcmVtb3ZlGA8gASgLMhMuYmVydGgudjEuT2JqZWN0UmVmSABCCAoGY2hhbmdlIjAKDU5vZGVTZWxlY3Rpb24SDQoFbmFtZXMYASADKAkSEAoIc2VsZWN0b3IYAiABKAkiQgoJTm9kZUVkaXRzEiYKBW5vZGVzGAEgASgLMhcuYmVydGgudjEuTm9kZVNlbGVjdGlvbhINCgVlZGl0cxgCIAMoCSJdCghOZXdOb2RlcxImCghtYW5pZmVzdBgBIAEoCzISLmJlcnRoLnYxLk1hbmlmZXN0SAASDgoEbGlrZRgCIAEoCUgAEg0KBWNvdW50GAMgASgFQgoKCHRlbXBsYXRlIkAKBVNjYWxlEiUKCHdvcmtsb2FkGAEgASgLMhMuYmVydGgudjEuT2JqZWN0UmVmEhAKCHJlcGxpY2FzGAIgASgFImsKBFZpZXcSEAoIcmV2aXNpb24YASABKAQSIQoHY2hhbmdlcxgCIAMoCzIQLmJlcnRoLnYxLkNoYW5nZRIXCg93aXRob3V0X3BsYW5uZWQYAyABKAgSFQoNbWlycm9yZWRfb25seRgEIAEoCCLSAQoKUmVhZFJlcG9ydBIQCgh3YXJuaW5ncxgBIAMoCRIyCgdza2lwcGVkGAIgAygLMiEuYmVydGgudjEuUmVhZFJlcG9ydC5Ta2lwcGVkRW50cnkSJQoGbWlycm9yGAMgASgLMhUuYmVydGgudjEuTWlycm9yU3RhdGUSJwoHcmVwbGljYRgEIAEoCzIWLmJlcnRoLnYxLlJlcGxpY2FTdGF0ZRouCgxTa2lwcGVkRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgFOgI4ASJICgxSZXBsaWNhU3RhdGUSDQoFc3RhbGUYASABKAgSKQoFc2luY2UYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wIm0KC01pcnJvclN0YXRlEg0KBXN0YWxlGAEgASgIEikKBXNpbmNlGAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIkCgZ1bnJlYWQYAyADKAsyFC5iZXJ0aC52MS5VbnJlYWRLaW5kIkIKClVucmVhZEtpbmQSDAoEa2luZBgBIAEoCRImCgZyZWFzb24YAiABKA4yFi5iZXJ0aC52MS5VbnJlYWRSZWFzb24qWAoGT3JpZ2luEhYKEk9SSUdJTl9VTlNQRUNJRklFRBAAEhAKDE9SSUdJTl9HSVZFThABEhMKD09SSUdJTl9NSVJST1JFRBACEg8KC09SSUdJTl9IRUxEEAMqiQEKDFVucmVhZFJlYXNvbhIdChlVTlJFQURfUkVBU09OX1VOU1BFQ0lGSUVEEAASGwoXVU5SRUFEX1JFQVNPTl9GT1JCSURERU4QARIfChtVTlJFQURfUkVBU09OX09USEVSX1ZFUlNJT04QAhIcChhVTlJFQURfUkVBU09OX05PVF9TRVJWRUQQA0I2WjRnaXRodWIuY29tL2JlcnRocHJvamVjdC9iZXJ0aC9wcm90by9iZXJ0aC92MTtiZXJ0aHYxYgZwcm90bzM", [file_google_protobuf_timestamp]);
+  fileDesc("ChZiZXJ0aC92MS9vYmplY3RzLnByb3RvEghiZXJ0aC52MSKDAQoITWFuaWZlc3QSDAoEbmFtZRgBIAEoCRIRCgluYW1lc3BhY2UYAiABKAkSDgoEdGV4dBgDIAEoCUgAEg4KBGZpbGUYBCABKAxIABIrCghwcm90b2J1ZhgFIAEoCzIXLmJlcnRoLnYxLkVuY29kZWRPYmplY3RIAEIJCgdjb250ZW50IisKDUVuY29kZWRPYmplY3QSDAoEa2luZBgBIAEoCRIMCgRkYXRhGAIgASgMIjoKCU9iamVjdFJlZhIMCgRraW5kGAEgASgJEhEKCW5hbWVzcGFjZRgCIAEoCRIMCgRuYW1lGAMgASgJIloKBk9iamVjdBIgCgNyZWYYASABKAsyEy5iZXJ0aC52MS5PYmplY3RSZWYSDAoEanNvbhgCIAEoCRIgCgZvcmlnaW4YAyABKA4yEC5iZXJ0aC52MS5PcmlnaW4imwUKBkNoYW5nZRIhCgNwdXQYASABKAsyEi5iZXJ0aC52MS5NYW5pZmVzdEgAEiUKBmRlbGV0ZRgCIAEoCzITLmJlcnRoLnYxLk9iamVjdFJlZkgAEi0KD2RlbGV0ZV9tYW5pZmVzdBgDIAEoCzISLmJlcnRoLnYxLk1hbmlmZXN0SAASJwoJYWRkX25vZGVzGAQgASgLMhIuYmVydGgudjEuTmV3Tm9kZXNIABIvCgxyZW1vdmVfbm9kZXMYBSABKAsyFy5iZXJ0aC52MS5Ob2RlU2VsZWN0aW9uSAASLQoKZmFpbF9ub2RlcxgGIAEoCzIXLmJlcnRoLnYxLk5vZGVTZWxlY3Rpb25IABIvCgxjb3Jkb25fbm9kZXMYByABKAsyFy5iZXJ0aC52MS5Ob2RlU2VsZWN0aW9uSAASMQoOdW5jb3Jkb25fbm9kZXMYCCABKAsyFy5iZXJ0aC52MS5Ob2RlU2VsZWN0aW9uSAASLgoLZHJhaW5fbm9kZXMYCSABKAsyFy5iZXJ0aC52MS5Ob2RlU2VsZWN0aW9uSAASKgoLbGFiZWxfbm9kZXMYCiABKAsyEy5iZXJ0aC52MS5Ob2RlRWRpdHNIABIqCgt0YWludF9ub2RlcxgLIAEoCzITLmJlcnRoLnYxLk5vZGVFZGl0c0gAEisKDHJlc2l6ZV9ub2RlcxgMIAEoCzITLmJlcnRoLnYxLk5vZGVFZGl0c0gAEiMKBWFwcGx5GA0gASgLMhIuYmVydGgudjEuTWFuaWZlc3RIABIgCgVzY2FsZRgOIAEoCzIPLmJlcnRoLnYxLlNjYWxlSAASJQoGcmVtb3ZlGA8gASgLMhMuYmVydGgudjEuT2JqZWN0UmVmSABCCAoGY2hhbmdlIjAKDU5vZGVTZWxlY3Rpb24SDQoFbmFtZXMYASADKAkSEAoIc2VsZWN0b3IYAiABKAkiQgoJTm9kZUVkaXRzEiYKBW5vZGVzGAEgASgLMhcuYmVydGgudjEuTm9kZVNlbGVjdGlvbhINCgVlZGl0cxgCIAMoCSJdCghOZXdOb2RlcxImCghtYW5pZmVzdBgBIAEoCzISLmJlcnRoLnYxLk1hbmlmZXN0SAASDgoEbGlrZRgCIAEoCUgAEg0KBWNvdW50GAMgASgFQgoKCHRlbXBsYXRlIkAKBVNjYWxlEiUKCHdvcmtsb2FkGAEgASgLMhMuYmVydGgudjEuT2JqZWN0UmVmEhAKCHJlcGxpY2FzGAIgASgFImsKBFZpZXcSEAoIcmV2aXNpb24YASABKAQSIQoHY2hhbmdlcxgCIAMoCzIQLmJlcnRoLnYxLkNoYW5nZRIXCg93aXRob3V0X3BsYW5uZWQYAyABKAgSFQoNbWlycm9yZWRfb25seRgEIAEoCCKfAgoKUmVhZFJlcG9ydBIQCgh3YXJuaW5ncxgBIAMoCRIyCgdza2lwcGVkGAIgAygLMiEuYmVydGgudjEuUmVhZFJlcG9ydC5Ta2lwcGVkRW50cnkSJQoGbWlycm9yGAMgASgLMhUuYmVydGgudjEuTWlycm9yU3RhdGUSJwoHcmVwbGljYRgEIAEoCzIWLmJlcnRoLnYxLlJlcGxpY2FTdGF0ZRIaChJrdWJlcm5ldGVzX3ZlcnNpb24YBSABKAkSLwoOdmVyc2lvbl9zb3VyY2UYBiABKA4yFy5iZXJ0aC52MS5WZXJzaW9uU291cmNlGi4KDFNraXBwZWRFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAU6AjgBIkgKDFJlcGxpY2FTdGF0ZRINCgVzdGFsZRgBIAEoCBIpCgVzaW5jZRgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAibQoLTWlycm9yU3RhdGUSDQoFc3RhbGUYASABKAgSKQoFc2luY2UYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEiQKBnVucmVhZBgDIAMoCzIULmJlcnRoLnYxLlVucmVhZEtpbmQiQgoKVW5yZWFkS2luZBIMCgRraW5kGAEgASgJEiYKBnJlYXNvbhgCIAEoDjIWLmJlcnRoLnYxLlVucmVhZFJlYXNvbipYCgZPcmlnaW4SFgoST1JJR0lOX1VOU1BFQ0lGSUVEEAASEAoMT1JJR0lOX0dJVkVOEAESEwoPT1JJR0lOX01JUlJPUkVEEAISDwoLT1JJR0lOX0hFTEQQAyqfAQoNVmVyc2lvblNvdXJjZRIeChpWRVJTSU9OX1NPVVJDRV9VTlNQRUNJRklFRBAAEhoKFlZFUlNJT05fU09VUkNFX1JFUVVFU1QQARIaChZWRVJTSU9OX1NPVVJDRV9DTFVTVEVSEAISGgoWVkVSU0lPTl9TT1VSQ0VfS1VCRUxFVBADEhoKFlZFUlNJT05fU09VUkNFX0RFRkFVTFQQBCqJAQoMVW5yZWFkUmVhc29uEh0KGVVOUkVBRF9SRUFTT05fVU5TUEVDSUZJRUQQABIbChdVTlJFQURfUkVBU09OX0ZPUkJJRERFThABEh8KG1VOUkVBRF9SRUFTT05fT1RIRVJfVkVSU0lPThACEhwKGFVOUkVBRF9SRUFTT05fTk9UX1NFUlZFRBADQjZaNGdpdGh1Yi5jb20vYmVydGhwcm9qZWN0L2JlcnRoL3Byb3RvL2JlcnRoL3YxO2JlcnRodjFiBnByb3RvMw", [file_google_protobuf_timestamp]);
 
 /**
  * Manifest carries Kubernetes objects as they are.
@@ -528,6 +528,22 @@ export type ReadReport = Message<"berth.v1.ReadReport"> & {
    * @generated from field: berth.v1.ReplicaState replica = 4;
    */
   replica?: ReplicaState | undefined;
+
+  /**
+   * The version of Kubernetes that the answer follows, such as "1.34". If the one to
+   * follow is out of Berth's range, this is the nearest, and there is a warning. Unset
+   * for writes, and for questions that place no pod.
+   *
+   * @generated from field: string kubernetes_version = 5;
+   */
+  kubernetesVersion: string;
+
+  /**
+   * Where the version comes from.
+   *
+   * @generated from field: berth.v1.VersionSource version_source = 6;
+   */
+  versionSource: VersionSource;
 };
 
 /**
@@ -674,6 +690,54 @@ export const OriginSchema: GenEnum<Origin> = /*@__PURE__*/
   enumDesc(file_berth_v1_objects, 0);
 
 /**
+ * VersionSource is what says which version of Kubernetes to follow. The first that can does.
+ *
+ * @generated from enum berth.v1.VersionSource
+ */
+export enum VersionSource {
+  /**
+   * No version bears on the answer.
+   *
+   * @generated from enum value: VERSION_SOURCE_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * The request's Assumptions.
+   *
+   * @generated from enum value: VERSION_SOURCE_REQUEST = 1;
+   */
+  REQUEST = 1,
+
+  /**
+   * The API server of the mirrored cluster, as it is now.
+   *
+   * @generated from enum value: VERSION_SOURCE_CLUSTER = 2;
+   */
+  CLUSTER = 2,
+
+  /**
+   * The newest kubelet in the inventory.
+   *
+   * @generated from enum value: VERSION_SOURCE_KUBELET = 3;
+   */
+  KUBELET = 3,
+
+  /**
+   * Nothing does, so it is the newest that Berth follows.
+   *
+   * @generated from enum value: VERSION_SOURCE_DEFAULT = 4;
+   */
+  DEFAULT = 4,
+}
+
+/**
+ * Describes the enum berth.v1.VersionSource.
+ */
+export const VersionSourceSchema: GenEnum<VersionSource> = /*@__PURE__*/
+  enumDesc(file_berth_v1_objects, 1);
+
+/**
  * UnreadReason says why a kind cannot be read.
  *
  * @generated from enum berth.v1.UnreadReason
@@ -713,5 +777,5 @@ export enum UnreadReason {
  * Describes the enum berth.v1.UnreadReason.
  */
 export const UnreadReasonSchema: GenEnum<UnreadReason> = /*@__PURE__*/
-  enumDesc(file_berth_v1_objects, 1);
+  enumDesc(file_berth_v1_objects, 2);
 

@@ -91,8 +91,8 @@ export type Assumptions = Message<"berth.v1.Assumptions"> & {
   accept: string[];
 
   /**
-   * The control plane's version, such as "1.34". Unset means that of the newest kubelet
-   * in the inventory, or else the newest that Berth follows.
+   * The control plane's version, such as "1.34". Unset means that of the mirrored cluster,
+   * or else of the newest kubelet in the inventory, or else the newest that Berth follows.
    *
    * @generated from field: string kubernetes_version = 2;
    */
