@@ -6,6 +6,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/versions"
 )
 
 // budgets finds the disruption budgets of pods, once for each shape.
@@ -41,10 +42,14 @@ func (b *budgets) covering(pod *cluster.Pod) []*policyv1.PodDisruptionBudget {
 func (b *budgets) divide(pods []*cluster.Pod) (protected, others []*cluster.Pod) {
 	spent := map[*policyv1.PodDisruptionBudget]int32{}
 	for _, pod := range pods {
-		overdrawn := slices.ContainsFunc(b.covering(pod), func(budget *policyv1.PodDisruptionBudget) bool {
+		overdrawn := false
+		for _, budget := range b.covering(pod) {
 			spent[budget]++
-			return spent[budget] > budget.Status.DisruptionsAllowed
-		})
+			overdrawn = overdrawn || spent[budget] > budget.Status.DisruptionsAllowed
+			if overdrawn && b.s.Version().Has(versions.BudgetsChargedUntilSpent) {
+				break
+			}
+		}
 		if overdrawn {
 			protected = append(protected, pod)
 		} else {

@@ -55,6 +55,9 @@ const (
 	PodLevelResize Behaviour = 36
 	// BindMountOptions is a field of a volume mount, and a feature that it needs of a kubelet.
 	BindMountOptions Behaviour = 37
+	// BudgetsChargedUntilSpent charges a victim of preemption to its disruption budgets only
+	// until one has run out, and not to them all.
+	BudgetsChargedUntilSpent Behaviour = 37
 	// ImageVolumesRaiseCeiling has image volumes add to the bytes that make a full score.
 	ImageVolumesRaiseCeiling Behaviour = 37
 	// PodLevelDefaultsLast fills in pod-level requests and limits after admission has changed
