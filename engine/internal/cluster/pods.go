@@ -114,7 +114,8 @@ func (p *Pod) Object() *corev1.Pod {
 	if p.template != nil {
 		object.Status.NominatedNodeName = p.Nominated
 	}
-	if p.altered || p.template != nil && p.Node != "" && object.Status.Phase == corev1.PodPending {
+	placed := p.template != nil && p.Node != ""
+	if p.altered || placed && object.Status.Phase == corev1.PodPending {
 		p.alter(&object)
 	}
 	return &object

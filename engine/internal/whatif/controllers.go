@@ -178,6 +178,12 @@ func (c *controller) Delete(m *workload.Member)  { c.sim.remove(c.sim.pods[m.Pat
 
 func (c *controller) Member(stored *cluster.Pod) *workload.Member { return &c.sim.podOf(stored).Member }
 
+func (c *controller) Displaced(stored *cluster.Pod) *workload.Member {
+	p := c.sim.podOf(stored)
+	c.sim.tell(p, displaced)
+	return &p.Member
+}
+
 func (c *controller) Warn(text words.Text) {
 	const most = 10
 	if warning := text.For(c.sim.Options.Namer); len(c.warnings) < most && !slices.Contains(c.warnings, warning) {

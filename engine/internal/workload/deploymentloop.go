@@ -365,7 +365,12 @@ func (l *deploymentLoop) roll() (changed bool) {
 }
 
 func (l *deploymentLoop) Withheld() []Pod {
-	if !l.recreates() || l.d.Spec.Paused && !l.resumed {
+	paused := l.d.Spec.Paused && !l.resumed
+	if paused && len(l.sets) == 0 {
+		why := words.Say("%s is paused, and makes no ReplicaSet until it is resumed", manifest.KeyOf(l.d))
+		return withhold(l.replicas(), nil, Pod{Template: Of(l.d).Sample()}, &Obstacle{why, true})
+	}
+	if paused || !l.recreates() {
 		return nil
 	}
 	var vacant []*Member

@@ -43,7 +43,9 @@ func (j batchJob) start(stage Stage) Loop {
 			_, listed := s.NodeNamed(pod.Node)
 			disrupted := !listed || s.Unreachable(pod.Node) ||
 				slices.ContainsFunc(pod.Object().Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.DisruptionTarget })
-			l.fail(pod, disrupted)
+			if l.fail(pod, disrupted); l.ended != nil && Lingers(s.Observed(), pod.Node) { // it has been let go only now
+				l.held = append(l.held, stage.Displaced(pod))
+			}
 		}
 	}
 	return l
@@ -195,7 +197,7 @@ func (l *jobLoop) next(inPlaceOf *Member) Pod {
 
 func (l *jobLoop) Withheld() []Pod {
 	pods := l.lost
-	if len(l.vacant)+l.lingering == 0 {
+	if len(l.vacant)+len(l.held)+l.lingering == 0 {
 		return pods
 	}
 	sample := Pod{Template: Of(l.job).Sample()}

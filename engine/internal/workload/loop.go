@@ -59,6 +59,8 @@ type Stage interface {
 	Put(manifest.Object)
 	// Member returns the one Member of a pod in the view.
 	Member(*cluster.Pod) *Member
+	// Displaced is Member for a pod that was ending, and whose end is the changes' doing.
+	Displaced(*cluster.Pod) *Member
 	// Create asks for a pod, in place of one that has gone unless that is nil. It names
 	// a pod that has no name.
 	Create(pod Pod, inPlaceOf *Member) *Member
