@@ -41,7 +41,10 @@ dist: ## Build an archive for each of PLATFORMS into dist/, with checksums
 	done
 	cd dist && shasum -a 256 *.tar.gz > checksums.txt
 
-check-dist: ## Serve and schedule outside the checkout, from dist/ and from `go install`
+dist/checksums.txt:
+	$(MAKE) dist PLATFORMS=$$(go env GOHOSTOS)/$$(go env GOHOSTARCH)
+
+check-dist: dist/checksums.txt ## Serve and schedule outside the checkout, from dist/ and from `go install`
 	test/dist/check.sh
 
 image: ## Build the container image IMAGE, which needs Docker

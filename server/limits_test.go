@@ -102,6 +102,9 @@ func TestLimitsOfAManifest(t *testing.T) {
 		things, _, _ := strings.Cut(name, "/")
 		cases[name] = struct{ text, mention string }{podWith(spec), "1001 " + things + ", and the limit is 1000"}
 	}
+	cases["a creation time lifts nothing"] = struct{ text, mention string }{
+		strings.Replace(podWith(longSpecs(1001)["tolerations"]), "{name: p}", `{name: p, creationTimestamp: "2025-01-01T00:00:00Z"}`, 1), "1001 tolerations",
+	}
 	for name, test := range cases {
 		t.Run(name, func(t *testing.T) {
 			_, err := c.Apply(t.Context(), &berthv1.ApplyRequest{Changes: changes(put(test.text))})
@@ -176,11 +179,7 @@ func TestLimitsLeaveRoom(t *testing.T) {
 	for name, spec := range longSpecs(1000) {
 		t.Run(name, func(t *testing.T) { explain(t, podWith(spec)) })
 	}
-	t.Run("what an API server accepted", func(t *testing.T) {
-		text := strings.Replace(podWith(longSpecs(1001)["tolerations"]), "{name: p}", `{name: p, creationTimestamp: "2025-01-01T00:00:00Z"}`, 1)
-		c.apply(put(text))
-		explain(t, text)
-	})
+
 	t.Run("text that is no quantity", func(t *testing.T) {
 		labels := `nodeSelector: {commit: "12e4567", id: "` + strings.Repeat("1", 63) + `"}, `
 		explain(t, podWith(labels+`containers: [{name: c, image: i, resources: {requests: {cpu: "1e-99", memory: "1e99"}}}]`))

@@ -60,7 +60,7 @@ func Restore(dir string, from io.Reader) (Revision, error) {
 	if _, err := os.Lstat(path); err == nil {
 		return 0, fmt.Errorf("%s is there already, and restore replaces nothing: give an empty folder", path)
 	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := makeFolder(dir); err != nil {
 		return 0, err
 	}
 	// The file gets its name only when it is whole.

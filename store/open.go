@@ -82,7 +82,7 @@ func surviving(use func() error) (err error) {
 }
 
 func open(dir string) (*file, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := create(dir); err != nil {
 		return nil, err
 	}
 	path := filepath.Join(dir, fileName)
@@ -97,14 +97,17 @@ func open(dir string) (*file, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &file{db: db}
-	if err := f.layOut(dir); err != nil {
+	// An earlier Berth named the file first, and may have crashed before it laid it out.
+	if err := errors.Join(layOut(db), tidyFolder(dir)); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	return f, nil
+	return &file{db: db}, nil
 }
 
 func openBolt(path string, options bolt.Options) (db *bolt.DB, err error) {
+	if info, err := os.Stat(path); err == nil && info.Size() == 0 { // bbolt would take it for a new one
+		return nil, fmt.Errorf("%s is cut short: it is empty: %w", fileName, ErrDamaged)
+	}
 	options.Timeout = 100 * time.Millisecond // zero would wait for the lock for ever
 	err = surviving(func() (err error) {
 		db, err = bolt.Open(path, 0o600, &options)
@@ -124,9 +127,7 @@ func openBolt(path string, options bolt.Options) (db *bolt.DB, err error) {
 // opening for writing loads the list of free pages, and if that lies past the end
 // of a truncated file the process dies of SIGBUS.
 func inspect(path string) error {
-	if info, err := os.Stat(path); errors.Is(err, os.ErrNotExist) || err == nil && info.Size() == 0 {
-		return nil
-	}
+
 	db, err := openBolt(path, bolt.Options{ReadOnly: true})
 	if err != nil {
 		return err
@@ -162,41 +163,6 @@ func check(tx *bolt.Tx) error {
 		}
 	}
 	return nil
-}
-
-func isNew(tx *bolt.Tx) bool {
-	first, _ := tx.Cursor().First()
-	return first == nil
-}
-
-// layOut gives a new file its buckets.
-func (f *file) layOut(dir string) error {
-	var fresh bool
-	if err := f.db.View(func(tx *bolt.Tx) error { fresh = isNew(tx); return nil }); err != nil || !fresh {
-		return err
-	}
-	err := f.db.Update(func(tx *bolt.Tx) error {
-		for _, name := range buckets {
-			if _, err := tx.CreateBucket(name); err != nil {
-				return err
-			}
-		}
-		meta := tx.Bucket(metaBucket)
-		return errors.Join(meta.Put(formatKey, number(uint64(format))), meta.Put(idKey, newID()), putMeta(tx, totals{}, ""))
-	})
-	if err != nil {
-		return err
-	}
-	return syncFolder(dir)
-}
-
-// syncFolder makes a new name in a folder survive a power cut.
-func syncFolder(dir string) error {
-	folder, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
 }
 
 func (f *file) Close() error { return f.db.Close() }

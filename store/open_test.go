@@ -24,11 +24,14 @@ func TestASecondOpenerIsRefused(t *testing.T) {
 	open(t, dir)
 }
 
-// A crash just after the file was created leaves it empty.
-func TestAnEmptyFileIsANewStore(t *testing.T) {
+func TestACrashInTheFirstStartLeavesANewStore(t *testing.T) {
 	dir := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(dir, "berth.db"), nil, 0o600))
+	must(t, os.WriteFile(filepath.Join(dir, "berth.db.new-EMPTY"), nil, 0o600))
+	must(t, os.WriteFile(filepath.Join(dir, "berth.db.new-TORN"), make([]byte, 5000), 0o600))
 	newModel().check(t, open(t, dir))
+	if left, err := os.ReadDir(dir); err != nil || len(left) != 1 {
+		t.Errorf("the folder has %v (%v), want the store alone", left, err)
+	}
 }
 
 func TestAnUnreadableFileIsRefusedAndLeftAlone(t *testing.T) {
@@ -51,6 +54,7 @@ func TestAnUnreadableFileIsRefusedAndLeftAlone(t *testing.T) {
 		"cut among its objects":  {cutTo(20), "cut short"},
 		"cut after its headers":  {cutTo(2), "cut short"},
 		"cut within its headers": {cutTo(1), "berth.db"},
+		"cut to nothing":         {cutTo(0), "it is empty"},
 		"a newer format": {edit(func(tx *bolt.Tx) error {
 			return tx.Bucket([]byte("meta")).Put([]byte("format"), []byte{0, 0, 0, 0, 0, 0, 0, 99})
 		}), "has format 99"},

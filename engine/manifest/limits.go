@@ -81,11 +81,8 @@ func checkQuantities(data []byte, decode func([]byte) error) error {
 }
 
 // checkCounts bounds the lists whose items are compared with one another, or with
-// every node. An object that an API server has accepted may have any number.
+// every node. The mirror does not come this way, and takes whatever its cluster has.
 func checkCounts(object Object) error {
-	if !object.GetCreationTimestamp().Time.IsZero() {
-		return nil
-	}
 	var spec *corev1.PodSpec
 	fields := podFieldsOf(object)
 	if fields.template != nil {

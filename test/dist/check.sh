@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Shows that Berth works as users get it, away from the checkout: from this machine's
-# archive in dist/, and from `go install` of the last commit. Run `make dist` first.
+# archive in dist/, and from `go install` of the last commit. Run it with `make check-dist`.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/../.." && pwd)
 module=$(go -C "$checkout" list -m)

@@ -5,7 +5,6 @@ package telemetry
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -48,15 +47,22 @@ type Signals struct {
 	shutdown []func(context.Context) error
 }
 
-// Start names the program, unless OTEL_SERVICE_NAME does. Exports that fail are logged.
+// Start names the program, unless OTEL_SERVICE_NAME does. Exports that fail are logged. So
+// is a variable that cannot be used, which OpenTelemetry says must not stop a program.
 func Start(ctx context.Context, program string, logger *slog.Logger) (_ *Signals, err error) {
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { logger.Warn("telemetry failed", "error", err) }))
 	self, err := describe(ctx, program)
-	if err != nil {
-		return nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)
+	ignore := func(err error) {
+		if err != nil {
+			logger.Warn("a telemetry setting is ignored", "error", err)
+		}
+	}
+	if err != nil { // self has the attributes that could be read
+		ignore(fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err))
 	}
 	s := &Signals{Traces: noop.NewTracerProvider(), Propagator: propagation.TraceContext{}}
-	if err := errors.Join(s.startTraces(ctx, self), s.startMetrics(ctx, self)); err != nil {
+	s.startTraces(ctx, self, ignore)
+	if err := s.startMetrics(ctx, self, ignore); err != nil {
 		s.Close()
 		return nil, err
 	}
@@ -71,24 +77,26 @@ func describe(ctx context.Context, program string) (*resource.Resource, error) {
 	return resource.New(ctx, resource.WithAttributes(own...), resource.WithTelemetrySDK(), resource.WithFromEnv())
 }
 
-func (s *Signals) startTraces(ctx context.Context, self *resource.Resource) error {
-	var exporter sdktrace.SpanExporter
-	protocol, err := protocolOf("TRACES", os.Getenv)
-	switch protocol {
+func (s *Signals) startTraces(ctx context.Context, self *resource.Resource, ignore func(error)) {
+	var (
+		exporter sdktrace.SpanExporter
+		err      error
+	)
+	switch protocolOf("TRACES", os.Getenv, ignore) {
 	case overGRPC:
 		exporter, err = otlptracegrpc.New(ctx)
 	case overHTTP:
 		exporter, err = otlptracehttp.New(ctx)
 	}
 	if err != nil || exporter == nil {
-		return err
+		ignore(err)
+		return
 	}
 	provider := sdktrace.NewTracerProvider(sdktrace.WithResource(self), sdktrace.WithBatcher(exporter))
 	s.Traces, s.shutdown = provider, append(s.shutdown, provider.Shutdown)
-	return nil
 }
 
-func (s *Signals) startMetrics(ctx context.Context, self *resource.Resource) error {
+func (s *Signals) startMetrics(ctx context.Context, self *resource.Resource, ignore func(error)) error {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	scraped, err := otelprometheus.New(otelprometheus.WithRegisterer(registry), otelprometheus.WithoutScopeInfo())
@@ -96,18 +104,15 @@ func (s *Signals) startMetrics(ctx context.Context, self *resource.Resource) err
 		return err
 	}
 	var exporter sdkmetric.Exporter
-	protocol, err := protocolOf("METRICS", os.Getenv)
-	switch protocol {
+	switch protocolOf("METRICS", os.Getenv, ignore) {
 	case overGRPC:
 		exporter, err = otlpmetricgrpc.New(ctx)
 	case overHTTP:
 		exporter, err = otlpmetrichttp.New(ctx)
 	}
-	if err != nil {
-		return err
-	}
+	ignore(err)
 	options := []sdkmetric.Option{sdkmetric.WithResource(self), sdkmetric.WithReader(scraped)}
-	if exporter != nil {
+	if err == nil && exporter != nil {
 		options = append(options, sdkmetric.WithReader(sdkmetric.NewPeriodicReader(exporter)))
 	}
 	provider := sdkmetric.NewMeterProvider(options...)
@@ -135,31 +140,31 @@ const (
 // protocolOf says how a signal is to be sent, or "" if it is not. The exporters read
 // the other variables themselves. Left to its defaults, OpenTelemetry would send to
 // localhost unasked.
-func protocolOf(signal string, getenv func(string) string) (string, error) {
+func protocolOf(signal string, getenv func(string) string, ignore func(error)) string {
 	otlp := func(setting string) string {
 		return cmp.Or(getenv("OTEL_EXPORTER_OTLP_"+signal+"_"+setting), getenv("OTEL_EXPORTER_OTLP_"+setting))
 	}
 	if strings.EqualFold(getenv("OTEL_SDK_DISABLED"), "true") {
-		return "", nil
+		return ""
 	}
 	variable := "OTEL_" + signal + "_EXPORTER"
-	wanted := getenv(variable) == "" && otlp("ENDPOINT") != ""
+	var chosen, wanted bool
 	for name := range strings.SplitSeq(strings.ToLower(getenv(variable)), ",") {
 		name = strings.TrimSpace(name)
 		switch {
-		case name == "otlp":
-			wanted = true
-		case name != "" && name != "none" && (name != "prometheus" || signal != "METRICS"):
-			return "", fmt.Errorf("%s has %q, but must be otlp or none", variable, name)
+		case name == "otlp", name == "none", name == "prometheus" && signal == "METRICS":
+			chosen, wanted = true, wanted || name == "otlp"
+		case name != "":
+			ignore(fmt.Errorf("%s has %q, which is neither otlp nor none", variable, name))
 		}
 	}
-	protocol := strings.ToLower(cmp.Or(otlp("PROTOCOL"), overHTTP))
-	switch {
-	case !wanted:
-		return "", nil
-	case protocol == overGRPC, protocol == overHTTP:
-		return protocol, nil
-	default:
-		return "", fmt.Errorf("OTEL_EXPORTER_OTLP_PROTOCOL is %q, but must be %s or %s", protocol, overGRPC, overHTTP)
+	if !wanted && (chosen || otlp("ENDPOINT") == "") {
+		return ""
 	}
+	protocol := strings.ToLower(cmp.Or(otlp("PROTOCOL"), overHTTP))
+	if protocol != overGRPC && protocol != overHTTP {
+		ignore(fmt.Errorf("OTEL_EXPORTER_OTLP_PROTOCOL is %q, which is neither %s nor %s", protocol, overGRPC, overHTTP))
+		return overHTTP
+	}
+	return protocol
 }

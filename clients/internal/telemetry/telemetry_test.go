@@ -1,9 +1,32 @@
 package telemetry
 
 import (
+	"log/slog"
 	"strings"
 	"testing"
 )
+
+func TestValuesThatAreNotUnderstoodStopNothing(t *testing.T) {
+	variables := []string{"OTEL_RESOURCE_ATTRIBUTES", "OTEL_TRACES_EXPORTER", "OTEL_METRICS_EXPORTER"}
+	for _, variable := range variables {
+		t.Setenv(variable, "nonsense")
+	}
+	t.Setenv("OTEL_SDK_DISABLED", "")
+	for _, signal := range []string{"", "TRACES_", "METRICS_"} { // so that nothing is sent
+		t.Setenv("OTEL_EXPORTER_OTLP_"+signal+"ENDPOINT", "")
+	}
+	var log strings.Builder
+	signals, err := Start(t.Context(), "test", slog.New(slog.NewTextHandler(&log, nil)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	signals.Close()
+	for _, variable := range variables {
+		if !strings.Contains(log.String(), variable) {
+			t.Errorf("no warning names %s:\n%s", variable, &log)
+		}
+	}
+}
 
 func TestWhatTheVariablesAskFor(t *testing.T) {
 	const endpoint = "EXPORTER_OTLP_ENDPOINT=http://collector.example "
@@ -19,8 +42,9 @@ func TestWhatTheVariablesAskFor(t *testing.T) {
 		endpoint + "TRACES_EXPORTER=none":                        {"", overHTTP},
 		endpoint + "METRICS_EXPORTER=prometheus":                 {overHTTP, ""},
 		endpoint + "SDK_DISABLED=TRUE":                           {"", ""},
-		endpoint + "TRACES_EXPORTER=prometheus":                  {"refused", overHTTP},
-		endpoint + "EXPORTER_OTLP_PROTOCOL=http/json":            {"refused", "refused"},
+		endpoint + "TRACES_EXPORTER=prometheus":                  {"warns " + overHTTP, overHTTP},
+		"TRACES_EXPORTER=zipkin METRICS_EXPORTER=console,otlp":   {"warns ", "warns " + overHTTP},
+		endpoint + "EXPORTER_OTLP_PROTOCOL=http/json":            {"warns " + overHTTP, "warns " + overHTTP},
 	} {
 		environment := map[string]string{}
 		for setting := range strings.FieldsSeq(variables) {
@@ -28,11 +52,9 @@ func TestWhatTheVariablesAskFor(t *testing.T) {
 			environment["OTEL_"+name] = value
 		}
 		for i, signal := range []string{"TRACES", "METRICS"} {
-			got, err := protocolOf(signal, func(name string) string { return environment[name] })
-			if err != nil {
-				got = "refused"
-			}
-			if got != want[i] {
+			var warned string
+			protocol := protocolOf(signal, func(name string) string { return environment[name] }, func(error) { warned = "warns " })
+			if got := warned + protocol; got != want[i] {
 				t.Errorf("with %q, %s is %q, want %q", variables, signal, got, want[i])
 			}
 		}
