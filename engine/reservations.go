@@ -84,6 +84,18 @@ func (s *Snapshot) Expiries() iter.Seq2[string, int64] {
 	}
 }
 
+// ReservationOwners yields the Owner of each reservation and, if it has one, the bytes that
+// its holds and its answer took.
+func (s *Snapshot) ReservationOwners() iter.Seq2[string, int] {
+	return func(yield func(string, int) bool) {
+		for _, r := range holds.All(&s.state) {
+			if !yield(r.Owner, r.Bytes) {
+				return
+			}
+		}
+	}
+}
+
 // Renew gives a reservation a new end, and returns the records to store.
 func (s *Snapshot) Renew(id string, expiresMillis int64) (*Snapshot, []manifest.Record, error) {
 	r, exists := holds.Get(&s.state, id)

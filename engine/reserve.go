@@ -30,6 +30,11 @@ type Terms struct {
 	// Answer is not called if nothing is held.
 	Request []byte
 	Answer  func(*Placements) ([]byte, error)
+	// Owner is kept with it too, for ReservationOwners.
+	Owner string
+	// Earlier, if not nil, is the question's answer in another snapshot. A pod keeps its
+	// node from there if it still fits, which is quicker to check than to choose again.
+	Earlier *Placements
 }
 
 var reservationID = regexp.MustCompile(`^[A-Za-z0-9]([-_.A-Za-z0-9]{0,61}[A-Za-z0-9])?$`)
@@ -54,9 +59,15 @@ func (s *Snapshot) Reserve(ctx context.Context, q Question, terms Terms) (*Snaps
 	if err != nil {
 		return nil, nil, nil, err
 	}
+	if terms.Earlier != nil {
+		r.options.Chosen = make(map[string]string, len(terms.Earlier.Decisions))
+		for _, d := range terms.Earlier.Decisions {
+			r.options.Chosen[d.Pod] = d.Node
+		}
+	}
 	fork := s.state.Fork()
 	ledger, answer := holds.NewLedger(fork), &Placements{Remarks: ss.Remarks}
-	reservation := holds.Reservation{ExpiresMillis: terms.ExpiresMillis, Request: terms.Request}
+	reservation := holds.Reservation{ExpiresMillis: terms.ExpiresMillis, Request: terms.Request, Owner: terms.Owner}
 	err = r.decide(ctx, func(i int, attempt *schedule.Attempt) bool {
 		decision := attempt.Decision
 		if decision.Outcome == Placed {
@@ -78,6 +89,12 @@ func (s *Snapshot) Reserve(ctx context.Context, q Question, terms Terms) (*Snaps
 	}
 	if reservation.Answer, err = terms.Answer(answer); err != nil {
 		return nil, nil, nil, err
+	}
+	if terms.Owner != "" {
+		reservation.Bytes = len(reservation.Answer)
+		for _, record := range ledger.Changed {
+			reservation.Bytes += len(record.Data)
+		}
 	}
 	ledger.Put(terms.ID, reservation)
 	changed := settle(ledger)

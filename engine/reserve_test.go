@@ -64,6 +64,31 @@ func (b *books) reserve(id string, texts ...string) []Decision {
 	return answer.Decisions
 }
 
+func TestAnEarlierAnswerIsKeptWhereItStillFits(t *testing.T) {
+	node := func(name string, cpus int) string {
+		return fmt.Sprintf(`{apiVersion: v1, kind: Node, metadata: {name: %s}, status: {allocatable: {cpu: %d, pods: 9}}}`, name, cpus)
+	}
+	b := booksOf(t, new(Snapshot))
+	q := questionOf(t, `{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{name: c, image: i, resources: {requests: {cpu: 1}}}]}}`)
+	q.Replicas = new(int32(3))
+	terms := Terms{ID: "r", Answer: func(*Placements) ([]byte, error) { return nil, nil }}
+	nodes := func() (names []string) {
+		_, _, answer, err := b.Reserve(t.Context(), q, terms)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, d := range answer.Decisions {
+			names = append(names, d.Node)
+		}
+		terms.Earlier = answer
+		return names
+	}
+	b.apply(node("a", 3))
+	expect(t, "at first", nodes(), []string{"a", "a", "a"})
+	b.apply(node("a", 2), node("roomy", 100))
+	expect(t, "once the node has shrunk, and there is a better one", nodes(), []string{"a", "a", "roomy"})
+}
+
 // apply puts objects, and deletes those given as "-Kind/path".
 func (b *books) apply(texts ...string) {
 	b.t.Helper()

@@ -17,7 +17,7 @@ import (
 // handler, its lane, who may call it, and the rights of which they need one.
 func (s *Server) methods(stopping <-chan struct{}) []transport.Method {
 	var (
-		placement    = &handlers.PlacementService{Questions: s.questions, Inventory: s.inventory, Recorder: s.recorder}
+		placement    = &handlers.PlacementService{Questions: s.questions, Inventory: s.inventory, Recorder: s.recorder, Checks: handlers.NewChecks()}
 		reservations = &handlers.ReservationService{Inventory: s.inventory}
 		whatIf       = &handlers.WhatIfService{Questions: s.questions}
 		objects      = &handlers.InventoryService{Questions: s.questions, Inventory: s.inventory, Link: s.link, Stopping: stopping}

@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"crypto/tls"
 	"net"
 
 	"golang.org/x/sync/errgroup"
@@ -17,31 +16,26 @@ import (
 // Serve answers gRPC on one listener, and Connect, gRPC-Web and JSON on the
 // other, which may be nil. When ctx ends it lets calls finish, and returns.
 func (s *Server) Serve(ctx context.Context, grpcListener, httpListener net.Listener) error {
-	return s.serve(ctx, grpcListener, httpListener, s.guard, s.config.TLS)
+	return s.serve(ctx, transport.Ports{GRPC: grpcListener, HTTP: httpListener, TLS: s.config.TLS, Patience: transport.UsualPatience}, s.guard, traffic.New())
 }
 
 // ServePipe is Serve for the process's own calls, in plaintext and with every right.
 // Its listener is of a type that no network leads to.
 func (s *Server) ServePipe(ctx context.Context, pipe *bufconn.Listener) error {
-	return s.serve(ctx, pipe, nil, nil, nil)
+	return s.serve(ctx, transport.Ports{GRPC: pipe}, nil, traffic.New())
 }
 
-func (s *Server) serve(ctx context.Context, grpcListener, httpListener net.Listener, guard *access.Guard, secure *tls.Config) error {
+func (s *Server) serve(ctx context.Context, ports transport.Ports, guard *access.Guard, calls *traffic.Traffic) error {
 	group, ctx := errgroup.WithContext(ctx)
 	methods := s.methods(ctx.Done())
 	terms := make(map[string]dispatch.Terms, len(methods))
 	for _, m := range methods {
 		terms[m.Name] = m.Terms
 	}
-	ports := transport.Ports{
-		GRPC: grpcListener, HTTP: httpListener, TLS: secure,
-		Methods: methods,
-		Dispatcher: &dispatch.Dispatcher{
-			Terms: terms, Guard: guard, Traffic: traffic.New(), Inventory: s.inventory, Recorder: s.recorder, Logger: s.config.Logger,
-		},
-		Readiness: transport.Readiness{Link: s.link, Inventory: s.inventory},
-		Origins:   s.origins, Console: s.console, Metrics: s.config.Telemetry.Metrics, Profiles: s.config.Telemetry.Profiles,
-	}
+	ports.Methods = methods
+	ports.Dispatcher = &dispatch.Dispatcher{Terms: terms, Guard: guard, Traffic: calls, Inventory: s.inventory, Recorder: s.recorder, Logger: s.config.Logger}
+	ports.Readiness = transport.Readiness{Link: s.link, Inventory: s.inventory}
+	ports.Origins, ports.Console, ports.Metrics, ports.Profiles = s.origins, s.console, s.config.Telemetry.Metrics, s.config.Telemetry.Profiles
 	ports.Start(ctx, group)
 	return group.Wait()
 }

@@ -24,6 +24,10 @@ type Reservation struct {
 	Answer  []byte `json:"answer"`
 	// Places has each hold that it made. One that is gone and not lost was used.
 	Places []Place `json:"places"`
+	// Owner, if any, is whose share it counts against, and Bytes how large it was when it
+	// was made. A Berth that does not know them passes over them.
+	Owner string `json:"owner,omitempty"`
+	Bytes int    `json:"bytes,omitempty"`
 }
 
 // Place is one hold, as it was made.

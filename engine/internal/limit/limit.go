@@ -44,7 +44,7 @@ const (
 
 // Of reservations.
 const (
-	// Holds bounds the pods in one, since other writes wait while they are decided.
+	// Holds bounds the pods in one, since other writes may wait while they are checked.
 	Holds = 1000
 	// Reservations bounds those that live at once. Each keeps its answer until it
 	// ends, even with no hold left, so the size of the cluster does not bound them.

@@ -37,6 +37,8 @@ type Options struct {
 	NewRoom bool
 	// AnyTwin lets a pod whose hold is not Among the nodes take an equal one that is.
 	AnyTwin bool
+	// Chosen has, by "namespace/name", the node that a pod takes if it fits there.
+	Chosen map[string]string
 	// Namer words the decisions. Nil is for a reader who may know everything.
 	Namer words.Namer
 	// Accepted names what the reader takes to be harmless, though it is not judged.
@@ -231,12 +233,12 @@ func (b *Batch) choose(a *Attempt, mayPreempt bool) {
 		a.turnedAway = a.recipe.profile == rules.KubeletProfile && !a.HasNode() // it has no scheduler to wait for
 		return
 	}
-	// A pod takes its hold's node, or the one that it has preempted on, without comparing.
+	// A pod takes its hold's node, the one that it has preempted on, or the one chosen before, without comparing.
 	takes := func(node string) (exists bool) {
 		a.Chosen, exists = b.s.NodeNamed(node)
 		return exists && feasible.Has(a.Chosen)
 	}
-	if (a.Hold == nil || !takes(a.Hold.Node)) && !takes(a.recipe.Pod.Status.NominatedNodeName) {
+	if (a.Hold == nil || !takes(a.Hold.Node)) && !takes(a.recipe.Pod.Status.NominatedNodeName) && !takes(b.options.Chosen[a.Pod]) {
 		b.tracer.enter(Score)
 		a.Chosen = a.Plan.Best()
 	}

@@ -65,8 +65,16 @@ func (d *Dispatcher) Run(ctx context.Context, c Call, handle func(context.Contex
 				return err
 			}
 		}
-		return d.Traffic.Run(ctx, terms.Lane, handle)
+		return d.Traffic.Run(ctx, callerOf(ctx), terms.Lane, handle)
 	})
+}
+
+func callerOf(ctx context.Context) traffic.Caller {
+	who := access.CallerOf(ctx)
+	if who == nil {
+		return traffic.Caller{}
+	}
+	return traffic.Caller{Name: who.Name, Confined: func() bool { return who.IsConfined(ctx) }}
 }
 
 // authorise returns a context with the caller in it.

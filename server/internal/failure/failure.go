@@ -4,6 +4,7 @@ package failure
 import (
 	"fmt"
 	"runtime/debug"
+	"time"
 
 	"google.golang.org/grpc/codes"
 
@@ -14,6 +15,7 @@ import (
 type refusal struct {
 	code   codes.Code
 	reason berthv1.ErrorReason
+	retry  time.Duration // zero if there is no telling
 	error
 }
 
@@ -26,7 +28,12 @@ func Refuse(code codes.Code, format string, args ...any) error {
 
 // Because returns an error that the caller is shown, with a reason that a program can go by.
 func Because(reason berthv1.ErrorReason, format string, args ...any) error {
-	return refusal{reasonCodes[reason], reason, fmt.Errorf(format, args...)}
+	return refusal{code: reasonCodes[reason], reason: reason, error: fmt.Errorf(format, args...)}
+}
+
+// Busy returns the error for a call that may succeed after a while.
+func Busy(retry time.Duration, format string, args ...any) error {
+	return refusal{codes.ResourceExhausted, berthv1.ErrorReason_ERROR_REASON_BUSY, retry, fmt.Errorf("%s: try again in %v", fmt.Sprintf(format, args...), retry)}
 }
 
 var reasonCodes = map[berthv1.ErrorReason]codes.Code{

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/berthproject/berth/engine"
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
@@ -66,6 +67,9 @@ func Status(logger *slog.Logger, method string, err error) *status.Status {
 		return status.New(code, ValidText(err.Error()))
 	}
 	s, _ := status.New(reasonCodes[reason], ValidText(err.Error())).WithDetails(&errdetails.ErrorInfo{Domain: "berth", Reason: reason.String()}) // only OK takes none
+	if refused.retry > 0 {
+		s, _ = s.WithDetails(&errdetails.RetryInfo{RetryDelay: durationpb.New(refused.retry)})
+	}
 	return s
 }
 

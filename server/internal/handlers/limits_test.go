@@ -50,6 +50,9 @@ func TestTheManualStatesEachLimit(t *testing.T) {
 	for _, want := range []string{
 		fmt.Sprintf("| One `Import` | %d GiB |", maxImportBytes>>30),
 		fmt.Sprintf("| `actor` | %d bytes |", maxActorBytes),
+		fmt.Sprintf("| Reservations at once | %d |", reservationPlaces),
+		fmt.Sprintf("for each %d KiB", placeBytes>>10),
+		fmt.Sprintf("%d ms for a confined caller and %.0f seconds", confinedCheckTime.Milliseconds(), longestCheckTime.Seconds()),
 	} {
 		if !strings.Contains(strings.ReplaceAll(string(page), ",", ""), want) {
 			t.Errorf("docs/limits.md, less its commas, lacks %q", want)

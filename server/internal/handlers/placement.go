@@ -17,6 +17,7 @@ type PlacementService struct {
 	Questions *question.Builder
 	Inventory *inventory.Inventory
 	Recorder  *telemetry.Recorder
+	Checks    Checks
 }
 
 // Schedule decides a workload's pods, and holds their room if asked to.

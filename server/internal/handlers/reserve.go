@@ -20,10 +20,13 @@ import (
 	"github.com/berthproject/berth/server/internal/access"
 	"github.com/berthproject/berth/server/internal/failure"
 	"github.com/berthproject/berth/server/internal/inventory"
+	"github.com/berthproject/berth/server/internal/question"
 	"github.com/berthproject/berth/server/internal/toproto"
+	"github.com/berthproject/berth/server/internal/traffic"
 )
 
-// reserve decides inside the writer, so that callers are served one at a time.
+// reserve decides beside other calls. The writer then only commits that or, if the
+// inventory has moved on, checks it first.
 func (h *PlacementService) reserve(ctx context.Context, request *berthv1.ScheduleRequest) (*berthv1.ScheduleResponse, error) {
 	if proto.Size(request.GetView()) > 0 || request.GetSchedulerConfig() != nil {
 		return nil, failure.Invalid(errors.New("a reservation is made in the inventory as it is: it takes no revision, changes or scheduler configuration"))
@@ -40,42 +43,113 @@ func (h *PlacementService) reserve(ctx context.Context, request *berthv1.Schedul
 	if err != nil {
 		return nil, err
 	}
-	id := cmp.Or(request.GetReserve().GetId(), strings.ToLower(rand.Text()[:16]))
-
-	var response *berthv1.ScheduleResponse
-	_, err = h.Inventory.Write(ctx, inventory.By(access.CallerOf(ctx).Actor("reservation "+id)), func(latest inventory.State) (*engine.Snapshot, []manifest.Record, error) {
-		if earlier, err := latest.Snapshot.Reservation(id); err == nil {
-			if !bytes.Equal(earlier.Request, digest) {
-				return nil, nil, failure.Refuse(codes.AlreadyExists, "reservation %s was made by a different request: release it, or choose another id", id)
-			}
-			response, err = storedAnswer(earlier)
-			return nil, nil, err
+	r := reserving{Question: q, ttl: ttl, terms: engine.Terms{
+		ID: cmp.Or(request.GetReserve().GetId(), strings.ToLower(rand.Text()[:16])), AllOrNothing: request.GetAllOrNothing(), Request: digest,
+		Owner: access.CallerOf(ctx).Actor(""),
+	}}
+	began, base := time.Now(), h.Inventory.Latest()
+	first, err := r.decide(ctx, base)
+	if err != nil {
+		return nil, err
+	}
+	q.Trace = nil
+	if first.answer != nil && len(first.answer.Decisions) > fewPods {
+		r.terms.Earlier = first.answer
+	}
+	limit, last := longestCheckTime, first
+	if q.ConfinedTo != nil {
+		limit = confinedCheckTime
+	}
+	by := inventory.By(access.CallerOf(ctx).Actor("reservation " + r.terms.ID))
+	_, err = h.Checks.write(ctx, h.Inventory, by, time.Since(began), limit, func(ctx context.Context, latest inventory.State) (_ *engine.Snapshot, _ []manifest.Record, err error) {
+		last = first
+		if latest != base {
+			last, err = r.decide(ctx, latest)
 		}
-		terms := engine.Terms{ID: id, ExpiresMillis: time.Now().Add(ttl).UnixMilli(), AllOrNothing: request.GetAllOrNothing(), Request: digest}
-		terms.Answer = func(answer *engine.Placements) ([]byte, error) {
-			response = scheduleResponse(q, latest.Revision+1, answer)
-			response.Reservation, response.ExpireTime = id, timestamppb.New(time.UnixMilli(terms.ExpiresMillis))
-			return proto.Marshal(response)
-		}
-		// The version and the unread kinds are for this answer, and not for later snapshots.
-		asked, err := q.AsItsVersion(latest.Snapshot.Lacking(q.Unread()))
-		if err != nil {
-			return nil, nil, err
-		}
-		next, changed, answer, err := asked.Reserve(ctx, q.Question, terms)
-		switch {
-		case err != nil:
-			return nil, nil, q.Failure(err)
-		case len(changed) == 0:
-			response = scheduleResponse(q, latest.Revision, answer)
-		}
-		next, err = next.Lacking(nil).As("")
-		return next, changed, err
+		return last.next, last.changed, err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return response, nil
+	return last.response, nil
+}
+
+// fewPods may change their nodes in the check, which costs them little. Otherwise callers
+// who come together would all keep the one node that was best.
+const fewPods = 8
+
+// reserving is a request to reserve, which has been read.
+type reserving struct {
+	*question.Question
+	terms engine.Terms
+	ttl   time.Duration
+}
+
+// reserved is what it comes to at one revision.
+type reserved struct {
+	next     *engine.Snapshot
+	changed  []manifest.Record
+	answer   *engine.Placements // nil for a repeat
+	response *berthv1.ScheduleResponse
+}
+
+func (r *reserving) decide(ctx context.Context, at inventory.State) (d reserved, err error) {
+	terms := r.terms
+	if earlier, err := at.Snapshot.Reservation(terms.ID); err == nil {
+		if !bytes.Equal(earlier.Request, terms.Request) {
+			return d, failure.Refuse(codes.AlreadyExists, "reservation %s was made by a different request: release it, or choose another id", terms.ID)
+		}
+		d.response, err = storedAnswer(earlier)
+		return d, err
+	}
+	terms.ExpiresMillis = time.Now().Add(r.ttl).UnixMilli()
+	terms.Answer = func(answer *engine.Placements) ([]byte, error) {
+		d.response = scheduleResponse(r.Question, at.Revision+1, answer)
+		d.response.Reservation, d.response.ExpireTime = terms.ID, timestamppb.New(time.UnixMilli(terms.ExpiresMillis))
+		return proto.Marshal(d.response)
+	}
+	// The unread kinds are for this answer to mention, and not for later snapshots.
+	d.next, d.changed, d.answer, err = at.Snapshot.Lacking(r.Unread()).Reserve(ctx, r.Question.Question, terms)
+	switch {
+	case err != nil:
+		return d, r.Failure(err)
+	case len(d.changed) == 0:
+		d.response = scheduleResponse(r.Question, at.Revision, d.answer)
+		return d, nil
+	}
+	d.next = d.next.Lacking(nil)
+	return d, r.checkShare(at.Snapshot, d.changed)
+}
+
+// Reservations are shared as places are. A large one takes several, or its bytes would be free.
+const (
+	reservationPlaces = 10_000
+	placeBytes        = 16 << 10
+)
+
+// checkShare refuses a reservation that would take its owner past their share.
+func (r *reserving) checkShare(before *engine.Snapshot, records []manifest.Record) error {
+	owner := traffic.Caller{Name: r.terms.Owner, Confined: func() bool { return r.ConfinedTo != nil }}
+	if owner.Name == "" {
+		return nil
+	}
+	places := func(bytes int) int64 { return int64(1 + bytes/placeBytes) }
+	var used, own int64
+	for name, bytes := range before.ReservationOwners() {
+		used += places(bytes)
+		if name == owner.Name {
+			own += places(bytes)
+		}
+	}
+	size := 0
+	for _, record := range records {
+		size += len(record.Data)
+	}
+	if own+places(size) <= owner.Share().Most(reservationPlaces, used, own) {
+		return nil
+	}
+	return failure.Because(berthv1.ErrorReason_ERROR_REASON_OVER_LIMIT,
+		"%s has %d of the %d places for reservations, and %d more would pass their share: release some, or wait for them to end", owner.Name, own, reservationPlaces, places(size))
 }
 
 // storedAnswer may have been another caller's. It names nothing of a namespace that the

@@ -1,5 +1,5 @@
 // Package traffic keeps calls from crowding out one another. Lanes bound how many
-// run at once, and long calls take turns on the processors.
+// run at once, callers have shares of those places, and long calls take turns on the processors.
 package traffic
 
 import (
@@ -26,29 +26,39 @@ const (
 
 // Traffic is the calls in progress that could crowd out others.
 type Traffic struct {
-	heavy, imports, watchers *limit
+	heavy, imports, watchers *places
 	processors               chan struct{} // a value for each turn in progress
 }
 
 // New returns traffic with no call in it.
 func New() *Traffic {
 	return &Traffic{
-		heavy: newLimit("heavy questions", 16), imports: newLimit("imports", 4), watchers: newLimit("watchers", 1000),
+		heavy: &places{calls: "heavy questions", size: 16}, imports: &places{calls: "imports", size: 4}, watchers: &places{calls: "watchers", size: 1000},
 		processors: make(chan struct{}, max(runtime.GOMAXPROCS(0)-1, 1)),
 	}
 }
 
 // Run runs a call in a lane, or refuses it.
-func (t *Traffic) Run(ctx context.Context, lane Lane, handle func(context.Context) error) error {
+func (t *Traffic) Run(ctx context.Context, who Caller, lane Lane, handle func(context.Context) error) error {
+	var counted *places
 	switch lane {
+	case Uncounted:
+		return handle(ctx)
 	case Quick:
-		return t.takingTurns(ctx, t.heavy, handle)
+		return t.takingTurns(ctx, who, t.heavy, handle)
 	case Heavy:
-		return t.heavy.run(ctx, func(ctx context.Context) error { return t.takingTurns(ctx, nil, handle) })
+		counted = t.heavy
 	case Imports:
-		return t.imports.run(ctx, handle)
+		counted = t.imports
 	case Watchers:
-		return t.watchers.run(ctx, handle)
+		counted = t.watchers
+	}
+	if err := counted.enter(who); err != nil {
+		return err
+	}
+	defer counted.leave(who)
+	if lane == Heavy {
+		return t.takingTurns(ctx, who, nil, handle)
 	}
 	return handle(ctx)
 }

@@ -25,15 +25,15 @@ const (
 	longTurns = 4
 )
 
-// takingTurns runs a call that may be long. If it is, it must fit within the limit
+// takingTurns runs a call that may be long. If it is, it must find a place in
 // onceLong, unless that is nil.
-func (t *Traffic) takingTurns(ctx context.Context, onceLong *limit, handle func(context.Context) error) (err error) {
-	call := &turns{Context: ctx, processors: t.processors, onceLong: onceLong, start: time.Now()}
+func (t *Traffic) takingTurns(ctx context.Context, who Caller, onceLong *places, handle func(context.Context) error) (err error) {
+	call := &turns{Context: ctx, who: who, processors: t.processors, onceLong: onceLong, start: time.Now()}
 	call.until.Store(int64(headStart))
 	defer func() {
 		call.stop()
 		if call.entered {
-			onceLong.leave()
+			onceLong.leave(who)
 		}
 		if call.refusal != nil && err != nil {
 			err = call.refusal // which the handler took for its request's fault
@@ -71,7 +71,8 @@ func SuspendTurns(ctx context.Context) (resume func()) {
 type turns struct {
 	context.Context
 	processors chan struct{}
-	onceLong   *limit
+	who        Caller
+	onceLong   *places
 	start      time.Time
 	until      atomic.Int64 // the age up to which the call goes on without asking
 
@@ -103,7 +104,7 @@ func (t *turns) yield() error {
 	}
 	t.endTurnLocked()
 	if t.onceLong != nil && !t.entered && t.taken >= longTurns && time.Since(t.start) >= longAge {
-		t.refusal = t.onceLong.enter()
+		t.refusal = t.onceLong.enter(t.who)
 		if t.refusal != nil {
 			return t.refusal
 		}

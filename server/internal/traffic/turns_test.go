@@ -30,7 +30,7 @@ func onTwoProcessors(t *testing.T, test func(*testing.T, *Traffic)) {
 		tr.processors = make(chan struct{}, 1)
 		test(t, tr)
 		synctest.Wait() // for a timer that has just fired
-		if left := len(tr.processors) + len(tr.heavy.running) + len(tr.imports.running) + len(tr.watchers.running); left > 0 {
+		if left := int64(len(tr.processors)) + tr.heavy.inUse() + tr.imports.inUse() + tr.watchers.inUse(); left > 0 {
 			t.Errorf("%d turns or places were not given back", left)
 		}
 	})
@@ -64,13 +64,13 @@ func TestLongCallsTakeTurnsAndQuickOnesDoNot(t *testing.T) {
 		begun := time.Now()
 		for range 4 {
 			calls.Go(func() {
-				if err := tr.Run(t.Context(), Heavy, working(headStart+time.Second)); err != nil {
+				if err := tr.Run(t.Context(), Caller{}, Heavy, working(headStart+time.Second)); err != nil {
 					t.Error(err)
 				}
 			})
 		}
 		time.Sleep(time.Second)
-		must(t, tr.Run(t.Context(), Quick, working(headStart)))
+		must(t, tr.Run(t.Context(), Caller{}, Quick, working(headStart)))
 		if got := time.Since(begun) - time.Second; got != headStart {
 			t.Errorf("a quick call beside them took %v, want %v", got, headStart)
 		}
@@ -84,7 +84,7 @@ func TestLongCallsTakeTurnsAndQuickOnesDoNot(t *testing.T) {
 func TestALongCallAloneRunsAllOfItsGoroutines(t *testing.T) {
 	onTwoProcessors(t, func(t *testing.T, tr *Traffic) {
 		begun := time.Now()
-		must(t, tr.Run(t.Context(), Heavy, func(ctx context.Context) error {
+		must(t, tr.Run(t.Context(), Caller{}, Heavy, func(ctx context.Context) error {
 			var workers sync.WaitGroup
 			for range 8 {
 				workers.Go(func() { _ = working(time.Second)(ctx) }) // the time says whether it failed
@@ -100,20 +100,20 @@ func TestALongCallAloneRunsAllOfItsGoroutines(t *testing.T) {
 
 func TestACallThatIsHeldUpLosesItsTurn(t *testing.T) {
 	onTwoProcessors(t, func(t *testing.T, tr *Traffic) {
-		must(t, tr.Run(t.Context(), Heavy, func(ctx context.Context) error {
+		must(t, tr.Run(t.Context(), Caller{}, Heavy, func(ctx context.Context) error {
 			must(t, working(headStart+time.Millisecond)(ctx))
-			return tr.Run(t.Context(), Heavy, working(time.Second))
+			return tr.Run(t.Context(), Caller{}, Heavy, working(time.Second))
 		}))
 	})
 }
 
 func TestLimitOfQuickMethodsThatRunLong(t *testing.T) {
 	onTwoProcessors(t, func(t *testing.T, tr *Traffic) {
-		for range cap(tr.heavy.running) - 1 {
-			must(t, tr.heavy.enter())
-			defer tr.heavy.leave()
+		for range tr.heavy.size - 1 {
+			must(t, tr.heavy.enter(Caller{}))
+			defer tr.heavy.leave(Caller{})
 		}
-		schedule := func(handle func(context.Context) error) error { return tr.Run(t.Context(), Quick, handle) }
+		schedule := func(handle func(context.Context) error) error { return tr.Run(t.Context(), Caller{}, Quick, handle) }
 		long := working(2 * longAge)
 		must(t, schedule(func(ctx context.Context) error {
 			must(t, long(ctx)) // it takes the last place
@@ -133,7 +133,7 @@ func TestAPanicGivesUpItsPlace(t *testing.T) {
 	onTwoProcessors(t, func(t *testing.T, tr *Traffic) {
 		for _, lane := range []Lane{Quick, Heavy, Imports} {
 			err := failure.Recover(func() error {
-				return tr.Run(t.Context(), lane, func(ctx context.Context) error {
+				return tr.Run(t.Context(), Caller{}, lane, func(ctx context.Context) error {
 					must(t, working(2*longAge)(ctx))
 					panic("a fault")
 				})
@@ -150,9 +150,9 @@ func TestTheManualStatesEachLimit(t *testing.T) {
 	must(t, err)
 	tr := New()
 	for _, want := range []string{
-		fmt.Sprintf("| Heavy questions at once | %d |", cap(tr.heavy.running)),
-		fmt.Sprintf("| Imports at once | %d |", cap(tr.imports.running)),
-		fmt.Sprintf("| Watchers at once | %d |", cap(tr.watchers.running)),
+		fmt.Sprintf("| Heavy questions at once | %d |", tr.heavy.size),
+		fmt.Sprintf("| Imports at once | %d |", tr.imports.size),
+		fmt.Sprintf("| Watchers at once | %d |", tr.watchers.size),
 		fmt.Sprintf("first %d ms all of these calls take turns of %d ms", headStart.Milliseconds(), turnLength.Milliseconds()),
 	} {
 		if !strings.Contains(strings.ReplaceAll(string(page), ",", ""), want) {
@@ -165,6 +165,6 @@ func BenchmarkLimitOfAQuickCall(b *testing.B) {
 	tr, ctx := New(), b.Context()
 	b.ReportAllocs()
 	for b.Loop() {
-		_ = tr.Run(ctx, Quick, context.Context.Err)
+		_ = tr.Run(ctx, Caller{}, Quick, context.Context.Err)
 	}
 }

@@ -121,7 +121,7 @@ func TestWhatWaitsForATurn(t *testing.T) {
 				if c.waits {
 					want = context.DeadlineExceeded
 				}
-				err = traffic.WithoutTurns().Run(ctx, c.lane, func(ctx context.Context) error { return c.do(ctx, inv) })
+				err = traffic.WithoutTurns().Run(ctx, traffic.Caller{}, c.lane, func(ctx context.Context) error { return c.do(ctx, inv) })
 				if !errors.Is(err, want) {
 					t.Errorf("got %v, want %v", err, want)
 				}

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strconv"
 
 	"connectrpc.com/connect"
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
@@ -63,6 +65,11 @@ func connectError(err error) error {
 	for _, packed := range s.Proto().GetDetails() {
 		detail, _ := connect.NewErrorDetail(packed) // it takes an Any as it is
 		converted.AddDetail(detail)
+	}
+	for _, detail := range s.Details() {
+		if retry, ok := detail.(*errdetails.RetryInfo); ok {
+			converted.Meta().Set("Retry-After", strconv.FormatInt(retry.GetRetryDelay().GetSeconds(), 10))
+		}
 	}
 	return converted
 }

@@ -7,11 +7,13 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/reflection"
@@ -33,6 +35,8 @@ func (p *Ports) newGRPCServer(stopping <-chan struct{}) *grpc.Server {
 		grpc.Creds(security),
 		grpc.MaxRecvMsgSize(maxMessageBytes),
 		grpc.NumStreamWorkers(streamWorkers),
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingAfter, Timeout: pingTimeout}),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}), // callers may ping too
 		grpc.UnaryInterceptor(func(ctx context.Context, request any, info *grpc.UnaryServerInfo, next grpc.UnaryHandler) (response any, err error) {
 			err = d.Run(ctx, grpcCall(ctx, info.FullMethod), func(ctx context.Context) error {
 				response, err = next(ctx, request)
@@ -42,7 +46,7 @@ func (p *Ports) newGRPCServer(stopping <-chan struct{}) *grpc.Server {
 		}),
 		grpc.StreamInterceptor(func(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, next grpc.StreamHandler) error {
 			ctx := stream.Context()
-			return d.Run(ctx, grpcCall(ctx, info.FullMethod), func(ctx context.Context) error { return next(service, grpcStream{stream, ctx}) })
+			return d.Run(ctx, grpcCall(ctx, info.FullMethod), func(ctx context.Context) error { return next(service, grpcStream{stream, ctx, p.Patience}) })
 		}),
 	)
 	services := p.grpcServices()
@@ -109,7 +113,16 @@ func grpcConnection(ctx context.Context) *tls.ConnectionState {
 
 type grpcStream struct {
 	grpc.ServerStream
-	ctx context.Context
+	ctx      context.Context
+	patience Patience
+}
+
+func (s grpcStream) SendMsg(message any) error {
+	return within(s.patience.Send, "read", func() error { return s.ServerStream.SendMsg(message) })
+}
+
+func (s grpcStream) RecvMsg(message any) error {
+	return within(s.patience.Receive, "sent", func() error { return s.ServerStream.RecvMsg(message) })
 }
 
 func (s grpcStream) Context() context.Context { return s.ctx }

@@ -13,7 +13,7 @@ func (p *Ports) newHTTPServer() *http.Server {
 	options := connectOptions(p.Dispatcher)
 	for _, m := range p.Methods {
 		if m.Handler.connect != nil {
-			mux.Handle(m.Name, m.Handler.connect(m.Name, options...))
+			mux.Handle(m.Name, p.patiently(m.Handler.connect(m.Name, options...)))
 		}
 	}
 	mux.HandleFunc("GET /healthz", healthz)
@@ -33,8 +33,17 @@ func (p *Ports) newHTTPServer() *http.Server {
 	protocols.SetUnencryptedHTTP2(true)
 	return &http.Server{
 		Handler: p.Origins.Protect(withConnection(mux), p.Dispatcher.Guard == nil), Protocols: &protocols, ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout: 5 * time.Minute, HTTP2: &http.HTTP2Config{SendPingTimeout: pingAfter, PingTimeout: pingTimeout},
 		ErrorLog: slog.NewLogLogger(p.Dispatcher.Logger.Handler(), slog.LevelWarn),
 	}
+}
+
+func (p *Ports) patiently(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		control := http.NewResponseController(w)
+		r.Body = patientBody{r.Body, control, p.Patience.Receive}
+		next.ServeHTTP(patientWriter{w, control, p.Patience.Send}, r)
+	})
 }
 
 // connectionKey has the TLS state of a call to the HTTP port.

@@ -33,6 +33,7 @@ type Ports struct {
 	Methods    []Method
 	Dispatcher *dispatch.Dispatcher
 	Readiness  Readiness
+	Patience   Patience
 
 	// The rest is for the HTTP port. Each may be nil.
 	Origins           access.Origins
