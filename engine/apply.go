@@ -9,6 +9,7 @@ import (
 	"github.com/berthproject/berth/engine/internal/admit"
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/holds"
+	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/parallel"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
@@ -168,15 +169,22 @@ const (
 
 func prepare(s *cluster.Snapshot, records []manifest.Record, admitting bool, use func(*prepared)) error {
 	round := make([]prepared, min(len(records), roundSize))
+	bytes := len(records) * pace.ObjectBytes
 	for records := range slices.Chunk(records, roundSize) {
 		err := parallel.Each((len(records)+runSize-1)/runSize, func(run int) error {
 			from, to := run*runSize, min((run+1)*runSize, len(records))
+			if err := s.Afford(bytes); err != nil {
+				return err
+			}
 			return prepareRun(s, records[from:to], admitting, round[from:to])
 		})
 		if err != nil {
 			return err
 		}
 		for i := range records {
+			if err := s.Afford(bytes); err != nil {
+				return err
+			}
 			use(&round[i])
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/holds"
 	"github.com/berthproject/berth/engine/internal/limit"
+	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/schedule"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
@@ -64,6 +65,13 @@ func (s *Snapshot) Reserve(ctx context.Context, q Question, terms Terms) (*Snaps
 		for _, d := range terms.Earlier.Decisions {
 			r.options.Chosen[d.Pod] = d.Node
 		}
+	}
+	copies := 0 // each hold is one
+	for i := range r.pods {
+		copies += pace.CopyBytes + pace.CopyGrowth*r.pods[i].Template.Size()
+	}
+	if err := s.state.Afford(copies); err != nil {
+		return nil, nil, nil, err
 	}
 	fork := s.state.Fork()
 	ledger, answer := holds.NewLedger(fork), &Placements{Remarks: ss.Remarks}

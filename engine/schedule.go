@@ -49,7 +49,10 @@ func (s *Snapshot) Schedule(ctx context.Context, q Question) (*Placements, error
 		return nil, err
 	}
 	answer := &Placements{Remarks: ss.Remarks, Decisions: make([]Decision, 0, len(r.pods))}
-	err = r.decide(ctx, func(_ int, attempt *schedule.Attempt) bool {
+	err = r.decide(ctx, func(i int, attempt *schedule.Attempt) bool {
+		if i > 0 {
+			attempt.ShareWith(&answer.Decisions[i-1])
+		}
 		answer.Decisions = append(answer.Decisions, attempt.Decision)
 		return true
 	})

@@ -138,21 +138,26 @@ func (ss *session) optionsOn(s *cluster.Snapshot) schedule.Options {
 }
 
 // decide shows each attempt to visit before it counts, until visit returns false.
-func (r *round) decide(ctx context.Context, visit func(i int, attempt *schedule.Attempt) bool) error {
-	batch := schedule.NewBatch(r.fork, r.options)
+func (r *round) decide(ctx context.Context, visit func(i int, attempt *schedule.Attempt) bool) (err error) {
+	options := r.options
+	options.Stopped = func() bool {
+		err = cmp.Or(err, pace.Yield(ctx))
+		return err != nil
+	}
+	batch := schedule.NewBatch(r.fork, options)
 	defer batch.Close()
 	batch.Trace(r.trace)
 	for i := range r.pods {
-		if err := pace.Yield(ctx); err != nil {
-			return err
+		if options.Stopped() {
+			break
 		}
 		attempt := batch.Decide(&r.pods[i])
-		if !visit(i, attempt) || i == len(r.pods)-1 {
+		if err != nil || !visit(i, attempt) || i == len(r.pods)-1 {
 			break
 		}
 		batch.Commit(attempt)
 	}
-	return nil
+	return err
 }
 
 // sortObjects finds what is to be placed, and puts the other objects in the base.

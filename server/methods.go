@@ -35,7 +35,7 @@ func (s *Server) methods(stopping <-chan struct{}) []transport.Method {
 		row(berthv1.PlacementService_Explain_FullMethodName, transport.Unary(placement.Explain), quick, byNamespace, access.Ask),
 		row(berthv1.PlacementService_Assess_FullMethodName, transport.Unary(placement.Assess), quick, byNamespace, access.Ask),
 
-		row(berthv1.ReservationService_ListReservations_FullMethodName, transport.Unary(reservations.ListReservations), uncounted, byNamespace, access.Reserve, access.Read), // Read only cluster-wide
+		row(berthv1.ReservationService_ListReservations_FullMethodName, transport.Unary(reservations.ListReservations), quick, byNamespace, access.Reserve, access.Read), // Read only cluster-wide
 		row(berthv1.ReservationService_Renew_FullMethodName, transport.Unary(reservations.Renew), uncounted, byNamespace, access.Reserve),
 		row(berthv1.ReservationService_Release_FullMethodName, transport.Unary(reservations.Release), uncounted, byNamespace, access.Reserve),
 
@@ -53,15 +53,15 @@ func (s *Server) methods(stopping <-chan struct{}) []transport.Method {
 		row(berthv1.InventoryService_Apply_FullMethodName, transport.Unary(objects.Apply), uncounted, clusterWide, access.WriteObjects, access.WriteNodes),
 		row(berthv1.InventoryService_Import_FullMethodName, transport.ClientStream(objects.Import), traffic.Imports, clusterWide, access.WriteObjects, access.WriteNodes),
 
-		row(berthv1.InventoryService_Get_FullMethodName, transport.Unary(objects.Get), uncounted, clusterWide, access.Read),
-		row(berthv1.InventoryService_List_FullMethodName, transport.Unary(objects.List), uncounted, clusterWide, access.Read),
-		row(berthv1.InventoryService_Nodes_FullMethodName, transport.Unary(objects.Nodes), uncounted, clusterWide, access.Read),
+		row(berthv1.InventoryService_Get_FullMethodName, transport.Unary(objects.Get), quick, clusterWide, access.Read),
+		row(berthv1.InventoryService_List_FullMethodName, transport.Unary(objects.List), quick, clusterWide, access.Read),
+		row(berthv1.InventoryService_Nodes_FullMethodName, transport.Unary(objects.Nodes), quick, clusterWide, access.Read),
 		row(berthv1.InventoryService_Watch_FullMethodName, transport.Subscription(objects.Watch), traffic.Watchers, clusterWide, access.Read),
 		row(berthv1.InventoryService_Status_FullMethodName, transport.Unary(objects.Status), uncounted, clusterWide, access.Read),
 		row(berthv1.InventoryService_Backup_FullMethodName, transport.ServerStream(objects.Backup), uncounted, clusterWide, access.Administer),
 		row(berthv1.InventoryService_Check_FullMethodName, transport.Unary(objects.Check), uncounted, clusterWide, access.Administer),
 
-		row(berthv1.HistoryService_History_FullMethodName, transport.Unary(history.History), uncounted, clusterWide, access.Read),
+		row(berthv1.HistoryService_History_FullMethodName, transport.Unary(history.History), quick, clusterWide, access.Read),
 		row(berthv1.HistoryService_RevisionAt_FullMethodName, transport.Unary(history.RevisionAt), uncounted, clusterWide, access.Read),
 		row(berthv1.HistoryService_Diff_FullMethodName, transport.ServerStream(history.Diff), heavy, clusterWide, access.Read),
 		row(berthv1.HistoryService_Export_FullMethodName, transport.ServerStream(history.Export), heavy, clusterWide, access.Read),
@@ -69,9 +69,9 @@ func (s *Server) methods(stopping <-chan struct{}) []transport.Method {
 		row(berthv1.HistoryService_Replay_FullMethodName, transport.Unary(history.Replay), heavy, clusterWide, access.Read),
 
 		row(berthv1.AuditService_Audit_FullMethodName, transport.Unary(audit.Audit), heavy, clusterWide, access.Read),
-		row(berthv1.AuditService_CanI_FullMethodName, transport.Unary(audit.CanI), uncounted, clusterWide, access.Read),
-		row(berthv1.AuditService_WhoCan_FullMethodName, transport.Unary(audit.WhoCan), uncounted, clusterWide, access.Read),
-		row(berthv1.AuditService_CanReach_FullMethodName, transport.Unary(audit.CanReach), uncounted, clusterWide, access.Read),
+		row(berthv1.AuditService_CanI_FullMethodName, transport.Unary(audit.CanI), quick, clusterWide, access.Read),
+		row(berthv1.AuditService_WhoCan_FullMethodName, transport.Unary(audit.WhoCan), quick, clusterWide, access.Read),
+		row(berthv1.AuditService_CanReach_FullMethodName, transport.Unary(audit.CanReach), quick, clusterWide, access.Read),
 
 		// Probes and load balancers have no credentials.
 		row(healthv1.Health_Check_FullMethodName, builtIn, uncounted, dispatch.Anyone),

@@ -117,6 +117,9 @@ func TestTheManualNamesTheMethodsThatTakeTurns(t *testing.T) {
 		t.Fatal("docs/limits.md does not list the heavy questions")
 	}
 	for _, m := range new(Server).methods(nil) {
+		if m.Handler.Call == nil { // grpc-go's own
+			continue
+		}
 		name := "`" + path.Base(m.Name) + "`"
 		if strings.Contains(lists[1], name) != (m.Lane == traffic.Heavy) || strings.Contains(lists[2], name) != (m.Lane == traffic.Quick) {
 			t.Errorf("docs/limits.md and methods.go differ on the lane of %s", name)

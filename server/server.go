@@ -39,6 +39,9 @@ type Config struct {
 	TLS *tls.Config
 	// Access says who may do what. Nil means that whoever reaches a port may do anything.
 	Access *Access
+	// MemoryBudget is the bytes that the process may use. Calls that would pass it wait, or
+	// are refused. Go's memory limit should be a little less. Zero means no bound.
+	MemoryBudget int64
 	// Origins, such as "https://portal.example", are the other sites whose pages may call.
 	Origins []string
 	// Console is the web console's files, served on the HTTP port. Nil means none.

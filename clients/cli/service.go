@@ -44,6 +44,8 @@ type ServiceConfig struct {
 	// How much history to keep. Zero is no bound.
 	HistoryAge   time.Duration
 	HistoryBytes uint64
+
+	MemoryBudget int64 // in bytes; zero is no bound
 }
 
 // Cluster names a live cluster for a Service to mirror.
@@ -85,6 +87,6 @@ func serviceConfig(c host.ServiceConfig) ServiceConfig {
 	return ServiceConfig{
 		DataDir: c.DataDir, SchedulerConfig: c.SchedulerConfig, Cluster: (*Cluster)(c.Cluster), Etcd: (*Etcd)(c.Etcd),
 		Logger: c.Logger, Telemetry: Telemetry(c.Telemetry), TLS: c.TLS, Access: (*Access)(c.Access), Origins: c.Origins,
-		HistoryAge: c.HistoryAge, HistoryBytes: c.HistoryBytes,
+		HistoryAge: c.HistoryAge, HistoryBytes: c.HistoryBytes, MemoryBudget: c.MemoryBudget,
 	}
 }

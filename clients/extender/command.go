@@ -101,7 +101,7 @@ func (o *options) serve(ctx context.Context) error {
 	if config != nil {
 		listener = tls.NewListener(listener, config)
 	}
-	server := &http.Server{Handler: o.handler(signals), ReadTimeout: 30 * time.Second, IdleTimeout: 5 * time.Minute,
+	server := &http.Server{Handler: o.handler(signals), ReadTimeout: 30 * time.Second, WriteTimeout: time.Minute + o.timeout, IdleTimeout: 5 * time.Minute,
 		ErrorLog: slog.NewLogLogger(o.logger.Handler(), slog.LevelWarn)}
 	o.logger.Info("serving", "mode", o.mode, "berth", o.connection.Address(), "address", listener.Addr())
 	failed := make(chan error, 1)

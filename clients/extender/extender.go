@@ -26,9 +26,6 @@ const (
 	reasonSteered = "node(s) were not the one that a Berth reservation holds for this pod"
 )
 
-// maxRequestBytes allows for 5,000 whole nodes of 50 kB.
-const maxRequestBytes = 256 << 20
-
 // restAfterTimeout is how many timeouts long a server that missed one is left alone.
 // The scheduler's calls are serial, so each wait delays every pod.
 const restAfterTimeout = 4
@@ -48,13 +45,23 @@ type extender struct {
 // verb serves one of the scheduler's calls.
 func verb[Result any](answer func(context.Context, *offer) Result) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		o, err := readOffer(http.MaxBytesReader(w, r.Body, maxRequestBytes))
+		body, release, err := readBody(r)
+		defer release()
+		var o *offer
+		if err == nil {
+			o, err = readOffer(body)
+		}
 		if err != nil {
 			http.Error(w, "this is not a request of kube-scheduler's: "+err.Error(), http.StatusBadRequest)
 			return
 		}
 		w.Header().Set("Content-Type", "application/json")
-		_ = json.NewEncoder(w).Encode(answer(r.Context(), o)) // the scheduler may have given up
+		switch result := any(answer(r.Context(), o)).(type) { // the scheduler may have given up
+		case filterResult:
+			_ = result.writeTo(w)
+		default:
+			_ = json.NewEncoder(w).Encode(result)
+		}
 	}
 }
 

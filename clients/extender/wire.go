@@ -1,8 +1,10 @@
 package extender
 
 import (
+	"bufio"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 
@@ -14,7 +16,7 @@ import (
 type offer struct {
 	Pod       *pod
 	Nodes     *nodeList
-	NodeNames *[]string
+	NodeNames *[]nodeName
 
 	names []string // of either
 }
@@ -27,6 +29,9 @@ type pod struct {
 }
 
 func (p *pod) UnmarshalJSON(data []byte) error {
+	if len(data) > maxPodBytes {
+		return fmt.Errorf("the pod is over the limit of %d MiB", maxPodBytes>>20)
+	}
 	var object struct {
 		Metadata struct{ Namespace, Name string }
 	}
@@ -39,29 +44,56 @@ func (p *pod) UnmarshalJSON(data []byte) error {
 // nodeList keeps nodes as they came, since the scheduler goes on with the copies
 // that we return.
 type nodeList struct {
-	Items []json.RawMessage `json:"items"`
+	Items []excerpt `json:"items"`
 }
 
-func readOffer(body io.Reader) (*offer, error) {
-	o := new(offer)
-	if err := json.NewDecoder(body).Decode(o); err != nil {
+// An excerpt is a json.RawMessage that is not copied, so what it is decoded from must stay as it is.
+type excerpt []byte
+
+func (e *excerpt) UnmarshalJSON(data []byte) error {
+	*e = data
+	return nil
+}
+
+func readOffer(body []byte) (*offer, error) {
+	if err := checkShape(body); err != nil {
+		return nil, err
+	}
+	var o offer
+	if err := json.Unmarshal(body, &o); err != nil {
 		return nil, err
 	}
 	switch {
 	case o.Pod == nil || o.Nodes == nil && o.NodeNames == nil:
 		return nil, errors.New("it needs Pod, and Nodes or NodeNames")
 	case o.Nodes == nil:
-		o.names = *o.NodeNames
-		return o, nil
-	}
-	for _, item := range o.Nodes.Items {
-		var node struct{ Metadata struct{ Name string } }
-		if err := json.Unmarshal(item, &node); err != nil {
-			return nil, err
+		for _, name := range *o.NodeNames {
+			o.names = append(o.names, string(name))
 		}
-		o.names = append(o.names, node.Metadata.Name)
+	default:
+		for _, item := range o.Nodes.Items {
+			var node struct{ Metadata struct{ Name nodeName } }
+			if err := json.Unmarshal(item, &node); err != nil {
+				return nil, err
+			}
+			o.names = append(o.names, string(node.Metadata.Name))
+		}
 	}
-	return o, nil
+	if len(o.names) > maxNodes {
+		return nil, errTooManyNodes
+	}
+	return &o, nil
+}
+
+// A nodeName is refused before it is copied, if no node can have it.
+type nodeName string
+
+func (n *nodeName) UnmarshalText(text []byte) error {
+	if len(text) > maxNameBytes {
+		return fmt.Errorf("a node's name is over the limit of %d bytes", maxNameBytes)
+	}
+	*n = nodeName(text)
+	return nil
 }
 
 // filterResult is kube-scheduler's ExtenderFilterResult.
@@ -73,12 +105,35 @@ type filterResult struct {
 	FailedAndUnresolvableNodes extenderv1.FailedNodesMap `json:",omitempty"`
 }
 
+// writeTo writes whole nodes one by one, where an encoder would gather a copy of them all.
+func (r filterResult) writeTo(w io.Writer) error {
+	nodes := r.Nodes
+	if nodes == nil {
+		return json.NewEncoder(w).Encode(r)
+	}
+	out := bufio.NewWriterSize(w, 64<<10) // it keeps the first error, for Flush
+	_, _ = out.WriteString(`{"Nodes":{"items":[`)
+	for i, item := range nodes.Items {
+		if i > 0 {
+			_ = out.WriteByte(',')
+		}
+		_, _ = out.Write(item)
+	}
+	_, _ = out.WriteString("]}")
+	if len(r.FailedAndUnresolvableNodes) > 0 {
+		_, _ = out.WriteString(`,"FailedAndUnresolvableNodes":`)
+		_ = json.NewEncoder(out).Encode(r.FailedAndUnresolvableNodes)
+	}
+	_, _ = out.WriteString("}\n")
+	return out.Flush()
+}
+
 // without returns the offered nodes less the rejected ones, in the offer's own
 // form: the scheduler takes a reply in the other form for a rejection of all.
 func (o *offer) without(rejected extenderv1.FailedNodesMap) filterResult {
 	result := filterResult{FailedAndUnresolvableNodes: rejected}
 	if o.Nodes != nil {
-		result.Nodes = &nodeList{Items: []json.RawMessage{}}
+		result.Nodes = &nodeList{Items: []excerpt{}}
 	} else {
 		result.NodeNames = &[]string{}
 	}

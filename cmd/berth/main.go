@@ -7,6 +7,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -35,6 +36,10 @@ func open(config cli.ServiceConfig) (cli.Service, error) {
 	if config.DataDir != "" && os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1)
 	}
+	// The collector aims a tenth below the budget, as it can overshoot, and not all memory is Go's.
+	if config.MemoryBudget > 0 {
+		debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), config.MemoryBudget/10*9))
+	}
 	options := store.Options{Retention: store.Retention{Age: config.HistoryAge, Bytes: config.HistoryBytes}}
 	if etcd := config.Etcd; etcd != nil {
 		options.Group = &store.Group{Endpoints: etcd.Endpoints, Prefix: etcd.Prefix, TLS: etcd.TLS, Logger: config.Logger}
@@ -42,7 +47,7 @@ func open(config cli.ServiceConfig) (cli.Service, error) {
 	return server.Open(server.Config{
 		DataDir: config.DataDir, SchedulerConfig: config.SchedulerConfig, Logger: config.Logger,
 		Store: options, Cluster: (*server.Cluster)(config.Cluster), Telemetry: server.Telemetry(config.Telemetry),
-		TLS: config.TLS, Access: (*server.Access)(config.Access), Origins: config.Origins, Console: web.Console(),
+		TLS: config.TLS, Access: (*server.Access)(config.Access), Origins: config.Origins, Console: web.Console(), MemoryBudget: config.MemoryBudget,
 	})
 }
 

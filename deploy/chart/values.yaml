@@ -51,7 +51,7 @@ history:
   age: 720h
   size: 1Gi
 
-# Enough for 5,000 nodes and 100,000 pods.
+# Enough for 5,000 nodes and 100,000 pods. Calls that would pass the limit wait, or are refused.
 resources:
   requests: {cpu: 500m, memory: 1Gi}
   limits: {memory: 3Gi}

@@ -71,6 +71,16 @@ imagePullSecrets:
 {{- end }}
 {{- end }}
 
+{{/* Nine tenths of a quantity of memory, in bytes. */}}
+{{- define "berth.headroom" -}}
+{{- $text := toString . }}
+{{- $suffix := regexFind "[kMGT]$|[KMGT]i$" $text }}
+{{- $units := dict "" 1 "k" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "Ki" 1024 "Mi" 1048576 "Gi" 1073741824 "Ti" 1099511627776 }}
+{{- $bytes := mulf (trimSuffix $suffix $text | float64) (get $units $suffix) 0.9 | int64 }}
+{{- if lt $bytes 1 }}{{ fail (printf "the memory limit %s is not a size such as 3Gi" $text) }}{{ end }}
+{{- $bytes }}
+{{- end }}
+
 {{- define "berth.container" -}}
 {{- $all := .root.Values -}}
 name: {{ .component }}
@@ -82,8 +92,10 @@ securityContext:
   readOnlyRootFilesystem: true
   capabilities: {drop: [ALL]}
 env:
-  - name: GOMEMLIMIT
-    valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: "1"}}
+  {{- /* It is the server's memory budget too. Not all of a container's memory is Go's. */}}
+  {{- with ((.values.resources).limits).memory }}
+  - {name: GOMEMLIMIT, value: {{ include "berth.headroom" . | quote }}}
+  {{- end }}
   {{- with $all.otlp.endpoint }}
   - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
   - {name: OTEL_RESOURCE_ATTRIBUTES, value: "service.instance.id=$(POD_NAME),service.namespace={{ $.root.Release.Namespace }}"}

@@ -6,6 +6,7 @@
 package anonymous
 
 import (
+	"cmp"
 	"iter"
 	"reflect"
 	"slices"
@@ -28,7 +29,7 @@ func Records(s *cluster.Snapshot, records iter.Seq[manifest.Record]) iter.Seq2[m
 		for _, learning := range [...]bool{true, false} {
 			for record := range records {
 				object, err := record.Decode()
-				if err != nil {
+				if err := cmp.Or(err, s.Afford(0)); err != nil {
 					yield(manifest.Record{}, err)
 					return
 				}

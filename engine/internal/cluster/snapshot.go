@@ -40,7 +40,19 @@ type Snapshot struct {
 	Unread []manifest.Kind
 	stated versions.Minor // the control plane's, or zero if nobody has said
 
+	// Pace, if not nil, is what Afford asks.
+	Pace func(bytes int) error
+
 	observed *Snapshot
+}
+
+// Afford comes before work on the snapshot grows, with about how many bytes that stage will
+// then hold in all. It may block, and returns an error if the work must stop.
+func (s *Snapshot) Afford(bytes int) error {
+	if s == nil || s.Pace == nil {
+		return nil
+	}
+	return s.Pace(bytes)
 }
 
 // Remembering returns the snapshot for a question to fork. All that is made from it can

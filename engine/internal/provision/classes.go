@@ -40,6 +40,9 @@ func (p *planner) match(t *trial, how outlook) (classes []*class) {
 	fork := t.after.Fork()
 	names := make([]string, len(p.templates))
 	for i, template := range p.templates {
+		if pace.Yield(p.ctx) != nil {
+			return nil
+		}
 		names[i] = template.AddNode(fork)
 	}
 	s := fork.View()

@@ -122,6 +122,9 @@ func (p *planner) readTemplates(nodes []*corev1.Node, plan *Plan) error {
 	}
 	priced := 0
 	for _, node := range nodes {
+		if err := cmp.Or(pace.Yield(p.ctx), p.base.Afford(len(nodes)*pace.TemplateBytes)); err != nil {
+			return err
+		}
 		t, err := newTemplate(p.base, node)
 		if err != nil {
 			return err

@@ -73,6 +73,9 @@ func (p *planner) addNodes(t *trial, fork *cluster.Fork) error {
 	for i, count := range t.counts {
 		p.templates[i].Restart()
 		for range count {
+			if err := pace.Yield(p.ctx); err != nil {
+				return err
+			}
 			name := p.templates[i].AddNode(fork)
 			t.added = append(t.added, name)
 			known, ok := p.daemons[name]

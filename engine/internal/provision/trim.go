@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/words"
 )
 
@@ -120,6 +121,9 @@ func (p *planner) cheaper(counts []int, demand map[corev1.ResourceName]int64) (s
 	}
 	var moves []move
 	for _, drop := range drops {
+		if pace.Yield(p.ctx) != nil {
+			return nil
+		}
 		for _, add := range adds {
 			saving := total(drop, price) - total(add, price)
 			enough := saving > 1e-9 || saving == 0 && add.a < 0

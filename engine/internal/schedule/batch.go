@@ -39,6 +39,9 @@ type Options struct {
 	AnyTwin bool
 	// Chosen has, by "namespace/name", the node that a pod takes if it fits there.
 	Chosen map[string]string
+	// Stopped, if not nil, is asked between the nodes that preemption tries. It may block. Once
+	// it has said yes, the batch's decisions mean nothing.
+	Stopped func() bool
 	// Namer words the decisions. Nil is for a reader who may know everything.
 	Namer words.Namer
 	// Accepted names what the reader takes to be harmless, though it is not judged.

@@ -1,6 +1,8 @@
 package schedule
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/admit"
@@ -78,6 +80,14 @@ func wordInjections(namer words.Namer, injections []admit.Injection) (worded []I
 		worded = append(worded, injection)
 	}
 	return worded
+}
+
+// ShareWith gives up the decision's own reasons for another's, if they are equal, as those
+// of replicas that fit nowhere are.
+func (d *Decision) ShareWith(other *Decision) {
+	if d.Message == other.Message && d.PreemptionMessage == other.PreemptionMessage && slices.Equal(d.Reasons, other.Reasons) {
+		d.Message, d.PreemptionMessage, d.Reasons = other.Message, other.PreemptionMessage, other.Reasons
+	}
 }
 
 // HasNode reports whether the pod runs on a node, if only by preempting.

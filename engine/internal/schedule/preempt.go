@@ -72,6 +72,9 @@ func (b *Batch) bestCandidate(a *Attempt, curable cluster.NodeSet) (best *candid
 	}
 	budgets := newBudgets(b.s)
 	for n := range curable.All() {
+		if b.options.Stopped != nil && b.options.Stopped() {
+			return nil, counts
+		}
 		c, reasons := b.victimsOn(a.Plan, n, priority, budgets)
 		for _, reason := range reasons {
 			counts = rules.Tally(counts, rules.ReasonCount{Reason: reason, Nodes: 1})

@@ -137,6 +137,7 @@ func (w World) fill(ctx context.Context, fork *cluster.Fork, subjects []workload
 	}
 	batch := schedule.NewBatch(fork, options)
 	defer batch.Close()
+	bytes, last := 0, make([]*corev1.Pod, len(shares))
 	for total := 0; ; sets++ {
 		for i, share := range shares {
 			for j := range share.PerSet {
@@ -145,6 +146,13 @@ func (w World) fill(ctx context.Context, fork *cluster.Fork, subjects []workload
 					return sets, err
 				}
 				pod := supplies[i]()
+				bytes += pace.ReplicaBytes
+				if pod.Template != last[i] {
+					bytes, last[i] = bytes+pace.CopyBytes+pace.CopyGrowth*pod.Template.Size(), pod.Template
+				}
+				if err := w.Base.Afford(bytes); err != nil {
+					return sets, err
+				}
 				attempt := batch.Decide(&pod)
 				if visit != nil {
 					visit(&pod, attempt, i == len(shares)-1 && j == share.PerSet-1)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/explain"
+	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/parallel"
 	"github.com/berthproject/berth/engine/internal/schedule"
 	"github.com/berthproject/berth/engine/internal/verdict"
@@ -69,6 +70,15 @@ func (w World) Lose(ctx context.Context, key string, wanted func(value string) b
 		return words.Errorf("no node has the label %s", key)
 	}
 	maps.DeleteFunc(domains, func(value string, _ []string) bool { return !wanted(value) })
+	// Losses are played side by side, so as many as a round's nodes may be down at once.
+	largest, all := 0, 0
+	for _, nodes := range domains {
+		largest, all = max(largest, len(nodes)), all+len(nodes)
+	}
+	down := min(lossRound*largest, all)
+	if err := w.Base.Afford(w.Base.Count(manifest.Pod) * down / w.Base.Count(manifest.Node) * pace.StoryBytes); err != nil {
+		return err
+	}
 	w.Memo = cmp.Or(w.Memo, new(workload.Memo))
 	replicas, censuses := w.countReplicas(), new(sync.Map)
 	for values := range slices.Chunk(slices.Sorted(maps.Keys(domains)), lossRound) {

@@ -118,7 +118,7 @@ func (sim *simulation) settle() {
 
 // stopped lets a long simulation yield, and reports whether it has to end.
 func (sim *simulation) stopped() bool {
-	sim.fail(pace.Yield(sim.ctx))
+	sim.fail(cmp.Or(pace.Yield(sim.ctx), sim.s.Afford(len(sim.pods)*pace.StoryBytes)))
 	return sim.err != nil
 }
 
@@ -127,7 +127,9 @@ func (sim *simulation) fail(err error) { sim.err = cmp.Or(sim.err, err) }
 // batch returns the one through which pods change. Nodes change only while it is closed.
 func (sim *simulation) batch() *schedule.Batch {
 	if sim.open == nil {
-		sim.open = schedule.NewBatch(sim.fork, sim.Options)
+		options := sim.Options
+		options.Stopped = sim.stopped
+		sim.open = schedule.NewBatch(sim.fork, options)
 	}
 	return sim.open
 }

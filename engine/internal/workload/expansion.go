@@ -7,6 +7,7 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/limit"
+	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/templates"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
@@ -80,7 +81,10 @@ func (e *expansion) wanted(own int32) int {
 // checkCopies accounts for pods that each need their own copy of the template.
 func (e *expansion) checkCopies(count, size int) error {
 	e.copied += count * size
-	return limit.CheckSize(e.copied, limit.CopyBytes, "the size of the pods of StatefulSets and indexed Jobs")
+	if err := limit.CheckSize(e.copied, limit.CopyBytes, "the size of the pods of StatefulSets and indexed Jobs"); err != nil {
+		return err
+	}
+	return e.s.Afford((len(e.names)+count)*pace.CopyBytes + e.copied*pace.CopyGrowth)
 }
 
 // newPod makes a pod from a controller's template, for an owner and with more labels.

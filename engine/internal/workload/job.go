@@ -143,6 +143,9 @@ func (e *expansion) jobPods(name, uid string, spec *batchv1.JobSpec, status *bat
 	}
 	nextIndex := freeIndexes(taken)
 	for i := range pods {
+		if err := e.s.Afford(0); err != nil {
+			return nil, err
+		}
 		if pods[i].Template == template {
 			labels[indexLabel] = strconv.Itoa(nextIndex())
 			pods[i].Template = newPod(e.Object, owner, labels)

@@ -119,6 +119,9 @@ func (s statefulSet) lacking(e *expansion) ([]Pod, error) {
 	var obstacle *Obstacle // to all that follow
 	running, old := 0, s.oldModel(e)
 	for ordinal := first; ordinal < first+wanted; ordinal++ {
+		if err := e.s.Afford(0); err != nil {
+			return nil, err
+		}
 		name := set.Name + "-" + strconv.Itoa(ordinal)
 		path := set.Namespace + "/" + name
 		existing := e.s.Pod(path)

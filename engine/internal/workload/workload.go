@@ -11,6 +11,7 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/limit"
+	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -160,7 +161,7 @@ func (e *expander) checkCount(count int) error {
 	if len(e.names)+count > cmp.Or(e.limit, MaxPods) {
 		return ErrTooMany
 	}
-	return nil
+	return e.s.Afford((len(e.names) + count) * pace.ReplicaBytes)
 }
 
 func (e *expander) named(name string, template *corev1.Pod) Pod {

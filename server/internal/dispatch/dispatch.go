@@ -43,13 +43,13 @@ type Dispatcher struct {
 }
 
 // Admit refuses a call before its request is read, or returns the context to Run it in.
-// Both libraries read a unary request before they intercept its call.
+// That needs traffic.Close, once the answer has gone.
 func (d *Dispatcher) Admit(ctx context.Context, c Call) (context.Context, error) {
 	admitted, err := d.authorise(ctx, c)
 	if err != nil {
 		return nil, d.observe(ctx, c, func(context.Context) error { return err })
 	}
-	return admitted, nil
+	return d.Traffic.Open(admitted, callerOf(admitted)), nil
 }
 
 // Run handles a call, which it first admits if that is yet to be done.

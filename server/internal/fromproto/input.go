@@ -3,6 +3,8 @@
 package fromproto
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 
@@ -17,13 +19,36 @@ import (
 type Input struct {
 	Report manifest.Report
 	// Saw, if not nil, is told of each manifest that has been read.
-	Saw   func(manifest.Source)
-	yield func() error
+	Saw func(manifest.Source)
+	ctx context.Context
+	// stores says that objects are encoded as they are read, and not kept decoded.
+	stores bool
 }
 
-// NewInput returns an input that yields its call's turn between any two documents.
-func NewInput(ctx context.Context) Input {
-	return Input{yield: func() error { return traffic.Yield(ctx) }}
+// NewInput returns a question's input, which charges its call for what it reads, and yields
+// its turn between any two documents.
+func NewInput(ctx context.Context) Input { return Input{ctx: ctx} }
+
+// NewWriteInput returns the input of a write.
+func NewWriteInput(ctx context.Context) Input { return Input{ctx: ctx, stores: true} }
+
+// documentBytes is what each object takes on its way into a snapshot, beyond its text.
+const documentBytes = 3 << 10
+
+// charge goes by the text, before it is decoded.
+func (in *Input) charge(source manifest.Source) error {
+	const yamlGrowth, valueBytes, mostValues, largeDocument = 15, 400, 250_000, 8 << 20
+	size := len(source.Data)
+	switch {
+	case !traffic.Budgeted(in.ctx):
+		return nil
+	case in.stores: // the request has been charged for two copies
+		return cmp.Or(traffic.Charge(in.ctx, size), traffic.Need(in.ctx, yamlGrowth*min(size, largeDocument)))
+	case source.Protobuf != "":
+		return traffic.Charge(in.ctx, 2*size+valueBytes*min(size/2, mostValues))
+	}
+	values := bytes.Count(source.Data, []byte("{")) + bytes.Count(source.Data, []byte("- "))
+	return cmp.Or(traffic.Charge(in.ctx, 2*size+valueBytes*values), traffic.Need(in.ctx, yamlGrowth*size))
 }
 
 // Warn adds to the report.
@@ -39,7 +64,10 @@ func Read[T any](in *Input, m *berthv1.Manifest, reader func(manifest.Source, *m
 	if err != nil {
 		return nil, err
 	}
-	source.Stop = in.yield
+	if err := in.charge(source); err != nil {
+		return nil, err
+	}
+	source.Stop = func() error { return cmp.Or(traffic.Charge(in.ctx, documentBytes), traffic.Yield(in.ctx)) }
 	values, err := reader(source, &in.Report)
 	if err != nil {
 		return nil, failure.Invalid(err)
@@ -60,6 +88,15 @@ func ReadAll[T any](in *Input, manifests []*berthv1.Manifest, reader func(manife
 		all = append(all, values...)
 	}
 	return all, nil
+}
+
+// ReadSchedulers is Schedulers, for a call to pay for.
+func (in *Input) ReadSchedulers(m *berthv1.Manifest) (*engine.Schedulers, error) {
+	source, err := sourceOf(m)
+	if err := cmp.Or(err, in.charge(source)); err != nil {
+		return nil, err
+	}
+	return Schedulers(m)
 }
 
 // Schedulers reads a KubeSchedulerConfiguration.

@@ -20,7 +20,7 @@ const maxActorBytes = 1024
 
 // Apply commits some changes as one revision.
 func (h *InventoryService) Apply(ctx context.Context, request *berthv1.ApplyRequest) (*berthv1.ApplyResponse, error) {
-	in := fromproto.NewInput(ctx)
+	in := fromproto.NewWriteInput(ctx)
 	records, err := in.Records(request.GetChanges())
 	if err != nil {
 		return nil, err

@@ -12,10 +12,13 @@ import (
 const backupPartBytes = 1 << 20
 
 // Backup sends the latest revision and its history.
-func (h *InventoryService) Backup(_ context.Context, _ *berthv1.BackupRequest, send func(*berthv1.BackupResponse) error) error {
+func (h *InventoryService) Backup(ctx context.Context, _ *berthv1.BackupRequest, send func(*berthv1.BackupResponse) error) error {
 	latest := h.Inventory.Latest()
 	w := bufio.NewWriterSize(writerFunc(func(data []byte) error {
 		for part := range slices.Chunk(data, backupPartBytes) {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
 			if err := send(&berthv1.BackupResponse{Revision: uint64(latest.Revision), Data: bytes.Clone(part)}); err != nil {
 				return err
 			}

@@ -25,7 +25,7 @@ const largeImportBytes = 8 << 20
 // Import reads each file as its last part arrives, and commits at the end.
 func (h *InventoryService) Import(ctx context.Context, receive func() (*berthv1.ImportRequest, error)) (*berthv1.ImportResponse, error) {
 	var (
-		in      = fromproto.NewInput(ctx)
+		in      = fromproto.NewWriteInput(ctx)
 		records []manifest.Record
 		first   = &berthv1.ImportRequest{}
 		file    *berthv1.Manifest

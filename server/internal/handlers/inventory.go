@@ -1,6 +1,7 @@
 package handlers
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -14,6 +15,7 @@ import (
 	"github.com/berthproject/berth/server/internal/live"
 	"github.com/berthproject/berth/server/internal/question"
 	"github.com/berthproject/berth/server/internal/toproto"
+	"github.com/berthproject/berth/server/internal/traffic"
 )
 
 // InventoryService reads and writes objects, and looks after the store.
@@ -70,7 +72,7 @@ func (h *InventoryService) List(ctx context.Context, request *berthv1.ListReques
 			continue
 		}
 		object, err := toproto.Object(record)
-		if err != nil {
+		if err := cmp.Or(err, traffic.Charge(ctx, len(object.GetJson())), traffic.Yield(ctx)); err != nil {
 			return nil, err
 		}
 		if !page.add(record.Key.String(), object) {
@@ -81,6 +83,9 @@ func (h *InventoryService) List(ctx context.Context, request *berthv1.ListReques
 	}
 	return response, nil
 }
+
+// What a node's summary takes in memory.
+const nodeBytes, labelBytes = 2 << 10, 100
 
 // Nodes sums up every node, or one with its pods.
 func (h *InventoryService) Nodes(ctx context.Context, request *berthv1.NodesRequest) (*berthv1.NodesResponse, error) {
@@ -105,6 +110,9 @@ func (h *InventoryService) Nodes(ctx context.Context, request *berthv1.NodesRequ
 	response := &berthv1.NodesResponse{Revision: uint64(q.Revision), Report: q.ReadReport()}
 	keys := map[string]bool{}
 	for i := range nodes {
+		if err := cmp.Or(traffic.Charge(ctx, nodeBytes+labelBytes*len(nodes[i].Labels)), traffic.Yield(ctx)); err != nil {
+			return nil, err
+		}
 		message := toproto.Node(&nodes[i])
 		for key, value := range nodes[i].Labels {
 			keys[key] = true

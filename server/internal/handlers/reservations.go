@@ -1,6 +1,7 @@
 package handlers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -17,6 +18,7 @@ import (
 	"github.com/berthproject/berth/server/internal/failure"
 	"github.com/berthproject/berth/server/internal/inventory"
 	"github.com/berthproject/berth/server/internal/toproto"
+	"github.com/berthproject/berth/server/internal/traffic"
 )
 
 // ReservationService lists, renews and ends what Schedule has reserved. A caller who is
@@ -70,7 +72,7 @@ func (h *ReservationService) ListReservations(ctx context.Context, request *bert
 	response := &berthv1.ListReservationsResponse{Revision: uint64(at.Revision)}
 	for _, id := range slices.DeleteFunc(ids, func(id string) bool { return page.after != "" && id <= page.after }) {
 		r, err := at.Snapshot.Reservation(id)
-		if err != nil {
+		if err := cmp.Or(err, traffic.Yield(ctx)); err != nil {
 			return nil, err
 		}
 		if request.GetNamespace() != "" && !slices.ContainsFunc(r.Places, inNamespace) {

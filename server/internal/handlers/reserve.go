@@ -108,8 +108,8 @@ func (r *reserving) decide(ctx context.Context, at inventory.State) (d reserved,
 		d.response.Reservation, d.response.ExpireTime = terms.ID, timestamppb.New(time.UnixMilli(terms.ExpiresMillis))
 		return proto.Marshal(d.response)
 	}
-	// The unread kinds are for this answer to mention, and not for later snapshots.
-	d.next, d.changed, d.answer, err = at.Snapshot.Lacking(r.Unread()).Reserve(ctx, r.Question.Question, terms)
+	// The unread kinds and the pace are for this answer, and not for later snapshots.
+	d.next, d.changed, d.answer, err = at.Snapshot.Lacking(r.Unread()).Paced(traffic.Pace(ctx)).Reserve(ctx, r.Question.Question, terms)
 	switch {
 	case err != nil:
 		return d, r.Failure(err)
@@ -117,7 +117,7 @@ func (r *reserving) decide(ctx context.Context, at inventory.State) (d reserved,
 		d.response = scheduleResponse(r.Question, at.Revision, d.answer)
 		return d, nil
 	}
-	d.next = d.next.Lacking(nil)
+	d.next = d.next.Lacking(nil).Paced(nil)
 	return d, r.checkShare(at.Snapshot, d.changed)
 }
 

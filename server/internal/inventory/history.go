@@ -70,7 +70,10 @@ func (inv *Inventory) Backwards(ctx context.Context, from store.Revision, keep f
 		if from == 0 {
 			return
 		}
-		var kept []store.Change
+		var (
+			kept []store.Change
+			size int // of kept
+		)
 		for part, err := range inv.log.Read(from, 1) {
 			if errors.Is(err, store.ErrNoHistory) {
 				return
@@ -81,19 +84,26 @@ func (inv *Inventory) Backwards(ctx context.Context, from store.Revision, keep f
 			}
 			for i := range part.Changes {
 				if keep(&part.Changes[i]) {
-					kept = append(kept, part.Changes[i])
+					kept, size = append(kept, part.Changes[i]), size+bytesOf(&part.Changes[i])
 				}
+			}
+			if err := traffic.Need(ctx, size); err != nil {
+				yield(part, err)
+				return
 			}
 			if part.Partial {
 				continue
 			}
-			part.Changes, kept = kept, nil
+			part.Changes, kept, size = kept, nil, 0
 			if !yield(part, nil) {
 				return
 			}
 		}
 	}
 }
+
+// bytesOf is about what a change takes in memory.
+func bytesOf(c *store.Change) int { return 256 + len(c.Key) + len(c.Data) + len(c.Previous.Data) }
 
 // Between returns, by key, one change for all that came after a revision and up to another.
 func (inv *Inventory) Between(ctx context.Context, earlier, later store.Revision, selected func(manifest.Key) bool) (map[string]store.Change, error) {
@@ -110,6 +120,8 @@ func (inv *Inventory) Between(ctx context.Context, earlier, later store.Revision
 				change.Previous = first.Previous
 			} else if !selected(manifest.ParseKey(change.Key)) {
 				continue
+			} else if err := traffic.Charge(ctx, bytesOf(&change)); err != nil {
+				return nil, err
 			}
 			net[change.Key] = change
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/berthproject/berth/engine"
 	"github.com/berthproject/berth/engine/manifest"
 	"github.com/berthproject/berth/server/internal/failure"
+	"github.com/berthproject/berth/server/internal/traffic"
 	"github.com/berthproject/berth/store"
 )
 
@@ -109,11 +110,20 @@ func (inv *Inventory) At(ctx context.Context, revision uint64) (State, error) {
 	if wanted == 0 || wanted == latest.Revision {
 		return latest.State, nil
 	}
-	undo, err := store.Undo(inv.log, latest.Revision, wanted)
-	if err != nil {
-		return State{}, inv.explainMissing(wanted, err)
+	undo, seen := []store.Object{}, map[string]bool{}
+	for commit, err := range inv.Forwards(wanted+1, latest.Revision) {
+		size := 0
+		for _, c := range commit.Changes {
+			if !seen[c.Key] {
+				undo, seen[c.Key] = append(undo, store.Object{Key: c.Key, Version: c.Previous}), true
+				size += len(c.Key) + len(c.Previous.Data)
+			}
+		}
+		if err := cmp.Or(err, traffic.Charge(ctx, size), traffic.Yield(ctx)); err != nil {
+			return State{}, err
+		}
 	}
-	past := State{wanted, latest.Snapshot}
+	past := State{wanted, latest.Snapshot.Paced(traffic.Pace(ctx))}
 	err = past.restore(undo)
 	return past, err
 }

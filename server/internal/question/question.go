@@ -16,6 +16,7 @@ import (
 	"github.com/berthproject/berth/server/internal/mirror"
 	"github.com/berthproject/berth/server/internal/telemetry"
 	"github.com/berthproject/berth/server/internal/toproto"
+	"github.com/berthproject/berth/server/internal/traffic"
 )
 
 // FewNodes is how many nodes and groups an explanation lists unless it is asked for all.
@@ -79,7 +80,7 @@ func (b *Builder) About(ctx context.Context, request Request, workload *berthv1.
 		q.Redact = explain.GetRedact()
 	}
 	if config := request.GetSchedulerConfig(); config != nil {
-		q.Schedulers, err = fromproto.Schedulers(config)
+		q.Schedulers, err = q.ReadSchedulers(config)
 		if err != nil {
 			return nil, err
 		}
@@ -140,8 +141,12 @@ func (b *Builder) View(ctx context.Context, q *Question, view *berthv1.View) (at
 	if err == nil {
 		at.Snapshot, err = q.AsItsVersion(at.Snapshot)
 	}
-	if err != nil || len(changes) == 0 {
+	if err != nil {
 		return at, err
+	}
+	at.Snapshot = at.Snapshot.Paced(traffic.Pace(ctx))
+	if len(changes) == 0 {
+		return at, nil
 	}
 	changed, warnings, err := at.Snapshot.Supposing(ctx, changes, q.Question)
 	if err != nil {

@@ -1,6 +1,7 @@
 package toproto
 
 import (
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -12,7 +13,7 @@ import (
 // Placements converts the answer of Schedule.
 func Placements(p *engine.Placements) *berthv1.ScheduleResponse {
 	return &berthv1.ScheduleResponse{
-		Verdict: Verdict(p.Judgement), Causes: Causes(p.Judgement), Decisions: Each(p.Decisions, decision), Notes: p.Notes, UnknownNodes: p.UnknownNodes,
+		Verdict: Verdict(p.Judgement), Causes: Causes(p.Judgement), Decisions: decisions(p.Decisions), Notes: p.Notes, UnknownNodes: p.UnknownNodes,
 	}
 }
 
@@ -39,13 +40,45 @@ var outcomes = map[engine.Outcome]berthv1.Outcome{
 	engine.WaitsForPerson: berthv1.Outcome_OUTCOME_WAITS_FOR_PERSON,
 }
 
+// decisions converts a list, in which replicas share the parts that they share in the engine.
+func decisions(list []engine.Decision) []*berthv1.Decision {
+	messages := make([]*berthv1.Decision, len(list))
+	for i := range list {
+		d := &list[i]
+		if i == 0 || d.Workload != list[i-1].Workload || !same(d.Reasons, list[i-1].Reasons) || !same(d.Injected, list[i-1].Injected) {
+			messages[i] = decision(d)
+			continue
+		}
+		m, before := unshared(d), messages[i-1]
+		m.Workload, m.Reasons, m.Injected = before.GetWorkload(), before.GetReasons(), before.GetInjected()
+		messages[i] = m
+	}
+	return messages
+}
+
+func same[T comparable](a, b []T) bool {
+	return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0] || slices.Equal(a, b))
+}
+
 func decision(d *engine.Decision) *berthv1.Decision {
 	if d == nil {
 		return nil
 	}
+	m := unshared(d)
+	m.Workload = d.Workload.Brief()
+	for _, r := range d.Reasons {
+		m.Reasons = append(m.Reasons, &berthv1.ReasonCount{Rule: string(r.Rule), Reason: r.Reason, Nodes: int32(r.Nodes)})
+	}
+	for _, i := range d.Injected {
+		m.Injected = append(m.Injected, &berthv1.Injection{By: i.By, Path: i.Path, Value: i.Value, ShownBy: i.ShownBy})
+	}
+	return m
+}
+
+// unshared converts all of a decision but the parts that replicas share.
+func unshared(d *engine.Decision) *berthv1.Decision {
 	m := &berthv1.Decision{
 		Pod:               d.Pod,
-		Workload:          d.Workload.Brief(),
 		Outcome:           outcomes[d.Outcome],
 		Node:              d.Node,
 		BoundNode:         d.BoundNode,
@@ -60,12 +93,6 @@ func decision(d *engine.Decision) *berthv1.Decision {
 	}
 	if p := d.Preemption; p != nil {
 		m.Preemption = &berthv1.Preemption{Node: p.Node, Victims: p.Victims}
-	}
-	for _, r := range d.Reasons {
-		m.Reasons = append(m.Reasons, &berthv1.ReasonCount{Rule: string(r.Rule), Reason: r.Reason, Nodes: int32(r.Nodes)})
-	}
-	for _, i := range d.Injected {
-		m.Injected = append(m.Injected, &berthv1.Injection{By: i.By, Path: i.Path, Value: i.Value, ShownBy: i.ShownBy})
 	}
 	return m
 }

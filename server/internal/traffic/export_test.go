@@ -5,7 +5,7 @@ const HeadStart = headStart
 
 // WithoutTurns returns traffic in which no turn ever comes.
 func WithoutTurns() *Traffic {
-	t := New()
+	t := New(Budget{})
 	t.processors = nil
 	return t
 }

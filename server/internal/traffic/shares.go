@@ -52,7 +52,18 @@ func (p *pool) grow(name string, share Share, size, from, to int64) (again <-cha
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	own := p.held[name] - from
-	if own+to > share.Most(size, p.used-from, own) {
+	return p.addLocked(name, to-from, own+to <= share.Most(size, p.used-from, own))
+}
+
+// growTo is grow by one, for a pool that bounds only what each caller has.
+func (p *pool) growTo(name string, most int64) (again <-chan struct{}) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.addLocked(name, 1, p.held[name] < most)
+}
+
+func (p *pool) addLocked(name string, amount int64, allowed bool) (again <-chan struct{}) {
+	if !allowed {
 		if p.freed == nil {
 			p.freed = make(chan struct{})
 		}
@@ -61,7 +72,8 @@ func (p *pool) grow(name string, share Share, size, from, to int64) (again <-cha
 	if p.held == nil {
 		p.held = map[string]int64{}
 	}
-	p.used, p.held[name] = p.used+to-from, own+to
+	p.used += amount
+	p.held[name] += amount
 	return nil
 }
 

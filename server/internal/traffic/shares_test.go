@@ -20,7 +20,7 @@ func TestWhatGreedyCallersGet(t *testing.T) {
 		},
 	} {
 		var got []int
-		heavy := New().heavy
+		heavy := New(Budget{}).heavy
 		for _, who := range c.callers {
 			taken := 0
 			for heavy.enter(who) == nil {

@@ -1,5 +1,6 @@
 // Package traffic keeps calls from crowding out one another. Lanes bound how many
-// run at once, callers have shares of those places, and long calls take turns on the processors.
+// run at once, a budget bounds their memory, callers have shares of both, and long calls take
+// turns on the processors.
 package traffic
 
 import (
@@ -28,23 +29,32 @@ const (
 type Traffic struct {
 	heavy, imports, watchers *places
 	processors               chan struct{} // a value for each turn in progress
+	memory                   *memory
 }
 
 // New returns traffic with no call in it.
-func New() *Traffic {
+func New(budget Budget) *Traffic {
 	return &Traffic{
-		heavy: &places{calls: "heavy questions", size: 16}, imports: &places{calls: "imports", size: 4}, watchers: &places{calls: "watchers", size: 1000},
+		memory: &memory{Budget: budget, heap: readHeap},
+		heavy:  &places{calls: "heavy questions", size: 16}, imports: &places{calls: "imports", size: 4}, watchers: &places{calls: "watchers", size: 1000},
 		processors: make(chan struct{}, max(runtime.GOMAXPROCS(0)-1, 1)),
 	}
 }
 
 // Run runs a call in a lane, or refuses it.
 func (t *Traffic) Run(ctx context.Context, who Caller, lane Lane, handle func(context.Context) error) error {
+	return billOf(ctx).blame(t.run(ctx, who, lane, handle))
+}
+
+func (t *Traffic) run(ctx context.Context, who Caller, lane Lane, handle func(context.Context) error) error {
 	var counted *places
 	switch lane {
 	case Uncounted:
 		return handle(ctx)
 	case Quick:
+		if err := Charge(ctx, quickBytes); err != nil {
+			return err
+		}
 		return t.takingTurns(ctx, who, t.heavy, handle)
 	case Heavy:
 		counted = t.heavy
@@ -57,8 +67,13 @@ func (t *Traffic) Run(ctx context.Context, who Caller, lane Lane, handle func(co
 		return err
 	}
 	defer counted.leave(who)
-	if lane == Heavy {
-		return t.takingTurns(ctx, who, nil, handle)
+	if lane != Heavy {
+		return handle(ctx)
 	}
-	return handle(ctx)
+	if b := billOf(ctx); b != nil { // it may keep something for each object
+		if err := b.add(quickBytes, b.inventoryBytes()/4, memoryWait); err != nil {
+			return err
+		}
+	}
+	return t.takingTurns(ctx, who, nil, handle)
 }

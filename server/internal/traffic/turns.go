@@ -53,6 +53,16 @@ func Yield(ctx context.Context) error {
 	return ctx.Err()
 }
 
+// Pace returns what a call's snapshot is to be Paced by.
+func Pace(ctx context.Context) func(bytes int) error {
+	return func(bytes int) error {
+		if err := Need(ctx, bytes); err != nil {
+			return err
+		}
+		return Yield(ctx)
+	}
+}
+
 // SuspendTurns must come before a call's context is lent to a goroutine that others
 // depend on. Until resume, yielding does not wait.
 func SuspendTurns(ctx context.Context) (resume func()) {
@@ -109,6 +119,10 @@ func (t *turns) yield() error {
 			return t.refusal
 		}
 		t.entered = true
+	}
+	t.refusal = billOf(t.Context).checkHeap()
+	if t.refusal != nil {
+		return t.refusal
 	}
 	select {
 	case t.processors <- struct{}{}:

@@ -26,7 +26,7 @@ func must(t *testing.T, err error) {
 // onTwoProcessors runs a test by a false clock, with one turn at a time.
 func onTwoProcessors(t *testing.T, test func(*testing.T, *Traffic)) {
 	synctest.Test(t, func(t *testing.T) {
-		tr := New()
+		tr := New(Budget{})
 		tr.processors = make(chan struct{}, 1)
 		test(t, tr)
 		synctest.Wait() // for a timer that has just fired
@@ -148,7 +148,7 @@ func TestAPanicGivesUpItsPlace(t *testing.T) {
 func TestTheManualStatesEachLimit(t *testing.T) {
 	page, err := os.ReadFile("../../../docs/limits.md")
 	must(t, err)
-	tr := New()
+	tr := New(Budget{})
 	for _, want := range []string{
 		fmt.Sprintf("| Heavy questions at once | %d |", tr.heavy.size),
 		fmt.Sprintf("| Imports at once | %d |", tr.imports.size),
@@ -162,7 +162,7 @@ func TestTheManualStatesEachLimit(t *testing.T) {
 }
 
 func BenchmarkLimitOfAQuickCall(b *testing.B) {
-	tr, ctx := New(), b.Context()
+	tr, ctx := New(Budget{}), b.Context()
 	b.ReportAllocs()
 	for b.Loop() {
 		_ = tr.Run(ctx, Caller{}, Quick, context.Context.Err)

@@ -9,8 +9,6 @@ import (
 	"connectrpc.com/connect"
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/encoding/protojson"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/berthproject/berth/server/internal/dispatch"
 )
@@ -18,25 +16,12 @@ import (
 func connectOptions(d *dispatch.Dispatcher) []connect.HandlerOption {
 	return []connect.HandlerOption{
 		connect.WithReadMaxBytes(maxMessageBytes),
-		connect.WithCodec(strictJSON("json")),
-		connect.WithCodec(strictJSON("json; charset=utf-8")),
+		connect.WithCodec(connectCodec("proto")),
+		connect.WithCodec(connectCodec("json")),
+		connect.WithCodec(connectCodec("json; charset=utf-8")),
 		connect.WithRequestGate(connectCalls{d}.admit),
 		connect.WithInterceptors(connectCalls{d}),
 	}
-}
-
-// strictJSON refuses unknown fields. Connect's own codec drops them, so that a
-// misspelt option would silently change the question.
-type strictJSON string
-
-func (c strictJSON) Name() string { return string(c) }
-
-func (strictJSON) Marshal(message any) ([]byte, error) {
-	return protojson.MarshalOptions{EmitDefaultValues: true}.Marshal(message.(proto.Message))
-}
-
-func (strictJSON) Unmarshal(data []byte, message any) error {
-	return protojson.Unmarshal(data, message.(proto.Message))
 }
 
 // connectCalls dispatches calls, and gives their failures Connect's form.
@@ -47,8 +32,17 @@ func connectCall(method string, header http.Header) dispatch.Call {
 }
 
 func (c connectCalls) admit(ctx context.Context, spec connect.Spec, _ connect.Peer, header http.Header) (context.Context, error) {
-	ctx, err := c.dispatcher.Admit(ctx, connectCall(spec.Procedure, header))
-	return ctx, connectError(err)
+	admitted, err := c.dispatcher.Admit(ctx, connectCall(spec.Procedure, header))
+	if err != nil {
+		return nil, connectError(err)
+	}
+	exchangeOf(ctx).admitted = admitted
+	for _, name := range [...]string{"Content-Encoding", "Connect-Content-Encoding", "Grpc-Encoding"} {
+		if value := header.Get(name); value != "" && value != "identity" {
+			exchangeOf(ctx).compressed = true
+		}
+	}
+	return admitted, nil
 }
 
 func (c connectCalls) run(ctx context.Context, method string, header http.Header, handle func(context.Context) error) error {

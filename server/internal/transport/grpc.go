@@ -12,6 +12,8 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/encoding"
+	grpcproto "google.golang.org/grpc/encoding/proto"
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/metadata"
@@ -19,6 +21,7 @@ import (
 	"google.golang.org/grpc/reflection"
 
 	"github.com/berthproject/berth/server/internal/dispatch"
+	"github.com/berthproject/berth/server/internal/traffic"
 )
 
 // streamWorkers is how many goroutines are kept for calls; further calls get new
@@ -34,9 +37,13 @@ func (p *Ports) newGRPCServer(stopping <-chan struct{}) *grpc.Server {
 	server := grpc.NewServer(
 		grpc.Creds(security),
 		grpc.MaxRecvMsgSize(maxMessageBytes),
+		grpc.ForceServerCodecV2(grpcCodec{encoding.GetCodecV2(grpcproto.Name)}),
+		// A request that waits to be read has so much in memory. A message that is being read gets all that it needs.
+		grpc.StaticStreamWindowSize(256<<10), grpc.StaticConnWindowSize(16<<20),
 		grpc.NumStreamWorkers(streamWorkers),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingAfter, Timeout: pingTimeout}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}), // callers may ping too
+		// Only grpc-go's own methods come this way.
 		grpc.UnaryInterceptor(func(ctx context.Context, request any, info *grpc.UnaryServerInfo, next grpc.UnaryHandler) (response any, err error) {
 			err = d.Run(ctx, grpcCall(ctx, info.FullMethod), func(ctx context.Context) error {
 				response, err = next(ctx, request)
@@ -45,7 +52,11 @@ func (p *Ports) newGRPCServer(stopping <-chan struct{}) *grpc.Server {
 			return response, err
 		}),
 		grpc.StreamInterceptor(func(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, next grpc.StreamHandler) error {
-			ctx := stream.Context()
+			ctx, err := d.Admit(stream.Context(), grpcCall(stream.Context(), info.FullMethod))
+			if err != nil {
+				return err
+			}
+			defer traffic.Close(ctx)
 			return d.Run(ctx, grpcCall(ctx, info.FullMethod), func(ctx context.Context) error { return next(service, grpcStream{stream, ctx, p.Patience}) })
 		}),
 	)
@@ -70,7 +81,7 @@ func (p *Ports) grpcServices() map[string]*grpc.ServiceDesc {
 		service := cmp.Or(services[serviceName], &grpc.ServiceDesc{ServiceName: serviceName})
 		services[serviceName] = service
 		if h.grpcUnary != nil {
-			service.Methods = append(service.Methods, grpc.MethodDesc{MethodName: name, Handler: admitting(p.Dispatcher, m.Name, h.grpcUnary(m.Name))})
+			service.Methods = append(service.Methods, grpc.MethodDesc{MethodName: name, Handler: admitting(p.Dispatcher, m.Name, h.grpcUnary)})
 		} else {
 			service.Streams = append(service.Streams, grpc.StreamDesc{
 				StreamName: name, Handler: h.grpcStream, ClientStreams: h.ClientStreams, ServerStreams: h.ServerStreams,
@@ -82,14 +93,38 @@ func (p *Ports) grpcServices() map[string]*grpc.ServiceDesc {
 
 // admitting admits a unary call before its request is read. grpc-go's own hook for
 // that runs on the connection's goroutine, where a review would stall other calls.
-func admitting(d *dispatch.Dispatcher, method string, next grpc.MethodHandler) grpc.MethodHandler {
-	return func(service any, ctx context.Context, read func(any) error, intercept grpc.UnaryServerInterceptor) (any, error) {
-		admitted, err := d.Admit(ctx, grpcCall(ctx, method))
+func admitting(d *dispatch.Dispatcher, method string, handle func(context.Context, *received) (any, error)) grpc.MethodHandler {
+	return func(_ any, ctx context.Context, read func(any) error, _ grpc.UnaryServerInterceptor) (response any, err error) {
+		call := grpcCall(ctx, method)
+		ctx, err = d.Admit(ctx, call)
 		if err != nil {
 			return nil, err
 		}
-		return next(service, admitted, read, intercept)
+		defer traffic.Close(ctx)
+		request, err := receive(ctx, read)
+		if err != nil {
+			return nil, err
+		}
+		err = d.Run(ctx, call, func(ctx context.Context) error {
+			response, err = handle(ctx, request)
+			if err == nil {
+				response, err = keptCharged(ctx, response)
+			}
+			return err
+		})
+		return response, err
 	}
+}
+
+// receive reads a call's only request.
+func receive(ctx context.Context, read func(any) error) (*received, error) {
+	r := new(received)
+	return r, traffic.Receive(ctx, func() (int, error) {
+		if err := read(r); err != nil {
+			return 0, err
+		}
+		return len(r.data), nil
+	})
 }
 
 func grpcCall(ctx context.Context, method string) dispatch.Call {

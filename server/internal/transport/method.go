@@ -25,7 +25,10 @@ type Handler struct {
 	Request, Response            any
 	ClientStreams, ServerStreams bool
 
-	grpcUnary  func(method string) grpc.MethodHandler // nil for a stream
+	// Call runs it without a port, on one request, and drops what it gives.
+	Call func(ctx context.Context, request any) error
+
+	grpcUnary  func(context.Context, *received) (any, error) // nil for a stream
 	grpcStream grpc.StreamHandler
 	connect    func(method string, options ...connect.HandlerOption) *connect.Handler
 }
@@ -34,20 +37,13 @@ type Handler struct {
 func Unary[Request, Response any](handle func(context.Context, *Request) (*Response, error)) Handler {
 	return Handler{
 		Request: (*Request)(nil), Response: (*Response)(nil),
-		grpcUnary: func(method string) grpc.MethodHandler {
-			// Generated code would allocate these two for each call.
-			info := &grpc.UnaryServerInfo{FullMethod: method}
-			next := func(ctx context.Context, request any) (any, error) { return handle(ctx, request.(*Request)) }
-			return func(_ any, ctx context.Context, read func(any) error, intercept grpc.UnaryServerInterceptor) (any, error) {
-				request := new(Request)
-				if err := read(request); err != nil {
-					return nil, err
-				}
-				return intercept(ctx, request, info, next)
-			}
+		Call: func(ctx context.Context, request any) error {
+			_, err := handle(ctx, request.(*Request))
+			return err
 		},
+		grpcUnary: func(ctx context.Context, r *received) (any, error) { return unary(ctx, r, handle) },
 		connect: func(method string, options ...connect.HandlerOption) *connect.Handler {
-			return connect.NewUnaryHandlerSimple(method, handle, options...)
+			return connect.NewUnaryHandlerSimple(method, func(ctx context.Context, r *received) (*Response, error) { return unary(ctx, r, handle) }, options...)
 		},
 	}
 }
@@ -56,21 +52,37 @@ func Unary[Request, Response any](handle func(context.Context, *Request) (*Respo
 func ClientStream[Request, Response any](handle func(ctx context.Context, receive func() (*Request, error)) (*Response, error)) Handler {
 	return Handler{
 		Request: (*Request)(nil), Response: (*Response)(nil), ClientStreams: true,
+		Call: func(ctx context.Context, request any) error {
+			_, err := handle(ctx, func() (next *Request, _ error) {
+				if request == nil {
+					return nil, io.EOF
+				}
+				next, request = request.(*Request), nil
+				return next, nil
+			})
+			return err
+		},
 		grpcStream: func(_ any, untyped grpc.ServerStream) error {
-			stream := &grpc.GenericServerStream[Request, Response]{ServerStream: untyped}
-			response, err := handle(stream.Context(), stream.Recv)
+			stream := &grpc.GenericServerStream[received, Response]{ServerStream: untyped}
+			response, err := handle(stream.Context(), func() (*Request, error) {
+				r, err := stream.Recv()
+				if err != nil {
+					return nil, err
+				}
+				return decode[Request](stream.Context(), r)
+			})
 			if err != nil {
 				return err
 			}
 			return stream.SendAndClose(response)
 		},
 		connect: func(method string, options ...connect.HandlerOption) *connect.Handler {
-			return connect.NewClientStreamHandlerSimple(method, func(ctx context.Context, stream *connect.ClientStream[Request]) (*Response, error) {
+			return connect.NewClientStreamHandlerSimple(method, func(ctx context.Context, stream *connect.ClientStream[received]) (*Response, error) {
 				return handle(ctx, func() (*Request, error) {
 					if !stream.Receive() {
 						return nil, cmp.Or(stream.Err(), io.EOF)
 					}
-					return stream.Msg(), nil
+					return decode[Request](ctx, stream.Msg())
 				})
 			}, options...)
 		},
@@ -91,9 +103,16 @@ func Subscription[Request, Response any](handle func(ctx context.Context, reques
 func serverStream[Request, Response any](handle func(context.Context, *Request, func(*Response) error) error, headersFirst bool) Handler {
 	return Handler{
 		Request: (*Request)(nil), Response: (*Response)(nil), ServerStreams: true,
+		Call: func(ctx context.Context, request any) error {
+			return handle(ctx, request.(*Request), func(*Response) error { return ctx.Err() })
+		},
 		grpcStream: func(_ any, untyped grpc.ServerStream) error {
-			stream := &grpc.GenericServerStream[Request, Response]{ServerStream: untyped}
-			request, err := stream.Recv()
+			stream := &grpc.GenericServerStream[received, Response]{ServerStream: untyped}
+			r, err := receive(stream.Context(), stream.RecvMsg)
+			if err != nil {
+				return err
+			}
+			request, err := decode[Request](stream.Context(), r)
 			if err == nil && headersFirst {
 				err = stream.SendHeader(nil)
 			}
@@ -103,11 +122,13 @@ func serverStream[Request, Response any](handle func(context.Context, *Request, 
 			return handle(stream.Context(), request, stream.Send)
 		},
 		connect: func(method string, options ...connect.HandlerOption) *connect.Handler {
-			return connect.NewServerStreamHandlerSimple(method, func(ctx context.Context, request *Request, stream *connect.ServerStream[Response]) error {
-				if headersFirst {
-					if err := stream.Send(nil); err != nil {
-						return err
-					}
+			return connect.NewServerStreamHandlerSimple(method, func(ctx context.Context, r *received, stream *connect.ServerStream[Response]) error {
+				request, err := decode[Request](ctx, r)
+				if err == nil && headersFirst {
+					err = stream.Send(nil)
+				}
+				if err != nil {
+					return err
 				}
 				return handle(ctx, request, stream.Send)
 			}, options...)

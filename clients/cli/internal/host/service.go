@@ -40,6 +40,7 @@ type ServiceConfig struct {
 	Origins         []string
 	HistoryAge      time.Duration
 	HistoryBytes    uint64
+	MemoryBudget    int64
 }
 
 // Cluster names a live cluster for a Service to mirror.

@@ -5,8 +5,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
+	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -21,14 +24,18 @@ import (
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 )
 
-const defaultHTTPAddress = "127.0.0.1:7401"
+const (
+	defaultHTTPAddress = "127.0.0.1:7401"
+	// minMemoryBudget catches "512m", which is half a byte.
+	minMemoryBudget = 32 << 20
+)
 
 type serveOptions struct {
 	host                              *host.Host
 	dataDir, grpcAddress, httpAddress string
 	load                              []string
 	historyAge                        time.Duration
-	historySize                       resource.QuantityValue
+	historySize, memoryBudget         resource.QuantityValue
 	cluster                           host.Cluster
 	schedulerConfig                   flags.SchedulerConfig
 	kinds                             flags.Kinds
@@ -56,7 +63,12 @@ which Berth only reads. The server is ready once it has read all of it.`,
   berth serve --data-dir /var/lib/berth --context production`,
 		Args: cobra.NoArgs,
 	}
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return o.serve(cmd.Context()) }
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if !cmd.Flags().Changed("memory-budget") {
+			o.memoryBudget.Quantity.Set(memoryLimit(os.DirFS("/"), debug.SetMemoryLimit(-1)))
+		}
+		return o.serve(cmd.Context())
+	}
 	own := cmd.Flags()
 	own.StringVar(&o.dataDir, "data-dir", "", "keep the inventory and its history in `DIR`")
 	own.StringVar(&o.grpcAddress, "grpc-addr", berth.DefaultAddress, "serve gRPC on `HOST:PORT`")
@@ -64,6 +76,7 @@ which Berth only reads. The server is ready once it has read all of it.`,
 	own.StringArrayVar(&o.load, "load", nil, "apply the manifests at `PATH` before serving; can repeat")
 	own.DurationVar(&o.historyAge, "history-age", 30*24*time.Hour, "drop revisions older than `AGE`; 0 keeps any")
 	own.Var(&o.historySize, "history-size", "drop the oldest revisions beyond `SIZE`; 0 keeps any")
+	own.Var(&o.memoryBudget, "memory-budget", "keep the server's memory within `SIZE`; 0 is no bound (default: the container's limit or GOMEMLIMIT, if any)")
 	own.BoolVar(&o.profiles, "pprof", false, "serve Go's profiles under /debug/pprof/")
 	help.Replicas.Add(cmd, o.etcd.register)
 	help.Access.Add(cmd, o.access.register)
@@ -131,8 +144,12 @@ func (o *serveOptions) serviceConfig() (_ *host.ServiceConfig, err error) {
 	if o.historyAge < 0 || o.historySize.Sign() < 0 {
 		return nil, errors.New("--history-age and --history-size cannot be negative")
 	}
+	budget := o.memoryBudget.Value()
+	if budget != 0 && budget < minMemoryBudget {
+		return nil, fmt.Errorf("the memory budget is %d bytes, and a server needs at least 32Mi: give --memory-budget a size such as 2Gi, or 0 for no bound", budget)
+	}
 	config := &host.ServiceConfig{
-		DataDir: o.dataDir, Logger: o.host.Logger(), Origins: o.access.origins,
+		DataDir: o.dataDir, Logger: o.host.Logger(), Origins: o.access.origins, MemoryBudget: budget,
 		HistoryAge: o.historyAge, HistoryBytes: uint64(o.historySize.Value()),
 	}
 	if o.cluster != (host.Cluster{}) {
