@@ -110,15 +110,24 @@ PAIRS ?= 500
 policies: ## Hold PAIRS generated admission policies to a real API server's dry run
 	PATH="$(PLANE_PREFIX)/bin:$$PATH" go -C test test -count=1 -timeout 30m -v ./e2e -run TestPoliciesAgree -pairs $(PAIRS)
 
-KILLS  ?= 200
-FAULTS ?= 60
+KILLS  ?= 2000
+LOSSES ?= 2000
+FAULTS ?= 200
 
-.PHONY: kills faults
+SIEGE  ?= 10m
+
+.PHONY: kills losses faults siege
 kills: ## Kill a server under writes KILLS times, and look for lost or partial writes
 	go test -count=1 -timeout 0 -v -run '^TestAKillLoses' ./cmd/berth -kills $(KILLS)
 
-faults: ## Kill replicas and etcd under writes FAULTS times, and check linearizability
+losses: ## Reopen at least LOSSES states that a power loss could leave; needs Linux
+	go test -count=1 -timeout 0 -v -run '^TestAPowerLoss' ./store -losses $(LOSSES)
+
+faults: ## Kill, pause and cut off replicas and etcd under writes FAULTS times, and check linearizability
 	PATH="$(PLANE_PREFIX)/bin:$$PATH" go -C test test -count=1 -timeout 0 -v -run '^TestReplicasAreLinearizable' ./e2e -faults $(FAULTS)
+
+siege: build ## Have one tenant send the worst that is allowed for SIEGE; INVENTORY=file; needs Linux
+	go test -count=1 -timeout 0 -run '^$$' -bench Siege -benchtime 1x ./server -siege $(SIEGE) -inventory '$(abspath $(INVENTORY))'
 
 control-plane: ## Install what `make e2e` runs with micromamba, unless it is all there
 	@for program in etcd kube-apiserver kube-controller-manager kube-scheduler kubectl helm; do \

@@ -4,6 +4,7 @@ package store_test
 
 import (
 	"context"
+	"errors"
 	"io"
 	"log/slog"
 	"net"
@@ -13,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	etcd "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
@@ -54,7 +56,7 @@ func (c *cluster) start() {
 		ctx, cancel := context.WithTimeout(c.t.Context(), 5*time.Second)
 		defer cancel()
 		_, err := c.Get(ctx, "ready")
-		return err == nil
+		return err == nil || errors.Is(err, rpctypes.ErrUserEmpty)
 	})
 }
 

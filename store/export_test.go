@@ -13,6 +13,12 @@ func Hurried(g Group, checkpointRevisions Revision) *Group {
 	return &g
 }
 
+// Compacting makes a group keep etcd's history for only a moment.
+func Compacting(g Group) *Group {
+	g.pace.compaction = time.Millisecond
+	return &g
+}
+
 // Impatient makes a group quick to give up on etcd.
 func Impatient(g Group) *Group {
 	g.pace.request, g.pace.lease = time.Second, 2

@@ -26,6 +26,8 @@ type Group struct {
 	Endpoints []string
 	// TLS is nil for plaintext.
 	TLS *tls.Config
+	// User, unless empty, signs in to etcd with Password.
+	User, Password string
 	// Prefix begins each of the group's keys. Empty means "/berth/".
 	Prefix string
 	// Logger hears of lost contact and of leadership. Nil means slog's default.
@@ -43,9 +45,13 @@ type pace struct {
 	// The leader makes a checkpoint after this many revisions, or bytes of them.
 	checkpointRevisions Revision
 	checkpointBytes     int64
+	compaction          time.Duration // for which etcd keeps its own history
 }
 
-var usualPace = pace{poll: time.Second, request: 3 * time.Second, patience: 30 * time.Second, lease: 5, checkpointRevisions: 20_000, checkpointBytes: 64 << 20}
+var usualPace = pace{
+	poll: time.Second, request: 3 * time.Second, patience: 30 * time.Second, lease: 5,
+	checkpointRevisions: 20_000, checkpointBytes: 64 << 20, compaction: time.Minute,
+}
 
 // replica is a Log that is decided in etcd and read from a local copy.
 type replica struct {
@@ -66,8 +72,15 @@ type replica struct {
 	moved   chan Revision
 	status  atomic.Pointer[Status]
 
+	writing   atomic.Bool
+	proposed  atomic.Pointer[head] // the last that a Write tried for
+	contended time.Time            // when a Write last met another replica's
+	front     atomic.Pointer[front]
+	looked    chan struct{} // signalled after each catchUp
+
+	past past // the leader's
+
 	leaseID atomic.Int64 // zero while it has none
-	writing atomic.Bool
 	term    atomic.Pointer[term]
 	note    atomic.Pointer[[]byte]
 }
@@ -75,16 +88,16 @@ type replica struct {
 func join(f *file, at head, group Group) (_ *replica, err error) {
 	r := &replica{
 		file: f, keys: keys(strings.TrimSuffix(cmp.Or(group.Prefix, "/berth"), "/") + "/"), pace: cmp.Or(group.pace, usualPace),
-		logger: cmp.Or(group.Logger, slog.Default()), moved: make(chan Revision, 1),
+		logger: cmp.Or(group.Logger, slog.Default()), moved: make(chan Revision, 1), looked: make(chan struct{}, 1),
 	}
 	retry := backoff.DefaultConfig
 	retry.BaseDelay, retry.MaxDelay = r.poll/10, r.poll // gRPC would come to wait two minutes
 	r.client, err = etcd.New(etcd.Config{
 		Endpoints: group.Endpoints, TLS: group.TLS, Logger: zap.NewNop(),
 		DialKeepAliveTime: 10 * time.Second, DialKeepAliveTimeout: r.request,
-		DialOptions: []grpc.DialOption{
+		DialOptions: append(signingIn(group.User, group.Password),
 			grpc.WithConnectParams(grpc.ConnectParams{Backoff: retry, MinConnectTimeout: r.request}), grpc.WithChainUnaryInterceptor(noteObstacle),
-		},
+		),
 	})
 	if err != nil {
 		return nil, fmt.Errorf("etcd: %w", err)
@@ -93,6 +106,8 @@ func join(f *file, at head, group Group) (_ *replica, err error) {
 	r.status.Store(&Status{Shared: true, Current: time.Now()})
 	r.term.Store(&term{over: make(chan struct{})})
 	r.note.Store(new([]byte))
+	r.proposed.Store(new(head))
+	r.front.Store(new(front))
 	if at == "" {
 		at, err = r.enrol()
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	etcd "go.etcd.io/etcd/client/v3"
@@ -37,14 +38,27 @@ func (r *replica) follow() {
 
 func (r *replica) watch(wake chan<- struct{}) {
 	for ; r.ctx.Err() == nil; r.pause(r.poll) {
-		for response := range r.client.Watch(etcd.WithRequireLeader(r.ctx), r.head()) {
-			if n := len(response.Events); n > 0 && head(response.Events[n-1].Kv.Value) != *r.at.Load() {
-				select {
-				case wake <- struct{}{}:
-				default:
-				}
+		for response := range r.client.Watch(etcd.WithRequireLeader(r.ctx), r.head(), etcd.WithPrefix()) { // with the queue
+			if slices.ContainsFunc(response.Events, r.isNews) {
+				signal(wake)
 			}
 		}
+	}
+}
+
+// isNews passes over what this replica did itself, and those who join the queue.
+func (r *replica) isNews(event *etcd.Event) bool {
+	if key := string(event.Kv.Key); key != r.head() {
+		return event.Type == etcd.EventTypeDelete && key != r.place() && r.writing.Load()
+	}
+	latest := head(event.Kv.Value)
+	return latest != *r.at.Load() && latest != *r.proposed.Load()
+}
+
+func signal(to chan<- struct{}) {
+	select {
+	case to <- struct{}{}:
+	default:
 	}
 }
 
@@ -72,24 +86,29 @@ func (r *replica) catchUp() error {
 		status.Current, status.Note = began, note
 	}
 	r.status.Store(&status)
+	signal(r.looked)
 	return err
 }
 
 // copyLocked also returns the leader's note.
 func (r *replica) copyLocked() (note []byte, err error) {
+	var seen *front // with the goal
 	for goal, trims := Revision(math.MaxUint64), 0; ; {
 		at := *r.at.Load()
 		results, err := r.do(
 			etcd.OpGet(r.head()),
 			etcd.OpGet(r.log(at.revision()+1), etcd.WithRange(r.log(math.MaxUint64)), etcd.WithLimit(entriesPerRead)),
 			etcd.OpGet(r.election()+"/", etcd.WithFirstCreate()...),
-			etcd.OpGet(r.turn()),
+			r.firstInQueue(),
 		)
 		if err != nil {
 			return nil, err
 		}
-		if string(valueOf(results[3])) == r.turnToken() && !r.writing.Load() { // a request that timed out took it after all
-			r.yieldTurn()
+		if first, place := results[3].Kvs, r.place(); len(first) > 0 && string(first[0].Key) == place && !r.writing.Load() { // a request that timed out joined after all
+			r.leaveQueue(place)
+		}
+		if seen == nil {
+			seen = &front{ticketOf(results[3]), results[3].Header.Revision}
 		}
 		latest, entries := head(valueOf(results[0])), results[1].Kvs
 		switch {
@@ -111,6 +130,7 @@ func (r *replica) copyLocked() (note []byte, err error) {
 		}
 		goal = min(goal, latest.revision())
 		if r.at.Load().revision() >= goal {
+			r.front.Store(seen)
 			return valueOf(results[2]), nil
 		}
 	}

@@ -10,12 +10,12 @@ import (
 // A group keeps these keys in etcd, under its prefix.
 //
 //	head               the head after the latest entry
+//	head/next/LEASE    a replica that waits to commit; the one made first has the turn
 //	log/REVISION       an entry: commits from that revision on
 //	checkpoint         an entry: all the objects of one revision
 //	stage/ID/NUMBER    a chunk of an entry that is too large for one request
 //	owner/ID           says that the stage is in use: leased while it is being
 //	                   written, and then holding the key of its entry
-//	turn               leased to the one replica that may commit next, if any
 //	leader/LEASE       etcd's election; the value is the candidate's note
 //
 // The format is that of the file, and a change to either needs a new number.
@@ -28,7 +28,7 @@ func (k keys) stages() string                { return string(k) + "stage/" }
 func (k keys) stage(id string) string        { return k.stages() + id + "/" }
 func (k keys) chunk(id string, n int) string { return fmt.Sprintf("%s%08d", k.stage(id), n) }
 func (k keys) owner(id string) string        { return string(k) + "owner/" + id }
-func (k keys) turn() string                  { return string(k) + "turn" }
+func (k keys) queue() string                 { return k.head() + "/next/" }
 func (k keys) election() string              { return string(k) + "leader" }
 
 // head names one state of one group's log, as "GROUP REVISION NONCE". The nonce

@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"context"
+	"errors"
 	"math"
 	"slices"
 	"strings"
@@ -99,7 +100,7 @@ func (r *replica) lead(t *term, election *concurrency.Election) {
 		if note := *r.note.Load(); !bytes.Equal(note, announced) && election.Proclaim(t.ctx, string(note)) == nil {
 			announced = note
 		}
-		if err := r.tidy(t); err != nil && t.ctx.Err() == nil {
+		if err := errors.Join(r.tidy(t), r.compact()); err != nil && t.ctx.Err() == nil {
 			r.logger.Warn("the group's log could not be trimmed", "error", err)
 		}
 		r.pause(r.poll)

@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math/rand/v2"
-	"strconv"
 	"time"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
@@ -14,11 +12,8 @@ import (
 	"google.golang.org/grpc/codes"
 )
 
-// Write commits with one transaction, conditional on the head that build saw.
-//
-// That alone would starve a slow write among quick ones. So a write that is large,
-// or has lost twice, takes the turn, and others then wait for it. The turn is only
-// good manners: no commit depends on it for being right.
+// Write commits with one transaction, conditional on the head that build saw. It first
+// queues if it is large, or if other replicas are writing.
 func (r *replica) Write(build func(Revision) ([]Commit, error)) error {
 	if trouble := r.status.Load().Trouble; trouble != nil {
 		return refusal(trouble)
@@ -27,13 +22,16 @@ func (r *replica) Write(build func(Revision) ([]Commit, error)) error {
 	defer r.writing.Store(false)
 	w := &attempt{replica: r}
 	defer func() {
-		if w.hasTurn {
-			r.yieldTurn()
+		if w.queued != "" {
+			r.leaveQueue(w.queued)
 		}
 	}()
 	for losses := range maxLosses {
 		if losses > 0 {
-			if err := w.regroup(losses > 1); err != nil {
+			r.contended = time.Now()
+		}
+		if losses > 0 || time.Since(r.contended) < contention {
+			if err := w.regroup(losses != 1); err != nil {
 				return refusal(err)
 			}
 		}
@@ -65,7 +63,7 @@ func uncertain(cause error) error { return fmt.Errorf("%w: %s", ErrUncertain, ca
 // attempt is a Write in progress.
 type attempt struct {
 	*replica
-	hasTurn bool
+	queued string // its key in the queue, if it may have one
 
 	// What the last build saw.
 	from   head
@@ -74,36 +72,10 @@ type attempt struct {
 
 // regroup catches up, and may first wait for the turn.
 func (w *attempt) regroup(takeTurn bool) error {
-	deadline := time.Now().Add(w.patience)
-	for wait := time.Millisecond; takeTurn; wait = min(2*wait, 20*time.Millisecond) {
-		if time.Now().After(deadline) {
-			return fmt.Errorf("other replicas kept the log busy for %v", w.patience)
-		}
-		// Reads cost etcd no sync, so it looks before it asks.
-		holder, err := w.get(w.turn())
-		if lease := etcd.LeaseID(w.leaseID.Load()); err == nil && holder == nil && lease != 0 {
-			var response *etcd.TxnResponse
-			response, err = w.send(&proposal{[]etcd.Cmp{absent(w.turn())}, []etcd.Op{etcd.OpPut(w.turn(), w.turnToken(), etcd.WithLease(lease))}})
-			if err == nil && response.Succeeded {
-				holder = []byte(w.turnToken())
-			}
-		}
-		if err != nil && !errors.Is(err, rpctypes.ErrLeaseNotFound) {
-			return err
-		}
-		w.hasTurn = string(holder) == w.turnToken()
-		if w.hasTurn {
-			break
-		}
-		w.pause(wait/2 + rand.N(wait))
+	if takeTurn {
+		return w.awaitTurn()
 	}
 	return w.catchUp()
-}
-
-func (r *replica) turnToken() string { return strconv.FormatInt(r.leaseID.Load(), 16) }
-
-func (r *replica) yieldTurn() {
-	_, _ = r.send(&proposal{[]etcd.Cmp{holds(r.turn(), r.turnToken())}, []etcd.Op{etcd.OpDelete(r.turn())}}) // the next poll tries again
 }
 
 // try reports whether the commits were made, or for none whether build was current.
@@ -115,7 +87,7 @@ func (w *attempt) try(commits []Commit) (won bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if large := len(data) > chunkBytes; large && !w.hasTurn || len(commits) == 0 {
+	if large := len(data) > chunkBytes; large && w.queued == "" || len(commits) == 0 {
 		if err := w.regroup(large); err != nil {
 			return false, refusal(err)
 		}
@@ -124,10 +96,13 @@ func (w *attempt) try(commits []Commit) (won bool, err error) {
 		}
 	}
 	e, key := entry{from: w.from, to: w.from.next(commits[len(commits)-1].Revision), data: data}, w.log(commits[0].Revision)
-	p := &proposal{[]etcd.Cmp{holds(w.head(), e.from), absent(w.turn())}, []etcd.Op{etcd.OpPut(w.head(), string(e.to))}}
-	if w.hasTurn {
-		p.ifs[1], p.thens = holds(w.turn(), w.turnToken()), append(p.thens, etcd.OpDelete(w.turn()))
+	p := &proposal{[]etcd.Cmp{holds(w.head(), e.from)}, []etcd.Op{etcd.OpPut(w.head(), string(e.to))}}
+	if w.queued == "" {
+		p.ifs = append(p.ifs, absent(w.queue()).WithPrefix())
+	} else {
+		p.thens = append(p.thens, etcd.OpDelete(w.queued))
 	}
+	w.proposed.Store(&e.to)
 	if w.during.ctx != nil {
 		p.ifs = append(p.ifs, w.during.fence)
 	}
@@ -141,7 +116,7 @@ func (w *attempt) try(commits []Commit) (won bool, err error) {
 	} else if !won {
 		return false, w.confirm(w.during)
 	}
-	w.hasTurn = false
+	w.queued = ""
 	w.copied.Add(int64(len(data)))
 
 	w.copying.Lock()
@@ -207,7 +182,7 @@ func (r *replica) settle(p *proposal, key string, to head) (won bool, err error)
 	case final:
 		return false, refusal(failure)
 	}
-	// It failed for the turn or the lead. The first request could still come after
-	// the turn is free, so building again might commit the write twice.
+	// It failed for the queue or the lead. The first request could still come after
+	// the queue is empty, so building again might commit the write twice.
 	return false, uncertain(failure)
 }

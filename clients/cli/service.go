@@ -62,6 +62,8 @@ type Etcd struct {
 	Endpoints []string
 	Prefix    string
 	TLS       *tls.Config // nil for plaintext
+	// User is empty for an etcd that has none.
+	User, Password string
 }
 
 // Access says how a Service knows its callers, and what gives them rights. Its

@@ -42,7 +42,7 @@ func open(config cli.ServiceConfig) (cli.Service, error) {
 	}
 	options := store.Options{Retention: store.Retention{Age: config.HistoryAge, Bytes: config.HistoryBytes}}
 	if etcd := config.Etcd; etcd != nil {
-		options.Group = &store.Group{Endpoints: etcd.Endpoints, Prefix: etcd.Prefix, TLS: etcd.TLS, Logger: config.Logger}
+		options.Group = &store.Group{Endpoints: etcd.Endpoints, Prefix: etcd.Prefix, TLS: etcd.TLS, User: etcd.User, Password: etcd.Password, Logger: config.Logger}
 	}
 	return server.Open(server.Config{
 		DataDir: config.DataDir, SchedulerConfig: config.SchedulerConfig, Logger: config.Logger,

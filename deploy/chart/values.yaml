@@ -16,6 +16,9 @@ etcd:
   tlsSecret: ""
   # Whether that Secret also has a tls.crt and a tls.key to show.
   clientCertificate: true
+  # If etcd has users: a name, and a Secret with the key `password`.
+  user: ""
+  passwordSecret: ""
 
 # A Secret with tls.crt, tls.key and ca.crt. If empty, the chart makes one.
 tlsSecret: ""

@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"maps"
@@ -22,12 +23,33 @@ import (
 	"github.com/berthproject/berth/test/internal/plane"
 )
 
-var faults = flag.Int("faults", 5, "how many times to kill replicas or etcd under writes")
+var faults = flag.Int("faults", kindsOfFault, "how many times to kill, pause or cut off replicas or etcd under writes")
+
+const kindsOfFault = 7
 
 func TestReplicasAreLinearizableThroughFaults(t *testing.T) {
 	s := newStory(t)
 	etcd := s.Etcd("", "")
-	group := s.replicas(etcd, 3)
+	var (
+		group []*plane.Server
+		wires []*plane.Wire
+	)
+	for i := range 3 {
+		wires = append(wires, s.Wire(etcd.Address))
+		group = append(group, s.Serve("--etcd-endpoints", wires[i].Address))
+	}
+	// outlast waits until the others have gone on without a replica, and one of them leads.
+	outlast := func(victim int, calls *traffic) {
+		s.Eventually(func() error {
+			for i, replica := range group {
+				if i != victim && s.status(replica).GetReplica().GetLeads() {
+					return nil
+				}
+			}
+			return errors.New("no other replica leads")
+		})
+		calls.await(60)
+	}
 	h := &history{story: s, began: time.Now(), marks: map[uint64]string{}, answers: map[uint64]*berthv1.Decision{}}
 	first := s.mark(group[0].Client, "first")
 
@@ -41,9 +63,24 @@ func TestReplicasAreLinearizableThroughFaults(t *testing.T) {
 	calls := s.keepCalling(len(callers), func(i int) bool { return h.call(&callers[i]) })
 	for fault := range *faults {
 		calls.await(60)
-		victim := group[rand.N(len(group))]
-		switch fault % 5 {
-		case 0, 2: // the others go on without it
+		chosen := rand.N(len(group))
+		victim, wire := group[chosen], wires[chosen]
+		switch fault % kindsOfFault {
+		case 2: // its requests are lost, or come long after it has given them up
+			wire.Cut(true, rand.N(2) == 0)
+			s.awaitStale(victim, true)
+			outlast(chosen, calls)
+			wire.Mend(rand.N(2) == 0)
+		case 5: // etcd does as it asks, and it never hears
+			wire.Cut(false, true)
+			s.awaitStale(victim, true)
+			outlast(chosen, calls)
+			wire.Mend(rand.N(2) == 0)
+		case 6: // it wakes, and may believe that it still leads or has the turn
+			s.must(victim.Pause())
+			outlast(chosen, calls)
+			s.must(victim.Resume())
+		case 0: // the others go on without it
 			victim.Kill()
 			calls.await(60)
 			victim.Restart()

@@ -1,6 +1,9 @@
 {{- if and (gt (int .Values.replicas) 1) (not .Values.etcd.endpoints) }}
 {{- fail "more than one replica needs etcd.endpoints: without etcd each would keep an inventory of its own, and promise the same room twice" }}
 {{- end }}
+{{- if ne (empty .Values.etcd.user) (empty .Values.etcd.passwordSecret) }}
+{{- fail "etcd.user and etcd.passwordSecret go together" }}
+{{- end }}
 {{- $name := include "berth.name" . }}
 {{- $part := dict "root" . "component" "server" "name" $name "values" .Values "ports" (dict "grpc" 7400 "https" 7401) }}
 {{- $shims := dict "podSelector" (dict "matchLabels" (dict "app.kubernetes.io/name" "berth" "app.kubernetes.io/instance" .Release.Name)) }}
@@ -64,6 +67,10 @@ spec:
             {{- with .prefix }}
             - {{ print "--etcd-prefix=" . | quote }}
             {{- end }}
+            {{- with .user }}
+            - {{ print "--etcd-user=" . | quote }}
+            - --etcd-password-file=/etc/berth/etcd-user/password
+            {{- end }}
             {{- if .tlsSecret }}
             - --etcd-ca=/etc/berth/etcd/ca.crt
             {{- if .clientCertificate }}
@@ -112,6 +119,9 @@ spec:
             {{- if .Values.etcd.tlsSecret }}
             - {name: etcd, mountPath: /etc/berth/etcd, readOnly: true}
             {{- end }}
+            {{- if .Values.etcd.passwordSecret }}
+            - {name: etcd-user, mountPath: /etc/berth/etcd-user, readOnly: true}
+            {{- end }}
             {{- range .Values.extraVolumeMounts }}
             - {{ toJson . }}
             {{- end }}
@@ -128,6 +138,9 @@ spec:
         {{- end }}
         {{- with .Values.etcd.tlsSecret }}
         - {name: etcd, secret: {secretName: {{ quote . }}}}
+        {{- end }}
+        {{- with .Values.etcd.passwordSecret }}
+        - {name: etcd-user, secret: {secretName: {{ quote . }}}}
         {{- end }}
         {{- range .Values.extraVolumes }}
         - {{ toJson . }}

@@ -68,7 +68,7 @@ func (inv *Inventory) runWriter() {
 	for {
 		select {
 		case first := <-inv.writes:
-			inv.commit(inv.gather(first))
+			inv.commit([]*write{first})
 		case latest := <-inv.log.Moved():
 			if err := inv.followLog(latest); err != nil {
 				inv.logger.Error("another replica's commit could not be loaded", "error", err)
@@ -79,8 +79,7 @@ func (inv *Inventory) runWriter() {
 	}
 }
 
-func (inv *Inventory) gather(first *write) []*write {
-	group := []*write{first}
+func (inv *Inventory) gather(group []*write) []*write {
 	for len(group) < maxGroup {
 		select {
 		case w := <-inv.writes:
@@ -92,7 +91,8 @@ func (inv *Inventory) gather(first *write) []*write {
 	return group
 }
 
-// commit gives each write of a group its own revision.
+// commit gives each write of a group its own revision. Those that are waiting join it when
+// the log first asks, which a replica's does when its turn has come.
 //
 // The order is the invariant: on disk, then published, then acknowledged. No
 // reader sees a revision that a crash could take back, and a caller who is told
@@ -100,9 +100,13 @@ func (inv *Inventory) gather(first *write) []*write {
 // its result may rest on one before it.
 func (inv *Inventory) commit(group []*write) {
 	var next State
+	gathered := false
 	err := inv.log.Write(func(latest store.Revision) (commits []store.Commit, err error) {
 		if err := inv.followLog(latest); err != nil {
 			return nil, err
+		}
+		if !gathered { // a later asking may not have seen all that was committed before a write came
+			group, gathered = inv.gather(group), true
 		}
 		next = inv.Latest()
 		for _, w := range group {
@@ -117,6 +121,8 @@ func (inv *Inventory) commit(group []*write) {
 	})
 	if err == nil {
 		inv.publish(next)
+	} else if !gathered { // or each would wait for the same refusal in turn
+		group = inv.gather(group)
 	}
 	for _, w := range group {
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -48,6 +49,12 @@ func (p *Process) Kill() {
 		<-p.exited
 	}
 }
+
+// Pause freezes the process, as a machine that is suspended would.
+func (p *Process) Pause() error { return p.process.Signal(syscall.SIGSTOP) }
+
+// Resume undoes Pause.
+func (p *Process) Resume() error { return p.process.Signal(syscall.SIGCONT) }
 
 func (p *Process) alive() bool {
 	select {

@@ -52,9 +52,10 @@ type Cluster struct {
 
 // Etcd says where replicas share their revisions.
 type Etcd struct {
-	Endpoints []string
-	Prefix    string
-	TLS       *tls.Config
+	Endpoints      []string
+	Prefix         string
+	TLS            *tls.Config
+	User, Password string
 }
 
 // Access says how a Service knows its callers, and what gives them rights.

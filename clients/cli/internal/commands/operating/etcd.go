@@ -3,6 +3,7 @@ package operating
 import (
 	"crypto/tls"
 	"errors"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -12,7 +13,7 @@ import (
 
 type etcdFlags struct {
 	host.Etcd
-	ca, cert, key string
+	ca, cert, key, passwordFile string
 }
 
 func (f *etcdFlags) register(flags *pflag.FlagSet) {
@@ -21,19 +22,30 @@ func (f *etcdFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.ca, "etcd-ca", "", "reach etcd over TLS, and trust the authorities in `FILE`")
 	flags.StringVar(&f.cert, "etcd-cert", "", "reach etcd over TLS, and show it the certificate in `FILE`")
 	flags.StringVar(&f.key, "etcd-key", "", "the `FILE` with that certificate's key")
+	flags.StringVar(&f.User, "etcd-user", "", "sign in to etcd as `NAME`")
+	flags.StringVar(&f.passwordFile, "etcd-password-file", "", "the `FILE` with that user's password")
 }
 
 // read returns nil for a single server.
 func (f *etcdFlags) read() (_ *host.Etcd, err error) {
 	switch {
-	case len(f.Endpoints) == 0 && f.Prefix+f.ca+f.cert+f.key != "":
+	case len(f.Endpoints) == 0 && f.Prefix+f.ca+f.cert+f.key+f.User+f.passwordFile != "":
 		return nil, errors.New("the other --etcd flags need --etcd-endpoints")
 	case len(f.Endpoints) == 0:
 		return nil, nil
 	case (f.cert == "") != (f.key == ""):
 		return nil, errors.New("--etcd-cert and --etcd-key go together")
+	case (f.User == "") != (f.passwordFile == ""):
+		return nil, errors.New("--etcd-user and --etcd-password-file go together")
 	case f.ca+f.cert != "":
 		f.TLS = new(tls.Config)
+	}
+	if f.passwordFile != "" {
+		text, err := secrets.Read(f.passwordFile)
+		if err != nil {
+			return nil, err
+		}
+		f.Password = strings.TrimRight(string(text), "\r\n")
 	}
 	if f.ca != "" {
 		f.TLS.RootCAs, err = secrets.Authorities(f.ca)
