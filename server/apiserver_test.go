@@ -31,7 +31,7 @@ import (
 // apiServer is as much of Kubernetes' as a mirror uses: discovery, and paged lists
 // and watches, in protobuf but for custom resources.
 type apiServer struct {
-	t       *testing.T
+	t       testing.TB
 	cluster *server.Cluster
 
 	mu        sync.Mutex
@@ -50,7 +50,7 @@ type apiEvent struct {
 	data []byte
 }
 
-func newAPIServer(t *testing.T, objects ...string) *apiServer {
+func newAPIServer(t testing.TB, objects ...string) *apiServer {
 	a := &apiServer{
 		t: t, objects: map[manifest.Key][]byte{}, changed: make(chan struct{}),
 		forbidden: map[manifest.Kind]bool{}, versions: map[manifest.Kind]string{},
@@ -61,7 +61,7 @@ func newAPIServer(t *testing.T, objects ...string) *apiServer {
 }
 
 // clusterOf serves a handler as a cluster's API server.
-func clusterOf(t *testing.T, handler http.Handler) *server.Cluster {
+func clusterOf(t testing.TB, handler http.Handler) *server.Cluster {
 	listener := httptest.NewServer(handler)
 	t.Cleanup(listener.Close)
 	cluster := &server.Cluster{Kubeconfig: filepath.Join(t.TempDir(), "config")}
