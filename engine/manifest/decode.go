@@ -22,7 +22,7 @@ import (
 // decodeAll decodes the objects in a JSON value, which may be a list. depth
 // counts the lists that have been opened within lists.
 func decodeAll(data []byte, list header, depth int, found *findings, emit func(Object) error) error {
-	pieces, err := cutJSON(data, 0, list)
+	pieces, err := cutJSON(data, 0, list, nil)
 	if err != nil {
 		return err
 	}

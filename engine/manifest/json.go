@@ -32,12 +32,12 @@ func (h header) within(list header) header {
 
 // cutJSON finds the objects in a run of JSON values: objects, lists and arrays.
 // The pieces are slices of data, which begins on the given line.
-func cutJSON(data []byte, line int, list header) ([]piece, error) {
-	c := jsonCutter{data: data, line: line, decoder: kjson.NewDecoderCaseSensitivePreserveInts(bytes.NewReader(data))}
+func cutJSON(data []byte, line int, list header, stop func() error) ([]piece, error) {
+	c := jsonCutter{stop: stop, data: data, line: line, decoder: kjson.NewDecoderCaseSensitivePreserveInts(bytes.NewReader(data))}
 	var pieces []piece
 	for start := c.next(); start < len(data); start = c.next() {
 		found, err := c.value(start, list)
-		if errors.Is(err, limit.ErrExceeded) {
+		if errors.Is(err, limit.ErrExceeded) || c.stopped != nil {
 			return nil, err
 		} else if err != nil {
 			return nil, locateSyntaxError(data, start, line, err)
@@ -55,6 +55,20 @@ type jsonCutter struct {
 	decoder kjson.Decoder
 	line    int // of the byte at counted
 	counted int
+
+	stop    func() error // may be nil
+	values  int
+	stopped error
+}
+
+// stops counts a value, and now and then asks whether to go on.
+func (c *jsonCutter) stops() bool {
+	const every = 256
+	c.values++
+	if c.stop != nil && c.values%every == 0 {
+		c.stopped = c.stop()
+	}
+	return c.stopped != nil
 }
 
 // next returns the offset of the value that the decoder reads next.
@@ -69,6 +83,9 @@ func (c *jsonCutter) lineAt(offset int) int {
 }
 
 func (c *jsonCutter) value(start int, list header) ([]piece, error) {
+	if c.stops() {
+		return nil, c.stopped
+	}
 	if c.data[start] == '[' {
 		return c.items(list)
 	}
@@ -130,6 +147,9 @@ func (c *jsonCutter) items(list header) ([]piece, error) {
 	for c.decoder.More() {
 		if len(items) > limit.Objects {
 			return nil, errTooManyObjects
+		}
+		if c.stops() {
+			return nil, c.stopped
 		}
 		start := c.next()
 		var h *header

@@ -110,7 +110,7 @@ func ReadPlaced[T any](source Source, report *Report, convert func(Object, Place
 	if len(bytes.TrimSpace(text)) == 0 {
 		report.Warn("%s is empty", name) // as a failed export leaves it
 	}
-	pieces, err := cut(text)
+	pieces, err := cut(text, source.Stop)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
@@ -255,7 +255,7 @@ var jsonStart = regexp.MustCompile(`\A\s*(\{\s*"|\[\s*[{\]])`)
 var errTooManyObjects = limit.Errorf("the documents and list items are over the limit of %d", limit.Objects)
 
 // cut divides a text into pieces without decoding them.
-func cut(text []byte) ([]piece, error) {
+func cut(text []byte, stop func() error) ([]piece, error) {
 	text, err := withoutLogs(text)
 	if err != nil {
 		return nil, err
@@ -265,7 +265,7 @@ func cut(text []byte) ([]piece, error) {
 		var items []piece
 		if !jsonStart.Match(document) {
 			items = cutYAML(document, line)
-		} else if items, err = cutJSON(document, line, header{}); err != nil {
+		} else if items, err = cutJSON(document, line, header{}, stop); err != nil {
 			return nil, err
 		}
 		if len(pieces)+len(items) > limit.Objects {

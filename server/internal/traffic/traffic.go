@@ -29,14 +29,15 @@ const (
 type Traffic struct {
 	heavy, imports, watchers *places
 	processors               chan struct{} // a value for each turn in progress
+	lines                    *lines
 	memory                   *memory
 }
 
 // New returns traffic with no call in it.
 func New(budget Budget) *Traffic {
 	return &Traffic{
-		memory: &memory{Budget: budget, heap: readHeap},
-		heavy:  &places{calls: "heavy questions", size: 16}, imports: &places{calls: "imports", size: 4}, watchers: &places{calls: "watchers", size: 1000},
+		memory: &memory{Budget: budget, heap: readHeap}, lines: &lines{byName: map[string]*line{}},
+		heavy: &places{calls: "heavy questions", size: 16}, imports: &places{calls: "imports", size: 4}, watchers: &places{calls: "watchers", size: 1000},
 		processors: make(chan struct{}, max(runtime.GOMAXPROCS(0)-1, 1)),
 	}
 }

@@ -28,10 +28,16 @@ const (
 // takingTurns runs a call that may be long. If it is, it must find a place in
 // onceLong, unless that is nil.
 func (t *Traffic) takingTurns(ctx context.Context, who Caller, onceLong *places, handle func(context.Context) error) (err error) {
-	call := &turns{Context: ctx, who: who, processors: t.processors, onceLong: onceLong, start: time.Now()}
-	call.until.Store(int64(headStart))
+	call := &turns{Context: ctx, who: who, lines: t.lines, processors: t.processors, onceLong: onceLong, start: time.Now()}
+	// A tenant could otherwise fill the processors with head starts.
+	if who.Confined == nil || !t.lines.has(who.Name) || !who.Confined() {
+		call.until.Store(int64(headStart))
+	}
 	defer func() {
 		call.stop()
+		if call.line != nil {
+			t.lines.leave(who.Name)
+		}
 		if call.entered {
 			onceLong.leave(who)
 		}
@@ -81,12 +87,14 @@ func SuspendTurns(ctx context.Context) (resume func()) {
 type turns struct {
 	context.Context
 	processors chan struct{}
+	lines      *lines
 	who        Caller
 	onceLong   *places
 	start      time.Time
 	until      atomic.Int64 // the age up to which the call goes on without asking
 
 	mu      sync.Mutex // held while waiting, so that all of the call's goroutines do
+	line    *line      // nil until it first waits
 	end     *time.Timer
 	taken   int
 	entered bool
@@ -123,6 +131,15 @@ func (t *turns) yield() error {
 	t.refusal = billOf(t.Context).checkHeap()
 	if t.refusal != nil {
 		return t.refusal
+	}
+	if t.line == nil {
+		t.line = t.lines.join(t.who.Name)
+	}
+	select {
+	case t.line.front <- struct{}{}:
+		defer func() { <-t.line.front }()
+	case <-t.Done():
+		return nil
 	}
 	select {
 	case t.processors <- struct{}{}:

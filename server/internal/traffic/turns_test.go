@@ -81,6 +81,28 @@ func TestLongCallsTakeTurnsAndQuickOnesDoNot(t *testing.T) {
 	})
 }
 
+func TestCallersGetEqualTurnsHoweverManyCallsTheyHave(t *testing.T) {
+	onTwoProcessors(t, func(t *testing.T, tr *Traffic) {
+		var calls sync.WaitGroup
+		defer calls.Wait()
+		for range 6 {
+			calls.Go(func() { _ = tr.Run(t.Context(), confined("a"), Heavy, working(time.Second)) }) // only its work matters
+		}
+		time.Sleep(time.Second)
+		took := func(who Caller, work time.Duration) time.Duration {
+			begun := time.Now()
+			must(t, tr.Run(t.Context(), who, Quick, working(work)))
+			return time.Since(begun)
+		}
+		if got := took(confined("b"), headStart+200*time.Millisecond); got > headStart+410*time.Millisecond {
+			t.Errorf("another's long call took %v, want every other turn", got)
+		}
+		if got := took(confined("a"), headStart); got <= headStart {
+			t.Errorf("their own next call took %v, want no head start", got)
+		}
+	})
+}
+
 func TestALongCallAloneRunsAllOfItsGoroutines(t *testing.T) {
 	onTwoProcessors(t, func(t *testing.T, tr *Traffic) {
 		begun := time.Now()
