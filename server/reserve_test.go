@@ -95,6 +95,36 @@ func TestRacingCallersAreServedOneAtATime(t *testing.T) {
 	}
 }
 
+// These are too many pods to choose afresh, and all callers first choose the same nodes.
+func TestRacingGangsOverCommitNoNode(t *testing.T) {
+	c := overGRPC(t, start(t, t.TempDir()))
+	c.apply(put("[" + repeated(11, node("n#", 5)) + "]"))
+	responses := make([]*berthv1.ScheduleResponse, 32)
+	var group sync.WaitGroup
+	for i := range responses {
+		request := reserving(fmt.Sprint("r", i), pod("p", 1))
+		request.Workload.Replicas, request.AllOrNothing = new(int32(10)), true
+		group.Go(func() {
+			var err error
+			if responses[i], err = c.Schedule(t.Context(), request); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	group.Wait()
+	granted, held := 0, map[string]int{}
+	for _, response := range responses {
+		granted += min(len(response.GetReservation()), 1)
+		for _, d := range response.GetDecisions() {
+			held[d.GetNode()]++
+			if d.GetNode() != "" && held[d.GetNode()] > 5 {
+				t.Errorf("%s has more holds than CPUs", d.GetNode())
+			}
+		}
+	}
+	equal(t, "gangs of 10 in 55 CPUs", granted, 5)
+}
+
 func TestARepeatGetsTheFirstAnswer(t *testing.T) {
 	onEachTransport(t, func(t *testing.T, c *client) {
 		c.apply(put(node("a", 4)))
