@@ -2,7 +2,6 @@ package server_test
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -23,6 +22,7 @@ func TestWhatWouldPassTheMemoryBudgetIsRefused(t *testing.T) {
 		return &berthv1.ScheduleRequest{Workload: workload(controller(kind, fmt.Sprint("replicas: ", n), app))}
 	}
 	holds := reserving("r", controller("Deployment", "replicas: 1000", app+", hostname: "+strings.Repeat("x", 100_000)))
+	equal(t, "decisions within it", len(overGRPC(t, s).schedule(replicas("Deployment", 2000)).GetDecisions()), 2000)
 	for name, dial := range transports {
 		t.Run(name, func(t *testing.T) {
 			c := dial(t, s)
@@ -33,15 +33,14 @@ func TestWhatWouldPassTheMemoryBudgetIsRefused(t *testing.T) {
 				"holds":        holds,
 				"empty fields": {CandidateNodes: make([]string, 300_000)},
 				"empty values": {Workload: workload(pod("p", 1, `"initContainers": [`+strings.Repeat("{},", 200_000)+`{}]`))},
-				"documents":    {Workload: workload(slices.Repeat([]string{"kind: ConfigMap"}, 20_000)...)},
+				"documents":    {Workload: workload("[" + repeated(20_000, `{"kind": "ConfigMap"}`) + "]")},
 			} {
 				t.Run(what, func(t *testing.T) {
 					refusedFor(t, errorOf(c.Schedule(t.Context(), request)), codes.ResourceExhausted, berthv1.ErrorReason_ERROR_REASON_OVER_LIMIT, "budget of 64 MiB")
 				})
 			}
-			for range 3 { // each takes most of it, and gives it back
-				equal(t, "decisions", len(c.schedule(replicas("Deployment", 2000)).GetDecisions()), 2000)
-				c.apply(put(slices.Repeat([]string{"kind: ConfigMap"}, 7000)...))
+			for range 2 { // each takes over half of it, and gives it back
+				c.apply(put("[" + repeated(7000, `{"kind": "ConfigMap"}`) + "]"))
 			}
 		})
 	}

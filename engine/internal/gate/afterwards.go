@@ -126,6 +126,9 @@ func (g *gate) tryLosses() error {
 		for _, loss := range losses {
 			g.doubtLoss(loss)
 			for _, impact := range loss.Workloads {
+				if err := pace.Yield(g.ctx); err != nil {
+					return err
+				}
 				if s := (suffering{impact.Workload, loss.Domain}); impact.Harmed && !g.holdsPlaces(s.key) {
 					order, after[s], domains[s.domain] = append(order, s), impact, true
 				}
