@@ -3,7 +3,7 @@ package traffic
 import "sync"
 
 // lines has a line for each caller with a call that takes turns. Only the first in a line
-// waits for a processor, so callers get equal turns however many calls they have.
+// waits for a processor, so turns go round by caller, however many calls each has.
 type lines struct {
 	mu     sync.Mutex
 	byName map[string]*line

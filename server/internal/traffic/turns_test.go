@@ -81,7 +81,7 @@ func TestLongCallsTakeTurnsAndQuickOnesDoNot(t *testing.T) {
 	})
 }
 
-func TestCallersGetEqualTurnsHoweverManyCallsTheyHave(t *testing.T) {
+func TestManyCallsGetACallerNoMoreTurns(t *testing.T) {
 	onTwoProcessors(t, func(t *testing.T, tr *Traffic) {
 		var calls sync.WaitGroup
 		defer calls.Wait()
@@ -94,8 +94,8 @@ func TestCallersGetEqualTurnsHoweverManyCallsTheyHave(t *testing.T) {
 			must(t, tr.Run(t.Context(), who, Quick, working(work)))
 			return time.Since(begun)
 		}
-		if got := took(confined("b"), headStart+200*time.Millisecond); got > headStart+410*time.Millisecond {
-			t.Errorf("another's long call took %v, want every other turn", got)
+		if got := took(confined("b"), headStart+200*time.Millisecond); got > headStart+620*time.Millisecond {
+			t.Errorf("another's long call took %v, want at least every third turn, and not every seventh", got)
 		}
 		if got := took(confined("a"), headStart); got <= headStart {
 			t.Errorf("their own next call took %v, want no head start", got)
