@@ -121,7 +121,7 @@ func remnants(events []event, random *rand.Rand) iter.Seq[remnant] {
 		for _, e := range events {
 			seen[e.kind]++
 			if e.kind == synced || e.kind == syncedFolder || e.kind == acknowledged {
-				if !(keptDir && keptName) && !yield(remnant{nil, seen[acknowledged]}) {
+				if (!keptDir || !keptName) && !yield(remnant{nil, seen[acknowledged]}) {
 					return
 				}
 				for _, part := range partsOf(pending, random) {

@@ -10,7 +10,6 @@ import (
 	"github.com/berthproject/berth/engine/manifest"
 	"github.com/berthproject/berth/server/internal/failure"
 	"github.com/berthproject/berth/server/internal/inventory"
-	"github.com/berthproject/berth/store"
 )
 
 // How long the writer waits for the check of one reservation.
@@ -35,15 +34,15 @@ type check func(context.Context, inventory.State) (*engine.Snapshot, []manifest.
 
 // write commits a check, unless it takes longer than a limit. One step of the engine can
 // be long, so the check has a goroutine of its own, which the writer can leave behind.
-func (c Checks) write(ctx context.Context, inv *inventory.Inventory, by inventory.Author, expected, limit time.Duration, do check) (store.Revision, error) {
+func (c Checks) write(ctx context.Context, inv *inventory.Inventory, by inventory.Author, expected, limit time.Duration, do check) error {
 	weight := int64(min(expected, confinedCheckTime))
 	if err := c.queued.Acquire(ctx, weight); err != nil {
-		return 0, err
+		return err
 	}
 	running := semaphore.NewWeighted(1)
 	defer func() { _ = running.Acquire(context.WithoutCancel(ctx), 1) }() // so that what was left behind still counts as this call's
 	defer c.queued.Release(weight)
-	return inv.Write(ctx, by, func(latest inventory.State) (*engine.Snapshot, []manifest.Record, error) {
+	_, err := inv.Write(ctx, by, func(latest inventory.State) (*engine.Snapshot, []manifest.Record, error) {
 		limited, cancel := context.WithTimeout(ctx, limit)
 		defer cancel()
 		var (
@@ -73,6 +72,7 @@ func (c Checks) write(ctx context.Context, inv *inventory.Inventory, by inventor
 		}
 		return nil, nil, tooSlow(limit)
 	})
+	return err
 }
 
 func tooSlow(limit time.Duration) error {

@@ -28,7 +28,7 @@ func TestAWriteWaitsForOneCheckAtMost(t *testing.T) {
 		checks, began := NewChecks(), time.Now()
 		for range 10 {
 			calls.Go(func() {
-				_, err := checks.write(t.Context(), inv, nil, time.Hour, confinedCheckTime, func(context.Context, inventory.State) (*engine.Snapshot, []manifest.Record, error) {
+				err := checks.write(t.Context(), inv, nil, time.Hour, confinedCheckTime, func(context.Context, inventory.State) (*engine.Snapshot, []manifest.Record, error) {
 					time.Sleep(time.Hour)
 					return nil, nil, nil
 				})

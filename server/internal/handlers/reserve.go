@@ -61,7 +61,7 @@ func (h *PlacementService) reserve(ctx context.Context, request *berthv1.Schedul
 		limit = confinedCheckTime
 	}
 	by := inventory.By(access.CallerOf(ctx).Actor("reservation " + r.terms.ID))
-	_, err = h.Checks.write(ctx, h.Inventory, by, time.Since(began), limit, func(ctx context.Context, latest inventory.State) (_ *engine.Snapshot, _ []manifest.Record, err error) {
+	err = h.Checks.write(ctx, h.Inventory, by, time.Since(began), limit, func(ctx context.Context, latest inventory.State) (_ *engine.Snapshot, _ []manifest.Record, err error) {
 		last = first
 		if latest != base {
 			last, err = r.decide(ctx, latest)
