@@ -108,8 +108,12 @@ func (r *reserving) decide(ctx context.Context, at inventory.State) (d reserved,
 		d.response.Reservation, d.response.ExpireTime = terms.ID, timestamppb.New(time.UnixMilli(terms.ExpiresMillis))
 		return proto.Marshal(d.response)
 	}
-	// The unread kinds and the pace are for this answer, and not for later snapshots.
-	d.next, d.changed, d.answer, err = at.Snapshot.Lacking(r.Unread()).Paced(traffic.Pace(ctx)).Reserve(ctx, r.Question.Question, terms)
+	// The version, the unread kinds and the pace are for this answer, and not for later snapshots.
+	asked, err := r.AsItsVersion(at.Snapshot.Lacking(r.Unread()).Paced(traffic.Pace(ctx)))
+	if err != nil {
+		return d, err
+	}
+	d.next, d.changed, d.answer, err = asked.Reserve(ctx, r.Question.Question, terms)
 	switch {
 	case err != nil:
 		return d, r.Failure(err)
@@ -117,7 +121,10 @@ func (r *reserving) decide(ctx context.Context, at inventory.State) (d reserved,
 		d.response = scheduleResponse(r.Question, at.Revision, d.answer)
 		return d, nil
 	}
-	d.next = d.next.Lacking(nil).Paced(nil)
+	d.next, err = d.next.Lacking(nil).Paced(nil).As("")
+	if err != nil {
+		return d, err
+	}
 	return d, r.checkShare(at.Snapshot, d.changed)
 }
 
