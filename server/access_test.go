@@ -115,7 +115,7 @@ func anyCallOverHTTP(t *testing.T, s *service, options ...connect.ClientOption) 
 // holder returns who, beside the administrator, may make an empty request of a method.
 func holder(m protoreflect.MethodDescriptor) []string {
 	switch service, name := m.Parent().Name(), m.Name(); {
-	case service == "PlacementService", service == "WhatIfService":
+	case service == "PlacementService", service == "WhatIfService", service == "GateService":
 		return []string{"asker"}
 	case name == "Apply", name == "Import":
 		return []string{"nodes", "objects"}
@@ -142,6 +142,8 @@ func TestNoMethodIsOpen(t *testing.T) {
 				switch m.Name() {
 				case "Assess":
 					typed = &berthv1.AssessRequest{Pod: text(pod("p", 1))}
+				case "Gate":
+					typed = &berthv1.GateRequest{Manifests: []*berthv1.Manifest{text(pod("p", 1))}}
 				case "Renew", "Release":
 					_, err := c.Schedule(as(t, "admin"), &berthv1.ScheduleRequest{Workload: workload(pod("p", 1)), Reserve: &berthv1.Reserve{Id: "held"}})
 					must(t, err)
