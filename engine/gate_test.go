@@ -153,6 +153,7 @@ func TestTheGate(t *testing.T) {
 		},
 
 		"a kind with signs of pods": {release: []string{"{apiVersion: example.org/v1, kind: Cache, metadata: {name: c}, spec: {replicas: 3}}"}, want: []string{"UNKNOWN c not-judged"}},
+		"a misspelt kind":           {release: []string{strings.Replace(full, "Deployment", "Deploymnet", 1)}, want: []string{"UNKNOWN web not-judged"}},
 		"one without": {release: []string{
 			"{apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {name: c}, spec: {secretName: c}}",
 			"{apiVersion: monitoring.coreos.com/v1, kind: ServiceMonitor, metadata: {name: c}, spec: {selector: {matchLabels: {app: web}}}}",

@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// Stranger is a custom resource of a kind that Berth does not know.
+// Stranger is an object of a custom or misspelt kind that Berth does not know.
 type Stranger struct {
 	Key Key
 	// Sign names a field by which it seems to make pods, or is empty.
@@ -34,7 +34,7 @@ var podless = []string{
 func (f *findings) survey(data []byte, h header) {
 	group := "." + schema.FromAPIVersionAndKind(h.APIVersion, h.Kind).Group
 	kind, object := KindFor(h.APIVersion, h.Kind), new(Custom)
-	if !f.surveying || !kind.IsCustom() || slices.ContainsFunc(podless, func(suffix string) bool { return strings.HasSuffix(group, suffix) }) {
+	if !f.surveying || !kind.IsCustom() && !h.isMisspelt() || slices.ContainsFunc(podless, func(suffix string) bool { return strings.HasSuffix(group, suffix) }) {
 		return
 	}
 	if object.Unmarshal(data) == nil {

@@ -128,8 +128,8 @@ func (p *Pod) alter(object *corev1.Pod) {
 	} else if object.Status.Phase == corev1.PodPending {
 		object.Status.Phase = corev1.PodRunning
 	}
-	others := slices.DeleteFunc(slices.Clone(object.Status.Conditions), func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady })
-	object.Status.Conditions = append(others, ready)
+	isReady := func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady }
+	object.Status.Conditions = append(slices.DeleteFunc(slices.Clone(object.Status.Conditions), isReady), ready)
 	if p.Terminating && object.DeletionTimestamp == nil {
 		object.DeletionTimestamp = new(metav1.Unix(0, 0)) // the engine has no clock
 	}

@@ -7,8 +7,10 @@ const (
 	ObjectBytes = 2 << 10
 	// ReplicaBytes is for a pod that shares its template, with its decision.
 	ReplicaBytes = 1200
-	// CopyBytes is for a pod that has a template of its own, and CopyGrowth for each encoded byte of that.
-	CopyBytes, CopyGrowth = 8 << 10, 6
+	// CopyBytes is for a pod that has a template of its own.
+	CopyBytes = 8 << 10
+	// CopyGrowth is for each encoded byte of that template.
+	CopyGrowth = 6
 	// StoryBytes is for a pod that a simulation follows.
 	StoryBytes = 8 << 10
 	// TemplateBytes is for a kind of node that a plan may add, with its daemons.

@@ -107,7 +107,8 @@ func (sim *simulation) run(changes []Change) error {
 func (sim *simulation) settle() {
 	for !sim.stopped() {
 		sim.drain()
-		for sim.sync() || sim.schedule() || sim.attach() {
+		for busy := true; busy; {
+			busy = sim.sync() || sim.schedule() || sim.attach()
 		}
 		sim.endStep()
 		if !sim.startPods() && !sim.mayDrain() && !sim.reconsider() {
