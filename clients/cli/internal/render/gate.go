@@ -3,7 +3,6 @@ package render
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
@@ -29,23 +28,32 @@ func Gate(p *Printer, r *berthv1.GateResponse) {
 		p.printf("\n")
 		p.table(nil, rows)
 	}
+	var notes []string
+	about := map[string][]string{} // the workloads of each note
 	for _, w := range r.GetWorkloads() {
-		findings := slices.DeleteFunc(slices.Clone(w.GetFindings()), func(f *berthv1.GateFinding) bool { return f.GetVerdict() == unknown })
-		if len(findings) > 0 {
+		if w.GetVerdict() == fails {
 			p.heading(w.GetName())
 		}
-		for _, f := range findings {
-			if f.GetVerdict() == fails {
-				p.printf("  %s\n", p.paint(red, sentence(f.GetMessage())))
-			} else {
-				p.printf("  Note: %s\n", strings.TrimSuffix(f.GetMessage(), ".")+".")
+		for _, f := range w.GetFindings() {
+			switch note := strings.TrimSuffix(f.GetMessage(), "."); f.GetVerdict() {
+			case fails:
+				p.printf("  %s\n", p.paint(red, sentence(note)))
+			case passes:
+				if about[note] == nil {
+					notes = append(notes, note)
+				}
+				about[note] = append(about[note], w.GetName())
 			}
 			for _, line := range gateFix(w, f) {
 				p.printf("  %s\n", line)
 			}
 		}
 	}
-	printRemarks(p, asNotes(r.GetNotes())...)
+	for i, note := range notes {
+		shown, _ := firstFew(p, about[note], 1)
+		notes[i] = someOf(shown, int32(len(about[note]))) + ": " + note
+	}
+	printRemarks(p, asNotes(append(notes, r.GetNotes()...))...)
 }
 
 func gateSummary(r *berthv1.GateResponse) string {
