@@ -169,6 +169,12 @@ func TestAKindWithoutATemplateGoesByALivePod(t *testing.T) {
 	}
 	tooLarge := consequencesOf(t, s, applying(t, database(1, "8")))
 	expectNo(t, tooLarge, "8500m cpu")
+	with := func(field string) Change {
+		return applying(t, strings.Replace(database(2, "1"), "spec: {", "spec: {"+field+", ", 1))
+	}
+	expectNo(t, consequencesOf(t, s, with("priorityClassName: missing")), "no PriorityClass with name missing")
+	expectNo(t, consequencesOf(t, s, with("schedulerName: missing")), "missing")
+	expect(t, "a field that is not followed", consequencesOf(t, s, with("plugins: [{name: backup}]")).Verdict, Unknown)
 
 	expect(t, "with no live pod", consequencesOf(t, lab(t), applying(t, database(3, "1"))).Verdict, Unknown)
 	expect(t, "nor room", consequencesOf(t, lab(t), applying(t, database(3, "9"))).Verdict, No)

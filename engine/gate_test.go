@@ -72,7 +72,15 @@ func TestTheGate(t *testing.T) {
 		released = func(object string) string {
 			return strings.Replace(object, "metadata: {", "metadata: {labels: {release: r}, ", 1)
 		}
-		full = deploymentOf("web", 3, surging, whole)
+		full   = deploymentOf("web", 3, surging, whole)
+		idler  = "{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: web}, spec: {scaleTargetRef: {name: web}, maxReplicaCount: 2}}"
+		queued = func(replicas int) string {
+			return strings.Replace(deploymentOf("web", replicas, "", half), "metadata: {", "metadata: {labels: {kueue.x-k8s.io/queue-name: q}, ", 1)
+		}
+		ray = func(worker string) string {
+			return `{apiVersion: ray.io/v1, kind: RayCluster, metadata: {name: ray}, spec: {headGroupSpec: {template: {spec: {` + half + `}}},
+  workerGroupSpecs: [{groupName: w, replicas: 1, template: {spec: {` + worker + `}}}]}}`
+		}
 	)
 	for name, c := range map[string]struct {
 		before, release []string
@@ -109,6 +117,16 @@ func TestTheGate(t *testing.T) {
 			release: []string{classes, job("helm.sh/hook: pre-install", urgent+half)}, want: []string{"FAIL migrate pods-do-not-run"},
 		},
 		"a CronJob's run": {release: []string{strings.ReplaceAll(controllerYAML("CronJob", "", whole), "web", "cron"), full}, want: []string{"FAIL cron pods-do-not-run", "PASS web"}},
+
+		"a hook that does not end": {
+			release: []string{annotatedWith(deploymentOf("db", 1, "", whole), "helm.sh/hook: pre-install"), full}, want: []string{"FAIL web pods-do-not-run", "PASS db"},
+		},
+		"a role whose pods keep their template": {before: []string{ray(half)}, release: []string{ray(asking("cpu: 9"))}, want: []string{"FAIL ray next-pod-fails"}},
+		"scaled to zero": {
+			before: []string{deploymentOf("web", 0, "", half), idler}, release: []string{deploymentOf("web", 0, "", asking("cpu: 9")), idler}, want: []string{"FAIL web next-pod-fails"},
+		},
+		"a queued workload grows": {before: []string{queued(1)}, release: []string{queued(2)}, want: []string{"UNKNOWN web not-judged"}},
+		"or does not":             {before: []string{queued(1)}, release: []string{queued(1)}, want: []string{"PASS web"}},
 
 		"a victim is stranded": {
 			before: []string{classes, deploymentOf("other", 3, "", whole)}, release: []string{deploymentOf("web", 1, "", urgent+whole)},

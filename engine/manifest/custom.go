@@ -66,13 +66,13 @@ func Convert[T any](part any) (value T, err error) {
 	return value, nil
 }
 
-// secretFields are the names of fields that are removed wherever they are.
-type secretFields []string
+// secretFields are the names of fields that are removed wherever they are, but for some harmless keys in them.
+type secretFields struct{ names, harmless []string }
 
 // secretsWith adds a kind's own to those that hold what a container is started or probed
 // with, to which operators give the same names outside pod templates.
-func secretsWith(own []string) secretFields {
-	return append([]string{"env", "envVars", "command", "args", "arguments", "httpHeaders"}, own...)
+func secretsWith(own, harmless []string) secretFields {
+	return secretFields{append([]string{"env", "envVars", "command", "args", "arguments", "httpHeaders"}, own...), harmless}
 }
 
 func (secrets secretFields) strip(object Object) {
@@ -102,9 +102,10 @@ func (secrets secretFields) stripTree(value any, path string, omitted map[string
 		}
 		for field, inner := range v {
 			switch {
-			case slices.Contains(secrets, field):
-				omitted[path+"."+field] = inner
-				delete(v, field)
+			case slices.Contains(secrets.names, field):
+				secret, kept := secrets.split(inner)
+				operators.Path{path + "." + field}.Set(omitted, secret)
+				operators.Path{field}.Set(v, kept)
 			case field == "annotations":
 				annotations, _ := inner.(map[string]any)
 				deleteCopies(annotations)
@@ -113,6 +114,20 @@ func (secrets secretFields) stripTree(value any, path string, omitted map[string
 			}
 		}
 	}
+}
+
+// split divides the value of a secret field. Either part may be nil.
+func (secrets secretFields) split(value any) (secret, kept any) {
+	fields, _ := value.(map[string]any)
+	harmless := maps.Clone(fields)
+	maps.DeleteFunc(harmless, func(key string, _ any) bool { return !slices.Contains(secrets.harmless, key) })
+	switch len(harmless) {
+	case 0:
+		return value, nil
+	case len(fields):
+		return nil, harmless
+	}
+	return value, harmless
 }
 
 // stripTemplateTree gives a value its digest, and reports whether it is a pod template.

@@ -68,7 +68,7 @@ func (t typed[T]) row() *row {
 func customRow(c *operators.Row) *row {
 	return &row{
 		kind: Kind(c.Qualified()), group: apiGroup{GroupVersion: c.GroupVersion()}, names: c.Names, clusterWide: c.ClusterWide,
-		goType: reflect.TypeFor[*Custom](), defaults: func(Object) {}, strip: secretsWith(c.Secrets).strip,
+		goType: reflect.TypeFor[*Custom](), defaults: func(Object) {}, strip: secretsWith(c.Secrets, c.Harmless).strip,
 		mirror: func(object Object) { trimCustom(object.(*Custom), c.StatusPaths()) },
 	}
 }

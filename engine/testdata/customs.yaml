@@ -138,7 +138,8 @@ spec:
   mode: cluster
   image: acme/spark
   driver: {cores: 1, coreRequest: 200m, memory: 512m}
-  executor: {instances: 3, cores: 2, memory: 8g, tolerations: [{key: acme, operator: Exists, effect: NoSchedule}]}
+  sparkConf: {spark.executor.instances: "3", spark.hadoop.password: acme}
+  executor: {cores: 2, memory: 8g, tolerations: [{key: acme, operator: Exists, effect: NoSchedule}]}
 ---
 apiVersion: keda.sh/v1alpha1
 kind: ScaledJob

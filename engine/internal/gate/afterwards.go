@@ -31,7 +31,7 @@ func (g *gate) tryNextPods(pruned []manifest.Key) error {
 		for record := range g.now.Records(kind, "") {
 			w := g.entries[record.Key]
 			untried := w != nil && w.Change == Updated || touched[""] || touched[record.Key.Namespace]
-			if !untried || w != nil && (w.Pods > 0 || w.tally.Fails()) || workload.TraitsOf(kind).Frozen {
+			if !untried || w != nil && (w.Pods > 0 && !kind.IsCustom() || w.tally.Fails()) || workload.TraitsOf(kind).Frozen {
 				continue
 			}
 			if err := g.tryNextPod(record.Key); err != nil {
@@ -56,19 +56,28 @@ func (g *gate) tryNextPod(key manifest.Key) error {
 	return err
 }
 
-// nextPod replaces one of a workload's pods, and has a failure unless the new one runs.
+// nextPod replaces a pod of each of a workload's roles, and has a failure unless all the new ones run.
 func (g *gate) nextPod(s *cluster.Snapshot, key manifest.Key) (left whatif.Aftermath) {
-	object, fork := s.Object(key), s.Fork()
+	object := s.Object(key)
 	if object == nil {
 		return left
 	}
-	var pods []workload.Pod
-	members := workload.Members(s, object)
-	if i := slices.IndexFunc(members, func(pod *cluster.Pod) bool { return pod.Node != "" }); i >= 0 {
-		pods, _ = workload.Replacement(fork, object, members[i].Object()) // past a limit it has none
-	} else if workload.TraitsOf(key.Kind).Once {
-		pods, _, _ = workload.Expand(fork, []workload.Subject{{Object: object, Stored: true}}, nil)
+	for _, model := range workload.OneOfEachRole(s, object) {
+		fork := s.Fork()
+		pods, _ := workload.Replacement(fork, object, model.Object()) // past a limit it has none
+		if left = g.tryFirst(s, fork, key, pods); len(left.Failures) > 0 {
+			return left
+		}
 	}
+	if workload.TraitsOf(key.Kind).Once {
+		fork := s.Fork()
+		pods, _, _ := workload.Expand(fork, []workload.Subject{{Object: object, Stored: true}}, nil)
+		left = g.tryFirst(s, fork, key, pods)
+	}
+	return left
+}
+
+func (g *gate) tryFirst(s *cluster.Snapshot, fork *cluster.Fork, key manifest.Key, pods []workload.Pod) (left whatif.Aftermath) {
 	if len(pods) == 0 {
 		return left
 	}
@@ -102,11 +111,26 @@ func (g *gate) tryScaling() error {
 		if err != nil {
 			return err
 		}
-		if reach != nil && reach.Why != "" {
+		switch {
+		case reach == nil || reach.Why == "":
+		case reach.Pods == 0 && g.couldWake(key):
+			text := words.Say("it is scaled to zero, and its first pod would not run: %s", words.Worded(reach.Why))
+			g.entry(key).fail(nextPodFails, verdict.PodStranded, 1, text, nil)
+		default:
 			g.entry(key).inform(noRoomToScale, words.Say("%s on the nodes that there are", reach))
 		}
 	}
-	return nil
+	return pace.Yield(g.ctx)
+}
+
+// couldWake is false of a workload that could not have run a pod before the release either.
+func (g *gate) couldWake(key manifest.Key) bool {
+	live := g.World.Base.Object(key)
+	if live == nil {
+		return true
+	}
+	reach, _ := g.World.Reach(g.ctx, live) // tryScaling sees to the context
+	return reach == nil || reach.Pods > 0
 }
 
 // suffering is a workload and a domain whose loss harms it.

@@ -224,7 +224,8 @@ func (g *gate) describe(object manifest.Object, after *cluster.Snapshot) {
 	default:
 		w.Change = Unchanged
 	}
-	if w.Change == Hook || w.Change == New && workload.TraitsOf(key.Kind).Ends && workload.Loops(key.Kind) {
+	runsToEnd := workload.TraitsOf(key.Kind).Ends && workload.Loops(key.Kind)
+	if w.Change == Hook && (runsToEnd || key.Kind == manifest.Pod) || w.Change == New && runsToEnd {
 		g.ended = append(g.ended, key)
 	}
 	gaps := workload.Gaps(after, applied)

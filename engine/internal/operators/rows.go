@@ -26,6 +26,8 @@ type Row struct {
 	ClusterWide bool     `json:"clusterWide"`
 	// Secrets are the names of fields that are never stored, besides those of every custom kind.
 	Secrets []string `json:"secrets"`
+	// Harmless are the keys that stay in one of those, if it is a mapping.
+	Harmless []string `json:"harmless"`
 
 	Roles []Role `json:"roles"`
 	// Refers finds the object that paths call "ref".
@@ -80,7 +82,7 @@ type Role struct {
 	Vital bool `json:"vital"`
 }
 
-// Fields are the parts of a pod that a Role may say where to find.
+// Fields are the parts of a pod that a Role may say where to find. A later one overrides an earlier.
 var Fields = []string{
 	"image", "resources", "containers", "nodeSelector", "affinity", "nodeAffinity", "tolerations", "topologySpreadConstraints",
 	"priorityClassName", "schedulerName",

@@ -52,6 +52,7 @@
       count:
         - spec.template.metadata.annotations[autoscaling.knative.dev/initial-scale]|spec.template.metadata.annotations[autoscaling.knative.dev/initialScale]|1
         - spec.template.metadata.annotations[autoscaling.knative.dev/min-scale]|spec.template.metadata.annotations[autoscaling.knative.dev/minScale]
+        - "1" # for the first request
       elastic: true
       most: spec.template.metadata.annotations[autoscaling.knative.dev/max-scale]|spec.template.metadata.annotations[autoscaling.knative.dev/maxScale]
       adds: [{name: queue-proxy, resources: {requests: {cpu: 25m}}}]
@@ -90,11 +91,12 @@
   finished: [status.terminalState]
   roles:
     - each: spec.replicatedJobs
+      when: not item.dependsOn
       name: item.name
       template: item.template.spec.template
       count: [item.replicas|1 * item.template.spec.parallelism|1]
       labels: {jobset.sigs.k8s.io/replicatedjob-name: item.name}
-  unjudged: ["metadata.annotations[alpha.jobset.sigs.k8s.io/exclusive-topology]"]
+  unjudged: ["metadata.annotations[alpha.jobset.sigs.k8s.io/exclusive-topology]", spec.replicatedJobs.any.dependsOn]
 
 - apiVersion: ray.io/v1
   kind: RayCluster
@@ -213,6 +215,9 @@
   kind: SparkApplication
   names: [sparkapplications, sparkapp]
   secrets: [sparkConf, hadoopConf, javaOptions]
+  harmless:
+    [spark.driver.cores, spark.driver.memory, spark.driver.memoryOverhead,
+     spark.executor.instances, spark.executor.cores, spark.executor.memory, spark.executor.memoryOverhead]
   owners: [Pod]
   label: sparkoperator.k8s.io/app-name
   ends: true
@@ -234,7 +239,10 @@
     - name: executor
       template: spec.executor.template
       container: spark-kubernetes-executor
-      count: [spec.executor.instances|1, spec.dynamicAllocation.initialExecutors, spec.dynamicAllocation.minExecutors]
+      count:
+        - spec.executor.instances|spec.sparkConf[spark.executor.instances]|1
+        - spec.dynamicAllocation.initialExecutors
+        - spec.dynamicAllocation.minExecutors
       elastic: true
       most: spec.dynamicAllocation.maxExecutors
       labels: {spark-role: executor}
@@ -288,6 +296,7 @@
         - {name: pgdata, size: spec.storage.size, class: spec.storage.storageClass}
         - {name: pg-wal, size: spec.walStorage.size, class: spec.walStorage.storageClass}
   updates: [{surge: "0", unavailable: "1"}]
+  unjudged: [spec.plugins, spec.affinity.additionalPodAffinity, spec.affinity.additionalPodAntiAffinity]
   adjust: cloudnativepg
 
 - apiVersion: kafka.strimzi.io/v1beta2
@@ -339,6 +348,7 @@
           size: spec.storage.volumeClaimTemplate.spec.resources.requests.storage
           class: spec.storage.volumeClaimTemplate.spec.storageClassName
   updates: [{surge: "0", unavailable: "1"}]
+  unjudged: [spec.thanos, spec.initContainers, spec.serviceAccountName, spec.runtimeClassName]
 
 - apiVersion: kubevirt.io/v1
   kind: VirtualMachine

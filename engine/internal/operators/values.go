@@ -22,7 +22,8 @@ type Product string
 // "not". The empty one holds.
 type Condition string
 
-// Path leads into a JSON tree. A step into a list is a number.
+// Path leads into a JSON tree. A step into a list is a number, or "any" for the first
+// item that has the rest.
 type Path []string
 
 // Scope is what Values are read from.
@@ -160,12 +161,15 @@ func (s Scope) Each(v Value) (scopes []Scope) {
 
 // Get returns what a tree has at the path, or nil.
 func (p Path) Get(tree any) any {
-	for _, step := range p {
+	for n, step := range p {
 		switch parent := tree.(type) {
 		case map[string]any:
 			tree = parent[step]
 		case []any:
 			i, err := strconv.Atoi(step)
+			if step == "any" {
+				i, err = slices.IndexFunc(parent, func(item any) bool { return p[n+1:].Get(item) != nil }), nil
+			}
 			if err != nil || i < 0 || i >= len(parent) {
 				return nil
 			}

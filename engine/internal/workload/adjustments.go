@@ -81,7 +81,9 @@ func adjustCloudNativePG(r *role) error {
 
 // adjustSpark turns cores and heap into requests.
 func adjustSpark(r *role) error {
-	own := func(field string) operators.Value { return operators.Value("spec." + r.name + "." + field) }
+	own := func(field string) operators.Value {
+		return operators.Value("spec." + r.name + "." + field + "|spec.sparkConf[spark." + r.name + "." + field + "]")
+	}
 	cpu, cpuErr := r.quantity(own("coreRequest") + "|" + own("cores") + "|1")
 	heap, heapErr := r.javaSize(own("memory") + "|1g")
 	overhead, overheadErr := r.javaSize(own("memoryOverhead") + "|0")

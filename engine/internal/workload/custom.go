@@ -2,6 +2,7 @@ package workload
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -159,6 +160,9 @@ func (c custom) Surge() (extra, unavailable int) { return c.limits(c.roleOf(nil)
 
 func (c custom) Remedies() []Remedy {
 	u := c.update()
+	if _, refers := c.reference(); refers { // its template may be changing too, which a trial of it alone would miss
+		return nil
+	}
 	if u == nil || c.scope.Find(u.Surge).At == nil || c.scope.Find(u.Unavailable).At == nil {
 		return nil
 	}
@@ -184,11 +188,18 @@ func (c custom) Gaps() (gaps []verdict.Gap) {
 		add(words.Say("what the operator adds to the pods of %s, which has no live pod to go by", key))
 	}
 	for _, value := range c.row.Unjudged {
-		if found := c.scope.Find(value); found.Value != nil {
+		if found := c.scope.Find(value); found.Value != nil && !c.showsInLivePod(found) {
 			add(words.Say("%s of %s", words.Plain(found.At.String()), key))
 		}
 	}
 	return gaps
+}
+
+// showsInLivePod reports whether its pods are copies of one that was made with a field as it is.
+func (c custom) showsInLivePod(field operators.Found) bool {
+	live, stored := c.s.Observed().Object(manifest.KeyOf(c.object)).(*manifest.Custom)
+	r := c.roleOf(nil)
+	return stored && r.Template == "" && r.model() != nil && reflect.DeepEqual(field.At.Get(live.Object), field.Value)
 }
 
 // kindNames are those by which a kind is accepted.

@@ -78,14 +78,18 @@ func (e *expansion) noteIdle() {
 	e.note(words.Say("is suspended or finished and makes no pods; give a number of replicas to ask anyway"))
 }
 
-// queueGaps are for a workload that has no pod yet, and gets none until Kueue admits it.
+// queueGaps are for a workload whose new pods run only if Kueue admits them.
 func queueGaps(s *cluster.Snapshot, object manifest.Object) []verdict.Gap {
 	queue := object.GetLabels()[queueLabel]
-	if queue == "" || manifest.KindOf(object) == manifest.Pod {
+	if queue == "" {
 		return nil
 	}
-	if live := s.Observed().Object(manifest.KeyOf(object)); live != nil && len(Members(s.Observed(), live)) > 0 {
-		return nil
+	if live := s.Observed().Object(manifest.KeyOf(object)); live != nil {
+		has := len(Members(s.Observed(), live))
+		grows := !TraitsOf(manifest.KindOf(object)).Ends && (has < Size(object) || Changed(s.Observed(), object))
+		if manifest.KindOf(object) == manifest.Pod || has > 0 && !grows {
+			return nil
+		}
 	}
 	text := words.Say("the quota of Kueue's queue %s, and the nodes of the flavor that it would assign", words.Name(queue))
 	return []verdict.Gap{{Kind: verdict.Queue, Text: text, Names: []words.Word{words.Name(queue), words.Kind("Kueue")}}}

@@ -18,6 +18,22 @@ func Members(s *cluster.Snapshot, object manifest.Object) []*cluster.Pod {
 	return pods
 }
 
+// OneOfEachRole returns a pod on a node for each of a controller's templates that has any.
+func OneOfEachRole(s *cluster.Snapshot, object manifest.Object) (pods []*cluster.Pod) {
+	c, hasRoles := In(s, object).(custom)
+	seen := map[string]bool{}
+	for _, pod := range Members(s, object) {
+		name := ""
+		if hasRoles {
+			name = c.roleOf(pod.Labels).name
+		}
+		if pod.Node != "" && !seen[name] {
+			seen[name], pods = true, append(pods, pod)
+		}
+	}
+	return pods
+}
+
 // Owners returns a controller's key, and those of the objects through which it has pods.
 func Owners(s *cluster.Snapshot, key manifest.Key) []manifest.Key {
 	owners, through := []manifest.Key{key}, TraitsOf(key.Kind).Through

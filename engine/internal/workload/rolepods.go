@@ -38,10 +38,17 @@ func (r *role) mould() mould {
 		}
 	}
 	written := podFrom(&r.written, c.object.GetNamespace(), refTo(c.object), labels)
-	if r.Template != "" || model == nil {
+	if r.Template != "" || model == nil || isRefused(c.s, written) {
 		return mould{Pod{Template: written}, r.claims}
 	}
 	return r.modelledOn(model, written)
+}
+
+// isRefused reports whether admission has something against the parts of a pod that its
+// object gives. A copy of a live pod would not be asked.
+func isRefused(s *cluster.Snapshot, written *corev1.Pod) bool {
+	refusal := admit.Pod(s, written).Refusal
+	return refusal != nil && (refusal.By == "LimitRanger" || refusal.By == "Priority")
 }
 
 // model returns the role's newest live pod, or nil.
@@ -75,11 +82,11 @@ func (r *role) changed() bool {
 func (r *role) modelledOn(model *cluster.Pod, written *corev1.Pod) (m mould) {
 	pod := Afresh(model.Object().DeepCopy())
 	pod.OwnerReferences = written.OwnerReferences
-	was := &corev1.PodSpec{Containers: []corev1.Container{{Image: unknownImage}}}
+	was := &corev1.PodSpec{Containers: []corev1.Container{{Image: unknownImage}}, SchedulerName: corev1.DefaultSchedulerName}
 	if live := r.live(); live != nil {
 		was = &podFrom(&live.written, "", cluster.ControllerRef{}, nil).Spec
 	}
-	for _, field := range []string{"image", "resources", "nodeSelector", "affinity", "tolerations", "topologySpreadConstraints", "priorityClassName"} {
+	for _, field := range []string{"image", "resources", "nodeSelector", "affinity", "tolerations", "topologySpreadConstraints", "priorityClassName", "schedulerName"} {
 		if is := r.part(&written.Spec, field).Elem(); !reflect.DeepEqual(asTree(r.part(was, field).Elem().Interface()), asTree(is.Interface())) {
 			r.part(&pod.Spec, field).Elem().Set(is)
 		}
@@ -87,7 +94,7 @@ func (r *role) modelledOn(model *cluster.Pod, written *corev1.Pod) (m mould) {
 	pod.Spec.Containers = withContainers(pod.Spec.Containers, written.Spec.Containers[1:])
 	if pod.Spec.PriorityClassName != model.PriorityClass {
 		pod.Spec.Priority, pod.Spec.PreemptionPolicy = nil, nil
-		admit.Assume(r.of.s, pod) // a class that is missing leaves it the default priority
+		admit.Assume(r.of.s, pod) // isRefused has seen to its class
 	}
 	for _, volume := range ownVolumes(model) {
 		if claim := cluster.Get[*corev1.PersistentVolumeClaim](r.of.s, model.Namespace, volume.PersistentVolumeClaim.ClaimName); claim != nil {

@@ -128,7 +128,7 @@ func (r *role) part(spec *corev1.PodSpec, field string) reflect.Value {
 }
 
 func (r *role) readFields() error {
-	for _, field := range slices.Sorted(maps.Keys(r.Fields)) {
+	for _, field := range operators.Fields {
 		found := r.scope.Find(r.Fields[field])
 		if found.Value == nil {
 			continue
