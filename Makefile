@@ -60,6 +60,14 @@ test: ## Run the tests
 race: ## Run the tests under the race detector, which needs a C compiler
 	GORACE=atexit_sleep_ms=0 go test -race -timeout 30m ./... # or each command that a test runs would linger a second
 
+# The tests in which goroutines share a snapshot, the writer, a lane or the mirror.
+SHARING := Concurrent|Beside|Writers|Racing|Watch|Mirror|OneCaller|HeldSnapshot|Resilience|TheGate$$
+
+.PHONY: race-shared
+race-shared: ## Run under the race detector only the tests of shared state
+	go test -race ./server/internal/inventory ./server/internal/traffic ./server/internal/mirror ./clients/extender ./engine/internal/cow
+	go test -race -run '$(SHARING)' ./engine ./server ./store
+
 FUZZTIME ?= 5m
 fuzz = go test $(1) -run '^$$' -fuzz $(2) -fuzztime $(FUZZTIME) -fuzzminimizetime 10x
 
