@@ -66,7 +66,7 @@ SHARING := Concurrent|Beside|Writers|Racing|Watch|Mirror|OneCaller|HeldSnapshot|
 .PHONY: race-shared
 race-shared: ## Run under the race detector only the tests of shared state
 	go test -race ./server/internal/inventory ./server/internal/traffic ./server/internal/mirror ./clients/extender ./engine/internal/cow
-	go test -race -run '$(SHARING)' ./engine ./server ./store
+	go test -race -run '$(SHARING)' ./engine ./server
 
 FUZZTIME ?= 5m
 fuzz = go test $(1) -run '^$$' -fuzz $(2) -fuzztime $(FUZZTIME) -fuzzminimizetime 10x

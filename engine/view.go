@@ -76,6 +76,9 @@ func (s *Snapshot) Supposing(ctx context.Context, changes []Change, q Question) 
 
 func (ss *session) world() whatif.World {
 	return whatif.World{Base: ss.base, Options: ss.options, Write: func(fork *cluster.Fork, records []manifest.Record) error {
+		if len(records) == 0 { // simulations that write nothing run side by side
+			return nil
+		}
 		applied, err := apply(fork, records)
 		ss.warnings = append(ss.warnings, applied.Warnings...)
 		return err

@@ -20,8 +20,8 @@ import (
 func TestFixesPlaceThePod(t *testing.T) {
 	events := []string{"combined", "in a batch"}
 	for kind, name := range berthv1.EditKind_name {
-		// Generated pods have been admitted, and so meet no quota.
-		if kind != 0 && berthv1.EditKind(kind) != berthv1.EditKind_EDIT_KIND_RAISE_QUOTA {
+		// Generated pods have been admitted, and so meet no quota and no injector.
+		if k := berthv1.EditKind(kind); k != 0 && k != berthv1.EditKind_EDIT_KIND_RAISE_QUOTA && k != berthv1.EditKind_EDIT_KIND_RECONFIGURE {
 			events = append(events, name)
 		}
 	}

@@ -97,7 +97,8 @@ test("the resilience matrix leads to each failure", async ({ page, example }) =>
   await expect(page.getByRole("row", { name: /^cart/ }).getByRole("cell")).toHaveText([/^3 of 3/, "Unaffected", "Unaffected"]);
   await expect(page.getByRole("row", { name: /^payments/ }).getByRole("cell")).toHaveText(Array(3).fill(/^1 of 3.*not replaced/));
   await page.getByLabel("Fail each").selectOption("node");
-  await expect(verdict(page)).toContainText("2 pods stranded."); // by node-c1, as the other node of its zone is tainted
-  await link(page, "node-b2").click();
-  await expect(panel(page, "Where pods go")).toContainText(/payments.*1 moved.*node-b1/);
+  // One of api, as the other node of node-c1's zone is tainted; and each of payments, whose old pod stays and keeps its zone.
+  await expect(verdict(page)).toContainText("4 pods stranded.");
+  await link(page, "node-b1").click();
+  await expect(panel(page, "Where pods go")).toContainText(/api.*1 moved.*node-b2/);
 });
