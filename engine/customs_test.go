@@ -135,6 +135,12 @@ func TestArgoNeedsItsPeakRoom(t *testing.T) {
 	}
 }
 
+func TestACanaryOfItsOwnSizeIsNotJudged(t *testing.T) {
+	const strategy = "canary: {steps: [{setWeight: 10}, {setCanaryScale: {replicas: 12}}]}"
+	got := consequencesOf(t, lab(t, runningRollout(strategy)...), applying(t, argoRollout(strategy, "next")))
+	expect(t, "verdict", got.Verdict, Unknown)
+}
+
 func TestAPodIsKnownByItsOperatorsName(t *testing.T) {
 	got := consequencesOf(t, lab(t, runningRollout("canary: {}")...), onNodes(Drain, "n1"))
 	expect(t, "verdict", got.Verdict, Yes)

@@ -22,6 +22,7 @@
   unjudged:
     - spec.strategy.canary.antiAffinity.requiredDuringSchedulingIgnoredDuringExecution
     - spec.strategy.blueGreen.antiAffinity.requiredDuringSchedulingIgnoredDuringExecution
+    - spec.strategy.canary.steps.any.setCanaryScale.replicas # it may be more than spec.replicas
 
 - apiVersion: apps.kruise.io/v1alpha1
   kind: CloneSet
