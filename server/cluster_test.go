@@ -110,7 +110,7 @@ func TestHeartbeatsMakeNoRevision(t *testing.T) {
 	a.put(objects(2)...)
 	c.await("the heartbeats are in", func(s *berthv1.StatusResponse) bool { return int(s.Mirror.Events) == len(objects(2)) })
 	a.put(`{kind: PodDisruptionBudget, metadata: {name: b}, status: {disruptionsAllowed: 0}}`)
-	equal(t, "the next revision", next(), "PodDisruptionBudget/b by cluster")
+	equal(t, "the next revision", next(), "PodDisruptionBudget/b by unknown")
 }
 
 func TestChangesNameTheirManagers(t *testing.T) {
@@ -121,13 +121,18 @@ func TestChangesNameTheirManagers(t *testing.T) {
 		return fmt.Sprintf("{kind: Pod, metadata: {name: p, labels: {%s}, managedFields: [%s]}, spec: {%s}}", labels, strings.Join(entries, ", "), spec)
 	}
 	creator, evictor := entry("creator", 5, "{f:spec: {}}"), entry("evictor", 6, `{'k:{"type":"DisruptionTarget"}': {}}`)
+	const sizer = `{manager: sizer, operation: Update, subresource: scale, fieldsV1: {f:metadata: {f:labels: {f:size: {}}}}}`
 	a := newAPIServer(t, node("a", 1))
 	next := mirroring(t, a, t.TempDir()).current().follow(1)
 	for _, step := range []struct{ what, object, actor string }{
 		{"creation", version("", "", creator), "creator"},
 		{"a writer whose clock is behind", version("a: b", "", creator, entry("labeller", 4, "{f:a: {}}")), "labeller"},
 		{"a second write in one second", version("a: b, c: d", "", creator, entry("labeller", 4, "{f:a: {}, f:c: {}}")), "labeller"},
-		{"a removal, which leaves no trace", version("", "", creator), "cluster"},
+		{"a first write that has no time", version("a: b, c: d, size: small", "", creator, sizer), "sizer"},
+		{"a second, which leaves its entry as it was", version("a: b, c: d, size: large", "", creator, sizer), "sizer"},
+		{"a removal from a field that another owns", version("size: large", "", creator, sizer), "unknown"},
+		{"two new entries at once", version("a: b", "", creator, entry("one", 7, "{f:a: {}}"), entry("other", 8, "{f:c: {}}")), "unknown"},
+		{"a removal, which leaves no trace", version("", "", creator), "unknown"},
 		{"a binding", version("", "nodeName: a, schedulerName: ours", creator), "ours"},
 	} {
 		a.put(step.object)
@@ -136,7 +141,7 @@ func TestChangesNameTheirManagers(t *testing.T) {
 	a.remove(version("", "nodeName: a", creator, evictor))
 	equal(t, "an eviction", next(), "Pod/p by evictor")
 	a.remove(node("a", 1))
-	equal(t, "a plain deletion", next(), "Node/a by cluster")
+	equal(t, "a plain deletion", next(), "Node/a by unknown")
 }
 
 func TestReadyOnlyAfterTheFirstSync(t *testing.T) {

@@ -1031,7 +1031,7 @@ type Event struct {
 	Type EventType `protobuf:"varint,1,opt,name=type,proto3,enum=berth.v1.EventType" json:"type,omitempty"`
 	// The object after the change. A deleted one has only its ref.
 	Object *Object `protobuf:"bytes,2,opt,name=object,proto3" json:"object,omitempty"`
-	// Who changed it. For a mirrored object that is the field manager, or "cluster"
+	// Who changed it. For a mirrored object that is the field manager, or "unknown"
 	// where Kubernetes does not say.
 	Actor         string `protobuf:"bytes,3,opt,name=actor,proto3" json:"actor,omitempty"`
 	unknownFields protoimpl.UnknownFields

@@ -10,6 +10,7 @@ import (
 	"github.com/berthproject/berth/server/internal/agreement"
 	"github.com/berthproject/berth/server/internal/inventory"
 	"github.com/berthproject/berth/server/internal/mirror"
+	"github.com/berthproject/berth/store"
 )
 
 // Follow is the leader's duty: it mirrors the cluster until a term ends.
@@ -55,23 +56,33 @@ const largeSync = 10_000
 // commit stores a batch of the cluster's changes, and has the scheduler's verdicts in it checked.
 func (l *Link) commit(ctx context.Context, batch *mirror.Batch) error {
 	var (
-		before  inventory.State
-		after   *engine.Snapshot
-		applied engine.Applied
+		before   inventory.State
+		after    *engine.Snapshot
+		revision store.Revision
+		changed  int
 	)
-	revision, err := l.config.Inventory.Write(ctx, batch.Actor, func(latest inventory.State) (_ *engine.Snapshot, _ []manifest.Record, err error) {
-		before = latest
-		after, applied, err = latest.Snapshot.Apply(batch.Records(latest.Snapshot))
-		return after, applied.Changed, err
-	})
-	if err != nil {
-		return err
+	for i, step := range batch.Steps(l.config.Inventory.Latest().Snapshot) {
+		var (
+			applied engine.Applied
+			err     error
+		)
+		revision, err = l.config.Inventory.Write(ctx, step.Actor, func(latest inventory.State) (_ *engine.Snapshot, _ []manifest.Record, err error) {
+			if i == 0 {
+				before = latest
+			}
+			after, applied, err = latest.Snapshot.Apply(step.Records(latest.Snapshot))
+			return after, applied.Changed, err
+		})
+		if err != nil {
+			return err
+		}
+		changed += len(applied.Changed)
 	}
 	l.config.Recorder.Mirrored(ctx, batch.Heard)
-	if len(applied.Changed) > largeSync {
+	if changed > largeSync {
 		l.config.Inventory.ReleaseMemory()
 	}
-	if l.checker != nil && len(applied.Changed)+len(batch.Verdicts) > 0 {
+	if l.checker != nil && changed+len(batch.Verdicts) > 0 {
 		now := l.State()
 		l.checker.Add(agreement.Step{
 			Before:   agreement.Revision{Number: before.Revision, Snapshot: asTheCluster(before.Snapshot, now).Lacking(now.Lacking)},

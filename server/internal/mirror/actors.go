@@ -9,9 +9,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// actors finds who made a change, by comparing an object's managedFields with
-// marks left by its last version. The newest entry alone would often be wrong:
-// bindings, deletions and writes that only remove a field touch no entry.
+// actors finds who made a change, by comparing an object's managedFields with marks left
+// by its last version. A watch event is one write, and a write that sets any field stamps its
+// manager's entry and no other. The newest entry alone would often be wrong: bindings,
+// deletions and writes that only remove a field touch no entry.
 type actors map[uint64][]mark // by a hash of the UID
 
 // mark is one entry of managedFields, in eight bytes.
@@ -49,19 +50,28 @@ func fieldsOf(entry metav1.ManagedFieldsEntry) []byte {
 }
 
 // changed returns the manager behind an object's new version, or "".
-func (a actors) changed(object metav1.Object) (manager string) {
-	entries, before, newest := object.GetManagedFields(), a[idOf(object)], int64(-1)
+func (a actors) changed(object metav1.Object) string {
+	entries, before := object.GetManagedFields(), a[idOf(object)]
 	marks := make([]mark, len(entries))
 	for i, entry := range entries {
 		marks[i] = markOf(entry)
-		old := slices.ContainsFunc(before, func(m mark) bool { return m.stamp == marks[i].stamp && m.size >= marks[i].size })
-		if !old && secondOf(entry) >= newest {
-			manager, newest = entry.Manager, secondOf(entry)
-		}
 	}
 	a[idOf(object)] = marks
-	if manager == "" && object.GetDeletionTimestamp() != nil {
-		return disruptor(object)
+	return soleManager(entries, func(i int) bool {
+		return !slices.ContainsFunc(before, func(m mark) bool { return m.stamp == marks[i].stamp && m.size >= marks[i].size })
+	})
+}
+
+// soleManager returns the manager of the entries that pass a test, or "" unless there is just one.
+func soleManager(entries []metav1.ManagedFieldsEntry, test func(i int) bool) (manager string) {
+	for i, entry := range entries {
+		if !test(i) {
+			continue
+		}
+		if manager != "" && manager != entry.Manager {
+			return ""
+		}
+		manager = entry.Manager
 	}
 	return manager
 }
@@ -69,16 +79,13 @@ func (a actors) changed(object metav1.Object) (manager string) {
 // deleted returns the manager behind a deletion, or "".
 func (a actors) deleted(object metav1.Object) string {
 	delete(a, idOf(object))
-	return disruptor(object)
+	return disruptor(object.GetManagedFields())
 }
 
 // disruptor returns who marked a pod as about to go, as preemption, the taint
 // manager and the pod collector do. No other deletion leaves a name.
-func disruptor(object metav1.Object) string {
-	for _, entry := range object.GetManagedFields() {
-		if bytes.Contains(fieldsOf(entry), []byte(`\"`+corev1.DisruptionTarget+`\"`)) {
-			return entry.Manager
-		}
-	}
-	return ""
+func disruptor(entries []metav1.ManagedFieldsEntry) string {
+	return soleManager(entries, func(i int) bool {
+		return bytes.Contains(fieldsOf(entries[i]), []byte(`\"`+corev1.DisruptionTarget+`\"`))
+	})
 }

@@ -112,11 +112,15 @@ func (f *feed) Update(item any) error {
 	if err != nil {
 		return err
 	}
+	managed := object.GetManagedFields()
 	record, actor, verdict := f.read(object)
+	if actor != "" {
+		managed = nil
+	}
 	if verdict != nil {
 		verdict.Pod = record
 	}
-	f.mirror.changed(record.Key, change{record.Data, actor}, verdict)
+	f.mirror.changed(record.Key, change{record.Data, actor, managed}, verdict)
 	return nil
 }
 

@@ -2,8 +2,8 @@
 // the cluster.
 //
 // One feed for each kind adds to a pending batch, and one goroutine commits that
-// batch as a revision. The first waits until every kind is listed or known to be
-// unreadable, so no revision shows half a cluster.
+// batch: as one revision, unless several actors have changed one object. The first waits until
+// every kind is listed or known to be unreadable, so no revision shows half a cluster.
 package mirror
 
 import (

@@ -44,7 +44,7 @@ func nodeRecord(name string, version int) manifest.Record {
 }
 
 // Events, and lists that follow unseen changes, arrive before and during commits,
-// half of which fail. Each that succeeds must leave the cluster as it was when it began.
+// many of which fail part of the way. Each that succeeds must leave the cluster as it was when it began.
 func TestFailedCommitsLoseNothing(t *testing.T) {
 	errFull := errors.New("the disk is full")
 	for seed := range uint64(20) {
@@ -62,7 +62,7 @@ func TestFailedCommitsLoseNothing(t *testing.T) {
 					record.Data = nil
 				}
 				if dice.IntN(5) > 0 {
-					m.changed(record.Key, change{data: record.Data}, nil)
+					m.changed(record.Key, change{data: record.Data, actor: []string{"", "a", "b"}[dice.IntN(3)]}, nil)
 					continue
 				}
 				var all []manifest.Record
@@ -75,11 +75,13 @@ func TestFailedCommitsLoseNothing(t *testing.T) {
 		}
 		m = settled(t, func(_ context.Context, b *Batch) (err error) {
 			defer churn()
-			if dice.IntN(2) == 0 {
-				return errFull
-			}
-			if inventory, _, err = inventory.Apply(b.Records(inventory)); err != nil {
-				t.Fatal(err)
+			for _, step := range b.Steps(inventory) {
+				if dice.IntN(3) == 0 {
+					return errFull
+				}
+				if inventory, _, err = inventory.Apply(step.Records(inventory)); err != nil {
+					t.Fatal(err)
+				}
 			}
 			have := map[string]manifest.Record{}
 			for record := range inventory.List("", "", manifest.Key{}) {
@@ -123,12 +125,46 @@ func TestASlowCommitMakesTheMirrorStale(t *testing.T) {
 	})
 }
 
-func TestAHeartbeatDoesNotTakeTheCredit(t *testing.T) {
-	b, record := newBatch(), nodeRecord("a", 1)
-	b.put(record.Key, change{record.Data, "kubectl-label"})
-	b.put(record.Key, change{record.Data, "kubelet"})
-	if actor := b.Actor(record.Key); actor != "kubectl-label" {
-		t.Errorf("the actor is %q", actor)
+func TestEachActorOfAnObjectGetsARevision(t *testing.T) {
+	type write struct {
+		version int
+		actor   string
+	}
+	var crowd []write
+	for i := range 2 * maxVersions {
+		crowd = append(crowd, write{i + 1, fmt.Sprint("client-", i)})
+	}
+	var first []string
+	for _, w := range crowd[:maxVersions-1] {
+		first = append(first, w.actor)
+	}
+	for name, c := range map[string]struct {
+		writes []write // over version 0
+		want   []string
+	}{
+		"a controller reacts":  {[]write{{1, "kubectl"}, {2, "controller"}}, []string{"kubectl", "controller"}},
+		"one writes twice":     {[]write{{1, "kubectl"}, {2, "kubectl"}}, []string{"kubectl"}},
+		"a heartbeat after":    {[]write{{1, "kubectl"}, {1, "kubelet"}}, []string{"kubectl"}},
+		"a heartbeat before":   {[]write{{0, "kubelet"}, {1, "kubectl"}}, []string{"kubectl"}},
+		"a change is undone":   {[]write{{1, "kubectl"}, {0, "operator"}}, []string{"kubectl", "operator"}},
+		"one leaves no name":   {[]write{{1, ""}, {2, ""}, {3, "kubectl"}}, []string{unknownActor, "kubectl"}},
+		"more than can be had": {crowd, append(first, unknownActor)},
+	} {
+		b, key := newBatch(), nodeRecord("a", 0).Key
+		inventory, _, err := new(engine.Snapshot).Apply([]manifest.Record{nodeRecord("a", 0)})
+		for _, w := range c.writes {
+			b.put(key, change{data: nodeRecord("a", w.version).Data, actor: w.actor})
+		}
+		var got []string
+		for _, step := range b.Steps(inventory) {
+			if got = append(got, step.Actor(key)); err == nil {
+				inventory, _, err = inventory.Apply(step.Records(inventory))
+			}
+		}
+		last := nodeRecord("a", c.writes[len(c.writes)-1].version)
+		if diff := cmp.Diff(c.want, got) + cmp.Diff(last, inventory.Get(key)); err != nil || diff != "" {
+			t.Errorf("%s: %v (-want +got):\n%s", name, err, diff)
+		}
 	}
 }
 

@@ -561,7 +561,7 @@ export type Event = Message<"berth.v1.Event"> & {
   object?: Object$ | undefined;
 
   /**
-   * Who changed it. For a mirrored object that is the field manager, or "cluster"
+   * Who changed it. For a mirrored object that is the field manager, or "unknown"
    * where Kubernetes does not say.
    *
    * @generated from field: string actor = 3;
