@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/profiles"
 	"github.com/berthproject/berth/engine/internal/rules"
@@ -51,14 +53,14 @@ func (s *Snapshot) Assess(ctx context.Context, q Question) (*Assessment, error) 
 		if attempt.Plan == nil {
 			unscheduled = words.Errorf("no scheduler would consider %s: %s", words.Pod(attempt.Pod), words.Worded(attempt.Message))
 		} else {
-			answer.judge(r.fork, attempt, q.Candidates)
+			answer.judge(r.fork, attempt, q.Candidates, sets.New(q.Victims...))
 		}
 		return false
 	})
 	return answer, cmp.Or(err, unscheduled)
 }
 
-func (a *Assessment) judge(fork *cluster.Fork, attempt *schedule.Attempt, candidates []string) {
+func (a *Assessment) judge(fork *cluster.Fork, attempt *schedule.Attempt, candidates []string, doomed sets.Set[string]) {
 	s, plan := attempt.View, attempt.Plan
 	a.Hold, a.Unmodelled = attempt.Hold, attempt.Unmodelled
 	totals := make([]int64, 64*s.Words())
@@ -66,6 +68,7 @@ func (a *Assessment) judge(fork *cluster.Fork, attempt *schedule.Attempt, candid
 		plan.Scores(func(n cluster.NodeID, _ rules.Rule, score int64) { totals[n] += score })
 	}
 	failing := map[int]cluster.NodeID{} // by position
+	victims := map[cluster.NodeID][]*cluster.Pod{}
 	for _, name := range candidates {
 		n, exists := s.NodeNamed(name)
 		if !exists {
@@ -73,7 +76,13 @@ func (a *Assessment) judge(fork *cluster.Fork, attempt *schedule.Attempt, candid
 		}
 		fit := NodeFit{Name: name, Score: totals[n]}
 		if !plan.Feasible().Has(n) {
-			failing[len(a.Nodes)], fit.Reasons = n, plan.Reasons(n, attempt.Namer())
+			fit.Reasons = plan.Reasons(n, attempt.Namer())
+			if victims[n] = victimsOn(s.Node(n), attempt.Shape().Priority, doomed); victims[n] != nil {
+				fit.Reasons = without(plan, n, victims[n]).Reasons(attempt.Namer())
+			}
+		}
+		if fit.Reasons != nil {
+			failing[len(a.Nodes)] = n
 		}
 		a.Nodes = append(a.Nodes, fit)
 	}
@@ -100,6 +109,21 @@ func (a *Assessment) judge(fork *cluster.Fork, attempt *schedule.Attempt, candid
 	defer plan.Release()
 	feasible := plan.Filter(attempt.Pod, nil)
 	for i, n := range failing {
-		a.Nodes[i].Held = feasible.Has(n)
+		a.Nodes[i].Held = feasible.Has(n) || victims[n] != nil && without(plan, n, victims[n]).Fits()
 	}
+}
+
+func victimsOn(node *cluster.Node, priority int32, doomed sets.Set[string]) (victims []*cluster.Pod) {
+	for _, pod := range node.Pods {
+		if len(doomed) > 0 && pod.Priority < priority && pod.Hold == nil && doomed.Has(pod.UID()) {
+			victims = append(victims, pod)
+		}
+	}
+	return victims
+}
+
+func without(plan *rules.Plan, n cluster.NodeID, victims []*cluster.Pod) *rules.Trial {
+	trial := plan.Try(n)
+	trial.Remove(victims...)
+	return trial
 }

@@ -38,6 +38,8 @@ type Question struct {
 	Profile string
 	// Candidates are the nodes that may be chosen. Empty means all.
 	Candidates []string
+	// Victims are the UIDs of pods that Assess judges each candidate without.
+	Victims []string
 	// Admitted skips admission.
 	Admitted bool
 

@@ -457,6 +457,23 @@ func TestAssessTellsHoldsFromOtherCauses(t *testing.T) {
 	}
 }
 
+func TestAssessJudgesANodeWithoutItsVictims(t *testing.T) {
+	low := func(name, node, cpu string) string {
+		return strings.Replace(podYAML(name, "nodeName: "+node+", "+asking("cpu: "+cpu)), "metadata: {", "metadata: {uid: uid-"+name+", ", 1)
+	}
+	// Of each node's 8 CPUs, 2 are free to the scheduler. Those of n1 and n2 are held.
+	b := booksOf(t, lab(t, low("a", "n1", "2"), low("b", "n1", "4"), low("c", "n2", "2"), low("d", "n2", "4"), low("e", "n3", "2"), low("f", "n3", "4")))
+	b.reserve("one", webOf(1, only("n1")+asking("cpu: 2")))
+	b.reserve("two", podYAML("other", only("n2")+asking("cpu: 2")))
+	q := questionOf(t, drawing("none", "x", "", "priority: 10, "+asking("cpu: 4")))
+	q.Candidates, q.Victims = []string{"n1", "n2", "n3"}, []string{"uid-a", "uid-d", "uid-e", "uid-gone"}
+	got, err := b.Assess(t.Context(), q)
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect(t, "nodes", got.Nodes, []NodeFit{{Name: "n1", Reasons: []string{"Insufficient cpu"}, Held: true}, {Name: "n2"}, {Name: "n3"}})
+}
+
 func benchmarkWithHolds(b *testing.B) (*Snapshot, Question, Terms) {
 	b.Helper()
 	q := Question{Objects: provisionBenchObjects(b, webOf(limit.Holds, asking("cpu: 500m")))}

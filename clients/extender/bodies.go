@@ -60,9 +60,9 @@ func readBody(r *http.Request) (body []byte, release func(), err error) {
 }
 
 // checkShape refuses JSON that would take far more than its size to decode: with a long
-// string, which even as an unknown key is copied, or many values where the nodes are.
-func checkShape(body []byte) error {
-	const nodesDepth, others = 3, 1000
+// string, which even as an unknown key is copied, or many values down to the depth of its list.
+func checkShape(body []byte, listDepth, most int, tooMany error) error {
+	const others = 1000
 	depth, values := 0, 0
 	for i := 0; i < len(body); i++ {
 		switch body[i] {
@@ -81,13 +81,13 @@ func checkShape(body []byte) error {
 		case '}', ']':
 			depth--
 		case ',':
-			if depth <= nodesDepth {
+			if depth <= listDepth {
 				values++
 			}
 		}
 	}
-	if values > maxNodes+others {
-		return errTooManyNodes
+	if values > most+others {
+		return tooMany
 	}
 	return nil
 }

@@ -43,7 +43,7 @@ func TestARequestIsHeldOnce(t *testing.T) {
 		w, r := &sink{ResponseRecorder: httptest.NewRecorder()}, httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", strings.NewReader(c.body))
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		verb(e.filter)(w, r)
+		verb(readOffer, e.filter)(w, r)
 		runtime.ReadMemStats(&after)
 		equal(t, name, w.Code, c.status)
 		if took := int(after.TotalAlloc - before.TotalAlloc); took > len(c.body)*5/4 || c.status == http.StatusOK && w.bytes < len(c.body)-100 {

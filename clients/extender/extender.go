@@ -40,16 +40,17 @@ type extender struct {
 	counts    counts
 	restUntil atomic.Int64 // in Unix nanoseconds
 	failing   atomic.Bool
+	warnedAt  atomic.Int64 // of whole nodes, in Unix seconds
 }
 
 // verb serves one of the scheduler's calls.
-func verb[Result any](answer func(context.Context, *offer) Result) http.HandlerFunc {
+func verb[Request, Result any](read func([]byte) (*Request, error), answer func(context.Context, *Request) Result) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		body, release, err := readBody(r)
 		defer release()
-		var o *offer
+		var o *Request
 		if err == nil {
-			o, err = readOffer(body)
+			o, err = read(body)
 		}
 		if err != nil {
 			http.Error(w, "this is not a request of kube-scheduler's: "+err.Error(), http.StatusBadRequest)
@@ -68,6 +69,9 @@ func verb[Result any](answer func(context.Context, *offer) Result) http.HandlerF
 // filter rejects nodes only for what the scheduler cannot see. Where Berth merely
 // disagrees, the scheduler's own view is the fresher one.
 func (e *extender) filter(ctx context.Context, o *offer) filterResult {
+	if o.Nodes != nil {
+		e.warnOfWholeNodes()
+	}
 	answer := e.assess(ctx, o)
 	e.counts.addNodes(answer)
 	own, steered := ownNode(o, answer)
@@ -96,6 +100,16 @@ func (e *extender) filter(ctx context.Context, o *offer) filterResult {
 		}
 	}
 	return o.without(rejected)
+}
+
+// warnOfWholeNodes does so once a minute. No reply can prevent the harm, short of an error
+// that would stop a scheduler for which the extender is not ignorable.
+func (e *extender) warnOfWholeNodes() {
+	e.counts.uncached.Add(1)
+	if last, now := e.warnedAt.Load(), time.Now().Unix(); now-last >= 60 && e.warnedAt.CompareAndSwap(last, now) {
+		e.logger.Error("PLACEMENT IS BEING CHANGED, even in shadow mode: kube-scheduler scores the nodes that any extender returns " +
+			"as if they were empty, unless its configuration of that extender has nodeCacheCapable: true")
+	}
 }
 
 // ownNode returns the node of the pod's hold, if that is on offer.
@@ -169,5 +183,6 @@ func (e *extender) ask(ctx context.Context, o *offer) (*berthv1.AssessResponse, 
 		Pod:            &berthv1.Manifest{Content: &berthv1.Manifest_File{File: o.Pod.list}},
 		CandidateNodes: o.names,
 		Profile:        e.profile,
+		VictimUids:     o.victims,
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"crypto/tls"
 	"encoding/json"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"os"
@@ -64,14 +65,14 @@ func (f *fakeBerth) Assess(ctx context.Context, request *berthv1.AssessRequest) 
 	return f.answer, nil
 }
 
-// shim is the program, running.
-type shim struct {
+// program is the extender, running.
+type program struct {
 	*http.Client
 	t   *testing.T
 	url string
 }
 
-func start(t *testing.T, berth *fakeBerth, args ...string) shim {
+func start(t *testing.T, berth *fakeBerth, args ...string) program {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	server := grpc.NewServer()
@@ -92,11 +93,11 @@ func start(t *testing.T, berth *fakeBerth, args ...string) shim {
 	must(t, err)
 	go func() { _, _ = io.Copy(io.Discard, log) }() // until the program ends
 	_, address, _ := strings.Cut(strings.TrimSpace(first), "address=")
-	return shim{&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}, t, "http://" + address}
+	return program{&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}, t, "http://" + address}
 }
 
 // call gets a path or, if there is a body, posts it. The status is 0 if there is no reply.
-func (s shim) call(path string, body []byte) (code int, reply []byte) {
+func (s program) call(path string, body []byte) (code int, reply []byte) {
 	s.t.Helper()
 	method := http.MethodGet
 	if body != nil {
@@ -121,7 +122,7 @@ func recorded(t *testing.T, verb, cache string) []byte {
 }
 
 // filter reads the reply as the scheduler does in that cache mode.
-func (s shim) filter(cache string) (passed []string, rejected extenderv1.FailedNodesMap) {
+func (s program) filter(cache string) (passed []string, rejected extenderv1.FailedNodesMap) {
 	s.t.Helper()
 	var (
 		args   extenderv1.ExtenderArgs
@@ -143,7 +144,7 @@ func (s shim) filter(cache string) (passed []string, rejected extenderv1.FailedN
 	return passed, result.FailedAndUnresolvableNodes
 }
 
-func (s shim) scores(request []byte) (scores []int64) {
+func (s program) scores(request []byte) (scores []int64) {
 	s.t.Helper()
 	var list extenderv1.HostPriorityList
 	_, reply := s.call("/prioritize", request)
@@ -156,7 +157,7 @@ func (s shim) scores(request []byte) (scores []int64) {
 	return scores
 }
 
-func (s shim) counted(lines ...string) {
+func (s program) counted(lines ...string) {
 	s.t.Helper()
 	_, text := s.call("/metrics", nil)
 	for _, line := range lines {
@@ -224,6 +225,49 @@ func TestOnlyHoldsRejectNodesAndOnlyWhenEnforcing(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestNoPodIsEvictedFromANodeThatWouldThenBeRejected(t *testing.T) {
+	for _, cache := range []string{"true", "false"} {
+		request := recorded(t, "preempt", cache)
+		var args extenderv1.ExtenderPreemptionArgs
+		must(t, json.Unmarshal(request, &args))
+		all, uids := map[string]*extenderv1.MetaVictims{}, []string(nil)
+		maps.Copy(all, args.NodeNameToMetaVictims)
+		for node, victims := range args.NodeNameToVictims {
+			all[node] = &extenderv1.MetaVictims{Pods: []*extenderv1.MetaPod{{UID: string(victims.Pods[0].UID)}}}
+		}
+		for _, victims := range all {
+			uids = append(uids, victims.Pods[0].UID)
+		}
+		held := answering(fails("node-a", true), fails("node-b", false))
+		for name, c := range map[string]struct {
+			mode   string
+			answer *berthv1.AssessResponse
+			want   map[string]*extenderv1.MetaVictims
+		}{
+			"one is held":   {"enforce", held, map[string]*extenderv1.MetaVictims{"node-b": all["node-b"]}},
+			"in shadow":     {"shadow", held, all},
+			"Berth is down": {"enforce", nil, all},
+		} {
+			berth := &fakeBerth{answer: c.answer}
+			var result extenderv1.ExtenderPreemptionResult
+			_, reply := start(t, berth, "--mode", c.mode).call("/preempt", request)
+			must(t, json.Unmarshal(reply, &result))
+			equal(t, name, result.NodeNameToMetaVictims, c.want)
+			if c.mode == "enforce" {
+				equal(t, "victims", slices.Sorted(slices.Values(berth.last.Load().GetVictimUids())), slices.Sorted(slices.Values(uids)))
+			}
+		}
+	}
+}
+
+func TestWholeNodesAreCounted(t *testing.T) {
+	s := start(t, &fakeBerth{})
+	s.filter("true")
+	s.counted("whole_node_calls_total 0")
+	s.filter("false")
+	s.counted("whole_node_calls_total 1")
 }
 
 func TestScoresComeFromTheProfile(t *testing.T) {

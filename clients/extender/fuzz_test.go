@@ -60,7 +60,10 @@ func FuzzHandler(f *testing.F) {
 			filtered filterResult
 			scores   extenderv1.HostPriorityList
 		)
-		if !answers(verb(e.filter), &filtered) || !answers(verb(e.prioritize), &scores) {
+		if spared := new(extenderv1.ExtenderPreemptionResult); answers(verb(readEvictions, e.preempt), spared) && spared.NodeNameToMetaVictims["node-a"] != nil {
+			t.Error("pods would be evicted from the held node")
+		}
+		if !answers(verb(readOffer, e.filter), &filtered) || !answers(verb(readOffer, e.prioritize), &scores) {
 			return
 		}
 		for _, s := range scores {

@@ -18,7 +18,8 @@ type offer struct {
 	Nodes     *nodeList
 	NodeNames *[]nodeName
 
-	names []string // of either
+	names   []string // of either
+	victims []string // the UIDs of the pods that would be evicted from them, in a preemption
 }
 
 // pod is passed on as it came, for the server to decode within its limits. A
@@ -56,7 +57,8 @@ func (e *excerpt) UnmarshalJSON(data []byte) error {
 }
 
 func readOffer(body []byte) (*offer, error) {
-	if err := checkShape(body); err != nil {
+	const nodesDepth = 3
+	if err := checkShape(body, nodesDepth, maxNodes, errTooManyNodes); err != nil {
 		return nil, err
 	}
 	var o offer

@@ -11,9 +11,11 @@ extenders:
   - urlPrefix: http://127.0.0.1:7402
     filterVerb: filter
     prioritizeVerb: prioritize
+    # Without this, the scheduler can evict pods from a node that the extender then rejects.
+    preemptVerb: preempt
     # Berth's best node gains 100 for each unit of weight. No built-in score has more than 3.
     weight: 5
-    # Send the nodes' names. With false it sends whole nodes, which works too but is slower.
+    # Keep this true. Otherwise the scheduler scores every node as if it were empty, in either mode.
     nodeCacheCapable: true
     # Keep scheduling when the extender is down.
     ignorable: true

@@ -430,7 +430,10 @@ type AssessRequest struct {
 	CandidateNodes []string `protobuf:"bytes,3,rep,name=candidate_nodes,json=candidateNodes,proto3" json:"candidate_nodes,omitempty"`
 	// The scheduler profile to judge by; an unknown one is INVALID_ARGUMENT. Unset
 	// means the pod's or, if there is no such profile, kube-scheduler as it comes.
-	Profile       string `protobuf:"bytes,4,opt,name=profile,proto3" json:"profile,omitempty"`
+	Profile string `protobuf:"bytes,4,opt,name=profile,proto3" json:"profile,omitempty"`
+	// The UIDs of pods that the scheduler would evict. A candidate that the pod does not
+	// fit is judged again without those that are on it, and then has no score.
+	VictimUids    []string `protobuf:"bytes,5,rep,name=victim_uids,json=victimUids,proto3" json:"victim_uids,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -491,6 +494,13 @@ func (x *AssessRequest) GetProfile() string {
 		return x.Profile
 	}
 	return ""
+}
+
+func (x *AssessRequest) GetVictimUids() []string {
+	if x != nil {
+		return x.VictimUids
+	}
+	return nil
 }
 
 // AssessResponse is the result of Assess.
@@ -1580,12 +1590,14 @@ const file_berth_v1_placement_proto_rawDesc = "" +
 	"\vexpire_time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"expireTime\x12+\n" +
 	"\averdict\x18\b \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
-	"\x06causes\x18\t \x03(\v2\x0f.berth.v1.CauseR\x06causes\"\x9c\x01\n" +
+	"\x06causes\x18\t \x03(\v2\x0f.berth.v1.CauseR\x06causes\"\xbd\x01\n" +
 	"\rAssessRequest\x12\"\n" +
 	"\x04view\x18\x01 \x01(\v2\x0e.berth.v1.ViewR\x04view\x12$\n" +
 	"\x03pod\x18\x02 \x01(\v2\x12.berth.v1.ManifestR\x03pod\x12'\n" +
 	"\x0fcandidate_nodes\x18\x03 \x03(\tR\x0ecandidateNodes\x12\x18\n" +
-	"\aprofile\x18\x04 \x01(\tR\aprofile\"\xef\x01\n" +
+	"\aprofile\x18\x04 \x01(\tR\aprofile\x12\x1f\n" +
+	"\vvictim_uids\x18\x05 \x03(\tR\n" +
+	"victimUids\"\xef\x01\n" +
 	"\x0eAssessResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12'\n" +
 	"\x05nodes\x18\x02 \x03(\v2\x11.berth.v1.NodeFitR\x05nodes\x12#\n" +

@@ -58,7 +58,7 @@ func (h *PlacementService) Assess(ctx context.Context, request *berthv1.AssessRe
 	if err != nil {
 		return nil, err
 	}
-	q.Candidates = request.GetCandidateNodes()
+	q.Candidates, q.Victims = request.GetCandidateNodes(), request.GetVictimUids()
 	answer, err := q.Snapshot.Assess(ctx, q.Question)
 	if err != nil {
 		return nil, q.Failure(err)

@@ -4,17 +4,27 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 
 	"sigs.k8s.io/yaml"
 )
 
 // RestartScheduler gives kube-scheduler a KubeSchedulerConfiguration, as YAML, until
-// the test ends. Only its client connection and leader election are overridden.
-func (c *Cluster) RestartScheduler(config string) {
+// the test ends, and any more flags. Only its client connection and leader election are overridden.
+func (c *Cluster) RestartScheduler(config string, flags ...string) {
 	c.t.Helper()
-	c.t.Cleanup(func() { c.must(c.plane.restartScheduler("")) })
+	scheduler := c.plane.scheduler
+	usual := scheduler.command
+	c.t.Cleanup(func() {
+		scheduler.command = usual
+		c.must(c.plane.restartScheduler(""))
+	})
+	scheduler.command = slices.Concat(usual, flags)
 	c.must(c.plane.restartScheduler(config))
 }
+
+// SchedulerLog returns all that kube-scheduler has written.
+func (c *Cluster) SchedulerLog() string { return c.plane.scheduler.Log() }
 
 // WithoutScheduler makes changes while kube-scheduler is down. Running, it can take up
 // a pod before its caches have an earlier change; starting, it reads everything first.
