@@ -141,7 +141,7 @@ func newestPod(s *cluster.Snapshot, namespace string, wanted func(*cluster.Shape
 		}
 		for n := range s.NodesRunning(shape) {
 			for _, pod := range s.Node(n).Pods {
-				if pod.Shape == shape && (newest == nil || cmp.Or(cmp.Compare(pod.Started, newest.Started), cluster.ByPath(pod, newest)) > 0) && pod.Real() {
+				if shape.Has(pod) && (newest == nil || cmp.Or(cmp.Compare(pod.Started, newest.Started), cluster.ByPath(pod, newest)) > 0) && pod.Real() {
 					newest = pod
 				}
 			}

@@ -17,7 +17,11 @@ type Fork struct {
 }
 
 // Fork returns a builder that starts from s. It does not write to s.
-func (s *Snapshot) Fork() *Fork { return &Fork{*s, new(cow.Owner)} }
+func (s *Snapshot) Fork() *Fork {
+	f := &Fork{*s, new(cow.Owner)}
+	f.state.journal = journal{}
+	return f
+}
 
 // View returns the fork's state for reading. It follows later writes, so it
 // must not be forked or handed on: Freeze is for that.
@@ -26,7 +30,9 @@ func (f *Fork) View() *Snapshot { return &f.state }
 // Freeze returns the fork's state as a snapshot, which later writes leave alone.
 func (f *Fork) Freeze() *Snapshot {
 	f.owner = new(cow.Owner)
-	return new(f.state)
+	frozen := f.state
+	frozen.journal = journal{}
+	return &frozen
 }
 
 // PutObject creates or replaces an object, which the fork keeps.
@@ -82,6 +88,10 @@ func (f *Fork) index(object manifest.Object, add bool) {
 		f.indexCSINode(o, add)
 	case *storagev1.VolumeAttachment:
 		f.indexAttachment(o, add)
+	case *corev1.PersistentVolume:
+		setIf(f.owner, &f.state.volumes, volumePrefix(o.Spec.ClaimRef)+o.Name, o, add)
+	case *corev1.PersistentVolumeClaim:
+		f.touchUsers(o)
 	case *policyv1.PodDisruptionBudget:
 		f.indexBudget(o, add)
 	case *manifest.Custom:

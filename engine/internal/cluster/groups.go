@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"iter"
-	"math"
 	"slices"
 	"strconv"
 
@@ -20,9 +19,10 @@ type groupIndex struct {
 	byOwner     tagged[*Shape]
 	byLabel     tagged[*Shape]
 	byPort      tagged[*Shape]
-	byClaim     tagged[*Shape]
+	byClaim     cow.Map[string, *Shape] // "namespace/claim", a space, and the shape's key or its pod's path
 	withDisks   cow.Map[string, *Shape]
-	terms       tagged[*Term] // by a label that they demand
+	terms       tagged[*Term]          // by a label that they demand
+	termKeys    cow.Map[string, int32] // how many of those read each label
 }
 
 type group struct {
@@ -30,6 +30,8 @@ type group struct {
 	pods  int32                  // pending and finished ones too
 	nodes cow.Map[NodeID, int32] // pods on each node
 	ready int32                  // of the pods on nodes
+	// members has, by path, the pods of a family.
+	members cow.Map[string, *Pod]
 }
 
 // tagged files values under tags, and within a tag by a key of their own.
@@ -47,7 +49,7 @@ func file[V any](o *cow.Owner, index *tagged[V], tag, key string, value V, add b
 func (f *Fork) editGroup(shape *Shape) *group {
 	g := f.state.groups.Edit(f.owner, shape.key)
 	if g.shape == nil {
-		g.shape = f.state.sized(shape)
+		g.shape = f.state.sized(shape.Family())
 		f.indexShape(g.shape, true)
 	}
 	return g
@@ -72,17 +74,24 @@ func (f *Fork) indexShape(shape *Shape, add bool) {
 	for _, port := range shape.Ports {
 		file(o, &s.byPort, portTag(port), shape.key, shape, add)
 	}
-	for _, claim := range shape.Claims {
-		if !claim.Ephemeral {
-			file(o, &s.byClaim, shape.Namespace+"/"+claim.Name, shape.key, shape, add)
-		}
-	}
+	f.indexClaims(shape, shape.key, add)
 	if len(shape.Disks) > 0 {
 		setIf(o, &s.withDisks, shape.key, shape, add)
 	}
 	for i, term := range shape.Terms {
 		for _, tag := range term.Selector.tags() {
 			file(o, &s.terms, tag, shape.key+strconv.Itoa(i), term, add)
+		}
+		for _, r := range term.Selector.Requirements {
+			count(o, &s.termKeys, r.Key, add)
+		}
+	}
+}
+
+func (f *Fork) indexClaims(shape *Shape, key string, add bool) {
+	for _, claim := range shape.Claims {
+		if !claim.Ephemeral {
+			setIf(f.owner, &f.state.byClaim, shape.Namespace+"/"+claim.Name+" "+key, shape, add)
 		}
 	}
 }
@@ -94,15 +103,34 @@ func ownerTag(owner manifest.Key) string {
 func portTag(port corev1.ContainerPort) string { return strconv.Itoa(int(port.HostPort)) }
 
 // Replicas returns the number of pods of a shape, wherever they are.
-func (s *Snapshot) Replicas(shape *Shape) int64 { return int64(s.groups.Get(shape.key).pods) }
+func (s *Snapshot) Replicas(shape *Shape) int64 {
+	if shape.pod != nil {
+		return 1
+	}
+	return int64(s.groups.Get(shape.key).pods)
+}
 
 // Ready counts the pods of a shape that are on nodes, and not said to be unready.
-func (s *Snapshot) Ready(shape *Shape) int { return int(s.groups.Get(shape.key).ready) }
+func (s *Snapshot) Ready(shape *Shape) int {
+	switch pod := shape.pod; {
+	case pod == nil:
+		return int(s.groups.Get(shape.key).ready)
+	case pod.Node == "" || pod.Finished || pod.Unready:
+		return 0
+	}
+	return 1
+}
 
 // NodesRunning yields each slot that has pods of a shape, with their number. The slot's
 // node may not exist.
 func (s *Snapshot) NodesRunning(shape *Shape) iter.Seq2[NodeID, int32] {
-	return s.groups.Get(shape.key).nodes.All()
+	return func(yield func(NodeID, int32) bool) {
+		if pod := shape.pod; pod == nil {
+			s.groups.Get(shape.key).nodes.All()(yield)
+		} else if n, bound := s.ids.Lookup(pod.Node); bound && pod.Node != "" && !pod.Finished {
+			yield(n, 1)
+		}
+	}
 }
 
 // ShapesIn yields the shapes of a namespace.
@@ -143,7 +171,7 @@ func (s *Snapshot) PodsOf(owner manifest.Key) (pods []*Pod) {
 		before := len(pods)
 		for n := range s.NodesRunning(shape) {
 			for _, pod := range s.Node(n).Pods {
-				if pod.Shape == shape {
+				if shape.Has(pod) {
 					pods = append(pods, pod)
 				}
 			}
@@ -174,70 +202,14 @@ func (s *Snapshot) ShapesOnPort(port corev1.ContainerPort) iter.Seq2[string, *Sh
 
 // ShapesClaiming yields the shapes that name a claim.
 func (s *Snapshot) ShapesClaiming(namespace, claim string) iter.Seq2[string, *Shape] {
-	return s.byClaim.Get(namespace + "/" + claim).All()
+	return cow.WithPrefix(s.byClaim, namespace+"/"+claim+" ")
 }
 
 // ShapesWithDisks yields the shapes that name a block device.
 func (s *Snapshot) ShapesWithDisks() iter.Seq2[string, *Shape] { return s.withDisks.All() }
 
-// Query is a selector with the index keys that can narrow a search for it.
-type Query struct {
-	selector  Selector
-	namespace string
-	tags      [][]string // a match has one tag of each list
-}
-
-// NewQuery prepares a search for the shapes that match a selector, in one
-// namespace or, if that is empty, in all.
-func NewQuery(selector Selector, namespace string) Query {
-	q := Query{selector: selector, namespace: namespace}
-	for _, r := range selector.Requirements {
-		if tags := tags(r); tags != nil {
-			q.tags = append(q.tags, tags)
-		}
-	}
-	return q
-}
-
-// Matches reports whether a search would find this shape.
-func (q *Query) Matches(shape *Shape) bool {
-	return (q.namespace == "" || q.namespace == shape.Namespace) && q.selector.Matches(shape.Labels)
-}
-
-// Find yields the shapes that match, reading the shortest list that has them all.
-func (s *Snapshot) Find(q *Query) iter.Seq[*Shape] {
-	return func(yield func(*Shape) bool) {
-		if q.selector.Nothing {
-			return
-		}
-		index, shortest, size := s.byNamespace, []string{q.namespace}, math.MaxInt
-		if q.namespace != "" {
-			size = index.Get(q.namespace).Len()
-		}
-		for _, tags := range q.tags {
-			total := 0
-			for _, tag := range tags {
-				total += s.byLabel.Get(tag).Len()
-			}
-			if total < size {
-				index, shortest, size = s.byLabel, tags, total
-			}
-		}
-		if size == math.MaxInt {
-			shortest = nil
-			for namespace := range index.All() {
-				shortest = append(shortest, namespace)
-			}
-		}
-		for _, tag := range shortest {
-			for _, shape := range index.Get(tag).All() {
-				if q.Matches(shape) && !yield(shape) {
-					return
-				}
-			}
-		}
-	}
-}
+// TermsRead reports whether any pod's affinity or anti-affinity reads a label.
+func (s *Snapshot) TermsRead(key string) bool { return s.termKeys.Get(key) > 0 }
 
 // TermsSelecting yields the terms, of any pods, that are about pods of this shape.
 func (s *Snapshot) TermsSelecting(shape *Shape) iter.Seq[*Term] {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -70,7 +71,8 @@ func checkEmpty(t *testing.T, s *Snapshot) {
 		"slots": int(s.idPool.next) - free, "ids": s.ids.Len(), "labels": s.labels.Len(), "taints": s.taints.Len(),
 		"images": s.images.Len(), "features": s.features.Len(), "services": s.services.Len(), "priorities": s.priorities.Len(),
 		"groups": s.groups.Len(), "byNamespace": s.byNamespace.Len(), "byLabel": s.byLabel.Len(), "byPort": s.byPort.Len(),
-		"byClaim": s.byClaim.Len(), "withDisks": s.withDisks.Len(), "terms": s.terms.Len(),
+		"byClaim": s.byClaim.Len(), "withDisks": s.withDisks.Len(), "terms": s.terms.Len(), "termKeys": s.termKeys.Len(),
+		"budgetKeys": s.budgetKeys.Len(), "pickyBudgets": s.pickyBudgets,
 	} {
 		if size != 0 {
 			t.Errorf("an empty inventory still has %d in %s", size, name)
@@ -157,6 +159,9 @@ func (g generator) pod() *corev1.Pod {
 		pod.Spec.NodeName = g.nodeName()
 	}
 	if g.oneIn(2) {
+		pod.Labels[appsv1.PodIndexLabel] = g.name("", 3)
+	}
+	if g.oneIn(2) {
 		return pod // likely to share its shape
 	}
 	*pod.Spec.Priority, pod.Spec.Containers[0].Resources.Requests = g.Int32N(3), g.resources()
@@ -182,6 +187,8 @@ var selectors = []*metav1.LabelSelector{
 	nil,
 	{},
 	{MatchLabels: map[string]string{"app": "v0"}},
+	{MatchLabels: map[string]string{appsv1.PodIndexLabel: "1"}},
+	{MatchLabels: map[string]string{"app": "v1"}, MatchExpressions: []metav1.LabelSelectorRequirement{{Key: appsv1.PodIndexLabel, Operator: "NotIn", Values: []string{"0"}}}},
 	{MatchLabels: map[string]string{"app": "v1", "tier": "v2"}},
 	{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: "tier", Operator: "In", Values: []string{"v0", "v1", "v0"}}}},
 	{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: "app", Operator: "NotIn", Values: []string{"v0"}}}},

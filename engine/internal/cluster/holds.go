@@ -65,16 +65,16 @@ func (f *Fork) PutHold(pod *corev1.Pod, hold HoldDetails) manifest.Record {
 	return record
 }
 
-// holdEssence is the part of a pod's annotations that its shape reads.
-func holdEssence(pod *corev1.Pod) map[string]string {
+// holdText is the part of a pod's annotations that its shape reads.
+func holdText(pod *corev1.Pod) string {
 	if !strings.HasPrefix(pod.Name, holdPrefix) {
-		return nil
+		return ""
 	}
-	return map[string]string{holdAnnotation: pod.Annotations[holdAnnotation]}
+	return pod.Annotations[holdAnnotation]
 }
 
-func holdOf(essence *corev1.Pod) *HoldDetails {
-	text := essence.Annotations[holdAnnotation]
+func holdOf(pod *corev1.Pod) *HoldDetails {
+	text := holdText(pod)
 	if text == "" {
 		return nil
 	}

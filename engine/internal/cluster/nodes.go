@@ -19,6 +19,8 @@ type nodeIndex struct {
 	idPool    idPool
 	nodes     cow.Column[*Node]
 	tieBreaks cow.Column[uint64]
+	rooms     Rooms
+	crowding  cow.Column[uint8]
 	present   Posting // slots whose Node object exists
 	cordoned  Posting
 
@@ -159,6 +161,7 @@ func (f *Fork) indexNode(object *corev1.Node, add bool) {
 	for _, amount := range AmountsOf(object.Status.Allocatable) {
 		s.resources.Edit(o, amount.Name).change(o, n, sign(add)*amount.Value, 0)
 	}
+	f.measureRoom(n)
 	for key, value := range object.Labels {
 		topology := s.labels.Edit(o, key)
 		if topology.set(o, n, value, add); topology.Nodes.Empty() {
@@ -201,12 +204,14 @@ func (f *Fork) indexCSINode(csi *storagev1.CSINode, add bool) {
 	if add {
 		node.CSI = csi
 	}
+	f.measureCrowding(n, node)
 	f.releaseNode(n, node)
 }
 
 func (f *Fork) indexAttachment(attachment *storagev1.VolumeAttachment, add bool) {
 	n, node := f.editNode(attachment.Spec.NodeName)
 	node.Attachments = withOrWithout(node.Attachments, attachment, add)
+	f.measureCrowding(n, node)
 	f.releaseNode(n, node)
 }
 

@@ -165,20 +165,24 @@ func (p Posting) Within(s NodeSet) iter.Seq[NodeID] {
 
 // set puts n in the posting or takes it out.
 func (p *Posting) set(o *cow.Owner, n NodeID, member bool) {
+	p.SetLanes(o, int(n>>6), 1<<(n&63), member)
+}
+
+// SetLanes puts some nodes of one chunk in the posting, or takes them out.
+func (p *Posting) SetLanes(o *cow.Owner, at int, lanes uint64, member bool) {
 	if p.owner != o {
 		p.owner, p.words = o, slices.Clone(p.words)
 	}
-	at, bit := int(n>>6), uint64(1)<<(n&63)
 	i, found := slices.BinarySearchFunc(p.words, at, func(w postingWord, at int) int { return w.at - at })
 	switch {
 	case member && found:
-		p.words[i].bits |= bit
+		p.words[i].bits |= lanes
 	case member:
-		p.words = slices.Insert(p.words, i, postingWord{at, bit})
-	case found && p.words[i].bits == bit:
+		p.words = slices.Insert(p.words, i, postingWord{at, lanes})
+	case found && p.words[i].bits&^lanes == 0:
 		p.words = slices.Delete(p.words, i, i+1)
 	case found:
-		p.words[i].bits &^= bit
+		p.words[i].bits &^= lanes
 	}
 }
 

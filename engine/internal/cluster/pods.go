@@ -221,8 +221,15 @@ func (f *Fork) DeletePod(path string) {
 func (f *Fork) indexPod(p *Pod, add bool) {
 	s, o := &f.state, f.owner
 	group := f.editGroup(p.Shape)
-	if add {
+	switch {
+	case add && p.varied:
+		p.Shape = group.shape.Sibling(p.Labels, p.Claims)
+		p.pod = p
+	case add:
 		p.Shape = group.shape // let go of an equal copy
+	}
+	if p.varied {
+		f.indexMember(group, p, add)
 	}
 	group.pods += int32(sign(add))
 	switch {
@@ -261,9 +268,12 @@ func (f *Fork) putOnNode(p *Pod, add bool) NodeID {
 		p.Node = node.Name // likewise
 	}
 	node.Pods = withOrWithout(node.Pods, p, add)
-	node.Volumes += int(sign(add)) * (len(p.Claims) + len(p.Disks))
-
+	if volumes := len(p.Claims) + len(p.Disks); volumes > 0 {
+		node.Volumes += int(sign(add)) * volumes
+		f.measureCrowding(n, node)
+	}
 	f.charge(n, node.Pods, p, sign(add))
+	f.state.journal.add(Move{p.Shape, n, int32(sign(add))})
 	f.releaseNode(n, node)
 	return n
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -113,6 +114,7 @@ func (f facts) recountPod(pod *corev1.Pod) {
 		f.note("slot", node)
 		f.add(1, "runs", path, node)
 		f.add(1, "seats", pod.Namespace, pod.Labels, node)
+		f.add(1, "family seats", pod.Namespace, commonLabels(pod.Labels), node)
 		f.add(1, "priority", *pod.Spec.Priority)
 		f.add(int64(len(pod.Spec.Volumes)), "volumes", node)
 		f.add(1, "requested", corev1.ResourcePods, node)
@@ -292,12 +294,18 @@ func (f facts) readShapes(s *Snapshot) {
 	for port, shapes := range s.byPort.All() {
 		each(shapes.All(), "port", port)
 	}
-	for claim, shapes := range s.byClaim.All() {
-		each(shapes.All(), "claim", claim)
+	for key, shape := range s.byClaim.All() {
+		claim, _, _ := strings.Cut(key, " ")
+		f.add(s.Replicas(shape), "claim", claim)
 	}
 	for _, group := range s.groups.All() {
 		for n, count := range s.NodesRunning(group.shape) {
-			f.add(int64(count), "seats", group.shape.Namespace, group.shape.Labels, nameAt(s, n))
+			f.add(int64(count), "family seats", group.shape.Namespace, group.shape.Labels, nameAt(s, n))
+		}
+		for shape := range s.Apart(group.shape) {
+			for n, count := range s.NodesRunning(shape) {
+				f.add(int64(count), "seats", shape.Namespace, shape.Labels, nameAt(s, n))
+			}
 		}
 	}
 	for i, selector := range selectors {

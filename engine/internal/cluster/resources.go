@@ -66,6 +66,7 @@ func (f *Fork) charge(n NodeID, pods []*Pod, p *Pod, sign int64) {
 		before := r.Requested.Get(int(n))
 		r.change(o, n, 0, adjusted(before, sign*amount.Value, pods, func(p *Pod) int64 { return p.Requests.Of(amount.Name) })-before)
 	}
+	f.measureRoom(n)
 }
 
 // adjusted returns a total over pods after a change to it. One that has stopped at

@@ -27,8 +27,20 @@ func SelectorOf(from *metav1.LabelSelector) Selector {
 	for key, value := range from.MatchLabels {
 		s.Require(key, value)
 	}
-	slices.SortStableFunc(s.Requirements, func(a, b metav1.LabelSelectorRequirement) int { return strings.Compare(a.Key, b.Key) })
+	s.Sort()
 	return s
+}
+
+// Sort puts the requirements in the order of their keys.
+func (s *Selector) Sort() {
+	slices.SortStableFunc(s.Requirements, func(a, b metav1.LabelSelectorRequirement) int { return strings.Compare(a.Key, b.Key) })
+}
+
+// Equal reports whether two selectors are written alike.
+func (s Selector) Equal(other Selector) bool {
+	return s.Nothing == other.Nothing && slices.EqualFunc(s.Requirements, other.Requirements, func(a, b metav1.LabelSelectorRequirement) bool {
+		return a.Key == b.Key && a.Operator == b.Operator && slices.Equal(a.Values, b.Values)
+	})
 }
 
 // Require adds the requirement that a label has a value.

@@ -1,18 +1,16 @@
 package cluster
 
 import (
-	"crypto/sha256"
-
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	resourcehelper "k8s.io/component-helpers/resource"
+	"k8s.io/utils/ptr"
 
 	"github.com/berthproject/berth/engine/manifest"
 )
 
 // Shape is all that one pod's presence means to others. Replicas share a shape,
-// and every index of pods is an index of shapes, so that spread and affinity
-// look at a few of these and never at each pod.
+// or else a Family, and every index of pods is an index of those, so that spread and
+// affinity look at a few of them and never at each pod.
 type Shape struct {
 	Namespace   string
 	Labels      map[string]string
@@ -39,7 +37,10 @@ type Shape struct {
 	// Hold is nil for a real pod.
 	Hold *HoldDetails
 
-	key string // a digest of the essence
+	key    string // a digest of the rest, or of its family
+	varied bool   // its pods have labels of their own
+	family *Shape // nil unless it is one pod's own
+	pod    *Pod   // that pod, once it is in a snapshot
 }
 
 // Owner returns the key of the pods' controller. It has no kind if they have none.
@@ -47,6 +48,9 @@ func (s *Shape) Owner() manifest.Key { return s.Controller.In(s.Namespace) }
 
 // terminating returns the shape that such a pod has once it is being deleted.
 func (s *Snapshot) terminating(shape *Shape) *Shape {
+	if shape.family != nil {
+		return s.terminating(shape.family).Sibling(shape.Labels, shape.Claims)
+	}
 	key := shape.key + "terminating"
 	if known := s.groups.Get(key).shape; known != nil {
 		return known
@@ -102,76 +106,60 @@ func (c Claim) NameFor(pod string) string {
 	return c.Name
 }
 
-// ShapeOf returns a pod's shape: the one that s has already, if any.
+// ShapeOf returns a pod's shape: the one that s has already, if any. It must read nothing that
+// a Stencil takes to be personal, but of a hold, which that passes by.
 func (s *Snapshot) ShapeOf(pod *corev1.Pod) *Shape {
-	essence := essenceOf(pod)
-	digest := sha256.Sum256(manifest.Encode(essence).Data)
-	key := string(digest[:16])
-	if known := s.groups.Get(key).shape; known != nil {
-		return known
+	shape := outline(pod)
+	claims := shape.Claims
+	d := make(digest, 0, 512)
+	if d, shape.varied = d.labels(pod.Labels); shape.varied {
+		shape.Claims = nil
 	}
-	return s.sized(newShape(key, essence))
-}
-
-// essenceOf keeps the fields of a pod that a shape is made from. A shape sees
-// nothing else, so two pods with the same essence cannot differ in shape. It must
-// keep nothing that a Stencil takes to be personal, but of a hold, which it passes by.
-func essenceOf(pod *corev1.Pod) *corev1.Pod {
-	e := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Labels: pod.Labels, Annotations: holdEssence(pod)},
-		Spec: corev1.PodSpec{
-			InitContainers:        containerEssences(pod.Spec.InitContainers),
-			Containers:            containerEssences(pod.Spec.Containers),
-			Resources:             pod.Spec.Resources,
-			Overhead:              pod.Spec.Overhead,
-			SchedulerName:         pod.Spec.SchedulerName,
-			Priority:              pod.Spec.Priority,
-			PriorityClassName:     pod.Spec.PriorityClassName,
-			ActiveDeadlineSeconds: pod.Spec.ActiveDeadlineSeconds,
-		},
-		Status: corev1.PodStatus{
-			QOSClass:              pod.Status.QOSClass,
-			InitContainerStatuses: pod.Status.InitContainerStatuses,
-			ContainerStatuses:     pod.Status.ContainerStatuses,
-			AllocatedResources:    pod.Status.AllocatedResources,
-			Resources:             pod.Status.Resources,
-		},
-	}
-	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
-		e.OwnerReferences = []metav1.OwnerReference{{APIVersion: owner.APIVersion, Kind: owner.Kind, Name: owner.Name}}
-	}
-	if pod.DeletionTimestamp != nil {
-		e.DeletionTimestamp = &metav1.Time{}
-	}
-	if phase := pod.Status.Phase; phase == corev1.PodSucceeded || phase == corev1.PodFailed {
-		e.Status.Phase = phase
-	}
-	if resourcehelper.IsPodResizeInfeasible(pod) {
-		e.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodResizePending, Reason: corev1.PodReasonInfeasible}}
+	d = shape.describe(d).texts(holdText(pod))
+	size, measured := plainSize(pod)
+	if d = d.flags(measured); measured {
+		d = d.amounts(size.Requests).amounts(size.Limits)
+	} else {
+		d = d.message(sizeEssence(pod))
 	}
 	if a := pod.Spec.Affinity; a != nil && (a.PodAffinity != nil || a.PodAntiAffinity != nil) {
-		e.Spec.Affinity = &corev1.Affinity{PodAffinity: a.PodAffinity, PodAntiAffinity: a.PodAntiAffinity}
+		d = d.message(&corev1.Affinity{PodAffinity: a.PodAffinity, PodAntiAffinity: a.PodAntiAffinity})
 	}
-	for i := range pod.Spec.Volumes {
-		if v := &pod.Spec.Volumes[i]; v.PersistentVolumeClaim != nil || v.Ephemeral != nil || isDisk(v) {
-			e.Spec.Volumes = append(e.Spec.Volumes, *v)
+	shape.key = d.key()
+
+	family := s.groups.Get(shape.key).shape
+	if family == nil { // what is slow to work out is left until now
+		family = new(shape)
+		family.Size, family.Terms, family.Hold = size, termsOf(family, pod.Spec.Affinity), holdOf(pod)
+		if !measured {
+			family.Size, family.sizes = sizesOf(sizeEssence(pod))
 		}
+		if family.varied {
+			family.Labels = commonLabels(pod.Labels)
+		}
+		family = s.sized(family)
 	}
-	return e
+	if family.varied {
+		return family.Sibling(pod.Labels, claims)
+	}
+	return family
 }
 
-func containerEssences(containers []corev1.Container) []corev1.Container {
-	essences := make([]corev1.Container, len(containers))
-	for i := range containers {
-		c, e := &containers[i], &essences[i]
-		e.Name, e.Resources, e.RestartPolicy = c.Name, c.Resources, c.RestartPolicy
-		for _, port := range c.Ports {
-			if port.HostPort > 0 {
-				e.Ports = append(e.Ports, port)
-			}
-		}
+// describe adds to a digest all that outline fills in, but the labels.
+func (s *Shape) describe(d digest) digest {
+	d = d.texts(s.Namespace, s.Controller.APIVersion, string(s.Controller.Kind), s.Controller.Name, s.Scheduler, s.PriorityClass)
+	d = d.flags(s.varied, s.Terminating, s.Finished, s.BestEffort, s.HasDeadline).number(int64(s.Priority))
+	d = d.number(int64(len(s.Ports))).number(int64(len(s.Claims))).number(int64(len(s.Disks)))
+	for i := range s.Ports {
+		d = d.message(&s.Ports[i])
 	}
-	return essences
+	for _, claim := range s.Claims {
+		d = d.texts(claim.Name).flags(claim.Ephemeral)
+	}
+	for i := range s.Disks {
+		d = d.message(&s.Disks[i])
+	}
+	return d
 }
 
 func isDisk(v *corev1.Volume) bool {
@@ -179,44 +167,54 @@ func isDisk(v *corev1.Volume) bool {
 		v.AzureDisk != nil || v.Cinder != nil || v.PortworxVolume != nil
 }
 
-func newShape(key string, pod *corev1.Pod) *Shape {
-	s := &Shape{
-		key:           key,
+// outline returns the parts of a pod's shape that are quick to read.
+func outline(pod *corev1.Pod) Shape {
+	spec := &pod.Spec
+	s := Shape{
 		Namespace:     pod.Namespace,
 		Labels:        pod.Labels,
+		Controller:    ControllerOf(pod),
 		Terminating:   pod.DeletionTimestamp != nil,
-		Finished:      pod.Status.Phase != "",
-		Scheduler:     pod.Spec.SchedulerName,
-		PriorityClass: pod.Spec.PriorityClassName,
+		Finished:      pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed,
+		Scheduler:     spec.SchedulerName,
+		Priority:      ptr.Deref(spec.Priority, 0),
+		PriorityClass: spec.PriorityClassName,
 		BestEffort:    pod.Status.QOSClass == corev1.PodQOSBestEffort,
-		HasDeadline:   pod.Spec.ActiveDeadlineSeconds != nil,
-		Hold:          holdOf(pod),
+		HasDeadline:   spec.ActiveDeadlineSeconds != nil,
+		Claims:        ClaimsOf(spec),
 	}
-	for _, owner := range pod.OwnerReferences {
-		s.Controller = ControllerRef{owner.APIVersion, manifest.KindFor(owner.APIVersion, owner.Kind), owner.Name}
-	}
-	if pod.Spec.Priority != nil {
-		s.Priority = *pod.Spec.Priority
-	}
-	s.Terms = termsOf(s, pod.Spec.Affinity)
-	s.Size, s.sizes = sizesOf(pod)
-	for _, c := range pod.Spec.InitContainers {
-		if isSidecar(&c) {
-			s.Ports = append(s.Ports, c.Ports...)
+	addPorts := func(c *corev1.Container) {
+		for _, port := range c.Ports {
+			if port.HostPort > 0 {
+				s.Ports = append(s.Ports, port)
+			}
 		}
 	}
-	for _, c := range pod.Spec.Containers {
-		s.Ports = append(s.Ports, c.Ports...)
+	for i := range spec.InitContainers {
+		if c := &spec.InitContainers[i]; isSidecar(c) {
+			addPorts(c)
+		}
 	}
-	for _, v := range pod.Spec.Volumes {
-		switch {
-		case v.PersistentVolumeClaim != nil:
-			s.Claims = append(s.Claims, Claim{Name: v.PersistentVolumeClaim.ClaimName})
-		case v.Ephemeral != nil:
-			s.Claims = append(s.Claims, Claim{Name: v.Name, Ephemeral: true})
-		default:
-			s.Disks = append(s.Disks, v)
+	for i := range spec.Containers {
+		addPorts(&spec.Containers[i])
+	}
+	for i := range spec.Volumes {
+		if v := &spec.Volumes[i]; v.PersistentVolumeClaim == nil && v.Ephemeral == nil && isDisk(v) {
+			s.Disks = append(s.Disks, *v)
 		}
 	}
 	return s
+}
+
+// ClaimsOf returns a pod's.
+func ClaimsOf(spec *corev1.PodSpec) (claims []Claim) {
+	for i := range spec.Volumes {
+		switch v := &spec.Volumes[i]; {
+		case v.PersistentVolumeClaim != nil:
+			claims = append(claims, Claim{Name: v.PersistentVolumeClaim.ClaimName})
+		case v.Ephemeral != nil:
+			claims = append(claims, Claim{Name: v.Name, Ephemeral: true})
+		}
+	}
+	return claims
 }

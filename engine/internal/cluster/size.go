@@ -24,6 +24,55 @@ type CPUAndMemory struct{ CPU, Memory int64 }
 // sizes has one for each version, from the oldest.
 type sizes [versions.Newest - versions.Oldest + 1]Size
 
+// plainSize measures a pod that has one container and is not being resized, as most are,
+// without the maps that adding up takes.
+func plainSize(pod *corev1.Pod) (s Size, plain bool) {
+	spec, status := &pod.Spec, &pod.Status
+	if len(spec.Containers) != 1 || len(spec.InitContainers)+len(spec.Overhead)+len(status.AllocatedResources) > 0 ||
+		spec.Resources != nil || status.Resources != nil ||
+		resourcehelper.IsPodResizeInfeasible(pod) || !runAsAsked(spec.Containers, status.ContainerStatuses) {
+		return s, false
+	}
+	own := &spec.Containers[0].Resources
+	s.Requests, s.Assumed = AmountsOf(own.Requests), assumedSize
+	if len(own.Limits) > 0 {
+		s.Limits = AmountsOf(own.Limits)
+	}
+	for _, request := range s.Requests {
+		switch request.Name {
+		case corev1.ResourceCPU:
+			s.Assumed.CPU = request.Value
+		case corev1.ResourceMemory:
+			s.Assumed.Memory = request.Value
+		}
+	}
+	return s, true
+}
+
+// sizeEssence keeps the fields of a pod that its size depends on.
+func sizeEssence(pod *corev1.Pod) *corev1.Pod {
+	essences := func(containers []corev1.Container) []corev1.Container {
+		essences := make([]corev1.Container, len(containers))
+		for i := range containers {
+			c, e := &containers[i], &essences[i]
+			e.Name, e.Resources, e.RestartPolicy = c.Name, c.Resources, c.RestartPolicy
+		}
+		return essences
+	}
+	spec, status := &pod.Spec, &pod.Status
+	e := &corev1.Pod{
+		Spec: corev1.PodSpec{InitContainers: essences(spec.InitContainers), Containers: essences(spec.Containers), Resources: spec.Resources, Overhead: spec.Overhead},
+		Status: corev1.PodStatus{
+			InitContainerStatuses: status.InitContainerStatuses, ContainerStatuses: status.ContainerStatuses,
+			AllocatedResources: status.AllocatedResources, Resources: status.Resources,
+		},
+	}
+	if resourcehelper.IsPodResizeInfeasible(pod) {
+		e.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodResizePending, Reason: corev1.PodReasonInfeasible}}
+	}
+	return e
+}
+
 // sizesOf returns a pod's size in the newest version and, if any differs, in each.
 func sizesOf(pod *corev1.Pod) (newest Size, each *sizes) {
 	newest = measure(pod)
@@ -131,10 +180,13 @@ func only(list, names corev1.ResourceList) corev1.ResourceList {
 
 // assumedRequests is what kube-scheduler's scores charge a container that
 // requests nothing, so that such pods do not all pile onto one node.
-var assumedRequests = corev1.ResourceList{
-	corev1.ResourceCPU:    resource.MustParse("100m"),
-	corev1.ResourceMemory: resource.MustParse("200Mi"),
-}
+var (
+	assumedSize     = CPUAndMemory{CPU: 100, Memory: 200 << 20}
+	assumedRequests = corev1.ResourceList{
+		corev1.ResourceCPU:    *resource.NewMilliQuantity(assumedSize.CPU, resource.DecimalSI),
+		corev1.ResourceMemory: *resource.NewQuantity(assumedSize.Memory, resource.BinarySI),
+	}
+)
 
 // measure adds up requests and limits. The helper builds several maps a call,
 // so calls that cannot give a new result are left out.

@@ -31,10 +31,12 @@ func NotFound(key manifest.Key) error { return words.Errorf("%s is %w", key, Err
 type Snapshot struct {
 	objects  cow.Map[manifest.Kind, cow.Map[string, *Entry]] // by path; all but pods
 	services cow.Map[string, *corev1.Service]                // by serviceKey
-	budgets  tagged[*Budget]                                 // by namespace and a label that they demand
-	customs  int                                             // how many objects are custom resources
+
+	volumes cow.Map[string, *corev1.PersistentVolume] // by volumePrefix and name
+	customs int                                       // how many objects are custom resources
 	nodeIndex
 	podIndex
+	budgetIndex
 
 	// Unread are the kinds of which the cluster may have objects that are not here.
 	Unread []manifest.Kind
@@ -44,6 +46,7 @@ type Snapshot struct {
 	Pace func(bytes int) error
 
 	observed *Snapshot
+	journal  journal // empty but in a fork's view
 }
 
 // Afford comes before work on the snapshot grows, with about how many bytes that stage will

@@ -1,8 +1,13 @@
 package cluster
 
 import (
+	"slices"
+	"strings"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berthproject/berth/engine/internal/cow"
 )
 
 const newClaim = "berth/new-claim"
@@ -24,4 +29,23 @@ func ClassOf(claim *corev1.PersistentVolumeClaim) string {
 		return class
 	}
 	return *claim.Spec.StorageClassName
+}
+
+// volumePrefix files a volume under the claim that it names, if any.
+func volumePrefix(claim *corev1.ObjectReference) string {
+	if claim == nil {
+		return " "
+	}
+	return claim.Namespace + "/" + claim.Name + " "
+}
+
+// VolumesOpenTo returns by name the volumes that name a claim, or none.
+func (s *Snapshot) VolumesOpenTo(claim *corev1.PersistentVolumeClaim) (volumes []*corev1.PersistentVolume) {
+	for _, ref := range [...]*corev1.ObjectReference{nil, {Namespace: claim.Namespace, Name: claim.Name}} {
+		for _, volume := range cow.WithPrefix(s.volumes, volumePrefix(ref)) {
+			volumes = append(volumes, volume)
+		}
+	}
+	slices.SortFunc(volumes, func(a, b *corev1.PersistentVolume) int { return strings.Compare(a.Name, b.Name) })
+	return volumes
 }

@@ -31,6 +31,11 @@ func (t *Term) Selects(s *Snapshot, pod *Shape) bool {
 		!t.NamespaceSelector.Nothing && t.NamespaceSelector.Matches(s.NamespaceLabels(pod.Namespace))
 }
 
+// SelectsAs reports whether another term is written to select the same pods.
+func (t *Term) SelectsAs(other *Term) bool {
+	return t.Selector.Equal(other.Selector) && slices.Equal(t.Namespaces, other.Namespaces) && t.NamespaceSelector.Equal(other.NamespaceSelector)
+}
+
 func termsOf(owner *Shape, affinity *corev1.Affinity) (terms []*Term) {
 	add := func(anti bool, required []corev1.PodAffinityTerm, preferred []corev1.WeightedPodAffinityTerm) {
 		for i := range required {

@@ -119,13 +119,24 @@ func (c Best) Beats(other Best) bool {
 	return c.Total > other.Total || c.Total == other.Total && c.tieBreak < other.tieBreak
 }
 
-// BestOf returns the best of some lanes, if it Beats best.
-func BestOf(chunk int, lanes uint64, loads, offsets *Lane, tieBreaks *[cow.ChunkSize]uint64, best Best) Best {
+// BestOf returns the best of some lanes.
+func BestOf(chunk int, lanes uint64, totals *Lane, tieBreaks *[cow.ChunkSize]uint64) Best {
+	best := Nobody
 	for ; lanes != 0; lanes &= lanes - 1 {
 		i := Lowest(lanes)
-		if total := loads[i] + offsets[i]; total >= best.Total && (total > best.Total || tieBreaks[i] < best.tieBreak) {
+		if total := totals[i]; total >= best.Total && (total > best.Total || tieBreaks[i] < best.tieBreak) {
 			best = Best{total, tieBreaks[i], chunk*cow.ChunkSize + i}
 		}
 	}
 	return best
+}
+
+// LosesTies returns the lanes, of some, that would beat c with an equal total.
+func (c Best) LosesTies(lanes uint64, tieBreaks *[cow.ChunkSize]uint64) (to uint64) {
+	for ; lanes != 0; lanes &= lanes - 1 {
+		if i := Lowest(lanes); tieBreaks[i] < c.tieBreak {
+			to |= 1 << i
+		}
+	}
+	return to
 }

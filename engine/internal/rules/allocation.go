@@ -61,8 +61,15 @@ func scoreAllocation(p *Plan) *scorer {
 	}
 	if d := sc.demands; len(d) == 2 && d[0].weight == d[1].weight && p.profile.Strategy == LeastAllocated {
 		sc.load = tuned(kernels.LeastOfTwo, sc.load)
+		if d[0].weight > 0 && areCPUAndMemory(d) {
+			sc.byRoom = roomLeast
+		}
 	}
 	return sc
+}
+
+func areCPUAndMemory(d []demand) bool {
+	return len(d) == 2 && d[0].name == corev1.ResourceCPU && d[1].name == corev1.ResourceMemory
 }
 
 type loadScore = func(demands []demand, lanes uint64, weight int64, out *kernels.Lane)
@@ -129,6 +136,9 @@ func scoreBalance(p *Plan) *scorer {
 	}
 	if len(sc.demands) == 2 {
 		sc.load = tuned(kernel, general)
+	}
+	if areCPUAndMemory(sc.demands) && p.version.Has(versions.BalanceByChange) {
+		sc.byRoom = roomBalance
 	}
 	return sc
 }

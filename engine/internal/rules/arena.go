@@ -9,8 +9,7 @@ import (
 // arena is a plan's working memory. A plan needs some twenty sets, and getting
 // them from the garbage collector cost more than filling them.
 type arena struct {
-	words     slab[uint64]
-	positions slab[int32]
+	words slab[uint64]
 }
 
 var arenas = sync.Pool{New: func() any { return new(arena) }}
@@ -37,7 +36,7 @@ func (s *slab[T]) take(n int) []T {
 // Release gives back the plan's memory, and with it every set that the plan has
 // handed out. It is optional.
 func (p *Plan) Release() {
-	p.arena.words.used, p.arena.positions.used = 0, 0
+	p.arena.words.used = 0
 	arenas.Put(p.arena)
 	*p = Plan{}
 }

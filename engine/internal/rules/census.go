@@ -1,58 +1,124 @@
 package rules
 
-import "github.com/berthproject/berth/engine/internal/cluster"
+import (
+	"iter"
 
-// census counts something in each domain of one topology key. Its cost follows
-// the domains that have a count, not the thousands that a key may have.
+	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/cow"
+)
+
+// division is a way to divide nodes into domains.
+type division struct {
+	key string
+	// byNode makes each node a domain, whatever its labels.
+	byNode bool
+	// blank counts the nodes that lack the label with those where it is empty.
+	blank bool
+}
+
+// census counts something in each domain. Reading it costs its distinct counts, and not the
+// thousands of domains that a key may have.
 type census struct {
-	key      string
+	division
 	topology *cluster.Topology
-	counted  []domainCount
+	counts   map[cluster.Domain]int64 // none is zero
 	total    int64
-	position []int32 // by domain: its index in counted, plus one
+
+	// levels has the domains by their count, if there may be many.
+	levels map[int64]*level
+	owner  *cow.Owner
 }
 
-type domainCount struct {
-	domain cluster.Domain
-	count  int64
+// level is some domains that have the same count.
+type level struct {
+	count   int64
+	domains int
+	nodes   cluster.Posting
 }
 
-func (p *Plan) newCensus(key string) *census {
-	topology := p.s.Topology(key)
-	return &census{key: key, topology: topology, position: p.arena.positions.take(topology.Limit())}
+// fewDomains are quicker to go through one by one than to keep in levels.
+const fewDomains = 8
+
+func newCensus(s *cluster.Snapshot, by division) *census {
+	return &census{division: by, topology: s.Topology(by.key)}
 }
 
-func (c *census) reset() {
-	for _, entry := range c.counted {
-		c.position[entry.domain] = 0
+func (c *census) reset() { c.counts, c.levels, c.total = nil, nil, 0 }
+
+func (c *census) domainOf(n cluster.NodeID) cluster.Domain {
+	if c.byNode {
+		return cluster.Domain(n + 1)
 	}
-	c.counted, c.total = c.counted[:0], 0
+	return c.topology.Of(n)
 }
 
-func (c *census) add(d cluster.Domain, amount int64) {
-	if c.position[d] == 0 {
-		c.counted = append(c.counted, domainCount{domain: d})
-		c.position[d] = int32(len(c.counted))
+// at returns the count in a node's domain.
+func (c *census) at(n cluster.NodeID) int64 { return c.counts[c.domainOf(n)] }
+
+// add counts something on a node, if that is in a domain, and reports whether it is.
+func (c *census) add(n cluster.NodeID, amount int64) bool {
+	d := c.domainOf(n)
+	if d == cluster.NoDomain && c.blank {
+		d = c.topology.Named("")
 	}
-	c.counted[c.position[d]-1].count += amount
-	c.total += amount
+	if d == cluster.NoDomain {
+		return false
+	}
+	if c.counts == nil {
+		c.counts = map[cluster.Domain]int64{}
+		if c.byNode || c.topology.Size() > fewDomains {
+			c.levels, c.owner = map[int64]*level{}, new(cow.Owner)
+		}
+	}
+	before := c.counts[d]
+	if c.counts[d], c.total = before+amount, c.total+amount; before+amount == 0 {
+		delete(c.counts, d)
+	}
+	if c.levels != nil {
+		c.file(n, d, before, false)
+		c.file(n, d, before+amount, true)
+	}
+	return true
 }
 
-// addPods adds weight for each pod of a shape that runs on one of nodes and in
-// a domain.
-func (c *census) addPods(s *cluster.Snapshot, shape *cluster.Shape, nodes cluster.NodeSet, weight int64) {
-	for n, pods := range s.NodesRunning(shape) {
-		if d := c.topology.Of(n); d != cluster.NoDomain && nodes.Has(n) {
-			c.add(d, weight*int64(pods))
+// file puts the domain of a node in a level, or takes it out.
+func (c *census) file(n cluster.NodeID, d cluster.Domain, count int64, member bool) {
+	if count == 0 {
+		return
+	}
+	l := c.levels[count]
+	if l == nil {
+		l = &level{count: count}
+		c.levels[count] = l
+	}
+	if l.domains += int(2*oneIf(member) - 1); l.domains == 0 {
+		delete(c.levels, count)
+	} else if c.byNode {
+		l.nodes.SetLanes(c.owner, int(n>>6), 1<<(n&63), member)
+	} else {
+		for w, lanes := range c.topology.Members(d).Words() {
+			l.nodes.SetLanes(c.owner, w, lanes, member)
 		}
 	}
 }
 
-func (c *census) in(d cluster.Domain) int64 {
-	if i := c.position[d]; i > 0 {
-		return c.counted[i-1].count
+// counted yields, in no order, the domains whose count is not zero.
+func (c *census) counted() iter.Seq[level] {
+	return func(yield func(level) bool) {
+		if c.levels != nil {
+			for _, l := range c.levels {
+				if !yield(*l) {
+					return
+				}
+			}
+			return
+		}
+		for d, count := range c.counts {
+			if !yield(level{count, 1, c.topology.Members(d)}) {
+				return
+			}
+		}
 	}
-	return 0
 }
 
 // beside returns a test for the nodes that share a domain with n.
@@ -63,27 +129,20 @@ func (c *census) beside(n cluster.NodeID) func(cluster.NodeID) bool {
 
 // cover adds to a set the nodes of every domain that has a count.
 func (c *census) cover(set cluster.NodeSet) {
-	for _, entry := range c.counted {
-		c.topology.Members(entry.domain).AddTo(set)
+	for l := range c.counted() {
+		l.nodes.AddTo(set)
 	}
 }
 
 // censuses is a census for each of the few keys that some terms use.
 type censuses []*census
 
-func (cs *censuses) of(p *Plan, key string) *census {
+func (cs *censuses) of(s *cluster.Snapshot, key string) *census {
 	for _, c := range *cs {
 		if c.key == key {
 			return c
 		}
 	}
-	c := p.newCensus(key)
-	*cs = append(*cs, c)
-	return c
-}
-
-func (cs *censuses) reset() {
-	for _, c := range *cs {
-		c.reset()
-	}
+	*cs = append(*cs, newCensus(s, division{key: key}))
+	return (*cs)[len(*cs)-1]
 }

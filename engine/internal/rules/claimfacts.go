@@ -120,7 +120,7 @@ func (p *Plan) describeWaiting(claims []*corev1.PersistentVolumeClaim, text, lac
 			}
 		}
 		i := slices.IndexFunc(claims, func(claim *corev1.PersistentVolumeClaim) bool {
-			return !slices.ContainsFunc(p.offers[n], func(o offer) bool { return o.claim == claim })
+			return !slices.ContainsFunc(p.offersOn(n), func(o offer) bool { return o.claim == claim })
 		})
 		claim := claims[max(i, 0)]
 		return words.Say("claim %s wants %s of class %s, and %s",

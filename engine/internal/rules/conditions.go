@@ -121,7 +121,7 @@ func (p *Plan) podsOf(shapes iter.Seq[*cluster.Shape], on func(cluster.NodeID) b
 				continue
 			}
 			for _, pod := range p.s.Node(n).Pods {
-				if pod.Shape == shape {
+				if shape.Has(pod) {
 					pods = append(pods, pod)
 				}
 			}

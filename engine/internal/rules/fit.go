@@ -56,7 +56,7 @@ func (p *Profile) Ignores(name corev1.ResourceName) bool {
 
 func (p *Plan) require(request cluster.Amount, reason words.Text) {
 	name, amount := request.Name, request.Value
-	c := &Check{Rule: NodeResourcesFit, Reason: reason, Fails: p.newSet()}
+	c := &Check{Rule: NodeResourcesFit, Reason: reason, Fails: p.newSet(), needs: request}
 	c.refresh = func() {
 		r := p.s.Resource(name)
 		for w, stale := range p.stale {

@@ -71,9 +71,9 @@ func scoreImages(p *Plan) *scorer {
 		return nil
 	}
 	return &scorer{
-		raw: func(feasible cluster.NodeSet, out *values) bool {
+		raw: func(_ cluster.NodeSet, out *cells) bool {
 			for _, h := range holdings {
-				out.addTo(h.nodes, feasible, h.worth)
+				out.add(h.nodes, h.worth)
 			}
 			return true
 		},

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"math"
 	"math/rand/v2"
 	"testing"
 
@@ -79,6 +80,58 @@ func TestShortEqualsAComparison(t *testing.T) {
 			}
 		}
 		if got := kernels.Short(d.Allocatable, d.Requested, d.Amount); got != want {
+			t.Fatalf("seed %d: got %064b, want %064b", seed, got, want)
+		}
+	}
+}
+
+func TestRoomBoundsTheLoadScoresOfAnyPod(t *testing.T) {
+	least, tight := &Profile{Strategy: LeastAllocated}, 0
+	for seed := range uint64(kernelSeeds) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		// Amounts are near whole percentages of the capacity, where rounding would show.
+		capacities := [2]int64{1 + random.Int64N(1<<random.IntN(43)), 1 + random.Int64N(1<<random.IntN(43))}
+		near := func(capacity, most int64) int64 { return max(capacity*random.Int64N(most)/100+random.Int64N(3)-1, 0) }
+		var assumed, requested [2]demand
+		for r, capacity := range capacities {
+			asked := near(capacity, 1<<random.IntN(8))
+			requested[r] = demand{Demand: kernels.Demand{Amount: asked, Allocatable: new(kernels.Lane), Requested: new(kernels.Lane)}}
+			assumed[r] = demand{weight: 1, Demand: kernels.Demand{Amount: asked + random.Int64N(2), Allocatable: requested[r].Allocatable, Requested: new(kernels.Lane)}}
+			for i := range cow.ChunkSize {
+				requested[r].Allocatable[i], requested[r].Requested[i] = capacity, near(capacity, 110)
+				assumed[r].Requested[i] = requested[r].Requested[i] + random.Int64N(2)*near(capacity, 100)
+			}
+		}
+		var scores kernels.Lane
+		least.allocation(assumed[:], math.MaxUint64, 1, &scores)
+		balanceByChange(requested[:], math.MaxUint64, 1, &scores)
+		for i, score := range scores {
+			use := func(r int) kernels.Use {
+				return kernels.Use{Allocatable: capacities[r], Requested: requested[r].Requested[i], Assumed: assumed[r].Requested[i]}
+			}
+			bound := int64(kernels.Room(use(0), use(1))) + kernels.NeutralBalance
+			if score > bound {
+				t.Fatalf("seed %d: %d and %d more on %v and %v score %d, above the bound of %d", seed, requested[0].Amount, requested[1].Amount, use(0), use(1), score, bound)
+			}
+			tight += int(oneIf(score == bound))
+		}
+	}
+	if tight == 0 {
+		t.Error("no score reaches its bound")
+	}
+}
+
+func TestAtLeastEqualsAComparison(t *testing.T) {
+	for seed := range uint64(kernelSeeds) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		var values [cow.ChunkSize]uint8
+		least, want := uint8(seed), uint64(0)
+		for i := range values {
+			if values[i] = least + uint8(random.IntN(1<<random.IntN(9))) - 2; values[i] >= least {
+				want |= 1 << i
+			}
+		}
+		if got := kernels.AtLeast(&values, least); got != want {
 			t.Fatalf("seed %d: got %064b, want %064b", seed, got, want)
 		}
 	}

@@ -211,11 +211,9 @@ func scoreNodeAffinity(p *Plan) *scorer {
 		matches[i] = p.matching(&preferred[i].Preference)
 	}
 	return &scorer{
-		raw: func(feasible cluster.NodeSet, out *values) bool {
+		raw: func(_ cluster.NodeSet, out *cells) bool {
 			for i, nodes := range matches {
-				for w, lanes := range nodes {
-					out.addLanes(w, lanes&feasible[w], int64(preferred[i].Weight))
-				}
+				out.addSet(nodes, int64(preferred[i].Weight))
 			}
 			return true
 		},

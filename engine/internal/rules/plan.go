@@ -96,6 +96,8 @@ type Check struct {
 	// incurable, if set, decides that instead: it returns the nodes on which
 	// kube-scheduler takes a failure as final.
 	incurable func() cluster.NodeSet
+	// needs is the request, if the check is that a node has room for one.
+	needs cluster.Amount
 	// describe divides the check into conditions; one without Fails has the
 	// check's. It is nil for a shortlist, if another check rules out as much.
 	describe   func() []Condition
@@ -105,8 +107,8 @@ type Check struct {
 // Plan is a pod compiled against a snapshot. It belongs to one goroutine.
 //
 // A plan compiled against a fork's view serves the pod's replicas too, as long
-// as only pods change and Touch hears of every node that gains or loses one. A
-// pod with claims needs a new plan each time, since placing it changes volumes.
+// as only pods change. A pod with claims needs a new plan each time, since placing
+// it changes volumes.
 type Plan struct {
 	// Gaps are what the rules met and could not decide.
 	Gaps []verdict.Gap
@@ -119,9 +121,12 @@ type Plan struct {
 
 	checks  []*Check // in the order that kube-scheduler reports them
 	scorers []*scorer
-	scoring bool        // scorers has been compiled
-	memo    []chunkMemo // nil unless it is to Remember
+	scoring bool // scorers has been compiled
 	arena   *arena
+	memory  *Memory
+	follower
+	neighbours *neighbours // nil until needed, as is
+	demands    string      // for its loadKey
 
 	all      cluster.NodeSet // the nodes that exist
 	stale    cluster.NodeSet // those whose pods have changed since the last Filter
@@ -129,7 +134,7 @@ type Plan struct {
 	feasible cluster.NodeSet // and those that passed
 
 	nominees map[cluster.NodeID][]*cluster.Pod // as of the last Filter
-	offers   [][]offer                         // by node; nil if no claim waits for one
+	offers   []offer                           // for the claims that wait for a node
 
 	spare [3]cluster.NodeSet // for Diagnose and Curable
 
@@ -139,9 +144,13 @@ type Plan struct {
 
 // Compile prepares the decision for a pod, which has been admitted.
 func Compile(s *cluster.Snapshot, profile *Profile, pod *corev1.Pod, shape *cluster.Shape) *Plan {
-	p := &Plan{s: s, pod: pod, shape: shape, profile: profile, version: s.Version(), arena: arenas.Get().(*arena), checks: make([]*Check, 0, 8)}
-	p.all, p.feasible = p.setOf(s.Nodes()), p.newSet()
-	p.stale = p.copyOf(p.all)
+	return new(Memory).Compile(s, profile, pod, shape)
+}
+
+// Compile is Compile for one of many pods on a fork's view.
+func (m *Memory) Compile(s *cluster.Snapshot, profile *Profile, pod *corev1.Pod, shape *cluster.Shape) *Plan {
+	p := &Plan{s: s, pod: pod, shape: shape, profile: profile, version: s.Version(), arena: arenas.Get().(*arena), memory: m, checks: make([]*Check, 0, 8)}
+	p.all, p.feasible, p.stale = p.setOf(s.Nodes()), p.newSet(), p.newSet()
 	for _, rule := range profile.Filters {
 		filters[rule](p)
 	}
@@ -170,20 +179,18 @@ func (p *Plan) add(c *Check) {
 	}
 }
 
-// Touch records that a node has gained or lost a pod.
-func (p *Plan) Touch(n cluster.NodeID) { p.stale.Add(n) }
-
 // Filter returns the nodes, of among or if that is nil of all, that pass every
 // check. The set is the plan's, and good until the next Filter. self is the
 // pod's "namespace/name", by which its own nomination is told from others'.
 func (p *Plan) Filter(self string, among cluster.NodeSet) cluster.NodeSet {
+	p.follow(p.s, p.all, func(w int, lanes uint64) { p.stale[w] |= lanes })
 	for _, c := range p.checks {
 		c.conditions = nil
 		if c.refresh != nil {
 			c.refresh()
 		}
 	}
-	p.forget(p.stale)
+
 	clear(p.stale)
 	p.makeRoomForNominees(self)
 	p.wordShortlist()

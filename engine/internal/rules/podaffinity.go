@@ -10,29 +10,6 @@ import (
 	"github.com/berthproject/berth/engine/internal/words"
 )
 
-// search finds the shapes that one of the pod's own terms is about.
-type search struct {
-	term  *cluster.Term
-	query cluster.Query
-}
-
-func newSearch(term *cluster.Term) *search {
-	namespace := ""
-	if len(term.Namespaces) == 1 && term.NamespaceSelector.Nothing {
-		namespace = term.Namespaces[0]
-	}
-	return &search{term, cluster.NewQuery(term.Selector, namespace)}
-}
-
-// count adds weight to the census for each running pod that the term selects.
-func (q *search) count(p *Plan, into *census, weight int64) {
-	for shape := range p.s.Find(&q.query) {
-		if q.term.Selects(p.s, shape) {
-			into.addPods(p.s, shape, p.all, weight)
-		}
-	}
-}
-
 // ownTerms returns the pod's terms as kube-scheduler reads them while it places it.
 func (p *Plan) ownTerms() []*cluster.Term {
 	if p.version.Has(versions.ExactNamespaceSelectors) {
@@ -72,24 +49,21 @@ func (p *Plan) requireCompany(terms []*cluster.Term) {
 	isCompany := func(shape *cluster.Shape) bool {
 		return !slices.ContainsFunc(terms, func(t *cluster.Term) bool { return !t.Selects(p.s, shape) })
 	}
-	var company censuses
+	var own []*selection // one for each key
 	for _, term := range terms {
-		company.of(p, term.TopologyKey)
+		if !slices.ContainsFunc(own, func(s *selection) bool { return s.key == term.TopologyKey }) {
+			own = append(own, p.selectedBy(term.TopologyKey, terms...))
+		}
 	}
-	first, ownCompany, allowed := newSearch(terms[0]), isCompany(p.shape), p.newSet()
+	company, ownCompany, allowed := make(censuses, len(own)), isCompany(p.shape), p.newSet()
 
 	c := &Check{Rule: InterPodAffinity, Reason: words.Say("node(s) didn't match pod affinity rules"), Fails: p.newSet()}
 	c.refresh = func() {
-		company.reset()
-		for shape := range p.s.Find(&first.query) {
-			if isCompany(shape) {
-				for _, census := range company {
-					census.addPods(p.s, shape, p.all, 1)
-				}
-			}
+		for i := range own {
+			company[i] = &current(p, own[i]).census
 		}
 		// The first of a group that wants its own company may go anywhere.
-		pioneer := ownCompany && !slices.ContainsFunc(company, func(c *census) bool { return len(c.counted) > 0 })
+		pioneer := ownCompany && !slices.ContainsFunc(company, func(c *census) bool { return c.total > 0 })
 		copy(c.Fails, p.all)
 		for _, census := range company {
 			clear(allowed)
@@ -106,11 +80,10 @@ func (p *Plan) requireCompany(terms []*cluster.Term) {
 	c.try = func(n cluster.NodeID) trial {
 		t := &companyTrial{isCompany: isCompany, ownCompany: ownCompany, nearby: math.MaxInt32}
 		for _, census := range company {
-			d := census.topology.Of(n)
-			if d == cluster.NoDomain {
+			if census.domainOf(n) == cluster.NoDomain {
 				return settled(false)
 			}
-			t.nearby = min(t.nearby, census.in(d))
+			t.nearby = min(t.nearby, census.at(n))
 			t.anywhere = max(t.anywhere, census.total)
 		}
 		return t
@@ -129,7 +102,7 @@ func (p *Plan) describeCompany(terms []*cluster.Term, company censuses) Conditio
 		Text:  words.Say("a %s in its %s", wanted, words.Join(words.Compact(keys), " and ")),
 		Cause: PodAffinity{},
 		Fact: func(n cluster.NodeID) words.Text {
-			census := company[max(slices.IndexFunc(company, func(c *census) bool { return c.in(c.topology.Of(n)) == 0 }), 0)]
+			census := company[max(slices.IndexFunc(company, func(c *census) bool { return c.at(n) == 0 }), 0)]
 			switch value, labelled := p.s.Node(n).Labels[census.key]; {
 			case !labelled:
 				return words.Say("has no label %s", words.Key(census.key))
@@ -160,17 +133,17 @@ func (t *companyTrial) passes() bool { return t.nearby > 0 || t.anywhere == 0 &&
 
 // avoid is one term of the pod's required anti-affinity.
 func (p *Plan) avoid(term *cluster.Term) {
-	search, avoided := newSearch(term), p.newCensus(term.TopologyKey)
+	own := p.selectedBy(term.TopologyKey, term)
+	avoided := own
 	c := &Check{Rule: InterPodAffinity, Reason: words.Say("node(s) didn't match pod anti-affinity rules"), Fails: p.newSet()}
 	c.refresh = func() {
-		avoided.reset()
-		search.count(p, avoided, 1)
+		avoided = current(p, own)
 		clear(c.Fails)
 		avoided.cover(c.Fails)
 	}
 	c.describe = func() []Condition {
 		neighbours := func(n cluster.NodeID) []*cluster.Pod {
-			return slices.DeleteFunc(p.podsOf(p.s.Find(&search.query), avoided.beside(n)), func(pod *cluster.Pod) bool { return !term.Selects(p.s, pod.Shape) })
+			return slices.DeleteFunc(p.podsOf(p.s.Find(&own.query), avoided.beside(n)), func(pod *cluster.Pod) bool { return !term.Selects(p.s, pod.Shape) })
 		}
 		return only(Condition{
 			Path:  fmt.Sprintf("spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution[%d]", term.Index),
@@ -183,7 +156,7 @@ func (p *Plan) avoid(term *cluster.Term) {
 	}
 	c.try = func(n cluster.NodeID) trial {
 		d := avoided.topology.Of(n)
-		return &slack{-avoided.in(d), func(pod *cluster.Pod) int64 {
+		return &slack{-avoided.at(n), func(pod *cluster.Pod) int64 {
 			return oneIf(d != cluster.NoDomain && term.Selects(p.s, pod.Shape))
 		}}
 	}
@@ -195,12 +168,7 @@ func (p *Plan) respectOthers(hasOwnTerms bool) {
 	var repellers censuses
 	c := &Check{Rule: InterPodAffinity, Reason: words.Say("node(s) didn't satisfy existing pods anti-affinity rules"), Fails: p.newSet()}
 	c.refresh = func() {
-		repellers.reset()
-		for term := range p.s.TermsSelecting(p.shape) {
-			if term.Required && term.Anti {
-				repellers.of(p, term.TopologyKey).addPods(p.s, term.Owner, p.all, 1)
-			}
-		}
+		repellers = slices.Clip(p.others().repellers)
 		clear(c.Fails)
 		for _, census := range repellers {
 			census.cover(c.Fails)
@@ -210,15 +178,18 @@ func (p *Plan) respectOthers(hasOwnTerms bool) {
 		repelling := func(n cluster.NodeID) (pods []*cluster.Pod) {
 			for term := range p.s.TermsSelecting(p.shape) {
 				if term.Required && term.Anti {
-					pods = append(pods, p.podsOf(slices.Values([]*cluster.Shape{term.Owner}), repellers.of(p, term.TopologyKey).beside(n))...)
+					pods = append(pods, p.podsOf(slices.Values([]*cluster.Shape{term.Owner}), repellers.of(p.s, term.TopologyKey).beside(n))...)
 				}
 			}
 			return byPath(pods)
 		}
 		var cause Repelled
 		for _, census := range repellers {
-			cause.Keys = append(cause.Keys, census.key)
+			if census.total > 0 {
+				cause.Keys = append(cause.Keys, census.key)
+			}
 		}
+		slices.Sort(cause.Keys)
 		return only(Condition{Text: words.Say("no pod nearby whose anti-affinity repels this one"), Cause: cause, Blockers: repelling, Fact: func(n cluster.NodeID) words.Text {
 			return words.Say("the anti-affinity of %s repels it", listPods(repelling(n)))
 		}})
@@ -233,7 +204,7 @@ func (p *Plan) respectOthers(hasOwnTerms bool) {
 		}}
 		inPlay := hasOwnTerms
 		for _, census := range repellers {
-			t.left -= census.in(census.topology.Of(n))
+			t.left -= census.at(n)
 			inPlay = inPlay || census.total > 0
 		}
 		if !inPlay { // kube-scheduler skips the rule, and so overlooks a nominated pod's terms

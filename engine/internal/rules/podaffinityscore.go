@@ -5,45 +5,32 @@ import "github.com/berthproject/berth/engine/internal/cluster"
 // scorePodAffinity sums, over a node's domains, the pod's preferences about the
 // pods there and theirs about it.
 func scorePodAffinity(p *Plan) *scorer {
-	pull := func(term *cluster.Term) int64 {
-		switch {
-		case term.Required && term.Anti:
-			return 0
-		case term.Required:
-			return p.profile.HardAffinityWeight
-		case term.Anti:
-			return -term.Weight
-		}
-		return term.Weight
-	}
-	var preferences []*search
+	var preferences []*selection
 	for _, term := range p.ownTerms() {
 		if !term.Required {
-			preferences = append(preferences, newSearch(term))
+			preferences = append(preferences, p.selectedBy(term.TopologyKey, term))
 		}
 	}
 	if preferences == nil && p.profile.IgnoreOthersPreferences {
 		return nil
 	}
-	var pulls censuses
 	return &scorer{
-		raw: func(feasible cluster.NodeSet, out *values) (found bool) {
-			pulls.reset()
-			for _, search := range preferences {
-				search.count(p, pulls.of(p, search.term.TopologyKey), pull(search.term))
-			}
-			for term := range p.s.TermsSelecting(p.shape) {
-				if weight := pull(term); weight != 0 {
-					pulls.of(p, term.TopologyKey).addPods(p.s, term.Owner, p.all, weight)
+		raw: func(_ cluster.NodeSet, out *cells) (found bool) {
+			add := func(c *census, weight int64) {
+				for l := range c.counted() {
+					out.add(l.nodes, weight*l.count)
 				}
 			}
-			for _, census := range pulls {
-				for _, entry := range census.counted {
-					out.addTo(census.topology.Members(entry.domain), feasible, entry.count)
-					found = true
-				}
+			for _, own := range preferences {
+				wanted := current(p, own)
+				add(&wanted.census, p.profile.pull(own.terms[0]))
+				found = found || wanted.total > 0
 			}
-			return found
+			others := p.others()
+			for _, census := range others.pulls {
+				add(census, 1)
+			}
+			return found || others.pulling > 0
 		},
 		scale: func(raw, lowest, highest int64) int64 {
 			if lowest == highest {

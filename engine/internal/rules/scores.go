@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"math"
 	"sync"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
@@ -18,7 +17,7 @@ type scorer struct {
 
 	// raw gives the feasible nodes their raw values, or returns false if the
 	// rule has nothing to say this time.
-	raw func(feasible cluster.NodeSet, out *values) bool
+	raw func(feasible cluster.NodeSet, out *cells) bool
 	// scale turns a raw value into a score, given the range of them all.
 	scale func(raw, lowest, highest int64) int64
 
@@ -27,120 +26,22 @@ type scorer struct {
 	// demands look at.
 	load    func(demands []demand, lanes uint64, weight int64, out *kernels.Lane)
 	demands []demand
+	// byRoom says that kernels.Room bounds that score, as the first or as the second of its two.
+	byRoom roomRole
 }
+
+type roomRole int8
+
+const (
+	roomLeast roomRole = iota + 1
+	roomBalance
+)
 
 func (sc *scorer) addLoad(w int, lanes uint64, out *kernels.Lane) {
 	for i := range sc.demands {
 		sc.demands[i].lookAt(w)
 	}
 	sc.load(sc.demands, lanes, sc.weight, out)
-}
-
-// values gives each node a number. Most rules tell few nodes apart, so it holds
-// one base value and the exceptions, and costs what those cost.
-type values struct {
-	base    int64
-	special cluster.NodeSet // the nodes that differ from base
-	offset  []int64         // by node; meaningful only for those
-	ignored cluster.NodeSet // nodes that score zero and stay out of the range
-}
-
-func (v *values) reset(words int) {
-	if cap(v.special) < words {
-		v.special, v.ignored = make(cluster.NodeSet, words), make(cluster.NodeSet, words)
-		v.offset = make([]int64, words*cow.ChunkSize)
-	}
-	v.base, v.special, v.ignored = 0, v.special[:words], v.ignored[:words]
-	clear(v.special)
-	clear(v.ignored)
-}
-
-func (v *values) offsets(w int) *kernels.Lane { return (*kernels.Lane)(v.offset[w*cow.ChunkSize:]) }
-
-// addLanes adds an amount to some nodes of one chunk.
-func (v *values) addLanes(w int, lanes uint64, amount int64) {
-	offsets, known := v.offsets(w), v.special[w]
-	for left := lanes &^ known; left != 0; left &= left - 1 {
-		offsets[kernels.Lowest(left)] = amount
-	}
-	for left := lanes & known; left != 0; left &= left - 1 {
-		offsets[kernels.Lowest(left)] += amount
-	}
-	v.special[w] |= lanes
-}
-
-func (v *values) add(n cluster.NodeID, amount int64) { v.addLanes(int(n>>6), 1<<(n&63), amount) }
-
-func (v *values) addTo(nodes cluster.Posting, feasible cluster.NodeSet, amount int64) {
-	for w, lanes := range nodes.Words() {
-		v.addLanes(w, lanes&feasible[w], amount)
-	}
-}
-
-func (v *values) of(n cluster.NodeID) int64 {
-	if v.special.Has(n) {
-		return v.base + v.offset[n]
-	}
-	return v.base
-}
-
-func (v *values) bounds(feasible cluster.NodeSet) (least, most int64) {
-	least, most = math.MaxInt64, math.MinInt64
-	for w, lanes := range v.special {
-		if feasible[w]&^lanes&^v.ignored[w] != 0 {
-			least, most = min(least, 0), max(most, 0)
-		}
-		for offsets := v.offsets(w); lanes != 0; lanes &= lanes - 1 {
-			least, most = min(least, offsets[kernels.Lowest(lanes)]), max(most, offsets[kernels.Lowest(lanes)])
-		}
-	}
-	if least > most { // every node is ignored
-		return 1, 0
-	}
-	return v.base + least, v.base + most
-}
-
-// addScores adds the scorer's weighted scores to total, using raw as scratch.
-func (sc *scorer) addScores(feasible cluster.NodeSet, raw, total *values) bool {
-	raw.reset(len(feasible))
-	if !sc.raw(feasible, raw) {
-		return false
-	}
-	if raw.special.Empty() && raw.ignored.Empty() {
-		total.base += sc.weight * sc.scale(raw.base, raw.base, raw.base)
-		return true
-	}
-	least, most := raw.bounds(feasible)
-	if least > most {
-		return true
-	}
-	// If no node has the base value, any score will do for it.
-	base := sc.weight * sc.scale(min(max(raw.base, least), most), least, most)
-	total.base += base
-	var scaled scaleCache
-	for w, lanes := range raw.special {
-		if lanes|raw.ignored[w] == 0 {
-			continue
-		}
-		from, to, known := raw.offsets(w), total.offsets(w), total.special[w]
-		for left := lanes; left != 0; left &= left - 1 {
-			i := kernels.Lowest(left)
-			entry := &scaled[uint64(from[i])%uint64(len(scaled))]
-			if !entry.valid || entry.offset != from[i] {
-				entry.valid, entry.offset, entry.score = true, from[i], sc.weight*sc.scale(raw.base+from[i], least, most)-base
-			}
-			to[i] = to[i]*int64(known>>i&1) + entry.score
-		}
-		total.special[w] |= lanes
-		total.addLanes(w, raw.ignored[w], -base)
-	}
-	return true
-}
-
-// scaleCache saves dividing again for each of the many nodes that share a value.
-type scaleCache [16]struct {
-	valid         bool
-	offset, score int64
 }
 
 func shareOfHighest(raw, _, highest int64) int64 {
@@ -152,13 +53,13 @@ func shareOfHighest(raw, _, highest int64) int64 {
 
 // scratch is the working memory of one scoring.
 type scratch struct {
-	raw, total values
-	sums       kernels.Lane
+	cells cells
+	sums  kernels.Lane
 }
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
-// beginScoring returns a room, to be put back in scratches.
+// beginScoring returns working memory, to be put back in scratches.
 func (p *Plan) beginScoring() *scratch {
 	if !p.scoring {
 		p.scoring = true
@@ -183,18 +84,17 @@ func (p *Plan) Scores(visit func(n cluster.NodeID, rule Rule, score int64)) {
 	r := p.beginScoring()
 	defer scratches.Put(r)
 	for _, sc := range p.scorers {
-		r.total.reset(len(p.feasible))
-		if sc.load != nil {
-			clear(r.total.offset)
-			for w, lanes := range p.feasible {
-				r.total.special[w] = lanes
-				sc.addLoad(w, lanes, r.total.offsets(w))
-			}
-		} else if !sc.addScores(p.feasible, &r.raw, &r.total) {
+		if r.cells.reset(p.feasible); sc.load == nil && !r.cells.score(sc, p.feasible) {
 			continue
 		}
-		for n := range p.feasible.All() {
-			visit(n, sc.rule, r.total.of(n))
+		for w, part := range r.cells.each() {
+			if r.sums = kernels.Zeros; sc.load != nil {
+				sc.addLoad(w, part.lanes, &r.sums)
+			}
+			for lanes := part.lanes; lanes != 0; lanes &= lanes - 1 {
+				i := kernels.Lowest(lanes)
+				visit(cluster.NodeID(w*cow.ChunkSize+i), sc.rule, r.cells.all[part.cell].total+r.sums[i])
+			}
 		}
 	}
 }

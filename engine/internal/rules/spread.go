@@ -9,11 +9,11 @@ import (
 
 // spread is one topology spread constraint.
 type spread struct {
-	*census
+	*census        // as of the last update
 	index      int // in the pod's constraints; -1 for a default one
 	maxSkew    int64
 	minDomains int
-	query      cluster.Query
+	pods       *selection
 	countsNone bool            // its selector is empty, which here selects no pod
 	nodes      cluster.NodeSet // those whose pods count
 }
@@ -71,13 +71,10 @@ func (p *Plan) spreads(mode corev1.UnsatisfiableConstraintAction) (spreads []*sp
 }
 
 func (p *Plan) newSpread(from *corev1.TopologySpreadConstraint, selector cluster.Selector) *spread {
-	s := &spread{
-		census:     p.newCensus(from.TopologyKey),
-		maxSkew:    int64(from.MaxSkew),
-		query:      cluster.NewQuery(selector, p.shape.Namespace),
-		countsNone: selector.Everything(),
-		nodes:      p.copyOf(p.all),
-	}
+	s := &spread{maxSkew: int64(from.MaxSkew), countsNone: selector.Everything(), nodes: p.copyOf(p.all)}
+	s.pods = &selection{ledger: ledger{nodes: s.nodes}, query: cluster.NewQuery(selector, p.shape.Namespace), live: true}
+	s.pods.census = *newCensus(p.s, division{key: from.TopologyKey})
+	s.census = &s.pods.census
 	if from.MinDomains != nil {
 		s.minDomains = int(*from.MinDomains)
 	}
@@ -120,20 +117,13 @@ func (p *Plan) siblings() (selector cluster.Selector) {
 	for service := range p.s.ServicesSelecting(p.shape) {
 		require(service.Spec.Selector)
 	}
+	selector.Sort()
 	return selector
 }
 
-// eachNode calls visit for the nodes that run pods which the constraint counts.
-func (s *spread) eachNode(snapshot *cluster.Snapshot, visit func(n cluster.NodeID, pods int64)) {
-	if s.countsNone {
-		return
-	}
-	for shape := range snapshot.Find(&s.query) {
-		if !shape.Terminating {
-			for n, pods := range snapshot.NodesRunning(shape) {
-				visit(n, int64(pods))
-			}
-		}
+func (s *spread) update(p *Plan) {
+	if !s.countsNone {
+		s.census = &current(p, s.pods).census
 	}
 }
 
@@ -143,7 +133,7 @@ func (p *Plan) BlindSpreads() (indexes []int) {
 	for _, mode := range [...]corev1.UnsatisfiableConstraintAction{corev1.DoNotSchedule, corev1.ScheduleAnyway} {
 		spreads, _ := p.spreads(mode)
 		for _, s := range spreads {
-			if s.index >= 0 && (s.countsNone || !s.query.Matches(p.shape)) {
+			if s.index >= 0 && (s.countsNone || !s.pods.query.Matches(p.shape)) {
 				indexes = append(indexes, s.index)
 			}
 		}

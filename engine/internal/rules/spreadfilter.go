@@ -24,16 +24,16 @@ func filterSpread(p *Plan) {
 		}})
 
 		limit := &skewLimit{spread: s, empty: p.newSet()}
-		if s.query.Matches(p.shape) {
+		if s.pods.query.Matches(p.shape) {
 			limit.self = 1
 		}
 		c := &Check{Rule: PodTopologySpread, Reason: words.Say(reason), Fails: p.newSet()}
 		c.refresh = func() {
-			limit.recount(p.s)
+			limit.recount(p)
 			clear(c.Fails)
-			for _, entry := range s.counted { // a domain without pods cannot be too full
-				if limit.headroom(entry.domain) < 0 {
-					s.topology.Members(entry.domain).AddTo(c.Fails)
+			for level := range s.counted() { // a domain without pods cannot be too full
+				if limit.headroom(level.count) < 0 {
+					level.nodes.AddTo(c.Fails)
 				}
 			}
 		}
@@ -41,8 +41,8 @@ func filterSpread(p *Plan) {
 		c.try = func(n cluster.NodeID) trial {
 			// As in kube-scheduler, a pod that comes or goes counts even if it is
 			// terminating or the selector is empty.
-			return &slack{limit.headroom(s.topology.Of(n)), func(pod *cluster.Pod) int64 {
-				return oneIf(s.nodes.Has(n) && s.query.Matches(pod.Shape))
+			return &slack{limit.headroom(s.at(n)), func(pod *cluster.Pod) int64 {
+				return oneIf(s.nodes.Has(n) && s.pods.query.Matches(pod.Shape))
 			}}
 		}
 		p.add(c)
@@ -52,49 +52,44 @@ func filterSpread(p *Plan) {
 // skewLimit is a hard constraint with what it has counted.
 type skewLimit struct {
 	*spread
-	self     int64          // 1 if the pod counts for its own constraint
-	emptiest [2]domainCount // the two domains with the fewest pods
-	empty    cluster.NodeSet
+	self   int64    // 1 if the pod counts for its own constraint
+	fewest [2]int64 // pods, in the two emptiest domains
+	empty  cluster.NodeSet
 }
 
-func (l *skewLimit) recount(snapshot *cluster.Snapshot) {
-	l.reset()
-	l.eachNode(snapshot, func(n cluster.NodeID, pods int64) {
-		if l.nodes.Has(n) {
-			l.add(l.topology.Of(n), pods)
+func (l *skewLimit) recount(p *Plan) {
+	l.update(p)
+	l.fewest = [2]int64{math.MaxInt32, math.MaxInt32}
+	domains := 0
+	meet := func(count int64) {
+		l.fewest = [2]int64{min(l.fewest[0], count), min(l.fewest[1], max(l.fewest[0], count))}
+	}
+	copy(l.empty, l.nodes)
+	for level := range l.counted() {
+		for range min(level.domains, len(l.fewest)) {
+			meet(level.count)
 		}
-	})
+		domains += level.domains
+		level.nodes.RemoveFrom(l.empty)
+	}
 	// Of the domains that have no pods, two are enough to know.
-	clear(l.empty)
-	l.cover(l.empty)
-	l.empty.Invert(l.nodes)
-	for range len(l.emptiest) {
+	for range len(l.fewest) {
 		for n := range l.empty.All() {
-			l.add(l.topology.Of(n), 0)
+			meet(0)
+			domains++
 			l.topology.Members(l.topology.Of(n)).RemoveFrom(l.empty)
 			break
 		}
 	}
-	l.emptiest = [2]domainCount{{count: math.MaxInt32}, {count: math.MaxInt32}}
-	for _, entry := range l.counted {
-		if entry.count < l.emptiest[0].count {
-			l.emptiest = [2]domainCount{entry, l.emptiest[0]}
-		} else if entry.count < l.emptiest[1].count {
-			l.emptiest[1] = entry
-		}
-	}
-	if len(l.counted) < l.minDomains { // the missing domains are as good as empty
-		l.emptiest = [2]domainCount{}
+	if domains < l.minDomains { // the missing domains are as good as empty
+		l.fewest = [2]int64{}
 	}
 }
 
-// headroom returns how many more pods a domain could hold and still take this one.
-func (l *skewLimit) headroom(d cluster.Domain) int64 {
-	fewestElsewhere := l.emptiest[0]
-	if fewestElsewhere.domain == d {
-		fewestElsewhere = l.emptiest[1]
-	}
-	return fewestElsewhere.count + l.maxSkew - l.in(d) - l.self
+// headroom returns how many more pods a domain that has some could hold, and still take this one.
+func (l *skewLimit) headroom(count int64) int64 {
+	fewestElsewhere := l.fewest[oneIf(count == l.fewest[0])]
+	return fewestElsewhere + l.maxSkew - count - l.self
 }
 
 func (s *spread) path(field string) string {
@@ -105,7 +100,7 @@ func (s *spread) path(field string) string {
 }
 
 func (l *skewLimit) describe(p *Plan) Condition {
-	excess := func(n cluster.NodeID) int64 { return -l.headroom(l.topology.Of(n)) }
+	excess := func(n cluster.NodeID) int64 { return -l.headroom(l.at(n)) }
 	counts := sync.OnceValue(l.listCounts)
 	return Condition{
 		Path: l.path(""), Text: words.Say("a skew of at most %d over %s", l.maxSkew, words.Key(l.key)), Cause: Skew{l.index, l.key, excess},
@@ -124,7 +119,7 @@ func (l *skewLimit) listCounts() words.Text {
 	var domains []named
 	for value, d := range l.topology.Domains() {
 		if l.topology.Members(d).Meets(l.nodes) {
-			domains = append(domains, named{value, l.in(d)})
+			domains = append(domains, named{value, l.counts[d]})
 		}
 	}
 	slices.SortStableFunc(domains, func(a, b named) int { return cmp.Compare(b.pods, a.pods) })
@@ -155,11 +150,11 @@ func (p *Plan) Spreads() (all []Spread) {
 	spreads, _ := p.spreads(corev1.DoNotSchedule)
 	for _, s := range spreads {
 		limit, fullest := &skewLimit{spread: s, empty: p.newSet()}, int64(0)
-		limit.recount(p.s)
-		for _, entry := range s.counted {
-			fullest = max(fullest, entry.count)
+		limit.recount(p)
+		for level := range s.counted() {
+			fullest = max(fullest, level.count)
 		}
-		all = append(all, Spread{s.key, max(fullest-limit.emptiest[0].count, 0), s.maxSkew})
+		all = append(all, Spread{s.key, max(fullest-limit.fewest[0], 0), s.maxSkew})
 	}
 	return all
 }

@@ -99,9 +99,9 @@ func scoreTaints(p *Plan) *scorer {
 		}
 	}
 	return &scorer{
-		raw: func(feasible cluster.NodeSet, out *values) bool {
+		raw: func(_ cluster.NodeSet, out *cells) bool {
 			for _, nodes := range disliked {
-				out.addTo(nodes, feasible, 1)
+				out.add(nodes, 1)
 			}
 			return true
 		},

@@ -75,8 +75,11 @@ func (t *Trial) Remove(pods ...*cluster.Pod) { t.move(pods, -1) }
 func (t *Trial) Restore(pods ...*cluster.Pod) { t.move(pods, 1) }
 
 func (t *Trial) move(pods []*cluster.Pod, by int64) {
-	for _, pod := range pods {
-		for _, trial := range t.trials {
+	for _, trial := range t.trials {
+		if _, fixed := trial.(settled); fixed {
+			continue
+		}
+		for _, pod := range pods {
 			trial.move(pod, by)
 		}
 	}
@@ -104,7 +107,12 @@ func (t *Trial) failing() (failing []*Check) {
 }
 
 // Fits reports whether the pod fits the node.
-func (t *Trial) Fits() bool { return t.failing() == nil }
+func (t *Trial) Fits() bool {
+	if len(t.nominees) > 0 {
+		return t.failing() == nil
+	}
+	return !slices.ContainsFunc(t.trials, func(one trial) bool { return !one.passes() })
+}
 
 // Reasons returns what kube-scheduler would say against the node, or nil if the pod fits.
 func (t *Trial) Reasons(namer words.Namer) []string {
@@ -139,7 +147,7 @@ func (p *Plan) makeRoomForNominees(self string) {
 				c.Fails.Add(n)
 			}
 		}
-		p.Touch(n) // so that the next Filter starts from the plain result
+		p.stale.Add(n) // so that the next Filter starts from the plain result
 	}
 }
 

@@ -157,15 +157,34 @@ func scoreVolumes(p *Plan) *scorer {
 		return nil
 	}
 	return &scorer{
-		raw: func(feasible cluster.NodeSet, out *values) bool {
-			for n := range feasible.All() {
-				out.add(n, p.scoreOffers(p.offers[n]))
+		raw: func(_ cluster.NodeSet, out *cells) bool {
+			scored := make(map[cluster.NodeID][]offer)
+			for _, o := range p.offers {
+				if o.volume != nil || o.pool != nil {
+					out.addSet(o.nodes, 0)
+				}
 			}
+			if len(p.offers) > fewOffers { // as with local volumes, where each node has its own
+				for _, o := range p.offers {
+					for n := range o.nodes.All() {
+						scored[n] = append(scored[n], o)
+					}
+				}
+			}
+			out.sample(func(n cluster.NodeID) int64 {
+				if len(p.offers) > fewOffers {
+					return p.scoreOffers(scored[n])
+				}
+				return p.scoreOffers(p.offersOn(n))
+			})
 			return true
 		},
 		scale: func(raw, _, _ int64) int64 { return raw },
 	}
 }
+
+// fewOffers are quicker to search for each cell than to file by node.
+const fewOffers = 32
 
 func (p *Plan) scoreOffers(offers []offer) int64 {
 	type usage struct{ requested, capacity int64 }

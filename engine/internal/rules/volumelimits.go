@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"slices"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -10,6 +11,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/cow"
+	"github.com/berthproject/berth/engine/internal/kernels"
 	"github.com/berthproject/berth/engine/internal/versions"
 	"github.com/berthproject/berth/engine/internal/words"
 )
@@ -107,19 +110,64 @@ func filterVolumeLimits(p *Plan) {
 		}})
 	}
 	c.refresh = func() {
-		for n := range p.stale.All() {
-			// Counting exactly means looking up every claim on the node, and
-			// most nodes are nowhere near a limit.
-			node := p.s.Node(n)
-			most := node.Volumes + len(node.Attachments) + len(own)
-			near := slices.ContainsFunc(own, func(a attachment) bool { return over(node, a.driver, most) })
-			c.Fails.Remove(n)
-			if near && !c.try(n).passes() {
-				c.Fails.Add(n)
+		copy(c.Fails, p.fullFor(own))
+		if !c.Fails.Empty() && p.mayBeAttached() {
+			for n := range c.Fails.All() {
+				if c.try(n).passes() {
+					c.Fails.Remove(n)
+				}
 			}
 		}
 	}
 	p.add(c)
+}
+
+// fullNodes are those that could not attach some volumes that no node has yet.
+type fullNodes struct {
+	follower
+	volumes []attachment
+	nodes   cluster.NodeSet
+}
+
+// fullFor returns the nodes that are full for volumes of the same drivers as some.
+func (p *Plan) fullFor(own []attachment) cluster.NodeSet {
+	const kept = 8
+	fresh, m := slices.Clone(own), p.memory
+	for i := range fresh {
+		fresh[i].handle = "\x00" + strconv.Itoa(i)
+	}
+	i := slices.IndexFunc(m.full, func(f *fullNodes) bool { return slices.Equal(f.volumes, fresh) && len(f.nodes) == len(p.all) })
+	if i < 0 {
+		i, m.full = 0, slices.Insert(m.full[:min(len(m.full), kept)], 0, &fullNodes{volumes: fresh, nodes: p.s.NewSet()})
+	}
+	full := m.full[i]
+	full.follow(p.s, p.all, func(w int, lanes uint64) {
+		full.nodes[w] &^= lanes
+		// Counting exactly means looking up every claim on the node, and most nodes are nowhere near a limit.
+		for lanes &= p.s.Crowded(w, len(fresh)); lanes != 0; lanes &= lanes - 1 {
+			n := cluster.NodeID(w*cow.ChunkSize + kernels.Lowest(lanes))
+			node := p.s.Node(n)
+			near := slices.ContainsFunc(fresh, func(a attachment) bool { return over(node, a.driver, node.Volumes+len(node.Attachments)+len(fresh)) })
+			if near && !p.newAttachTrial(node, fresh).passes() {
+				full.nodes.Add(n)
+			}
+		}
+	})
+	return full.nodes
+}
+
+// mayBeAttached is false if the question has made all the pod's claims, and no running pod has one.
+func (p *Plan) mayBeAttached() bool {
+	return len(p.shape.Disks) > 0 || slices.ContainsFunc(p.shape.Claims, func(use cluster.Claim) bool {
+		claim := p.claim(use.NameFor(p.pod.Name))
+		if claim == nil || !cluster.IsNew(claim) || claim.Spec.VolumeName != "" {
+			return true
+		}
+		for range p.s.ShapesClaiming(claim.Namespace, claim.Name) {
+			return true
+		}
+		return false
+	})
 }
 
 func over(node *cluster.Node, driver string, volumes int) bool {

@@ -13,18 +13,29 @@ import (
 	"github.com/berthproject/berth/engine/manifest"
 )
 
-// offer is what a waiting claim would get on some node: an existing volume, or
+// offer is what a waiting claim would get on some nodes: an existing volume, or
 // else a new one, from a pool of storage if its driver reports any.
 type offer struct {
 	claim  *corev1.PersistentVolumeClaim
 	volume *corev1.PersistentVolume
 	pool   *storagev1.CSIStorageCapacity
+	nodes  cluster.NodeSet
 }
 
 func (p *Plan) offer(nodes cluster.NodeSet, o offer) {
-	for n := range nodes.All() {
-		p.offers[n] = append(p.offers[n], o)
+	if !nodes.Empty() {
+		o.nodes = p.copyOf(nodes)
+		p.offers = append(p.offers, o)
 	}
+}
+
+func (p *Plan) offersOn(n cluster.NodeID) (offers []offer) {
+	for _, o := range p.offers {
+		if o.nodes.Has(n) {
+			offers = append(offers, o)
+		}
+	}
+	return offers
 }
 
 // bindWaiting works out every node's offers. The claims are judged together,
@@ -34,7 +45,6 @@ func (p *Plan) bindWaiting(claims []*corev1.PersistentVolumeClaim) (unmatched, f
 	if len(claims) == 0 {
 		return unmatched, full
 	}
-	p.offers = make([][]offer, len(p.all)*64)
 
 	// A claim that has a node is being provisioned there.
 	type need struct {
@@ -99,7 +109,7 @@ func (p *Plan) volumesFor(claim *corev1.PersistentVolumeClaim) (volumes []*corev
 	if claim.Spec.Selector != nil {
 		selector = cluster.SelectorOf(claim.Spec.Selector)
 	}
-	for volume := range cluster.List[*corev1.PersistentVolume](p.s, "") {
+	for _, volume := range p.s.VolumesOpenTo(claim) {
 		ref := p.s.ClaimRef(volume)
 		reserved := ref != nil && ref.Name == claim.Name && ref.Namespace == claim.Namespace && (ref.UID == "" || ref.UID == claim.UID)
 		class, annotated := volume.Annotations[corev1.BetaStorageClassAnnotation]
@@ -182,10 +192,7 @@ func (p *Plan) allowedBy(class *storagev1.StorageClass) cluster.NodeSet {
 
 // Bindings returns the volumes and claims that change when the pod takes a node.
 func (p *Plan) Bindings(n cluster.NodeID) (changed []manifest.Object) {
-	if p.offers == nil {
-		return nil
-	}
-	for _, o := range p.offers[n] {
+	for _, o := range p.offersOn(n) {
 		shared := slices.Contains(o.claim.Spec.AccessModes, corev1.ReadWriteMany) || slices.Contains(o.claim.Spec.AccessModes, corev1.ReadOnlyMany)
 		switch {
 		case o.volume != nil:

@@ -61,8 +61,8 @@ type Batch struct {
 	options Options
 	quotas  *admit.Quotas
 	recipes recipes
-	touched []cluster.NodeID // each node that has gained or lost a pod, in order
-	lifted  *cluster.Pod     // the hold of the last attempt
+	memory  rules.Memory
+	lifted  *cluster.Pod // the hold of the last attempt
 	tracer  tracer
 	gangs   map[*workload.Gang]gangTrial
 }
@@ -271,7 +271,7 @@ func (b *Batch) Commit(a *Attempt) {
 	}
 	if a.HasNode() || a.Outcome == CannotStart {
 		pod.Node, pod.Nominated, b.lifted = b.s.Node(a.Chosen).Name, "", nil
-		b.touched = append(b.touched, a.Chosen)
+
 		b.evict(a.victims)
 		for _, object := range a.Plan.Bindings(a.Chosen) {
 			b.fork.PutObject(object)
@@ -293,9 +293,7 @@ func (b *Batch) Delete(path string) {
 	if pod == nil {
 		return
 	}
-	if n, exists := b.s.NodeNamed(pod.Node); exists {
-		b.touched = append(b.touched, n)
-	}
+
 	b.quotas.Count(pod, -1)
 	b.fork.DeletePod(path)
 }
@@ -305,9 +303,7 @@ func (b *Batch) Put(pod cluster.Pod) {
 	if old := b.s.Pod(pod.Path); old != nil {
 		b.quotas.Count(old, -1)
 	}
-	if n, exists := b.s.NodeNamed(pod.Node); exists {
-		b.touched = append(b.touched, n)
-	}
+
 	b.quotas.Count(&pod, 1)
 	b.fork.PutPod(pod)
 }

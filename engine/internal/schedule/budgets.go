@@ -9,7 +9,7 @@ import (
 	"github.com/berthproject/berth/engine/internal/versions"
 )
 
-// budgets finds the disruption budgets of pods, once for each shape.
+// budgets finds the disruption budgets of pods, once for each family.
 type budgets struct {
 	s       *cluster.Snapshot
 	byShape map[*cluster.Shape][]*policyv1.PodDisruptionBudget
@@ -22,19 +22,29 @@ func newBudgets(s *cluster.Snapshot) *budgets {
 // covering returns the budgets that evicting a pod would draw on. For preemption
 // an empty selector covers nothing, and a pod without labels is never covered.
 func (b *budgets) covering(pod *cluster.Pod) []*policyv1.PodDisruptionBudget {
-	matching, known := b.byShape[pod.Shape]
+	shape := b.s.ForBudgets(pod.Shape)
+	matching, known := b.byShape[shape]
 	if !known && len(pod.Labels) > 0 {
-		for _, budget := range b.s.BudgetsSelecting(pod.Shape) {
+		for _, budget := range b.s.BudgetsSelecting(shape) {
 			if !budget.Selector.Everything() {
 				matching = append(matching, budget.PodDisruptionBudget)
 			}
 		}
-		b.byShape[pod.Shape] = matching
+		b.byShape[shape] = matching
 	}
-	return slices.DeleteFunc(slices.Clone(matching), func(budget *policyv1.PodDisruptionBudget) bool {
+	counted := func(budget *policyv1.PodDisruptionBudget) bool {
 		_, counted := budget.Status.DisruptedPods[pod.Name()]
 		return counted
-	})
+	}
+	if slices.ContainsFunc(matching, counted) {
+		return slices.DeleteFunc(slices.Clone(matching), counted)
+	}
+	return matching
+}
+
+// spent reports whether evicting a pod breaks a budget, whichever others go.
+func (b *budgets) spent(pod *cluster.Pod) bool {
+	return slices.ContainsFunc(b.covering(pod), func(budget *policyv1.PodDisruptionBudget) bool { return budget.Status.DisruptionsAllowed <= 0 })
 }
 
 // divide spends the budgets on pods in order, and sets apart those for which one

@@ -51,18 +51,11 @@ func (b *Batch) admitCritical(a *Attempt) {
 // shortage is how much a node lacks of each resource.
 type shortage cluster.Amounts
 
-func requestOf(pod *cluster.Pod, name corev1.ResourceName) int64 {
-	if name == corev1.ResourcePods {
-		return 1
-	}
-	return pod.Requests.Of(name)
-}
-
 // less returns what is still lacking once some pods have gone.
 func (s shortage) less(pods ...*cluster.Pod) (left shortage) {
 	for _, amount := range s {
 		for _, pod := range pods {
-			amount.Value = max(amount.Value-requestOf(pod, amount.Name), 0)
+			amount.Value = max(amount.Value-rules.RequestOf(pod, amount.Name), 0)
 		}
 		if amount.Value > 0 {
 			left = append(left, amount)
@@ -77,15 +70,15 @@ func (s shortage) cover(pods []*cluster.Pod) (chosen []*cluster.Pod) {
 	for pods = slices.Clone(pods); len(s) > 0 && len(pods) > 0; {
 		distance := func(pod *cluster.Pod) (sum float64) {
 			for _, amount := range s {
-				share := float64(max(amount.Value-requestOf(pod, amount.Name), 0)) / float64(amount.Value)
+				share := float64(max(amount.Value-rules.RequestOf(pod, amount.Name), 0)) / float64(amount.Value)
 				sum += share * share
 			}
 			return sum
 		}
 		best := slices.MinFunc(pods, func(a, b *cluster.Pod) int {
 			return cmp.Or(cmp.Compare(distance(a), distance(b)),
-				cmp.Compare(requestOf(a, corev1.ResourceMemory), requestOf(b, corev1.ResourceMemory)),
-				cmp.Compare(requestOf(a, corev1.ResourceCPU), requestOf(b, corev1.ResourceCPU)))
+				cmp.Compare(rules.RequestOf(a, corev1.ResourceMemory), rules.RequestOf(b, corev1.ResourceMemory)),
+				cmp.Compare(rules.RequestOf(a, corev1.ResourceCPU), rules.RequestOf(b, corev1.ResourceCPU)))
 		})
 		chosen, s = append(chosen, best), s.less(best)
 		pods = slices.DeleteFunc(pods, func(pod *cluster.Pod) bool { return pod == best })

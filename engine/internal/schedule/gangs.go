@@ -7,8 +7,8 @@ import (
 
 // gangTrial is what came of trying a gang's pods together.
 type gangTrial struct {
-	why     string // empty if enough of them fit
-	touched int    // how many pods had come and gone by then
+	why   string // empty if enough of them fit
+	moved int    // how many pods had come and gone by then
 }
 
 // holdsBack says why a gang does not start, or is empty.
@@ -16,7 +16,7 @@ func (b *Batch) holdsBack(gang *workload.Gang) string {
 	if gang == nil || b.options.NoGangs {
 		return ""
 	}
-	if known, tried := b.gangs[gang]; tried && (known.why == "" || known.touched == len(b.touched)) {
+	if known, tried := b.gangs[gang]; tried && (known.why == "" || known.moved == b.s.Moved()) {
 		return known.why
 	}
 	trial := NewBatch(b.fork.Freeze().Fork(), b.options)
@@ -34,7 +34,7 @@ func (b *Batch) holdsBack(gang *workload.Gang) string {
 		}
 		trial.Commit(attempt)
 	}
-	result := gangTrial{touched: len(b.touched)}
+	result := gangTrial{moved: b.s.Moved()}
 	if fit < gang.Least {
 		result.why = words.Say("its gang starts only with %d pods at once, and %d fit. For the next, %s", gang.Least, fit, words.Worded(first)).String()
 	}

@@ -51,9 +51,7 @@ func (b *Batch) restoreHold(claimant string) {
 		holds.NewLedger(b.fork).Assign(hold, claimant)
 	}
 	b.quotas.Count(b.s.Pod(hold.Path), 1)
-	if n, exists := b.s.NodeNamed(hold.Node); exists {
-		b.touched = append(b.touched, n)
-	}
+
 }
 
 // AsHold returns what would keep the place of a pod that is Placed, in a cluster

@@ -71,7 +71,11 @@ func (b *Batch) bestCandidate(a *Attempt, curable cluster.NodeSet) (best *candid
 		return nil, rules.Tally(counts, rules.ReasonCount{Reason: noVictims, Nodes: curable.Len()})
 	}
 	budgets := newBudgets(b.s)
+	hope := prospects{s: b.s, priority: priority, budgets: budgets, shortageOn: a.Plan.Shortages()}
 	for n := range curable.All() {
+		if best != nil && !hope.mayBeat(n, best) {
+			continue
+		}
 		if b.options.Stopped != nil && b.options.Stopped() {
 			return nil, counts
 		}
@@ -97,7 +101,7 @@ type candidate struct {
 // pod can live with: first those whose budgets are spent, and the more important
 // before the less. If that cannot work, it says why.
 func (b *Batch) victimsOn(plan *rules.Plan, n cluster.NodeID, priority int32, budgets *budgets) (*candidate, []string) {
-	lower := slices.DeleteFunc(slices.Clone(b.s.Node(n).Pods), func(p *cluster.Pod) bool { return p.Priority >= priority || p.Hold != nil })
+	lower := slices.DeleteFunc(slices.Clone(b.s.Node(n).Pods), func(p *cluster.Pod) bool { return !mayEvict(p, priority) })
 	if len(lower) == 0 {
 		return nil, []string{noVictims}
 	}
@@ -130,9 +134,14 @@ func (b *Batch) victimsOn(plan *rules.Plan, n cluster.NodeID, priority int32, bu
 	return c, nil
 }
 
+func mayEvict(pod *cluster.Pod, by int32) bool { return pod.Priority < by && pod.Hold == nil }
+
 // byImportance puts higher priority first, then the pod that has run longer.
 func byImportance(a, b *cluster.Pod) int {
-	return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.Started, b.Started), cmp.Compare(a.Path, b.Path))
+	if order := cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.Started, b.Started)); order != 0 {
+		return order
+	}
+	return cluster.ByPath(a, b)
 }
 
 // compare is negative if c does less harm than other.
@@ -147,10 +156,13 @@ func (c *candidate) compare(other *candidate) int {
 	)
 }
 
-// prioritySum shifts priorities to be positive, so that more victims never weigh less.
+// weight shifts a priority to be positive, so that more victims never weigh less.
+func weight(priority int32) int64 { return int64(priority) - math.MinInt32 }
+
+// BLANK
 func (c *candidate) prioritySum() (sum int64) {
 	for _, victim := range c.victims {
-		sum += int64(victim.Priority) - math.MinInt32
+		sum += weight(victim.Priority)
 	}
 	return sum
 }

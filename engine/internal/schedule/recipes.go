@@ -28,7 +28,6 @@ type recipe struct {
 	uses    int
 	// platformsSeen says that worded has any warning about them.
 	platformsSeen bool
-	heard         int // how much of the batch's touched list the plan knows
 }
 
 // recipes finds a pod's recipe: by its template's address if it follows another
@@ -132,7 +131,7 @@ func (b *Batch) profileFor(pod *corev1.Pod) *rules.Profile {
 	return b.options.Profiles[pod.Spec.SchedulerName]
 }
 
-// planOf returns a recipe's plan, brought up to date with the fork. A plan is
+// planOf returns a recipe's plan. A plan is
 // kept only once a second pod has asked for it: until then the next pod is better
 // off with its memory, which is still in the cache.
 func (b *Batch) planOf(r *recipe) *rules.Plan {
@@ -141,16 +140,9 @@ func (b *Batch) planOf(r *recipe) *rules.Plan {
 	}
 	b.recipes.planned = r
 	if r.plan == nil {
-		r.plan, r.heard = rules.Compile(b.s, r.profile, r.Pod, r.shape), len(b.touched)
+		r.plan = b.memory.Compile(b.s, r.profile, r.Pod, r.shape)
 	}
-	for _, n := range b.touched[r.heard:] {
-		r.plan.Touch(n)
-	}
-	r.heard = len(b.touched)
 	r.uses++
-	if r.uses > 1 && len(r.shape.Claims) == 0 {
-		r.plan.Remember()
-	}
 	return r.plan
 }
 

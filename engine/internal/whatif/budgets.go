@@ -43,6 +43,7 @@ type budgets struct {
 	start    *cluster.Snapshot // before any pod was moved
 	censuses *sync.Map         // of Base, by *cluster.Budget; nil if no other simulation shares them
 	guards   map[string]*guard // by "namespace/name"
+	byShape  map[*cluster.Shape][]*guard
 	poked    []*guard
 	// changes counts the pods that have got a node, or gone.
 	changes int
@@ -98,7 +99,12 @@ func (sim *simulation) censusOf(g *guard) *census {
 
 func (sim *simulation) healthy(g *guard) int { return sim.censusOf(g).healthy + g.change }
 
-func (sim *simulation) guardsOf(shape *cluster.Shape) (guards []*guard) {
+func (sim *simulation) guardsOf(shape *cluster.Shape) []*guard {
+	shape = sim.start.ForBudgets(shape)
+	guards, known := sim.byShape[shape]
+	if known {
+		return guards
+	}
 	for _, budget := range sim.start.BudgetsSelecting(shape) {
 		path := budget.Namespace + "/" + budget.Name
 		if sim.guards[path] == nil {
@@ -109,6 +115,10 @@ func (sim *simulation) guardsOf(shape *cluster.Shape) (guards []*guard) {
 		}
 		guards = append(guards, sim.guards[path])
 	}
+	if sim.byShape == nil {
+		sim.byShape = map[*cluster.Shape][]*guard{}
+	}
+	sim.byShape[shape] = guards
 	return guards
 }
 
@@ -161,7 +171,7 @@ func (sim *simulation) expectedBy(g *guard) (expected int, shut words.Text) {
 	for _, sample := range slices.Concat(sim.censusOf(g).owners, g.newOwners) {
 		direct := sample.Owner()
 		owner := sim.Memo.ManagerOf(sim.s, sample)
-		if counted[owner] || sim.selected(g, direct, 1) == 0 {
+		if counted[owner] || !sim.selectsAnyOf(g, direct) {
 			continue
 		}
 		counted[owner] = true
@@ -192,20 +202,19 @@ func (sim *simulation) expectedBy(g *guard) (expected int, shut words.Text) {
 	return expected, shut
 }
 
-// selected counts, up to a limit, an owner's shapes that a budget selects.
-func (sim *simulation) selected(g *guard, owner manifest.Key, limit int) (count int) {
-	for _, shape := range sim.s.ShapesOf(owner) {
-		if count += oneIf(g.Selector.Matches(shape.Labels)); count == limit {
-			break
+func (sim *simulation) selectsAnyOf(g *guard, owner manifest.Key) bool {
+	for _, family := range sim.s.ShapesOf(owner) {
+		for range sim.s.Matching(family, g.Selector) {
+			return true
 		}
 	}
-	return count
+	return false
 }
 
 func livePodsOf(s *cluster.Snapshot, budget *cluster.Budget, owner manifest.Key) (pods int) {
-	for _, shape := range s.ShapesOf(owner) {
-		if !shape.Finished && !shape.Terminating && budget.Selector.Matches(shape.Labels) {
-			pods += int(s.Replicas(shape))
+	for _, family := range s.ShapesOf(owner) {
+		for shape := range s.Matching(family, budget.Selector) {
+			pods += int(s.Replicas(shape)) * oneIf(!shape.Finished && !shape.Terminating)
 		}
 	}
 	return pods

@@ -106,10 +106,10 @@ func (w World) countReplicas() map[manifest.Key]int {
 			if pod.Terminating || pod.Hold != nil {
 				continue
 			}
-			source, known := sources[pod.Shape]
+			source, known := sources[pod.Family()]
 			if !known || pod.Controller.Kind == "" {
 				source = w.Memo.Source(w.Base, pod)
-				sources[pod.Shape] = source
+				sources[pod.Family()] = source
 			}
 			replicas[source]++
 		}

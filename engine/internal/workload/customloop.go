@@ -125,8 +125,10 @@ func (l *customLoop) Update(object manifest.Object, _ bool) (rolls bool, err err
 // finished counts the pods of a role that have done their work.
 func (l *customLoop) finished(r *role) (count int) {
 	for _, owner := range Owners(l.s, manifest.KeyOf(l.object)) {
-		for _, shape := range l.s.ShapesOf(owner) {
-			count += int(l.s.Replicas(shape)) * oneIf(l.row.Ends && shape.Finished && l.roleOf(shape.Labels) == r)
+		for _, family := range l.s.ShapesOf(owner) {
+			for shape := range l.s.Apart(family) {
+				count += int(l.s.Replicas(shape)) * oneIf(l.row.Ends && shape.Finished && l.roleOf(shape.Labels) == r)
+			}
 		}
 	}
 	return count

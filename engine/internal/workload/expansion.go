@@ -125,10 +125,12 @@ func (e *expansion) members(owns func(*cluster.Shape) bool) (m members) {
 	live := func(shape *cluster.Shape) bool {
 		return !shape.Finished && !shape.Terminating && shape.Hold == nil && owns(shape)
 	}
-	for _, shape := range e.s.ShapesIn(e.Object.GetNamespace()) {
-		if live(shape) {
-			m.shapes = append(m.shapes, shape)
-			m.running += int(e.s.Replicas(shape))
+	for _, family := range e.s.ShapesIn(e.Object.GetNamespace()) {
+		for shape := range e.s.Apart(family) {
+			if live(shape) {
+				m.shapes = append(m.shapes, shape)
+				m.running += int(e.s.Replicas(shape))
+			}
 		}
 	}
 	for path, pod := range e.s.Pending(e.Object.GetNamespace()) {

@@ -20,18 +20,20 @@ type Scenario struct {
 
 // Options choose a scenario.
 type Options struct {
-	// Name is identical, mixed, spread, affinity, unschedulable or openb.
+	// Name is identical, mixed, spread, affinity, unschedulable, realistic or openb.
 	Name string
 	// Nodes, Pods and Seed shape all but openb.
 	Nodes, Pods int
 	Seed        uint64
+	// OneNamespace puts all the workloads of the realistic cluster in one.
+	OneNamespace bool
 	// Traces is the folder that has openb's files.
 	Traces string
 }
 
 // AddFlags binds the options to flags, with a default scenario and the usual sizes.
 func (o *Options) AddFlags(flags *flag.FlagSet, name string) {
-	flags.StringVar(&o.Name, "scenario", name, "identical, mixed, spread, affinity, unschedulable or openb")
+	flags.StringVar(&o.Name, "scenario", name, "identical, mixed, spread, affinity, unschedulable, realistic or openb")
 	flags.IntVar(&o.Nodes, "nodes", 5000, "nodes in a synthetic cluster")
 	flags.IntVar(&o.Pods, "pods", 2000, "pods to place on a synthetic cluster")
 	flags.Uint64Var(&o.Seed, "seed", 1, "seed of a synthetic scenario")
@@ -43,11 +45,14 @@ func New(o Options) (*Scenario, error) {
 	if o.Name == "openb" {
 		return openb(o.Traces)
 	}
+	random := rand.New(rand.NewPCG(o.Seed, 0))
+	if o.Name == Realistic {
+		return newRealistic(random, o)
+	}
 	makePod := workloads[o.Name]
 	if makePod == nil {
 		return nil, fmt.Errorf("there is no scenario %q", o.Name)
 	}
-	random := rand.New(rand.NewPCG(o.Seed, 0))
 	s := &Scenario{Inventory: cluster(random, o.Nodes)}
 	for i := range o.Pods {
 		s.Workload = append(s.Workload, makePod(random, i))

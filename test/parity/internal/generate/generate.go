@@ -59,6 +59,8 @@ func (g *generator) populate() {
 		count, podsEach = g.between(63, 90), g.between(1, 2)
 	case g.percent(10):
 		count = g.between(1, 2)
+	case g.percent(8): // enough for counts to be kept from pod to pod
+		podsEach = g.between(6, 9)
 	}
 	for i := range count + 2 {
 		g.nodeNames = append(g.nodeNames, fmt.Sprint("node-", i))
@@ -68,7 +70,11 @@ func (g *generator) populate() {
 	}
 	g.putSurroundings(100)
 	for range count * podsEach {
-		g.putPod(g.running(g.pod()))
+		pod := g.pod()
+		if len(g.pods) > 0 && g.percent(20) {
+			pod = g.replica(pick(g.dice, g.pods...))
+		}
+		g.putPod(g.running(pod))
 	}
 	for g.plays(nominations, 70) {
 		g.putPod(g.withOwnClaims(g.nominated(g.pod())))

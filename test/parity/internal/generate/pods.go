@@ -19,8 +19,8 @@ var epoch = time.Date(2025, time.January, 1, 0, 0, 0, 0, time.UTC)
 // pod returns a pending pod, as admission leaves it.
 func (g *generator) pod() *corev1.Pod {
 	pod := &corev1.Pod{ObjectMeta: named(g.namespace(), "")}
-	g.christen(pod)
 	pod.Labels = g.podLabels()
+	g.christen(pod)
 	pod.Status.QOSClass = corev1.PodQOSBurstable // the mark of admission; no rule reads it
 	if g.plays(controllers, 60) {
 		pod.OwnerReferences = g.owner(pod.Labels["app"])
@@ -48,9 +48,12 @@ func (g *generator) pod() *corev1.Pod {
 	return pod
 }
 
+func podName(serial int) string { return fmt.Sprint("pod-", serial) }
+
 func (g *generator) christen(pod *corev1.Pod) {
-	pod.Name = fmt.Sprint("pod-", g.next())
+	pod.Name = podName(g.next())
 	pod.UID = types.UID(pod.Name)
+	g.labelAsItsOwn(pod)
 }
 
 func (g *generator) replica(template *corev1.Pod) *corev1.Pod {

@@ -69,7 +69,8 @@ func (g *generator) controllers() (objects []manifest.Object) {
 				{Key: "app", Operator: metav1.LabelSelectorOpIn, Values: []string{app, pick(g.dice, apps...)}},
 			}}
 		}
-		served := pick(g.dice, nil, labels, map[string]string{"tier": pick(g.dice, tiers...)}, map[string]string{"version": "1"})
+		served := pick(g.dice, nil, labels, map[string]string{"tier": pick(g.dice, tiers...)}, map[string]string{"version": "1"},
+			map[string]string{"app": app, appsv1.PodIndexLabel: pick(g.dice, ordinals...)})
 		objects = append(objects,
 			&appsv1.ReplicaSet{ObjectMeta: named(g.namespace(), app), Spec: appsv1.ReplicaSetSpec{Selector: selector, Template: template}},
 			&appsv1.StatefulSet{ObjectMeta: named(g.namespace(), app), Spec: appsv1.StatefulSetSpec{Selector: selector, Template: template}},

@@ -1,6 +1,7 @@
 package generate
 
 import (
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -9,6 +10,7 @@ var (
 	namespaces = []string{"default", "team-a", "team-b"}
 	apps       = []string{"web", "db", "cache"}
 	tiers      = []string{"front", "back"}
+	ordinals   = []string{"0", "1", "2"}
 	// Keys repeat to be picked more often.
 	topologyKeys = []string{hostKey, hostKey, zoneKey, zoneKey, "rack"}
 )
@@ -31,7 +33,29 @@ func (g *generator) podLabels() map[string]string {
 	if g.percent(50) {
 		labels["version"] = pick(g.dice, "1", "2")
 	}
+	if g.percent(40) {
+		labels[appsv1.PodIndexLabel] = pick(g.dice, ordinals...)
+	}
 	return labels
+}
+
+// labelAsItsOwn gives a pod that has an ordinal another, and labels that no other pod has: one
+// that Berth knows to be such, and at times one that it does not.
+func (g *generator) labelAsItsOwn(pod *corev1.Pod) {
+	if _, numbered := pod.Labels[appsv1.PodIndexLabel]; numbered {
+		pod.Labels[appsv1.PodIndexLabel], pod.Labels[appsv1.StatefulSetPodNameLabel] = pick(g.dice, ordinals...), pod.Name
+		if g.percent(20) {
+			pod.Labels["serial"] = pod.Name
+		}
+	}
+}
+
+// ownRequirement is about a label that sets replicas apart.
+func (g *generator) ownRequirement() metav1.LabelSelectorRequirement {
+	if g.percent(60) {
+		return g.requirement(appsv1.PodIndexLabel, ordinals)
+	}
+	return g.requirement(pick(g.dice, appsv1.StatefulSetPodNameLabel, "serial"), []string{podName(g.serial), podName(g.serial + 2), podName(g.IntN(g.serial + 1))})
 }
 
 func matching(key, value string) *metav1.LabelSelector {
@@ -45,6 +69,10 @@ func (g *generator) podSelector() *metav1.LabelSelector {
 		return nil
 	case g.percent(5):
 		return &metav1.LabelSelector{}
+	case g.percent(12):
+		selector := pick(g.dice, &metav1.LabelSelector{}, matching("app", pick(g.dice, apps...)))
+		selector.MatchExpressions = []metav1.LabelSelectorRequirement{g.ownRequirement()}
+		return selector
 	case g.percent(55):
 		return matching("app", pick(g.dice, apps...))
 	case g.percent(25):
@@ -86,7 +114,7 @@ func (g *generator) spreadConstraints() (constraints []corev1.TopologySpreadCons
 			c.MinDomains = maybe[int32](g.dice, 25, 1, 2, 3, 4, 8)
 		}
 		if c.LabelSelector != nil && g.percent(20) {
-			c.MatchLabelKeys = []string{"version"}
+			c.MatchLabelKeys = []string{pick(g.dice, "version", "version", appsv1.PodIndexLabel)}
 		}
 		constraints = append(constraints, c)
 	}
