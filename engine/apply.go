@@ -98,13 +98,14 @@ func apply(fork *cluster.Fork, records []manifest.Record) (applied Applied, err 
 // holdEvents are the changes that holds must hear of, once all have been made.
 type holdEvents struct {
 	// Pods that stop waiting go first, as they may leave holds for the others.
-	settled, pending []string
-	nodesGone        bool
+	settled, pending         []string
+	nodesGone, claimsChanged bool
 }
 
 func (e *holdEvents) write(fork *cluster.Fork, p *prepared) {
 	s := fork.View()
 	if !s.HasHolds() || p.Key.Kind != manifest.Pod {
+		e.claimsChanged = e.claimsChanged || p.Key.Kind == "ResourceClaim"
 		e.nodesGone = e.nodesGone || p.Key.Kind == manifest.Node && p.Data == nil
 		p.writeTo(fork)
 		return
@@ -130,6 +131,9 @@ func (e *holdEvents) play(fork *cluster.Fork) []manifest.Record {
 	}
 	for _, path := range slices.Concat(e.settled, e.pending) {
 		ledger.PodChanged(path)
+	}
+	if e.claimsChanged {
+		moveHeldDevices(fork, ledger)
 	}
 	return settle(ledger)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/berthproject/berth/engine/internal/admit"
@@ -178,7 +179,7 @@ func (s *Snapshot) makesRoom(record manifest.Record) bool {
 		brought, err := record.Decode()
 		return err != nil || !equality.Semantic.DeepEqual(stored, limitingSpec(brought))
 	}
-	return slices.Contains([]manifest.Kind{manifest.Node, manifest.Pod, "CSINode", "PersistentVolume"}, record.Key.Kind)
+	return slices.Contains([]manifest.Kind{manifest.Node, manifest.Pod, "CSINode", "PersistentVolume", "ResourceSlice", "DeviceTaintRule"}, record.Key.Kind)
 }
 
 // limitingSpec returns the spec of an object that sets or uses up a namespace's limits, or nil.
@@ -189,6 +190,10 @@ func limitingSpec(object manifest.Object) any {
 	case *corev1.LimitRange:
 		return o.Spec
 	case *corev1.PersistentVolumeClaim:
+		return o.Spec
+	case *resourcev1.ResourceClaim:
+		return []any{o.Spec, o.Status}
+	case *resourcev1.DeviceClass:
 		return o.Spec
 	}
 	return nil

@@ -17,6 +17,9 @@ type Preemption = schedule.Preemption
 // Hold is room that a reservation keeps for a pod.
 type Hold = schedule.Hold
 
+// Device is one that a pod's ResourceClaim gets.
+type Device = schedule.Device
+
 // Outcome is a decision in one word.
 type Outcome = schedule.Outcome
 
@@ -72,7 +75,7 @@ func (p *Placements) AllOrNothing() {
 	message := words.Say("it fits, but the batch is all or nothing and %s is not placed", words.Worded(p.Decisions[first].Pod)).String()
 	for i := range p.Decisions {
 		if d := &p.Decisions[i]; d.Outcome == Placed {
-			d.Outcome, d.Node, d.Message, d.Hold = Withdrawn, "", message, nil
+			d.Outcome, d.Node, d.Message, d.Hold, d.Devices = Withdrawn, "", message, nil, nil
 		}
 	}
 }

@@ -161,6 +161,7 @@ func stripPodStatus(status *corev1.PodStatus) {
 		Resources:             status.Resources,
 		InitContainerStatuses: resourcesOnly(status.InitContainerStatuses),
 		ContainerStatuses:     resourcesOnly(status.ContainerStatuses),
+		ResourceClaimStatuses: status.ResourceClaimStatuses,
 	}
 }
 

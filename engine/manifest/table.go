@@ -46,8 +46,13 @@ var table = []*row{
 	typed[networkingv1.NetworkPolicy]{group: networking, names: "networkpolicies netpol", defaults: defaultNetworkPolicy}.row(),
 	typed[nodev1.RuntimeClass]{group: nodes, names: "runtimeclasses", clusterWide: true}.row(),
 	typed[policyv1.PodDisruptionBudget]{group: policy, names: "poddisruptionbudgets pdb", mirror: trimBudget}.row(),
-	typed[resourcev1.DeviceClass]{group: resources, names: "deviceclasses", clusterWide: true}.row(),
 	typed[schedulingv1.PriorityClass]{group: scheduling, names: "priorityclasses pc", clusterWide: true, defaults: defaultPriorityClass}.row(),
+
+	typed[resourcev1.DeviceClass]{group: resources, names: "deviceclasses", clusterWide: true, strip: stripDeviceClass}.row(),
+	typed[resourcev1.DeviceTaintRule]{group: resources, names: "devicetaintrules", clusterWide: true, mirror: dropStatus[resourcev1.DeviceTaintRule]}.row(),
+	typed[resourcev1.ResourceClaim]{group: resources, names: "resourceclaims", defaults: defaultDeviceClaim, strip: stripDeviceClaim}.row(),
+	typed[resourcev1.ResourceClaimTemplate]{group: resources, names: "resourceclaimtemplates", defaults: defaultDeviceTemplate, strip: stripDeviceTemplate}.row(),
+	typed[resourcev1.ResourceSlice]{group: resources, names: "resourceslices", clusterWide: true, defaults: defaultSlice}.row(),
 
 	typed[rbacv1.ClusterRole]{group: rbac, names: "clusterroles", clusterWide: true}.row(),
 	typed[rbacv1.ClusterRoleBinding]{group: rbac, names: "clusterrolebindings", clusterWide: true, defaults: defaultClusterRoleBinding}.row(),

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	resourcehelper "k8s.io/component-helpers/resource"
 
@@ -72,6 +73,9 @@ func (q *Quotas) accountsOf(namespace string) []*account {
 	}
 	for claim := range cluster.List[*corev1.PersistentVolumeClaim](q.s, namespace) {
 		charge(accounts, claimUse{claim}, 1)
+	}
+	for claim := range cluster.List[*resourcev1.ResourceClaim](q.s, namespace) {
+		charge(accounts, deviceUse{q.s, claim}, 1)
 	}
 	if q.accounts == nil {
 		q.accounts = map[string][]*account{}
@@ -199,6 +203,11 @@ func (q *Quotas) chargePods(accounts []*account, pod podUse, times int64) {
 	charge(accounts, pod, times)
 	if shape.Hold == nil {
 		return
+	}
+	for _, claim := range shape.Hold.Devices {
+		if cluster.OwnerOf(claim) != "" {
+			charge(accounts, deviceUse{q.s, claim}, times)
+		}
 	}
 	for _, claim := range shape.Hold.NewClaims {
 		if q.s.Record(manifest.KeyOf(claim)).Data == nil {

@@ -3,6 +3,7 @@ package cluster
 import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/berthproject/berth/engine/internal/cow"
@@ -62,7 +63,7 @@ func (f *Fork) Put(e Entry) {
 func (f *Fork) Delete(key manifest.Key) {
 	switch key.Kind {
 	case manifest.Pod:
-		f.DeletePod(key.Path())
+		f.removePod(key.Path()) // what becomes of its claims is another write
 	case manifest.Node:
 		defer f.resizeUnless(f.state.Version())
 		fallthrough
@@ -94,6 +95,10 @@ func (f *Fork) index(object manifest.Object, add bool) {
 		f.touchUsers(o)
 	case *policyv1.PodDisruptionBudget:
 		f.indexBudget(o, add)
+	case *resourcev1.ResourceSlice:
+		f.indexSlice(o, add)
+	case *resourcev1.ResourceClaim:
+		f.indexDeviceClaim(o, add)
 	case *manifest.Custom:
 		f.state.customs += int(sign(add))
 	case *corev1.Service:

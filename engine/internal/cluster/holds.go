@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 
 	"github.com/berthproject/berth/engine/internal/cow"
 	"github.com/berthproject/berth/engine/manifest"
@@ -30,6 +31,8 @@ type HoldDetails struct {
 	Provisioned []string `json:"provisioned,omitempty"`
 	// NewClaims are those that would be created with the pod.
 	NewClaims []*corev1.PersistentVolumeClaim `json:"newClaims,omitempty"`
+	// Devices are the pod's ResourceClaims, with what would be allocated to them.
+	Devices []*resourcev1.ResourceClaim `json:"devices,omitempty"`
 }
 
 // HoldName returns the name of the hold that a reservation makes for a pod.
@@ -96,6 +99,7 @@ type holdIndex struct {
 func (f *Fork) indexHold(p *Pod, add bool) {
 	s, o, end := &f.state, f.owner, " "+p.Name()
 	setIf(o, &s.byAwaited, p.Namespace+"/"+p.WaitsFor()+end, p, add)
+	f.indexHeldDevices(p, add)
 	for volume := range p.Hold.Volumes {
 		setIf(o, &s.byVolume, volume+end, p, add)
 	}

@@ -41,7 +41,8 @@ type Node struct {
 	Pods        []*Pod // bound and not finished, in no particular order
 	CSI         *storagev1.CSINode
 	Attachments []*storagev1.VolumeAttachment
-	Volumes     int // claims and disks of Pods, repeats included
+	Slices      []Slice // those that name it, in allocation order; replaced, never edited
+	Volumes     int     // claims and disks of Pods, repeats included
 
 	present bool
 	owner   *cow.Owner
@@ -136,7 +137,7 @@ func (f *Fork) editNode(name string) (NodeID, *Node) {
 }
 
 func (f *Fork) releaseNode(n NodeID, node *Node) {
-	if !node.present && node.CSI == nil && len(node.Pods)+len(node.Attachments) == 0 {
+	if !node.present && node.CSI == nil && len(node.Pods)+len(node.Attachments)+len(node.Slices) == 0 {
 		f.state.ids.Delete(f.owner, node.Name)
 		*f.state.nodes.Edit(f.owner, int(n)) = nil
 		f.state.idPool.give(int32(n))

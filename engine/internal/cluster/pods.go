@@ -210,12 +210,21 @@ func (f *Fork) PutPod(p Pod) {
 	f.indexPod(&p, true)
 }
 
-// DeletePod removes the pod at "namespace/name", if there is one.
+// DeletePod removes the pod at "namespace/name", if there is one. One that has a node
+// gives up its devices. A pending one keeps its claims, as it may be about to be decided.
 func (f *Fork) DeletePod(path string) {
-	if p := f.state.pods.Get(path); p != nil {
+	if p := f.removePod(path); p != nil && p.Node != "" {
+		f.ReleaseClaims(p)
+	}
+}
+
+func (f *Fork) removePod(path string) *Pod {
+	p := f.state.pods.Get(path)
+	if p != nil {
 		f.indexPod(p, false)
 		f.state.pods.Delete(f.owner, path)
 	}
+	return p
 }
 
 func (f *Fork) indexPod(p *Pod, add bool) {

@@ -34,6 +34,8 @@ type Shape struct {
 	Claims []Claim
 	Disks  []corev1.Volume // volumes that name a block device directly
 
+	DeviceClaims []DeviceClaim
+
 	// Hold is nil for a real pod.
 	Hold *HoldDetails
 
@@ -149,7 +151,10 @@ func (s *Snapshot) ShapeOf(pod *corev1.Pod) *Shape {
 func (s *Shape) describe(d digest) digest {
 	d = d.texts(s.Namespace, s.Controller.APIVersion, string(s.Controller.Kind), s.Controller.Name, s.Scheduler, s.PriorityClass)
 	d = d.flags(s.varied, s.Terminating, s.Finished, s.BestEffort, s.HasDeadline).number(int64(s.Priority))
-	d = d.number(int64(len(s.Ports))).number(int64(len(s.Claims))).number(int64(len(s.Disks)))
+	d = d.number(int64(len(s.Ports))).number(int64(len(s.Claims))).number(int64(len(s.Disks))).number(int64(len(s.DeviceClaims)))
+	for _, claim := range s.DeviceClaims {
+		d = d.texts(claim.Entry, claim.Claim, claim.Template)
+	}
 	for i := range s.Ports {
 		d = d.message(&s.Ports[i])
 	}
@@ -182,6 +187,7 @@ func outline(pod *corev1.Pod) Shape {
 		BestEffort:    pod.Status.QOSClass == corev1.PodQOSBestEffort,
 		HasDeadline:   spec.ActiveDeadlineSeconds != nil,
 		Claims:        ClaimsOf(spec),
+		DeviceClaims:  deviceClaimsOf(pod),
 	}
 	addPorts := func(c *corev1.Container) {
 		for _, port := range c.Ports {

@@ -37,6 +37,7 @@ type Snapshot struct {
 	nodeIndex
 	podIndex
 	budgetIndex
+	deviceIndex
 
 	// Unread are the kinds of which the cluster may have objects that are not here.
 	Unread []manifest.Kind

@@ -39,7 +39,7 @@ func (f *Fork) resizeUnless(measuredAs versions.Minor) {
 		pods = append(pods, pod)
 	}
 	for _, pod := range pods { // all go first, and their shapes with them
-		f.DeletePod(pod.Path)
+		f.removePod(pod.Path)
 	}
 	for _, pod := range pods {
 		f.PutPod(*pod)

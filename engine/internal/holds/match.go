@@ -78,7 +78,7 @@ func (p Pod) likest(s *cluster.Snapshot) (best *cluster.Pod) {
 // mayTake allows half as much CPU and memory again, for what webhooks add.
 func (p Pod) mayTake(hold *cluster.Pod) bool {
 	within := func(asked, held int64) bool { return asked-held <= held/2 }
-	return hold.Hold.Claimant == "" &&
+	return hold.Hold.Claimant == "" && slices.Equal(p.Shape.DeviceClaims, hold.DeviceClaims) &&
 		within(p.Shape.Assumed.CPU, hold.Assumed.CPU) && within(p.Shape.Assumed.Memory, hold.Assumed.Memory) &&
 		!slices.ContainsFunc(p.Shape.Requests, func(a cluster.Amount) bool {
 			ordinary := a.Name == corev1.ResourceCPU || a.Name == corev1.ResourceMemory || a.Name == corev1.ResourceEphemeralStorage
@@ -94,7 +94,8 @@ func Exchange(s *cluster.Snapshot, pod Pod, hold *cluster.Pod) *cluster.Pod {
 		return hold
 	}
 	for _, twin := range s.HoldsOf(hold.Namespace, pod.Reservation) {
-		if pod.On(twin.Node) && len(twin.Claims) == 0 && maps.Equal(twin.Labels, hold.Labels) && slices.Equal(twin.Requests, hold.Requests) {
+		if pod.On(twin.Node) && len(twin.Claims) == 0 && maps.Equal(twin.Labels, hold.Labels) && slices.Equal(twin.Requests, hold.Requests) &&
+			slices.Equal(twin.DeviceClaims, hold.DeviceClaims) {
 			return twin
 		}
 	}

@@ -42,6 +42,16 @@ const (
 	Templates = 5000
 )
 
+// Of the search for one pod's devices.
+const (
+	// SelectorCost bounds the CEL that is evaluated, in its own units. It is five times what
+	// Kubernetes allows one selector on one device.
+	SelectorCost = 5_000_000
+	// NodeSearch bounds the devices that are looked at on one node, and Search on them all.
+	NodeSearch = 2_000_000
+	Search     = 10_000_000
+)
+
 // Of reservations.
 const (
 	// Holds bounds the pods in one, since other writes may wait while they are checked.

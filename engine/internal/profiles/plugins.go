@@ -24,7 +24,7 @@ var defaultPlugins = []configv1.Plugin{
 	plugin(rules.NodePorts, 0), plugin(rules.NodeResourcesFit, 1),
 	plugin(rules.VolumeRestrictions, 0), plugin(rules.NodeVolumeLimits, 0), plugin(rules.VolumeBinding, 0), plugin(rules.VolumeZone, 0),
 	plugin(rules.PodTopologySpread, 2), plugin(rules.InterPodAffinity, 2),
-	plugin("DynamicResources", 2), plugin(defaultPreemption, 0),
+	plugin(rules.DynamicResources, 2), plugin(defaultPreemption, 0),
 	plugin(rules.BalancedAllocation, 1), plugin(rules.ImageLocality, 1),
 	plugin("DefaultBinder", 0), plugin(rules.NodeDeclaredFeatures, 0),
 }
@@ -79,6 +79,8 @@ func choosePlugins(profile *rules.Profile, from configv1.Plugins) error {
 	}
 	profile.PreFilters, profile.Filters = filtering(from.PreFilter), filtering(from.Filter)
 	profile.Gates, profile.Preempts = has(at(from.PreEnqueue), schedulingGates), has(at(from.PostFilter), defaultPreemption)
+
+	profile.FreesClaims = has(at(from.PostFilter), string(rules.DynamicResources))
 
 	var total int64
 	for _, p := range at(from.Score) {

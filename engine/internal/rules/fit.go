@@ -100,7 +100,7 @@ func (p *Plan) require(request cluster.Amount, reason words.Text) {
 		return &slack{r.Allocatable.Get(int(n)) - r.Requested.Get(int(n)) - amount, weigh}
 	}
 	c.describe = func() []Condition { return only(p.describeRequest(request)) }
-	p.add(c)
+	p.add(p.sparingDevices(name, c))
 }
 
 func (p *Plan) describeRequest(request cluster.Amount) Condition {

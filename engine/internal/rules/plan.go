@@ -53,6 +53,7 @@ var filters = map[Rule]func(*Plan){
 	NodeDeclaredFeatures: filterFeatures,
 	PodTopologySpread:    filterSpread,
 	InterPodAffinity:     filterPodAffinity,
+	DynamicResources:     filterDevices,
 }
 
 // scorers return how a rule scores a pod, or nil if it has nothing to say.
@@ -63,6 +64,7 @@ var scorers = map[Rule]func(*Plan) *scorer{
 	VolumeBinding:      scoreVolumes,
 	PodTopologySpread:  scoreSpread,
 	InterPodAffinity:   scorePodAffinity,
+	DynamicResources:   scoreDevices,
 	BalancedAllocation: scoreBalance,
 	ImageLocality:      scoreImages,
 }
@@ -136,6 +138,8 @@ type Plan struct {
 	nominees map[cluster.NodeID][]*cluster.Pod // as of the last Filter
 	offers   []offer                           // for the claims that wait for a node
 
+	devices *devicePlan // nil unless the pod needs some
+
 	spare [3]cluster.NodeSet // for Diagnose and Curable
 
 	// Two rules' results, which spread needs as well. Nil until computed.
@@ -199,6 +203,7 @@ func (p *Plan) Filter(self string, among cluster.NodeSet) cluster.NodeSet {
 	if among == nil {
 		p.among = p.all
 	}
+	p.settleDevices(self)
 	copy(p.feasible, p.among)
 	for _, c := range p.checks {
 		p.feasible.Subtract(c.Fails)

@@ -15,6 +15,8 @@ type Profile struct {
 	Scores     []Weighted[Rule]
 	Gates      bool // pods wait for their scheduling gates
 	Preempts   bool
+	// FreesClaims takes back the devices of an idle claim, for a pod that fits nowhere.
+	FreesClaims bool
 	// Unmodelled describes what else the scheduler runs.
 	Unmodelled []verdict.Gap
 

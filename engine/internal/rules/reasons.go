@@ -27,6 +27,6 @@ func (p *Plan) Reasons(n cluster.NodeID, namer words.Namer) (reasons []string) {
 // pods on other nodes have a say in.
 func (p *Plan) FailsFromAfar() bool {
 	return slices.ContainsFunc(p.checks, func(c *Check) bool {
-		return c.Fails.Meets(p.among) && slices.Contains([]Rule{InterPodAffinity, PodTopologySpread, VolumeBinding, VolumeRestrictions}, c.Rule)
+		return c.Fails.Meets(p.among) && slices.Contains([]Rule{InterPodAffinity, PodTopologySpread, VolumeBinding, VolumeRestrictions, DynamicResources}, c.Rule)
 	})
 }

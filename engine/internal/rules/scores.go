@@ -73,6 +73,7 @@ func (p *Plan) beginScoring() *scratch {
 	for _, sc := range p.scorers {
 		for i := range sc.demands {
 			sc.demands[i].locate(p.s)
+			p.countDevices(&sc.demands[i])
 		}
 	}
 	return scratches.Get().(*scratch)

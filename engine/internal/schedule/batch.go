@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 
 	"github.com/berthproject/berth/engine/internal/admit"
 	"github.com/berthproject/berth/engine/internal/cluster"
@@ -103,12 +104,13 @@ type Attempt struct {
 
 	// View is the cluster that the pod met, until the batch goes on.
 	View *cluster.Snapshot
-	// Refusal is set if the pod is Rejected.
+	// Refusal is set if the pod is Rejected, or waits for a ResourceClaim that is.
 	Refusal *admit.Refusal
 
 	batch   *Batch
 	recipe  *recipe
 	victims []*cluster.Pod
+	claims  []*resourcev1.ResourceClaim // as they are once it is committed
 	// ineligible says that the pod may not preempt, which leaves its nomination be.
 	ineligible bool
 	// turnedAway says that its node's kubelet fails the pod, which then holds nothing.
@@ -190,6 +192,7 @@ func (b *Batch) decide(pod *workload.Pod, mayPreempt bool) *Attempt {
 				a.Warnings = append(slices.Clip(a.Warnings), queued.For(namer))
 			}
 		}
+	case b.awaitsClaims(a):
 	default:
 		// A refused ephemeral claim leaves the pod waiting for it.
 		if refusal := b.createClaims(ephemeralClaims(r.Pod)); refusal != nil {
@@ -203,6 +206,7 @@ func (b *Batch) decide(pod *workload.Pod, mayPreempt bool) *Attempt {
 			b.warnOfPlatforms(a)
 			b.start(a)
 		}
+		b.allot(a)
 	}
 	b.tracer.enter(Idle)
 	return a
@@ -223,6 +227,9 @@ func (b *Batch) choose(a *Attempt, mayPreempt bool) {
 	feasible := a.Plan.Filter(a.Pod, b.options.Among)
 	a.Considered, a.Feasible = a.Plan.Considered().Len(), feasible.Len()
 	if a.Feasible == 0 {
+		if b.withoutDevices(a, mayPreempt) {
+			return
+		}
 		a.Outcome = Unschedulable
 		a.Reasons, a.Message = a.Plan.Diagnose(b.options.Namer)
 		switch {
@@ -258,6 +265,7 @@ func (b *Batch) Commit(a *Attempt) {
 		b.restoreHold("")
 		return
 	}
+	b.putClaims(a)
 	pod := cluster.Like(a.recipe.Pod, a.recipe.shape)
 	pod.Path, pod.Node = a.Pod, ""
 	if a.Outcome == NoScheduler || a.Outcome == Unschedulable && !a.ineligible {
@@ -294,6 +302,7 @@ func (b *Batch) Delete(path string) {
 		return
 	}
 
+	b.dropClaims(pod)
 	b.quotas.Count(pod, -1)
 	b.fork.DeletePod(path)
 }

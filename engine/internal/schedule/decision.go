@@ -51,6 +51,8 @@ type Decision struct {
 
 	Hold *Hold // the one that it claims, or that was made for it
 
+	Devices []Device // those of its ResourceClaims, on the node that it gets
+
 	QOSClass   corev1.PodQOSClass
 	Injected   []Injection
 	Warnings   []string

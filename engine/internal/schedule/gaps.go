@@ -2,12 +2,7 @@ package schedule
 
 import (
 	"slices"
-	"strings"
 
-	resourcev1 "k8s.io/api/resource/v1"
-	"k8s.io/utils/ptr"
-
-	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/profiles"
 	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/verdict"
@@ -46,14 +41,6 @@ func (b *Batch) gaps(r *recipe) (gaps []verdict.Gap) {
 	for _, gap := range r.profile.Unmodelled {
 		add(gap.Kind, gap.Text, append(slices.Clip(gap.Names), scheduler)...)
 	}
-	for _, claim := range spec.ResourceClaims {
-		add(verdict.Devices, words.Say("dynamic resource claim %q", words.Name(claim.Name)), words.Kind("ResourceClaim"))
-	}
-	for _, request := range r.shape.Requests {
-		if name := string(request.Name); strings.Contains(name, "/") && b.servedByDevices(name) {
-			add(verdict.Devices, words.Say("resource %q, which a DeviceClass can also provide", words.Resource(request.Name)), words.Kind("DeviceClass"))
-		}
-	}
 	if spec.SchedulingGroup != nil {
 		add(verdict.Scheduler, words.Say("the pod's scheduling group"), words.Kind("PodGroup"))
 	}
@@ -64,13 +51,4 @@ func (b *Batch) gaps(r *recipe) (gaps []verdict.Gap) {
 		add(verdict.Volume, words.Say("the volumes of a pod that names its own node"), words.Kind("PersistentVolumeClaim"))
 	}
 	return gaps
-}
-
-func (b *Batch) servedByDevices(resource string) bool {
-	for class := range cluster.List[*resourcev1.DeviceClass](b.s, "") {
-		if ptr.Deref(class.Spec.ExtendedResourceName, "") == resource {
-			return true
-		}
-	}
-	return strings.HasPrefix(resource, resourcev1.ResourceDeviceClassPrefix)
 }

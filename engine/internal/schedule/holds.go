@@ -72,7 +72,7 @@ func (a *Attempt) AsHold(pod *workload.Pod, s *cluster.Snapshot) (*corev1.Pod, c
 		}
 	}
 
-	hold := cluster.HoldDetails{Volumes: map[string]string{}}
+	hold := cluster.HoldDetails{Volumes: map[string]string{}, Devices: a.claims}
 	for _, use := range a.Shape().Claims {
 		claim := cluster.Get[*corev1.PersistentVolumeClaim](a.View, held.Namespace, use.NameFor(pod.Name))
 		if claim != nil && s.Record(manifest.KeyOf(claim)).Data == nil {

@@ -46,6 +46,7 @@ func (b *Batch) recipeFor(pod *workload.Pod) *recipe {
 	known, template := &b.recipes, pod.Template
 	// The claim of an ephemeral volume is named after its pod.
 	personal := slices.ContainsFunc(template.Spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil })
+	personal = personal || template.Status.ResourceClaimStatuses != nil // and these claims are its own
 	// A webhook in a dry run may go by the name, and a policy tells if it does.
 	personal = personal || b.options.DryRun != nil && !pod.Copy && hasOwnName(template)
 	if template != known.template || personal {
@@ -137,6 +138,9 @@ func (b *Batch) profileFor(pod *corev1.Pod) *rules.Profile {
 func (b *Batch) planOf(r *recipe) *rules.Plan {
 	if last := b.recipes.planned; last != nil && (last != r && last.uses == 1 || len(last.shape.Claims) > 0) {
 		last.dropPlan()
+	}
+	if r.plan != nil && r.plan.Outdated() {
+		r.dropPlan()
 	}
 	b.recipes.planned = r
 	if r.plan == nil {

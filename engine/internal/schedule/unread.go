@@ -1,11 +1,9 @@
 package schedule
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/verdict"
+	"github.com/berthproject/berth/engine/internal/versions"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
@@ -61,7 +59,11 @@ func (b *Batch) mayBear(kind manifest.Kind, r *recipe) bool {
 	case "PodDisruptionBudget":
 		return r.shape != nil && b.s.RunsBelow(r.shape.Priority)
 	case "DeviceClass":
-		return r.shape != nil && slices.ContainsFunc(r.shape.Requests, func(a cluster.Amount) bool { return strings.Contains(string(a.Name), "/") })
+		return usesDevices(r.shape)
+	case "ResourceSlice", "ResourceClaim", "DeviceTaintRule":
+		return usesDevices(r.shape) && (r.shape.DeviceClaims != nil || b.s.Count("DeviceClass") > 0) && (kind != "DeviceTaintRule" || b.s.Version().Has(versions.DeviceTaintRules))
+	case "ResourceClaimTemplate":
+		return r.shape != nil && r.shape.DeviceClaims != nil
 	}
 	// A controller says which pods there are to place and, if it scales, what they spread among.
 	traits := workload.TraitsOf(kind)

@@ -86,6 +86,7 @@ func Stored(object manifest.Object, more ...*field.Error) error {
 		c.name(name)
 	}
 	c.namespaceAndLabels(object)
+	c.devices(object)
 	typed := object.GetCreationTimestamp().Time.IsZero()
 	if template, path := manifest.Template(object); template != nil && typed {
 		c.labels(template.Labels, field.NewPath(path, "metadata", "labels"))

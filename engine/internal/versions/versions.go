@@ -42,6 +42,15 @@ const (
 	// ExactNamespaceSelectors keeps a new pod's affinity terms to the namespaces that they
 	// select. Before, a selector that would match a namespace without labels matched all.
 	ExactNamespaceSelectors Behaviour = 35
+	// DeviceAlternativesScored favours the nodes that have a claim's earlier alternatives.
+	DeviceAlternativesScored Behaviour = 35
+	// DeviceExtensions are taints on devices, partitions, shares of a device's capacity,
+	// binding conditions, and the extended resources that a DeviceClass provides.
+	DeviceExtensions Behaviour = 36
+	// DeviceTaintRules lets an object taint devices that their driver has not.
+	DeviceTaintRules Behaviour = 37
+	// FractionalShares lets a share of a device's capacity go in steps of less than one.
+	FractionalShares Behaviour = 37
 	// BalanceByChange scores how much a pod evens out a node, and not how even it leaves it.
 	BalanceByChange Behaviour = 36
 	// DeclaredFeatures keeps a pod off kubelets that lack what its spec uses.

@@ -155,6 +155,7 @@ func (sim *simulation) stepAside(p *pod) {
 	for sim.taken(p.Pod.Namespace + "/" + name) {
 		name += "-old"
 	}
+	sim.fork.PassClaims(p.Pod, name)
 	sim.batch().Delete(p.Path)
 	sim.dropEphemeralClaims(p.Pod)
 	sim.update(p, p.Pod.Named(name))

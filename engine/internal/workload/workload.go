@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/limit"
@@ -73,6 +74,9 @@ func SpecOf(object manifest.Object) (spec *corev1.PodSpec, path string) {
 // Brings prepares an object that comes with a workload, and reports whether to put
 // it in the inventory: applying a claim again does not unbind it.
 func Brings(s *cluster.Snapshot, object manifest.Object) bool {
+	if claim, ok := object.(*resourcev1.ResourceClaim); ok && claim.Status.Allocation == nil {
+		return s.Record(manifest.KeyOf(claim)).Data == nil
+	}
 	claim, ok := object.(*corev1.PersistentVolumeClaim)
 	if !ok || claim.Status.Phase != corev1.ClaimPending {
 		return true

@@ -91,6 +91,9 @@ func unshared(d *engine.Decision) *berthv1.Decision {
 		PreemptionMessage: d.PreemptionMessage,
 		Hold:              holdRef(d.Hold),
 	}
+	for _, device := range d.Devices {
+		m.Devices = append(m.Devices, &berthv1.AllocatedDevice{Claim: device.Claim, Request: device.Request, Driver: device.Driver, Pool: device.Pool, Device: device.Device})
+	}
 	if p := d.Preemption; p != nil {
 		m.Preemption = &berthv1.Preemption{Node: p.Node, Victims: p.Victims}
 	}
