@@ -124,9 +124,3 @@ func TestAPodThatNamesItsNodeMeetsOnlyTheKubelet(t *testing.T) {
 		expect(t, spec+" has a conflict", len(got.Conflicts) > 0, want == "")
 	}
 }
-
-func TestResourceClaimsAreUnmodelled(t *testing.T) {
-	d := placementsOf(t, lab(t), questionOf(t, podYAML("p", "resourceClaims: [{name: gpu, resourceClaimName: shared}], "+anyContainer))).Decisions[0]
-	expect(t, "outcome", d.Outcome, Placed)
-	expect(t, "unmodelled", d.Unmodelled, []string{`dynamic resource claim "gpu"`})
-}

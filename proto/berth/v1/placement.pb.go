@@ -1220,7 +1220,10 @@ type Decision struct {
 	// not count against it, and it goes to the hold's node if it fits there.
 	Hold *HoldRef `protobuf:"bytes,15,opt,name=hold,proto3" json:"hold,omitempty"`
 	// The node of a pod that CANNOT_START.
-	BoundNode     string `protobuf:"bytes,16,opt,name=bound_node,json=boundNode,proto3" json:"bound_node,omitempty"`
+	BoundNode string `protobuf:"bytes,16,opt,name=bound_node,json=boundNode,proto3" json:"bound_node,omitempty"`
+	// The devices that its ResourceClaims have on the node that it gets, those that stand
+	// for an extended resource too.
+	Devices       []*AllocatedDevice `protobuf:"bytes,17,rep,name=devices,proto3" json:"devices,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1367,6 +1370,95 @@ func (x *Decision) GetBoundNode() string {
 	return ""
 }
 
+func (x *Decision) GetDevices() []*AllocatedDevice {
+	if x != nil {
+		return x.Devices
+	}
+	return nil
+}
+
+// One device that a claim is given.
+type AllocatedDevice struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The ResourceClaim, in the pod's namespace. One that is yet to be made is POD-ENTRY.
+	Claim string `protobuf:"bytes,1,opt,name=claim,proto3" json:"claim,omitempty"`
+	// The claim's request, or "REQUEST/ALTERNATIVE".
+	Request string `protobuf:"bytes,2,opt,name=request,proto3" json:"request,omitempty"`
+	// The driver that publishes the device.
+	Driver string `protobuf:"bytes,3,opt,name=driver,proto3" json:"driver,omitempty"`
+	// Its pool, which is often named after its node.
+	Pool string `protobuf:"bytes,4,opt,name=pool,proto3" json:"pool,omitempty"`
+	// Its name in that pool.
+	Device        string `protobuf:"bytes,5,opt,name=device,proto3" json:"device,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AllocatedDevice) Reset() {
+	*x = AllocatedDevice{}
+	mi := &file_berth_v1_placement_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AllocatedDevice) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AllocatedDevice) ProtoMessage() {}
+
+func (x *AllocatedDevice) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_placement_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AllocatedDevice.ProtoReflect.Descriptor instead.
+func (*AllocatedDevice) Descriptor() ([]byte, []int) {
+	return file_berth_v1_placement_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *AllocatedDevice) GetClaim() string {
+	if x != nil {
+		return x.Claim
+	}
+	return ""
+}
+
+func (x *AllocatedDevice) GetRequest() string {
+	if x != nil {
+		return x.Request
+	}
+	return ""
+}
+
+func (x *AllocatedDevice) GetDriver() string {
+	if x != nil {
+		return x.Driver
+	}
+	return ""
+}
+
+func (x *AllocatedDevice) GetPool() string {
+	if x != nil {
+		return x.Pool
+	}
+	return ""
+}
+
+func (x *AllocatedDevice) GetDevice() string {
+	if x != nil {
+		return x.Device
+	}
+	return ""
+}
+
 // Injection is a value that admission put in a pod.
 type Injection struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1385,7 +1477,7 @@ type Injection struct {
 
 func (x *Injection) Reset() {
 	*x = Injection{}
-	mi := &file_berth_v1_placement_proto_msgTypes[12]
+	mi := &file_berth_v1_placement_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1397,7 +1489,7 @@ func (x *Injection) String() string {
 func (*Injection) ProtoMessage() {}
 
 func (x *Injection) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_placement_proto_msgTypes[12]
+	mi := &file_berth_v1_placement_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1410,7 +1502,7 @@ func (x *Injection) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Injection.ProtoReflect.Descriptor instead.
 func (*Injection) Descriptor() ([]byte, []int) {
-	return file_berth_v1_placement_proto_rawDescGZIP(), []int{12}
+	return file_berth_v1_placement_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Injection) GetBy() string {
@@ -1454,7 +1546,7 @@ type Preemption struct {
 
 func (x *Preemption) Reset() {
 	*x = Preemption{}
-	mi := &file_berth_v1_placement_proto_msgTypes[13]
+	mi := &file_berth_v1_placement_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1466,7 +1558,7 @@ func (x *Preemption) String() string {
 func (*Preemption) ProtoMessage() {}
 
 func (x *Preemption) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_placement_proto_msgTypes[13]
+	mi := &file_berth_v1_placement_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1479,7 +1571,7 @@ func (x *Preemption) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Preemption.ProtoReflect.Descriptor instead.
 func (*Preemption) Descriptor() ([]byte, []int) {
-	return file_berth_v1_placement_proto_rawDescGZIP(), []int{13}
+	return file_berth_v1_placement_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Preemption) GetNode() string {
@@ -1511,7 +1603,7 @@ type ReasonCount struct {
 
 func (x *ReasonCount) Reset() {
 	*x = ReasonCount{}
-	mi := &file_berth_v1_placement_proto_msgTypes[14]
+	mi := &file_berth_v1_placement_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1523,7 +1615,7 @@ func (x *ReasonCount) String() string {
 func (*ReasonCount) ProtoMessage() {}
 
 func (x *ReasonCount) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_placement_proto_msgTypes[14]
+	mi := &file_berth_v1_placement_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1536,7 +1628,7 @@ func (x *ReasonCount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReasonCount.ProtoReflect.Descriptor instead.
 func (*ReasonCount) Descriptor() ([]byte, []int) {
-	return file_berth_v1_placement_proto_rawDescGZIP(), []int{14}
+	return file_berth_v1_placement_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ReasonCount) GetRule() string {
@@ -1657,7 +1749,7 @@ const file_berth_v1_placement_proto_rawDesc = "" +
 	"\fPendingGroup\x12\x1a\n" +
 	"\bworkload\x18\x01 \x01(\tR\bworkload\x12\x12\n" +
 	"\x04pods\x18\x02 \x03(\tR\x04pods\x12;\n" +
-	"\vexplanation\x18\x03 \x01(\v2\x19.berth.v1.ExplainResponseR\vexplanation\"\xcb\x04\n" +
+	"\vexplanation\x18\x03 \x01(\v2\x19.berth.v1.ExplainResponseR\vexplanation\"\x80\x05\n" +
 	"\bDecision\x12\x10\n" +
 	"\x03pod\x18\x01 \x01(\tR\x03pod\x12+\n" +
 	"\aoutcome\x18\x02 \x01(\x0e2\x11.berth.v1.OutcomeR\aoutcome\x12\x12\n" +
@@ -1680,7 +1772,14 @@ const file_berth_v1_placement_proto_rawDesc = "" +
 	"\x12preemption_message\x18\x0e \x01(\tR\x11preemptionMessage\x12%\n" +
 	"\x04hold\x18\x0f \x01(\v2\x11.berth.v1.HoldRefR\x04hold\x12\x1d\n" +
 	"\n" +
-	"bound_node\x18\x10 \x01(\tR\tboundNode\"`\n" +
+	"bound_node\x18\x10 \x01(\tR\tboundNode\x123\n" +
+	"\adevices\x18\x11 \x03(\v2\x19.berth.v1.AllocatedDeviceR\adevices\"\x85\x01\n" +
+	"\x0fAllocatedDevice\x12\x14\n" +
+	"\x05claim\x18\x01 \x01(\tR\x05claim\x12\x18\n" +
+	"\arequest\x18\x02 \x01(\tR\arequest\x12\x16\n" +
+	"\x06driver\x18\x03 \x01(\tR\x06driver\x12\x12\n" +
+	"\x04pool\x18\x04 \x01(\tR\x04pool\x12\x16\n" +
+	"\x06device\x18\x05 \x01(\tR\x06device\"`\n" +
 	"\tInjection\x12\x0e\n" +
 	"\x02by\x18\x01 \x01(\tR\x02by\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12\x14\n" +
@@ -1725,7 +1824,7 @@ func file_berth_v1_placement_proto_rawDescGZIP() []byte {
 }
 
 var file_berth_v1_placement_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_berth_v1_placement_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_berth_v1_placement_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_berth_v1_placement_proto_goTypes = []any{
 	(Outcome)(0),                  // 0: berth.v1.Outcome
 	(*Workload)(nil),              // 1: berth.v1.Workload
@@ -1740,76 +1839,78 @@ var file_berth_v1_placement_proto_goTypes = []any{
 	(*ExplainResponse)(nil),       // 10: berth.v1.ExplainResponse
 	(*PendingGroup)(nil),          // 11: berth.v1.PendingGroup
 	(*Decision)(nil),              // 12: berth.v1.Decision
-	(*Injection)(nil),             // 13: berth.v1.Injection
-	(*Preemption)(nil),            // 14: berth.v1.Preemption
-	(*ReasonCount)(nil),           // 15: berth.v1.ReasonCount
-	(*Manifest)(nil),              // 16: berth.v1.Manifest
-	(*ObjectRef)(nil),             // 17: berth.v1.ObjectRef
-	(*View)(nil),                  // 18: berth.v1.View
-	(*Reserve)(nil),               // 19: berth.v1.Reserve
-	(*Assumptions)(nil),           // 20: berth.v1.Assumptions
-	(*ReadReport)(nil),            // 21: berth.v1.ReadReport
-	(*timestamppb.Timestamp)(nil), // 22: google.protobuf.Timestamp
-	(Verdict)(0),                  // 23: berth.v1.Verdict
-	(*Cause)(nil),                 // 24: berth.v1.Cause
-	(*NodeVerdict)(nil),           // 25: berth.v1.NodeVerdict
-	(*FunnelStep)(nil),            // 26: berth.v1.FunnelStep
-	(*Conflict)(nil),              // 27: berth.v1.Conflict
-	(*Fix)(nil),                   // 28: berth.v1.Fix
-	(MoreNodes)(0),                // 29: berth.v1.MoreNodes
-	(*NodeGroup)(nil),             // 30: berth.v1.NodeGroup
+	(*AllocatedDevice)(nil),       // 13: berth.v1.AllocatedDevice
+	(*Injection)(nil),             // 14: berth.v1.Injection
+	(*Preemption)(nil),            // 15: berth.v1.Preemption
+	(*ReasonCount)(nil),           // 16: berth.v1.ReasonCount
+	(*Manifest)(nil),              // 17: berth.v1.Manifest
+	(*ObjectRef)(nil),             // 18: berth.v1.ObjectRef
+	(*View)(nil),                  // 19: berth.v1.View
+	(*Reserve)(nil),               // 20: berth.v1.Reserve
+	(*Assumptions)(nil),           // 21: berth.v1.Assumptions
+	(*ReadReport)(nil),            // 22: berth.v1.ReadReport
+	(*timestamppb.Timestamp)(nil), // 23: google.protobuf.Timestamp
+	(Verdict)(0),                  // 24: berth.v1.Verdict
+	(*Cause)(nil),                 // 25: berth.v1.Cause
+	(*NodeVerdict)(nil),           // 26: berth.v1.NodeVerdict
+	(*FunnelStep)(nil),            // 27: berth.v1.FunnelStep
+	(*Conflict)(nil),              // 28: berth.v1.Conflict
+	(*Fix)(nil),                   // 29: berth.v1.Fix
+	(MoreNodes)(0),                // 30: berth.v1.MoreNodes
+	(*NodeGroup)(nil),             // 31: berth.v1.NodeGroup
 }
 var file_berth_v1_placement_proto_depIdxs = []int32{
-	16, // 0: berth.v1.Workload.manifests:type_name -> berth.v1.Manifest
-	17, // 1: berth.v1.Workload.objects:type_name -> berth.v1.ObjectRef
-	18, // 2: berth.v1.ScheduleRequest.view:type_name -> berth.v1.View
+	17, // 0: berth.v1.Workload.manifests:type_name -> berth.v1.Manifest
+	18, // 1: berth.v1.Workload.objects:type_name -> berth.v1.ObjectRef
+	19, // 2: berth.v1.ScheduleRequest.view:type_name -> berth.v1.View
 	1,  // 3: berth.v1.ScheduleRequest.workload:type_name -> berth.v1.Workload
-	16, // 4: berth.v1.ScheduleRequest.scheduler_config:type_name -> berth.v1.Manifest
-	19, // 5: berth.v1.ScheduleRequest.reserve:type_name -> berth.v1.Reserve
-	20, // 6: berth.v1.ScheduleRequest.assumptions:type_name -> berth.v1.Assumptions
+	17, // 4: berth.v1.ScheduleRequest.scheduler_config:type_name -> berth.v1.Manifest
+	20, // 5: berth.v1.ScheduleRequest.reserve:type_name -> berth.v1.Reserve
+	21, // 6: berth.v1.ScheduleRequest.assumptions:type_name -> berth.v1.Assumptions
 	12, // 7: berth.v1.ScheduleResponse.decisions:type_name -> berth.v1.Decision
-	21, // 8: berth.v1.ScheduleResponse.report:type_name -> berth.v1.ReadReport
-	22, // 9: berth.v1.ScheduleResponse.expire_time:type_name -> google.protobuf.Timestamp
-	23, // 10: berth.v1.ScheduleResponse.verdict:type_name -> berth.v1.Verdict
-	24, // 11: berth.v1.ScheduleResponse.causes:type_name -> berth.v1.Cause
-	18, // 12: berth.v1.AssessRequest.view:type_name -> berth.v1.View
-	16, // 13: berth.v1.AssessRequest.pod:type_name -> berth.v1.Manifest
+	22, // 8: berth.v1.ScheduleResponse.report:type_name -> berth.v1.ReadReport
+	23, // 9: berth.v1.ScheduleResponse.expire_time:type_name -> google.protobuf.Timestamp
+	24, // 10: berth.v1.ScheduleResponse.verdict:type_name -> berth.v1.Verdict
+	25, // 11: berth.v1.ScheduleResponse.causes:type_name -> berth.v1.Cause
+	19, // 12: berth.v1.AssessRequest.view:type_name -> berth.v1.View
+	17, // 13: berth.v1.AssessRequest.pod:type_name -> berth.v1.Manifest
 	6,  // 14: berth.v1.AssessResponse.nodes:type_name -> berth.v1.NodeFit
 	7,  // 15: berth.v1.AssessResponse.hold:type_name -> berth.v1.HoldRef
-	21, // 16: berth.v1.AssessResponse.report:type_name -> berth.v1.ReadReport
-	18, // 17: berth.v1.ExplainRequest.view:type_name -> berth.v1.View
+	22, // 16: berth.v1.AssessResponse.report:type_name -> berth.v1.ReadReport
+	19, // 17: berth.v1.ExplainRequest.view:type_name -> berth.v1.View
 	1,  // 18: berth.v1.ExplainRequest.workload:type_name -> berth.v1.Workload
-	16, // 19: berth.v1.ExplainRequest.scheduler_config:type_name -> berth.v1.Manifest
+	17, // 19: berth.v1.ExplainRequest.scheduler_config:type_name -> berth.v1.Manifest
 	9,  // 20: berth.v1.ExplainRequest.pending:type_name -> berth.v1.PendingPods
-	20, // 21: berth.v1.ExplainRequest.assumptions:type_name -> berth.v1.Assumptions
+	21, // 21: berth.v1.ExplainRequest.assumptions:type_name -> berth.v1.Assumptions
 	12, // 22: berth.v1.ExplainResponse.decision:type_name -> berth.v1.Decision
-	25, // 23: berth.v1.ExplainResponse.nodes:type_name -> berth.v1.NodeVerdict
-	21, // 24: berth.v1.ExplainResponse.report:type_name -> berth.v1.ReadReport
-	26, // 25: berth.v1.ExplainResponse.funnel:type_name -> berth.v1.FunnelStep
-	27, // 26: berth.v1.ExplainResponse.conflicts:type_name -> berth.v1.Conflict
-	28, // 27: berth.v1.ExplainResponse.fixes:type_name -> berth.v1.Fix
-	29, // 28: berth.v1.ExplainResponse.more_nodes:type_name -> berth.v1.MoreNodes
-	30, // 29: berth.v1.ExplainResponse.node_groups:type_name -> berth.v1.NodeGroup
+	26, // 23: berth.v1.ExplainResponse.nodes:type_name -> berth.v1.NodeVerdict
+	22, // 24: berth.v1.ExplainResponse.report:type_name -> berth.v1.ReadReport
+	27, // 25: berth.v1.ExplainResponse.funnel:type_name -> berth.v1.FunnelStep
+	28, // 26: berth.v1.ExplainResponse.conflicts:type_name -> berth.v1.Conflict
+	29, // 27: berth.v1.ExplainResponse.fixes:type_name -> berth.v1.Fix
+	30, // 28: berth.v1.ExplainResponse.more_nodes:type_name -> berth.v1.MoreNodes
+	31, // 29: berth.v1.ExplainResponse.node_groups:type_name -> berth.v1.NodeGroup
 	11, // 30: berth.v1.ExplainResponse.pending:type_name -> berth.v1.PendingGroup
-	23, // 31: berth.v1.ExplainResponse.verdict:type_name -> berth.v1.Verdict
-	24, // 32: berth.v1.ExplainResponse.causes:type_name -> berth.v1.Cause
+	24, // 31: berth.v1.ExplainResponse.verdict:type_name -> berth.v1.Verdict
+	25, // 32: berth.v1.ExplainResponse.causes:type_name -> berth.v1.Cause
 	10, // 33: berth.v1.PendingGroup.explanation:type_name -> berth.v1.ExplainResponse
 	0,  // 34: berth.v1.Decision.outcome:type_name -> berth.v1.Outcome
-	14, // 35: berth.v1.Decision.preemption:type_name -> berth.v1.Preemption
-	15, // 36: berth.v1.Decision.reasons:type_name -> berth.v1.ReasonCount
-	13, // 37: berth.v1.Decision.injected:type_name -> berth.v1.Injection
+	15, // 35: berth.v1.Decision.preemption:type_name -> berth.v1.Preemption
+	16, // 36: berth.v1.Decision.reasons:type_name -> berth.v1.ReasonCount
+	14, // 37: berth.v1.Decision.injected:type_name -> berth.v1.Injection
 	7,  // 38: berth.v1.Decision.hold:type_name -> berth.v1.HoldRef
-	2,  // 39: berth.v1.PlacementService.Schedule:input_type -> berth.v1.ScheduleRequest
-	8,  // 40: berth.v1.PlacementService.Explain:input_type -> berth.v1.ExplainRequest
-	4,  // 41: berth.v1.PlacementService.Assess:input_type -> berth.v1.AssessRequest
-	3,  // 42: berth.v1.PlacementService.Schedule:output_type -> berth.v1.ScheduleResponse
-	10, // 43: berth.v1.PlacementService.Explain:output_type -> berth.v1.ExplainResponse
-	5,  // 44: berth.v1.PlacementService.Assess:output_type -> berth.v1.AssessResponse
-	42, // [42:45] is the sub-list for method output_type
-	39, // [39:42] is the sub-list for method input_type
-	39, // [39:39] is the sub-list for extension type_name
-	39, // [39:39] is the sub-list for extension extendee
-	0,  // [0:39] is the sub-list for field type_name
+	13, // 39: berth.v1.Decision.devices:type_name -> berth.v1.AllocatedDevice
+	2,  // 40: berth.v1.PlacementService.Schedule:input_type -> berth.v1.ScheduleRequest
+	8,  // 41: berth.v1.PlacementService.Explain:input_type -> berth.v1.ExplainRequest
+	4,  // 42: berth.v1.PlacementService.Assess:input_type -> berth.v1.AssessRequest
+	3,  // 43: berth.v1.PlacementService.Schedule:output_type -> berth.v1.ScheduleResponse
+	10, // 44: berth.v1.PlacementService.Explain:output_type -> berth.v1.ExplainResponse
+	5,  // 45: berth.v1.PlacementService.Assess:output_type -> berth.v1.AssessResponse
+	43, // [43:46] is the sub-list for method output_type
+	40, // [40:43] is the sub-list for method input_type
+	40, // [40:40] is the sub-list for extension type_name
+	40, // [40:40] is the sub-list for extension extendee
+	0,  // [0:40] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_placement_proto_init() }
@@ -1828,7 +1929,7 @@ func file_berth_v1_placement_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_placement_proto_rawDesc), len(file_berth_v1_placement_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   15,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
