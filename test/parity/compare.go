@@ -78,6 +78,12 @@ func compareDecision(d *engine.Decision, v *peer.Verdict) error {
 	case engine.Placed:
 		return compareChoice(d, v)
 	case engine.Unschedulable, engine.Preempts:
+		if v.Errors != nil { // which node the scheduler comes to first is a matter of chance
+			if !slices.Contains(v.Errors, d.Message) {
+				return differ("error", d.Message, v.Errors)
+			}
+			return nil
+		}
 		if d.Message != v.Message && d.BoundNode == "" {
 			return differ("message", d.Message, v.Message)
 		}
@@ -105,7 +111,7 @@ func compareChoice(d *engine.Decision, v *peer.Verdict) error {
 
 func comparePreemption(d *engine.Decision, want peer.Preemption) error {
 	if d.Outcome == engine.Unschedulable {
-		if d.PreemptionMessage != want.Message {
+		if d.PreemptionMessage != want.Message && !want.Broken {
 			return differ("preemption message", d.PreemptionMessage, want.Message)
 		}
 		return nil
@@ -117,8 +123,8 @@ func comparePreemption(d *engine.Decision, want peer.Preemption) error {
 }
 
 func compareNodes(nodes []engine.NodeVerdict, v *peer.Verdict) error {
-	if v.Nominated != "" {
-		return nil // the scheduler looked at no other node, and scored none
+	if v.Nominated != "" || v.Errors != nil {
+		return nil // the scheduler did not look at every node, and scored none
 	}
 	if want := len(v.Feasible) + len(v.Rejected); len(nodes) != want {
 		return differ("nodes", len(nodes), want)

@@ -229,12 +229,12 @@ func (g *game) follow(pod *corev1.Pod, decision *engine.Decision, explanation *e
 	}
 	switch decision.Outcome {
 	case engine.Placed:
-		return g.peer.Assume(pod, decision.Node)
+		return g.assume(pod, decision.Node, decision)
 	case engine.Preempts:
 		if err := g.peer.Evict(pod, decision.Preemption.Node, decision.Preemption.Victims); err != nil {
 			return err
 		}
-		return g.peer.Assume(pod, decision.Preemption.Node)
+		return g.assume(pod, decision.Preemption.Node, decision)
 	}
 	return nil
 }

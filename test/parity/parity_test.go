@@ -16,10 +16,11 @@ import (
 )
 
 var (
-	decisions = flag.Int("decisions", 10_000, "how many generated decisions to compare")
-	seed      = flag.Uint64("seed", 1, "the seed of the first case; each case takes the next")
-	version   = flag.String("version", "1.37", "the version of Kubernetes to compare with")
-	program   = flag.String("judge", "", "cmd/judge, built for that version if it is not the newest")
+	decisions   = flag.Int("decisions", 10_000, "how many generated decisions to compare")
+	seed        = flag.Uint64("seed", 1, "the seed of the first case; each case takes the next")
+	deviceShare = flag.Uint64("devices", 40, "how many cases in a hundred have devices")
+	version     = flag.String("version", "1.37", "the version of Kubernetes to compare with")
+	program     = flag.String("judge", "", "cmd/judge, built for that version if it is not the newest")
 )
 
 func newJudge(t *testing.T) *parity.Judge {
@@ -32,6 +33,9 @@ func TestGeneratedCases(t *testing.T) {
 	judge := newJudge(t)
 	for seed := *seed; judge.Tally.Decisions < *decisions; seed++ {
 		c := generate.Case(seed)
+		if *version >= parity.DevicesSince && seed*37%100 < *deviceShare {
+			c = generate.WithDevices(seed)
+		}
 		err := judge.Play(t.Context(), c)
 		if d := new(parity.Disagreement); errors.As(err, &d) {
 			t.Errorf("seed %d, after %d decisions: %v", seed, judge.Tally.Decisions, err)

@@ -85,12 +85,16 @@ var since = map[string]string{
 	"NodeVolumeLimits: disk.example.com CSI driver is not installed on the node": "1.37",
 }
 
+// DevicesSince is the oldest version that is asked about devices.
+const DevicesSince = "1.37"
+
 var objectName = regexp.MustCompile(`"[^"]*"|\b(default|team-\w)/\S+`)
 
 // add counts rejections and scores only if they were compared one by one.
 func (t *Tally) add(v *peer.Verdict, explained bool) {
 	seen := map[string]bool{"outcome: " + outcomeNames[outcomeOf(v)]: true}
 	seen["took its nominated node"] = v.Nominated != ""
+	seen["devices: an error ended the cycle"], seen["devices: an idle claim was allocated afresh"] = v.Errors != nil, v.Retried
 	notePreemption(seen, v.Preemption)
 	t.Decisions++
 	if explained {
@@ -142,7 +146,11 @@ func noteScores(seen map[string]bool, v *peer.Verdict) {
 
 // Missing returns what a version can do and was never seen to.
 func (t *Tally) Missing(version string) []string {
-	return slices.DeleteFunc(slices.Clone(expected), func(event string) bool { return t.counts[event] > 0 || version < since[event] })
+	events := slices.Clone(expected)
+	if version >= DevicesSince {
+		events = append(events, expectedOfDevices...)
+	}
+	return slices.DeleteFunc(events, func(event string) bool { return t.counts[event] > 0 || version < since[event] })
 }
 
 // String returns the counts as a table.

@@ -11,6 +11,7 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/names"
 )
 
 // Verdict is what one scheduling cycle made of a pod.
@@ -29,6 +30,11 @@ type Verdict struct {
 	// Message and Preemption are set if no node fits. Message has no PostFilter suffix.
 	Message    string
 	Preemption Preemption
+
+	// Errors has the error on each node that has one, if the cycle has ended at one of them.
+	Errors []string
+	// Retried says that a first cycle took back a claim's devices, and this is the second.
+	Retried bool
 }
 
 // Scores are one node's.
@@ -74,12 +80,27 @@ func (p *Peer) Judge(pod *corev1.Pod) (*Verdict, error) {
 	switch {
 	case errors.Is(err, scheduler.ErrNoNodesAvailable):
 		return &Verdict{Message: err.Error()}, p.withdrawNomination(pod)
+	case errors.As(err, &unfit) && p.freeIdleClaim(profile, state, pod):
+		v, err := p.Judge(pod)
+		if err == nil {
+			v.Retried = true
+		}
+		return v, err
 	case errors.As(err, &unfit):
 		v := &Verdict{Message: unfit.Error(), Rejected: w.rejections(pod, p.nodes())}
 		v.Preemption, err = p.preempt(profile, state, pod, unfit)
 		return v, err
 	case err != nil:
-		return nil, fmt.Errorf("schedule %s: %w", pod.Name, err)
+		v := new(Verdict)
+		for _, node := range p.nodes() {
+			if status := profile.RunFilterPluginsWithNominatedPods(p.ctx, state, pod, node); status.Code() == fwk.Error && status.Plugin() == names.DynamicResources {
+				v.Errors = append(v.Errors, status.Message())
+			}
+		}
+		if v.Errors == nil {
+			return nil, fmt.Errorf("schedule %s: %w", pod.Name, err)
+		}
+		return v, p.withdrawNomination(pod)
 	case result.SuggestedHost == pod.Status.NominatedNodeName:
 		return &Verdict{Nominated: result.SuggestedHost}, nil
 	case w.scores == nil:
@@ -100,7 +121,11 @@ func (p *Peer) Judge(pod *corev1.Pod) (*Verdict, error) {
 
 // enqueue returns the pod as it is stored, and its profile if it has one.
 func (p *Peer) enqueue(pod *corev1.Pod) (*corev1.Pod, framework.Framework, error) {
-	if err := p.Put(pod); err != nil {
+	pod, err := p.withClaims(pod)
+	if err == nil {
+		err = p.Put(pod)
+	}
+	if err != nil {
 		return nil, nil, err
 	}
 	stored := p.pod(keyOf(pod))
@@ -119,7 +144,8 @@ func (p *Peer) nodes() []fwk.NodeInfo {
 
 func (p *Peer) gated(profile framework.Framework, pod *corev1.Pod) bool {
 	for _, plugin := range profile.PreEnqueuePlugins() {
-		if !plugin.PreEnqueue(p.ctx, pod).IsSuccess() {
+		// What keeps a pod's claims from the queue is said again, and in words, by PreFilter.
+		if plugin.Name() != names.DynamicResources && !plugin.PreEnqueue(p.ctx, pod).IsSuccess() {
 			return true
 		}
 	}

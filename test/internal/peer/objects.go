@@ -235,5 +235,5 @@ func (p *Peer) informerOf(kind string) cache.SharedIndexInformer {
 	case "VolumeAttachment":
 		return storage.VolumeAttachments().Informer()
 	}
-	return nil
+	return p.deviceInformerOf(kind)
 }

@@ -29,38 +29,3 @@ func newInformers(client kubernetes.Interface) informers.SharedInformerFactory {
 	})
 	return factory
 }
-
-// promptInformer calls its handlers whenever its store is written to.
-type promptInformer struct {
-	cache.SharedIndexInformer
-	handlers []cache.ResourceEventHandler
-}
-
-func (i *promptInformer) AddEventHandler(handler cache.ResourceEventHandler) (cache.ResourceEventHandlerRegistration, error) {
-	i.handlers = append(i.handlers, handler)
-	return i.SharedIndexInformer.AddEventHandler(handler)
-}
-
-func (i *promptInformer) GetStore() cache.Store {
-	return promptStore{i.SharedIndexInformer.GetStore(), i.handlers}
-}
-
-type promptStore struct {
-	cache.Store
-	handlers []cache.ResourceEventHandler
-}
-
-func (s promptStore) Update(object any) error {
-	for _, handler := range s.handlers {
-		handler.OnDelete(object) // or the older version that ends a Trial would be ignored
-		handler.OnAdd(object, false)
-	}
-	return s.Store.Update(object)
-}
-
-func (s promptStore) Delete(object any) error {
-	for _, handler := range s.handlers {
-		handler.OnDelete(object)
-	}
-	return s.Store.Delete(object)
-}

@@ -15,6 +15,8 @@ import (
 	"fmt"
 
 	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apiserver/pkg/util/feature"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes/fake"
@@ -52,6 +54,9 @@ type Peer struct {
 	version  int
 	drifting bool           // see Refresh
 	undo     []func() error // nil outside a Trial
+
+	evicted []*corev1.Pod // they keep their devices until their preemptor has its own
+	bound   []*resourcev1.ResourceClaim
 }
 
 // Parts of the scheduler log through the global logger, whatever their context says.
@@ -69,6 +74,7 @@ func New(options Options) (*Peer, error) {
 	p.ctx, p.stop = context.WithCancel(klog.NewContext(context.Background(), p.log))
 	client := fake.NewClientset()
 	p.informers = newInformers(client)
+	p.watchDevices(client)
 	p.scheduler, err = scheduler.New(p.ctx, client, p.informers, nil,
 		func(string) recorder { return &events.FakeRecorder{} },
 		scheduler.WithProfiles(cfg.Profiles...),

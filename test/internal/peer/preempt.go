@@ -30,6 +30,8 @@ type Preemption struct {
 	Violations int64
 	// Message says why there are no victims, without the "preemption: " prefix.
 	Message string
+	// Broken says that the message is that of an error on some node.
+	Broken bool
 }
 
 func (p *Peer) preempt(profile framework.Framework, state fwk.CycleState, pod *corev1.Pod, unfit *framework.FitError) (Preemption, error) {
@@ -45,7 +47,7 @@ func (p *Peer) preempt(profile framework.Framework, state fwk.CycleState, pod *c
 	case result != nil:
 		return Preemption{Message: status.Message()}, p.withdrawNomination(pod)
 	}
-	return Preemption{Message: status.Message()}, nil
+	return Preemption{Message: status.Message(), Broken: status.Code() == fwk.Error}, nil
 }
 
 func preemptionOf(profile framework.Framework) *defaultpreemption.DefaultPreemption {
@@ -65,6 +67,7 @@ func preemptionOf(profile framework.Framework) *defaultpreemption.DefaultPreempt
 func (p *Peer) Evict(preemptor *corev1.Pod, node string, victims []string) error {
 	for _, path := range victims {
 		key := "Pod/" + path
+		p.evicted = append(p.evicted, p.pod(key))
 		if err := errors.Join(p.spendBudgets(p.pod(key)), p.Delete(key)); err != nil {
 			return err
 		}

@@ -53,7 +53,8 @@ func (p *Peer) Time(pod *corev1.Pod) (time.Duration, error) {
 	if err := p.Refresh(); err != nil {
 		return 0, err
 	}
-	result, err := p.scheduler.SchedulePod(p.ctx, profile, framework.NewCycleState(), next.(*framework.QueuedPodInfo))
+	state := framework.NewCycleState()
+	result, err := p.scheduler.SchedulePod(p.ctx, profile, state, next.(*framework.QueuedPodInfo))
 	if unfit := new(framework.FitError); errors.As(err, &unfit) {
 		return time.Since(start), nil
 	} else if err != nil {
@@ -62,5 +63,9 @@ func (p *Peer) Time(pod *corev1.Pod) (time.Duration, error) {
 	assumed := pod.DeepCopy()
 	assumed.Spec.NodeName = result.SuggestedHost
 	err = p.scheduler.Cache.AssumePod(p.log, assumed)
-	return time.Since(start), err
+	took := time.Since(start)
+	if err == nil && len(pod.Spec.ResourceClaims) > 0 { // making and writing claims is not on the clock
+		err = p.bindClaims(state, pod, result.SuggestedHost)
+	}
+	return took, err
 }

@@ -24,6 +24,7 @@ type generator struct {
 	// vitalDriver alone may keep pods off nodes that lack it. Were there two, the
 	// scheduler would name either.
 	vitalDriver string
+	devices     *hardware // nil if the case has none
 
 	nodeNames  []string // some have no node, yet or any more
 	nodes      []*corev1.Node
@@ -35,8 +36,20 @@ type generator struct {
 }
 
 // Case returns the case of a seed.
-func Case(seed uint64) *parity.Case {
-	g := &generator{dice: newDice(seed), takenPorts: map[string]sets.Set[corev1.ContainerPort]{}}
+func Case(seed uint64) *parity.Case { return generate(newDice(seed), nil) }
+
+// WithDevices returns a case in which nodes have devices, and pods claim them.
+func WithDevices(seed uint64) *parity.Case {
+	d := newDice(seed)
+	for t := range themeCount { // the plugin comes last, and sees only what the others pass
+		d.playing[t] = d.playing[t] && d.percent(50)
+	}
+	d.playing[oddResources] = d.percent(40)
+	return generate(d, newHardware(d))
+}
+
+func generate(d *dice, devices *hardware) *parity.Case {
+	g := &generator{dice: d, devices: devices, takenPorts: map[string]sets.Set[corev1.ContainerPort]{}}
 	g.profile = pick(g.dice, "default", "default", "default", "packing", "ratio", "rearranged", "two-schedulers")
 	g.vitalDriver = pick(g.dice, diskDriver, ebsDriver)
 	c := &parity.Case{Profile: g.profile}
@@ -48,6 +61,7 @@ func Case(seed uint64) *parity.Case {
 		for range g.between(0, 4) {
 			g.change()
 		}
+		g.changeDevices()
 	}
 	return c
 }
@@ -76,6 +90,7 @@ func (g *generator) populate() {
 		}
 		g.putPod(g.running(pod))
 	}
+	g.populateDevices()
 	for g.plays(nominations, 70) {
 		g.putPod(g.withOwnClaims(g.nominated(g.pod())))
 	}

@@ -65,6 +65,7 @@ func (g *generator) replica(template *corev1.Pod) *corev1.Pod {
 // asked returns a pod to ask about.
 func (g *generator) asked() *corev1.Pod {
 	pod := g.pod()
+	g.addDevices(pod)
 	if g.plays(priorities, 50) {
 		pod.Spec.Priority = new(pick[int32](g.dice, 10, 100, 1000))
 		pod.Spec.PreemptionPolicy = maybe(g.dice, 20, corev1.PreemptNever, corev1.PreemptLowerPriority)
