@@ -234,7 +234,7 @@ func TestEveryOptionComesBackInDoubt(t *testing.T) {
 		"have no pods":     nil,
 		"a pod of tight":   {[]byte("\xff\xff")},
 		"no option places": podsOf(t, 4, "nodeSelector: {disk: nvme},"),
-		"not modelled":     podsOf(t, 4, "resourceClaims: [{name: gpu, resourceClaimName: gpu}],"),
+		"not modelled":     podsOf(t, 4, "schedulingGroup: {podGroupName: team},"),
 	} {
 		s.expect(t, requestOf(t, groups, pods, asBytes), reason, all...)
 	}

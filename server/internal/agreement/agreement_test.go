@@ -154,7 +154,7 @@ func TestVerdicts(t *testing.T) {
 		},
 		"what cannot be judged does not count when it agrees, either": {
 			func(h *history) {
-				h.commit(later, h.verdict("p", 1, "big", "resourceClaims: [{name: gpu, resourceClaimName: gpu}]"))
+				h.commit(later, h.verdict("p", 1, "big", "schedulingGroup: {podGroupName: team}"))
 			},
 			skipped(Unmodelled),
 		},

@@ -197,7 +197,7 @@ func (g *generator) addDevices(pod *corev1.Pod) {
 			if c.Resources.Limits == nil {
 				c.Resources.Limits = corev1.ResourceList{}
 			}
-			c.Resources.Limits[pick(g.dice, gpu, gpu, resourcev1.ResourceDeviceClassPrefix+"big")] = quantity(g.between(1, 2), "")
+			c.Resources.Limits[pick(g.dice, gpu, gpu, corev1.ResourceName(resourcev1.ResourceDeviceClassPrefix+"big"))] = quantity(g.between(1, 2), "")
 		}
 	}
 }

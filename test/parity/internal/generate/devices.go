@@ -97,8 +97,12 @@ func cel(expressions ...string) (selectors []resourcev1.DeviceSelector) {
 // putClasses has them go by what a device's name says too. The scheduler's scores remember
 // for ever that a device of some name was of a class.
 func (g *generator) putClasses() {
+	provides := maybe(g.dice, 75, string(gpu))
+	if g.profile == "packing" { // BalancedAllocation panics on a resource that a class provides
+		provides = nil
+	}
 	for _, class := range []resourcev1.DeviceClass{
-		{ObjectMeta: named("", "gpu"), Spec: resourcev1.DeviceClassSpec{Selectors: cel(`device.driver == "gpu.example.com"`), ExtendedResourceName: maybe(g.dice, 75, string(gpu))}},
+		{ObjectMeta: named("", "gpu"), Spec: resourcev1.DeviceClassSpec{Selectors: cel(`device.driver == "gpu.example.com"`), ExtendedResourceName: provides}},
 		{ObjectMeta: named("", "big"), Spec: resourcev1.DeviceClassSpec{Selectors: cel(`device.driver == "gpu.example.com"`, `device.attributes["gpu.example.com"].model == "big"`)}},
 		{ObjectMeta: named("", "nic"), Spec: resourcev1.DeviceClassSpec{Selectors: cel(`device.driver == "nic.example.com"`), ExtendedResourceName: maybe(g.dice, 25, string(fpga))}},
 		{ObjectMeta: named("", "any")},
