@@ -54,7 +54,7 @@ func (b *Batch) refuseClaim(a *Attempt, symptom words.Text, claim *resourcev1.Re
 		why = words.Say("ResourceClaim.resource.k8s.io %q is invalid: %v", words.Name(claim.Name), refusal.Cause)
 	}
 	a.Outcome, a.Node, a.Preemption, a.victims, a.claims, a.Plan = Unschedulable, "", nil, nil, nil, nil
-	a.Feasible = 0
+	a.Feasible, a.BoundNode, a.turnedAway = 0, "", false
 	a.Message, a.Refusal = words.Say("%s: %s", symptom, why).For(b.options.Namer), refusal
 	return true
 }
@@ -85,7 +85,7 @@ func (b *Batch) allot(a *Attempt) {
 		b.doubtDevices(a, words.Say("whether its devices can be found in time, as the search is over Berth's limit"),
 			"Ask for fewer devices, or with simpler selectors and constraints.")
 	}
-	if !a.HasNode() {
+	if !a.HasNode() && a.Outcome != CannotStart {
 		return
 	}
 	claims, node := a.Plan.Claims(a.Chosen), b.s.Node(a.Chosen).Name
