@@ -28,7 +28,7 @@ type devicePlan struct {
 
 	// faulty has the nodes on which the allocator fails, and doubtful those where it takes long.
 	faulty, doubtful cluster.NodeSet
-	scores           []int32 // by node; nil if no claim has alternatives
+	scores           []cluster.NodeSet // for each bit of a score, the nodes that have it
 	abort            *Check
 	faultAt          cluster.NodeID
 	aborted          bool
@@ -145,11 +145,6 @@ func (p *Plan) sparingDevices(name corev1.ResourceName, c *Check) *Check {
 // requireAllocation has no trial: kube-scheduler does not count on the devices of its victims.
 func (p *Plan) requireAllocation() {
 	d := p.devices
-	if slices.ContainsFunc(d.claims, func(c devices.Claim) bool {
-		return slices.ContainsFunc(c.Object.Spec.Devices.Requests, func(r resourcev1.DeviceRequest) bool { return r.Exactly == nil })
-	}) {
-		d.scores = p.arena.positions.take(64 * len(p.all))
-	}
 	d.abort = &Check{Rule: DynamicResources, Reason: words.Say("node(s) cannot be judged, as allocating devices ends in an error"), Fails: p.newSet(), describe: p.describeFault}
 	invalid := &Check{Rule: DynamicResources, Reason: words.Say("invalid resource pools were encountered"), Fails: p.newSet(), describe: func() []Condition {
 		return only(Condition{Text: words.Say("valid pools of devices"), Fact: always(words.Say("lacks the devices, and has a pool that its driver has published wrongly"))})
@@ -159,6 +154,9 @@ func (p *Plan) requireAllocation() {
 	unmet.refresh = func() {
 		d.Renew()
 		for _, set := range [...]cluster.NodeSet{unmet.Fails, invalid.Fails, d.faulty, d.doubtful} {
+			set.Subtract(p.stale)
+		}
+		for _, set := range d.scores {
 			set.Subtract(p.stale)
 		}
 		var needs *deviceNeeds
@@ -176,8 +174,13 @@ func (p *Plan) requireAllocation() {
 			if answer.Doubtful {
 				d.doubtful.Add(n)
 			}
-			if d.scores != nil {
-				d.scores[n] = answer.Score
+			for bit := 0; answer.Score>>bit != 0; bit++ {
+				if bit == len(d.scores) {
+					d.scores = append(d.scores, p.newSet())
+				}
+				if answer.Score>>bit&1 != 0 {
+					d.scores[bit].Add(n)
+				}
 			}
 		}
 		copy(d.abort.Fails, d.faulty)
@@ -300,7 +303,7 @@ func (p *Plan) DevicesInDoubt() bool {
 	return d != nil && !d.doubtful.Empty() && p.examinedBy(d.abort).Meets(d.doubtful)
 }
 
-// Outdated reports whether a claim or a device has changed in a way that Touch does not tell of.
+// Outdated reports whether a claim or a device has changed in a way that no pod's move tells of.
 func (p *Plan) Outdated() bool { return p.devices != nil && p.devices.epoch != p.s.DeviceEpoch() }
 
 // IdleClaim returns a claim whose devices keep the pod off some node that the last Filter came
@@ -356,7 +359,7 @@ func (p *Plan) Claims(n cluster.NodeID) (claims []*resourcev1.ResourceClaim) {
 // scoreDevices favours the nodes that have the earlier alternatives.
 func scoreDevices(p *Plan) *scorer {
 	d := p.devices
-	if d == nil || d.scores == nil || !p.version.Has(versions.DeviceAlternativesScored) {
+	if d == nil || d.abort == nil || !p.version.Has(versions.DeviceAlternativesScored) {
 		return nil
 	}
 	var settled int64
@@ -365,17 +368,12 @@ func scoreDevices(p *Plan) *scorer {
 			settled += int64(devices.Score(c.Object, c.Object.Status.Allocation))
 		}
 	}
-	return &scorer{scale: shareOfHighest, raw: func(feasible cluster.NodeSet, out *values) bool {
-		// Most nodes have the best that any has, and so need no entry.
-		var best int32
-		for n := range feasible.All() {
-			best = max(best, d.scores[n])
+	return &scorer{scale: shareOfHighest, raw: func(_ cluster.NodeSet, out *cells) bool {
+		if settled > 0 {
+			out.addSet(p.all, settled)
 		}
-		out.base = settled + int64(best)
-		for n := range feasible.All() {
-			if d.scores[n] != best {
-				out.add(n, int64(d.scores[n]-best))
-			}
+		for bit, nodes := range d.scores {
+			out.addSet(nodes, 1<<bit)
 		}
 		return true
 	}}

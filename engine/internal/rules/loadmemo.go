@@ -47,6 +47,9 @@ func (p *Plan) loadKey() loadKey {
 				key = append(key, 0)
 			}
 		}
+		if p.devices != nil && p.devices.provided != nil { // they may be scored, and other nodes may take them
+			key = binary.AppendVarint(key, int64(p.devices.epoch))
+		}
 		p.demands = string(key)
 	}
 	return loadKey{p.profile, p.demands}
