@@ -32,14 +32,13 @@ type Ranking struct {
 type Provisioning struct {
 	Remarks
 	*provision.Plan
-	// Unhelped explains the pods that the plan does not place. A fix that adds a
-	// node describes the one that they would need.
+	// Unhelped explains the pods that the plan does not place.
 	Unhelped []PendingGroup
 }
 
 // Provision returns the cheapest nodes found that place a workload or, if q names
-// none, the pending pods. templates are Nodes; without any it chooses among the
-// kinds of node in the inventory.
+// none, the pending pods. templates are Nodes; without any it chooses among what the
+// NodePools allow, and the other kinds of node in the inventory.
 func (s *Snapshot) Provision(ctx context.Context, q Question, templates []manifest.Object) (*Provisioning, error) {
 	var nodes []*corev1.Node
 	for _, object := range lastOfEach(templates, manifest.KeyOf) {

@@ -43,6 +43,12 @@ type Question struct {
 	// Admitted skips admission.
 	Admitted bool
 
+	// Catalog, if not nil, has more instance types than the nodes show, and prices.
+	Catalog *Catalog
+	// Autoscale has NodePools add the nodes that they would, and nodes that are starting become ready.
+	// WhatIf, Capacity, Resilience, Rollout, Gate, Upgrade and Supposing heed it.
+	Autoscale bool
+
 	// Accept names what Berth cannot judge and the asker takes to be harmless, so that it
 	// does not make a verdict Unknown. A Cause lists the names that would settle it.
 	Accept []string

@@ -57,7 +57,7 @@ func (s *Snapshot) Supposing(ctx context.Context, changes []Change, q Question) 
 		after, applied, err := s.Apply(records)
 		return after, applied.Warnings, err
 	}
-	ss, err := s.newSession(Question{Schedulers: q.Schedulers, Accept: q.Accept, NoLearning: q.NoLearning, DryRun: q.DryRun})
+	ss, err := s.newSession(Question{Schedulers: q.Schedulers, Accept: q.Accept, NoLearning: q.NoLearning, DryRun: q.DryRun, Catalog: q.Catalog, Autoscale: q.Autoscale})
 	if err == nil {
 		changes, err = ss.submitAll(changes)
 	}
@@ -75,7 +75,7 @@ func (s *Snapshot) Supposing(ctx context.Context, changes []Change, q Question) 
 }
 
 func (ss *session) world() whatif.World {
-	return whatif.World{Base: ss.base, Options: ss.options, Write: func(fork *cluster.Fork, records []manifest.Record) error {
+	return whatif.World{Base: ss.base, Options: ss.options, Catalog: ss.catalog(), Autoscale: ss.Autoscale, Write: func(fork *cluster.Fork, records []manifest.Record) error {
 		if len(records) == 0 { // simulations that write nothing run side by side
 			return nil
 		}

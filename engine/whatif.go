@@ -115,6 +115,8 @@ func (s *Snapshot) MemoryPressure(node string, usage map[string]string) ([]Press
 type Headroom struct {
 	Remarks
 	*whatif.Capacity
+	// Growth is the nodes that the pools would add, which the count includes.
+	Growth Growth
 	// Limiting explains the first replica that does not fit. It is nil if 150,000 do.
 	Limiting *Explanation
 }
@@ -126,7 +128,13 @@ func (s *Snapshot) Capacity(ctx context.Context, q Question) (*Headroom, error) 
 		return nil, err
 	}
 	w := ss.world()
-	w.Options, w.Options.NoPreemption = ss.optionsOn(ss.base), true
+	var growth Growth
+	if w.Autoscale && len(q.Candidates) == 0 {
+		if w.Base, growth, err = w.Grown(ctx, ss.subjects, workload.MaxPods); err != nil {
+			return nil, err
+		}
+	}
+	w.Options, w.Options.NoPreemption = ss.optionsOn(w.Base), true
 	capacity, left, err := w.Capacity(ctx, ss.subjects)
 	if err != nil {
 		return nil, err
@@ -144,7 +152,7 @@ func (s *Snapshot) Capacity(ctx context.Context, q Question) (*Headroom, error) 
 			ss.note(reach.Words())
 		}
 	}
-	h := &Headroom{Remarks: ss.Remarks, Capacity: capacity}
+	h := &Headroom{Remarks: ss.Remarks, Capacity: capacity, Growth: growth}
 	if len(left.Failures) > 0 {
 		if h.Limiting = ss.refused(left.Failures[0].Workload); h.Limiting != nil {
 			return h, nil

@@ -115,7 +115,7 @@ func anyCallOverHTTP(t *testing.T, s *service, options ...connect.ClientOption) 
 // holder returns who, beside the administrator, may make an empty request of a method.
 func holder(m protoreflect.MethodDescriptor) []string {
 	switch service, name := m.Parent().Name(), m.Name(); {
-	case service == "PlacementService", service == "WhatIfService", service == "GateService":
+	case service == "PlacementService", service == "WhatIfService", service == "GateService", service == "UpgradeService":
 		return []string{"asker"}
 	case name == "Apply", name == "Import":
 		return []string{"nodes", "objects"}

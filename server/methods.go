@@ -24,6 +24,7 @@ func (s *Server) methods(stopping <-chan struct{}) []transport.Method {
 		history      = &handlers.HistoryService{Questions: s.questions, Inventory: s.inventory}
 		audit        = &handlers.AuditService{Questions: s.questions}
 		gate         = &handlers.GateService{Questions: s.questions}
+		upgrade      = &handlers.UpgradeService{Questions: s.questions}
 		builtIn      transport.Handler // grpc-go's own
 	)
 	const (
@@ -48,6 +49,7 @@ func (s *Server) methods(stopping <-chan struct{}) []transport.Method {
 		row(berthv1.WhatIfService_Consolidate_FullMethodName, transport.Unary(whatIf.Consolidate), heavy, clusterWide, access.Ask),
 
 		row(berthv1.GateService_Gate_FullMethodName, transport.Unary(gate.Gate), heavy, byNamespace, access.Ask),
+		row(berthv1.UpgradeService_Upgrade_FullMethodName, transport.Unary(upgrade.Upgrade), heavy, clusterWide, access.Ask),
 
 		// These two then need whatever their objects demand.
 		row(berthv1.InventoryService_Apply_FullMethodName, transport.Unary(objects.Apply), uncounted, clusterWide, access.WriteObjects, access.WriteNodes),

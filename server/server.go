@@ -33,6 +33,8 @@ type Config struct {
 	// SchedulerConfig is the cluster's KubeSchedulerConfiguration. Nil means
 	// kube-scheduler as it comes.
 	SchedulerConfig *berthv1.Manifest
+	// Catalog is instance types and their prices, for requests that bring none. It may be nil.
+	Catalog *berthv1.Manifest
 	// Cluster is a live cluster to mirror into the inventory. Nil means none.
 	Cluster *Cluster
 	// TLS secures both ports. Nil means plaintext.
@@ -95,6 +97,12 @@ func open(config Config, openLog func() (store.Log, error)) (_ *Server, err erro
 			return nil, err
 		}
 	}
+	var catalog *engine.Catalog
+	if config.Catalog != nil {
+		if catalog, err = fromproto.Catalog(config.Catalog); err != nil {
+			return nil, err
+		}
+	}
 	s.origins, err = access.ParseOrigins(config.Origins)
 	if err != nil {
 		return nil, err
@@ -122,7 +130,7 @@ func open(config Config, openLog func() (store.Log, error)) (_ *Server, err erro
 	if err != nil {
 		return nil, errors.Join(err, s.inventory.Close())
 	}
-	s.questions = &question.Builder{Inventory: s.inventory, Link: s.link, Schedulers: schedulers}
+	s.questions = &question.Builder{Inventory: s.inventory, Link: s.link, Schedulers: schedulers, Catalog: catalog}
 	if s.questions.DryRun, err = config.Cluster.dryRunner(); err == nil {
 		s.stopReadings, err = s.recorder.Watch(s.reading)
 	}

@@ -55,6 +55,11 @@ func (c *Client) Reservations() berthv1.ReservationServiceClient {
 // Audit finds what is unsafe, and says who may do what and reach whom.
 func (c *Client) Audit() berthv1.AuditServiceClient { return berthv1.NewAuditServiceClient(c.conn) }
 
+// Upgrades returns the service that plays the replacement of nodes.
+func (c *Client) Upgrades() berthv1.UpgradeServiceClient {
+	return berthv1.NewUpgradeServiceClient(c.conn)
+}
+
 // Gate returns the service that judges releases.
 func (c *Client) Gate() berthv1.GateServiceClient { return berthv1.NewGateServiceClient(c.conn) }
 

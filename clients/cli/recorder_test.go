@@ -119,6 +119,7 @@ func (r *recorder) serve(ctx context.Context, listener net.Listener, options ...
 var cannedResponses = map[protoreflect.Name]proto.Message{
 	"RevisionAt": &berthv1.RevisionAtResponse{Revision: 7},
 	"Gate":       &berthv1.GateResponse{Verdict: berthv1.Verdict_VERDICT_UNKNOWN},
+	"Upgrade":    &berthv1.UpgradeResponse{Verdict: berthv1.Verdict_VERDICT_UNKNOWN},
 	"Audit": &berthv1.AuditResponse{
 		Rules:    []*berthv1.AuditRule{{Id: "rule"}},
 		Findings: []*berthv1.AuditFinding{{Rule: "rule", Severity: berthv1.AuditSeverity_AUDIT_SEVERITY_LOW}},

@@ -32,6 +32,7 @@ type Service interface {
 type ServiceConfig struct {
 	DataDir         string            // empty for a throwaway inventory in memory
 	SchedulerConfig *berthv1.Manifest // may be nil
+	Catalog         *berthv1.Manifest // may be nil
 	Cluster         *Cluster          // may be nil
 	Etcd            *Etcd             // nil for a single server
 	Logger          *slog.Logger
@@ -87,7 +88,7 @@ type Telemetry struct {
 
 func serviceConfig(c host.ServiceConfig) ServiceConfig {
 	return ServiceConfig{
-		DataDir: c.DataDir, SchedulerConfig: c.SchedulerConfig, Cluster: (*Cluster)(c.Cluster), Etcd: (*Etcd)(c.Etcd),
+		DataDir: c.DataDir, SchedulerConfig: c.SchedulerConfig, Catalog: c.Catalog, Cluster: (*Cluster)(c.Cluster), Etcd: (*Etcd)(c.Etcd),
 		Logger: c.Logger, Telemetry: Telemetry(c.Telemetry), TLS: c.TLS, Access: (*Access)(c.Access), Origins: c.Origins,
 		HistoryAge: c.HistoryAge, HistoryBytes: c.HistoryBytes, MemoryBudget: c.MemoryBudget,
 	}

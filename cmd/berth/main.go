@@ -45,7 +45,7 @@ func open(config cli.ServiceConfig) (cli.Service, error) {
 		options.Group = &store.Group{Endpoints: etcd.Endpoints, Prefix: etcd.Prefix, TLS: etcd.TLS, User: etcd.User, Password: etcd.Password, Logger: config.Logger}
 	}
 	return server.Open(server.Config{
-		DataDir: config.DataDir, SchedulerConfig: config.SchedulerConfig, Logger: config.Logger,
+		DataDir: config.DataDir, SchedulerConfig: config.SchedulerConfig, Catalog: config.Catalog, Logger: config.Logger,
 		Store: options, Cluster: (*server.Cluster)(config.Cluster), Telemetry: server.Telemetry(config.Telemetry),
 		TLS: config.TLS, Access: (*server.Access)(config.Access), Origins: config.Origins, Console: web.Console(), MemoryBudget: config.MemoryBudget,
 	})

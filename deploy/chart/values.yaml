@@ -35,6 +35,7 @@ customResources:
   batch.volcano.sh: [jobs]
   jobset.x-k8s.io: [jobsets]
   kafka.strimzi.io: [kafkanodepools]
+  karpenter.sh: [nodeclaims, nodepools]
   keda.sh: [scaledjobs, scaledobjects]
   kubeflow.org: [pytorchjobs]
   kubevirt.io: [virtualmachines]

@@ -39,7 +39,7 @@ var ticking = []string{"control-plane.alpha.kubernetes.io/leader", "cluster-auto
 // read are the annotations in other domains that answers depend on.
 var read = []string{
 	appsv1.DeprecatedTemplateGeneration, "openshift.io/node-selector", "cnpg.io/hibernation", "autoscaling.keda.sh/paused-replicas",
-	"helm.sh/hook", "helm.sh/resource-policy", "argocd.argoproj.io/hook", "argocd.argoproj.io/sync-options", "argocd.argoproj.io/tracking-id",
+	"karpenter.sh/do-not-disrupt", "helm.sh/hook", "helm.sh/resource-policy", "argocd.argoproj.io/hook", "argocd.argoproj.io/sync-options", "argocd.argoproj.io/tracking-id",
 	"leaderworkerset.sigs.k8s.io/exclusive-topology", "leaderworkerset.sigs.k8s.io/subgroup-exclusive-topology", "alpha.jobset.sigs.k8s.io/exclusive-topology",
 }
 

@@ -160,6 +160,9 @@ func ReadPlaced[T any](source Source, report *Report, convert func(Object, Place
 	return all, nil
 }
 
+// Text returns a source that is no manifest as UTF-8.
+func (s Source) Text() ([]byte, error) { return toUTF8(s.Data) }
+
 // toUTF8 follows a byte-order mark. Text that has none is not copied.
 func toUTF8(data []byte) ([]byte, error) {
 	if len(data) == 0 || data[0] < utf8.RuneSelf {

@@ -4,6 +4,7 @@ import { createConnectTransport, type ConnectTransportOptions } from "@connectrp
 
 import { AuditService } from "./gen/berth/v1/audit_pb.js";
 import { GateService } from "./gen/berth/v1/gate_pb.js";
+import { UpgradeService } from "./gen/berth/v1/upgrade_pb.js";
 import { HistoryService } from "./gen/berth/v1/history_pb.js";
 import { InventoryService } from "./gen/berth/v1/inventory_pb.js";
 import { PlacementService } from "./gen/berth/v1/placement_pb.js";
@@ -18,6 +19,8 @@ export * from "./gen/berth/v1/audit_pb.js";
 export * from "./gen/berth/v1/errors_pb.js";
 export * from "./gen/berth/v1/explanation_pb.js";
 export * from "./gen/berth/v1/gate_pb.js";
+export * from "./gen/berth/v1/growth_pb.js";
+export * from "./gen/berth/v1/upgrade_pb.js";
 export * from "./gen/berth/v1/history_pb.js";
 export * from "./gen/berth/v1/inventory_pb.js";
 export * from "./gen/berth/v1/nodes_pb.js";
@@ -49,6 +52,7 @@ export interface Berth {
   /** Says what is unsafe, and who may do what. */
   audit: Client<typeof AuditService>;
   gate: Client<typeof GateService>;
+  upgrades: Client<typeof UpgradeService>;
 }
 
 /** Returns a client. It makes no request until the first call. */
@@ -67,5 +71,6 @@ export function createBerth({ token, interceptors = [], ...options }: BerthOptio
     history: createClient(HistoryService, transport),
     audit: createClient(AuditService, transport),
     gate: createClient(GateService, transport),
+    upgrades: createClient(UpgradeService, transport),
   };
 }

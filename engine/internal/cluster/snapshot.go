@@ -215,10 +215,10 @@ func (s *Snapshot) CustomKinds() iter.Seq[manifest.Kind] {
 	}
 }
 
-// Customs is List for a custom kind, in one namespace.
+// Customs is List for a custom kind.
 func (s *Snapshot) Customs(kind manifest.Kind, namespace string) iter.Seq[*manifest.Custom] {
 	return func(yield func(*manifest.Custom) bool) {
-		for _, entry := range cow.WithPrefix(s.objects.Get(kind), namespace+"/") {
+		for _, entry := range cow.WithPrefix(s.objects.Get(kind), strings.TrimPrefix(namespace+"/", "/")) {
 			if !yield(entry.object().(*manifest.Custom)) {
 				return
 			}

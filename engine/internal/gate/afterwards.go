@@ -7,6 +7,7 @@ import (
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/supply"
 	"github.com/berthproject/berth/engine/internal/verdict"
 	"github.com/berthproject/berth/engine/internal/whatif"
 	"github.com/berthproject/berth/engine/internal/words"
@@ -83,13 +84,20 @@ func (g *gate) tryFirst(s *cluster.Snapshot, fork *cluster.Fork, key manifest.Ke
 	}
 	pod := &pods[0]
 	pod.Source, pod.Obstacle, pod.Gang = key, nil, nil
+	before := fork.Freeze()
 	batch := schedule.NewBatch(fork, g.World.Options)
 	attempt := batch.Decide(pod)
-	if !attempt.HasNode() {
-		left.Failures = []whatif.Failure{{Decision: attempt.Decision, Object: pod.Object()}}
+	d := &attempt.Decision
+	if d.Outcome == schedule.Unschedulable && g.World.Autoscale {
+		if grown, _ := g.on(before).GrowsFor(g.ctx, *pod); grown != nil && grown.HasNode() { // the caller sees to the context
+			d = grown
+		}
+	}
+	if !d.HasNode() {
+		left.Failures = []whatif.Failure{{Decision: *d, Object: pod.Object()}}
 		batch.Commit(attempt)
-	} else if w := g.entries[key]; w != nil && s == g.now && w.Change == Updated {
-		w.doubt(attempt.Unknowns)
+	} else if w := g.entries[key]; w != nil && s == g.now && (w.Change == Updated || d != &attempt.Decision) {
+		w.doubt(d.Unknowns)
 	}
 	batch.Close()
 	left.After = fork.Freeze()
@@ -107,20 +115,44 @@ func (g *gate) tryScaling() error {
 		if w := g.entries[key]; object == nil || !workload.Is(object) || key.Kind == manifest.Pod || w != nil && w.tally.Fails() {
 			continue
 		}
-		reach, err := g.on(g.now).Reach(g.ctx, object)
+		reach, err := g.reach(g.now, object)
 		if err != nil {
 			return err
 		}
 		switch {
 		case reach == nil || reach.Why == "":
+		case reach.Pods == 0 && g.World.Autoscale && g.mayWake(object):
 		case reach.Pods == 0 && g.couldWake(key):
 			text := words.Say("it is scaled to zero, and its first pod would not run: %s", words.Worded(reach.Why))
 			g.entry(key).fail(nextPodFails, verdict.PodStranded, 1, text, nil)
 		default:
-			g.entry(key).inform(noRoomToScale, words.Say("%s on the nodes that there are", reach))
+			g.entry(key).inform(noRoomToScale, words.Say("%s on the nodes that there are, or that NodePools are known to add", reach))
 		}
 	}
 	return pace.Yield(g.ctx)
+}
+
+// reach counts on the nodes that the pools would add.
+func (g *gate) reach(s *cluster.Snapshot, object manifest.Object) (*whatif.Reach, error) {
+	reach, err := g.on(s).Reach(g.ctx, object)
+	if err != nil || reach == nil || reach.Why == "" || !g.World.Autoscale || s.Count(supply.NodePool) == 0 {
+		return reach, err
+	}
+	if s, _, err = g.on(s).Grown(g.ctx, []workload.Subject{{Object: object}}, reach.Most-reach.Has); err != nil {
+		return nil, err
+	}
+	return g.on(s).Reach(g.ctx, object)
+}
+
+// mayWake reports whether a pool may start a node for a workload's first pod, of a type that Berth does not know.
+func (g *gate) mayWake(object manifest.Object) bool {
+	fork := g.now.Fork()
+	next, err := workload.Supply(fork, workload.Subject{Object: object})
+	if err != nil {
+		return false
+	}
+	g.entry(manifest.KeyOf(object))
+	return len(g.tryFirst(g.now, fork, manifest.KeyOf(object), []workload.Pod{next()}).Failures) == 0
 }
 
 // couldWake is false of a workload that could not have run a pod before the release either.
@@ -129,7 +161,7 @@ func (g *gate) couldWake(key manifest.Key) bool {
 	if live == nil {
 		return true
 	}
-	reach, _ := g.World.Reach(g.ctx, live) // tryScaling sees to the context
+	reach, _ := g.reach(g.World.Base, live) // tryScaling sees to the context
 	return reach == nil || reach.Pods > 0
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/fixes"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/supply"
 	"github.com/berthproject/berth/engine/internal/verdict"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
@@ -16,6 +17,7 @@ type Answer struct {
 	verdict.Judgement
 	Workloads []*Workload
 	Notes     []string
+	Growth    supply.Growth
 }
 
 // Workload is one that the release holds, prunes or harms.

@@ -187,6 +187,7 @@ func (g *gate) play(s *stage, doomed []manifest.Key) error {
 	}
 	if s.phase != later {
 		g.now = result.After
+		g.Growth.Include(result.Growth)
 	}
 	return g.judge(world, result)
 }

@@ -171,7 +171,9 @@ func (g *gate) count(before *cluster.Snapshot, result *whatif.Result, caused []*
 	}
 	for i := range decisions {
 		d := &decisions[i]
-		if !d.HasNode() || !g.knows(d.Workload.Namespace) {
+		_, old := before.NodeNamed(d.Node)
+		welcomes := workload.TraitsOf(d.Workload.Kind).PerNode && g.items[d.Workload] == nil && !old && g.items[manifest.Key{Kind: manifest.Node, Name: d.Node}] == nil
+		if !d.HasNode() || !g.knows(d.Workload.Namespace) || welcomes {
 			continue
 		}
 		w := g.entry(d.Workload)

@@ -40,6 +40,8 @@ const (
 	Edits     = 1000
 	NewNodes  = 10_000
 	Templates = 5000
+	// Offerings bounds a catalogue, and the kinds of node that one NodePool makes of it.
+	Offerings = 100_000
 )
 
 // Of the search for one pod's devices.

@@ -24,62 +24,123 @@ type Template struct {
 	// Daemons are the pods that each gets, before they are pinned to it.
 	Daemons []workload.Pod
 
-	csi  *storagev1.CSINode
-	next int
+	ported []*corev1.Pod // those of them that take host ports, admitted
+	csi    *storagev1.CSINode
+	next   int
 }
 
-// New prepares a template. Of an existing node it leaves out what is passing,
-// and copies the daemons whose DaemonSets the inventory lacks.
+// Model names the nodes that show what no template says. Either may be missing.
+type Model struct {
+	// Twin is the same machine, and so has the same devices.
+	Twin string
+	// Peer is set up alike, and so has the same storage drivers and daemons.
+	Peer string
+}
+
+// New prepares a template. If the inventory has a node of its name, that is its model.
 func New(s *cluster.Snapshot, template *corev1.Node) *Template {
+	return Like(s, template, Model{template.Name, template.Name})
+}
+
+// Like is New with other models.
+func Like(s *cluster.Snapshot, template *corev1.Node, model Model) *Template {
+	return DaemonsOf(s, template, model).For(s, template, model)
+}
+
+// For is Like for a node that is known to get these daemons.
+func (d *Daemons) For(s *cluster.Snapshot, template *corev1.Node, model Model) *Template {
+	d.admit(s)
+	return &Template{Node: Afresh(s, template), Daemons: d.pods, ported: d.ported, csi: cluster.Get[*storagev1.CSINode](s, "", model.Peer)}
+}
+
+// Afresh returns a node without what is passing, and with what every kubelet would add.
+func Afresh(s *cluster.Snapshot, template *corev1.Node) *corev1.Node {
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: template.Name, Labels: maps.Clone(template.Labels)}}
 	metav1.SetMetaDataLabel(&node.ObjectMeta, corev1.LabelHostname, template.Name+"-new")
-	node.Spec.Taints = slices.DeleteFunc(slices.Clone(template.Spec.Taints), cluster.IsTransient)
-	node.Status.Allocatable, node.Status.DeclaredFeatures = maps.Clone(template.Status.Allocatable), template.Status.DeclaredFeatures
+	node.Spec.Taints = slices.DeleteFunc(slices.Clone(template.Spec.Taints), IsPassing)
+	node.Status.Capacity, node.Status.Allocatable = template.Status.Capacity.DeepCopy(), template.Status.Allocatable.DeepCopy()
+	node.Status.DeclaredFeatures = template.Status.DeclaredFeatures
 	if _, stated := node.Status.Allocatable[corev1.ResourcePods]; !stated && node.Status.Allocatable != nil {
 		node.Status.Allocatable[corev1.ResourcePods] = resource.MustParse("110") // the kubelet's default
 	}
-	n, exists := s.NodeNamed(template.Name)
+	_, exists := s.NodeNamed(template.Name)
 	if _, stated := node.Labels[corev1.LabelOSStable]; !stated && !exists {
-		node.Labels[corev1.LabelOSStable] = "linux" // every kubelet sets it, and most DaemonSets select it
+		node.Labels[corev1.LabelOSStable] = "linux" // most DaemonSets select it
 	}
-	t := &Template{Node: node, Daemons: workload.DaemonsFor(s, node), csi: cluster.Get[*storagev1.CSINode](s, "", template.Name)}
-	if exists {
-		for _, pod := range s.Node(n).Pods {
-			owner := pod.Controller.In(pod.Namespace)
-			if workload.IsDaemon(pod.Shape) && !pod.Terminating && s.Record(owner).Data == nil {
-				t.Daemons = append(t.Daemons, workload.Pod{Source: owner, Template: workload.Afresh(s.Object(pod.Key()).(*corev1.Pod))})
-			}
-		}
-		slices.SortFunc(t.Daemons, func(a, b workload.Pod) int { return strings.Compare(a.Source.String(), b.Source.String()) })
-	}
-	return t
+	return node
 }
 
-// Add puts one more node in a fork, as TEMPLATE-new-0 and so on, and returns its
-// name and the daemons to schedule.
-func (t *Template) Add(fork *cluster.Fork) (name string, daemons []workload.Pod) {
-	name = t.AddNode(fork)
-	return name, t.DaemonsOn(name)
+// IsStartup reports whether a taint is known to go once a node has started. That of not
+// being ready may, or may not.
+func IsStartup(taint corev1.Taint) bool {
+	domain, name, _ := strings.Cut(taint.Key, "/")
+	return name == "agent-not-ready" || slices.Contains([]string{"node.cloudprovider.kubernetes.io/uninitialized", "karpenter.sh/unregistered", "cni.istio.io/not-ready"}, taint.Key) ||
+		slices.Contains([]string{"readiness.k8s.io", "startup-taint.cluster-autoscaler.kubernetes.io", "ignore-taint.cluster-autoscaler.kubernetes.io"}, domain)
+}
+
+// IsPassing reports whether a taint tells a node's state, and so is not on a new one.
+func IsPassing(taint corev1.Taint) bool {
+	return cluster.IsTransient(taint) || IsStartup(taint) || taint.Key == "DeletionCandidateOfClusterAutoscaler" ||
+		strings.HasPrefix(taint.Key, "status-taint.cluster-autoscaler.kubernetes.io/")
 }
 
 // DaemonsOn returns the daemons to schedule on a node that AddNode made.
 func (t *Template) DaemonsOn(node string) []workload.Pod { return workload.Pin(t.Daemons, node) }
 
-// AddNode is Add without the daemons.
+// AddNode puts one more node in a fork, as TEMPLATE-new-0 and so on, without its daemons.
 func (t *Template) AddNode(fork *cluster.Fork) (name string) {
-	for name == "" || fork.View().Record(manifest.Key{Kind: manifest.Node, Name: name}).Data != nil {
-		name = t.Node.Name + "-new-" + strconv.Itoa(t.next)
-		t.next++
-	}
-	node := *t.Node
-	node.Name, node.Labels = name, maps.Clone(node.Labels)
-	node.Labels[corev1.LabelHostname] = name
-	fork.PutObject(&node)
-	if t.csi != nil {
-		fork.PutObject(&storagev1.CSINode{ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: t.csi.Annotations}, Spec: t.csi.Spec})
+	name = t.nextName(fork.View())
+	for _, object := range t.objects(name) {
+		fork.PutObject(object)
 	}
 	return name
 }
 
-// Restart makes Add number from zero again, for another fork.
+func (t *Template) nextName(s *cluster.Snapshot) (name string) {
+	for name == "" || s.Record(manifest.Key{Kind: manifest.Node, Name: name}).Data != nil {
+		name = t.Node.Name + "-new-" + strconv.Itoa(t.next)
+		t.next++
+	}
+	return name
+}
+
+// FirstName returns the name of the first node, unless that was taken.
+func (t *Template) FirstName() string { return t.Node.Name + "-new-0" }
+
+// objects returns a new node, and what comes with it.
+func (t *Template) objects(name string) []manifest.Object {
+	node := *t.Node
+	node.Name, node.Labels = name, maps.Clone(node.Labels)
+	node.Labels[corev1.LabelHostname] = name
+	objects := []manifest.Object{&node}
+	if t.csi != nil {
+		objects = append(objects, &storagev1.CSINode{ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: t.csi.Annotations}, Spec: t.csi.Spec})
+	}
+	return objects
+}
+
+// Objects returns a node of some name, all that comes with it, and its daemons, bound.
+func (t *Template) Objects(s *cluster.Snapshot, name string) []manifest.Object {
+	objects := t.objects(name)
+	for _, daemon := range t.Daemons {
+		objects = append(objects, boundTo(admitted(s, daemon), name))
+	}
+	return objects
+}
+
+// AddProbe is AddNode, with the daemons that take host ports.
+func (t *Template) AddProbe(fork *cluster.Fork) (name string) {
+	name = t.AddNode(fork)
+	for _, pod := range t.ported {
+		fork.PutObject(boundTo(new(*pod), name))
+	}
+	return name
+}
+
+func boundTo(pod *corev1.Pod, node string) *corev1.Pod {
+	pod.Name, pod.Spec.NodeName = pod.Name+"-"+node, node
+	return pod
+}
+
+// Restart makes AddNode number from zero again, for another fork.
 func (t *Template) Restart() { t.next = 0 }

@@ -28,6 +28,8 @@ type Row struct {
 	Secrets []string `json:"secrets"`
 	// Harmless are the keys that stay in one of those, if it is a mapping.
 	Harmless []string `json:"harmless"`
+	// Status are the fields of its status that the mirror keeps, besides those that conditions read.
+	Status []string `json:"status"`
 
 	Roles []Role `json:"roles"`
 	// Refers finds the object that paths call "ref".

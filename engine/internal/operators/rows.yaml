@@ -374,3 +374,6 @@
   adjust: kubevirt
 
 - {apiVersion: kueue.x-k8s.io/v1beta2, kind: Workload, names: [workloads, wl]}
+
+- {apiVersion: karpenter.sh/v1, kind: NodePool, names: [nodepools], clusterWide: true}
+- {apiVersion: karpenter.sh/v1, kind: NodeClaim, names: [nodeclaims], clusterWide: true, status: [nodeName, capacity, allocatable]}

@@ -224,5 +224,8 @@ func (r *Row) StatusPaths() (paths []Path) {
 			paths = append(paths, parsePath(value))
 		}
 	}
+	for _, field := range r.Status {
+		paths = append(paths, Path{"status", field})
+	}
 	return paths
 }

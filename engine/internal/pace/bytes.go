@@ -13,6 +13,8 @@ const (
 	CopyGrowth = 6
 	// StoryBytes is for a pod that a simulation follows.
 	StoryBytes = 8 << 10
+	// OfferBytes is for a kind of node that a pool may start.
+	OfferBytes = 320
 	// TemplateBytes is for a kind of node that a plan may add, with its daemons.
 	TemplateBytes = 64 << 10
 )

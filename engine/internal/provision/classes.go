@@ -11,6 +11,7 @@ import (
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/rules"
+	"github.com/berthproject/berth/engine/internal/supply"
 )
 
 // class is some equal pods that have no node.
@@ -25,6 +26,10 @@ type class struct {
 	kin     string // empty if there is no such limit
 }
 
+func (c *class) want() supply.Want {
+	return supply.Want{Pod: c.pod, Shape: c.shape, Profile: c.profile}
+}
+
 // outlook is how match takes spread and pod affinity.
 type outlook int
 
@@ -37,19 +42,19 @@ const (
 // match finds the templates that each class that is left could use, by adding one
 // node of each and filtering.
 func (p *planner) match(t *trial, how outlook) (classes []*class) {
-	fork := t.after.Fork()
+	fork, allowance := t.after.Fork(), p.left(t.counts)
 	names := make([]string, len(p.templates))
 	for i, template := range p.templates {
 		if pace.Yield(p.ctx) != nil {
 			return nil
 		}
-		names[i] = template.AddNode(fork)
+		names[i] = template.AddProbe(fork)
 	}
 	s := fork.View()
 	probes, ids := s.NewSet(), make([]cluster.NodeID, len(names))
 	for i, name := range names {
 		ids[i], _ = s.NodeNamed(name)
-		if t.counts[i] < p.templates[i].most {
+		if p.more(i, t.counts, allowance) > 0 {
 			probes.Add(ids[i])
 		}
 	}
@@ -59,10 +64,9 @@ func (p *planner) match(t *trial, how outlook) (classes []*class) {
 		feasible := plan.Filter("", probes)
 		c.fits = make([]bool, len(ids))
 		for i, n := range ids {
-			c.fits[i] = feasible.Has(n)
-			p.useful[i] = p.useful[i] || c.fits[i]
+			c.fits[i] = feasible.Has(n) && p.templates[i].holds(c)
 		}
-		return !feasible.Empty()
+		return slices.Contains(c.fits, true)
 	}
 	aloof, dealt := map[*rules.Profile]*rules.Profile{}, map[string]int{}
 	for _, left := range t.left {
@@ -80,7 +84,18 @@ func (p *planner) match(t *trial, how outlook) (classes []*class) {
 			classes = append(classes, p.deal(c, spreadingOf(s, c), dealt)...)
 		}
 	}
-	return classes
+	for _, c := range classes {
+		p.heed(c)
+	}
+	return slices.DeleteFunc(classes, func(c *class) bool { return !slices.Contains(c.fits, true) })
+}
+
+// holds reports whether a node has room for one of a class beside its daemons.
+func (t *template) holds(c *class) bool {
+	return t.free[corev1.ResourcePods] > 0 && !slices.ContainsFunc(c.shape.Requests, func(request cluster.Amount) bool {
+		free, has := t.free[request.Name]
+		return has && request.Value > max(free, 0) && !c.profile.Ignores(request.Name)
+	})
 }
 
 // perNode estimates how many of a class one new node could hold, room aside, and

@@ -8,8 +8,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/parallel"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/supply"
 	"github.com/berthproject/berth/engine/internal/verdict"
 	"github.com/berthproject/berth/engine/internal/whatif"
 	"github.com/berthproject/berth/engine/internal/words"
@@ -17,106 +19,73 @@ import (
 	"github.com/berthproject/berth/engine/manifest"
 )
 
-// Removal is the nodes that can go together.
+// Removal is the nodes that can go, and those that cheaper ones can replace.
 type Removal struct {
-	// Judgement is no if no node can go.
+	// Judgement is no if no node can go without another in its place.
 	verdict.Judgement
-	Remove    []string
-	Saving    float64             // their prices
+	Remove    []string            // in the order to drain them
+	Saving    float64             // their prices or, where they have none, their sizes
 	Displaced []schedule.Decision // when all are drained at once
 	Kept      []Kept
+	// Replace are some of those that are kept, in the order to replace them afterwards.
+	Replace []Replacement
+	// HourlySaving is that of removing and replacing, but for the nodes that are Unpriced.
+	HourlySaving float64
+	Unpriced     int
 }
 
 // Kept is a node that must stay.
 type Kept struct{ Node, Why string }
 
-// Consolidate finds nodes that can be drained and removed together, with every pod
-// placed again, none lost or preempted, and no budget in the way. It takes the
-// emptiest first, so the set is a large one but not always the largest.
+type consolidation struct {
+	whatif.World
+	Removal
+	ctx context.Context
+	// after is the cluster once the nodes to remove have been drained in order.
+	after *cluster.Snapshot
+	// crowded are the nodes that stay only because their pods have nowhere to go.
+	crowded []string
+}
+
+// Consolidate finds nodes that can be drained and removed, with every pod placed again, none lost or
+// preempted, and no budget or convention in the way. It takes the emptiest first, so the set is
+// a large one but not always the largest.
 func Consolidate(ctx context.Context, w whatif.World, among whatif.Selection) (*Removal, error) {
-	w.Options.NoPreemption, w.Memo = true, new(workload.Memo)
-	candidates, err := emptiestFirst(w.Base, among)
-	if err != nil {
-		return nil, err
-	}
-	r, err := oneByOne(ctx, w, candidates)
-	if err != nil {
-		return nil, err
-	}
-
-	// Pods that move once land elsewhere than pods that move node by node, so the
-	// set must be proven as a whole. Give back more nodes each time that it fails.
-	for back := 1; len(r.Remove) > 0; back *= 2 {
-		result, why, err := retire(ctx, w, r.Remove...)
-		if err != nil {
-			return nil, err
+	w.Options.NoPreemption, w.Memo, w.Autoscale = true, new(workload.Memo), false
+	c := &consolidation{World: w, ctx: ctx}
+	err := c.choose(among)
+	// Pods that move once land elsewhere than pods that move node by node, and a real scheduler
+	// differs from both. A set stands once it holds either way, with no node given back.
+	for proven := false; err == nil && !proven; {
+		if err = c.oneByOne(); err == nil {
+			proven, err = c.atOnce()
 		}
-		if why == "" {
-			r.Displaced = result.Displaced
-			break
-		}
-		keep := max(len(r.Remove)-back, min(len(r.Remove)-1, 1))
-		for _, name := range r.Remove[keep:] {
-			r.Kept = append(r.Kept, Kept{name, words.Say("if it goes with the others, %s", words.Worded(why)).String()})
-		}
-		r.Remove = r.Remove[:keep]
 	}
-	for _, name := range r.Remove {
-		price, _, err := priceOf(cluster.Get[*corev1.Node](w.Base, "", name))
-		if err != nil {
-			return nil, err
-		}
-		r.Saving += price
+	if err == nil {
+		err = c.replace()
 	}
-	t := verdict.Tally{Namer: w.Options.Namer}
-	if len(r.Remove) == 0 {
-		t.Fail(verdict.NoNodeCanGo, words.Text{})
+	if err == nil {
+		err = c.conclude()
 	}
-	for i := range r.Displaced {
-		schedule.Doubt(&t, &r.Displaced[i])
-	}
-	if len(r.Displaced) > 0 {
-		w.Options.DoubtUnread(&t, w.Base, func(kind manifest.Kind) bool { return kind == "PodDisruptionBudget" })
-	}
-	r.Judgement = t.Judgement()
-	return r, nil
+	return &c.Removal, err
 }
 
-// oneByOne drains each node that can go after those before it. Nodes that must stay
-// change nothing, so a run of them is tried side by side.
-func oneByOne(ctx context.Context, w whatif.World, names []string) (*Removal, error) {
-	const longest = 64
-	r := &Removal{}
-	for run := 1; len(names) > 0; {
-		results, whys := make([]*whatif.Result, min(run, len(names))), make([]string, run)
-		err := parallel.Each(len(results), func(i int) (err error) {
-			results[i], whys[i], err = retire(ctx, w, names[i])
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
-		run = min(2*run, longest)
-		for i, result := range results {
-			name := names[0]
-			names = names[1:]
-			if whys[i] == "" {
-				r.Remove, w.Base, run = append(r.Remove, name), result.After, 1
-				break
-			}
-			r.Kept = append(r.Kept, Kept{name, whys[i]})
-		}
+func (c *consolidation) keep(node string, why words.Text, crowded bool) {
+	if c.Kept = append(c.Kept, Kept{node, why.For(c.Options.Namer)}); crowded {
+		c.crowded = append(c.crowded, node)
 	}
-	return r, nil
 }
 
-func emptiestFirst(s *cluster.Snapshot, among whatif.Selection) (names []string, err error) {
+// choose starts with every node that nothing pins, the emptiest first.
+func (c *consolidation) choose(among whatif.Selection) (err error) {
+	s := c.Base
+	var names []string
 	if among.Selector != "" || len(among.Names) > 0 {
 		if names, err = whatif.Resolve(s, among); err != nil {
-			return nil, err
+			return err
 		}
 	} else {
-		for n := range workers(s).All() {
+		for n := range supply.Workers(s).All() {
 			names = append(names, s.Node(n).Name)
 		}
 	}
@@ -128,30 +97,160 @@ func emptiestFirst(s *cluster.Snapshot, among whatif.Selection) (names []string,
 		}
 	}
 	slices.SortFunc(names, func(a, b string) int { return cmp.Or(cmp.Compare(fullness[a], fullness[b]), cmp.Compare(a, b)) })
-	return names, nil
-}
-
-// retire drains nodes, and says what speaks against it, if anything. They stay
-// listed, as they do until a real drain ends, and so still count for spread.
-func retire(ctx context.Context, w whatif.World, names ...string) (result *whatif.Result, why string, err error) {
-	for _, name := range names {
-		if holds := whatif.HoldsOn(w.Base, name); len(holds) > 0 {
+	pools, starting, pins := supply.PoolsOf(s), supply.Starting(s), make([]words.Text, len(names))
+	err = parallel.Each(len(names), func(i int) error {
+		if holds := whatif.HoldsOn(s, names[i]); len(holds) > 0 {
 			reservation, _ := holds[0].HeldBy()
-			return nil, words.Say("reservation %s has a hold on it", reservation).For(w.Options.Namer), nil
+			pins[i] = words.Say("reservation %s has a hold on it", reservation)
+		} else if slices.ContainsFunc(starting, func(node *corev1.Node) bool { return node.Name == names[i] }) {
+			pins[i] = words.Say("it is still starting")
+		} else {
+			pins[i] = supply.Pinned(s, pools, names[i])
+		}
+		return pace.Yield(c.ctx)
+	})
+	for i, name := range names {
+		if pins[i].Empty() {
+			c.Remove = append(c.Remove, name)
+		} else {
+			c.keep(name, pins[i], false)
 		}
 	}
-	result, err = w.Run(ctx, []whatif.Change{{Action: whatif.Drain, Nodes: whatif.Selection{Names: names}}}, false)
-	var text words.Text
-	switch {
-	case err != nil:
-	case len(result.Lost) > 0:
-		text = words.Say("%s has no controller to replace it", words.Pod(result.Lost[0]))
-	case len(result.Failures) > 0:
-		text = words.Say("%s would be stranded: %s", words.Pod(result.Failures[0].Pod), words.Worded(result.Failures[0].Message))
-	case len(result.Budgets) > 0:
-		text = words.Say("disruption budget %s does not allow it: %s", result.Budgets[0].Name, words.Worded(result.Budgets[0].Why))
-	case len(result.Stays) > 0:
-		text = words.Say("%s would stay: %s", words.Pod(result.Stays[0].Pod), words.Worded(result.Stays[0].Why))
+	return err
+}
+
+// oneByOne keeps each node that cannot go after those before it. Such nodes change
+// nothing, so a run of them is tried side by side.
+func (c *consolidation) oneByOne() error {
+	const longest = 64
+	names, w := c.Remove, c.World
+	c.Remove = nil
+	for run := 1; len(names) > 0; {
+		results := make([]*whatif.Result, min(run, len(names)))
+		err := parallel.Each(len(results), func(i int) (err error) {
+			results[i], err = drain(c.ctx, w, names[i])
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		run = min(2*run, longest)
+		for _, result := range results {
+			name, why := names[0], objection(result)
+			if names = names[1:]; why.Empty() {
+				c.Remove, w.Base, run = append(c.Remove, name), result.After, 1
+				break
+			}
+			c.keep(name, why, len(result.Lost) == 0 && len(result.Failures) > 0)
+		}
 	}
-	return result, text.For(w.Options.Namer), err
+	c.after = w.Base
+	return nil
+}
+
+// atOnce drains all the nodes together, gives some back until that works, and reports whether it did at first.
+func (c *consolidation) atOnce() (proven bool, err error) {
+	c.Displaced = nil
+	for proven = true; len(c.Remove) > 0; proven = false {
+		results := make([]*whatif.Result, 2)
+		err := parallel.Each(len(results), func(i int) (err error) {
+			w := c.World
+			w.LargestLast = i == 1
+			results[i], err = drain(c.ctx, w, c.Remove...)
+			return err
+		})
+		if err != nil {
+			return false, err
+		}
+		failed := slices.IndexFunc(results, func(r *whatif.Result) bool { return !objection(r).Empty() })
+		if failed < 0 {
+			c.Displaced = results[0].Displaced
+			break
+		}
+		if err := c.giveBack(results[failed]); err != nil {
+			return false, err
+		}
+	}
+	return proven, nil
+}
+
+// giveBack keeps the node of a pod that is stranded, sees which others then find room, and so on.
+func (c *consolidation) giveBack(result *whatif.Result) error {
+	w, before := c.World, len(c.Remove)
+	w.Base = result.After
+	back := func(node string, why words.Text) bool {
+		i := slices.Index(c.Remove, node)
+		if i >= 0 {
+			c.Remove = slices.Delete(c.Remove, i, i+1)
+			c.keep(node, words.Say("if it goes with the others, %s", why), true)
+		}
+		return i >= 0
+	}
+	for _, f := range result.Failures {
+		was, now := c.Base.Pod(f.Pod), w.Base.Pod(f.Pod)
+		if was == nil || now != nil && now.Node != "" || !back(was.Node, stranded(f)) {
+			continue
+		}
+		eased, err := w.Run(c.ctx, []whatif.Change{{Action: whatif.Uncordon, Nodes: whatif.Selection{Names: []string{was.Node}}}}, true)
+		if err != nil {
+			return err
+		}
+		w.Base = eased.After
+	}
+	if len(c.Remove) == before && (len(result.Stays) == 0 || !back(result.Stays[0].Node, objection(result))) {
+		back(c.Remove[before-1], objection(result))
+	}
+	return nil
+}
+
+// drain leaves the nodes listed, as they are until a real drain ends, and so they still count for spread.
+func drain(ctx context.Context, w whatif.World, names ...string) (*whatif.Result, error) {
+	return w.Run(ctx, []whatif.Change{{Action: whatif.Drain, Nodes: whatif.Selection{Names: names}}}, false)
+}
+
+// objection says what speaks against a drain, if anything.
+func objection(result *whatif.Result) words.Text {
+	switch {
+	case len(result.Lost) > 0:
+		return words.Say("%s has no controller to replace it", words.Pod(result.Lost[0]))
+	case len(result.Failures) > 0:
+		return stranded(result.Failures[0])
+	case len(result.Budgets) > 0:
+		return words.Say("disruption budget %s does not allow it: %s", result.Budgets[0].Name, words.Worded(result.Budgets[0].Why))
+	case len(result.Stays) > 0:
+		return words.Say("%s would stay: %s", words.Pod(result.Stays[0].Pod), words.Worded(result.Stays[0].Why))
+	}
+	return words.Text{}
+}
+
+func stranded(f whatif.Failure) words.Text {
+	return words.Say("%s would be stranded: %s", words.Pod(f.Pod), words.Worded(f.Message))
+}
+
+func (c *consolidation) conclude() error {
+	for _, name := range c.Remove {
+		price, priced, err := c.Catalog.PriceOf(cluster.Get[*corev1.Node](c.Base, "", name))
+		if err != nil {
+			return err
+		}
+		if c.Saving += price; priced {
+			c.HourlySaving += price
+		} else {
+			c.Unpriced++
+		}
+	}
+	t := verdict.Tally{Namer: c.Options.Namer}
+	if len(c.Remove) == 0 {
+		t.Fail(verdict.NoNodeCanGo, words.Text{})
+	}
+	for i := range c.Displaced {
+		schedule.Doubt(&t, &c.Displaced[i])
+	}
+	if len(c.Remove) > 0 {
+		c.Options.DoubtUnread(&t, c.Base, func(kind manifest.Kind) bool {
+			return kind == "PodDisruptionBudget" && len(c.Displaced) > 0 || kind == supply.NodePool
+		})
+	}
+	c.Judgement = t.Judgement()
+	return nil
 }

@@ -98,6 +98,9 @@ func (p *planner) ease(few, enough *trial) (*trial, error) {
 // spread back, so that one template by itself does better than a mix.
 func (p *planner) makeWay(best *trial) (*trial, error) {
 	for i, template := range p.templates {
+		if !template.offer.Copies() && !p.useful[i] { // Karpenter starts no node that no waiting pod can use
+			continue
+		}
 		placed := len(p.pods) - len(best.failures)
 		one, many, alone := slices.Clone(best.counts), slices.Clone(best.counts), make([]int, len(best.counts))
 		one[i], many[i], alone[i] = one[i]+1, many[i]+placed, len(p.pods)
@@ -105,7 +108,9 @@ func (p *planner) makeWay(best *trial) (*trial, error) {
 			if len(best.left) == 0 || placed == 0 {
 				return best, nil
 			}
-			counts[i] = min(counts[i], template.most)
+			wanted := counts[i]
+			counts[i] = 0
+			counts[i] = min(wanted, p.more(i, counts, p.left(counts)))
 			if slices.Equal(counts, best.counts) {
 				continue
 			}

@@ -44,7 +44,7 @@ func (p *planner) pack(classes []*class, counts []int, crowded []*class) []int {
 	if len(crowded) > 0 {
 		p.loosen(k, bins, crowded)
 	}
-	total := 0
+	total, left := 0, p.left(counts)
 	for _, count := range counts {
 		total += count
 	}
@@ -55,7 +55,7 @@ func (p *planner) pack(classes []*class, counts []int, crowded []*class) []int {
 	for total < MaxNodes && pace.Yield(p.ctx) == nil {
 		// Only the leaders are worth looking at again.
 		const leaders = 6
-		bins = slices.DeleteFunc(bins, func(b *bin) bool { return b.yield == 0 || counts[b.index] >= p.templates[b.index].most })
+		bins = slices.DeleteFunc(bins, func(b *bin) bool { return b.yield == 0 || p.more(b.index, counts, left) <= 0 })
 		if len(bins) == 0 {
 			break
 		}
@@ -70,7 +70,8 @@ func (p *planner) pack(classes []*class, counts []int, crowded []*class) []int {
 			}
 		}
 		if k.fill(best) > 0 {
-			times := k.take(min(p.templates[best.index].most-counts[best.index], MaxNodes-total))
+			times := k.take(min(p.more(best.index, counts, left), MaxNodes-total))
+			left.Take(p.templates[best.index].offer, times)
 			counts[best.index], total = counts[best.index]+times, total+times
 		}
 	}

@@ -10,10 +10,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/berthproject/berth/engine/internal/autoscale"
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/limit"
+	"github.com/berthproject/berth/engine/internal/nodetemplate"
 	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/supply"
 	"github.com/berthproject/berth/engine/internal/verdict"
 	"github.com/berthproject/berth/engine/internal/whatif"
 	"github.com/berthproject/berth/engine/internal/words"
@@ -34,7 +37,7 @@ const (
 type Plan struct {
 	// Judgement is no if a pod is left without a node.
 	verdict.Judgement
-	Add  []Addition
+	supply.Growth
 	Cost float64
 	// Waste is the new nodes' resources, with what would be requested of them.
 	Waste     []whatif.Usage
@@ -44,18 +47,12 @@ type Plan struct {
 	Limits  []string
 }
 
-// Addition is some nodes of one template, called TEMPLATE-new-0 and so on.
-type Addition struct {
-	Template string
-	Count    int
-	Price    float64 // of one
-}
-
 type planner struct {
 	ctx       context.Context
 	base      *cluster.Snapshot
 	options   schedule.Options
 	pods      []workload.Pod
+	market    *supply.Market
 	templates []*template
 
 	daemons map[string][]cluster.Pod // as they were decided, by new node
@@ -65,19 +62,56 @@ type planner struct {
 }
 
 // Provision returns the cheapest nodes found with which the most pods are placed.
-// No pod preempts. Without templates it chooses among the inventory's own kinds.
-// The failures are the pods that no template helps.
-func Provision(ctx context.Context, w whatif.World, pods []workload.Pod, nodes []*corev1.Node) (*Plan, whatif.Aftermath, error) {
-	p := &planner{ctx: ctx, base: w.Base, options: w.Options, pods: pods, daemons: map[string][]cluster.Pod{}}
-	p.options.NoPreemption = true
-	plan := &Plan{}
-	if err := p.readTemplates(nodes, plan); err != nil {
+// No pod preempts. Without templates it chooses among the NodePools' offers and the
+// inventory's own kinds. The failures are the pods that nothing on offer helps.
+func Provision(ctx context.Context, w whatif.World, pods []workload.Pod, templates []*corev1.Node) (*Plan, whatif.Aftermath, error) {
+	if templates == nil && w.Base.Count(manifest.Node)+w.Base.Count(supply.NodePool) == 0 {
+		return nil, whatif.Aftermath{}, words.Errorf("there are no node templates, and no nodes to copy")
+	}
+	w.Options.NoPreemption = true
+	fork, starting := w.Base.Fork(), supply.Starting(w.Base)
+	if err := nodetemplate.Arrive(ctx, fork, w.Options, starting); err != nil {
 		return nil, whatif.Aftermath{}, err
 	}
-	first, err := p.try(make([]int, len(p.templates)))
+	p := &planner{ctx: ctx, base: fork.Freeze(), options: w.Options, pods: pods, daemons: map[string][]cluster.Pod{}}
+	best, err := p.search(supply.Sources{Catalog: w.Catalog, Templates: templates})
 	if err != nil {
 		return nil, whatif.Aftermath{}, err
 	}
+	plan := p.describe(best)
+	if templates == nil && len(best.left) > 0 && len(p.market.Pools) > 0 {
+		if best, err = p.tryAsKarpenter(w.Catalog, best, plan); err != nil {
+			return nil, whatif.Aftermath{}, err
+		}
+	}
+	for _, node := range starting {
+		if slices.ContainsFunc(best.decisions, func(d schedule.Decision) bool { return d.Node == node.Name }) {
+			plan.Starting = append(plan.Starting, node.Name)
+		}
+	}
+	t := verdict.Tally{Namer: w.Options.Namer}
+	for i := range best.decisions {
+		schedule.Judge(&t, &best.decisions[i])
+	}
+	if len(plan.Add) > 0 { // daemons would take some of their room, and pools have limits
+		w.Options.DoubtUnread(&t, w.Base, func(kind manifest.Kind) bool { return workload.TraitsOf(kind).PerNode || kind == supply.NodePool })
+	}
+	for _, a := range plan.Add {
+		plan.Cost += float64(a.Count) * a.Price
+	}
+	plan.Decisions, plan.Waste, plan.Judgement = best.decisions, best.usage(), t.Judgement()
+	return plan, whatif.Aftermath{Failures: best.failures, After: best.after}, nil
+}
+
+func (p *planner) search(from supply.Sources) (*trial, error) {
+	first, err := p.try(nil)
+	if err == nil {
+		err = p.readTemplates(from, first.left)
+	}
+	if err != nil {
+		return nil, err
+	}
+	first.counts = make([]int, len(p.templates))
 	best, err := p.grow(first)
 	if err == nil {
 		best, err = p.makeWay(best)
@@ -85,60 +119,49 @@ func Provision(ctx context.Context, w whatif.World, pods []workload.Pod, nodes [
 	if err == nil && best != first {
 		best, err = p.trim(best, first)
 	}
-	if err = cmp.Or(err, pace.Yield(ctx)); err != nil {
-		return nil, whatif.Aftermath{}, err
-	}
+	return best, cmp.Or(err, pace.Yield(p.ctx))
+}
+
+func (p *planner) describe(best *trial) *Plan {
 	if len(best.left) > 0 && len(best.added) >= MaxNodes {
 		p.limit(words.Say("a plan adds at most %d nodes", MaxNodes))
 	}
-
-	plan.Limits = p.limits
-	plan.Cost, plan.Decisions = p.cost(best.counts), best.decisions
+	plan, priced := &Plan{Limits: p.limits}, 0
+	var chosen []*supply.Offer
 	for i, t := range p.templates {
 		if best.counts[i] > 0 {
-			plan.Add = append(plan.Add, Addition{t.Node.Name, best.counts[i], t.price})
+			plan.Add, chosen = append(plan.Add, p.market.Addition(t.offer, best.counts[i])), append(chosen, t.offer)
 		}
-	}
-	t := verdict.Tally{Namer: w.Options.Namer}
-	for i := range plan.Decisions {
-		schedule.Judge(&t, &plan.Decisions[i])
-	}
-	if len(plan.Add) > 0 { // daemons would take some of their room
-		w.Options.DoubtUnread(&t, w.Base, func(kind manifest.Kind) bool { return workload.TraitsOf(kind).PerNode })
-	}
-	plan.Waste, plan.Judgement = best.usage(), t.Judgement()
-	return plan, whatif.Aftermath{Failures: best.failures, After: best.after}, nil
-}
-
-func (p *planner) readTemplates(nodes []*corev1.Node, plan *Plan) error {
-	if nodes == nil {
-		nodes = shapesOf(p.base)
-	}
-	if err := limit.Check(len(nodes), limit.Templates, "node templates"); err != nil {
-		return err
-	}
-	if len(nodes) == 0 {
-		return words.Errorf("there are no node templates, and no nodes to copy")
-	}
-	priced := 0
-	for _, node := range nodes {
-		if err := cmp.Or(pace.Yield(p.ctx), p.base.Afford(len(nodes)*pace.TemplateBytes)); err != nil {
-			return err
-		}
-		t, err := newTemplate(p.base, node)
-		if err != nil {
-			return err
-		}
-		p.templates = append(p.templates, t)
-		if t.priced {
+		if t.offer.Priced {
 			priced++
 		}
 	}
-	p.useful = make([]bool, len(nodes))
-	if priced > 0 && priced < len(nodes) {
-		plan.Pricing = append(plan.Pricing, words.Say("%d of %d templates have no "+priceAnnotation+", and are priced by their size", len(nodes)-priced, len(nodes)).String())
+	plan.Assumed = p.market.Assumptions(p.options.Namer, chosen)
+	if priced > 0 && priced < len(p.templates) {
+		plan.Pricing = append(plan.Pricing, words.Say("%d of %d templates have no price, and are priced by their size", len(p.templates)-priced, len(p.templates)).String())
 	}
-	return nil
+	return plan
+}
+
+// tryAsKarpenter takes the nodes that the pools would add by themselves, if those place more pods.
+// Close to a limit they may, since each is filled before the next is there.
+func (p *planner) tryAsKarpenter(catalog *supply.Catalog, best *trial, plan *Plan) (*trial, error) {
+	grown, err := autoscale.Grow(p.ctx, autoscale.Request{Base: p.base, Options: p.options, Catalog: catalog, Pods: p.pods})
+	if err != nil {
+		return nil, err
+	}
+	if plan.Stopped = grown.Stopped; len(grown.Placed) <= len(p.pods)-len(best.failures) || slices.ContainsFunc(p.pods, func(pod workload.Pod) bool { return pod.Gang != nil }) {
+		return best, nil
+	}
+	t := &trial{decisions: grown.Decisions, after: grown.After, added: words.Each(grown.Nodes, func(n autoscale.Node) string { return n.Name })}
+	for i, d := range t.decisions {
+		if d.Outcome != schedule.Placed {
+			t.failures = append(t.failures, whatif.Failure{Decision: d, Object: p.pods[i].Object()})
+		}
+	}
+	plan.Growth = grown.Growth
+	plan.Limits = []string{words.Say("these are the nodes that Karpenter would start, each for particular pods; no cheaper set was found to place as many").String()}
+	return t, nil
 }
 
 func (p *planner) cost(counts []int) (cost float64) {

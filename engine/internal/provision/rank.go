@@ -10,8 +10,10 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/limit"
+	"github.com/berthproject/berth/engine/internal/nodetemplate"
 	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/parallel"
+	"github.com/berthproject/berth/engine/internal/supply"
 	"github.com/berthproject/berth/engine/internal/whatif"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
@@ -50,7 +52,7 @@ type Ranking struct {
 
 // Rank schedules the pods once for each offer, with only its nodes added. None preempts.
 func Rank(ctx context.Context, w whatif.World, pods []workload.Pod, offers []Offer) (*Ranking, error) {
-	templates, notes, err := readOffers(w.Base, offers)
+	templates, notes, err := readOffers(w, offers)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +91,7 @@ func Rank(ctx context.Context, w whatif.World, pods []workload.Pod, offers []Off
 }
 
 // readOffers returns the templates, all priced in money or all by size.
-func readOffers(s *cluster.Snapshot, offers []Offer) (templates []*template, notes []string, err error) {
+func readOffers(w whatif.World, offers []Offer) (templates []*template, notes []string, err error) {
 	if len(offers) == 0 {
 		return nil, nil, words.Errorf("there are no offers to rank")
 	}
@@ -104,19 +106,19 @@ func readOffers(s *cluster.Snapshot, offers []Offer) (templates []*template, not
 		if offer.Count < 1 {
 			return nil, nil, words.Errorf("Node/%s: an offer has from 1 to %d nodes, not %d", offer.Template.Name, MaxNodes, offer.Count)
 		}
-		t, err := newTemplate(s, offer.Template)
-		if err != nil {
+		price, priced, err := w.Catalog.PriceOf(offer.Template)
+		if err := cmp.Or(supply.CheckTemplate(offer.Template), err); err != nil {
 			return nil, nil, err
 		}
-		templates = append(templates, t)
-		if !t.priced {
+		templates = append(templates, &template{Template: nodetemplate.New(w.Base, offer.Template), price: price})
+		if !priced {
 			unpriced++
 		}
 	}
 	if unpriced > 0 && unpriced < len(offers) {
-		notes = append(notes, words.Say("%d of %d offers have no "+priceAnnotation+", so all are priced by their size", unpriced, len(offers)).String())
+		notes = append(notes, words.Say("%d of %d offers have no "+supply.PriceAnnotation+", so all are priced by their size", unpriced, len(offers)).String())
 		for _, t := range templates {
-			t.price = sizeOf(t.Node)
+			t.price = supply.SizeOf(cluster.AmountsOf(t.Node.Status.Allocatable))
 		}
 	}
 	return templates, notes, nil

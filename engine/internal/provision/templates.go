@@ -1,141 +1,174 @@
 package provision
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berthproject/berth/engine/internal/admit"
-	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/nodetemplate"
+	"github.com/berthproject/berth/engine/internal/pace"
+	"github.com/berthproject/berth/engine/internal/supply"
 	"github.com/berthproject/berth/engine/internal/words"
 )
 
-// The annotations of a template.
-const (
-	priceAnnotation    = "berth/price"
-	maxCountAnnotation = "berth/max-count"
-)
-
-// maxPrice keeps the sum of any plan finite.
-const maxPrice = 1e15
-
-// template is a kind of node that can be added.
+// template is a kind of node that a plan may add.
 type template struct {
 	*nodetemplate.Template
-	price  float64
-	priced bool
-	most   int
-	free   map[corev1.ResourceName]int64 // net of daemons
+	offer *supply.Offer
+	price float64
+	free  map[corev1.ResourceName]int64 // net of daemons
+	// flexible is false if filling it would leave its pool's minValues too little choice.
+	flexible bool
 }
 
-func newTemplate(s *cluster.Snapshot, node *corev1.Node) (t *template, err error) {
-	if len(node.Status.Allocatable) == 0 {
-		return nil, words.Errorf("Node/%s has no status.allocatable, and so no room for any pod", node.Name)
-	}
-	t = &template{Template: nodetemplate.New(s, node), most: MaxNodes, free: map[corev1.ResourceName]int64{}}
-	if t.price, t.priced, err = priceOf(node); err != nil {
-		return nil, err
-	}
-	if text, ok := node.Annotations[maxCountAnnotation]; ok {
-		if t.most, err = strconv.Atoi(text); err != nil || t.most < 0 {
-			return nil, words.Errorf("Node/%s: annotation %s is %q, not a whole number", node.Name, maxCountAnnotation, text)
-		}
-	}
-	for _, amount := range cluster.AmountsOf(t.Node.Status.Allocatable) {
-		t.free[amount.Name] = amount.Value
-	}
-	for _, daemon := range t.Daemons {
-		pod := daemon.Template.DeepCopy()
-		if !admit.Admitted(pod) {
-			admit.Assume(s, pod) // one that admission would refuse is counted all the same
-		}
-		t.free[corev1.ResourcePods]--
-		for _, request := range s.ShapeOf(pod).Requests {
-			t.free[request.Name] -= request.Value
-		}
-	}
-	return t, nil
-}
+// manyTemplates is as many of the pools' offers as are worth searching.
+const manyTemplates = 120
 
-// priceOf returns a node's price and whether it states one. If not, its size stands in.
-func priceOf(node *corev1.Node) (price float64, stated bool, err error) {
-	if text, ok := node.Annotations[priceAnnotation]; ok {
-		if price, err = strconv.ParseFloat(text, 64); err != nil || price < 0 || price > maxPrice || math.IsNaN(price) {
-			return 0, false, words.Errorf("Node/%s: annotation %s is %q, not a number such as 0.34", node.Name, priceAnnotation, text)
+// readTemplates opens the market for the pods that are left, and keeps the offers that may be worth buying.
+func (p *planner) readTemplates(from supply.Sources, left []*class) (err error) {
+	if p.market, err = supply.Open(p.ctx, p.base, from, words.Each(left, (*class).want)); err != nil {
+		return err
+	}
+	var lists [][]*supply.Offer
+	demand, total := demandOf(left), 0
+	for _, shelf := range p.market.Shelves {
+		lists = append(lists, p.unbeaten(shelf, demand))
+		total += len(lists[len(lists)-1])
+	}
+	for _, offers := range lists {
+		if total > manyTemplates {
+			offers = thinned(offers, math.Sqrt(float64(total)/manyTemplates))
 		}
-		return price, true, nil
-	}
-	return sizeOf(node), false, nil
-}
-
-// sizeOf counts 1 for a CPU, for 8 GiB, and for an eighth of a device.
-func sizeOf(node *corev1.Node) (price float64) {
-	for _, amount := range cluster.AmountsOf(node.Status.Allocatable) {
-		switch value := float64(amount.Value); {
-		case amount.Name == corev1.ResourceCPU:
-			price += value / 1000
-		case amount.Name == corev1.ResourceMemory:
-			price += value / (8 << 30)
-		case cluster.IsExtended(amount.Name):
-			price += 8 * min(value, 16) // some plugins advertise a thousand of nothing
-		}
-	}
-	return price
-}
-
-// shapesOf returns the first node, by name, of each kind in the inventory. Nodes
-// are of a kind if they differ only in a label that is unique to each, or in
-// size by less than about a percent. The control plane counts only if there is
-// nothing else.
-func shapesOf(s *cluster.Snapshot) (shapes []*corev1.Node) {
-	all := workers(s)
-	if all.Empty() {
-		all = s.AllNodes()
-	}
-	nodes := slices.SortedFunc(all.All(), func(a, b cluster.NodeID) int { return strings.Compare(s.Node(a).Name, s.Node(b).Name) })
-	personal := map[string]bool{corev1.LabelHostname: true}
-	seen := map[string]bool{}
-	for _, n := range nodes {
-		var kind strings.Builder
-		node := s.Node(n)
-		for _, key := range slices.Sorted(maps.Keys(node.Labels)) {
-			if _, judged := personal[key]; !judged {
-				const many = 20
-				topology := s.Topology(key)
-				personal[key] = topology.Size() == topology.Nodes.Len() && topology.Size() > many
+		for _, o := range offers {
+			if err := cmp.Or(pace.Yield(p.ctx), p.base.Afford(len(p.templates)*pace.TemplateBytes)); err != nil {
+				return err
 			}
-			if !personal[key] {
-				fmt.Fprint(&kind, key, "=", node.Labels[key], " ")
-			}
-		}
-		for _, taint := range node.Taints {
-			if !cluster.IsTransient(taint) {
-				fmt.Fprint(&kind, taint.ToString(), " ")
-			}
-		}
-		for name, r := range s.Resources() {
-			if amount := r.Allocatable.Get(int(n)); amount > 0 {
-				fmt.Fprint(&kind, name, " ", math.Round(100*math.Log(float64(amount))), " ")
-			}
-		}
-		if !seen[kind.String()] {
-			seen[kind.String()] = true
-			shapes = append(shapes, cluster.Get[*corev1.Node](s, "", node.Name))
+			p.templates = append(p.templates, &template{p.market.Template(o), o, o.Price, p.market.Free(o), isFlexible(o)})
 		}
 	}
-	// A node has no size until its kubelet reports.
-	return slices.DeleteFunc(shapes, func(node *corev1.Node) bool { return len(node.Status.Allocatable) == 0 })
+	p.useful = make([]bool, len(p.templates))
+	return nil
 }
 
-// workers returns the nodes that are not of the control plane.
-func workers(s *cluster.Snapshot) cluster.NodeSet {
-	nodes := s.AllNodes()
-	s.Topology("node-role.kubernetes.io/control-plane").Nodes.RemoveFrom(nodes)
-	return nodes
+func isFlexible(o *supply.Offer) bool {
+	if o.Copies() || !o.Pool.HasMinValues() {
+		return true
+	}
+	load := slices.Clone(o.Room)
+	load[0] = 0 // few nodes are filled by the number of their pods
+	return o.Pool.Flexible(supply.Holding([]*supply.Shelf{o.Shelf}, o.Pool, load))
+}
+
+// unbeaten leaves out each offer that another is at least as large as, for no more. A smaller
+// one still has its use where a limit is near, or under minValues.
+func (p *planner) unbeaten(shelf *supply.Shelf, demand map[corev1.ResourceName]int64) (kept []*supply.Offer) {
+	for _, o := range shelf.Offers {
+		beats := func(other *supply.Offer) bool {
+			return other.Holds(o.Room) && (slices.Equal(o.Room, other.Room) || !shelf.Pool.HasMinValues() && !p.isNearLimit(other, demand))
+		}
+		if p.market.Allowance.Affords(o) > 0 && !slices.ContainsFunc(kept, beats) {
+			kept = append(kept, o)
+		}
+	}
+	return kept
+}
+
+// isNearLimit reports whether an offer's pool could not buy several times what all the pods need of it.
+func (p *planner) isNearLimit(o *supply.Offer, demand map[corev1.ResourceName]int64) bool {
+	needed := float64(len(p.pods)) // one each, at worst
+	if float64(p.market.Allowance.Affords(o)) >= needed {
+		return false
+	}
+	needed = 1
+	for d, name := range p.market.Dimensions[1:] {
+		needed = max(needed, float64(demand[name])/float64(max(o.Room[d+1], 1)))
+	}
+	return float64(p.market.Allowance.Affords(o)) < 8*needed
+}
+
+// thinned keeps, of offers whose sizes are alike, the one that gives the most for its price. The
+// coarser it is, the more count as alike. The cheapest and the largest always stay.
+func thinned(offers []*supply.Offer, coarseness float64) []*supply.Offer {
+	if len(offers) == 0 {
+		return nil
+	}
+	step, best, kept := 0.2*coarseness, map[string]*supply.Offer{}, map[*supply.Offer]bool{offers[0]: true}
+	for _, o := range offers {
+		sizes := words.Each(o.Room[1:], func(room int64) float64 { return math.Ceil(math.Log1p(float64(room)) / step) })
+		if class := fmt.Sprint(sizes); best[class] == nil || o.Price*best[class].Size() < best[class].Price*o.Size() {
+			best[class] = o
+		}
+	}
+	for _, o := range best {
+		kept[o] = true
+	}
+	for d := range offers[0].Room {
+		kept[slices.MaxFunc(offers, func(a, b *supply.Offer) int {
+			return cmp.Or(cmp.Compare(a.Room[d], b.Room[d]), cmp.Compare(a.Size(), b.Size()))
+		})] = true
+	}
+	return slices.DeleteFunc(offers, func(o *supply.Offer) bool { return !kept[o] })
+}
+
+// left returns what is left of the pools' limits with some nodes added.
+func (p *planner) left(counts []int) supply.Allowance {
+	allowance := p.market.Allowance.Clone()
+	for i, count := range counts {
+		if count > 0 {
+			allowance.Take(p.templates[i].offer, count)
+		}
+	}
+	return allowance
+}
+
+// more returns how many more of a template there may be.
+func (p *planner) more(i int, counts []int, left supply.Allowance) int {
+	return min(p.templates[i].offer.Most-counts[i], left.Affords(p.templates[i].offer))
+}
+
+// heed takes from a class the templates that their pools' rules deny it: under minValues, and
+// then all but those of the heaviest pools.
+func (p *planner) heed(c *class) {
+	drop := func(test func(*template) bool) {
+		for i, t := range p.templates {
+			c.fits[i] = c.fits[i] && !test(t)
+		}
+	}
+	some := func(test func(*template) bool) bool {
+		for i, t := range p.templates {
+			if c.fits[i] && test(t) {
+				return true
+			}
+		}
+		return false
+	}
+	for _, pool := range p.market.Pools {
+		own := func(t *template) bool { return t.offer.Pool == pool && !t.offer.Copies() }
+		switch {
+		case !pool.HasMinValues() || !some(own):
+		case !pool.Flexible(supply.Holding(p.market.Welcoming(c.want(), supply.Alone), pool, p.market.SizeOf(c.want()))):
+			drop(own)
+		case some(func(t *template) bool { return own(t) && t.flexible }):
+			drop(func(t *template) bool { return own(t) && !t.flexible })
+		default: // each pod claims a node by itself, and gets the cheapest
+			seen := map[*supply.Shelf]bool{}
+			for i, t := range p.templates {
+				if c.fits[i] && own(t) {
+					c.fits[i], seen[t.offer.Shelf] = !seen[t.offer.Shelf], true
+				}
+			}
+		}
+	}
+	for _, pool := range p.market.Pools { // from the heaviest
+		if pool.Weight > 0 && some(func(t *template) bool { return t.offer.Pool == pool }) {
+			drop(func(t *template) bool { return t.offer.Pool.Weight < pool.Weight })
+			break
+		}
+	}
+	for i, fits := range c.fits {
+		p.useful[i] = p.useful[i] || fits
+	}
 }

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/nodetemplate"
 	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/schedule"
 	"github.com/berthproject/berth/engine/internal/whatif"
@@ -87,16 +88,10 @@ func (p *planner) addNodes(t *trial, fork *cluster.Fork) error {
 			}
 		}
 	}
-	s := fork.View()
-	schedule.Order(s, daemons)
-	batch := schedule.NewBatch(fork, p.options)
-	defer batch.Close()
-	for i := range daemons {
-		if err := pace.Yield(p.ctx); err != nil {
-			return err
-		}
-		batch.Commit(batch.Decide(&daemons[i]))
+	if err := nodetemplate.Start(p.ctx, fork, p.options, daemons); err != nil {
+		return err
 	}
+	s := fork.View()
 	for _, name := range fresh {
 		n, _ := s.NodeNamed(name)
 		pods := s.Node(n).Pods

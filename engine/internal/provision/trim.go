@@ -126,7 +126,7 @@ func (p *planner) cheaper(counts []int, demand map[corev1.ResourceName]int64) (s
 		}
 		for _, add := range adds {
 			saving := total(drop, price) - total(add, price)
-			enough := saving > 1e-9 || saving == 0 && add.a < 0
+			enough := (saving > 1e-9 || saving == 0 && add.a < 0) && p.keepsWeight(drop, add)
 			for name, spare := range slack {
 				room := func(t *template) float64 { return float64(max(t.free[name], 0)) }
 				enough = enough && spare+total(add, room) >= total(drop, room)
@@ -139,11 +139,23 @@ func (p *planner) cheaper(counts []int, demand map[corev1.ResourceName]int64) (s
 	slices.SortStableFunc(moves, func(a, b move) int { return cmp.Compare(b.saving, a.saving) })
 	for _, m := range moves[:min(len(moves), maxWork/10)] {
 		set := slices.Clone(counts)
-		if m.drop.applyTo(set, -1, p.templates) && m.add.applyTo(set, 1, p.templates) {
+		if m.drop.applyTo(set, -1, p.templates) && m.add.applyTo(set, 1, p.templates) && !p.left(set).Overdrawn(p.market.Allowance) {
 			sets = append(sets, set)
 		}
 	}
 	return sets
+}
+
+// keepsWeight is false of a move to a lighter pool, which only a heavier one's limit can justify.
+func (p *planner) keepsWeight(drop, add swap) bool {
+	for _, from := range [...]int{drop.a, drop.b} {
+		for _, to := range [...]int{add.a, add.b} {
+			if from >= 0 && to >= 0 && p.templates[to].offer.Pool.Weight < p.templates[from].offer.Pool.Weight {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 func swapsOf(templates []int, pairs bool) (swaps []swap) {
@@ -163,7 +175,7 @@ func (s swap) applyTo(counts []int, sign int, templates []*template) bool {
 			return true
 		}
 		counts[i] += by
-		return counts[i] >= 0 && counts[i] <= templates[i].most
+		return counts[i] >= 0 && counts[i] <= templates[i].offer.Most
 	}
 	return change(s.a, sign*s.times) && change(s.b, sign)
 }

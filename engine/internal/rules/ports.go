@@ -15,7 +15,7 @@ func filterPorts(p *Plan) {
 		c := &Check{Rule: NodePorts, Reason: words.Say("node(s) didn't have free ports for the requested pod ports"), Fails: p.newSet()}
 		takes := func(other *cluster.Shape) bool {
 			for _, taken := range other.Ports {
-				if portsClash(port, taken) {
+				if PortsClash(port, taken) {
 					return true
 				}
 			}
@@ -50,7 +50,8 @@ func (p *Plan) portPath(port corev1.ContainerPort) string {
 	return ""
 }
 
-func portsClash(a, b corev1.ContainerPort) bool {
+// PortsClash reports whether one node cannot give both.
+func PortsClash(a, b corev1.ContainerPort) bool {
 	everyAddress := func(ip string) bool { return ip == "" || ip == "0.0.0.0" }
 	return a.HostPort == b.HostPort && a.Protocol == b.Protocol &&
 		(a.HostIP == b.HostIP || everyAddress(a.HostIP) || everyAddress(b.HostIP))

@@ -29,6 +29,7 @@ const (
 	PodWaitsForPerson
 	BriefOutage
 	Refused
+	UpgradeBlocks
 )
 
 // The causes of an unknown.
@@ -46,6 +47,7 @@ const (
 	Operator
 	Stranger
 	Queue
+	NodePool
 )
 
 const firstUnknown = 100
@@ -73,10 +75,12 @@ var kinds = map[Kind]struct{ one, many, remedy string }{
 	PodCannotStart:    {one: "pod has a node and cannot start", many: "pods have nodes and cannot start"},
 	PodNotCreated:     {one: "pod never created", many: "pods never created"},
 	Refused:           {one: "object is refused", many: "objects are refused"},
+	UpgradeBlocks:     {one: "drain blocks", many: "drains block"},
 	PodWaitsForPerson: {one: "pod waits for a person", many: "pods wait for a person"},
 
 	Operator:          {remedy: "Accept its kind if that changes nothing about where its pods fit."},
 	Stranger:          {remedy: "Describe the kind with --kinds, or accept it if it makes no pods that matter."},
+	NodePool:          {remedy: "Accept it if the pool does start such nodes."},
 	Queue:             {remedy: "Accept the queue if it has the quota, on nodes that fit."},
 	Webhook:           {remedy: "Accept it if it neither refuses the pod nor changes where it fits."},
 	Policy:            {remedy: "Accept it if it neither refuses the pod nor changes where it fits."},

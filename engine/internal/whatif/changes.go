@@ -11,6 +11,8 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/limit"
+	"github.com/berthproject/berth/engine/internal/nodetemplate"
+	"github.com/berthproject/berth/engine/internal/supply"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -44,6 +46,11 @@ type Change struct {
 	Count   int32
 	Nodes   Selection
 	Edits   []string
+
+	// withZone says that nodes fail because their zone does.
+	withZone bool
+	// template, if set, is that of the one node to add.
+	template *nodetemplate.Template
 }
 
 // checkLimits refuses changes that ask for too much, before any is made.
@@ -73,6 +80,12 @@ func checkLimits(changes []Change) error {
 type Selection struct {
 	Names    []string
 	Selector string
+}
+
+// isOfPlaces reports whether nodes are selected by their zone or region.
+func (sel Selection) isOfPlaces() bool {
+	requirements, _ := labels.ParseToRequirements(sel.Selector) // Resolve reports a bad one
+	return slices.ContainsFunc(requirements, func(r labels.Requirement) bool { return supply.IsOfPlace(r.Key()) })
 }
 
 // Resolve returns the names of some nodes, in order. Selecting nothing is taken for a mistake.

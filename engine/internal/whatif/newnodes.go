@@ -15,6 +15,10 @@ import (
 )
 
 func (sim *simulation) addNodes(c Change) error {
+	if c.template != nil {
+		sim.relabelled = append(sim.relabelled, sim.addNode(c.template))
+		return nil
+	}
 	count := max(int(c.Count), 1)
 	var templates []*corev1.Node
 	for _, object := range c.Objects {
@@ -37,16 +41,22 @@ func (sim *simulation) addNodes(c Change) error {
 	}
 	for _, template := range templates {
 		nodes := nodetemplate.New(sim.s, template)
-		ownerless := slices.DeleteFunc(slices.Clone(nodes.Daemons), func(p workload.Pod) bool { return sim.s.Record(p.Source).Data != nil })
 		for range count {
 			if err := pace.Yield(sim.ctx); err != nil {
 				return err
 			}
-			name := nodes.AddNode(sim.fork)
-			sim.relabelled, sim.daemons = append(sim.relabelled, name), append(sim.daemons, workload.Pin(ownerless, name)...)
+			sim.relabelled = append(sim.relabelled, sim.addNode(nodes))
 		}
 	}
 	return nil
+}
+
+// addNode lines up the daemons that no controller in the inventory will make.
+func (sim *simulation) addNode(template *nodetemplate.Template) (name string) {
+	name = template.AddNode(sim.fork)
+	ownerless := slices.DeleteFunc(slices.Clone(template.Daemons), func(p workload.Pod) bool { return sim.s.Record(p.Source).Data != nil })
+	sim.daemons = append(sim.daemons, workload.Pin(ownerless, name)...)
+	return name
 }
 
 // reconcileDaemons tells the DaemonSets of the nodes that are new, gone or changed.
@@ -81,4 +91,5 @@ func (sim *simulation) reconcileDaemons() {
 		}
 	}
 	sim.create(slices.DeleteFunc(sim.daemons, func(p workload.Pod) bool { return gone(p.Template) }))
+	sim.daemons = nil
 }

@@ -5,9 +5,11 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/pace"
+	"github.com/berthproject/berth/engine/internal/supply"
 	"github.com/berthproject/berth/engine/internal/validate"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
@@ -57,6 +59,7 @@ func (sim *simulation) changeNodes(c Change) error {
 	if err != nil {
 		return err
 	}
+	c.withZone = c.withZone || c.Nodes.isOfPlaces()
 	for _, name := range names {
 		if err := cmp.Or(pace.Yield(sim.ctx), sim.changeNode(name, c)); err != nil {
 			return err
@@ -74,6 +77,9 @@ func (sim *simulation) changeNode(name string, c Change) (err error) {
 	switch c.Action {
 	case Fail:
 		setTaint(node, corev1.Taint{Key: corev1.TaintNodeUnreachable, Effect: corev1.TaintEffectNoSchedule})
+		if c.withZone {
+			metav1.SetMetaDataAnnotation(&node.ObjectMeta, supply.FailedWithZone, "true")
+		}
 	case Cordon, Drain: // a controller adds the taint, and spread goes by that
 		node.Spec.Unschedulable = true
 		setTaint(node, corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})

@@ -20,7 +20,8 @@ type pod struct {
 	spec     *workload.Pod      // for the scheduler
 	decision *schedule.Decision // its latest
 	priority int32
-	number   int // in the order of asking, and then of deciding
+	bulk     float64 // zero unless the largest go last
+	number   int     // in the order of asking, and then of deciding
 }
 
 // story is what the answer says of one pod and of those that take its place.
@@ -79,6 +80,9 @@ func (sim *simulation) move(p *pod, to workload.State) {
 	}
 	p.State = to
 	sim.countHealthy(p, from)
+	if sim.watch != nil {
+		sim.watch(p, from)
+	}
 	if p.of != nil {
 		p.of.changed(p, from)
 	}

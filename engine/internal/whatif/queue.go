@@ -10,6 +10,7 @@ import (
 	"github.com/berthproject/berth/engine/internal/admit"
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/supply"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
 )
@@ -46,6 +47,9 @@ func waits(p *pod) bool { return p.State == workload.Asked || p.State == workloa
 func (sim *simulation) enqueue(p *pod) {
 	if template := p.object(); template != sim.lastTemplate {
 		sim.lastTemplate, sim.lastPriority = template, admit.Priority(sim.s, template)
+	}
+	if sim.LargestLast && p.story.first.Pod != nil {
+		p.bulk = supply.SizeOf(p.story.first.Pod.Requests)
 	}
 	sim.clock++
 	p.priority, p.number, sim.fresh = sim.lastPriority, sim.clock, append(sim.fresh, p)
@@ -94,7 +98,7 @@ func inTurn(a, b turn) int {
 	if a.source.Kind != b.source.Kind && daemon(a) != daemon(b) {
 		return daemon(b) - daemon(a)
 	}
-	order := cmp.Or(cmp.Compare(b.priority, a.priority), a.rank()-b.rank())
+	order := cmp.Or(cmp.Compare(b.priority, a.priority), a.rank()-b.rank(), cmp.Compare(a.bulk, b.bulk))
 	if order == 0 && a.story.role != created {
 		return strings.Compare(a.Path, b.Path)
 	}
@@ -211,6 +215,7 @@ func (sim *simulation) try(p *pod, mayPreempt bool) bool {
 	p.decision = new(attempt.Decision)
 	if attempt.HasNode() {
 		sim.checkForLoop(attempt)
+		sim.doubtNode(p)
 	} else if sim.inspect != nil {
 		sim.inspect(attempt)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/supply"
 	"github.com/berthproject/berth/engine/internal/verdict"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
@@ -36,6 +37,8 @@ type Effects struct {
 	Budgets                       []Budget
 	Rollouts                      []*Rollout
 	Notes                         []string
+	// Growth is the nodes that the changes have the pools add.
+	Growth supply.Growth
 	// Unknowns are what is not judged of the controllers. Decisions have those of pods.
 	Unknowns []verdict.Cause
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/parallel"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/supply"
 	"github.com/berthproject/berth/engine/internal/verdict"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
@@ -25,6 +26,7 @@ type Loss struct {
 	Nodes     int
 	Workloads []Impact // the worst hit first
 	Budgets   []Budget
+	Growth    supply.Growth
 }
 
 // Impact is what a loss does to one workload.
@@ -84,7 +86,7 @@ func (w World) Lose(ctx context.Context, key string, wanted func(value string) b
 	for values := range slices.Chunk(slices.Sorted(maps.Keys(domains)), lossRound) {
 		losses := make([]Loss, len(values))
 		err := parallel.Each(len(values), func(i int) (err error) {
-			losses[i], err = w.lose(ctx, replicas, censuses, domains[values[i]])
+			losses[i], err = w.lose(ctx, replicas, censuses, Change{Action: Fail, Nodes: Selection{Names: domains[values[i]]}, withZone: supply.IsOfPlace(key)})
 			losses[i].Domain = values[i]
 			return err
 		})
@@ -120,7 +122,7 @@ func (w World) countReplicas() map[manifest.Key]int {
 // maxExplained bounds the workloads of one loss that get more than Kubernetes' message.
 const maxExplained = 5
 
-func (w World) lose(ctx context.Context, replicas map[manifest.Key]int, censuses *sync.Map, nodes []string) (Loss, error) {
+func (w World) lose(ctx context.Context, replicas map[manifest.Key]int, censuses *sync.Map, failure Change) (Loss, error) {
 	sim, why := w.begin(ctx, false), map[manifest.Key]string{}
 	sim.censuses = censuses
 	sim.inspect = func(attempt *schedule.Attempt) {
@@ -133,7 +135,7 @@ func (w World) lose(ctx context.Context, replicas map[manifest.Key]int, censuses
 			why[attempt.Workload] = attempt.Message
 		}
 	}
-	if err := sim.run([]Change{{Action: Fail, Nodes: Selection{Names: nodes}}}); err != nil {
+	if err := sim.run([]Change{failure}); err != nil {
 		return Loss{}, err
 	}
 	impacts, t := map[manifest.Key]*Impact{}, &verdict.Tally{Namer: w.Options.Namer}
@@ -162,7 +164,7 @@ func (w World) lose(ctx context.Context, replicas map[manifest.Key]int, censuses
 		t.Fail(cause, words.Object(key))
 		impact.Stranded, impact.Heals, impact.Why = impact.Stranded+1, false, cmp.Or(impact.Why, reason)
 	}
-	loss := Loss{Nodes: len(nodes), Budgets: sim.Budgets}
+	loss := Loss{Nodes: len(failure.Nodes.Names), Budgets: sim.Budgets, Growth: sim.Growth}
 	for _, impact := range impacts {
 		if !impact.Heals {
 			impact.HealSeconds = 0

@@ -12,6 +12,7 @@ import (
 	"github.com/berthproject/berth/engine/internal/admit"
 	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/supply"
 	"github.com/berthproject/berth/engine/internal/verdict"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
@@ -36,6 +37,8 @@ type Rollout struct {
 	Skews    []rules.Spread // in the end
 	Warnings []string
 	Remedies []Remedy
+	// Growth is the nodes that the pools add, if the rollout was asked about by itself.
+	Growth supply.Growth
 }
 
 // Step is what a controller does before it must wait for pods to be ready.
@@ -57,6 +60,7 @@ func (w World) Rollout(ctx context.Context, object manifest.Object) (*Rollout, A
 	if err != nil {
 		return nil, Aftermath{}, err
 	}
+	r.Growth = r.sim.Growth
 	left := Aftermath{After: r.sim.After}
 	if !r.Completes {
 		left.Failures = []Failure{r.stall}

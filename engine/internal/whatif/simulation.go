@@ -9,6 +9,7 @@ import (
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/supply"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
@@ -22,6 +23,12 @@ type World struct {
 	Write func(*cluster.Fork, []manifest.Record) error
 	// Memo, which may be nil, lets simulations share what they work out.
 	Memo *workload.Memo
+	// Autoscale has NodePools add the nodes that they would, and starting nodes become ready.
+	Autoscale bool
+	// Catalog, which may be nil, has instance types and prices.
+	Catalog *supply.Catalog
+	// LargestLast has displaced pods come in the order that is hardest to fit, not by name.
+	LargestLast bool
 }
 
 // simulation is a control plane in small: controllers, the scheduler, kubelets and
@@ -43,12 +50,15 @@ type simulation struct {
 	restarts bool
 	// inspect, if set, sees each attempt that fails, before the batch goes on.
 	inspect func(*schedule.Attempt)
+	// watch, if set, hears of each change in a pod's state.
+	watch func(p *pod, from workload.State)
 
 	workloadChanges
 	nodeChanges
 	controllers
 	queue
 	kubelets
+	autoscaler
 	budgets
 	pods    map[string]*pod // those that it has looked at, by path; the latest of each name
 	stories []*story
@@ -111,7 +121,7 @@ func (sim *simulation) settle() {
 			busy = sim.sync() || sim.schedule() || sim.attach()
 		}
 		sim.endStep()
-		if !sim.startPods() && !sim.mayDrain() && !sim.reconsider() {
+		if !sim.startPods() && !sim.mayDrain() && !sim.reconsider() && !sim.grow() {
 			return
 		}
 	}

@@ -214,7 +214,9 @@ type GateResponse struct {
 	// Remarks on how the release was taken.
 	Notes []string `protobuf:"bytes,5,rep,name=notes,proto3" json:"notes,omitempty"`
 	// What was passed over in reading it.
-	Report        *ReadReport `protobuf:"bytes,6,opt,name=report,proto3" json:"report,omitempty"`
+	Report *ReadReport `protobuf:"bytes,6,opt,name=report,proto3" json:"report,omitempty"`
+	// The nodes that the release has the pools add.
+	Growth        *Growth `protobuf:"bytes,7,opt,name=growth,proto3" json:"growth,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -287,6 +289,13 @@ func (x *GateResponse) GetNotes() []string {
 func (x *GateResponse) GetReport() *ReadReport {
 	if x != nil {
 		return x.Report
+	}
+	return nil
+}
+
+func (x *GateResponse) GetGrowth() *Growth {
+	if x != nil {
+		return x.Growth
 	}
 	return nil
 }
@@ -479,7 +488,7 @@ var File_berth_v1_gate_proto protoreflect.FileDescriptor
 
 const file_berth_v1_gate_proto_rawDesc = "" +
 	"\n" +
-	"\x13berth/v1/gate.proto\x12\bberth.v1\x1a\x1aberth/v1/explanation.proto\x1a\x16berth/v1/objects.proto\x1a\x18berth/v1/placement.proto\x1a\x16berth/v1/verdict.proto\"\xa5\x02\n" +
+	"\x13berth/v1/gate.proto\x12\bberth.v1\x1a\x1aberth/v1/explanation.proto\x1a\x15berth/v1/growth.proto\x1a\x16berth/v1/objects.proto\x1a\x18berth/v1/placement.proto\x1a\x16berth/v1/verdict.proto\"\xa5\x02\n" +
 	"\vGateRequest\x12\"\n" +
 	"\x04view\x18\x01 \x01(\v2\x0e.berth.v1.ViewR\x04view\x120\n" +
 	"\tmanifests\x18\x02 \x03(\v2\x12.berth.v1.ManifestR\tmanifests\x12\x18\n" +
@@ -487,14 +496,15 @@ const file_berth_v1_gate_proto_rawDesc = "" +
 	"\x05prune\x18\x04 \x01(\tR\x05prune\x12\x18\n" +
 	"\aprofile\x18\x05 \x01(\tR\aprofile\x12=\n" +
 	"\x10scheduler_config\x18\x06 \x01(\v2\x12.berth.v1.ManifestR\x0fschedulerConfig\x127\n" +
-	"\vassumptions\x18\a \x01(\v2\x15.berth.v1.AssumptionsR\vassumptions\"\xfa\x01\n" +
+	"\vassumptions\x18\a \x01(\v2\x15.berth.v1.AssumptionsR\vassumptions\"\xa4\x02\n" +
 	"\fGateResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12+\n" +
 	"\averdict\x18\x02 \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
 	"\x06causes\x18\x03 \x03(\v2\x0f.berth.v1.CauseR\x06causes\x124\n" +
 	"\tworkloads\x18\x04 \x03(\v2\x16.berth.v1.GateWorkloadR\tworkloads\x12\x14\n" +
 	"\x05notes\x18\x05 \x03(\tR\x05notes\x12,\n" +
-	"\x06report\x18\x06 \x01(\v2\x14.berth.v1.ReadReportR\x06report\"\x9c\x02\n" +
+	"\x06report\x18\x06 \x01(\v2\x14.berth.v1.ReadReportR\x06report\x12(\n" +
+	"\x06growth\x18\a \x01(\v2\x10.berth.v1.GrowthR\x06growth\"\x9c\x02\n" +
 	"\fGateWorkload\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12+\n" +
 	"\averdict\x18\x02 \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12\x16\n" +
@@ -549,8 +559,9 @@ var file_berth_v1_gate_proto_goTypes = []any{
 	(Verdict)(0),         // 8: berth.v1.Verdict
 	(*Cause)(nil),        // 9: berth.v1.Cause
 	(*ReadReport)(nil),   // 10: berth.v1.ReadReport
-	(*Decision)(nil),     // 11: berth.v1.Decision
-	(*Fix)(nil),          // 12: berth.v1.Fix
+	(*Growth)(nil),       // 11: berth.v1.Growth
+	(*Decision)(nil),     // 12: berth.v1.Decision
+	(*Fix)(nil),          // 13: berth.v1.Fix
 }
 var file_berth_v1_gate_proto_depIdxs = []int32{
 	5,  // 0: berth.v1.GateRequest.view:type_name -> berth.v1.View
@@ -561,19 +572,20 @@ var file_berth_v1_gate_proto_depIdxs = []int32{
 	9,  // 5: berth.v1.GateResponse.causes:type_name -> berth.v1.Cause
 	3,  // 6: berth.v1.GateResponse.workloads:type_name -> berth.v1.GateWorkload
 	10, // 7: berth.v1.GateResponse.report:type_name -> berth.v1.ReadReport
-	8,  // 8: berth.v1.GateWorkload.verdict:type_name -> berth.v1.Verdict
-	0,  // 9: berth.v1.GateWorkload.change:type_name -> berth.v1.GateChange
-	4,  // 10: berth.v1.GateWorkload.findings:type_name -> berth.v1.GateFinding
-	11, // 11: berth.v1.GateWorkload.sample:type_name -> berth.v1.Decision
-	8,  // 12: berth.v1.GateFinding.verdict:type_name -> berth.v1.Verdict
-	12, // 13: berth.v1.GateFinding.fix:type_name -> berth.v1.Fix
-	1,  // 14: berth.v1.GateService.Gate:input_type -> berth.v1.GateRequest
-	2,  // 15: berth.v1.GateService.Gate:output_type -> berth.v1.GateResponse
-	15, // [15:16] is the sub-list for method output_type
-	14, // [14:15] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	11, // 8: berth.v1.GateResponse.growth:type_name -> berth.v1.Growth
+	8,  // 9: berth.v1.GateWorkload.verdict:type_name -> berth.v1.Verdict
+	0,  // 10: berth.v1.GateWorkload.change:type_name -> berth.v1.GateChange
+	4,  // 11: berth.v1.GateWorkload.findings:type_name -> berth.v1.GateFinding
+	12, // 12: berth.v1.GateWorkload.sample:type_name -> berth.v1.Decision
+	8,  // 13: berth.v1.GateFinding.verdict:type_name -> berth.v1.Verdict
+	13, // 14: berth.v1.GateFinding.fix:type_name -> berth.v1.Fix
+	1,  // 15: berth.v1.GateService.Gate:input_type -> berth.v1.GateRequest
+	2,  // 16: berth.v1.GateService.Gate:output_type -> berth.v1.GateResponse
+	16, // [16:17] is the sub-list for method output_type
+	15, // [15:16] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_gate_proto_init() }
@@ -582,6 +594,7 @@ func file_berth_v1_gate_proto_init() {
 		return
 	}
 	file_berth_v1_explanation_proto_init()
+	file_berth_v1_growth_proto_init()
 	file_berth_v1_objects_proto_init()
 	file_berth_v1_placement_proto_init()
 	file_berth_v1_verdict_proto_init()

@@ -128,6 +128,8 @@ const (
 	CauseKind_CAUSE_KIND_BRIEF_OUTAGE CauseKind = 21
 	// The API server refuses an object of a release.
 	CauseKind_CAUSE_KIND_REFUSED CauseKind = 22
+	// A node's drain never ends, and so neither does an upgrade.
+	CauseKind_CAUSE_KIND_UPGRADE_BLOCKS CauseKind = 23
 	// An admission webhook would see a pod.
 	CauseKind_CAUSE_KIND_WEBHOOK CauseKind = 100
 	// An admission policy would see a pod or its workload, and needs what Berth does not have.
@@ -154,6 +156,8 @@ const (
 	CauseKind_CAUSE_KIND_STRANGER CauseKind = 111
 	// Unknown: a workload gets pods only once Kueue admits it.
 	CauseKind_CAUSE_KIND_QUEUE CauseKind = 112
+	// Unknown: a pod counts on a node that a NodePool may or may not start.
+	CauseKind_CAUSE_KIND_NODE_POOL CauseKind = 113
 )
 
 // Enum value maps for CauseKind.
@@ -182,6 +186,7 @@ var (
 		20:  "CAUSE_KIND_POD_WAITS_FOR_PERSON",
 		21:  "CAUSE_KIND_BRIEF_OUTAGE",
 		22:  "CAUSE_KIND_REFUSED",
+		23:  "CAUSE_KIND_UPGRADE_BLOCKS",
 		100: "CAUSE_KIND_WEBHOOK",
 		101: "CAUSE_KIND_POLICY",
 		102: "CAUSE_KIND_NAMESPACE_DEFAULTS",
@@ -195,6 +200,7 @@ var (
 		110: "CAUSE_KIND_OPERATOR",
 		111: "CAUSE_KIND_STRANGER",
 		112: "CAUSE_KIND_QUEUE",
+		113: "CAUSE_KIND_NODE_POOL",
 	}
 	CauseKind_value = map[string]int32{
 		"CAUSE_KIND_UNSPECIFIED":          0,
@@ -220,6 +226,7 @@ var (
 		"CAUSE_KIND_POD_WAITS_FOR_PERSON": 20,
 		"CAUSE_KIND_BRIEF_OUTAGE":         21,
 		"CAUSE_KIND_REFUSED":              22,
+		"CAUSE_KIND_UPGRADE_BLOCKS":       23,
 		"CAUSE_KIND_WEBHOOK":              100,
 		"CAUSE_KIND_POLICY":               101,
 		"CAUSE_KIND_NAMESPACE_DEFAULTS":   102,
@@ -233,6 +240,7 @@ var (
 		"CAUSE_KIND_OPERATOR":             110,
 		"CAUSE_KIND_STRANGER":             111,
 		"CAUSE_KIND_QUEUE":                112,
+		"CAUSE_KIND_NODE_POOL":            113,
 	}
 )
 
@@ -375,7 +383,14 @@ type Assumptions struct {
 	KubernetesVersion string `protobuf:"bytes,2,opt,name=kubernetes_version,json=kubernetesVersion,proto3" json:"kubernetes_version,omitempty"`
 	// Place templates as they are written, without what live pods show that the cluster
 	// adds to them.
-	NoLearning    bool `protobuf:"varint,3,opt,name=no_learning,json=noLearning,proto3" json:"no_learning,omitempty"`
+	NoLearning bool `protobuf:"varint,3,opt,name=no_learning,json=noLearning,proto3" json:"no_learning,omitempty"`
+	// Instance types and their prices: kwok's JSON list, or the text of Karpenter's metrics.
+	// Unset means the server's, if it has any. The nodes' own types are always known.
+	Catalog *Manifest `protobuf:"bytes,4,opt,name=catalog,proto3" json:"catalog,omitempty"`
+	// Whether NodePools add the nodes that they would, and nodes that are starting become ready.
+	// Unset means yes for Gate and Upgrade, and no for WhatIf, Capacity, Resilience and Rollout.
+	// Other questions pass over it.
+	Autoscale     *bool `protobuf:"varint,5,opt,name=autoscale,proto3,oneof" json:"autoscale,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -431,11 +446,25 @@ func (x *Assumptions) GetNoLearning() bool {
 	return false
 }
 
+func (x *Assumptions) GetCatalog() *Manifest {
+	if x != nil {
+		return x.Catalog
+	}
+	return nil
+}
+
+func (x *Assumptions) GetAutoscale() bool {
+	if x != nil && x.Autoscale != nil {
+		return *x.Autoscale
+	}
+	return false
+}
+
 var File_berth_v1_verdict_proto protoreflect.FileDescriptor
 
 const file_berth_v1_verdict_proto_rawDesc = "" +
 	"\n" +
-	"\x16berth/v1/verdict.proto\x12\bberth.v1\"\xd7\x01\n" +
+	"\x16berth/v1/verdict.proto\x12\bberth.v1\x1a\x16berth/v1/objects.proto\"\xd7\x01\n" +
 	"\x05Cause\x12'\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x13.berth.v1.CauseKindR\x04kind\x12+\n" +
 	"\averdict\x18\x02 \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12\x18\n" +
@@ -443,18 +472,22 @@ const file_berth_v1_verdict_proto_rawDesc = "" +
 	"\x05count\x18\x04 \x01(\x05R\x05count\x12\x18\n" +
 	"\aexample\x18\x05 \x01(\tR\aexample\x12\x16\n" +
 	"\x06accept\x18\x06 \x03(\tR\x06accept\x12\x16\n" +
-	"\x06remedy\x18\a \x01(\tR\x06remedy\"u\n" +
+	"\x06remedy\x18\a \x01(\tR\x06remedy\"\xd4\x01\n" +
 	"\vAssumptions\x12\x16\n" +
 	"\x06accept\x18\x01 \x03(\tR\x06accept\x12-\n" +
 	"\x12kubernetes_version\x18\x02 \x01(\tR\x11kubernetesVersion\x12\x1f\n" +
 	"\vno_learning\x18\x03 \x01(\bR\n" +
-	"noLearning*X\n" +
+	"noLearning\x12,\n" +
+	"\acatalog\x18\x04 \x01(\v2\x12.berth.v1.ManifestR\acatalog\x12!\n" +
+	"\tautoscale\x18\x05 \x01(\bH\x00R\tautoscale\x88\x01\x01B\f\n" +
+	"\n" +
+	"_autoscale*X\n" +
 	"\aVerdict\x12\x17\n" +
 	"\x13VERDICT_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vVERDICT_YES\x10\x01\x12\x0e\n" +
 	"\n" +
 	"VERDICT_NO\x10\x02\x12\x13\n" +
-	"\x0fVERDICT_UNKNOWN\x10\x03*\xda\a\n" +
+	"\x0fVERDICT_UNKNOWN\x10\x03*\x93\b\n" +
 	"\tCauseKind\x12\x1a\n" +
 	"\x16CAUSE_KIND_UNSPECIFIED\x10\x00\x12\x1b\n" +
 	"\x17CAUSE_KIND_POD_STRANDED\x10\x01\x12\x1b\n" +
@@ -479,7 +512,8 @@ const file_berth_v1_verdict_proto_rawDesc = "" +
 	"\x1aCAUSE_KIND_POD_NOT_CREATED\x10\x13\x12#\n" +
 	"\x1fCAUSE_KIND_POD_WAITS_FOR_PERSON\x10\x14\x12\x1b\n" +
 	"\x17CAUSE_KIND_BRIEF_OUTAGE\x10\x15\x12\x16\n" +
-	"\x12CAUSE_KIND_REFUSED\x10\x16\x12\x16\n" +
+	"\x12CAUSE_KIND_REFUSED\x10\x16\x12\x1d\n" +
+	"\x19CAUSE_KIND_UPGRADE_BLOCKS\x10\x17\x12\x16\n" +
 	"\x12CAUSE_KIND_WEBHOOK\x10d\x12\x15\n" +
 	"\x11CAUSE_KIND_POLICY\x10e\x12!\n" +
 	"\x1dCAUSE_KIND_NAMESPACE_DEFAULTS\x10f\x12\x18\n" +
@@ -492,7 +526,8 @@ const file_berth_v1_verdict_proto_rawDesc = "" +
 	"\x13CAUSE_KIND_PLATFORM\x10m\x12\x17\n" +
 	"\x13CAUSE_KIND_OPERATOR\x10n\x12\x17\n" +
 	"\x13CAUSE_KIND_STRANGER\x10o\x12\x14\n" +
-	"\x10CAUSE_KIND_QUEUE\x10pB6Z4github.com/berthproject/berth/proto/berth/v1;berthv1b\x06proto3"
+	"\x10CAUSE_KIND_QUEUE\x10p\x12\x18\n" +
+	"\x14CAUSE_KIND_NODE_POOL\x10qB6Z4github.com/berthproject/berth/proto/berth/v1;berthv1b\x06proto3"
 
 var (
 	file_berth_v1_verdict_proto_rawDescOnce sync.Once
@@ -513,15 +548,17 @@ var file_berth_v1_verdict_proto_goTypes = []any{
 	(CauseKind)(0),      // 1: berth.v1.CauseKind
 	(*Cause)(nil),       // 2: berth.v1.Cause
 	(*Assumptions)(nil), // 3: berth.v1.Assumptions
+	(*Manifest)(nil),    // 4: berth.v1.Manifest
 }
 var file_berth_v1_verdict_proto_depIdxs = []int32{
 	1, // 0: berth.v1.Cause.kind:type_name -> berth.v1.CauseKind
 	0, // 1: berth.v1.Cause.verdict:type_name -> berth.v1.Verdict
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	4, // 2: berth.v1.Assumptions.catalog:type_name -> berth.v1.Manifest
+	3, // [3:3] is the sub-list for method output_type
+	3, // [3:3] is the sub-list for method input_type
+	3, // [3:3] is the sub-list for extension type_name
+	3, // [3:3] is the sub-list for extension extendee
+	0, // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_verdict_proto_init() }
@@ -529,6 +566,8 @@ func file_berth_v1_verdict_proto_init() {
 	if File_berth_v1_verdict_proto != nil {
 		return
 	}
+	file_berth_v1_objects_proto_init()
+	file_berth_v1_verdict_proto_msgTypes[1].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

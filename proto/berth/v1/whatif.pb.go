@@ -272,7 +272,9 @@ type WhatIfResponse struct {
 	// Pods that do not leave a node which is drained or has failed, and why.
 	Stays []*Stay `protobuf:"bytes,20,rep,name=stays,proto3" json:"stays,omitempty"`
 	// Pods that were pending before, and still are. They do not make the verdict no.
-	StillPending  []string `protobuf:"bytes,21,rep,name=still_pending,json=stillPending,proto3" json:"still_pending,omitempty"`
+	StillPending []string `protobuf:"bytes,21,rep,name=still_pending,json=stillPending,proto3" json:"still_pending,omitempty"`
+	// With Assumptions.autoscale: the nodes that the changes have the pools add.
+	Growth        *Growth `protobuf:"bytes,22,opt,name=growth,proto3" json:"growth,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -450,6 +452,13 @@ func (x *WhatIfResponse) GetStays() []*Stay {
 func (x *WhatIfResponse) GetStillPending() []string {
 	if x != nil {
 		return x.StillPending
+	}
+	return nil
+}
+
+func (x *WhatIfResponse) GetGrowth() *Growth {
+	if x != nil {
+		return x.Growth
 	}
 	return nil
 }
@@ -1036,7 +1045,9 @@ type CapacityResponse struct {
 	// No if not one more replica fits.
 	Verdict Verdict `protobuf:"varint,14,opt,name=verdict,proto3,enum=berth.v1.Verdict" json:"verdict,omitempty"`
 	// As in ScheduleResponse.
-	Causes        []*Cause `protobuf:"bytes,15,rep,name=causes,proto3" json:"causes,omitempty"`
+	Causes []*Cause `protobuf:"bytes,15,rep,name=causes,proto3" json:"causes,omitempty"`
+	// With Assumptions.autoscale: the nodes that the pools would add, which are counted.
+	Growth        *Growth `protobuf:"bytes,20,opt,name=growth,proto3" json:"growth,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1172,6 +1183,13 @@ func (x *CapacityResponse) GetVerdict() Verdict {
 func (x *CapacityResponse) GetCauses() []*Cause {
 	if x != nil {
 		return x.Causes
+	}
+	return nil
+}
+
+func (x *CapacityResponse) GetGrowth() *Growth {
+	if x != nil {
+		return x.Growth
 	}
 	return nil
 }
@@ -1510,7 +1528,9 @@ type Loss struct {
 	// No if a workload is harmed, or a budget stays broken.
 	Verdict Verdict `protobuf:"varint,5,opt,name=verdict,proto3,enum=berth.v1.Verdict" json:"verdict,omitempty"`
 	// As in ScheduleResponse.
-	Causes        []*Cause `protobuf:"bytes,6,rep,name=causes,proto3" json:"causes,omitempty"`
+	Causes []*Cause `protobuf:"bytes,6,rep,name=causes,proto3" json:"causes,omitempty"`
+	// As in WhatIfResponse.
+	Growth        *Growth `protobuf:"bytes,7,opt,name=growth,proto3" json:"growth,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1583,6 +1603,13 @@ func (x *Loss) GetVerdict() Verdict {
 func (x *Loss) GetCauses() []*Cause {
 	if x != nil {
 		return x.Causes
+	}
+	return nil
+}
+
+func (x *Loss) GetGrowth() *Growth {
+	if x != nil {
+		return x.Growth
 	}
 	return nil
 }
@@ -1807,7 +1834,9 @@ type RolloutResponse struct {
 	// No if it stalls.
 	Verdict Verdict `protobuf:"varint,7,opt,name=verdict,proto3,enum=berth.v1.Verdict" json:"verdict,omitempty"`
 	// As in ScheduleResponse.
-	Causes        []*Cause `protobuf:"bytes,8,rep,name=causes,proto3" json:"causes,omitempty"`
+	Causes []*Cause `protobuf:"bytes,8,rep,name=causes,proto3" json:"causes,omitempty"`
+	// As in WhatIfResponse.
+	Growth        *Growth `protobuf:"bytes,9,opt,name=growth,proto3" json:"growth,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1894,6 +1923,13 @@ func (x *RolloutResponse) GetVerdict() Verdict {
 func (x *RolloutResponse) GetCauses() []*Cause {
 	if x != nil {
 		return x.Causes
+	}
+	return nil
+}
+
+func (x *RolloutResponse) GetGrowth() *Growth {
+	if x != nil {
+		return x.Growth
 	}
 	return nil
 }
@@ -2225,7 +2261,7 @@ type ProvisionRequest struct {
 	// The pods. Unset means those that are pending.
 	Workload *Workload `protobuf:"bytes,2,opt,name=workload,proto3" json:"workload,omitempty"`
 	// Up to 5,000 Nodes, with the optional annotations berth/price (a number) and
-	// berth/max-count. Unset means the kinds of node in the inventory.
+	// berth/max-count. Unset means what the NodePools allow, and the other kinds of node in the inventory.
 	Templates []*Manifest `protobuf:"bytes,3,rep,name=templates,proto3" json:"templates,omitempty"`
 	// As in ScheduleRequest.
 	Profile string `protobuf:"bytes,4,opt,name=profile,proto3" json:"profile,omitempty"`
@@ -2332,8 +2368,7 @@ type ProvisionResponse struct {
 	Usage []*Usage `protobuf:"bytes,4,rep,name=usage,proto3" json:"usage,omitempty"`
 	// Each pod's decision with the nodes added, as TEMPLATE-new-0 and so on.
 	Decisions []*Decision `protobuf:"bytes,5,rep,name=decisions,proto3" json:"decisions,omitempty"`
-	// The pods that no template helps. In each explanation, a fix that adds a node
-	// gives the labels, taints and size that they would need.
+	// The pods that nothing on offer helps. Each explanation says why.
 	Unhelped []*PendingGroup `protobuf:"bytes,6,rep,name=unhelped,proto3" json:"unhelped,omitempty"`
 	// Each bound that the search reached, so that a cheaper set may exist.
 	Limits []string `protobuf:"bytes,7,rep,name=limits,proto3" json:"limits,omitempty"`
@@ -2344,7 +2379,9 @@ type ProvisionResponse struct {
 	// No if a pod is left without a node.
 	Verdict Verdict `protobuf:"varint,10,opt,name=verdict,proto3,enum=berth.v1.Verdict" json:"verdict,omitempty"`
 	// As in ScheduleResponse.
-	Causes        []*Cause `protobuf:"bytes,11,rep,name=causes,proto3" json:"causes,omitempty"`
+	Causes []*Cause `protobuf:"bytes,11,rep,name=causes,proto3" json:"causes,omitempty"`
+	// The same nodes with their costs, and those that are on their way already.
+	Growth        *Growth `protobuf:"bytes,12,opt,name=growth,proto3" json:"growth,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2456,6 +2493,13 @@ func (x *ProvisionResponse) GetCauses() []*Cause {
 	return nil
 }
 
+func (x *ProvisionResponse) GetGrowth() *Growth {
+	if x != nil {
+		return x.Growth
+	}
+	return nil
+}
+
 // Addition is some nodes of one template.
 type Addition struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2464,7 +2508,17 @@ type Addition struct {
 	// How many.
 	Count int32 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
 	// The price of one. A template that states none is priced by its size.
-	Price         float64 `protobuf:"fixed64,3,opt,name=price,proto3" json:"price,omitempty"`
+	Price float64 `protobuf:"fixed64,3,opt,name=price,proto3" json:"price,omitempty"`
+	// As in Purchase.
+	Pool string `protobuf:"bytes,4,opt,name=pool,proto3" json:"pool,omitempty"`
+	// As in Purchase.
+	InstanceType string `protobuf:"bytes,5,opt,name=instance_type,json=instanceType,proto3" json:"instance_type,omitempty"`
+	// As in Purchase.
+	Zone string `protobuf:"bytes,6,opt,name=zone,proto3" json:"zone,omitempty"`
+	// As in Purchase.
+	CapacityType string `protobuf:"bytes,7,opt,name=capacity_type,json=capacityType,proto3" json:"capacity_type,omitempty"`
+	// As in Purchase.
+	HourlyPrice   float64 `protobuf:"fixed64,8,opt,name=hourly_price,json=hourlyPrice,proto3" json:"hourly_price,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2516,6 +2570,41 @@ func (x *Addition) GetCount() int32 {
 func (x *Addition) GetPrice() float64 {
 	if x != nil {
 		return x.Price
+	}
+	return 0
+}
+
+func (x *Addition) GetPool() string {
+	if x != nil {
+		return x.Pool
+	}
+	return ""
+}
+
+func (x *Addition) GetInstanceType() string {
+	if x != nil {
+		return x.InstanceType
+	}
+	return ""
+}
+
+func (x *Addition) GetZone() string {
+	if x != nil {
+		return x.Zone
+	}
+	return ""
+}
+
+func (x *Addition) GetCapacityType() string {
+	if x != nil {
+		return x.CapacityType
+	}
+	return ""
+}
+
+func (x *Addition) GetHourlyPrice() float64 {
+	if x != nil {
+		return x.HourlyPrice
 	}
 	return 0
 }
@@ -2936,10 +3025,10 @@ type ConsolidateResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The revision behind this answer.
 	Revision uint64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
-	// Nodes that can be drained at once and removed, with every pod placed again,
-	// none lost or preempted, and no budget in the way.
+	// Nodes that can be drained and removed, one by one in this order or all at once, with every
+	// pod placed again, none lost or preempted, and no budget or autoscaler's convention in the way.
 	Remove []string `protobuf:"bytes,2,rep,name=remove,proto3" json:"remove,omitempty"`
-	// The sum of their prices.
+	// The sum of their prices or, where they have none, of their sizes.
 	Saving float64 `protobuf:"fixed64,3,opt,name=saving,proto3" json:"saving,omitempty"`
 	// Where their pods go.
 	Displaced []*Decision `protobuf:"bytes,4,rep,name=displaced,proto3" json:"displaced,omitempty"`
@@ -2947,10 +3036,18 @@ type ConsolidateResponse struct {
 	Kept []*KeptNode `protobuf:"bytes,5,rep,name=kept,proto3" json:"kept,omitempty"`
 	// What was passed over in the manifests.
 	Report *ReadReport `protobuf:"bytes,6,opt,name=report,proto3" json:"report,omitempty"`
-	// No if no node can go.
+	// No if no node can go without another in its place.
 	Verdict Verdict `protobuf:"varint,7,opt,name=verdict,proto3,enum=berth.v1.Verdict" json:"verdict,omitempty"`
 	// As in ScheduleResponse.
-	Causes        []*Cause `protobuf:"bytes,8,rep,name=causes,proto3" json:"causes,omitempty"`
+	Causes []*Cause `protobuf:"bytes,8,rep,name=causes,proto3" json:"causes,omitempty"`
+	// Those of the kept nodes that a cheaper one can replace, in this order, once the others have gone.
+	Replace []*NodeReplacement `protobuf:"bytes,9,rep,name=replace,proto3" json:"replace,omitempty"`
+	// What removing and replacing saves in an hour, on the nodes that have a price.
+	HourlySaving float64 `protobuf:"fixed64,10,opt,name=hourly_saving,json=hourlySaving,proto3" json:"hourly_saving,omitempty"`
+	// The same for a month of 730 hours.
+	MonthlySaving float64 `protobuf:"fixed64,11,opt,name=monthly_saving,json=monthlySaving,proto3" json:"monthly_saving,omitempty"`
+	// How many of the nodes to remove or replace have no price.
+	UnpricedNodes int32 `protobuf:"varint,12,opt,name=unpriced_nodes,json=unpricedNodes,proto3" json:"unpriced_nodes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3041,6 +3138,98 @@ func (x *ConsolidateResponse) GetCauses() []*Cause {
 	return nil
 }
 
+func (x *ConsolidateResponse) GetReplace() []*NodeReplacement {
+	if x != nil {
+		return x.Replace
+	}
+	return nil
+}
+
+func (x *ConsolidateResponse) GetHourlySaving() float64 {
+	if x != nil {
+		return x.HourlySaving
+	}
+	return 0
+}
+
+func (x *ConsolidateResponse) GetMonthlySaving() float64 {
+	if x != nil {
+		return x.MonthlySaving
+	}
+	return 0
+}
+
+func (x *ConsolidateResponse) GetUnpricedNodes() int32 {
+	if x != nil {
+		return x.UnpricedNodes
+	}
+	return 0
+}
+
+// NodeReplacement is a node whose pods a cheaper one of its pool would hold.
+type NodeReplacement struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The node to drain.
+	Node string `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	// The one to add first.
+	With *Purchase `protobuf:"bytes,2,opt,name=with,proto3" json:"with,omitempty"`
+	// For an hour, if the new node has a price. Otherwise it is the difference in size.
+	Saving        float64 `protobuf:"fixed64,3,opt,name=saving,proto3" json:"saving,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NodeReplacement) Reset() {
+	*x = NodeReplacement{}
+	mi := &file_berth_v1_whatif_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NodeReplacement) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NodeReplacement) ProtoMessage() {}
+
+func (x *NodeReplacement) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_whatif_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NodeReplacement.ProtoReflect.Descriptor instead.
+func (*NodeReplacement) Descriptor() ([]byte, []int) {
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{32}
+}
+
+func (x *NodeReplacement) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *NodeReplacement) GetWith() *Purchase {
+	if x != nil {
+		return x.With
+	}
+	return nil
+}
+
+func (x *NodeReplacement) GetSaving() float64 {
+	if x != nil {
+		return x.Saving
+	}
+	return 0
+}
+
 // KeptNode is a node that must stay.
 type KeptNode struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -3054,7 +3243,7 @@ type KeptNode struct {
 
 func (x *KeptNode) Reset() {
 	*x = KeptNode{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[32]
+	mi := &file_berth_v1_whatif_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3066,7 +3255,7 @@ func (x *KeptNode) String() string {
 func (*KeptNode) ProtoMessage() {}
 
 func (x *KeptNode) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[32]
+	mi := &file_berth_v1_whatif_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3079,7 +3268,7 @@ func (x *KeptNode) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeptNode.ProtoReflect.Descriptor instead.
 func (*KeptNode) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{32}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *KeptNode) GetNode() string {
@@ -3100,7 +3289,7 @@ var File_berth_v1_whatif_proto protoreflect.FileDescriptor
 
 const file_berth_v1_whatif_proto_rawDesc = "" +
 	"\n" +
-	"\x15berth/v1/whatif.proto\x12\bberth.v1\x1a\x1aberth/v1/explanation.proto\x1a\x16berth/v1/objects.proto\x1a\x18berth/v1/placement.proto\x1a\x16berth/v1/verdict.proto\"\xb4\x02\n" +
+	"\x15berth/v1/whatif.proto\x12\bberth.v1\x1a\x1aberth/v1/explanation.proto\x1a\x15berth/v1/growth.proto\x1a\x16berth/v1/objects.proto\x1a\x18berth/v1/placement.proto\x1a\x16berth/v1/verdict.proto\"\xb4\x02\n" +
 	"\rWhatIfRequest\x12\"\n" +
 	"\x04view\x18\x01 \x01(\v2\x0e.berth.v1.ViewR\x04view\x12*\n" +
 	"\achanges\x18\x02 \x03(\v2\x10.berth.v1.ChangeR\achanges\x12A\n" +
@@ -3114,7 +3303,7 @@ const file_berth_v1_whatif_proto_rawDesc = "" +
 	"\n" +
 	"UsageEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x81\a\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xab\a\n" +
 	"\x0eWhatIfResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x120\n" +
 	"\tdisplaced\x18\x02 \x03(\v2\x12.berth.v1.DecisionR\tdisplaced\x12\x12\n" +
@@ -3139,7 +3328,8 @@ const file_berth_v1_whatif_proto_rawDesc = "" +
 	"\averdict\x18\x12 \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
 	"\x06causes\x18\x13 \x03(\v2\x0f.berth.v1.CauseR\x06causes\x12$\n" +
 	"\x05stays\x18\x14 \x03(\v2\x0e.berth.v1.StayR\x05stays\x12#\n" +
-	"\rstill_pending\x18\x15 \x03(\tR\fstillPending\">\n" +
+	"\rstill_pending\x18\x15 \x03(\tR\fstillPending\x12(\n" +
+	"\x06growth\x18\x16 \x01(\v2\x10.berth.v1.GrowthR\x06growth\">\n" +
 	"\x04Stay\x12\x10\n" +
 	"\x03pod\x18\x01 \x01(\tR\x03pod\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x10\n" +
@@ -3180,7 +3370,7 @@ const file_berth_v1_whatif_proto_rawDesc = "" +
 	"\x0fcandidate_nodes\x18\x04 \x03(\tR\x0ecandidateNodes\x12\x1a\n" +
 	"\badmitted\x18\x05 \x01(\bR\badmitted\x12=\n" +
 	"\x10scheduler_config\x18\x06 \x01(\v2\x12.berth.v1.ManifestR\x0fschedulerConfig\x127\n" +
-	"\vassumptions\x18\a \x01(\v2\x15.berth.v1.AssumptionsR\vassumptions\"\xa2\x06\n" +
+	"\vassumptions\x18\a \x01(\v2\x15.berth.v1.AssumptionsR\vassumptions\"\xcc\x06\n" +
 	"\x10CapacityResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x1a\n" +
 	"\breplicas\x18\x02 \x01(\x05R\breplicas\x12\x12\n" +
@@ -3197,7 +3387,8 @@ const file_berth_v1_whatif_proto_rawDesc = "" +
 	"\x05notes\x18\f \x03(\tR\x05notes\x12#\n" +
 	"\runknown_nodes\x18\r \x03(\tR\funknownNodes\x12+\n" +
 	"\averdict\x18\x0e \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
-	"\x06causes\x18\x0f \x03(\v2\x0f.berth.v1.CauseR\x06causes\x1a<\n" +
+	"\x06causes\x18\x0f \x03(\v2\x0f.berth.v1.CauseR\x06causes\x12(\n" +
+	"\x06growth\x18\x14 \x01(\v2\x10.berth.v1.GrowthR\x06growth\x1a<\n" +
 	"\x0eFragmentsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1aA\n" +
@@ -3227,14 +3418,15 @@ const file_berth_v1_whatif_proto_rawDesc = "" +
 	"\x05total\x18\x03 \x01(\x05R\x05total\x12,\n" +
 	"\x06report\x18\x04 \x01(\v2\x14.berth.v1.ReadReportR\x06report\x12+\n" +
 	"\averdict\x18\x05 \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
-	"\x06causes\x18\x06 \x03(\v2\x0f.berth.v1.CauseR\x06causes\"\xe6\x01\n" +
+	"\x06causes\x18\x06 \x03(\v2\x0f.berth.v1.CauseR\x06causes\"\x90\x02\n" +
 	"\x04Loss\x12\x16\n" +
 	"\x06domain\x18\x01 \x01(\tR\x06domain\x12\x14\n" +
 	"\x05nodes\x18\x02 \x01(\x05R\x05nodes\x12.\n" +
 	"\tworkloads\x18\x03 \x03(\v2\x10.berth.v1.ImpactR\tworkloads\x12*\n" +
 	"\abudgets\x18\x04 \x03(\v2\x10.berth.v1.BudgetR\abudgets\x12+\n" +
 	"\averdict\x18\x05 \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
-	"\x06causes\x18\x06 \x03(\v2\x0f.berth.v1.CauseR\x06causes\"\xef\x01\n" +
+	"\x06causes\x18\x06 \x03(\v2\x0f.berth.v1.CauseR\x06causes\x12(\n" +
+	"\x06growth\x18\a \x01(\v2\x10.berth.v1.GrowthR\x06growth\"\xef\x01\n" +
 	"\x06Impact\x12\x1a\n" +
 	"\bworkload\x18\x01 \x01(\tR\bworkload\x12\x1a\n" +
 	"\breplicas\x18\x02 \x01(\x05R\breplicas\x12\x12\n" +
@@ -3250,7 +3442,7 @@ const file_berth_v1_whatif_proto_rawDesc = "" +
 	"\bworkload\x18\x02 \x01(\v2\x12.berth.v1.WorkloadR\bworkload\x12\x18\n" +
 	"\aprofile\x18\x03 \x01(\tR\aprofile\x12=\n" +
 	"\x10scheduler_config\x18\x04 \x01(\v2\x12.berth.v1.ManifestR\x0fschedulerConfig\x127\n" +
-	"\vassumptions\x18\x05 \x01(\v2\x15.berth.v1.AssumptionsR\vassumptions\"\xbd\x02\n" +
+	"\vassumptions\x18\x05 \x01(\v2\x15.berth.v1.AssumptionsR\vassumptions\"\xe7\x02\n" +
 	"\x0fRolloutResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12+\n" +
 	"\arollout\x18\x02 \x01(\v2\x11.berth.v1.RolloutR\arollout\x12/\n" +
@@ -3259,7 +3451,8 @@ const file_berth_v1_whatif_proto_rawDesc = "" +
 	"\x06report\x18\x05 \x01(\v2\x14.berth.v1.ReadReportR\x06report\x12\x14\n" +
 	"\x05notes\x18\x06 \x03(\tR\x05notes\x12+\n" +
 	"\averdict\x18\a \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
-	"\x06causes\x18\b \x03(\v2\x0f.berth.v1.CauseR\x06causes\"\xc5\x03\n" +
+	"\x06causes\x18\b \x03(\v2\x0f.berth.v1.CauseR\x06causes\x12(\n" +
+	"\x06growth\x18\t \x01(\v2\x10.berth.v1.GrowthR\x06growth\"\xc5\x03\n" +
 	"\aRollout\x12\x1a\n" +
 	"\bworkload\x18\x01 \x01(\tR\bworkload\x12\x1c\n" +
 	"\tcompletes\x18\x02 \x01(\bR\tcompletes\x12+\n" +
@@ -3293,7 +3486,7 @@ const file_berth_v1_whatif_proto_rawDesc = "" +
 	"\aprofile\x18\x04 \x01(\tR\aprofile\x12\x1a\n" +
 	"\badmitted\x18\x05 \x01(\bR\badmitted\x12=\n" +
 	"\x10scheduler_config\x18\x06 \x01(\v2\x12.berth.v1.ManifestR\x0fschedulerConfig\x127\n" +
-	"\vassumptions\x18\a \x01(\v2\x15.berth.v1.AssumptionsR\vassumptions\"\xa8\x03\n" +
+	"\vassumptions\x18\a \x01(\v2\x15.berth.v1.AssumptionsR\vassumptions\"\xd2\x03\n" +
 	"\x11ProvisionResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12$\n" +
 	"\x03add\x18\x02 \x03(\v2\x12.berth.v1.AdditionR\x03add\x12\x12\n" +
@@ -3306,11 +3499,17 @@ const file_berth_v1_whatif_proto_rawDesc = "" +
 	"\x05notes\x18\t \x03(\tR\x05notes\x12+\n" +
 	"\averdict\x18\n" +
 	" \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
-	"\x06causes\x18\v \x03(\v2\x0f.berth.v1.CauseR\x06causes\"R\n" +
+	"\x06causes\x18\v \x03(\v2\x0f.berth.v1.CauseR\x06causes\x12(\n" +
+	"\x06growth\x18\f \x01(\v2\x10.berth.v1.GrowthR\x06growth\"\xe7\x01\n" +
 	"\bAddition\x12\x1a\n" +
 	"\btemplate\x18\x01 \x01(\tR\btemplate\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x05R\x05count\x12\x14\n" +
-	"\x05price\x18\x03 \x01(\x01R\x05price\"\xbe\x02\n" +
+	"\x05price\x18\x03 \x01(\x01R\x05price\x12\x12\n" +
+	"\x04pool\x18\x04 \x01(\tR\x04pool\x12#\n" +
+	"\rinstance_type\x18\x05 \x01(\tR\finstanceType\x12\x12\n" +
+	"\x04zone\x18\x06 \x01(\tR\x04zone\x12#\n" +
+	"\rcapacity_type\x18\a \x01(\tR\fcapacityType\x12!\n" +
+	"\fhourly_price\x18\b \x01(\x01R\vhourlyPrice\"\xbe\x02\n" +
 	"\x11RankOffersRequest\x12\"\n" +
 	"\x04view\x18\x01 \x01(\v2\x0e.berth.v1.ViewR\x04view\x12.\n" +
 	"\bworkload\x18\x02 \x01(\v2\x12.berth.v1.WorkloadR\bworkload\x12'\n" +
@@ -3343,7 +3542,7 @@ const file_berth_v1_whatif_proto_rawDesc = "" +
 	"\x05nodes\x18\x02 \x01(\v2\x17.berth.v1.NodeSelectionR\x05nodes\x12\x18\n" +
 	"\aprofile\x18\x03 \x01(\tR\aprofile\x12=\n" +
 	"\x10scheduler_config\x18\x04 \x01(\v2\x12.berth.v1.ManifestR\x0fschedulerConfig\x127\n" +
-	"\vassumptions\x18\x05 \x01(\v2\x15.berth.v1.AssumptionsR\vassumptions\"\xbf\x02\n" +
+	"\vassumptions\x18\x05 \x01(\v2\x15.berth.v1.AssumptionsR\vassumptions\"\xe7\x03\n" +
 	"\x13ConsolidateResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x16\n" +
 	"\x06remove\x18\x02 \x03(\tR\x06remove\x12\x16\n" +
@@ -3352,7 +3551,16 @@ const file_berth_v1_whatif_proto_rawDesc = "" +
 	"\x04kept\x18\x05 \x03(\v2\x12.berth.v1.KeptNodeR\x04kept\x12,\n" +
 	"\x06report\x18\x06 \x01(\v2\x14.berth.v1.ReadReportR\x06report\x12+\n" +
 	"\averdict\x18\a \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
-	"\x06causes\x18\b \x03(\v2\x0f.berth.v1.CauseR\x06causes\"0\n" +
+	"\x06causes\x18\b \x03(\v2\x0f.berth.v1.CauseR\x06causes\x123\n" +
+	"\areplace\x18\t \x03(\v2\x19.berth.v1.NodeReplacementR\areplace\x12#\n" +
+	"\rhourly_saving\x18\n" +
+	" \x01(\x01R\fhourlySaving\x12%\n" +
+	"\x0emonthly_saving\x18\v \x01(\x01R\rmonthlySaving\x12%\n" +
+	"\x0eunpriced_nodes\x18\f \x01(\x05R\runpricedNodes\"e\n" +
+	"\x0fNodeReplacement\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\tR\x04node\x12&\n" +
+	"\x04with\x18\x02 \x01(\v2\x12.berth.v1.PurchaseR\x04with\x12\x16\n" +
+	"\x06saving\x18\x03 \x01(\x01R\x06saving\"0\n" +
 	"\bKeptNode\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x10\n" +
 	"\x03why\x18\x02 \x01(\tR\x03why*\x8e\x01\n" +
@@ -3385,7 +3593,7 @@ func file_berth_v1_whatif_proto_rawDescGZIP() []byte {
 }
 
 var file_berth_v1_whatif_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_berth_v1_whatif_proto_msgTypes = make([]protoimpl.MessageInfo, 37)
+var file_berth_v1_whatif_proto_msgTypes = make([]protoimpl.MessageInfo, 38)
 var file_berth_v1_whatif_proto_goTypes = []any{
 	(BudgetVerdict)(0),          // 0: berth.v1.BudgetVerdict
 	(*WhatIfRequest)(nil),       // 1: berth.v1.WhatIfRequest
@@ -3420,134 +3628,144 @@ var file_berth_v1_whatif_proto_goTypes = []any{
 	(*Standing)(nil),            // 30: berth.v1.Standing
 	(*ConsolidateRequest)(nil),  // 31: berth.v1.ConsolidateRequest
 	(*ConsolidateResponse)(nil), // 32: berth.v1.ConsolidateResponse
-	(*KeptNode)(nil),            // 33: berth.v1.KeptNode
-	nil,                         // 34: berth.v1.MemoryPressure.UsageEntry
-	nil,                         // 35: berth.v1.CapacityResponse.FragmentsEntry
-	nil,                         // 36: berth.v1.CapacityResponse.DaemonRequestsEntry
-	nil,                         // 37: berth.v1.Rollout.PeakExtraRequestsEntry
-	(*View)(nil),                // 38: berth.v1.View
-	(*Change)(nil),              // 39: berth.v1.Change
-	(*Manifest)(nil),            // 40: berth.v1.Manifest
-	(*Assumptions)(nil),         // 41: berth.v1.Assumptions
-	(*Decision)(nil),            // 42: berth.v1.Decision
-	(*PendingGroup)(nil),        // 43: berth.v1.PendingGroup
-	(*ReadReport)(nil),          // 44: berth.v1.ReadReport
-	(Verdict)(0),                // 45: berth.v1.Verdict
-	(*Cause)(nil),               // 46: berth.v1.Cause
-	(*Workload)(nil),            // 47: berth.v1.Workload
-	(*ExplainResponse)(nil),     // 48: berth.v1.ExplainResponse
-	(*Patch)(nil),               // 49: berth.v1.Patch
-	(*NodeSelection)(nil),       // 50: berth.v1.NodeSelection
+	(*NodeReplacement)(nil),     // 33: berth.v1.NodeReplacement
+	(*KeptNode)(nil),            // 34: berth.v1.KeptNode
+	nil,                         // 35: berth.v1.MemoryPressure.UsageEntry
+	nil,                         // 36: berth.v1.CapacityResponse.FragmentsEntry
+	nil,                         // 37: berth.v1.CapacityResponse.DaemonRequestsEntry
+	nil,                         // 38: berth.v1.Rollout.PeakExtraRequestsEntry
+	(*View)(nil),                // 39: berth.v1.View
+	(*Change)(nil),              // 40: berth.v1.Change
+	(*Manifest)(nil),            // 41: berth.v1.Manifest
+	(*Assumptions)(nil),         // 42: berth.v1.Assumptions
+	(*Decision)(nil),            // 43: berth.v1.Decision
+	(*PendingGroup)(nil),        // 44: berth.v1.PendingGroup
+	(*ReadReport)(nil),          // 45: berth.v1.ReadReport
+	(Verdict)(0),                // 46: berth.v1.Verdict
+	(*Cause)(nil),               // 47: berth.v1.Cause
+	(*Growth)(nil),              // 48: berth.v1.Growth
+	(*Workload)(nil),            // 49: berth.v1.Workload
+	(*ExplainResponse)(nil),     // 50: berth.v1.ExplainResponse
+	(*Patch)(nil),               // 51: berth.v1.Patch
+	(*NodeSelection)(nil),       // 52: berth.v1.NodeSelection
+	(*Purchase)(nil),            // 53: berth.v1.Purchase
 }
 var file_berth_v1_whatif_proto_depIdxs = []int32{
-	38, // 0: berth.v1.WhatIfRequest.view:type_name -> berth.v1.View
-	39, // 1: berth.v1.WhatIfRequest.changes:type_name -> berth.v1.Change
-	2,  // 2: berth.v1.WhatIfRequest.memory_pressure:type_name -> berth.v1.MemoryPressure
-	40, // 3: berth.v1.WhatIfRequest.scheduler_config:type_name -> berth.v1.Manifest
-	41, // 4: berth.v1.WhatIfRequest.assumptions:type_name -> berth.v1.Assumptions
-	34, // 5: berth.v1.MemoryPressure.usage:type_name -> berth.v1.MemoryPressure.UsageEntry
-	42, // 6: berth.v1.WhatIfResponse.displaced:type_name -> berth.v1.Decision
-	42, // 7: berth.v1.WhatIfResponse.created:type_name -> berth.v1.Decision
-	42, // 8: berth.v1.WhatIfResponse.unblocked:type_name -> berth.v1.Decision
-	43, // 9: berth.v1.WhatIfResponse.stranded:type_name -> berth.v1.PendingGroup
-	5,  // 10: berth.v1.WhatIfResponse.local_data:type_name -> berth.v1.LocalData
-	6,  // 11: berth.v1.WhatIfResponse.evictions:type_name -> berth.v1.Eviction
-	7,  // 12: berth.v1.WhatIfResponse.budgets:type_name -> berth.v1.Budget
-	20, // 13: berth.v1.WhatIfResponse.rollouts:type_name -> berth.v1.Rollout
-	8,  // 14: berth.v1.WhatIfResponse.usage_before:type_name -> berth.v1.Usage
-	8,  // 15: berth.v1.WhatIfResponse.usage_after:type_name -> berth.v1.Usage
-	9,  // 16: berth.v1.WhatIfResponse.eviction_order:type_name -> berth.v1.PressuredPod
-	44, // 17: berth.v1.WhatIfResponse.report:type_name -> berth.v1.ReadReport
-	45, // 18: berth.v1.WhatIfResponse.verdict:type_name -> berth.v1.Verdict
-	46, // 19: berth.v1.WhatIfResponse.causes:type_name -> berth.v1.Cause
-	4,  // 20: berth.v1.WhatIfResponse.stays:type_name -> berth.v1.Stay
-	0,  // 21: berth.v1.Budget.verdict:type_name -> berth.v1.BudgetVerdict
-	38, // 22: berth.v1.CapacityRequest.view:type_name -> berth.v1.View
-	47, // 23: berth.v1.CapacityRequest.workload:type_name -> berth.v1.Workload
-	40, // 24: berth.v1.CapacityRequest.scheduler_config:type_name -> berth.v1.Manifest
-	41, // 25: berth.v1.CapacityRequest.assumptions:type_name -> berth.v1.Assumptions
-	12, // 26: berth.v1.CapacityResponse.shares:type_name -> berth.v1.CapacityShare
-	13, // 27: berth.v1.CapacityResponse.zones:type_name -> berth.v1.ZoneHeadroom
-	35, // 28: berth.v1.CapacityResponse.fragments:type_name -> berth.v1.CapacityResponse.FragmentsEntry
-	36, // 29: berth.v1.CapacityResponse.daemon_requests:type_name -> berth.v1.CapacityResponse.DaemonRequestsEntry
-	48, // 30: berth.v1.CapacityResponse.limit:type_name -> berth.v1.ExplainResponse
-	44, // 31: berth.v1.CapacityResponse.report:type_name -> berth.v1.ReadReport
-	45, // 32: berth.v1.CapacityResponse.verdict:type_name -> berth.v1.Verdict
-	46, // 33: berth.v1.CapacityResponse.causes:type_name -> berth.v1.Cause
-	38, // 34: berth.v1.ResilienceRequest.view:type_name -> berth.v1.View
-	40, // 35: berth.v1.ResilienceRequest.scheduler_config:type_name -> berth.v1.Manifest
-	41, // 36: berth.v1.ResilienceRequest.assumptions:type_name -> berth.v1.Assumptions
-	16, // 37: berth.v1.ResilienceResponse.losses:type_name -> berth.v1.Loss
-	44, // 38: berth.v1.ResilienceResponse.report:type_name -> berth.v1.ReadReport
-	45, // 39: berth.v1.ResilienceResponse.verdict:type_name -> berth.v1.Verdict
-	46, // 40: berth.v1.ResilienceResponse.causes:type_name -> berth.v1.Cause
-	17, // 41: berth.v1.Loss.workloads:type_name -> berth.v1.Impact
-	7,  // 42: berth.v1.Loss.budgets:type_name -> berth.v1.Budget
-	45, // 43: berth.v1.Loss.verdict:type_name -> berth.v1.Verdict
-	46, // 44: berth.v1.Loss.causes:type_name -> berth.v1.Cause
-	38, // 45: berth.v1.RolloutRequest.view:type_name -> berth.v1.View
-	47, // 46: berth.v1.RolloutRequest.workload:type_name -> berth.v1.Workload
-	40, // 47: berth.v1.RolloutRequest.scheduler_config:type_name -> berth.v1.Manifest
-	41, // 48: berth.v1.RolloutRequest.assumptions:type_name -> berth.v1.Assumptions
-	20, // 49: berth.v1.RolloutResponse.rollout:type_name -> berth.v1.Rollout
-	48, // 50: berth.v1.RolloutResponse.stall:type_name -> berth.v1.ExplainResponse
-	44, // 51: berth.v1.RolloutResponse.report:type_name -> berth.v1.ReadReport
-	45, // 52: berth.v1.RolloutResponse.verdict:type_name -> berth.v1.Verdict
-	46, // 53: berth.v1.RolloutResponse.causes:type_name -> berth.v1.Cause
-	21, // 54: berth.v1.Rollout.steps:type_name -> berth.v1.RolloutStep
-	37, // 55: berth.v1.Rollout.peak_extra_requests:type_name -> berth.v1.Rollout.PeakExtraRequestsEntry
-	22, // 56: berth.v1.Rollout.skews:type_name -> berth.v1.Skew
-	23, // 57: berth.v1.Rollout.remedies:type_name -> berth.v1.Remedy
-	42, // 58: berth.v1.RolloutStep.created:type_name -> berth.v1.Decision
-	49, // 59: berth.v1.Remedy.patch:type_name -> berth.v1.Patch
-	38, // 60: berth.v1.ProvisionRequest.view:type_name -> berth.v1.View
-	47, // 61: berth.v1.ProvisionRequest.workload:type_name -> berth.v1.Workload
-	40, // 62: berth.v1.ProvisionRequest.templates:type_name -> berth.v1.Manifest
-	40, // 63: berth.v1.ProvisionRequest.scheduler_config:type_name -> berth.v1.Manifest
-	41, // 64: berth.v1.ProvisionRequest.assumptions:type_name -> berth.v1.Assumptions
-	26, // 65: berth.v1.ProvisionResponse.add:type_name -> berth.v1.Addition
-	8,  // 66: berth.v1.ProvisionResponse.usage:type_name -> berth.v1.Usage
-	42, // 67: berth.v1.ProvisionResponse.decisions:type_name -> berth.v1.Decision
-	43, // 68: berth.v1.ProvisionResponse.unhelped:type_name -> berth.v1.PendingGroup
-	44, // 69: berth.v1.ProvisionResponse.report:type_name -> berth.v1.ReadReport
-	45, // 70: berth.v1.ProvisionResponse.verdict:type_name -> berth.v1.Verdict
-	46, // 71: berth.v1.ProvisionResponse.causes:type_name -> berth.v1.Cause
-	38, // 72: berth.v1.RankOffersRequest.view:type_name -> berth.v1.View
-	47, // 73: berth.v1.RankOffersRequest.workload:type_name -> berth.v1.Workload
-	28, // 74: berth.v1.RankOffersRequest.offers:type_name -> berth.v1.Offer
-	40, // 75: berth.v1.RankOffersRequest.scheduler_config:type_name -> berth.v1.Manifest
-	41, // 76: berth.v1.RankOffersRequest.assumptions:type_name -> berth.v1.Assumptions
-	40, // 77: berth.v1.Offer.template:type_name -> berth.v1.Manifest
-	30, // 78: berth.v1.RankOffersResponse.standings:type_name -> berth.v1.Standing
-	44, // 79: berth.v1.RankOffersResponse.report:type_name -> berth.v1.ReadReport
-	38, // 80: berth.v1.ConsolidateRequest.view:type_name -> berth.v1.View
-	50, // 81: berth.v1.ConsolidateRequest.nodes:type_name -> berth.v1.NodeSelection
-	40, // 82: berth.v1.ConsolidateRequest.scheduler_config:type_name -> berth.v1.Manifest
-	41, // 83: berth.v1.ConsolidateRequest.assumptions:type_name -> berth.v1.Assumptions
-	42, // 84: berth.v1.ConsolidateResponse.displaced:type_name -> berth.v1.Decision
-	33, // 85: berth.v1.ConsolidateResponse.kept:type_name -> berth.v1.KeptNode
-	44, // 86: berth.v1.ConsolidateResponse.report:type_name -> berth.v1.ReadReport
-	45, // 87: berth.v1.ConsolidateResponse.verdict:type_name -> berth.v1.Verdict
-	46, // 88: berth.v1.ConsolidateResponse.causes:type_name -> berth.v1.Cause
-	1,  // 89: berth.v1.WhatIfService.WhatIf:input_type -> berth.v1.WhatIfRequest
-	10, // 90: berth.v1.WhatIfService.Capacity:input_type -> berth.v1.CapacityRequest
-	14, // 91: berth.v1.WhatIfService.Resilience:input_type -> berth.v1.ResilienceRequest
-	18, // 92: berth.v1.WhatIfService.Rollout:input_type -> berth.v1.RolloutRequest
-	24, // 93: berth.v1.WhatIfService.Provision:input_type -> berth.v1.ProvisionRequest
-	27, // 94: berth.v1.WhatIfService.RankOffers:input_type -> berth.v1.RankOffersRequest
-	31, // 95: berth.v1.WhatIfService.Consolidate:input_type -> berth.v1.ConsolidateRequest
-	3,  // 96: berth.v1.WhatIfService.WhatIf:output_type -> berth.v1.WhatIfResponse
-	11, // 97: berth.v1.WhatIfService.Capacity:output_type -> berth.v1.CapacityResponse
-	15, // 98: berth.v1.WhatIfService.Resilience:output_type -> berth.v1.ResilienceResponse
-	19, // 99: berth.v1.WhatIfService.Rollout:output_type -> berth.v1.RolloutResponse
-	25, // 100: berth.v1.WhatIfService.Provision:output_type -> berth.v1.ProvisionResponse
-	29, // 101: berth.v1.WhatIfService.RankOffers:output_type -> berth.v1.RankOffersResponse
-	32, // 102: berth.v1.WhatIfService.Consolidate:output_type -> berth.v1.ConsolidateResponse
-	96, // [96:103] is the sub-list for method output_type
-	89, // [89:96] is the sub-list for method input_type
-	89, // [89:89] is the sub-list for extension type_name
-	89, // [89:89] is the sub-list for extension extendee
-	0,  // [0:89] is the sub-list for field type_name
+	39,  // 0: berth.v1.WhatIfRequest.view:type_name -> berth.v1.View
+	40,  // 1: berth.v1.WhatIfRequest.changes:type_name -> berth.v1.Change
+	2,   // 2: berth.v1.WhatIfRequest.memory_pressure:type_name -> berth.v1.MemoryPressure
+	41,  // 3: berth.v1.WhatIfRequest.scheduler_config:type_name -> berth.v1.Manifest
+	42,  // 4: berth.v1.WhatIfRequest.assumptions:type_name -> berth.v1.Assumptions
+	35,  // 5: berth.v1.MemoryPressure.usage:type_name -> berth.v1.MemoryPressure.UsageEntry
+	43,  // 6: berth.v1.WhatIfResponse.displaced:type_name -> berth.v1.Decision
+	43,  // 7: berth.v1.WhatIfResponse.created:type_name -> berth.v1.Decision
+	43,  // 8: berth.v1.WhatIfResponse.unblocked:type_name -> berth.v1.Decision
+	44,  // 9: berth.v1.WhatIfResponse.stranded:type_name -> berth.v1.PendingGroup
+	5,   // 10: berth.v1.WhatIfResponse.local_data:type_name -> berth.v1.LocalData
+	6,   // 11: berth.v1.WhatIfResponse.evictions:type_name -> berth.v1.Eviction
+	7,   // 12: berth.v1.WhatIfResponse.budgets:type_name -> berth.v1.Budget
+	20,  // 13: berth.v1.WhatIfResponse.rollouts:type_name -> berth.v1.Rollout
+	8,   // 14: berth.v1.WhatIfResponse.usage_before:type_name -> berth.v1.Usage
+	8,   // 15: berth.v1.WhatIfResponse.usage_after:type_name -> berth.v1.Usage
+	9,   // 16: berth.v1.WhatIfResponse.eviction_order:type_name -> berth.v1.PressuredPod
+	45,  // 17: berth.v1.WhatIfResponse.report:type_name -> berth.v1.ReadReport
+	46,  // 18: berth.v1.WhatIfResponse.verdict:type_name -> berth.v1.Verdict
+	47,  // 19: berth.v1.WhatIfResponse.causes:type_name -> berth.v1.Cause
+	4,   // 20: berth.v1.WhatIfResponse.stays:type_name -> berth.v1.Stay
+	48,  // 21: berth.v1.WhatIfResponse.growth:type_name -> berth.v1.Growth
+	0,   // 22: berth.v1.Budget.verdict:type_name -> berth.v1.BudgetVerdict
+	39,  // 23: berth.v1.CapacityRequest.view:type_name -> berth.v1.View
+	49,  // 24: berth.v1.CapacityRequest.workload:type_name -> berth.v1.Workload
+	41,  // 25: berth.v1.CapacityRequest.scheduler_config:type_name -> berth.v1.Manifest
+	42,  // 26: berth.v1.CapacityRequest.assumptions:type_name -> berth.v1.Assumptions
+	12,  // 27: berth.v1.CapacityResponse.shares:type_name -> berth.v1.CapacityShare
+	13,  // 28: berth.v1.CapacityResponse.zones:type_name -> berth.v1.ZoneHeadroom
+	36,  // 29: berth.v1.CapacityResponse.fragments:type_name -> berth.v1.CapacityResponse.FragmentsEntry
+	37,  // 30: berth.v1.CapacityResponse.daemon_requests:type_name -> berth.v1.CapacityResponse.DaemonRequestsEntry
+	50,  // 31: berth.v1.CapacityResponse.limit:type_name -> berth.v1.ExplainResponse
+	45,  // 32: berth.v1.CapacityResponse.report:type_name -> berth.v1.ReadReport
+	46,  // 33: berth.v1.CapacityResponse.verdict:type_name -> berth.v1.Verdict
+	47,  // 34: berth.v1.CapacityResponse.causes:type_name -> berth.v1.Cause
+	48,  // 35: berth.v1.CapacityResponse.growth:type_name -> berth.v1.Growth
+	39,  // 36: berth.v1.ResilienceRequest.view:type_name -> berth.v1.View
+	41,  // 37: berth.v1.ResilienceRequest.scheduler_config:type_name -> berth.v1.Manifest
+	42,  // 38: berth.v1.ResilienceRequest.assumptions:type_name -> berth.v1.Assumptions
+	16,  // 39: berth.v1.ResilienceResponse.losses:type_name -> berth.v1.Loss
+	45,  // 40: berth.v1.ResilienceResponse.report:type_name -> berth.v1.ReadReport
+	46,  // 41: berth.v1.ResilienceResponse.verdict:type_name -> berth.v1.Verdict
+	47,  // 42: berth.v1.ResilienceResponse.causes:type_name -> berth.v1.Cause
+	17,  // 43: berth.v1.Loss.workloads:type_name -> berth.v1.Impact
+	7,   // 44: berth.v1.Loss.budgets:type_name -> berth.v1.Budget
+	46,  // 45: berth.v1.Loss.verdict:type_name -> berth.v1.Verdict
+	47,  // 46: berth.v1.Loss.causes:type_name -> berth.v1.Cause
+	48,  // 47: berth.v1.Loss.growth:type_name -> berth.v1.Growth
+	39,  // 48: berth.v1.RolloutRequest.view:type_name -> berth.v1.View
+	49,  // 49: berth.v1.RolloutRequest.workload:type_name -> berth.v1.Workload
+	41,  // 50: berth.v1.RolloutRequest.scheduler_config:type_name -> berth.v1.Manifest
+	42,  // 51: berth.v1.RolloutRequest.assumptions:type_name -> berth.v1.Assumptions
+	20,  // 52: berth.v1.RolloutResponse.rollout:type_name -> berth.v1.Rollout
+	50,  // 53: berth.v1.RolloutResponse.stall:type_name -> berth.v1.ExplainResponse
+	45,  // 54: berth.v1.RolloutResponse.report:type_name -> berth.v1.ReadReport
+	46,  // 55: berth.v1.RolloutResponse.verdict:type_name -> berth.v1.Verdict
+	47,  // 56: berth.v1.RolloutResponse.causes:type_name -> berth.v1.Cause
+	48,  // 57: berth.v1.RolloutResponse.growth:type_name -> berth.v1.Growth
+	21,  // 58: berth.v1.Rollout.steps:type_name -> berth.v1.RolloutStep
+	38,  // 59: berth.v1.Rollout.peak_extra_requests:type_name -> berth.v1.Rollout.PeakExtraRequestsEntry
+	22,  // 60: berth.v1.Rollout.skews:type_name -> berth.v1.Skew
+	23,  // 61: berth.v1.Rollout.remedies:type_name -> berth.v1.Remedy
+	43,  // 62: berth.v1.RolloutStep.created:type_name -> berth.v1.Decision
+	51,  // 63: berth.v1.Remedy.patch:type_name -> berth.v1.Patch
+	39,  // 64: berth.v1.ProvisionRequest.view:type_name -> berth.v1.View
+	49,  // 65: berth.v1.ProvisionRequest.workload:type_name -> berth.v1.Workload
+	41,  // 66: berth.v1.ProvisionRequest.templates:type_name -> berth.v1.Manifest
+	41,  // 67: berth.v1.ProvisionRequest.scheduler_config:type_name -> berth.v1.Manifest
+	42,  // 68: berth.v1.ProvisionRequest.assumptions:type_name -> berth.v1.Assumptions
+	26,  // 69: berth.v1.ProvisionResponse.add:type_name -> berth.v1.Addition
+	8,   // 70: berth.v1.ProvisionResponse.usage:type_name -> berth.v1.Usage
+	43,  // 71: berth.v1.ProvisionResponse.decisions:type_name -> berth.v1.Decision
+	44,  // 72: berth.v1.ProvisionResponse.unhelped:type_name -> berth.v1.PendingGroup
+	45,  // 73: berth.v1.ProvisionResponse.report:type_name -> berth.v1.ReadReport
+	46,  // 74: berth.v1.ProvisionResponse.verdict:type_name -> berth.v1.Verdict
+	47,  // 75: berth.v1.ProvisionResponse.causes:type_name -> berth.v1.Cause
+	48,  // 76: berth.v1.ProvisionResponse.growth:type_name -> berth.v1.Growth
+	39,  // 77: berth.v1.RankOffersRequest.view:type_name -> berth.v1.View
+	49,  // 78: berth.v1.RankOffersRequest.workload:type_name -> berth.v1.Workload
+	28,  // 79: berth.v1.RankOffersRequest.offers:type_name -> berth.v1.Offer
+	41,  // 80: berth.v1.RankOffersRequest.scheduler_config:type_name -> berth.v1.Manifest
+	42,  // 81: berth.v1.RankOffersRequest.assumptions:type_name -> berth.v1.Assumptions
+	41,  // 82: berth.v1.Offer.template:type_name -> berth.v1.Manifest
+	30,  // 83: berth.v1.RankOffersResponse.standings:type_name -> berth.v1.Standing
+	45,  // 84: berth.v1.RankOffersResponse.report:type_name -> berth.v1.ReadReport
+	39,  // 85: berth.v1.ConsolidateRequest.view:type_name -> berth.v1.View
+	52,  // 86: berth.v1.ConsolidateRequest.nodes:type_name -> berth.v1.NodeSelection
+	41,  // 87: berth.v1.ConsolidateRequest.scheduler_config:type_name -> berth.v1.Manifest
+	42,  // 88: berth.v1.ConsolidateRequest.assumptions:type_name -> berth.v1.Assumptions
+	43,  // 89: berth.v1.ConsolidateResponse.displaced:type_name -> berth.v1.Decision
+	34,  // 90: berth.v1.ConsolidateResponse.kept:type_name -> berth.v1.KeptNode
+	45,  // 91: berth.v1.ConsolidateResponse.report:type_name -> berth.v1.ReadReport
+	46,  // 92: berth.v1.ConsolidateResponse.verdict:type_name -> berth.v1.Verdict
+	47,  // 93: berth.v1.ConsolidateResponse.causes:type_name -> berth.v1.Cause
+	33,  // 94: berth.v1.ConsolidateResponse.replace:type_name -> berth.v1.NodeReplacement
+	53,  // 95: berth.v1.NodeReplacement.with:type_name -> berth.v1.Purchase
+	1,   // 96: berth.v1.WhatIfService.WhatIf:input_type -> berth.v1.WhatIfRequest
+	10,  // 97: berth.v1.WhatIfService.Capacity:input_type -> berth.v1.CapacityRequest
+	14,  // 98: berth.v1.WhatIfService.Resilience:input_type -> berth.v1.ResilienceRequest
+	18,  // 99: berth.v1.WhatIfService.Rollout:input_type -> berth.v1.RolloutRequest
+	24,  // 100: berth.v1.WhatIfService.Provision:input_type -> berth.v1.ProvisionRequest
+	27,  // 101: berth.v1.WhatIfService.RankOffers:input_type -> berth.v1.RankOffersRequest
+	31,  // 102: berth.v1.WhatIfService.Consolidate:input_type -> berth.v1.ConsolidateRequest
+	3,   // 103: berth.v1.WhatIfService.WhatIf:output_type -> berth.v1.WhatIfResponse
+	11,  // 104: berth.v1.WhatIfService.Capacity:output_type -> berth.v1.CapacityResponse
+	15,  // 105: berth.v1.WhatIfService.Resilience:output_type -> berth.v1.ResilienceResponse
+	19,  // 106: berth.v1.WhatIfService.Rollout:output_type -> berth.v1.RolloutResponse
+	25,  // 107: berth.v1.WhatIfService.Provision:output_type -> berth.v1.ProvisionResponse
+	29,  // 108: berth.v1.WhatIfService.RankOffers:output_type -> berth.v1.RankOffersResponse
+	32,  // 109: berth.v1.WhatIfService.Consolidate:output_type -> berth.v1.ConsolidateResponse
+	103, // [103:110] is the sub-list for method output_type
+	96,  // [96:103] is the sub-list for method input_type
+	96,  // [96:96] is the sub-list for extension type_name
+	96,  // [96:96] is the sub-list for extension extendee
+	0,   // [0:96] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_whatif_proto_init() }
@@ -3556,6 +3774,7 @@ func file_berth_v1_whatif_proto_init() {
 		return
 	}
 	file_berth_v1_explanation_proto_init()
+	file_berth_v1_growth_proto_init()
 	file_berth_v1_objects_proto_init()
 	file_berth_v1_placement_proto_init()
 	file_berth_v1_verdict_proto_init()
@@ -3565,7 +3784,7 @@ func file_berth_v1_whatif_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_whatif_proto_rawDesc), len(file_berth_v1_whatif_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   37,
+			NumMessages:   38,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -112,6 +112,28 @@ func Schedulers(m *berthv1.Manifest) (*engine.Schedulers, error) {
 	return schedulers, nil
 }
 
+// ReadCatalog is Catalog, for a call to pay for.
+func (in *Input) ReadCatalog(m *berthv1.Manifest) (*engine.Catalog, error) {
+	source, err := sourceOf(m)
+	if err := cmp.Or(err, in.charge(source)); err != nil {
+		return nil, err
+	}
+	return Catalog(m)
+}
+
+// Catalog reads instance types and their prices.
+func Catalog(m *berthv1.Manifest) (*engine.Catalog, error) {
+	source, err := sourceOf(m)
+	if err != nil {
+		return nil, err
+	}
+	catalog, err := engine.ReadCatalog(source)
+	if err != nil {
+		return nil, failure.Invalid(err)
+	}
+	return catalog, nil
+}
+
 func sourceOf(m *berthv1.Manifest) (manifest.Source, error) {
 	source := manifest.Source{Name: m.GetName(), Namespace: m.GetNamespace()}
 	switch content := m.GetContent().(type) {

@@ -96,7 +96,7 @@ func (h *WhatIfService) Rollout(ctx context.Context, request *berthv1.RolloutReq
 		return nil, q.Failure(err)
 	}
 	response := &berthv1.RolloutResponse{
-		Revision: uint64(q.Revision), Rollout: toproto.Rollout(answer.Rollout), Timing: engine.RolloutTiming,
+		Revision: uint64(q.Revision), Rollout: toproto.Rollout(answer.Rollout), Timing: engine.RolloutTiming, Growth: toproto.Growth(&answer.Growth),
 		Report: q.ReadReport(), Notes: answer.Notes, Verdict: toproto.Verdict(answer.Judgement), Causes: toproto.Causes(answer.Judgement),
 	}
 	for _, remedy := range response.GetRollout().GetRemedies() {

@@ -61,6 +61,8 @@ type Builder struct {
 	Link      *live.Link
 	// Schedulers are for a request that brings no configuration of its own.
 	Schedulers *engine.Schedulers
+	// Catalog, which may be nil, is likewise.
+	Catalog *engine.Catalog
 	// DryRun, if not nil, admits each question's pods.
 	DryRun *dryrun.Client
 }
@@ -85,6 +87,11 @@ func (b *Builder) About(ctx context.Context, request Request, workload *berthv1.
 			return nil, err
 		}
 	}
+	if q.Catalog, q.Autoscale = b.Catalog, autoscales(request); request.GetAssumptions().GetCatalog() != nil {
+		if q.Catalog, err = q.ReadCatalog(request.GetAssumptions().GetCatalog()); err != nil {
+			return nil, err
+		}
+	}
 	if workload != nil {
 		if err := q.readWorkload(workload); err != nil {
 			return nil, err
@@ -102,6 +109,18 @@ func (b *Builder) About(ctx context.Context, request Request, workload *berthv1.
 	q.State, err = b.View(ctx, q, request.GetView())
 	q.Strangers = q.Report.Strangers // with those that the view applies
 	return q, err
+}
+
+// autoscales reports whether a request counts on the nodes that NodePools would add.
+func autoscales(request Request) bool {
+	asked := request.GetAssumptions()
+	switch request.(type) {
+	case *berthv1.GateRequest, *berthv1.UpgradeRequest:
+		return asked == nil || asked.Autoscale == nil || asked.GetAutoscale()
+	case *berthv1.WhatIfRequest, *berthv1.CapacityRequest, *berthv1.ResilienceRequest, *berthv1.RolloutRequest:
+		return asked.GetAutoscale()
+	}
+	return false
 }
 
 // AboutWorkload makes a question with all of Schedule's options.

@@ -7,7 +7,7 @@ import (
 
 // Gate converts what a release would do.
 func Gate(a *engine.GateAnswer) (*berthv1.GateResponse, error) {
-	m := &berthv1.GateResponse{Verdict: Verdict(a.Judgement), Causes: Causes(a.Judgement), Notes: a.Notes}
+	m := &berthv1.GateResponse{Verdict: Verdict(a.Judgement), Causes: Causes(a.Judgement), Notes: a.Notes, Growth: Growth(&a.Growth)}
 	for _, w := range a.Workloads {
 		workload, err := gateWorkload(w)
 		if err != nil {

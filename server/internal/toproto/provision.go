@@ -9,10 +9,13 @@ import (
 func Provisioning(p *engine.Provisioning) *berthv1.ProvisionResponse {
 	m := &berthv1.ProvisionResponse{
 		Verdict: Verdict(p.Judgement), Causes: Causes(p.Judgement),
-		Cost: p.Cost, Usage: Each(p.Waste, usage), Decisions: Each(p.Decisions, decision), Limits: p.Limits, Notes: append(p.Notes, p.Pricing...),
+		Growth: Growth(&p.Growth), Cost: p.Cost, Usage: Each(p.Waste, usage), Decisions: Each(p.Decisions, decision), Limits: p.Limits, Notes: append(p.Notes, p.Pricing...),
 	}
 	for _, a := range p.Add {
-		m.Add = append(m.Add, &berthv1.Addition{Template: a.Template, Count: int32(a.Count), Price: a.Price})
+		m.Add = append(m.Add, &berthv1.Addition{
+			Template: a.Template, Count: int32(a.Count), Price: a.Price,
+			Pool: a.Pool, InstanceType: a.InstanceType, Zone: a.Zone, CapacityType: a.CapacityType, HourlyPrice: a.HourlyPrice,
+		})
 	}
 	return m
 }
@@ -30,7 +33,13 @@ func standing(s *engine.Standing) *berthv1.Standing {
 
 // Removal converts the answer of Consolidate.
 func Removal(r *engine.Removal) *berthv1.ConsolidateResponse {
-	m := &berthv1.ConsolidateResponse{Remove: r.Remove, Saving: r.Saving, Displaced: Each(r.Displaced, decision)}
+	m := &berthv1.ConsolidateResponse{
+		Remove: r.Remove, Saving: r.Saving, Displaced: Each(r.Displaced, decision),
+		HourlySaving: r.HourlySaving, MonthlySaving: r.HourlySaving * engine.HoursInAMonth, UnpricedNodes: int32(r.Unpriced),
+	}
+	for _, replaced := range r.Replace {
+		m.Replace = append(m.Replace, &berthv1.NodeReplacement{Node: replaced.Node, With: purchase(&replaced.With), Saving: replaced.Saving})
+	}
 	m.Verdict, m.Causes = Judgement(r.Judgement)
 	for _, kept := range r.Kept {
 		m.Kept = append(m.Kept, &berthv1.KeptNode{Node: kept.Node, Why: kept.Why})

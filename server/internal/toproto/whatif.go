@@ -11,7 +11,7 @@ func Consequences(c *engine.Consequences) *berthv1.WhatIfResponse {
 		Verdict: Verdict(c.Judgement), Causes: Causes(c.Judgement),
 		Displaced: Each(c.Displaced, decision), Created: Each(c.Created, decision), Unblocked: Each(c.Unblocked, decision),
 		Lost: c.Lost, Stuck: c.Stuck, Deleted: c.Deleted, StillPending: c.StillPending, Notes: c.Notes, Budgets: Each(c.Budgets, budget),
-		UsageBefore: Each(c.UsageBefore, usage), UsageAfter: Each(c.UsageAfter, usage),
+		UsageBefore: Each(c.UsageBefore, usage), UsageAfter: Each(c.UsageAfter, usage), Growth: Growth(&c.Growth),
 	}
 	for _, stay := range c.Stays {
 		m.Stays = append(m.Stays, &berthv1.Stay{Pod: stay.Pod, Node: stay.Node, Why: stay.Why})
@@ -51,7 +51,7 @@ func Headroom(h *engine.Headroom) *berthv1.CapacityResponse {
 	m := &berthv1.CapacityResponse{
 		Verdict: Verdict(h.Judgement), Causes: Causes(h.Judgement),
 		Replicas: int32(h.Replicas), Sets: int32(h.Sets), ConsideredNodes: int32(h.Considered), FeasibleNodes: int32(h.Feasible),
-		Fragments: amounts(h.Fragments), DaemonRequests: amounts(h.Daemons), Notes: h.Notes, UnknownNodes: h.UnknownNodes,
+		Fragments: amounts(h.Fragments), DaemonRequests: amounts(h.Daemons), Notes: h.Notes, UnknownNodes: h.UnknownNodes, Growth: Growth(&h.Growth),
 	}
 	for _, s := range h.Shares {
 		m.Shares = append(m.Shares, &berthv1.CapacityShare{
@@ -66,7 +66,7 @@ func Headroom(h *engine.Headroom) *berthv1.CapacityResponse {
 
 // Loss converts what the failure of one zone or node would do.
 func Loss(l *engine.Loss) *berthv1.Loss {
-	m := &berthv1.Loss{Domain: l.Domain, Nodes: int32(l.Nodes), Budgets: Each(l.Budgets, budget)}
+	m := &berthv1.Loss{Domain: l.Domain, Nodes: int32(l.Nodes), Budgets: Each(l.Budgets, budget), Growth: Growth(&l.Growth)}
 	m.Verdict, m.Causes = Judgement(l.Judgement)
 	for _, i := range l.Workloads {
 		m.Workloads = append(m.Workloads, &berthv1.Impact{

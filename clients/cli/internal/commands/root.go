@@ -56,7 +56,7 @@ fails but something was not judged, the verdict is unknown: 0, or with --strict 
 		}
 	}
 	addGroup("Placement", placement.Schedule, placement.Explain, placement.Reservations)
-	addGroup("What if", whatif.Gate, whatif.WhatIf, whatif.Capacity, whatif.Resilience, whatif.Rollout, whatif.Provision, whatif.Consolidate)
+	addGroup("What if", whatif.Gate, whatif.WhatIf, whatif.Capacity, whatif.Resilience, whatif.Rollout, whatif.Upgrade, whatif.Provision, whatif.Consolidate)
 	addGroup("History", history.History, history.Diff, history.Blame, history.Replay, history.Export)
 	addGroup("Audit", audit.Audit, audit.CanI, audit.WhoCan, audit.CanReach)
 	addGroup("The inventory", inventory.Apply, inventory.Delete, inventory.Get, inventory.Status)

@@ -16,6 +16,9 @@ type Assumptions struct {
 	accept    []string
 	version   string
 	asWritten bool
+	// These two are registered only for the commands that they bear on.
+	catalog   Catalog
+	autoscale bool
 }
 
 // Register adds the flags. --strict acts on the command's exit status.
@@ -28,9 +31,14 @@ func (a *Assumptions) Register(cmd *cobra.Command, c *Common) {
 	})
 }
 
-func (a *Assumptions) fill(_ context.Context, _ *Common, request proto.Message) error {
-	if assumptions := (&berthv1.Assumptions{Accept: a.accept, KubernetesVersion: a.version, NoLearning: a.asWritten}); proto.Size(assumptions) > 0 {
+func (a *Assumptions) fill(_ context.Context, c *Common, request proto.Message) error {
+	catalog, err := a.catalog.Read(c.Input)
+	assumptions := &berthv1.Assumptions{Accept: a.accept, KubernetesVersion: a.version, NoLearning: a.asWritten, Catalog: catalog}
+	if c.Given("autoscale") {
+		assumptions.Autoscale = &a.autoscale
+	}
+	if proto.Size(assumptions) > 0 {
 		set(request, "Assumptions", assumptions)
 	}
-	return nil
+	return err
 }

@@ -32,6 +32,7 @@ func (q *Question) Register(cmd *cobra.Command, h *host.Host, ask Ask, ownFormat
 	q.Source.registerDryRun(cmd)
 	help.Scheduler.Add(cmd, func(flags *pflag.FlagSet) {
 		q.schedulerConfig.Register(flags)
+		q.assumptions.catalog.Register(flags)
 		flags.StringVar(&q.profile, "profile", "", "decide every pod by the scheduler profile `NAME`, not by its schedulerName")
 	})
 }

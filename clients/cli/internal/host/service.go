@@ -31,6 +31,7 @@ type Service interface {
 type ServiceConfig struct {
 	DataDir         string
 	SchedulerConfig *berthv1.Manifest
+	Catalog         *berthv1.Manifest
 	Cluster         *Cluster
 	Etcd            *Etcd
 	Logger          *slog.Logger

@@ -32,6 +32,7 @@ func Capacity(p *Printer, r *berthv1.CapacityResponse) {
 			return []styled{plain(share.GetWorkload()), number(share.GetPerSet()), number(share.GetReplicas())}
 		})
 	}
+	printGrowth(p, r.GetGrowth())
 	if r.GetLimit() != nil {
 		p.heading("What stops the next")
 		printCause(p, r.GetLimit())

@@ -28,6 +28,7 @@ func Gate(p *Printer, r *berthv1.GateResponse) {
 		p.printf("\n")
 		p.table(nil, rows)
 	}
+	printGrowth(p, r.GetGrowth())
 	var notes []string
 	about := map[string][]string{} // the workloads of each note
 	for _, w := range r.GetWorkloads() {

@@ -8,25 +8,19 @@ import (
 
 // Provision prints the nodes to add.
 func Provision(p *Printer, r *berthv1.ProvisionResponse) {
-	var nodes int32
-	for _, addition := range r.GetAdd() {
-		nodes += addition.GetCount()
-	}
-	decisions := r.GetDecisions()
+	nodes, decisions := nodesIn(r.GetGrowth()), r.GetDecisions()
 	switch {
 	case len(decisions) == 0:
 		p.printf("No pods to place at revision %d.\n", r.GetRevision())
 	case nodes == 0 && countIf(decisions, placed) < len(decisions):
-		p.printf("%s: %d of %s placed.\n", p.paint(red, "No template helps"), countIf(decisions, placed), count(len(decisions), "pod"))
+		p.printf("%s: %d of %s placed.\n", p.paint(red, "No node on offer helps"), countIf(decisions, placed), count(len(decisions), "pod"))
 	case nodes == 0:
 		p.printf("%s: %d of %s placed.\n", p.paint(bold, "No node is needed"), countIf(decisions, placed), count(len(decisions), "pod"))
 	default:
-		p.printf("%s for a cost of %s: %d of %s placed.\n", p.paint(bold, "Add "+count(nodes, "node")), price(r.GetCost()),
-			countIf(decisions, placed), count(len(decisions), "pod"))
+		p.printf("%s, %s: %d of %s placed.\n\n", p.paint(bold, "Add "+count(nodes, "node")), costOf(r.GetGrowth()), countIf(decisions, placed), count(len(decisions), "pod"))
+		printNewNodes(p, r.GetGrowth())
 	}
-	section(p, "Nodes", []string{"TEMPLATE", "COUNT", "PRICE EACH"}, r.GetAdd(), func(a *berthv1.Addition) []styled {
-		return []styled{plain(a.GetTemplate()), number(a.GetCount()), price(a.GetPrice())}
-	})
+	printGrowthCaveats(p, r.GetGrowth())
 	section(p, "Their resources", []string{"RESOURCE", "REQUESTED", "WASTE"}, r.GetUsage(), func(u *berthv1.Usage) []styled {
 		return []styled{plain(u.GetResource()), requestedShare(u), plain(amount(u.GetResource(), max(u.GetAllocatable()-u.GetRequested(), 0)))}
 	})
@@ -37,7 +31,7 @@ func Provision(p *Printer, r *berthv1.ProvisionResponse) {
 			fixes[0], fixes[i] = fixes[i], fixes[0]
 		}
 	}
-	printFailures(p, "Pods that no template helps", r.GetUnhelped())
+	printFailures(p, "Pods that no node on offer helps", r.GetUnhelped())
 	printRemarks(p, asNotes(slices.Concat(r.GetLimits(), r.GetNotes()))...)
 }
 

@@ -17,6 +17,12 @@ func Resilience(p *Printer, r *berthv1.ResilienceResponse) {
 	} else {
 		p.printf("%s\n", p.paint(red, fmt.Sprintf("Losses that do harm: %d of %d.", len(harmful), len(losses))))
 	}
+	if len(losses) > 0 {
+		most := slices.MaxFunc(losses, func(a, b *berthv1.Loss) int { return int(nodesIn(a.GetGrowth()) - nodesIn(b.GetGrowth())) })
+		if nodes := nodesIn(most.GetGrowth()); nodes > 0 {
+			p.printf("It counts on NodePools adding up to %s, if %s fails, %s.\n", count(nodes, "node"), most.GetDomain(), costOf(most.GetGrowth()))
+		}
+	}
 	shown, left := firstFew(p, harmful, 10)
 	if p.Wide {
 		shown = losses
@@ -48,5 +54,10 @@ func printLoss(p *Printer, loss *berthv1.Loss) {
 	}
 	for _, budget := range loss.GetBudgets() {
 		p.printf("The budget %s %s.\n", budget.GetName(), describeBudget(budget))
+	}
+	if p.Wide {
+		printGrowth(p, loss.GetGrowth())
+	} else {
+		printGrowthCaveats(p, loss.GetGrowth())
 	}
 }

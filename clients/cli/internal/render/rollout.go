@@ -11,6 +11,7 @@ import (
 func Rollout(p *Printer, response *berthv1.RolloutResponse) {
 	r := response.GetRollout()
 	printRolloutSummary(p, r)
+	printGrowth(p, response.GetGrowth())
 	if response.GetStall() != nil {
 		p.heading("What it waits for")
 		printCause(p, response.GetStall())

@@ -16,6 +16,7 @@ func WhatIf(p *Printer, r *berthv1.WhatIfResponse) {
 	if pending := len(r.GetStillPending()); pending > 0 {
 		p.printf("%s\n", p.paint(yellow, fmt.Sprintf("Still without a node, as before: %s. `berth explain --pending` says why.", count(pending, "pod"))))
 	}
+	printGrowth(p, r.GetGrowth())
 	printDecisionSection(p, "Displaced pods", r.GetDisplaced())
 	printDecisionSection(p, "New pods", r.GetCreated())
 	printDecisionSection(p, "Waiting pods that now run", r.GetUnblocked())

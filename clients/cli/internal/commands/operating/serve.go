@@ -38,6 +38,7 @@ type serveOptions struct {
 	historySize, memoryBudget         resource.QuantityValue
 	cluster                           host.Cluster
 	schedulerConfig                   flags.SchedulerConfig
+	catalog                           flags.Catalog
 	kinds                             flags.Kinds
 	etcd                              etcdFlags
 	access                            accessFlags
@@ -85,6 +86,7 @@ which Berth only reads. The server is ready once it has read all of it.`,
 	cmd.MarkFlagsMutuallyExclusive("in-cluster", "kubeconfig")
 	cmd.MarkFlagsMutuallyExclusive("in-cluster", "context")
 	o.schedulerConfig.Register(own)
+	o.catalog.Register(own)
 	o.kinds.Register(own)
 	flags.Must(cmd.MarkFlagDirname("data-dir"))
 	return cmd
@@ -156,6 +158,10 @@ func (o *serveOptions) serviceConfig() (_ *host.ServiceConfig, err error) {
 		config.Cluster = &o.cluster
 	}
 	config.SchedulerConfig, err = o.schedulerConfig.Read(flags.Input{Host: o.host})
+	if err != nil {
+		return nil, err
+	}
+	config.Catalog, err = o.catalog.Read(flags.Input{Host: o.host})
 	if err != nil {
 		return nil, err
 	}

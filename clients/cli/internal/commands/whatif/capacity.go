@@ -30,6 +30,7 @@ sets, in the proportion of their replica counts. The exit status is 1 if none fi
   berth capacity -f deployment.yaml --fail-nodes topology.kubernetes.io/zone=eu-1a`,
 	}
 	o.Register(cmd, h, o.ask)
+	o.RegisterAutoscale(cmd, false)
 	o.view.RegisterWithPlanned(cmd)
 	o.workload.Register(cmd, flags.Candidates, flags.Admitted)
 	return cmd

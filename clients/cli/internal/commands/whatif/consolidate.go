@@ -23,10 +23,11 @@ func Consolidate(h *host.Host) *cobra.Command {
 	var o consolidateOptions
 	cmd := &cobra.Command{
 		Use:   "consolidate [NODE...]",
-		Short: "Find nodes that can be removed together",
-		Long: `Find nodes that can be drained at once and removed, with every pod placed again
-and every disruption budget kept. The saving is by their berth/price annotations,
-or else by their size. The exit status is 1 if none can.`,
+		Short: "Find nodes that can be removed, or replaced by cheaper ones",
+		Long: `Find nodes that can be drained and removed, with every pod placed again, and others that
+a cheaper node could replace. It heeds disruption budgets, local data, and the annotations
+and NodePool settings that keep autoscalers off a node. Prices are from --catalog or the
+berth/price annotation. The exit status is 1 if no node can simply go.`,
 		Example: `  berth consolidate
   berth consolidate -l pool=batch`,
 	}

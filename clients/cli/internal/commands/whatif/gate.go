@@ -37,6 +37,7 @@ but something that could was not judged. Input that holds no object gives 2.`,
 		Args: cobra.NoArgs,
 	}
 	o.Register(cmd, h, o.ask, answer.Markdown, answer.SARIF, answer.JUnit)
+	o.RegisterAutoscale(cmd, true)
 	o.view.RegisterWithPlanned(cmd)
 	flags.Files(cmd, &o.files)
 	cmd.Flags().StringVar(&o.survive, "survive", "", "afterwards, also lose each `DOMAIN` in turn: zone, node, or the values of a node label")

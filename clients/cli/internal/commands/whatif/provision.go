@@ -25,17 +25,19 @@ func Provision(h *host.Host) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "provision [-f PATH | KIND/NAME]",
 		Short: "Find the cheapest nodes to add for a workload, or for the pending pods",
-		Long: `Find the cheapest nodes with which the pods are placed, net of DaemonSets. A
-template is a Node, with the optional annotations berth/price and berth/max-count.
-Without a price, it is priced by its size.
+		Long: `Find the cheapest nodes with which the pods are placed, net of DaemonSets. They are
+chosen among what the NodePools allow and the other kinds of node in the inventory, at
+the prices of --catalog, or else by size. With --templates they are chosen among those
+Nodes, which may have the annotations berth/price and berth/max-count.
 The exit status is 1 if some pod is left without a node.`,
 		Example: `  berth provision
+  berth provision deployment/api -n shop --replicas 200 --catalog metrics.txt
   berth provision -f job.yaml --templates node-types.yaml`,
 	}
 	o.Register(cmd, h, o.ask)
 	o.view.RegisterWithPlanned(cmd)
 	o.workload.Register(cmd, flags.Replicas, flags.Admitted)
-	cmd.Flags().StringArrayVar(&o.templates, "templates", nil, "choose among the Nodes at `PATH`; can repeat (default the kinds of node in the inventory)")
+	cmd.Flags().StringArrayVar(&o.templates, "templates", nil, "choose among the Nodes at `PATH`alone; can repeat")
 	return cmd
 }
 

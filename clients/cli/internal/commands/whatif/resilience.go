@@ -37,6 +37,7 @@ replicas of a workload that has several.`,
 		Args: cobra.NoArgs,
 	}
 	o.Register(cmd, h, o.ask)
+	o.RegisterAutoscale(cmd, false)
 	o.view.RegisterWithPlanned(cmd)
 	cmd.Flags().StringVar(&o.by, "by", "", "fail together the nodes that share a value of `LABEL`; \"node\" fails each alone (default the zone)")
 	return cmd

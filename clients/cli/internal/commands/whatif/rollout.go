@@ -31,6 +31,7 @@ if it stalls.`,
   berth rollout deployment/api -n shop --cordon node-a`,
 	}
 	o.Register(cmd, h, o.ask)
+	o.RegisterAutoscale(cmd, false)
 	o.view.RegisterWithPlanned(cmd)
 	o.workload.Register(cmd, flags.Replicas)
 	return cmd

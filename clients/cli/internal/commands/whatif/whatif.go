@@ -41,6 +41,7 @@ They work on the other questions too.`,
 		Args: cobra.NoArgs,
 	}
 	o.Register(cmd, h, o.ask)
+	o.RegisterAutoscale(cmd, false)
 	o.view.RegisterWithPlanned(cmd)
 	cmd.Flags().StringVar(&o.pressure.Node, "memory-pressure", "", "list the pods of `NODE` in the order that its kubelet would evict them")
 	cmd.Flags().StringToStringVar(&o.pressure.Usage, "usage", nil, "for --memory-pressure: a pod's memory, as `NAMESPACE/POD=QUANTITY`; others are at their limits")

@@ -6,6 +6,8 @@ import type { GenEnum, GenFile, GenMessage, GenService } from "@bufbuild/protobu
 import { enumDesc, fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
 import type { Patch } from "./explanation_pb.js";
 import { file_berth_v1_explanation } from "./explanation_pb.js";
+import type { Growth, Purchase } from "./growth_pb.js";
+import { file_berth_v1_growth } from "./growth_pb.js";
 import type { Change, Manifest, NodeSelection, ReadReport, View } from "./objects_pb.js";
 import { file_berth_v1_objects } from "./objects_pb.js";
 import type { Decision, ExplainResponse, PendingGroup, Workload } from "./placement_pb.js";
@@ -18,7 +20,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file berth/v1/whatif.proto.
  */
 export const file_berth_v1_whatif: GenFile = /*@__PURE__*/
-  fileDesc("ChViZXJ0aC92MS93aGF0aWYucHJvdG8SCGJlcnRoLnYxIu4BCg1XaGF0SWZSZXF1ZXN0EhwKBHZpZXcYASABKAsyDi5iZXJ0aC52MS5WaWV3EiEKB2NoYW5nZXMYAiADKAsyEC5iZXJ0aC52MS5DaGFuZ2USMQoPbWVtb3J5X3ByZXNzdXJlGAMgASgLMhguYmVydGgudjEuTWVtb3J5UHJlc3N1cmUSDwoHcHJvZmlsZRgEIAEoCRIsChBzY2hlZHVsZXJfY29uZmlnGAUgASgLMhIuYmVydGgudjEuTWFuaWZlc3QSKgoLYXNzdW1wdGlvbnMYBiABKAsyFS5iZXJ0aC52MS5Bc3N1bXB0aW9ucyKAAQoOTWVtb3J5UHJlc3N1cmUSDAoEbm9kZRgBIAEoCRIyCgV1c2FnZRgCIAMoCzIjLmJlcnRoLnYxLk1lbW9yeVByZXNzdXJlLlVzYWdlRW50cnkaLAoKVXNhZ2VFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIrIFCg5XaGF0SWZSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoBBIlCglkaXNwbGFjZWQYAiADKAsyEi5iZXJ0aC52MS5EZWNpc2lvbhIMCgRsb3N0GAMgAygJEg0KBXN0dWNrGAQgAygJEiMKB2NyZWF0ZWQYBSADKAsyEi5iZXJ0aC52MS5EZWNpc2lvbhIlCgl1bmJsb2NrZWQYBiADKAsyEi5iZXJ0aC52MS5EZWNpc2lvbhIPCgdkZWxldGVkGAcgAygJEigKCHN0cmFuZGVkGAggAygLMhYuYmVydGgudjEuUGVuZGluZ0dyb3VwEicKCmxvY2FsX2RhdGEYCSADKAsyEy5iZXJ0aC52MS5Mb2NhbERhdGESJQoJZXZpY3Rpb25zGAogAygLMhIuYmVydGgudjEuRXZpY3Rpb24SIQoHYnVkZ2V0cxgLIAMoCzIQLmJlcnRoLnYxLkJ1ZGdldBIjCghyb2xsb3V0cxgMIAMoCzIRLmJlcnRoLnYxLlJvbGxvdXQSJQoMdXNhZ2VfYmVmb3JlGA0gAygLMg8uYmVydGgudjEuVXNhZ2USJAoLdXNhZ2VfYWZ0ZXIYDiADKAsyDy5iZXJ0aC52MS5Vc2FnZRIuCg5ldmljdGlvbl9vcmRlchgPIAMoCzIWLmJlcnRoLnYxLlByZXNzdXJlZFBvZBINCgVub3RlcxgQIAMoCRIkCgZyZXBvcnQYESABKAsyFC5iZXJ0aC52MS5SZWFkUmVwb3J0EiIKB3ZlcmRpY3QYEiABKA4yES5iZXJ0aC52MS5WZXJkaWN0Eh8KBmNhdXNlcxgTIAMoCzIPLmJlcnRoLnYxLkNhdXNlEh0KBXN0YXlzGBQgAygLMg4uYmVydGgudjEuU3RheRIVCg1zdGlsbF9wZW5kaW5nGBUgAygJIi4KBFN0YXkSCwoDcG9kGAEgASgJEgwKBG5vZGUYAiABKAkSCwoDd2h5GAMgASgJIikKCUxvY2FsRGF0YRILCgNwb2QYASABKAkSDwoHdm9sdW1lcxgCIAMoCSJLCghFdmljdGlvbhILCgNwb2QYASABKAkSDAoEbm9kZRgCIAEoCRIVCg1kZWxheV9zZWNvbmRzGAMgASgDEg0KBWxvb3BzGAQgASgIIowBCgZCdWRnZXQSDAoEbmFtZRgBIAEoCRIoCgd2ZXJkaWN0GAIgASgOMhcuYmVydGgudjEuQnVkZ2V0VmVyZGljdBIOCgZ3YW50ZWQYAyABKAUSDgoGYmVmb3JlGAQgASgFEg4KBmxvd2VzdBgFIAEoBRINCgVhZnRlchgGIAEoBRILCgN3aHkYByABKAkiQQoFVXNhZ2USEAoIcmVzb3VyY2UYASABKAkSEwoLYWxsb2NhdGFibGUYAiABKAMSEQoJcmVxdWVzdGVkGAMgASgDIoABCgxQcmVzc3VyZWRQb2QSCwoDcG9kGAEgASgJEhEKCXFvc19jbGFzcxgCIAEoCRIQCghwcmlvcml0eRgDIAEoBRIVCg1yZXF1ZXN0X2J5dGVzGAQgASgDEhMKC3VzYWdlX2J5dGVzGAUgASgDEhIKCndvcnN0X2Nhc2UYBiABKAgi6wEKD0NhcGFjaXR5UmVxdWVzdBIcCgR2aWV3GAEgASgLMg4uYmVydGgudjEuVmlldxIkCgh3b3JrbG9hZBgCIAEoCzISLmJlcnRoLnYxLldvcmtsb2FkEg8KB3Byb2ZpbGUYAyABKAkSFwoPY2FuZGlkYXRlX25vZGVzGAQgAygJEhAKCGFkbWl0dGVkGAUgASgIEiwKEHNjaGVkdWxlcl9jb25maWcYBiABKAsyEi5iZXJ0aC52MS5NYW5pZmVzdBIqCgthc3N1bXB0aW9ucxgHIAEoCzIVLmJlcnRoLnYxLkFzc3VtcHRpb25zIvEEChBDYXBhY2l0eVJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgEEhAKCHJlcGxpY2FzGAIgASgFEgwKBHNldHMYAyABKAUSJwoGc2hhcmVzGAQgAygLMhcuYmVydGgudjEuQ2FwYWNpdHlTaGFyZRIYChBjb25zaWRlcmVkX25vZGVzGAUgASgFEhYKDmZlYXNpYmxlX25vZGVzGAYgASgFEiUKBXpvbmVzGAcgAygLMhYuYmVydGgudjEuWm9uZUhlYWRyb29tEjwKCWZyYWdtZW50cxgIIAMoCzIpLmJlcnRoLnYxLkNhcGFjaXR5UmVzcG9uc2UuRnJhZ21lbnRzRW50cnkSRwoPZGFlbW9uX3JlcXVlc3RzGAkgAygLMi4uYmVydGgudjEuQ2FwYWNpdHlSZXNwb25zZS5EYWVtb25SZXF1ZXN0c0VudHJ5EigKBWxpbWl0GAogASgLMhkuYmVydGgudjEuRXhwbGFpblJlc3BvbnNlEiQKBnJlcG9ydBgLIAEoCzIULmJlcnRoLnYxLlJlYWRSZXBvcnQSDQoFbm90ZXMYDCADKAkSFQoNdW5rbm93bl9ub2RlcxgNIAMoCRIiCgd2ZXJkaWN0GA4gASgOMhEuYmVydGgudjEuVmVyZGljdBIfCgZjYXVzZXMYDyADKAsyDy5iZXJ0aC52MS5DYXVzZRowCg5GcmFnbWVudHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAM6AjgBGjUKE0RhZW1vblJlcXVlc3RzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgDOgI4ASJnCg1DYXBhY2l0eVNoYXJlEhAKCHdvcmtsb2FkGAEgASgJEg8KB3Blcl9zZXQYAiABKAUSEAoIcmVwbGljYXMYAyABKAUSDQoFc3VyZ2UYBCABKAUSEgoKc3VyZ2VfZml0cxgFIAEoBSI6Cgxab25lSGVhZHJvb20SDAoEem9uZRgBIAEoCRIOCgZwbGFjZWQYAiABKAUSDAoEcm9vbRgDIAEoBSKoAQoRUmVzaWxpZW5jZVJlcXVlc3QSHAoEdmlldxgBIAEoCzIOLmJlcnRoLnYxLlZpZXcSCgoCYnkYAiABKAkSDwoHcHJvZmlsZRgDIAEoCRIsChBzY2hlZHVsZXJfY29uZmlnGAQgASgLMhIuYmVydGgudjEuTWFuaWZlc3QSKgoLYXNzdW1wdGlvbnMYBSABKAsyFS5iZXJ0aC52MS5Bc3N1bXB0aW9ucyLAAQoSUmVzaWxpZW5jZVJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgEEh4KBmxvc3NlcxgCIAMoCzIOLmJlcnRoLnYxLkxvc3MSDQoFdG90YWwYAyABKAUSJAoGcmVwb3J0GAQgASgLMhQuYmVydGgudjEuUmVhZFJlcG9ydBIiCgd2ZXJkaWN0GAUgASgOMhEuYmVydGgudjEuVmVyZGljdBIfCgZjYXVzZXMYBiADKAsyDy5iZXJ0aC52MS5DYXVzZSKyAQoETG9zcxIOCgZkb21haW4YASABKAkSDQoFbm9kZXMYAiABKAUSIwoJd29ya2xvYWRzGAMgAygLMhAuYmVydGgudjEuSW1wYWN0EiEKB2J1ZGdldHMYBCADKAsyEC5iZXJ0aC52MS5CdWRnZXQSIgoHdmVyZGljdBgFIAEoDjIRLmJlcnRoLnYxLlZlcmRpY3QSHwoGY2F1c2VzGAYgAygLMg8uYmVydGgudjEuQ2F1c2UioAEKBkltcGFjdBIQCgh3b3JrbG9hZBgBIAEoCRIQCghyZXBsaWNhcxgCIAEoBRIMCgRsb3N0GAMgASgFEhAKCHJlcGxhY2VkGAQgASgFEhAKCHN0cmFuZGVkGAUgASgFEgsKA3doeRgGIAEoCRIOCgZoYXJtZWQYByABKAgSDQoFaGVhbHMYCCABKAgSFAoMaGVhbF9zZWNvbmRzGAkgASgDIr8BCg5Sb2xsb3V0UmVxdWVzdBIcCgR2aWV3GAEgASgLMg4uYmVydGgudjEuVmlldxIkCgh3b3JrbG9hZBgCIAEoCzISLmJlcnRoLnYxLldvcmtsb2FkEg8KB3Byb2ZpbGUYAyABKAkSLAoQc2NoZWR1bGVyX2NvbmZpZxgEIAEoCzISLmJlcnRoLnYxLk1hbmlmZXN0EioKC2Fzc3VtcHRpb25zGAUgASgLMhUuYmVydGgudjEuQXNzdW1wdGlvbnMi+wEKD1JvbGxvdXRSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoBBIiCgdyb2xsb3V0GAIgASgLMhEuYmVydGgudjEuUm9sbG91dBIoCgVzdGFsbBgDIAEoCzIZLmJlcnRoLnYxLkV4cGxhaW5SZXNwb25zZRIOCgZ0aW1pbmcYBCABKAkSJAoGcmVwb3J0GAUgASgLMhQuYmVydGgudjEuUmVhZFJlcG9ydBINCgVub3RlcxgGIAMoCRIiCgd2ZXJkaWN0GAcgASgOMhEuYmVydGgudjEuVmVyZGljdBIfCgZjYXVzZXMYCCADKAsyDy5iZXJ0aC52MS5DYXVzZSLWAgoHUm9sbG91dBIQCgh3b3JrbG9hZBgBIAEoCRIRCgljb21wbGV0ZXMYAiABKAgSJAoFc3RlcHMYAyADKAsyFS5iZXJ0aC52MS5Sb2xsb3V0U3RlcBIXCg9wZWFrX2V4dHJhX3BvZHMYBCABKAUSRQoTcGVha19leHRyYV9yZXF1ZXN0cxgFIAMoCzIoLmJlcnRoLnYxLlJvbGxvdXQuUGVha0V4dHJhUmVxdWVzdHNFbnRyeRIRCglxdW90YV9oaXQYBiABKAkSHQoFc2tld3MYByADKAsyDi5iZXJ0aC52MS5Ta2V3EhAKCHdhcm5pbmdzGAggAygJEiIKCHJlbWVkaWVzGAkgAygLMhAuYmVydGgudjEuUmVtZWR5GjgKFlBlYWtFeHRyYVJlcXVlc3RzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgDOgI4ASJ9CgtSb2xsb3V0U3RlcBIPCgdkZWxldGVkGAEgAygJEiMKB2NyZWF0ZWQYAiADKAsyEi5iZXJ0aC52MS5EZWNpc2lvbhIQCghvbGRfcG9kcxgDIAEoBRIQCghuZXdfcG9kcxgEIAEoBRIUCgx3YWl0aW5nX3BvZHMYBSABKAUiPAoEU2tldxIUCgx0b3BvbG9neV9rZXkYASABKAkSDAoEc2tldxgCIAEoBRIQCghtYXhfc2tldxgDIAEoBSI9CgZSZW1lZHkSEwoLZGVzY3JpcHRpb24YASABKAkSHgoFcGF0Y2gYAiABKAsyDy5iZXJ0aC52MS5QYXRjaCL6AQoQUHJvdmlzaW9uUmVxdWVzdBIcCgR2aWV3GAEgASgLMg4uYmVydGgudjEuVmlldxIkCgh3b3JrbG9hZBgCIAEoCzISLmJlcnRoLnYxLldvcmtsb2FkEiUKCXRlbXBsYXRlcxgDIAMoCzISLmJlcnRoLnYxLk1hbmlmZXN0Eg8KB3Byb2ZpbGUYBCABKAkSEAoIYWRtaXR0ZWQYBSABKAgSLAoQc2NoZWR1bGVyX2NvbmZpZxgGIAEoCzISLmJlcnRoLnYxLk1hbmlmZXN0EioKC2Fzc3VtcHRpb25zGAcgASgLMhUuYmVydGgudjEuQXNzdW1wdGlvbnMizwIKEVByb3Zpc2lvblJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgEEh8KA2FkZBgCIAMoCzISLmJlcnRoLnYxLkFkZGl0aW9uEgwKBGNvc3QYAyABKAESHgoFdXNhZ2UYBCADKAsyDy5iZXJ0aC52MS5Vc2FnZRIlCglkZWNpc2lvbnMYBSADKAsyEi5iZXJ0aC52MS5EZWNpc2lvbhIoCgh1bmhlbHBlZBgGIAMoCzIWLmJlcnRoLnYxLlBlbmRpbmdHcm91cBIOCgZsaW1pdHMYByADKAkSJAoGcmVwb3J0GAggASgLMhQuYmVydGgudjEuUmVhZFJlcG9ydBINCgVub3RlcxgJIAMoCRIiCgd2ZXJkaWN0GAogASgOMhEuYmVydGgudjEuVmVyZGljdBIfCgZjYXVzZXMYCyADKAsyDy5iZXJ0aC52MS5DYXVzZSI6CghBZGRpdGlvbhIQCgh0ZW1wbGF0ZRgBIAEoCRINCgVjb3VudBgCIAEoBRINCgVwcmljZRgDIAEoASL1AQoRUmFua09mZmVyc1JlcXVlc3QSHAoEdmlldxgBIAEoCzIOLmJlcnRoLnYxLlZpZXcSJAoId29ya2xvYWQYAiABKAsyEi5iZXJ0aC52MS5Xb3JrbG9hZBIfCgZvZmZlcnMYAyADKAsyDy5iZXJ0aC52MS5PZmZlchIPCgdwcm9maWxlGAQgASgJEhAKCGFkbWl0dGVkGAUgASgIEiwKEHNjaGVkdWxlcl9jb25maWcYBiABKAsyEi5iZXJ0aC52MS5NYW5pZmVzdBIqCgthc3N1bXB0aW9ucxgHIAEoCzIVLmJlcnRoLnYxLkFzc3VtcHRpb25zIjwKBU9mZmVyEiQKCHRlbXBsYXRlGAEgASgLMhIuYmVydGgudjEuTWFuaWZlc3QSDQoFY291bnQYAiABKAUipAEKElJhbmtPZmZlcnNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoBBIlCglzdGFuZGluZ3MYAiADKAsyEi5iZXJ0aC52MS5TdGFuZGluZxIMCgRwb2RzGAMgASgFEhIKCnVubW9kZWxsZWQYBCADKAkSJAoGcmVwb3J0GAUgASgLMhQuYmVydGgudjEuUmVhZFJlcG9ydBINCgVub3RlcxgGIAMoCSJhCghTdGFuZGluZxIMCgRyYW5rGAEgASgFEhMKC3BsYWNlZF9wb2RzGAIgASgFEgwKBGNvc3QYAyABKAESFQoNem9uZV9zaWJsaW5ncxgEIAEoBRINCgV3YXN0ZRgFIAEoASLFAQoSQ29uc29saWRhdGVSZXF1ZXN0EhwKBHZpZXcYASABKAsyDi5iZXJ0aC52MS5WaWV3EiYKBW5vZGVzGAIgASgLMhcuYmVydGgudjEuTm9kZVNlbGVjdGlvbhIPCgdwcm9maWxlGAMgASgJEiwKEHNjaGVkdWxlcl9jb25maWcYBCABKAsyEi5iZXJ0aC52MS5NYW5pZmVzdBIqCgthc3N1bXB0aW9ucxgFIAEoCzIVLmJlcnRoLnYxLkFzc3VtcHRpb25zIvsBChNDb25zb2xpZGF0ZVJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgEEg4KBnJlbW92ZRgCIAMoCRIOCgZzYXZpbmcYAyABKAESJQoJZGlzcGxhY2VkGAQgAygLMhIuYmVydGgudjEuRGVjaXNpb24SIAoEa2VwdBgFIAMoCzISLmJlcnRoLnYxLktlcHROb2RlEiQKBnJlcG9ydBgGIAEoCzIULmJlcnRoLnYxLlJlYWRSZXBvcnQSIgoHdmVyZGljdBgHIAEoDjIRLmJlcnRoLnYxLlZlcmRpY3QSHwoGY2F1c2VzGAggAygLMg8uYmVydGgudjEuQ2F1c2UiJQoIS2VwdE5vZGUSDAoEbm9kZRgBIAEoCRILCgN3aHkYAiABKAkqjgEKDUJ1ZGdldFZlcmRpY3QSHgoaQlVER0VUX1ZFUkRJQ1RfVU5TUEVDSUZJRUQQABIfChtCVURHRVRfVkVSRElDVF9CTE9DS1NfRFJBSU4QARIZChVCVURHRVRfVkVSRElDVF9CUk9LRU4QAhIhCh1CVURHRVRfVkVSRElDVF9CUk9LRU5fQlJJRUZMWRADMpgECg1XaGF0SWZTZXJ2aWNlEkAKBldoYXRJZhIXLmJlcnRoLnYxLldoYXRJZlJlcXVlc3QaGC5iZXJ0aC52MS5XaGF0SWZSZXNwb25zZSIDkAIBEkYKCENhcGFjaXR5EhkuYmVydGgudjEuQ2FwYWNpdHlSZXF1ZXN0GhouYmVydGgudjEuQ2FwYWNpdHlSZXNwb25zZSIDkAIBEk4KClJlc2lsaWVuY2USGy5iZXJ0aC52MS5SZXNpbGllbmNlUmVxdWVzdBocLmJlcnRoLnYxLlJlc2lsaWVuY2VSZXNwb25zZSIDkAIBMAESQwoHUm9sbG91dBIYLmJlcnRoLnYxLlJvbGxvdXRSZXF1ZXN0GhkuYmVydGgudjEuUm9sbG91dFJlc3BvbnNlIgOQAgESSQoJUHJvdmlzaW9uEhouYmVydGgudjEuUHJvdmlzaW9uUmVxdWVzdBobLmJlcnRoLnYxLlByb3Zpc2lvblJlc3BvbnNlIgOQAgESTAoKUmFua09mZmVycxIbLmJlcnRoLnYxLlJhbmtPZmZlcnNSZXF1ZXN0GhwuYmVydGgudjEuUmFua09mZmVyc1Jlc3BvbnNlIgOQAgESTwoLQ29uc29saWRhdGUSHC5iZXJ0aC52MS5Db25zb2xpZGF0ZVJlcXVlc3QaHS5iZXJ0aC52MS5Db25zb2xpZGF0ZVJlc3BvbnNlIgOQAgFCNlo0Z2l0aHViLmNvbS9iZXJ0aHByb2plY3QvYmVydGgvcHJvdG8vYmVydGgvdjE7YmVydGh2MWIGcHJvdG8z", [file_berth_v1_explanation, file_berth_v1_objects, file_berth_v1_placement, file_berth_v1_verdict]);
+  fileDesc("ChViZXJ0aC92MS93aGF0aWYucHJvdG8SCGJlcnRoLnYxIu4BCg1XaGF0SWZSZXF1ZXN0EhwKBHZpZXcYASABKAsyDi5iZXJ0aC52MS5WaWV3EiEKB2NoYW5nZXMYAiADKAsyEC5iZXJ0aC52MS5DaGFuZ2USMQoPbWVtb3J5X3ByZXNzdXJlGAMgASgLMhguYmVydGgudjEuTWVtb3J5UHJlc3N1cmUSDwoHcHJvZmlsZRgEIAEoCRIsChBzY2hlZHVsZXJfY29uZmlnGAUgASgLMhIuYmVydGgudjEuTWFuaWZlc3QSKgoLYXNzdW1wdGlvbnMYBiABKAsyFS5iZXJ0aC52MS5Bc3N1bXB0aW9ucyKAAQoOTWVtb3J5UHJlc3N1cmUSDAoEbm9kZRgBIAEoCRIyCgV1c2FnZRgCIAMoCzIjLmJlcnRoLnYxLk1lbW9yeVByZXNzdXJlLlVzYWdlRW50cnkaLAoKVXNhZ2VFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBItQFCg5XaGF0SWZSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoBBIlCglkaXNwbGFjZWQYAiADKAsyEi5iZXJ0aC52MS5EZWNpc2lvbhIMCgRsb3N0GAMgAygJEg0KBXN0dWNrGAQgAygJEiMKB2NyZWF0ZWQYBSADKAsyEi5iZXJ0aC52MS5EZWNpc2lvbhIlCgl1bmJsb2NrZWQYBiADKAsyEi5iZXJ0aC52MS5EZWNpc2lvbhIPCgdkZWxldGVkGAcgAygJEigKCHN0cmFuZGVkGAggAygLMhYuYmVydGgudjEuUGVuZGluZ0dyb3VwEicKCmxvY2FsX2RhdGEYCSADKAsyEy5iZXJ0aC52MS5Mb2NhbERhdGESJQoJZXZpY3Rpb25zGAogAygLMhIuYmVydGgudjEuRXZpY3Rpb24SIQoHYnVkZ2V0cxgLIAMoCzIQLmJlcnRoLnYxLkJ1ZGdldBIjCghyb2xsb3V0cxgMIAMoCzIRLmJlcnRoLnYxLlJvbGxvdXQSJQoMdXNhZ2VfYmVmb3JlGA0gAygLMg8uYmVydGgudjEuVXNhZ2USJAoLdXNhZ2VfYWZ0ZXIYDiADKAsyDy5iZXJ0aC52MS5Vc2FnZRIuCg5ldmljdGlvbl9vcmRlchgPIAMoCzIWLmJlcnRoLnYxLlByZXNzdXJlZFBvZBINCgVub3RlcxgQIAMoCRIkCgZyZXBvcnQYESABKAsyFC5iZXJ0aC52MS5SZWFkUmVwb3J0EiIKB3ZlcmRpY3QYEiABKA4yES5iZXJ0aC52MS5WZXJkaWN0Eh8KBmNhdXNlcxgTIAMoCzIPLmJlcnRoLnYxLkNhdXNlEh0KBXN0YXlzGBQgAygLMg4uYmVydGgudjEuU3RheRIVCg1zdGlsbF9wZW5kaW5nGBUgAygJEiAKBmdyb3d0aBgWIAEoCzIQLmJlcnRoLnYxLkdyb3d0aCIuCgRTdGF5EgsKA3BvZBgBIAEoCRIMCgRub2RlGAIgASgJEgsKA3doeRgDIAEoCSIpCglMb2NhbERhdGESCwoDcG9kGAEgASgJEg8KB3ZvbHVtZXMYAiADKAkiSwoIRXZpY3Rpb24SCwoDcG9kGAEgASgJEgwKBG5vZGUYAiABKAkSFQoNZGVsYXlfc2Vjb25kcxgDIAEoAxINCgVsb29wcxgEIAEoCCKMAQoGQnVkZ2V0EgwKBG5hbWUYASABKAkSKAoHdmVyZGljdBgCIAEoDjIXLmJlcnRoLnYxLkJ1ZGdldFZlcmRpY3QSDgoGd2FudGVkGAMgASgFEg4KBmJlZm9yZRgEIAEoBRIOCgZsb3dlc3QYBSABKAUSDQoFYWZ0ZXIYBiABKAUSCwoDd2h5GAcgASgJIkEKBVVzYWdlEhAKCHJlc291cmNlGAEgASgJEhMKC2FsbG9jYXRhYmxlGAIgASgDEhEKCXJlcXVlc3RlZBgDIAEoAyKAAQoMUHJlc3N1cmVkUG9kEgsKA3BvZBgBIAEoCRIRCglxb3NfY2xhc3MYAiABKAkSEAoIcHJpb3JpdHkYAyABKAUSFQoNcmVxdWVzdF9ieXRlcxgEIAEoAxITCgt1c2FnZV9ieXRlcxgFIAEoAxISCgp3b3JzdF9jYXNlGAYgASgIIusBCg9DYXBhY2l0eVJlcXVlc3QSHAoEdmlldxgBIAEoCzIOLmJlcnRoLnYxLlZpZXcSJAoId29ya2xvYWQYAiABKAsyEi5iZXJ0aC52MS5Xb3JrbG9hZBIPCgdwcm9maWxlGAMgASgJEhcKD2NhbmRpZGF0ZV9ub2RlcxgEIAMoCRIQCghhZG1pdHRlZBgFIAEoCBIsChBzY2hlZHVsZXJfY29uZmlnGAYgASgLMhIuYmVydGgudjEuTWFuaWZlc3QSKgoLYXNzdW1wdGlvbnMYByABKAsyFS5iZXJ0aC52MS5Bc3N1bXB0aW9ucyKTBQoQQ2FwYWNpdHlSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoBBIQCghyZXBsaWNhcxgCIAEoBRIMCgRzZXRzGAMgASgFEicKBnNoYXJlcxgEIAMoCzIXLmJlcnRoLnYxLkNhcGFjaXR5U2hhcmUSGAoQY29uc2lkZXJlZF9ub2RlcxgFIAEoBRIWCg5mZWFzaWJsZV9ub2RlcxgGIAEoBRIlCgV6b25lcxgHIAMoCzIWLmJlcnRoLnYxLlpvbmVIZWFkcm9vbRI8CglmcmFnbWVudHMYCCADKAsyKS5iZXJ0aC52MS5DYXBhY2l0eVJlc3BvbnNlLkZyYWdtZW50c0VudHJ5EkcKD2RhZW1vbl9yZXF1ZXN0cxgJIAMoCzIuLmJlcnRoLnYxLkNhcGFjaXR5UmVzcG9uc2UuRGFlbW9uUmVxdWVzdHNFbnRyeRIoCgVsaW1pdBgKIAEoCzIZLmJlcnRoLnYxLkV4cGxhaW5SZXNwb25zZRIkCgZyZXBvcnQYCyABKAsyFC5iZXJ0aC52MS5SZWFkUmVwb3J0Eg0KBW5vdGVzGAwgAygJEhUKDXVua25vd25fbm9kZXMYDSADKAkSIgoHdmVyZGljdBgOIAEoDjIRLmJlcnRoLnYxLlZlcmRpY3QSHwoGY2F1c2VzGA8gAygLMg8uYmVydGgudjEuQ2F1c2USIAoGZ3Jvd3RoGBQgASgLMhAuYmVydGgudjEuR3Jvd3RoGjAKDkZyYWdtZW50c0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoAzoCOAEaNQoTRGFlbW9uUmVxdWVzdHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAM6AjgBImcKDUNhcGFjaXR5U2hhcmUSEAoId29ya2xvYWQYASABKAkSDwoHcGVyX3NldBgCIAEoBRIQCghyZXBsaWNhcxgDIAEoBRINCgVzdXJnZRgEIAEoBRISCgpzdXJnZV9maXRzGAUgASgFIjoKDFpvbmVIZWFkcm9vbRIMCgR6b25lGAEgASgJEg4KBnBsYWNlZBgCIAEoBRIMCgRyb29tGAMgASgFIqgBChFSZXNpbGllbmNlUmVxdWVzdBIcCgR2aWV3GAEgASgLMg4uYmVydGgudjEuVmlldxIKCgJieRgCIAEoCRIPCgdwcm9maWxlGAMgASgJEiwKEHNjaGVkdWxlcl9jb25maWcYBCABKAsyEi5iZXJ0aC52MS5NYW5pZmVzdBIqCgthc3N1bXB0aW9ucxgFIAEoCzIVLmJlcnRoLnYxLkFzc3VtcHRpb25zIsABChJSZXNpbGllbmNlUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAQSHgoGbG9zc2VzGAIgAygLMg4uYmVydGgudjEuTG9zcxINCgV0b3RhbBgDIAEoBRIkCgZyZXBvcnQYBCABKAsyFC5iZXJ0aC52MS5SZWFkUmVwb3J0EiIKB3ZlcmRpY3QYBSABKA4yES5iZXJ0aC52MS5WZXJkaWN0Eh8KBmNhdXNlcxgGIAMoCzIPLmJlcnRoLnYxLkNhdXNlItQBCgRMb3NzEg4KBmRvbWFpbhgBIAEoCRINCgVub2RlcxgCIAEoBRIjCgl3b3JrbG9hZHMYAyADKAsyEC5iZXJ0aC52MS5JbXBhY3QSIQoHYnVkZ2V0cxgEIAMoCzIQLmJlcnRoLnYxLkJ1ZGdldBIiCgd2ZXJkaWN0GAUgASgOMhEuYmVydGgudjEuVmVyZGljdBIfCgZjYXVzZXMYBiADKAsyDy5iZXJ0aC52MS5DYXVzZRIgCgZncm93dGgYByABKAsyEC5iZXJ0aC52MS5Hcm93dGgioAEKBkltcGFjdBIQCgh3b3JrbG9hZBgBIAEoCRIQCghyZXBsaWNhcxgCIAEoBRIMCgRsb3N0GAMgASgFEhAKCHJlcGxhY2VkGAQgASgFEhAKCHN0cmFuZGVkGAUgASgFEgsKA3doeRgGIAEoCRIOCgZoYXJtZWQYByABKAgSDQoFaGVhbHMYCCABKAgSFAoMaGVhbF9zZWNvbmRzGAkgASgDIr8BCg5Sb2xsb3V0UmVxdWVzdBIcCgR2aWV3GAEgASgLMg4uYmVydGgudjEuVmlldxIkCgh3b3JrbG9hZBgCIAEoCzISLmJlcnRoLnYxLldvcmtsb2FkEg8KB3Byb2ZpbGUYAyABKAkSLAoQc2NoZWR1bGVyX2NvbmZpZxgEIAEoCzISLmJlcnRoLnYxLk1hbmlmZXN0EioKC2Fzc3VtcHRpb25zGAUgASgLMhUuYmVydGgudjEuQXNzdW1wdGlvbnMinQIKD1JvbGxvdXRSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoBBIiCgdyb2xsb3V0GAIgASgLMhEuYmVydGgudjEuUm9sbG91dBIoCgVzdGFsbBgDIAEoCzIZLmJlcnRoLnYxLkV4cGxhaW5SZXNwb25zZRIOCgZ0aW1pbmcYBCABKAkSJAoGcmVwb3J0GAUgASgLMhQuYmVydGgudjEuUmVhZFJlcG9ydBINCgVub3RlcxgGIAMoCRIiCgd2ZXJkaWN0GAcgASgOMhEuYmVydGgudjEuVmVyZGljdBIfCgZjYXVzZXMYCCADKAsyDy5iZXJ0aC52MS5DYXVzZRIgCgZncm93dGgYCSABKAsyEC5iZXJ0aC52MS5Hcm93dGgi1gIKB1JvbGxvdXQSEAoId29ya2xvYWQYASABKAkSEQoJY29tcGxldGVzGAIgASgIEiQKBXN0ZXBzGAMgAygLMhUuYmVydGgudjEuUm9sbG91dFN0ZXASFwoPcGVha19leHRyYV9wb2RzGAQgASgFEkUKE3BlYWtfZXh0cmFfcmVxdWVzdHMYBSADKAsyKC5iZXJ0aC52MS5Sb2xsb3V0LlBlYWtFeHRyYVJlcXVlc3RzRW50cnkSEQoJcXVvdGFfaGl0GAYgASgJEh0KBXNrZXdzGAcgAygLMg4uYmVydGgudjEuU2tldxIQCgh3YXJuaW5ncxgIIAMoCRIiCghyZW1lZGllcxgJIAMoCzIQLmJlcnRoLnYxLlJlbWVkeRo4ChZQZWFrRXh0cmFSZXF1ZXN0c0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoAzoCOAEifQoLUm9sbG91dFN0ZXASDwoHZGVsZXRlZBgBIAMoCRIjCgdjcmVhdGVkGAIgAygLMhIuYmVydGgudjEuRGVjaXNpb24SEAoIb2xkX3BvZHMYAyABKAUSEAoIbmV3X3BvZHMYBCABKAUSFAoMd2FpdGluZ19wb2RzGAUgASgFIjwKBFNrZXcSFAoMdG9wb2xvZ3lfa2V5GAEgASgJEgwKBHNrZXcYAiABKAUSEAoIbWF4X3NrZXcYAyABKAUiPQoGUmVtZWR5EhMKC2Rlc2NyaXB0aW9uGAEgASgJEh4KBXBhdGNoGAIgASgLMg8uYmVydGgudjEuUGF0Y2gi+gEKEFByb3Zpc2lvblJlcXVlc3QSHAoEdmlldxgBIAEoCzIOLmJlcnRoLnYxLlZpZXcSJAoId29ya2xvYWQYAiABKAsyEi5iZXJ0aC52MS5Xb3JrbG9hZBIlCgl0ZW1wbGF0ZXMYAyADKAsyEi5iZXJ0aC52MS5NYW5pZmVzdBIPCgdwcm9maWxlGAQgASgJEhAKCGFkbWl0dGVkGAUgASgIEiwKEHNjaGVkdWxlcl9jb25maWcYBiABKAsyEi5iZXJ0aC52MS5NYW5pZmVzdBIqCgthc3N1bXB0aW9ucxgHIAEoCzIVLmJlcnRoLnYxLkFzc3VtcHRpb25zIvECChFQcm92aXNpb25SZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoBBIfCgNhZGQYAiADKAsyEi5iZXJ0aC52MS5BZGRpdGlvbhIMCgRjb3N0GAMgASgBEh4KBXVzYWdlGAQgAygLMg8uYmVydGgudjEuVXNhZ2USJQoJZGVjaXNpb25zGAUgAygLMhIuYmVydGgudjEuRGVjaXNpb24SKAoIdW5oZWxwZWQYBiADKAsyFi5iZXJ0aC52MS5QZW5kaW5nR3JvdXASDgoGbGltaXRzGAcgAygJEiQKBnJlcG9ydBgIIAEoCzIULmJlcnRoLnYxLlJlYWRSZXBvcnQSDQoFbm90ZXMYCSADKAkSIgoHdmVyZGljdBgKIAEoDjIRLmJlcnRoLnYxLlZlcmRpY3QSHwoGY2F1c2VzGAsgAygLMg8uYmVydGgudjEuQ2F1c2USIAoGZ3Jvd3RoGAwgASgLMhAuYmVydGgudjEuR3Jvd3RoIpoBCghBZGRpdGlvbhIQCgh0ZW1wbGF0ZRgBIAEoCRINCgVjb3VudBgCIAEoBRINCgVwcmljZRgDIAEoARIMCgRwb29sGAQgASgJEhUKDWluc3RhbmNlX3R5cGUYBSABKAkSDAoEem9uZRgGIAEoCRIVCg1jYXBhY2l0eV90eXBlGAcgASgJEhQKDGhvdXJseV9wcmljZRgIIAEoASL1AQoRUmFua09mZmVyc1JlcXVlc3QSHAoEdmlldxgBIAEoCzIOLmJlcnRoLnYxLlZpZXcSJAoId29ya2xvYWQYAiABKAsyEi5iZXJ0aC52MS5Xb3JrbG9hZBIfCgZvZmZlcnMYAyADKAsyDy5iZXJ0aC52MS5PZmZlchIPCgdwcm9maWxlGAQgASgJEhAKCGFkbWl0dGVkGAUgASgIEiwKEHNjaGVkdWxlcl9jb25maWcYBiABKAsyEi5iZXJ0aC52MS5NYW5pZmVzdBIqCgthc3N1bXB0aW9ucxgHIAEoCzIVLmJlcnRoLnYxLkFzc3VtcHRpb25zIjwKBU9mZmVyEiQKCHRlbXBsYXRlGAEgASgLMhIuYmVydGgudjEuTWFuaWZlc3QSDQoFY291bnQYAiABKAUipAEKElJhbmtPZmZlcnNSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoBBIlCglzdGFuZGluZ3MYAiADKAsyEi5iZXJ0aC52MS5TdGFuZGluZxIMCgRwb2RzGAMgASgFEhIKCnVubW9kZWxsZWQYBCADKAkSJAoGcmVwb3J0GAUgASgLMhQuYmVydGgudjEuUmVhZFJlcG9ydBINCgVub3RlcxgGIAMoCSJhCghTdGFuZGluZxIMCgRyYW5rGAEgASgFEhMKC3BsYWNlZF9wb2RzGAIgASgFEgwKBGNvc3QYAyABKAESFQoNem9uZV9zaWJsaW5ncxgEIAEoBRINCgV3YXN0ZRgFIAEoASLFAQoSQ29uc29saWRhdGVSZXF1ZXN0EhwKBHZpZXcYASABKAsyDi5iZXJ0aC52MS5WaWV3EiYKBW5vZGVzGAIgASgLMhcuYmVydGgudjEuTm9kZVNlbGVjdGlvbhIPCgdwcm9maWxlGAMgASgJEiwKEHNjaGVkdWxlcl9jb25maWcYBCABKAsyEi5iZXJ0aC52MS5NYW5pZmVzdBIqCgthc3N1bXB0aW9ucxgFIAEoCzIVLmJlcnRoLnYxLkFzc3VtcHRpb25zIu4CChNDb25zb2xpZGF0ZVJlc3BvbnNlEhAKCHJldmlzaW9uGAEgASgEEg4KBnJlbW92ZRgCIAMoCRIOCgZzYXZpbmcYAyABKAESJQoJZGlzcGxhY2VkGAQgAygLMhIuYmVydGgudjEuRGVjaXNpb24SIAoEa2VwdBgFIAMoCzISLmJlcnRoLnYxLktlcHROb2RlEiQKBnJlcG9ydBgGIAEoCzIULmJlcnRoLnYxLlJlYWRSZXBvcnQSIgoHdmVyZGljdBgHIAEoDjIRLmJlcnRoLnYxLlZlcmRpY3QSHwoGY2F1c2VzGAggAygLMg8uYmVydGgudjEuQ2F1c2USKgoHcmVwbGFjZRgJIAMoCzIZLmJlcnRoLnYxLk5vZGVSZXBsYWNlbWVudBIVCg1ob3VybHlfc2F2aW5nGAogASgBEhYKDm1vbnRobHlfc2F2aW5nGAsgASgBEhYKDnVucHJpY2VkX25vZGVzGAwgASgFIlEKD05vZGVSZXBsYWNlbWVudBIMCgRub2RlGAEgASgJEiAKBHdpdGgYAiABKAsyEi5iZXJ0aC52MS5QdXJjaGFzZRIOCgZzYXZpbmcYAyABKAEiJQoIS2VwdE5vZGUSDAoEbm9kZRgBIAEoCRILCgN3aHkYAiABKAkqjgEKDUJ1ZGdldFZlcmRpY3QSHgoaQlVER0VUX1ZFUkRJQ1RfVU5TUEVDSUZJRUQQABIfChtCVURHRVRfVkVSRElDVF9CTE9DS1NfRFJBSU4QARIZChVCVURHRVRfVkVSRElDVF9CUk9LRU4QAhIhCh1CVURHRVRfVkVSRElDVF9CUk9LRU5fQlJJRUZMWRADMpgECg1XaGF0SWZTZXJ2aWNlEkAKBldoYXRJZhIXLmJlcnRoLnYxLldoYXRJZlJlcXVlc3QaGC5iZXJ0aC52MS5XaGF0SWZSZXNwb25zZSIDkAIBEkYKCENhcGFjaXR5EhkuYmVydGgudjEuQ2FwYWNpdHlSZXF1ZXN0GhouYmVydGgudjEuQ2FwYWNpdHlSZXNwb25zZSIDkAIBEk4KClJlc2lsaWVuY2USGy5iZXJ0aC52MS5SZXNpbGllbmNlUmVxdWVzdBocLmJlcnRoLnYxLlJlc2lsaWVuY2VSZXNwb25zZSIDkAIBMAESQwoHUm9sbG91dBIYLmJlcnRoLnYxLlJvbGxvdXRSZXF1ZXN0GhkuYmVydGgudjEuUm9sbG91dFJlc3BvbnNlIgOQAgESSQoJUHJvdmlzaW9uEhouYmVydGgudjEuUHJvdmlzaW9uUmVxdWVzdBobLmJlcnRoLnYxLlByb3Zpc2lvblJlc3BvbnNlIgOQAgESTAoKUmFua09mZmVycxIbLmJlcnRoLnYxLlJhbmtPZmZlcnNSZXF1ZXN0GhwuYmVydGgudjEuUmFua09mZmVyc1Jlc3BvbnNlIgOQAgESTwoLQ29uc29saWRhdGUSHC5iZXJ0aC52MS5Db25zb2xpZGF0ZVJlcXVlc3QaHS5iZXJ0aC52MS5Db25zb2xpZGF0ZVJlc3BvbnNlIgOQAgFCNlo0Z2l0aHViLmNvbS9iZXJ0aHByb2plY3QvYmVydGgvcHJvdG8vYmVydGgvdjE7YmVydGh2MWIGcHJvdG8z", [file_berth_v1_explanation, file_berth_v1_growth, file_berth_v1_objects, file_berth_v1_placement, file_berth_v1_verdict]);
 
 /**
  * WhatIfRequest is the input of WhatIf.
@@ -260,6 +262,13 @@ export type WhatIfResponse = Message<"berth.v1.WhatIfResponse"> & {
    * @generated from field: repeated string still_pending = 21;
    */
   stillPending: string[];
+
+  /**
+   * With Assumptions.autoscale: the nodes that the changes have the pools add.
+   *
+   * @generated from field: berth.v1.Growth growth = 22;
+   */
+  growth?: Growth | undefined;
 };
 
 /**
@@ -704,6 +713,13 @@ export type CapacityResponse = Message<"berth.v1.CapacityResponse"> & {
    * @generated from field: repeated berth.v1.Cause causes = 15;
    */
   causes: Cause[];
+
+  /**
+   * With Assumptions.autoscale: the nodes that the pools would add, which are counted.
+   *
+   * @generated from field: berth.v1.Growth growth = 20;
+   */
+  growth?: Growth | undefined;
 };
 
 /**
@@ -950,6 +966,13 @@ export type Loss = Message<"berth.v1.Loss"> & {
    * @generated from field: repeated berth.v1.Cause causes = 6;
    */
   causes: Cause[];
+
+  /**
+   * As in WhatIfResponse.
+   *
+   * @generated from field: berth.v1.Growth growth = 7;
+   */
+  growth?: Growth | undefined;
 };
 
 /**
@@ -1148,6 +1171,13 @@ export type RolloutResponse = Message<"berth.v1.RolloutResponse"> & {
    * @generated from field: repeated berth.v1.Cause causes = 8;
    */
   causes: Cause[];
+
+  /**
+   * As in WhatIfResponse.
+   *
+   * @generated from field: berth.v1.Growth growth = 9;
+   */
+  growth?: Growth | undefined;
 };
 
 /**
@@ -1368,7 +1398,7 @@ export type ProvisionRequest = Message<"berth.v1.ProvisionRequest"> & {
 
   /**
    * Up to 5,000 Nodes, with the optional annotations berth/price (a number) and
-   * berth/max-count. Unset means the kinds of node in the inventory.
+   * berth/max-count. Unset means what the NodePools allow, and the other kinds of node in the inventory.
    *
    * @generated from field: repeated berth.v1.Manifest templates = 3;
    */
@@ -1453,8 +1483,7 @@ export type ProvisionResponse = Message<"berth.v1.ProvisionResponse"> & {
   decisions: Decision[];
 
   /**
-   * The pods that no template helps. In each explanation, a fix that adds a node
-   * gives the labels, taints and size that they would need.
+   * The pods that nothing on offer helps. Each explanation says why.
    *
    * @generated from field: repeated berth.v1.PendingGroup unhelped = 6;
    */
@@ -1494,6 +1523,13 @@ export type ProvisionResponse = Message<"berth.v1.ProvisionResponse"> & {
    * @generated from field: repeated berth.v1.Cause causes = 11;
    */
   causes: Cause[];
+
+  /**
+   * The same nodes with their costs, and those that are on their way already.
+   *
+   * @generated from field: berth.v1.Growth growth = 12;
+   */
+  growth?: Growth | undefined;
 };
 
 /**
@@ -1529,6 +1565,41 @@ export type Addition = Message<"berth.v1.Addition"> & {
    * @generated from field: double price = 3;
    */
   price: number;
+
+  /**
+   * As in Purchase.
+   *
+   * @generated from field: string pool = 4;
+   */
+  pool: string;
+
+  /**
+   * As in Purchase.
+   *
+   * @generated from field: string instance_type = 5;
+   */
+  instanceType: string;
+
+  /**
+   * As in Purchase.
+   *
+   * @generated from field: string zone = 6;
+   */
+  zone: string;
+
+  /**
+   * As in Purchase.
+   *
+   * @generated from field: string capacity_type = 7;
+   */
+  capacityType: string;
+
+  /**
+   * As in Purchase.
+   *
+   * @generated from field: double hourly_price = 8;
+   */
+  hourlyPrice: number;
 };
 
 /**
@@ -1798,15 +1869,15 @@ export type ConsolidateResponse = Message<"berth.v1.ConsolidateResponse"> & {
   revision: bigint;
 
   /**
-   * Nodes that can be drained at once and removed, with every pod placed again,
-   * none lost or preempted, and no budget in the way.
+   * Nodes that can be drained and removed, one by one in this order or all at once, with every
+   * pod placed again, none lost or preempted, and no budget or autoscaler's convention in the way.
    *
    * @generated from field: repeated string remove = 2;
    */
   remove: string[];
 
   /**
-   * The sum of their prices.
+   * The sum of their prices or, where they have none, of their sizes.
    *
    * @generated from field: double saving = 3;
    */
@@ -1834,7 +1905,7 @@ export type ConsolidateResponse = Message<"berth.v1.ConsolidateResponse"> & {
   report?: ReadReport | undefined;
 
   /**
-   * No if no node can go.
+   * No if no node can go without another in its place.
    *
    * @generated from field: berth.v1.Verdict verdict = 7;
    */
@@ -1846,6 +1917,34 @@ export type ConsolidateResponse = Message<"berth.v1.ConsolidateResponse"> & {
    * @generated from field: repeated berth.v1.Cause causes = 8;
    */
   causes: Cause[];
+
+  /**
+   * Those of the kept nodes that a cheaper one can replace, in this order, once the others have gone.
+   *
+   * @generated from field: repeated berth.v1.NodeReplacement replace = 9;
+   */
+  replace: NodeReplacement[];
+
+  /**
+   * What removing and replacing saves in an hour, on the nodes that have a price.
+   *
+   * @generated from field: double hourly_saving = 10;
+   */
+  hourlySaving: number;
+
+  /**
+   * The same for a month of 730 hours.
+   *
+   * @generated from field: double monthly_saving = 11;
+   */
+  monthlySaving: number;
+
+  /**
+   * How many of the nodes to remove or replace have no price.
+   *
+   * @generated from field: int32 unpriced_nodes = 12;
+   */
+  unpricedNodes: number;
 };
 
 /**
@@ -1854,6 +1953,41 @@ export type ConsolidateResponse = Message<"berth.v1.ConsolidateResponse"> & {
  */
 export const ConsolidateResponseSchema: GenMessage<ConsolidateResponse> = /*@__PURE__*/
   messageDesc(file_berth_v1_whatif, 31);
+
+/**
+ * NodeReplacement is a node whose pods a cheaper one of its pool would hold.
+ *
+ * @generated from message berth.v1.NodeReplacement
+ */
+export type NodeReplacement = Message<"berth.v1.NodeReplacement"> & {
+  /**
+   * The node to drain.
+   *
+   * @generated from field: string node = 1;
+   */
+  node: string;
+
+  /**
+   * The one to add first.
+   *
+   * @generated from field: berth.v1.Purchase with = 2;
+   */
+  with?: Purchase | undefined;
+
+  /**
+   * For an hour, if the new node has a price. Otherwise it is the difference in size.
+   *
+   * @generated from field: double saving = 3;
+   */
+  saving: number;
+};
+
+/**
+ * Describes the message berth.v1.NodeReplacement.
+ * Use `create(NodeReplacementSchema)` to create a new message.
+ */
+export const NodeReplacementSchema: GenMessage<NodeReplacement> = /*@__PURE__*/
+  messageDesc(file_berth_v1_whatif, 32);
 
 /**
  * KeptNode is a node that must stay.
@@ -1881,7 +2015,7 @@ export type KeptNode = Message<"berth.v1.KeptNode"> & {
  * Use `create(KeptNodeSchema)` to create a new message.
  */
 export const KeptNodeSchema: GenMessage<KeptNode> = /*@__PURE__*/
-  messageDesc(file_berth_v1_whatif, 32);
+  messageDesc(file_berth_v1_whatif, 33);
 
 /**
  * BudgetVerdict is how a budget fares.
