@@ -2,9 +2,9 @@ package engine
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/berthproject/berth/engine/internal/supply"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -29,7 +29,7 @@ func ReadCatalog(source manifest.Source) (*Catalog, error) {
 		c.types, err = supply.ReadCatalog(text)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", cmp.Or(source.Name, "the catalogue"), err)
+		return nil, words.Errorf("%s: %w", cmp.Or(source.Name, "the catalogue"), err)
 	}
 	return c, nil
 }

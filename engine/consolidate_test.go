@@ -163,3 +163,50 @@ func TestConsolidatingWithoutTheBudgetsIsUnknown(t *testing.T) {
 	expect(t, "without", got.Verdict, Unknown)
 	expectIn(t, got.Causes[0].Message, "poddisruptionbudgets")
 }
+
+func TestConsolidationHeedsTheAutoscalersConventions(t *testing.T) {
+	const autoscaler = "cluster-autoscaler.kubernetes.io/"
+	annotated := func(text, annotation string) string {
+		return strings.Replace(text, "metadata: {", "metadata: {annotations: {"+annotation+"}, ", 1)
+	}
+	node, pod := pooledNode("n1", "p", "a", ""), replicaOn("n1", "web", 0, anyContainer)
+	scratch := replicaOn("n1", "web", 0, "volumes: [{name: tmp, emptyDir: {}}], "+anyContainer)
+	for name, c := range map[string]struct {
+		objects []string
+		why     string
+	}{
+		"a node not to disrupt":  {[]string{annotated(node, "karpenter.sh/do-not-disrupt: 'true'")}, "do-not-disrupt"},
+		"a node not to scale":    {[]string{annotated(node, autoscaler+"scale-down-disabled: 'true'")}, "scale-down-disabled"},
+		"a pod not to disrupt":   {[]string{node, annotated(pod, "karpenter.sh/do-not-disrupt: 30m")}, "default/web-0 has the annotation"},
+		"a pod that may be":      {[]string{node, annotated(pod, "karpenter.sh/do-not-disrupt: 'false'")}, ""},
+		"a pod that is not safe": {[]string{node, annotated(pod, autoscaler+"safe-to-evict: 'false'")}, "safe-to-evict"},
+		"local data":             {[]string{node, scratch}, "local data in its volume tmp"},
+		"local data that may go": {[]string{node, annotated(scratch, autoscaler+"safe-to-evict-local-volumes: tmp")}, ""},
+		"a volume in memory":     {[]string{node, strings.Replace(scratch, "emptyDir: {}", "emptyDir: {medium: Memory}", 1)}, ""},
+		"only empty nodes":       {[]string{node, pod, poolYAML("p", "disruption: {consolidationPolicy: WhenEmpty},", "")}, "WhenEmpty"},
+		"and an empty one":       {[]string{node, poolYAML("p", "disruption: {consolidationPolicy: WhenEmpty},", "")}, ""},
+		"never":                  {[]string{node, poolYAML("p", "disruption: {consolidateAfter: Never},", "")}, "Never"},
+		"a pool's budget":        {[]string{node, pod, poolYAML("p", "disruption: {budgets: [{nodes: '0', reasons: [Underutilized]}]},", "")}, "budget of NodePool p"},
+		"one for another reason": {[]string{node, pod, poolYAML("p", "disruption: {budgets: [{nodes: '0', reasons: [Drifted]}]},", "")}, ""},
+	} {
+		removal := removalOf(t, inventoryOf(t, append(c.objects, nodeYAML("spare", "", ""))...), Selection{Names: []string{"n1"}})
+		expect(t, name, len(removal.Remove) == 1, c.why == "")
+		expectIn(t, fmt.Sprint(removal.Kept), c.why)
+	}
+}
+
+func TestANodeThatMustStayIsReplacedByACheaperOne(t *testing.T) {
+	node := strings.Replace(pooledNode("n1", "p", "a", ""), "metadata: {", "metadata: {annotations: {berth/price: '2.5'}, ", 1)
+	for cpu, want := range map[string]string{"3": "n1: small for 1, saving 1.5", "5": ""} {
+		s := inventoryOf(t, poolYAML("p", "", requiring(onDemandOnly, is("node.kubernetes.io/instance-type", "small, large"))), node, replicaOn("n1", "web", 0, asking("cpu: "+cpu)))
+		removal, err := s.Consolidate(t.Context(), Selection{}, Question{Catalog: catalogOf(t, kwokText)})
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := ""
+		for _, r := range removal.Replace {
+			got += fmt.Sprintf("%s: %s for %g, saving %g", r.Node, r.With.InstanceType, r.With.HourlyPrice, removal.HourlySaving)
+		}
+		expect(t, cpu+" CPUs", []any{got, removal.Verdict}, []any{want, No})
+	}
+}

@@ -98,6 +98,7 @@ var settings = map[string]setting{
 	"audit --fail-on":            {given: "--fail-on high"},
 	"audit --standalone":         {both: "-f a.yaml"},
 	"consolidate --namespace":    {both: "--delete pod/a"},
+	"upgrade --namespace":        {both: "--delete pod/a"},
 	"explain --pending":          {alone: true},
 	"export --namespace":         {both: "--delete pod/a"},
 	"get --all-namespaces":       {both: "--context a"},

@@ -33,6 +33,7 @@ const (
 	Roll     Verb = "roll"     // Objects, which is one workload with a new template
 	Scale    Verb = "scale"    // Key and Replicas
 	Delete   Verb = "delete"   // Key
+	Upgrade  Verb = "upgrade"  // Nodes, one at a time, with Replicas as the surge
 )
 
 var actions = map[Verb]engine.Action{
@@ -131,6 +132,15 @@ func (c *Case) Gate(ctx context.Context) (*engine.GateAnswer, error) {
 		return nil, err
 	}
 	return s.Gate(ctx, engine.Release{Items: items}, engine.Question{})
+}
+
+// Upgrade asks about replacing the nodes of the action.
+func (c *Case) Upgrade(ctx context.Context) (*engine.Replacing, error) {
+	s, err := snapshot(engine.Read(source("cluster", c.Cluster), new(manifest.Report)))
+	if err != nil {
+		return nil, err
+	}
+	return s.Upgrade(ctx, engine.UpgradeRequest{Nodes: engine.Selection{Names: c.Action.Nodes}, MaxSurge: fmt.Sprint(c.Action.Replicas)}, engine.Question{})
 }
 
 func snapshot(records []manifest.Record, err error) (*engine.Snapshot, error) {

@@ -25,6 +25,7 @@ const kept = "../../internal/recorded/testdata"
 var (
 	scenarios = flag.Int("scenarios", scenario.Round, "how many generated scenarios to play")
 	releases  = flag.Int("releases", 50, "how many generated releases to gate and apply")
+	upgrades  = flag.Int("upgrades", 20, "how many generated upgrades to play")
 	firstSeed = flag.Int("seed", 1, "the seed of the first scenario; each takes the next")
 	seeds     = flag.String("seeds", "", "play only these seeds, such as 7,212")
 	atOnce    = flag.Int("at-once", 60, "how many runs to have in progress")
@@ -132,6 +133,29 @@ func TestGeneratedReleases(t *testing.T) {
 	t.Logf("%d releases: %d pass, %d fail, %d unknown", *releases, counts[engine.Yes], counts[engine.No], counts[engine.Unknown])
 	if least := *releases * 3 / 10; counts[engine.Yes] < least || counts[engine.No] < least || counts[engine.Unknown] > 0 {
 		t.Errorf("want at least %d to pass and to fail, and no unknown", least)
+	}
+}
+
+func TestGeneratedUpgrades(t *testing.T) {
+	if *record != "" {
+		t.Skip("recording")
+	}
+	judge, ends := newJudge(t), make([]string, *upgrades)
+	inTurn(*upgrades, func(i int) {
+		var err error
+		seed := *firstSeed + i
+		s := scenario.GenerateUpgrade(uint64(seed))
+		if ends[i], err = judge.TryUpgrade(t.Context(), s, seed); err != nil {
+			t.Errorf("seed %d: %v\n%s", seed, err, s.JSON())
+		}
+	})
+	counts := map[string]int{}
+	for _, end := range ends {
+		counts[end]++
+	}
+	t.Logf("%d upgrades: %v", *upgrades, counts)
+	if least := *upgrades / 5; counts[controllers.Completes] < least || counts[controllers.Blocks] < least {
+		t.Errorf("want at least %d to complete and to block", least)
 	}
 }
 

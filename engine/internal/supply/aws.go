@@ -3,7 +3,6 @@ package supply
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -15,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/words"
 )
 
 const (
@@ -48,7 +48,7 @@ func readMetrics(text []byte) (*Catalog, error) {
 	}) {
 		if size := (series{name: s.name}); c.machines[s.name] == nil {
 			if !(cores[size] > 0 && cores[size] < 1e6 && memory[size] > 0 && memory[size] < 1e18) {
-				return nil, fmt.Errorf("%q has a price, and no size in %scpu_cores and %[2]smemory_bytes", s.name, metricPrefix)
+				return nil, words.Errorf("%q has a price, and no size in "+metricPrefix+"cpu_cores and memory_bytes", s.name)
 			}
 			c.machines[s.name] = awsMachine(s.name, int64(cores[size]*1000), int64(memory[size]))
 		}

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -17,6 +15,7 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/limit"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -61,12 +60,12 @@ func ReadCatalog(text []byte) (c *Catalog, err error) {
 	for _, name := range slices.Sorted(maps.Keys(c.machines)) {
 		for _, o := range c.machines[name].offerings {
 			if offerings++; !isPrice(o.price) {
-				return nil, fmt.Errorf("%s has the price %g, not a number such as 0.34", name, o.price)
+				return nil, words.Errorf("%s has the price %g, not a number such as 0.34", name, o.price)
 			}
 		}
 	}
 	if len(c.machines) == 0 {
-		return nil, errors.New("it has no instance type: give kwok's JSON list, or the text of Karpenter's /metrics")
+		return nil, words.Errorf("it has no instance type: give kwok's JSON list, or the text of Karpenter's /metrics")
 	}
 	return c, cmp.Or(limit.Check(len(c.machines), limit.Templates, "instance types"), limit.Check(offerings, limit.Offerings, "offerings"))
 }
@@ -112,16 +111,16 @@ func readKwok(text []byte) (*Catalog, error) {
 		decode = func(text []byte, into any) error { return yaml.Unmarshal(text, into) }
 	}
 	if err := decode(text, &types); err != nil {
-		return nil, fmt.Errorf("it is neither kwok's JSON list of instance types nor the text of Karpenter's /metrics: %w", err)
+		return nil, words.Errorf("it is neither kwok's JSON list of instance types nor the text of Karpenter's /metrics: %w", err)
 	}
 	c := &Catalog{machines: map[string]*machine{}}
 	for i, t := range types {
 		m, err := t.machine()
 		if err == nil && c.machines[t.Name] != nil {
-			err = errors.New("it is listed twice")
+			err = words.Errorf("it is listed twice")
 		}
 		if err != nil {
-			return nil, fmt.Errorf("instance type %d (%q): %w", i+1, t.Name, err)
+			return nil, words.Errorf("instance type %d (%q): %w", i+1, t.Name, err)
 		}
 		c.machines[t.Name] = m
 	}
@@ -131,10 +130,10 @@ func readKwok(text []byte) (*Catalog, error) {
 func (t *kwokType) machine() (*machine, error) {
 	capacity, err := manifest.Convert[corev1.ResourceList](t.Resources)
 	if err != nil {
-		return nil, fmt.Errorf("resources: %w", err)
+		return nil, words.Errorf("resources: %w", err)
 	}
 	if t.Name == "" || capacity.Cpu().Sign() <= 0 || capacity.Memory().Sign() <= 0 {
-		return nil, errors.New("it needs a name, and resources with cpu and memory")
+		return nil, words.Errorf("it needs a name, and resources with cpu and memory")
 	}
 	if _, stated := capacity[corev1.ResourcePods]; !stated {
 		capacity[corev1.ResourcePods] = resource.MustParse("110")
@@ -161,7 +160,7 @@ func (t *kwokType) machine() (*machine, error) {
 		places := []map[string]string{{capacityTypeLabel: onDemand}}
 		for _, r := range o.Requirements {
 			if r.Operator != corev1.NodeSelectorOpIn || len(r.Values) == 0 || len(places)*len(r.Values) > mostVariants {
-				return nil, fmt.Errorf("an offering's requirement on %q must list a few values with In", r.Key)
+				return nil, words.Errorf("an offering's requirement on %q must list a few values with In", r.Key)
 			}
 			places = vary(places, canonical(r.Key), r.Values)
 		}

@@ -128,8 +128,6 @@ func podSaysNo(t *tenancy) words.Text {
 }
 
 func podIsUnsafe(t *tenancy) words.Text {
-	// Cluster Autoscaler knows these to replace a pod, and leaves the pods of others alone.
-	known := []manifest.Kind{"", "ReplicaSet", "ReplicationController", "Job", "StatefulSet"}
 	grouped := t.slot.Labels[NodePoolLabel] == "" && GroupOf(t.slot.Labels) != ""
 	for _, pod := range t.pods {
 		safe, spared := pod.Annotations[safeToEvict], strings.Split(pod.Annotations[safeVolumes], ",")
@@ -142,7 +140,7 @@ func podIsUnsafe(t *tenancy) words.Text {
 			return words.Say("%s has the annotation "+safeToEvict+": %s", pathOf(pod), words.Value(safe))
 		case local >= 0:
 			return words.Say("%s would lose the local data in its volume %s; safe-to-evict would allow that", pathOf(pod), words.Name(pod.Spec.Volumes[local].Name))
-		case grouped && !slices.Contains(known, owner):
+		case grouped && owner.IsCustom():
 			return words.Say("%s belongs to a %s, whose pods Cluster Autoscaler moves only if they are safe-to-evict", pathOf(pod), words.Kind(owner))
 		}
 	}

@@ -4,11 +4,11 @@ import (
 	"maps"
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/workload"
 )
 
 // interests are what some pods and the DaemonSets can tell of a node's labels. A catalogue
@@ -23,8 +23,8 @@ type interests struct {
 
 func interestsOf(s *cluster.Snapshot, wants []Want) *interests {
 	in := &interests{asked: requirements{}, exact: map[string]bool{corev1.LabelTopologyZone: true}, aliased: map[string]bool{}, classes: map[label]string{}}
-	for set := range cluster.List[*appsv1.DaemonSet](s, "") {
-		in.addSelection(&set.Spec.Template.Spec)
+	for _, spec := range workload.DaemonSpecs(s) {
+		in.addSelection(spec)
 	}
 	for class := range cluster.List[*storagev1.StorageClass](s, "") {
 		for _, term := range class.AllowedTopologies {

@@ -194,6 +194,14 @@ func checkDaemonSet(s appsv1.DaemonSetUpdateStrategy) error {
 	return words.Errorf("with a maxSurge, maxUnavailable must be set to 0")
 }
 
+// DaemonSpecs returns those of all the DaemonSets' templates.
+func DaemonSpecs(s *cluster.Snapshot) (specs []*corev1.PodSpec) {
+	for set := range cluster.List[*appsv1.DaemonSet](s, "") {
+		specs = append(specs, &set.Spec.Template.Spec)
+	}
+	return specs
+}
+
 // DaemonsFor returns the pods that the DaemonSets would make for a node, before they are pinned to it.
 func DaemonsFor(s *cluster.Snapshot, node *corev1.Node) (pods []Pod) {
 	if s.Count("DaemonSet") == 0 {

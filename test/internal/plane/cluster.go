@@ -44,6 +44,11 @@ func (p *Plane) Begin(t *testing.T) *Cluster {
 	return c
 }
 
+// Borrow gives a test a plane that no other will use, and so needs no clearing.
+func (p *Plane) Borrow(t *testing.T) *Cluster {
+	return &Cluster{Namespace: "default", Kubeconfig: p.Kubeconfig, t: t, plane: p}
+}
+
 // end does not wait for the namespace to go, which would take seconds. Deleting it
 // first keeps a controller that lags from replacing the pods.
 func (c *Cluster) end() {

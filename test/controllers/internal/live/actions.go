@@ -28,6 +28,8 @@ func (r *run) act(ctx context.Context, c *Cluster, a recorded.Action) error {
 	switch a.Verb {
 	case recorded.Apply, recorded.Roll, recorded.Add:
 		return r.apply(ctx, a)
+	case recorded.Upgrade:
+		return r.upgrade(ctx, c, a)
 	case recorded.Scale:
 		patch := fmt.Appendf(nil, `{"spec": {"replicas": %d}}`, a.Replicas)
 		_, err := r.dynamic.Resource(key.Kind.Resource()).Namespace(key.Namespace).Patch(ctx, key.Name, types.MergePatchType, patch, metav1.PatchOptions{})

@@ -27,6 +27,8 @@ type Run struct {
 	Preempted map[types.UID]bool
 	// Refused has the status code with which an eviction was last refused, even if a later one worked.
 	Refused map[types.UID]int32
+	// BlockedAt is the node at which an upgrade stopped, as its case names it.
+	BlockedAt string
 
 	site   scenario.Site
 	shared []runtime.Object

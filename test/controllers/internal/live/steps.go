@@ -50,7 +50,9 @@ func (r *run) take(ctx context.Context, c *Cluster, step *scenario.Step) (_ *Clu
 func (r *run) action(c *Cluster, step *scenario.Step, w *scenario.Workload) (recorded.Action, error) {
 	a := recorded.Action{Verb: step.Verb, Edits: step.Edits}
 	key := func(kind, name string) string { return kind + "/" + string(r.site) + "/" + name }
-	if step.Replicas != nil {
+	if step.Verb == recorded.Upgrade {
+		a.Replicas = *step.Replicas
+	} else if step.Replicas != nil {
 		w.Replicas = *step.Replicas
 	}
 	switch step.Verb {

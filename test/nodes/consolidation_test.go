@@ -1,0 +1,217 @@
+package nodes
+
+import (
+	"cmp"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/berthproject/berth/test/internal/plane"
+)
+
+var inventory = flag.String("inventory", "", "a JSON List of a cluster, for which consolidation is played on a real control plane")
+
+// live is a control plane that runs the inventory.
+type live struct {
+	*plane.Cluster
+	t *testing.T
+	// pods is how many there are when all is well, and stuck how many of those are pending.
+	pods, stuck int
+}
+
+// The yardstick drains the emptiest node, and uncordons it again if that strands a pod.
+func TestConsolidationOnARealControlPlane(t *testing.T) {
+	if *inventory == "" {
+		t.Skip("give -inventory")
+	}
+	var freed, named int
+	t.Run("emptiest first", func(t *testing.T) {
+		c := load(t)
+		for _, node := range c.emptiestFirst() {
+			if c.drain(node) {
+				freed++
+			} else {
+				c.cordon(node, false)
+				c.settle(true)
+			}
+		}
+	})
+	t.Run("Berth's order", func(t *testing.T) {
+		c := load(t)
+		var answer struct{ Remove []string }
+		out, _ := c.Berth("consolidate", "--kubeconfig", c.Kubeconfig, "-o", "json")
+		if err := json.Unmarshal([]byte(out), &answer); err != nil {
+			t.Fatal(err)
+		}
+		for i, node := range answer.Remove {
+			if !c.drain(node) {
+				t.Fatalf("drain %d of %d, of %s, strands a pod", i+1, len(answer.Remove), node)
+			}
+		}
+		named = len(answer.Remove)
+	})
+	if t.Logf("draining the emptiest first frees %d nodes, and Berth's order %d", freed, named); 10*named < 9*freed {
+		t.Error("want at least nine tenths")
+	}
+}
+
+// load creates the pods where they are, and then controllers to adopt them. A Job would wait
+// longer after each eviction, so a ReplicaSet stands in for it.
+func load(t *testing.T) *live {
+	t.Helper()
+	p := must(plane.Start())
+	t.Cleanup(func() {
+		if err := p.Stop(); err != nil {
+			t.Error(err)
+		}
+	})
+	c := &live{Cluster: p.Borrow(t), t: t}
+	var list unstructured.UnstructuredList
+	if err := list.UnmarshalJSON(must(os.ReadFile(*inventory))); err != nil {
+		t.Fatal(err)
+	}
+	for _, kinds := range []string{"Namespace", "StorageClass Node PersistentVolume Service", "CSINode PersistentVolumeClaim", "Pod", "ReplicaSet StatefulSet DaemonSet Job", "PodDisruptionBudget"} {
+		var group errgroup.Group
+		group.SetLimit(8)
+		for _, u := range list.Items {
+			if slices.Contains(strings.Fields(kinds), u.GetKind()) && u.GetName() != "kube-system" {
+				group.Go(func() error { return c.create(&u) })
+			}
+		}
+		if err := group.Wait(); err != nil {
+			t.Fatal(err)
+		}
+		for _, u := range list.Items {
+			if kinds == "Namespace" && u.GetKind() == kinds {
+				c.Eventually(func() error {
+					return c.Call(http.MethodGet, "/api/v1/namespaces/"+u.GetName()+"/serviceaccounts/default", nil, nil)
+				})
+			}
+			if node, _, _ := unstructured.NestedString(u.Object, "spec", "nodeName"); kinds == "Pod" && u.GetKind() == kinds {
+				if c.pods++; node == "" {
+					c.stuck++
+				}
+			}
+		}
+	}
+	c.Eventually(func() error {
+		if orphans := c.list(func(pod *corev1.Pod) bool { return len(pod.OwnerReferences) == 0 }, ""); len(orphans) > 0 {
+			return fmt.Errorf("%s has no controller", orphans[0].Name)
+		}
+		return nil
+	})
+	c.settle(true)
+	return c
+}
+
+func (c *live) create(u *unstructured.Unstructured) error {
+	u.SetUID("")
+	u.SetOwnerReferences(nil)
+	spec, _ := u.Object["spec"].(object)
+	switch u.GetKind() {
+	case "StatefulSet", "DaemonSet": // the pods lack the label of their revision
+		spec["updateStrategy"] = object{"type": "OnDelete"}
+	case "Job":
+		u.SetAPIVersion("apps/v1")
+		u.SetKind("ReplicaSet")
+		u.Object["spec"] = object{"replicas": spec["parallelism"], "selector": spec["selector"], "template": spec["template"]}
+		unstructured.RemoveNestedField(u.Object, "spec", "template", "spec", "restartPolicy")
+	}
+	path := strings.Replace("/apis/"+u.GetAPIVersion(), "/apis/v1", "/api/v1", 1)
+	if u.GetNamespace() != "" {
+		path += "/namespaces/" + u.GetNamespace()
+	}
+	return c.Call(http.MethodPost, path+"/"+strings.Replace(strings.ToLower(u.GetKind())+"s", "sss", "sses", 1), u.Object, nil)
+}
+
+func (c *live) list(keep func(*corev1.Pod) bool, fields string) []corev1.Pod {
+	var list corev1.PodList
+	if err := c.Call(http.MethodGet, "/api/v1/pods?fieldSelector="+fields, nil, &list); err != nil {
+		c.t.Fatal(err)
+	}
+	return slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return !keep(&pod) })
+}
+
+func (c *live) emptiestFirst() (nodes []string) {
+	requested := map[string]int64{}
+	for _, pod := range c.list(func(pod *corev1.Pod) bool { return pod.Spec.NodeName != "" }, "") {
+		if requested[pod.Spec.NodeName] == 0 {
+			nodes = append(nodes, pod.Spec.NodeName)
+		}
+		requested[pod.Spec.NodeName] += pod.Spec.Containers[0].Resources.Requests.Cpu().MilliValue()
+	}
+	slices.SortFunc(nodes, func(a, b string) int { return cmp.Or(cmp.Compare(requested[a], requested[b]), cmp.Compare(a, b)) })
+	return nodes
+}
+
+func (c *live) cordon(node string, closed bool) {
+	c.Eventually(func() error {
+		var now corev1.Node
+		err := c.Call(http.MethodPatch, "/api/v1/nodes/"+node, object{"spec": object{"unschedulable": closed}}, &now)
+		if err == nil && len(now.Spec.Taints) > 0 != closed {
+			return fmt.Errorf("%s has the taints %v", node, now.Spec.Taints)
+		}
+		return err
+	})
+}
+
+// drain evicts as the budgets allow, and reports whether every pod runs again.
+func (c *live) drain(node string) bool {
+	c.cordon(node, true)
+	for {
+		pods := c.list(func(pod *corev1.Pod) bool { return pod.Namespace != "kube-system" }, "spec.nodeName="+node)
+		if len(pods) == 0 {
+			return true
+		}
+		for _, pod := range pods {
+			eviction := policyv1.Eviction{ObjectMeta: pod.ObjectMeta}
+			eviction.APIVersion, eviction.Kind = "policy/v1", "Eviction"
+			_ = c.Call(http.MethodPost, "/api/v1/namespaces/"+pod.Namespace+"/pods/"+pod.Name+"/eviction", eviction, nil) // one that is refused is tried again
+		}
+		if !c.settle(false) {
+			return false
+		}
+	}
+}
+
+// settle waits until every pod is there again, and runs or has been refused by the scheduler.
+// It reports whether no more are pending than at first, or, if they must not be, waits for that.
+func (c *live) settle(whole bool) (well bool) {
+	c.Eventually(func() error {
+		var all struct {
+			Items []struct {
+				Metadata struct{ DeletionTimestamp string }
+			}
+		}
+		if err := c.Call(http.MethodGet, "/api/v1/pods", nil, &all); err != nil {
+			return err
+		}
+		there := 0
+		for _, pod := range all.Items {
+			if pod.Metadata.DeletionTimestamp != "" {
+				return fmt.Errorf("a pod is terminating")
+			}
+			there++
+		}
+		pending := c.list(func(*corev1.Pod) bool { return true }, "status.phase=Pending")
+		if slices.ContainsFunc(pending, func(pod corev1.Pod) bool { return pod.Spec.NodeName != "" || len(pod.Status.Conditions) == 0 }) {
+			return fmt.Errorf("a pod is on its way")
+		}
+		// A StatefulSet makes no pod while an earlier one is pending.
+		if well = len(pending) <= c.stuck; well && there < c.pods || !well && whole {
+			return fmt.Errorf("there are %d pods of %d, and %d are pending", there, c.pods, len(pending))
+		}
+		return nil
+	})
+	return well
+}
