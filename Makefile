@@ -99,11 +99,24 @@ parity-versions: ## Likewise with each OLDER kube-scheduler, which is slow to bu
 		go -C test test -count=1 -timeout 0 ./parity -run 'Cases$$|Recorded$$' -decisions $(DECISIONS) -version $$v -judge '$(CURDIR)'/bin/judge-$$v $(PARITY); \
 	done
 
+CASES ?= 200
+
+.PHONY: karpenter karpenter-judge consolidation
+karpenter-judge:
+	go -C test/karpenter build -o ../../bin/karpenter .
+
+karpenter: karpenter-judge ## Compare new nodes with Karpenter's on CASES generated cases; KARPENTER='-bench . -benchtime 5x' races it
+	go -C test test -count=1 -timeout 0 -v ./nodes -cases $(CASES) $(KARPENTER)
+
+consolidation: ## Play the consolidation of INVENTORY=file on a real control plane, beside draining the emptiest first
+	PATH="$(PLANE_PREFIX)/bin:$$PATH" go -C test test -count=1 -timeout 0 -v -run Consolidation ./nodes -inventory '$(abspath $(INVENTORY))'
+
 SCENARIOS ?= 100
+UPGRADES  ?= 20
 RELEASES  ?= 50
 
-controllers: ## Compare what-ifs with a real control plane on SCENARIOS generated scenarios; CONTROLLERS=flags
-	PATH="$(PLANE_PREFIX)/bin:$$PATH" go -C test test -count=1 -timeout 0 -v -skip Releases ./controllers -scenarios $(SCENARIOS) $(CONTROLLERS)
+controllers: ## Compare what-ifs with a real control plane on SCENARIOS generated scenarios and UPGRADES upgrades; CONTROLLERS=flags
+	PATH="$(PLANE_PREFIX)/bin:$$PATH" go -C test test -count=1 -timeout 0 -v -skip Releases ./controllers -scenarios $(SCENARIOS) -upgrades $(UPGRADES) $(CONTROLLERS)
 
 .PHONY: releases
 releases: ## Gate RELEASES generated releases, and then apply them to a real control plane
@@ -151,9 +164,10 @@ released: tools ## Fail if a released RPC, message or Go name is lost or changed
 	.tools/buf breaking --against test/released/testdata/descriptor.binpb.gz
 	go -C test test -count=1 ./released
 
-lint: tools ## Lint both Go modules and the API
+lint: tools ## Lint the Go modules and the API
 	.tools/golangci-lint run ./...
 	cd test && ../.tools/golangci-lint run ./...
+	cd test/karpenter && ../../.tools/golangci-lint run ./...
 	.tools/buf lint
 	.tools/buf format --diff --exit-code
 

@@ -107,7 +107,7 @@ func longRequests() map[string][]string {
 		"ListReservations": {`"revision": 1`},
 		"WhatIf":           {`"changes": [{"drainNodes": {"selector": "topology.kubernetes.io/zone=z0"}}]`},
 		"Capacity":         {workload("Deployment", 1, 0, "") + `, "candidateNodes": ["n1", "n2"]`},
-		"Upgrade":          {`"nodes": {"selector": "kubernetes.io/hostname"}`},
+		"Upgrade":          {`"nodes": {"selector": "rack in (r1, r2, r3)"}`},
 		"Gate":             {`"survive": "zone", ` + strings.TrimSuffix(strings.TrimPrefix(workload("Deployment", 20, 0, ""), `"workload": {`), "}")},
 		"Resilience":       {``},
 		"Rollout":          {workload("Deployment", 100, 1, "priorityClassName: high,")},

@@ -172,7 +172,7 @@ func TestProvision(t *testing.T) {
 			Workload: workload(pod("p", 6), pod("q", 6), pod("huge", 9)), Templates: []*berthv1.Manifest{text(priced)},
 		})
 		must(t, err)
-		equal(t, "add", got.Add, []*berthv1.Addition{{Template: "large", Count: 2, Price: 1.5}})
+		equal(t, "add", got.Add, []*berthv1.Addition{{Template: "large", Count: 2, Price: 1.5, HourlyPrice: 1.5}})
 		equal(t, "cost", got.Cost, 3)
 		equal(t, "unhelped", got.Unhelped[0].Pods, []string{"default/huge"})
 	})
