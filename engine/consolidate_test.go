@@ -198,7 +198,7 @@ func TestConsolidationHeedsTheAutoscalersConventions(t *testing.T) {
 func TestANodeThatMustStayIsReplacedByACheaperOne(t *testing.T) {
 	node := strings.Replace(pooledNode("n1", "p", "a", ""), "metadata: {", "metadata: {annotations: {berth/price: '2.5'}, ", 1)
 	for cpu, want := range map[string]string{"3": "n1: small for 1, saving 1.5", "5": ""} {
-		s := inventoryOf(t, poolYAML("p", "", requiring(onDemandOnly, is("node.kubernetes.io/instance-type", "small, large"))), node, replicaOn("n1", "web", 0, asking("cpu: "+cpu)))
+		s := inventoryOf(t, poolYAML("p", "", allowing(onDemandOnly, is("node.kubernetes.io/instance-type", "small, large"))), node, replicaOn("n1", "web", 0, asking("cpu: "+cpu)))
 		removal, err := s.Consolidate(t.Context(), Selection{}, Question{Catalog: catalogOf(t, kwokText)})
 		if err != nil {
 			t.Fatal(err)

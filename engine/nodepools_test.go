@@ -14,7 +14,7 @@ func poolYAML(name, spec, claim string) string {
 	return fmt.Sprintf("{apiVersion: karpenter.sh/v1, kind: NodePool, metadata: {name: %s}, spec: {%s template: {spec: {%s}}}}", name, spec, claim)
 }
 
-func requiring(requirements ...string) string {
+func allowing(requirements ...string) string {
 	return "requirements: [" + strings.Join(requirements, ", ") + "], "
 }
 
@@ -63,18 +63,18 @@ func TestAPlanKeepsToItsPoolsRules(t *testing.T) {
 		want    string
 	}{
 		"the cheapest":        {[]string{poolYAML("p", "", "")}, "1 p/large/a/spot at 1.5"},
-		"a requirement":       {[]string{poolYAML("p", "", requiring(onDemandOnly, "{key: "+benchZoneKey+", operator: NotIn, values: [a]}"))}, "1 p/large/b/on-demand at 6"},
-		"a bound":             {[]string{poolYAML("p", "", requiring("{key: karpenter.kwok.sh/instance-cpu, operator: Lte, values: ['4']}"))}, "4 p/small/a/spot at 0.5"},
-		"weight before price": {[]string{poolYAML("cheap", "", ""), poolYAML("heavy", "weight: 9,", requiring(onDemandOnly))}, "1 heavy/large/a/on-demand at 3"},
+		"a requirement":       {[]string{poolYAML("p", "", allowing(onDemandOnly, "{key: "+benchZoneKey+", operator: NotIn, values: [a]}"))}, "1 p/large/b/on-demand at 6"},
+		"a bound":             {[]string{poolYAML("p", "", allowing("{key: karpenter.kwok.sh/instance-cpu, operator: Lte, values: ['4']}"))}, "4 p/small/a/spot at 0.5"},
+		"weight before price": {[]string{poolYAML("cheap", "", ""), poolYAML("heavy", "weight: 9,", allowing(onDemandOnly))}, "1 heavy/large/a/on-demand at 3"},
 		"the next pool at a limit": {
-			[]string{poolYAML("light", "", ""), poolYAML("heavy", "weight: 9, limits: {cpu: 12},", requiring(onDemandOnly)), pooledNode("n", "heavy", "a", ""), filling("n")},
+			[]string{poolYAML("light", "", ""), poolYAML("heavy", "weight: 9, limits: {cpu: 12},", allowing(onDemandOnly)), pooledNode("n1", "heavy", "a", ""), filling("n1")},
 			"1 heavy/small/a/on-demand at 1, 3 light/small/a/spot at 0.5",
 		},
-		"a limit on nodes": {[]string{poolYAML("p", "limits: {nodes: 1},", ""), pooledNode("n", "p", "a", ""), filling("n")}, ""},
-		"minValues":        {[]string{poolYAML("p", "", requiring("{key: node.kubernetes.io/instance-type, operator: Exists, minValues: 2}"))}, "4 p/small/a/spot at 0.5"},
+		"a limit on nodes": {[]string{poolYAML("p", "limits: {nodes: 1},", ""), pooledNode("n1", "p", "a", ""), filling("n1")}, ""},
+		"minValues":        {[]string{poolYAML("p", "", allowing("{key: node.kubernetes.io/instance-type, operator: Exists, minValues: 2}"))}, "4 p/small/a/spot at 0.5"},
 		"a taint":          {[]string{poolYAML("p", "", "taints: [{key: k, effect: NoSchedule}]")}, ""},
 		"a start-up taint": {[]string{poolYAML("p", "", "startupTaints: [{key: k, effect: NoSchedule}]")}, "1 p/large/a/spot at 1.5"},
-		"a static pool":    {[]string{poolYAML("p", "replicas: 1,", ""), pooledNode("n", "p", "a", ""), filling("n")}, ""},
+		"a static pool":    {[]string{poolYAML("p", "replicas: 1,", ""), pooledNode("n1", "p", "a", ""), filling("n1")}, ""},
 	} {
 		q := webReplicas(t, 4, asking("cpu: 3"))
 		q.Catalog = catalogOf(t, kwokText)
@@ -83,7 +83,7 @@ func TestAPlanKeepsToItsPoolsRules(t *testing.T) {
 }
 
 func TestNoNodeIsAddedInAZoneThatHasFailed(t *testing.T) {
-	for _, pools := range [][]string{nil, {poolYAML("p", "", requiring(onDemandOnly))}} {
+	for _, pools := range [][]string{nil, {poolYAML("p", "", allowing(onDemandOnly))}} {
 		s := inventoryOf(t, append(pools, pooledNode("n1", "p", "a", ""), filling("n1"), pooledNode("n2", "p", "b", ""), filling("n2"))...)
 		for selector, want := range map[string]string{benchZoneKey + "=a": "1 p/big/b/on-demand at 0", "n1": "1 p/big/a/on-demand at 0"} {
 			after, _, err := s.After(t.Context(), []Change{{Action: Fail, Nodes: Selection{Selector: selector}}}, nil)
@@ -98,7 +98,7 @@ func TestNoNodeIsAddedInAZoneThatHasFailed(t *testing.T) {
 func TestANodeThatIsStartingIsOnItsWay(t *testing.T) {
 	const claim = `{apiVersion: karpenter.sh/v1, kind: NodeClaim, metadata: {name: n2, labels: {karpenter.sh/nodepool: p}},
   status: {capacity: {cpu: 8}, allocatable: {cpu: 8, pods: 9}}}`
-	fallenIll := strings.Replace(pooledNode("n2", "p", "a", "taints: [{key: node.kubernetes.io/not-ready, effect: NoExecute, timeAdded: '2026-02-01T00:00:00Z'}]"),
+	fallenIll := strings.Replace(pooledNode("n2", "p", "a", "taints: [{key: node.kubernetes.io/not-ready, effect: NoSchedule, timeAdded: '2026-02-01T00:00:00Z'}]"),
 		"name: n2", "name: n2, creationTimestamp: '2026-01-01T00:00:00Z'", 1)
 	for name, c := range map[string]struct {
 		second   string
@@ -130,7 +130,7 @@ func autoscaled(t *testing.T, s *Snapshot, catalog *Catalog, applied ...string) 
 }
 
 func TestPoolsGrowToTheirLimitsAndSaySo(t *testing.T) {
-	s := inventoryOf(t, poolYAML("p", "limits: {cpu: 24},", requiring(onDemandOnly, is("node.kubernetes.io/instance-type", "big"))), pooledNode("n1", "p", "a", ""), filling("n1"),
+	s := inventoryOf(t, poolYAML("p", "limits: {cpu: 24},", allowing(onDemandOnly, is("node.kubernetes.io/instance-type", "big"))), pooledNode("n1", "p", "a", ""), filling("n1"),
 		appYAML("agent", controllerYAML("DaemonSet", "", asking("cpu: 1"))))
 	web := func(replicas int) string {
 		return controllerYAML("Deployment", fmt.Sprintf("replicas: %d,", replicas), asking("cpu: 4"))
@@ -146,7 +146,7 @@ func TestPoolsGrowToTheirLimitsAndSaySo(t *testing.T) {
 }
 
 func TestSpreadTakesTheRoomThatThereIsBeforeMoreNodes(t *testing.T) {
-	s := inventoryOf(t, poolYAML("p", "", requiring(onDemandOnly)), pooledNode("n1", "p", "a", ""), pooledNode("n2", "p", "b", ""), filling("n2"))
+	s := inventoryOf(t, poolYAML("p", "", allowing(onDemandOnly)), pooledNode("n1", "p", "a", ""), pooledNode("n2", "p", "b", ""), filling("n2"))
 	got := autoscaled(t, s, nil, controllerYAML("Deployment", "replicas: 8,", evenlyOver(benchZoneKey)+asking("cpu: 2")))
 	expect(t, "growth", []any{got.Verdict, bought(got.Growth)}, []any{Yes, "1 p/big/b/on-demand at 0"})
 }
@@ -155,9 +155,9 @@ func TestAPoolWithTypesThatBerthDoesNotKnowIsNoNo(t *testing.T) {
 	huge := controllerYAML("Deployment", "", asking("cpu: 30"))
 	for claim, want := range map[string]Verdict{
 		"": Unknown,
-		requiring(is("node.kubernetes.io/instance-type", "big, bigger")):                 Unknown,
-		requiring(is("node.kubernetes.io/instance-type", "big")):                         No,
-		requiring("{key: karpenter.k8s.aws/instance-cpu, operator: Lt, values: ['17']}"): No,
+		allowing(is("node.kubernetes.io/instance-type", "big, bigger")):                 Unknown,
+		allowing(is("node.kubernetes.io/instance-type", "big")):                         No,
+		allowing("{key: karpenter.k8s.aws/instance-cpu, operator: Lt, values: ['17']}"): No,
 		"taints: [{key: k, effect: NoSchedule}]":                                         No,
 	} {
 		expect(t, claim, autoscaled(t, inventoryOf(t, poolYAML("p", "", claim), pooledNode("n1", "p", "a", "")), nil, huge).Verdict, want)
@@ -167,7 +167,7 @@ func TestAPoolWithTypesThatBerthDoesNotKnowIsNoNo(t *testing.T) {
 
 func TestTheGateCountsOnNodesForASurge(t *testing.T) {
 	strategy := "replicas: 1, strategy: {rollingUpdate: {maxSurge: 1, maxUnavailable: 0}},"
-	s := inventoryOf(t, poolYAML("p", "", requiring(onDemandOnly)), pooledNode("n1", "p", "a", ""))
+	s := inventoryOf(t, poolYAML("p", "", allowing(onDemandOnly)), pooledNode("n1", "p", "a", ""))
 	s = consequencesOf(t, s, Change{Action: Apply, Objects: questionOf(t, controllerYAML("Deployment", strategy, asking("cpu: 6"))).Objects}).Snapshot()
 	for autoscale, want := range map[bool][]any{false: {No, ""}, true: {Yes, "1 p/big/a/on-demand at 0"}} {
 		release := Release{Items: []ReleaseItem{{Object: questionOf(t, controllerYAML("Deployment", strategy, asking("cpu: 7"))).Objects[0]}}}
@@ -193,7 +193,7 @@ go_goroutines 400`
 
 // The provider documents 1930m, 6903Mi and 29 pods for this type.
 func TestKarpentersMetricsAreACatalogue(t *testing.T) {
-	s := inventoryOf(t, poolYAML("p", "", requiring(is("karpenter.k8s.aws/instance-category", "m"), is("kubernetes.io/arch", "amd64"))))
+	s := inventoryOf(t, poolYAML("p", "", allowing(is("karpenter.k8s.aws/instance-category", "m"), is("kubernetes.io/arch", "amd64"))))
 	q := webReplicas(t, 1, asking("cpu: 1"))
 	q.Catalog = catalogOf(t, metricsText)
 	plan := provisioningOf(t, s, q, nil)

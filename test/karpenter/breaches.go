@@ -58,8 +58,9 @@ func (t *trial) check(l launch, pool *v1.NodePool, machine *cloudprovider.Instan
 		return err
 	}
 	node.Add(template.Requirements.Values()...)
+	taints := slices.DeleteFunc(slices.Clone(template.Spec.Taints), func(t corev1.Taint) bool { return t.Effect == corev1.TaintEffectPreferNoSchedule })
 	welcomes := func(pod *corev1.Pod) bool {
-		return scheduling.Taints(template.Spec.Taints).ToleratesPod(pod) == nil && node.IsCompatible(scheduling.NewStrictPodRequirements(pod))
+		return scheduling.Taints(taints).ToleratesPod(pod) == nil && node.IsCompatible(scheduling.NewStrictPodRequirements(pod))
 	}
 	if i := slices.IndexFunc(guests, func(pod *corev1.Pod) bool { return !welcomes(pod) }); i >= 0 {
 		return fmt.Errorf("%s may not run there", guests[i].Name)

@@ -58,8 +58,10 @@ func (m *Market) kinds() (nodes []*corev1.Node) {
 		removeVirtual(s, among)
 	}
 	for _, p := range m.Pools {
-		if len(m.byPool[p]) > 0 || !p.Halted.Empty() {
-			labelled(s, NodePoolLabel, p.Name).RemoveFrom(among)
+		for n := range labelled(s, NodePoolLabel, p.Name).Within(among) {
+			if s.Node(n).Labels[corev1.LabelInstanceTypeStable] != "" || !p.Halted.Empty() { // one of no type can only be copied
+				among.Remove(n)
+			}
 		}
 	}
 	marks := make(marks, 64*len(among))
