@@ -172,7 +172,8 @@ func (s *shortage) addDaemon(name string) {
 	if s.sometimes(3, "daemon: selector") {
 		pod.Spec.NodeSelector = pick(s, map[string]string{familyKey: "m"}, map[string]string{"tier": "gold"}, map[string]string{corev1.LabelArchStable: "amd64"})
 	}
-	if len(s.daemons) == 0 && s.sometimes(4, "daemon: host port") {
+	// Karpenter overlooks the port of a daemon that only some of a claim's types get, and so plans for pods that cannot run.
+	if len(s.daemons) == 0 && pod.Spec.NodeSelector == nil && s.sometimes(3, "daemon: host port") {
 		pod.Spec.Containers[0].Ports = []corev1.ContainerPort{{ContainerPort: 9100, HostPort: 9100, Protocol: corev1.ProtocolTCP}}
 	}
 	s.daemons = append(s.daemons, pod)
@@ -250,7 +251,7 @@ func (s *shortage) relate(spec *corev1.PodSpec, app string, i int) {
 		spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution = []corev1.PodAffinityTerm{own}
 	case s.sometimes(10, "pod: preferred anti-affinity"):
 		spec.Affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution = []corev1.WeightedPodAffinityTerm{{Weight: 1, PodAffinityTerm: own}}
-	case s.sometimes(12, "pod: affinity"):
+	case len(s.nodes) == 0 && s.sometimes(5, "pod: affinity"): // Karpenter, unlike the scheduler, lets a pod be the first of its kind if those that run are out of its reach
 		spec.Affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution = []corev1.PodAffinityTerm{{TopologyKey: zoneKey, LabelSelector: selecting(fmt.Sprint("app-", s.IntN(i+1)))}}
 	}
 }

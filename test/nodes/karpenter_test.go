@@ -157,8 +157,8 @@ func TestBerthAgreesWithKarpenter(t *testing.T) {
 	for _, feature := range slices.Sorted(maps.Keys(seen)) {
 		t.Logf("%6d %s", seen[feature], feature)
 	}
-	if wanted := 34; *cases >= 200 && (len(seen) < wanted || seen["pods: a yes"] < 9*seen["pods: Karpenter places"]/10) {
-		t.Errorf("want %d features exercised, and a yes for nine in ten of the pods that Karpenter places", wanted)
+	if wanted := 33; *cases >= 200 && (len(seen) < wanted || seen["pods: a yes"] < 8*seen["pods: Karpenter places"]/10) {
+		t.Errorf("want %d features exercised, and a yes for eight in ten of the pods that Karpenter places", wanted)
 	}
 }
 

@@ -6,6 +6,7 @@ package provision
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -79,7 +80,10 @@ func Provision(ctx context.Context, w whatif.World, pods []workload.Pod, templat
 		return nil, whatif.Aftermath{}, err
 	}
 	plan := p.describe(best)
-	if templates == nil && len(best.left) > 0 && len(p.market.Pools) > 0 {
+	spills := func(pool *supply.Pool) bool {
+		return p.market.Allowance[pool] != nil && pool.Weight > p.lightest(plan.Add)
+	}
+	if templates == nil && len(p.market.Pools) > 0 && (len(best.left) > 0 || slices.ContainsFunc(p.market.Pools, spills)) {
 		if best, err = p.tryAsKarpenter(w.Catalog, best, plan); err != nil {
 			return nil, whatif.Aftermath{}, err
 		}
@@ -143,14 +147,27 @@ func (p *planner) describe(best *trial) *Plan {
 	return plan
 }
 
-// tryAsKarpenter takes the nodes that the pools would add by themselves, if those place more pods.
-// Close to a limit they may, since each is filled before the next is there.
+// lightest returns the least weight of the pools of some nodes. A node group has none.
+func (p *planner) lightest(nodes []supply.Addition) int {
+	lightest := math.MaxInt
+	for _, a := range nodes {
+		lightest = min(lightest, cmp.Or(p.market.Pools.Of(map[string]string{supply.NodePoolLabel: a.Pool}), new(supply.Pool)).Weight)
+	}
+	return lightest
+}
+
+// tryAsKarpenter takes the nodes that the pools would add by themselves, if those place more pods, or
+// as many in heavier pools. Close to a limit they may, since each is filled before the next is there.
 func (p *planner) tryAsKarpenter(catalog *supply.Catalog, best *trial, plan *Plan) (*trial, error) {
 	grown, err := autoscale.Grow(p.ctx, autoscale.Request{Base: p.base, Options: p.options, Catalog: catalog, Pods: p.pods})
 	if err != nil {
 		return nil, err
 	}
-	if plan.Stopped = grown.Stopped; len(grown.Placed) <= len(p.pods)-len(best.failures) || slices.ContainsFunc(p.pods, func(pod workload.Pod) bool { return pod.Gang != nil }) {
+	better := cmp.Or(len(grown.Placed)-(len(p.pods)-len(best.failures)), cmp.Compare(p.lightest(grown.Add), p.lightest(plan.Add))) > 0
+	if len(best.left) > 0 {
+		plan.Stopped = grown.Stopped
+	}
+	if !better || slices.ContainsFunc(p.pods, func(pod workload.Pod) bool { return pod.Gang != nil }) {
 		return best, nil
 	}
 	t := &trial{decisions: grown.Decisions, after: grown.After, added: words.Each(grown.Nodes, func(n autoscale.Node) string { return n.Name })}
