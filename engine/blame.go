@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -27,25 +26,24 @@ type Blame struct {
 
 const maxCulprits = 20
 
-// Blame looks back from s for one workload. past yields, for each step that led
-// to s and the latest first, the records that undo it.
+// Blame looks back from s for a workload or, of several, for the first that does not fit by
+// itself. past yields, for each step that led to s and the latest first, the records that undo it.
 //
 // Fitting can come and go, so a bisection could land on an old break that has
 // since been mended. Every step is tried.
 func (s *Snapshot) Blame(ctx context.Context, q Question, past iter.Seq[[]manifest.Record]) (*Blame, error) {
+	fits, err := s.Fit(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	after := &fits[max(0, slices.IndexFunc(fits, func(f Fit) bool { return !f.Fits() }))]
+	key := after.Workload
 	fitIn := func(s *Snapshot) (*Fit, error) {
-		fits, err := s.Fit(ctx, q)
+		fits, err := s.fit(ctx, q, func(other manifest.Key) bool { return other == key })
 		if err != nil {
 			return nil, err
 		}
-		if len(fits) > 1 {
-			return nil, words.Errorf("blame takes one workload, and there are %d", len(fits))
-		}
 		return &fits[0], nil
-	}
-	after, err := fitIn(s)
-	if err != nil {
-		return nil, err
 	}
 	blame := &Blame{Now: *after}
 	if after.Fits() {

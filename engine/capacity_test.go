@@ -66,7 +66,7 @@ func TestCapacityForAMixIsInWholeSets(t *testing.T) {
 	expect(t, "sets and replicas", [2]int{got.Sets, got.Replicas}, [2]int{4, 20})
 	expect(t, "shares", [4]int{got.Shares[0].PerSet, got.Shares[0].Replicas, got.Shares[1].PerSet, got.Shares[1].Replicas}, [4]int{3, 12, 2, 8})
 	expect(t, "placed", got.Zones[0].Placed+got.Zones[1].Placed, 20)
-	expect(t, "room without a zone, and in one", [2]int{got.Zones[0].Room, got.Zones[1].Room}, [2]int{5, 15})
+	expect(t, "room without a zone, and in one", [2]int{got.Zones[0].Room, got.Zones[1].Room}, [2]int{8, 16})
 }
 
 func TestAZonesRoomIsNotHeldBackBySpreadOverNodes(t *testing.T) {

@@ -280,7 +280,9 @@ func TestALivePodSpeaksForValidatorsOnlyWhileItsTemplateIsAlike(t *testing.T) {
 		s := clusterOf(t, running, []string{validator})
 		var got []Verdict
 		for _, release := range releases {
-			got = append(got, placementsOf(t, s, questionOf(t, release)).Verdict)
+			q := questionOf(t, release)
+			q.Accept = []string{"changed-template"}
+			got = append(got, placementsOf(t, s, q).Verdict)
 		}
 		expect(t, validator, got, want)
 	}

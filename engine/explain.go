@@ -44,6 +44,8 @@ type Detail struct {
 	// Node is the only node to list besides the chosen one.
 	Node  string
 	Fixes bool
+	// Try, unless zero, is the number of a fix, from 1. The pod is then explained with that fix made.
+	Try int
 }
 
 // Explanation is the answer of Explain.
@@ -103,8 +105,14 @@ func (s *Snapshot) Explain(ctx context.Context, q Question) (*Explanation, error
 		found, err = search.Run()
 		answer.Fixes, answer.MoreNodes, answer.Limits = found.Fixes, found.MoreNodes, append(answer.Limits, found.Limits...)
 	}
-	answer.Judgement = Combine(tally.Judgement(), ss.doubts())
+	if err == nil && search != nil {
+		answer.MoreNodes, err = ss.moreNodesFor(ctx, r, answer.Placed, answer.MoreNodes)
+	}
+	answer.Judgement = Combine(tally.Judgement(), ss.doubts(), ss.unplayed())
 	ss.fitForReader(answer)
+	if err == nil && q.Detail.Try != 0 {
+		return ss.try(search, answer)
+	}
 	return answer, err
 }
 

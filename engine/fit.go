@@ -65,6 +65,11 @@ func CompareFits(before, after []Fit) Judgement {
 //
 // It leaves the question's objects as they are, so it can be asked of many snapshots.
 func (s *Snapshot) Fit(ctx context.Context, q Question) ([]Fit, error) {
+	return s.fit(ctx, q, func(manifest.Key) bool { return true })
+}
+
+// fit is Fit for some of the workloads.
+func (s *Snapshot) fit(ctx context.Context, q Question, wanted func(manifest.Key) bool) ([]Fit, error) {
 	q.Objects = slices.Clone(q.Objects)
 	for i, object := range q.Objects {
 		q.Objects[i] = copyOf(object)
@@ -73,6 +78,7 @@ func (s *Snapshot) Fit(ctx context.Context, q Question) ([]Fit, error) {
 	if err != nil {
 		return nil, err
 	}
+	ss.subjects = slices.DeleteFunc(ss.subjects, func(s workload.Subject) bool { return !wanted(manifest.KeyOf(s.Object)) })
 	fits := make([]Fit, len(ss.subjects))
 	return fits, parallel.Each(len(fits), func(i int) (err error) {
 		subject := ss.subjects[i]

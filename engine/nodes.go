@@ -62,6 +62,14 @@ func (s *Snapshot) Node(name string) (NodeSummary, error) {
 	return node, nil
 }
 
+// NodeOf returns the node of a pod, given as "namespace/name". It is empty if there is none.
+func (s *Snapshot) NodeOf(pod string) string {
+	if p := s.state.Pod(pod); p != nil {
+		return p.Node
+	}
+	return ""
+}
+
 func (s *Snapshot) summarise(n cluster.NodeID, inService cluster.NodeSet) NodeSummary {
 	node := s.state.Node(n)
 	summary := NodeSummary{Name: node.Name, Labels: node.Labels, Taints: node.Taints, OutOfService: !inService.Has(n)}

@@ -54,7 +54,9 @@ func (ss *session) problem(ctx context.Context, pods []workload.Pod, failed int)
 		}
 		r := ss.newRound(fork, again)
 		r.options.NoGangs = true
-		r.options.Namer = nil // nobody reads a proof's decisions
+		if supposed.Judge == nil {
+			r.options.Namer = nil // nobody reads a proof's decisions
+		}
 		r.options.Evidence = r.options.Evidence.Supposing(supposed.Ceilings)
 		if !replaced {
 			wanted = counterpart(pods, failed, again)
@@ -63,6 +65,9 @@ func (ss *session) problem(ctx context.Context, pods []workload.Pod, failed int)
 		err = r.decide(ctx, func(i int, attempt *schedule.Attempt) bool {
 			placed := attempt.Outcome == Placed
 			tally.Decided++
+			if supposed.Judge != nil {
+				schedule.Judge(supposed.Judge, &attempt.Decision)
+			}
 			if placed {
 				tally.Placed++
 			}

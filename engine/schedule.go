@@ -5,7 +5,10 @@ import (
 	"slices"
 
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/verdict"
 	"github.com/berthproject/berth/engine/internal/words"
+	"github.com/berthproject/berth/engine/internal/workload"
+	"github.com/berthproject/berth/engine/manifest"
 )
 
 // Decision is what would become of one pod.
@@ -62,8 +65,24 @@ func (s *Snapshot) Schedule(ctx context.Context, q Question) (*Placements, error
 	if err != nil {
 		return nil, err
 	}
-	answer.Judgement = Combine(schedule.JudgeAll(ss.namer, answer.Decisions), ss.doubts())
+	answer.Judgement = Combine(schedule.JudgeAll(ss.namer, answer.Decisions), ss.doubts(), ss.unplayed())
 	return answer, nil
+}
+
+// unplayed doubts each controller whose new template would replace running pods. To place
+// the replicas that it lacks says nothing of those.
+func (ss *session) unplayed() Judgement {
+	t := verdict.Tally{Namer: ss.namer}
+	for _, subject := range ss.subjects {
+		key := manifest.KeyOf(subject.Object)
+		if subject.Stored || !workload.TraitsOf(key.Kind).Rolls || !workload.Changed(ss.base, subject.Object) ||
+			len(workload.OneOfEachRole(ss.base, subject.Object)) == 0 {
+			continue
+		}
+		gap := verdict.Gap{Kind: verdict.Rollout, Text: words.Say("the rollout of %s, whose template has changed", key), Names: []words.Word{words.Kind("changed-template")}}
+		t.Doubt(ss.options.Accepted.Unknowns(ss.namer, []verdict.Gap{gap}), func() words.Text { return words.Object(key) })
+	}
+	return t.Judgement()
 }
 
 // AllOrNothing withdraws every placement if any pod has none.

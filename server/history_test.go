@@ -130,8 +130,7 @@ func TestBlame(t *testing.T) {
 	c.apply(put(pod("late", 2)))
 	c.apply(put(pod("late", 3, `"nodeSelector": {"name": "small"}`)))
 	equal(t, "its own edit", blame(&berthv1.BlameRequest{Workload: late}), "9 [ada:late] 2 0")
-	_, err := h.Blame(t.Context(), &berthv1.BlameRequest{Workload: workload(pod("p", 1), pod("q", 1))})
-	refused(t, err, codes.InvalidArgument, "one workload")
+	equal(t, "one of several", blame(&berthv1.BlameRequest{Workload: workload(pod("fits", 1), pod("p", 4))}), "5 [ada:a ada:b] 2 0")
 }
 
 func TestAPastRevisionAnswersAsItDid(t *testing.T) {

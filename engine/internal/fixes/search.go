@@ -8,6 +8,7 @@ import (
 	"github.com/berthproject/berth/engine/internal/evidence"
 	"github.com/berthproject/berth/engine/internal/explain"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/verdict"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -50,6 +51,8 @@ type Supposition struct {
 	Recreated bool
 	Changes   []manifest.Record
 	Ceilings  []evidence.Ceiling
+	// Judge, unless nil, is told of every decision, and they are worded for its reader.
+	Judge *verdict.Tally
 }
 
 // Tally counts the pods of one asking.
@@ -77,7 +80,8 @@ type Search struct {
 type proof struct {
 	draft
 	Fix
-	edited manifest.Object
+	edited   manifest.Object
+	supposed Supposition
 }
 
 // Begin takes from an attempt and its misses all that a search needs of it.
@@ -144,7 +148,7 @@ func (s *Search) prove(d draft, extend bool) (proven bool, err error) {
 		return false, nil
 	}
 	fix := Fix{Changes: d.records(s.Base)}
-	supposed := Supposition{edited, d.recreates(s.Target), fix.Changes, d.ceilings()}
+	supposed := Supposition{Edited: edited, Recreated: d.recreates(s.Target), Changes: fix.Changes, Ceilings: d.ceilings()}
 	if edited == nil && supposed.Ceilings != nil { // they hold for its next pod
 		supposed.Edited, supposed.Recreated = s.Target.DeepCopyObject().(manifest.Object), true
 	}
@@ -170,6 +174,6 @@ func (s *Search) prove(d draft, extend bool) (proven bool, err error) {
 		return false, err
 	}
 	fix.Placed, fix.Pods = tally.Placed, tally.Pods
-	s.proven = append(s.proven, proof{d, fix, edited})
+	s.proven = append(s.proven, proof{d, fix, edited, supposed})
 	return true, nil
 }

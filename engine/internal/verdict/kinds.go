@@ -48,6 +48,7 @@ const (
 	Stranger
 	Queue
 	NodePool
+	Rollout
 )
 
 const firstUnknown = 100
@@ -92,6 +93,7 @@ var kinds = map[Kind]struct{ one, many, remedy string }{
 	Controller:        {remedy: "Accept it if the pods that it makes are not this cluster's concern."},
 	Platform:          {remedy: "Add such a quota, or accept it if the pods are admitted without."},
 	Kubelet:           {remedy: "Accept it if the nodes' kubelets allow it."},
+	Rollout:           {remedy: "`berth gate` and `berth rollout` play it out. Accept it if only the missing replicas matter."},
 }
 
 // Verdict returns what a cause of this kind makes of an answer.

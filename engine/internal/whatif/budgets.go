@@ -269,6 +269,8 @@ func (sim *simulation) whyBlocked(g *guard, s standing, blocked []*pod) words.Te
 		return words.Say("%s, as pods that have gone are not all replaced by ready ones", text)
 	case s.expected > healthy:
 		return words.Say("%s of the %d that their controllers ask for", text, s.expected)
+	case healthy == s.wanted:
+		return words.Say("%s, so none can be spared", text)
 	}
 	return text
 }

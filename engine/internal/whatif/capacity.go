@@ -222,18 +222,36 @@ func (w World) headroom(ctx context.Context, subjects []workload.Subject, shares
 	if !rest.Empty() {
 		nodes[""] = rest
 	}
-	names, perSet := slices.Sorted(maps.Keys(nodes)), 0
-	for _, share := range shares {
-		perSet += share.PerSet
-	}
+	names := slices.Sorted(maps.Keys(nodes))
 	zones := make([]Zone, len(names))
 	err := parallel.Each(len(names), func(i int) error {
-		sets, err := w.fill(ctx, w.Base.Fork(), withoutSpread(subjects), shares, nodes[names[i]], nil)
-		zones[i] = Zone{names[i], placed[topology.Named(names[i])], sets * perSet}
+		room, err := w.room(ctx, withoutSpread(subjects), slices.Clone(shares), nodes[names[i]])
+		there := placed[topology.Named(names[i])] // which may be of a mix's smaller pods alone
+		zones[i] = Zone{names[i], there, max(room, there)}
 		return err
 	})
 	slices.SortStableFunc(zones, func(a, b Zone) int { return cmp.Compare(a.Room, b.Room) })
 	return zones, err
+}
+
+// room counts the pods that some nodes take. A workload of which no more fit leaves the mix,
+// since its other pods can be elsewhere. It uses up its lists.
+func (w World) room(ctx context.Context, subjects []workload.Subject, shares []Share, among cluster.NodeSet) (pods int, err error) {
+	for fork := w.Base.Fork(); len(shares) > 0 && pods < workload.MaxPods; {
+		full := -1
+		_, err := w.fill(ctx, fork, subjects, shares, among, func(pod *workload.Pod, a *schedule.Attempt, _ bool) {
+			if a.Outcome == schedule.Placed {
+				pods++
+			} else {
+				full = slices.IndexFunc(shares, func(s Share) bool { return s.Workload == pod.Source })
+			}
+		})
+		if err != nil || full < 0 {
+			return pods, err
+		}
+		subjects, shares = slices.Delete(subjects, full, full+1), slices.Delete(shares, full, full+1)
+	}
+	return pods, nil
 }
 
 // withoutSpread lifts spread by any key, since the empty nodes of other zones

@@ -87,7 +87,9 @@ type ObjectFilter struct {
 	// The namespace. It leaves out cluster-wide kinds, unless kind names one.
 	Namespace string `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// The name.
-	Name          string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	Name string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	// Any part of "Kind/namespace/name", in any case.
+	Search        string `protobuf:"bytes,4,opt,name=search,proto3" json:"search,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -139,6 +141,13 @@ func (x *ObjectFilter) GetNamespace() string {
 func (x *ObjectFilter) GetName() string {
 	if x != nil {
 		return x.Name
+	}
+	return ""
+}
+
+func (x *ObjectFilter) GetSearch() string {
+	if x != nil {
+		return x.Search
 	}
 	return ""
 }
@@ -985,8 +994,8 @@ type BlameRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The revision to look back from. Zero means the latest.
 	Revision uint64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
-	// One workload. One in the inventory is tried as it was at each revision and,
-	// before it was created, as it first was.
+	// The workload or, of several, the first that does not fit by itself. One in the inventory
+	// is tried as it was at each revision and, before it was created, as it first was.
 	Workload *Workload `protobuf:"bytes,2,opt,name=workload,proto3" json:"workload,omitempty"`
 	// As in ScheduleRequest.
 	Profile string `protobuf:"bytes,3,opt,name=profile,proto3" json:"profile,omitempty"`
@@ -1516,11 +1525,12 @@ var File_berth_v1_history_proto protoreflect.FileDescriptor
 
 const file_berth_v1_history_proto_rawDesc = "" +
 	"\n" +
-	"\x16berth/v1/history.proto\x12\bberth.v1\x1a\x16berth/v1/objects.proto\x1a\x18berth/v1/placement.proto\x1a\x16berth/v1/verdict.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"T\n" +
+	"\x16berth/v1/history.proto\x12\bberth.v1\x1a\x16berth/v1/objects.proto\x1a\x18berth/v1/placement.proto\x1a\x16berth/v1/verdict.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"l\n" +
 	"\fObjectFilter\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
-	"\x04name\x18\x03 \x01(\tR\x04name\"\xc1\x01\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12\x16\n" +
+	"\x06search\x18\x04 \x01(\tR\x06search\"\xc1\x01\n" +
 	"\x0eHistoryRequest\x12.\n" +
 	"\x06filter\x18\x01 \x01(\v2\x16.berth.v1.ObjectFilterR\x06filter\x12\x14\n" +
 	"\x05actor\x18\x02 \x01(\tR\x05actor\x12\x1a\n" +

@@ -741,7 +741,9 @@ type ListRequest struct {
 	// also ends early to stay under 3 MiB.
 	PageSize int32 `protobuf:"varint,4,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// The previous page's next_page_token. All pages come from one revision.
-	PageToken     string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageToken string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Send only each object's ref.
+	RefsOnly      bool `protobuf:"varint,6,opt,name=refs_only,json=refsOnly,proto3" json:"refs_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -809,6 +811,13 @@ func (x *ListRequest) GetPageToken() string {
 		return x.PageToken
 	}
 	return ""
+}
+
+func (x *ListRequest) GetRefsOnly() bool {
+	if x != nil {
+		return x.RefsOnly
+	}
+	return false
 }
 
 // ListResponse is one page of List.
@@ -1134,14 +1143,15 @@ const file_berth_v1_inventory_proto_rawDesc = "" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12(\n" +
 	"\x06object\x18\x02 \x01(\v2\x10.berth.v1.ObjectR\x06object\x12-\n" +
 	"\x06mirror\x18\x03 \x01(\v2\x15.berth.v1.MirrorStateR\x06mirror\x120\n" +
-	"\areplica\x18\x04 \x01(\v2\x16.berth.v1.ReplicaStateR\areplica\"\x97\x01\n" +
+	"\areplica\x18\x04 \x01(\v2\x16.berth.v1.ReplicaStateR\areplica\"\xb4\x01\n" +
 	"\vListRequest\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x1a\n" +
 	"\brevision\x18\x03 \x01(\x04R\brevision\x12\x1b\n" +
 	"\tpage_size\x18\x04 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x05 \x01(\tR\tpageToken\"\xdf\x01\n" +
+	"page_token\x18\x05 \x01(\tR\tpageToken\x12\x1b\n" +
+	"\trefs_only\x18\x06 \x01(\bR\brefsOnly\"\xdf\x01\n" +
 	"\fListResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12*\n" +
 	"\aobjects\x18\x02 \x03(\v2\x10.berth.v1.ObjectR\aobjects\x12&\n" +

@@ -756,7 +756,11 @@ type ExplainRequest struct {
 	// changes, commands and the report.
 	Redact bool `protobuf:"varint,10,opt,name=redact,proto3" json:"redact,omitempty"`
 	// As in ScheduleRequest.
-	Assumptions   *Assumptions `protobuf:"bytes,11,opt,name=assumptions,proto3" json:"assumptions,omitempty"`
+	Assumptions *Assumptions `protobuf:"bytes,11,opt,name=assumptions,proto3" json:"assumptions,omitempty"`
+	// The number of one of the fixes that the same request gets without this field, from 1.
+	// The pod is then explained with that fix made, and the verdict is the whole workload's.
+	// A number that no fix has is INVALID_ARGUMENT, as is one beside pending or redact.
+	TryFix        int32 `protobuf:"varint,12,opt,name=try_fix,json=tryFix,proto3" json:"try_fix,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -868,6 +872,13 @@ func (x *ExplainRequest) GetAssumptions() *Assumptions {
 	return nil
 }
 
+func (x *ExplainRequest) GetTryFix() int32 {
+	if x != nil {
+		return x.TryFix
+	}
+	return 0
+}
+
 // PendingPods selects pods that wait for a node.
 type PendingPods struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -947,7 +958,8 @@ type ExplainResponse struct {
 	Limits []string `protobuf:"bytes,13,rep,name=limits,proto3" json:"limits,omitempty"`
 	// How many pods the workload has to place.
 	Pods int32 `protobuf:"varint,14,opt,name=pods,proto3" json:"pods,omitempty"`
-	// How many are placed before this one; all of them if it is placed.
+	// How many are placed before this one; all of them if it is placed. With try_fix, how
+	// many are placed in all.
 	PlacedPods int32 `protobuf:"varint,15,opt,name=placed_pods,json=placedPods,proto3" json:"placed_pods,omitempty"`
 	// The answer for pending pods, largest group first. Only revision and report
 	// are set beside it.
@@ -1707,7 +1719,7 @@ const file_berth_v1_placement_proto_rawDesc = "" +
 	"\x05score\x18\x05 \x01(\x05R\x05score\"?\n" +
 	"\aHoldRef\x12 \n" +
 	"\vreservation\x18\x01 \x01(\tR\vreservation\x12\x12\n" +
-	"\x04node\x18\x02 \x01(\tR\x04node\"\xb5\x03\n" +
+	"\x04node\x18\x02 \x01(\tR\x04node\"\xce\x03\n" +
 	"\x0eExplainRequest\x12\"\n" +
 	"\x04view\x18\x01 \x01(\v2\x0e.berth.v1.ViewR\x04view\x12.\n" +
 	"\bworkload\x18\x02 \x01(\v2\x12.berth.v1.WorkloadR\bworkload\x12\x18\n" +
@@ -1720,7 +1732,8 @@ const file_berth_v1_placement_proto_rawDesc = "" +
 	"\apending\x18\t \x01(\v2\x15.berth.v1.PendingPodsR\apending\x12\x16\n" +
 	"\x06redact\x18\n" +
 	" \x01(\bR\x06redact\x127\n" +
-	"\vassumptions\x18\v \x01(\v2\x15.berth.v1.AssumptionsR\vassumptions\"+\n" +
+	"\vassumptions\x18\v \x01(\v2\x15.berth.v1.AssumptionsR\vassumptions\x12\x17\n" +
+	"\atry_fix\x18\f \x01(\x05R\x06tryFix\"+\n" +
 	"\vPendingPods\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"\xd1\x05\n" +
 	"\x0fExplainResponse\x12\x1a\n" +

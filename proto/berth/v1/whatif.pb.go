@@ -233,6 +233,8 @@ type WhatIfResponse struct {
 	// For each pod that must move, the decision on its replacement, under the old
 	// name. A DaemonSet's pod does not move, and is listed only if it is made again.
 	Displaced []*Decision `protobuf:"bytes,2,rep,name=displaced,proto3" json:"displaced,omitempty"`
+	// The node that each of those pods was on, by "namespace/name".
+	DisplacedFrom map[string]string `protobuf:"bytes,30,rep,name=displaced_from,json=displacedFrom,proto3" json:"displaced_from,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Pods that must go and have no controller to replace them.
 	Lost []string `protobuf:"bytes,3,rep,name=lost,proto3" json:"lost,omitempty"`
 	// Pods that stay on a failed node. stays has the reasons.
@@ -319,6 +321,13 @@ func (x *WhatIfResponse) GetRevision() uint64 {
 func (x *WhatIfResponse) GetDisplaced() []*Decision {
 	if x != nil {
 		return x.Displaced
+	}
+	return nil
+}
+
+func (x *WhatIfResponse) GetDisplacedFrom() map[string]string {
+	if x != nil {
+		return x.DisplacedFrom
 	}
 	return nil
 }
@@ -1283,7 +1292,8 @@ type ZoneHeadroom struct {
 	Zone string `protobuf:"bytes,1,opt,name=zone,proto3" json:"zone,omitempty"`
 	// How many of the replicas go there.
 	Placed int32 `protobuf:"varint,2,opt,name=placed,proto3" json:"placed,omitempty"`
-	// How many it could take by itself, were they not spread.
+	// How many it could take by itself, were they not spread. Of a mix, each workload keeps
+	// to its proportion until no more of it fit there, and the others go on.
 	Room          int32 `protobuf:"varint,3,opt,name=room,proto3" json:"room,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -3303,10 +3313,11 @@ const file_berth_v1_whatif_proto_rawDesc = "" +
 	"\n" +
 	"UsageEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xab\a\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc1\b\n" +
 	"\x0eWhatIfResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x120\n" +
-	"\tdisplaced\x18\x02 \x03(\v2\x12.berth.v1.DecisionR\tdisplaced\x12\x12\n" +
+	"\tdisplaced\x18\x02 \x03(\v2\x12.berth.v1.DecisionR\tdisplaced\x12R\n" +
+	"\x0edisplaced_from\x18\x1e \x03(\v2+.berth.v1.WhatIfResponse.DisplacedFromEntryR\rdisplacedFrom\x12\x12\n" +
 	"\x04lost\x18\x03 \x03(\tR\x04lost\x12\x14\n" +
 	"\x05stuck\x18\x04 \x03(\tR\x05stuck\x12,\n" +
 	"\acreated\x18\x05 \x03(\v2\x12.berth.v1.DecisionR\acreated\x120\n" +
@@ -3329,7 +3340,10 @@ const file_berth_v1_whatif_proto_rawDesc = "" +
 	"\x06causes\x18\x13 \x03(\v2\x0f.berth.v1.CauseR\x06causes\x12$\n" +
 	"\x05stays\x18\x14 \x03(\v2\x0e.berth.v1.StayR\x05stays\x12#\n" +
 	"\rstill_pending\x18\x15 \x03(\tR\fstillPending\x12(\n" +
-	"\x06growth\x18\x16 \x01(\v2\x10.berth.v1.GrowthR\x06growth\">\n" +
+	"\x06growth\x18\x16 \x01(\v2\x10.berth.v1.GrowthR\x06growth\x1a@\n" +
+	"\x12DisplacedFromEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\">\n" +
 	"\x04Stay\x12\x10\n" +
 	"\x03pod\x18\x01 \x01(\tR\x03pod\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x10\n" +
@@ -3593,7 +3607,7 @@ func file_berth_v1_whatif_proto_rawDescGZIP() []byte {
 }
 
 var file_berth_v1_whatif_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_berth_v1_whatif_proto_msgTypes = make([]protoimpl.MessageInfo, 38)
+var file_berth_v1_whatif_proto_msgTypes = make([]protoimpl.MessageInfo, 39)
 var file_berth_v1_whatif_proto_goTypes = []any{
 	(BudgetVerdict)(0),          // 0: berth.v1.BudgetVerdict
 	(*WhatIfRequest)(nil),       // 1: berth.v1.WhatIfRequest
@@ -3631,141 +3645,143 @@ var file_berth_v1_whatif_proto_goTypes = []any{
 	(*NodeReplacement)(nil),     // 33: berth.v1.NodeReplacement
 	(*KeptNode)(nil),            // 34: berth.v1.KeptNode
 	nil,                         // 35: berth.v1.MemoryPressure.UsageEntry
-	nil,                         // 36: berth.v1.CapacityResponse.FragmentsEntry
-	nil,                         // 37: berth.v1.CapacityResponse.DaemonRequestsEntry
-	nil,                         // 38: berth.v1.Rollout.PeakExtraRequestsEntry
-	(*View)(nil),                // 39: berth.v1.View
-	(*Change)(nil),              // 40: berth.v1.Change
-	(*Manifest)(nil),            // 41: berth.v1.Manifest
-	(*Assumptions)(nil),         // 42: berth.v1.Assumptions
-	(*Decision)(nil),            // 43: berth.v1.Decision
-	(*PendingGroup)(nil),        // 44: berth.v1.PendingGroup
-	(*ReadReport)(nil),          // 45: berth.v1.ReadReport
-	(Verdict)(0),                // 46: berth.v1.Verdict
-	(*Cause)(nil),               // 47: berth.v1.Cause
-	(*Growth)(nil),              // 48: berth.v1.Growth
-	(*Workload)(nil),            // 49: berth.v1.Workload
-	(*ExplainResponse)(nil),     // 50: berth.v1.ExplainResponse
-	(*Patch)(nil),               // 51: berth.v1.Patch
-	(*NodeSelection)(nil),       // 52: berth.v1.NodeSelection
-	(*Purchase)(nil),            // 53: berth.v1.Purchase
+	nil,                         // 36: berth.v1.WhatIfResponse.DisplacedFromEntry
+	nil,                         // 37: berth.v1.CapacityResponse.FragmentsEntry
+	nil,                         // 38: berth.v1.CapacityResponse.DaemonRequestsEntry
+	nil,                         // 39: berth.v1.Rollout.PeakExtraRequestsEntry
+	(*View)(nil),                // 40: berth.v1.View
+	(*Change)(nil),              // 41: berth.v1.Change
+	(*Manifest)(nil),            // 42: berth.v1.Manifest
+	(*Assumptions)(nil),         // 43: berth.v1.Assumptions
+	(*Decision)(nil),            // 44: berth.v1.Decision
+	(*PendingGroup)(nil),        // 45: berth.v1.PendingGroup
+	(*ReadReport)(nil),          // 46: berth.v1.ReadReport
+	(Verdict)(0),                // 47: berth.v1.Verdict
+	(*Cause)(nil),               // 48: berth.v1.Cause
+	(*Growth)(nil),              // 49: berth.v1.Growth
+	(*Workload)(nil),            // 50: berth.v1.Workload
+	(*ExplainResponse)(nil),     // 51: berth.v1.ExplainResponse
+	(*Patch)(nil),               // 52: berth.v1.Patch
+	(*NodeSelection)(nil),       // 53: berth.v1.NodeSelection
+	(*Purchase)(nil),            // 54: berth.v1.Purchase
 }
 var file_berth_v1_whatif_proto_depIdxs = []int32{
-	39,  // 0: berth.v1.WhatIfRequest.view:type_name -> berth.v1.View
-	40,  // 1: berth.v1.WhatIfRequest.changes:type_name -> berth.v1.Change
+	40,  // 0: berth.v1.WhatIfRequest.view:type_name -> berth.v1.View
+	41,  // 1: berth.v1.WhatIfRequest.changes:type_name -> berth.v1.Change
 	2,   // 2: berth.v1.WhatIfRequest.memory_pressure:type_name -> berth.v1.MemoryPressure
-	41,  // 3: berth.v1.WhatIfRequest.scheduler_config:type_name -> berth.v1.Manifest
-	42,  // 4: berth.v1.WhatIfRequest.assumptions:type_name -> berth.v1.Assumptions
+	42,  // 3: berth.v1.WhatIfRequest.scheduler_config:type_name -> berth.v1.Manifest
+	43,  // 4: berth.v1.WhatIfRequest.assumptions:type_name -> berth.v1.Assumptions
 	35,  // 5: berth.v1.MemoryPressure.usage:type_name -> berth.v1.MemoryPressure.UsageEntry
-	43,  // 6: berth.v1.WhatIfResponse.displaced:type_name -> berth.v1.Decision
-	43,  // 7: berth.v1.WhatIfResponse.created:type_name -> berth.v1.Decision
-	43,  // 8: berth.v1.WhatIfResponse.unblocked:type_name -> berth.v1.Decision
-	44,  // 9: berth.v1.WhatIfResponse.stranded:type_name -> berth.v1.PendingGroup
-	5,   // 10: berth.v1.WhatIfResponse.local_data:type_name -> berth.v1.LocalData
-	6,   // 11: berth.v1.WhatIfResponse.evictions:type_name -> berth.v1.Eviction
-	7,   // 12: berth.v1.WhatIfResponse.budgets:type_name -> berth.v1.Budget
-	20,  // 13: berth.v1.WhatIfResponse.rollouts:type_name -> berth.v1.Rollout
-	8,   // 14: berth.v1.WhatIfResponse.usage_before:type_name -> berth.v1.Usage
-	8,   // 15: berth.v1.WhatIfResponse.usage_after:type_name -> berth.v1.Usage
-	9,   // 16: berth.v1.WhatIfResponse.eviction_order:type_name -> berth.v1.PressuredPod
-	45,  // 17: berth.v1.WhatIfResponse.report:type_name -> berth.v1.ReadReport
-	46,  // 18: berth.v1.WhatIfResponse.verdict:type_name -> berth.v1.Verdict
-	47,  // 19: berth.v1.WhatIfResponse.causes:type_name -> berth.v1.Cause
-	4,   // 20: berth.v1.WhatIfResponse.stays:type_name -> berth.v1.Stay
-	48,  // 21: berth.v1.WhatIfResponse.growth:type_name -> berth.v1.Growth
-	0,   // 22: berth.v1.Budget.verdict:type_name -> berth.v1.BudgetVerdict
-	39,  // 23: berth.v1.CapacityRequest.view:type_name -> berth.v1.View
-	49,  // 24: berth.v1.CapacityRequest.workload:type_name -> berth.v1.Workload
-	41,  // 25: berth.v1.CapacityRequest.scheduler_config:type_name -> berth.v1.Manifest
-	42,  // 26: berth.v1.CapacityRequest.assumptions:type_name -> berth.v1.Assumptions
-	12,  // 27: berth.v1.CapacityResponse.shares:type_name -> berth.v1.CapacityShare
-	13,  // 28: berth.v1.CapacityResponse.zones:type_name -> berth.v1.ZoneHeadroom
-	36,  // 29: berth.v1.CapacityResponse.fragments:type_name -> berth.v1.CapacityResponse.FragmentsEntry
-	37,  // 30: berth.v1.CapacityResponse.daemon_requests:type_name -> berth.v1.CapacityResponse.DaemonRequestsEntry
-	50,  // 31: berth.v1.CapacityResponse.limit:type_name -> berth.v1.ExplainResponse
-	45,  // 32: berth.v1.CapacityResponse.report:type_name -> berth.v1.ReadReport
-	46,  // 33: berth.v1.CapacityResponse.verdict:type_name -> berth.v1.Verdict
-	47,  // 34: berth.v1.CapacityResponse.causes:type_name -> berth.v1.Cause
-	48,  // 35: berth.v1.CapacityResponse.growth:type_name -> berth.v1.Growth
-	39,  // 36: berth.v1.ResilienceRequest.view:type_name -> berth.v1.View
-	41,  // 37: berth.v1.ResilienceRequest.scheduler_config:type_name -> berth.v1.Manifest
-	42,  // 38: berth.v1.ResilienceRequest.assumptions:type_name -> berth.v1.Assumptions
-	16,  // 39: berth.v1.ResilienceResponse.losses:type_name -> berth.v1.Loss
-	45,  // 40: berth.v1.ResilienceResponse.report:type_name -> berth.v1.ReadReport
-	46,  // 41: berth.v1.ResilienceResponse.verdict:type_name -> berth.v1.Verdict
-	47,  // 42: berth.v1.ResilienceResponse.causes:type_name -> berth.v1.Cause
-	17,  // 43: berth.v1.Loss.workloads:type_name -> berth.v1.Impact
-	7,   // 44: berth.v1.Loss.budgets:type_name -> berth.v1.Budget
-	46,  // 45: berth.v1.Loss.verdict:type_name -> berth.v1.Verdict
-	47,  // 46: berth.v1.Loss.causes:type_name -> berth.v1.Cause
-	48,  // 47: berth.v1.Loss.growth:type_name -> berth.v1.Growth
-	39,  // 48: berth.v1.RolloutRequest.view:type_name -> berth.v1.View
-	49,  // 49: berth.v1.RolloutRequest.workload:type_name -> berth.v1.Workload
-	41,  // 50: berth.v1.RolloutRequest.scheduler_config:type_name -> berth.v1.Manifest
-	42,  // 51: berth.v1.RolloutRequest.assumptions:type_name -> berth.v1.Assumptions
-	20,  // 52: berth.v1.RolloutResponse.rollout:type_name -> berth.v1.Rollout
-	50,  // 53: berth.v1.RolloutResponse.stall:type_name -> berth.v1.ExplainResponse
-	45,  // 54: berth.v1.RolloutResponse.report:type_name -> berth.v1.ReadReport
-	46,  // 55: berth.v1.RolloutResponse.verdict:type_name -> berth.v1.Verdict
-	47,  // 56: berth.v1.RolloutResponse.causes:type_name -> berth.v1.Cause
-	48,  // 57: berth.v1.RolloutResponse.growth:type_name -> berth.v1.Growth
-	21,  // 58: berth.v1.Rollout.steps:type_name -> berth.v1.RolloutStep
-	38,  // 59: berth.v1.Rollout.peak_extra_requests:type_name -> berth.v1.Rollout.PeakExtraRequestsEntry
-	22,  // 60: berth.v1.Rollout.skews:type_name -> berth.v1.Skew
-	23,  // 61: berth.v1.Rollout.remedies:type_name -> berth.v1.Remedy
-	43,  // 62: berth.v1.RolloutStep.created:type_name -> berth.v1.Decision
-	51,  // 63: berth.v1.Remedy.patch:type_name -> berth.v1.Patch
-	39,  // 64: berth.v1.ProvisionRequest.view:type_name -> berth.v1.View
-	49,  // 65: berth.v1.ProvisionRequest.workload:type_name -> berth.v1.Workload
-	41,  // 66: berth.v1.ProvisionRequest.templates:type_name -> berth.v1.Manifest
-	41,  // 67: berth.v1.ProvisionRequest.scheduler_config:type_name -> berth.v1.Manifest
-	42,  // 68: berth.v1.ProvisionRequest.assumptions:type_name -> berth.v1.Assumptions
-	26,  // 69: berth.v1.ProvisionResponse.add:type_name -> berth.v1.Addition
-	8,   // 70: berth.v1.ProvisionResponse.usage:type_name -> berth.v1.Usage
-	43,  // 71: berth.v1.ProvisionResponse.decisions:type_name -> berth.v1.Decision
-	44,  // 72: berth.v1.ProvisionResponse.unhelped:type_name -> berth.v1.PendingGroup
-	45,  // 73: berth.v1.ProvisionResponse.report:type_name -> berth.v1.ReadReport
-	46,  // 74: berth.v1.ProvisionResponse.verdict:type_name -> berth.v1.Verdict
-	47,  // 75: berth.v1.ProvisionResponse.causes:type_name -> berth.v1.Cause
-	48,  // 76: berth.v1.ProvisionResponse.growth:type_name -> berth.v1.Growth
-	39,  // 77: berth.v1.RankOffersRequest.view:type_name -> berth.v1.View
-	49,  // 78: berth.v1.RankOffersRequest.workload:type_name -> berth.v1.Workload
-	28,  // 79: berth.v1.RankOffersRequest.offers:type_name -> berth.v1.Offer
-	41,  // 80: berth.v1.RankOffersRequest.scheduler_config:type_name -> berth.v1.Manifest
-	42,  // 81: berth.v1.RankOffersRequest.assumptions:type_name -> berth.v1.Assumptions
-	41,  // 82: berth.v1.Offer.template:type_name -> berth.v1.Manifest
-	30,  // 83: berth.v1.RankOffersResponse.standings:type_name -> berth.v1.Standing
-	45,  // 84: berth.v1.RankOffersResponse.report:type_name -> berth.v1.ReadReport
-	39,  // 85: berth.v1.ConsolidateRequest.view:type_name -> berth.v1.View
-	52,  // 86: berth.v1.ConsolidateRequest.nodes:type_name -> berth.v1.NodeSelection
-	41,  // 87: berth.v1.ConsolidateRequest.scheduler_config:type_name -> berth.v1.Manifest
-	42,  // 88: berth.v1.ConsolidateRequest.assumptions:type_name -> berth.v1.Assumptions
-	43,  // 89: berth.v1.ConsolidateResponse.displaced:type_name -> berth.v1.Decision
-	34,  // 90: berth.v1.ConsolidateResponse.kept:type_name -> berth.v1.KeptNode
-	45,  // 91: berth.v1.ConsolidateResponse.report:type_name -> berth.v1.ReadReport
-	46,  // 92: berth.v1.ConsolidateResponse.verdict:type_name -> berth.v1.Verdict
-	47,  // 93: berth.v1.ConsolidateResponse.causes:type_name -> berth.v1.Cause
-	33,  // 94: berth.v1.ConsolidateResponse.replace:type_name -> berth.v1.NodeReplacement
-	53,  // 95: berth.v1.NodeReplacement.with:type_name -> berth.v1.Purchase
-	1,   // 96: berth.v1.WhatIfService.WhatIf:input_type -> berth.v1.WhatIfRequest
-	10,  // 97: berth.v1.WhatIfService.Capacity:input_type -> berth.v1.CapacityRequest
-	14,  // 98: berth.v1.WhatIfService.Resilience:input_type -> berth.v1.ResilienceRequest
-	18,  // 99: berth.v1.WhatIfService.Rollout:input_type -> berth.v1.RolloutRequest
-	24,  // 100: berth.v1.WhatIfService.Provision:input_type -> berth.v1.ProvisionRequest
-	27,  // 101: berth.v1.WhatIfService.RankOffers:input_type -> berth.v1.RankOffersRequest
-	31,  // 102: berth.v1.WhatIfService.Consolidate:input_type -> berth.v1.ConsolidateRequest
-	3,   // 103: berth.v1.WhatIfService.WhatIf:output_type -> berth.v1.WhatIfResponse
-	11,  // 104: berth.v1.WhatIfService.Capacity:output_type -> berth.v1.CapacityResponse
-	15,  // 105: berth.v1.WhatIfService.Resilience:output_type -> berth.v1.ResilienceResponse
-	19,  // 106: berth.v1.WhatIfService.Rollout:output_type -> berth.v1.RolloutResponse
-	25,  // 107: berth.v1.WhatIfService.Provision:output_type -> berth.v1.ProvisionResponse
-	29,  // 108: berth.v1.WhatIfService.RankOffers:output_type -> berth.v1.RankOffersResponse
-	32,  // 109: berth.v1.WhatIfService.Consolidate:output_type -> berth.v1.ConsolidateResponse
-	103, // [103:110] is the sub-list for method output_type
-	96,  // [96:103] is the sub-list for method input_type
-	96,  // [96:96] is the sub-list for extension type_name
-	96,  // [96:96] is the sub-list for extension extendee
-	0,   // [0:96] is the sub-list for field type_name
+	44,  // 6: berth.v1.WhatIfResponse.displaced:type_name -> berth.v1.Decision
+	36,  // 7: berth.v1.WhatIfResponse.displaced_from:type_name -> berth.v1.WhatIfResponse.DisplacedFromEntry
+	44,  // 8: berth.v1.WhatIfResponse.created:type_name -> berth.v1.Decision
+	44,  // 9: berth.v1.WhatIfResponse.unblocked:type_name -> berth.v1.Decision
+	45,  // 10: berth.v1.WhatIfResponse.stranded:type_name -> berth.v1.PendingGroup
+	5,   // 11: berth.v1.WhatIfResponse.local_data:type_name -> berth.v1.LocalData
+	6,   // 12: berth.v1.WhatIfResponse.evictions:type_name -> berth.v1.Eviction
+	7,   // 13: berth.v1.WhatIfResponse.budgets:type_name -> berth.v1.Budget
+	20,  // 14: berth.v1.WhatIfResponse.rollouts:type_name -> berth.v1.Rollout
+	8,   // 15: berth.v1.WhatIfResponse.usage_before:type_name -> berth.v1.Usage
+	8,   // 16: berth.v1.WhatIfResponse.usage_after:type_name -> berth.v1.Usage
+	9,   // 17: berth.v1.WhatIfResponse.eviction_order:type_name -> berth.v1.PressuredPod
+	46,  // 18: berth.v1.WhatIfResponse.report:type_name -> berth.v1.ReadReport
+	47,  // 19: berth.v1.WhatIfResponse.verdict:type_name -> berth.v1.Verdict
+	48,  // 20: berth.v1.WhatIfResponse.causes:type_name -> berth.v1.Cause
+	4,   // 21: berth.v1.WhatIfResponse.stays:type_name -> berth.v1.Stay
+	49,  // 22: berth.v1.WhatIfResponse.growth:type_name -> berth.v1.Growth
+	0,   // 23: berth.v1.Budget.verdict:type_name -> berth.v1.BudgetVerdict
+	40,  // 24: berth.v1.CapacityRequest.view:type_name -> berth.v1.View
+	50,  // 25: berth.v1.CapacityRequest.workload:type_name -> berth.v1.Workload
+	42,  // 26: berth.v1.CapacityRequest.scheduler_config:type_name -> berth.v1.Manifest
+	43,  // 27: berth.v1.CapacityRequest.assumptions:type_name -> berth.v1.Assumptions
+	12,  // 28: berth.v1.CapacityResponse.shares:type_name -> berth.v1.CapacityShare
+	13,  // 29: berth.v1.CapacityResponse.zones:type_name -> berth.v1.ZoneHeadroom
+	37,  // 30: berth.v1.CapacityResponse.fragments:type_name -> berth.v1.CapacityResponse.FragmentsEntry
+	38,  // 31: berth.v1.CapacityResponse.daemon_requests:type_name -> berth.v1.CapacityResponse.DaemonRequestsEntry
+	51,  // 32: berth.v1.CapacityResponse.limit:type_name -> berth.v1.ExplainResponse
+	46,  // 33: berth.v1.CapacityResponse.report:type_name -> berth.v1.ReadReport
+	47,  // 34: berth.v1.CapacityResponse.verdict:type_name -> berth.v1.Verdict
+	48,  // 35: berth.v1.CapacityResponse.causes:type_name -> berth.v1.Cause
+	49,  // 36: berth.v1.CapacityResponse.growth:type_name -> berth.v1.Growth
+	40,  // 37: berth.v1.ResilienceRequest.view:type_name -> berth.v1.View
+	42,  // 38: berth.v1.ResilienceRequest.scheduler_config:type_name -> berth.v1.Manifest
+	43,  // 39: berth.v1.ResilienceRequest.assumptions:type_name -> berth.v1.Assumptions
+	16,  // 40: berth.v1.ResilienceResponse.losses:type_name -> berth.v1.Loss
+	46,  // 41: berth.v1.ResilienceResponse.report:type_name -> berth.v1.ReadReport
+	47,  // 42: berth.v1.ResilienceResponse.verdict:type_name -> berth.v1.Verdict
+	48,  // 43: berth.v1.ResilienceResponse.causes:type_name -> berth.v1.Cause
+	17,  // 44: berth.v1.Loss.workloads:type_name -> berth.v1.Impact
+	7,   // 45: berth.v1.Loss.budgets:type_name -> berth.v1.Budget
+	47,  // 46: berth.v1.Loss.verdict:type_name -> berth.v1.Verdict
+	48,  // 47: berth.v1.Loss.causes:type_name -> berth.v1.Cause
+	49,  // 48: berth.v1.Loss.growth:type_name -> berth.v1.Growth
+	40,  // 49: berth.v1.RolloutRequest.view:type_name -> berth.v1.View
+	50,  // 50: berth.v1.RolloutRequest.workload:type_name -> berth.v1.Workload
+	42,  // 51: berth.v1.RolloutRequest.scheduler_config:type_name -> berth.v1.Manifest
+	43,  // 52: berth.v1.RolloutRequest.assumptions:type_name -> berth.v1.Assumptions
+	20,  // 53: berth.v1.RolloutResponse.rollout:type_name -> berth.v1.Rollout
+	51,  // 54: berth.v1.RolloutResponse.stall:type_name -> berth.v1.ExplainResponse
+	46,  // 55: berth.v1.RolloutResponse.report:type_name -> berth.v1.ReadReport
+	47,  // 56: berth.v1.RolloutResponse.verdict:type_name -> berth.v1.Verdict
+	48,  // 57: berth.v1.RolloutResponse.causes:type_name -> berth.v1.Cause
+	49,  // 58: berth.v1.RolloutResponse.growth:type_name -> berth.v1.Growth
+	21,  // 59: berth.v1.Rollout.steps:type_name -> berth.v1.RolloutStep
+	39,  // 60: berth.v1.Rollout.peak_extra_requests:type_name -> berth.v1.Rollout.PeakExtraRequestsEntry
+	22,  // 61: berth.v1.Rollout.skews:type_name -> berth.v1.Skew
+	23,  // 62: berth.v1.Rollout.remedies:type_name -> berth.v1.Remedy
+	44,  // 63: berth.v1.RolloutStep.created:type_name -> berth.v1.Decision
+	52,  // 64: berth.v1.Remedy.patch:type_name -> berth.v1.Patch
+	40,  // 65: berth.v1.ProvisionRequest.view:type_name -> berth.v1.View
+	50,  // 66: berth.v1.ProvisionRequest.workload:type_name -> berth.v1.Workload
+	42,  // 67: berth.v1.ProvisionRequest.templates:type_name -> berth.v1.Manifest
+	42,  // 68: berth.v1.ProvisionRequest.scheduler_config:type_name -> berth.v1.Manifest
+	43,  // 69: berth.v1.ProvisionRequest.assumptions:type_name -> berth.v1.Assumptions
+	26,  // 70: berth.v1.ProvisionResponse.add:type_name -> berth.v1.Addition
+	8,   // 71: berth.v1.ProvisionResponse.usage:type_name -> berth.v1.Usage
+	44,  // 72: berth.v1.ProvisionResponse.decisions:type_name -> berth.v1.Decision
+	45,  // 73: berth.v1.ProvisionResponse.unhelped:type_name -> berth.v1.PendingGroup
+	46,  // 74: berth.v1.ProvisionResponse.report:type_name -> berth.v1.ReadReport
+	47,  // 75: berth.v1.ProvisionResponse.verdict:type_name -> berth.v1.Verdict
+	48,  // 76: berth.v1.ProvisionResponse.causes:type_name -> berth.v1.Cause
+	49,  // 77: berth.v1.ProvisionResponse.growth:type_name -> berth.v1.Growth
+	40,  // 78: berth.v1.RankOffersRequest.view:type_name -> berth.v1.View
+	50,  // 79: berth.v1.RankOffersRequest.workload:type_name -> berth.v1.Workload
+	28,  // 80: berth.v1.RankOffersRequest.offers:type_name -> berth.v1.Offer
+	42,  // 81: berth.v1.RankOffersRequest.scheduler_config:type_name -> berth.v1.Manifest
+	43,  // 82: berth.v1.RankOffersRequest.assumptions:type_name -> berth.v1.Assumptions
+	42,  // 83: berth.v1.Offer.template:type_name -> berth.v1.Manifest
+	30,  // 84: berth.v1.RankOffersResponse.standings:type_name -> berth.v1.Standing
+	46,  // 85: berth.v1.RankOffersResponse.report:type_name -> berth.v1.ReadReport
+	40,  // 86: berth.v1.ConsolidateRequest.view:type_name -> berth.v1.View
+	53,  // 87: berth.v1.ConsolidateRequest.nodes:type_name -> berth.v1.NodeSelection
+	42,  // 88: berth.v1.ConsolidateRequest.scheduler_config:type_name -> berth.v1.Manifest
+	43,  // 89: berth.v1.ConsolidateRequest.assumptions:type_name -> berth.v1.Assumptions
+	44,  // 90: berth.v1.ConsolidateResponse.displaced:type_name -> berth.v1.Decision
+	34,  // 91: berth.v1.ConsolidateResponse.kept:type_name -> berth.v1.KeptNode
+	46,  // 92: berth.v1.ConsolidateResponse.report:type_name -> berth.v1.ReadReport
+	47,  // 93: berth.v1.ConsolidateResponse.verdict:type_name -> berth.v1.Verdict
+	48,  // 94: berth.v1.ConsolidateResponse.causes:type_name -> berth.v1.Cause
+	33,  // 95: berth.v1.ConsolidateResponse.replace:type_name -> berth.v1.NodeReplacement
+	54,  // 96: berth.v1.NodeReplacement.with:type_name -> berth.v1.Purchase
+	1,   // 97: berth.v1.WhatIfService.WhatIf:input_type -> berth.v1.WhatIfRequest
+	10,  // 98: berth.v1.WhatIfService.Capacity:input_type -> berth.v1.CapacityRequest
+	14,  // 99: berth.v1.WhatIfService.Resilience:input_type -> berth.v1.ResilienceRequest
+	18,  // 100: berth.v1.WhatIfService.Rollout:input_type -> berth.v1.RolloutRequest
+	24,  // 101: berth.v1.WhatIfService.Provision:input_type -> berth.v1.ProvisionRequest
+	27,  // 102: berth.v1.WhatIfService.RankOffers:input_type -> berth.v1.RankOffersRequest
+	31,  // 103: berth.v1.WhatIfService.Consolidate:input_type -> berth.v1.ConsolidateRequest
+	3,   // 104: berth.v1.WhatIfService.WhatIf:output_type -> berth.v1.WhatIfResponse
+	11,  // 105: berth.v1.WhatIfService.Capacity:output_type -> berth.v1.CapacityResponse
+	15,  // 106: berth.v1.WhatIfService.Resilience:output_type -> berth.v1.ResilienceResponse
+	19,  // 107: berth.v1.WhatIfService.Rollout:output_type -> berth.v1.RolloutResponse
+	25,  // 108: berth.v1.WhatIfService.Provision:output_type -> berth.v1.ProvisionResponse
+	29,  // 109: berth.v1.WhatIfService.RankOffers:output_type -> berth.v1.RankOffersResponse
+	32,  // 110: berth.v1.WhatIfService.Consolidate:output_type -> berth.v1.ConsolidateResponse
+	104, // [104:111] is the sub-list for method output_type
+	97,  // [97:104] is the sub-list for method input_type
+	97,  // [97:97] is the sub-list for extension type_name
+	97,  // [97:97] is the sub-list for extension extendee
+	0,   // [0:97] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_whatif_proto_init() }
@@ -3784,7 +3800,7 @@ func file_berth_v1_whatif_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_whatif_proto_rawDesc), len(file_berth_v1_whatif_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   38,
+			NumMessages:   39,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -2,6 +2,7 @@ package fromproto
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/berthproject/berth/engine/manifest"
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
@@ -27,7 +28,11 @@ func Filter(m *berthv1.ObjectFilter) (func(manifest.Key) bool, error) {
 	if kind != "" && !kind.Namespaced() {
 		wanted.Namespace = ""
 	}
+	search := strings.ToLower(m.GetSearch())
 	return func(key manifest.Key) bool {
+		if search != "" && !strings.Contains(strings.ToLower(key.Brief()), search) {
+			return false
+		}
 		return key == manifest.Key{Kind: cmp.Or(wanted.Kind, key.Kind), Namespace: cmp.Or(wanted.Namespace, key.Namespace), Name: cmp.Or(wanted.Name, key.Name)}
 	}, nil
 }

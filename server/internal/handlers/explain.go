@@ -17,7 +17,7 @@ func (h *PlacementService) Explain(ctx context.Context, request *berthv1.Explain
 	if err != nil {
 		return nil, err
 	}
-	q.Detail = engine.Detail{Node: request.GetNode(), Fixes: true}
+	q.Detail = engine.Detail{Node: request.GetNode(), Fixes: true, Try: int(request.GetTryFix())}
 	if !request.GetAllNodes() {
 		q.Detail.MaxNodes = question.FewNodes
 	}
@@ -48,6 +48,9 @@ func explainWorkload(ctx context.Context, q *question.Question) (*berthv1.Explai
 func explainPending(ctx context.Context, q *question.Question, namespace string) (*berthv1.ExplainResponse, error) {
 	if len(q.Objects)+len(q.Stored) > 0 {
 		return nil, failure.Invalid(errors.New("ask about a workload or about the pending pods, not both"))
+	}
+	if q.Detail.Try != 0 {
+		return nil, failure.Invalid(errors.New("to try a fix, ask about one of the pending pods"))
 	}
 	groups, err := q.Snapshot.ExplainPending(ctx, namespace, q.Question)
 	if err != nil {

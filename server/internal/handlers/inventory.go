@@ -71,6 +71,9 @@ func (h *InventoryService) List(ctx context.Context, request *berthv1.ListReques
 		if record.Origin == manifest.Held { // so that what is listed can be applied again
 			continue
 		}
+		if request.GetRefsOnly() {
+			record.Data = nil
+		}
 		object, err := toproto.Object(record)
 		if err := cmp.Or(err, traffic.Charge(ctx, len(object.GetJson())), traffic.Yield(ctx)); err != nil {
 			return nil, err

@@ -35,6 +35,10 @@ func (h *WhatIfService) WhatIf(ctx context.Context, request *berthv1.WhatIfReque
 		return nil, q.Failure(err)
 	}
 	response := toproto.Consequences(answer)
+	response.DisplacedFrom = make(map[string]string, len(response.GetDisplaced()))
+	for _, d := range response.GetDisplaced() {
+		response.DisplacedFrom[d.GetPod()] = q.Snapshot.NodeOf(d.GetPod())
+	}
 	if pressure := request.GetMemoryPressure(); pressure != nil {
 		order, err := answer.Snapshot().MemoryPressure(pressure.GetNode(), pressure.GetUsage())
 		if err != nil {

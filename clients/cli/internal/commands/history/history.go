@@ -18,6 +18,7 @@ type historyOptions struct {
 	flags.Common
 	revision     flags.Revision
 	actor, since string
+	search       string
 	limit        int32
 }
 
@@ -38,12 +39,14 @@ func History(h *host.Host) *cobra.Command {
 	o.revision.Register(cmd)
 	cmd.Flags().StringVar(&o.actor, "actor", "", "list only the changes that `NAME` made")
 	cmd.Flags().StringVar(&o.since, "since", "", "list no further back than a `TIME`, written as for --at")
+	cmd.Flags().StringVar(&o.search, "search", "", "list only the objects that have `TEXT` in their kind, namespace or name")
 	cmd.Flags().Int32Var(&o.limit, "limit", 20, "list at most `N` revisions, up to 1,000")
 	return cmd
 }
 
 func (o *historyOptions) ask(ctx context.Context, args []string) (*answer.Answer, error) {
 	request := &berthv1.HistoryRequest{Filter: o.Filter(args), Actor: o.actor, PageSize: o.limit}
+	request.Filter.Search = o.search
 	if o.since != "" {
 		when, err := flags.ParseTime(o.since)
 		if err != nil {

@@ -19,6 +19,7 @@ type explainOptions struct {
 	workload                  flags.Workload
 	node                      string
 	allNodes, pending, redact bool
+	try                       int32
 }
 
 // Explain returns `berth explain`.
@@ -42,12 +43,13 @@ meets together, and fixes that are proven by scheduling again. The exit status i
 	cmd.Flags().StringVar(&o.node, "node", "", "say why not on the node `NAME`")
 	cmd.Flags().BoolVar(&o.pending, "pending", false, "explain the inventory's pending pods, in all namespaces unless -n is given")
 	cmd.Flags().BoolVar(&o.redact, "redact", false, "replace names and labels with stand-ins, for sharing")
+	cmd.Flags().Int32Var(&o.try, "try", 0, "explain the pod as it would be with fix number `N` made")
 	cmd.MarkFlagsMutuallyExclusive("all-nodes", "node")
 	return cmd
 }
 
 func (o *explainOptions) ask(ctx context.Context, _ []string) (*answer.Answer, error) {
-	request := &berthv1.ExplainRequest{AllNodes: o.allNodes, Node: o.node, Redact: o.redact}
+	request := &berthv1.ExplainRequest{AllNodes: o.allNodes, Node: o.node, Redact: o.redact, TryFix: o.try}
 	if o.pending {
 		if o.workload.Named() || o.Given("replicas") {
 			return nil, errors.New("--pending takes no workload")
