@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/explain"
 	"github.com/berthproject/berth/engine/internal/fixes"
@@ -57,7 +59,9 @@ type Explanation struct {
 	// Placed of the workload's Pods come before it, or all are placed.
 	Placed, Pods int
 	Account
-	Fixes     []Fix // smallest first
+	Fixes []Fix // those that give up least first
+	// NoFix says why there are none, if they were looked for.
+	NoFix     string
 	MoreNodes fixes.MoreNodes
 
 	// For Redactor: the objects that it may speak of and the inventory may lack, and the
@@ -94,7 +98,9 @@ func (s *Snapshot) Explain(ctx context.Context, q Question) (*Explanation, error
 		answer.Decision, answer.mentioned = &attempt.Decision, append(answer.mentioned, source, attempt.Admitted())
 		answer.Decision.Injected = attempt.WordInjections()
 		misses, template := explain.Misses(attempt), workload.TemplateOf(ss.base, source, r.pods[i].Template.Labels)
-		answer.Account = explain.Of(attempt, misses, explain.Options{MaxNodes: q.Detail.MaxNodes, Only: q.Detail.Node, Locate: template.Locate})
+		answer.Account = explain.Of(attempt, misses, explain.Options{
+			MaxNodes: q.Detail.MaxNodes, Only: q.Detail.Node, Locate: template.Locate, Replicas: ss.replicasOf(source),
+		})
 		if !placed && q.Detail.Fixes {
 			search = fixes.Begin(ss.problem(ctx, r.pods, i), attempt, misses)
 		}
@@ -103,7 +109,8 @@ func (s *Snapshot) Explain(ctx context.Context, q Question) (*Explanation, error
 	if err == nil && search != nil {
 		var found fixes.Result
 		found, err = search.Run()
-		answer.Fixes, answer.MoreNodes, answer.Limits = found.Fixes, found.MoreNodes, append(answer.Limits, found.Limits...)
+		answer.Fixes, answer.NoFix, answer.MoreNodes = found.Fixes, found.NoFix, found.MoreNodes
+		answer.Limits = append(answer.Limits, found.Limits...)
 	}
 	if err == nil && search != nil {
 		answer.MoreNodes, err = ss.moreNodesFor(ctx, r, answer.Placed, answer.MoreNodes)
@@ -114,6 +121,12 @@ func (s *Snapshot) Explain(ctx context.Context, q Question) (*Explanation, error
 		return ss.try(search, answer)
 	}
 	return answer, err
+}
+
+// replicasOf returns how many pods an object's workload wants, or zero if it does not say.
+func (ss *session) replicasOf(object manifest.Object) int {
+	replicas, _ := workload.In(ss.base, workload.Owner(ss.base, object)).Replicas()
+	return int(ptr.Deref(ss.Replicas, replicas))
 }
 
 func (ss *session) indexOf(key manifest.Key) int {

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/berthproject/berth/engine/internal/anonymous"
 	"github.com/berthproject/berth/engine/internal/cluster"
@@ -37,10 +36,6 @@ func (q *Question) Describe(err error) string {
 func (ss *session) fitForReader(e *Explanation) {
 	switch {
 	case ss.ConfinedTo != nil:
-		// A fix to storage is made from another namespace's claim, or from its volume.
-		e.Fixes = slices.DeleteFunc(e.Fixes, func(fix Fix) bool {
-			return slices.ContainsFunc(fix.Edits, func(edit Edit) bool { return edit.Kind == fixes.EditStorage })
-		})
 	case ss.Redact:
 		e.UnknownNodes = words.Each(e.UnknownNodes, ss.nodeName)
 		if e.Decision != nil {
@@ -56,8 +51,8 @@ func (ss *session) fitForReader(e *Explanation) {
 			fix.Patch = nil
 		}
 		for j := range fix.Edits {
-			if edit := &fix.Edits[j]; ss.Redact || edit.Kind == fixes.Evict {
-				edit.Command = nil
+			if edit := &fix.Edits[j]; ss.Redact || edit.Kind == fixes.Evict || edit.Kind == fixes.EditStorage {
+				edit.Command, edit.Commands = nil, nil
 			}
 		}
 	}

@@ -26,6 +26,8 @@ type Clause struct {
 type Account struct {
 	// Summary is the gist, in one sentence.
 	Summary string
+	// Headline is the cause in it, without the pod's name.
+	Headline string
 	// Nodes that fit come first, the chosen one and then by score; then the
 	// others, nearest misses first.
 	Nodes     []NodeVerdict
@@ -44,6 +46,8 @@ type Options struct {
 	Only string
 	// Locate turns a path in the pod into one in the submitted object.
 	Locate func(string) string
+	// Replicas is how many pods the workload wants, or zero if that is not known.
+	Replicas int
 }
 
 // subject is a decision under examination.
@@ -66,11 +70,12 @@ func Of(attempt *schedule.Attempt, misses []*Miss, options Options) Account {
 			a.Conflicts, a.Limits = s.conflicts()
 		}
 	}
-	summary := s.summary(&a)
+	headline := s.headline(&a)
+	summary := s.summary(&a, headline)
 	if len(a.Conflicts) > 0 && s.Outcome == schedule.Unschedulable {
 		summary = s.withSetters(summary, a.Conflicts[0])
 	}
-	a.Summary = summary.For(s.Namer())
+	a.Summary, a.Headline = summary.For(s.Namer()), headline.For(s.Namer())
 	return a
 }
 

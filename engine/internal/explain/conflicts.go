@@ -24,15 +24,20 @@ const (
 	maxSubsets   = 100
 )
 
-// conflicts finds one conflict by dropping every condition that it can. Any other
-// must lack one of that conflict's conditions, so it looks again without each.
+// conflicts finds one conflict by dropping every condition that it can. Its cause is the
+// part that fails where the pod is meant to go: the rest only says why not elsewhere. A
+// conflict with another cause must lack some of that part, so it looks again without each.
 func (s *subject) conflicts() (conflicts []Conflict, limits []string) {
 	f := formula{considered: s.Plan.Considered(), terms: len(termsOf(s.conditions))}
-	all := slices.DeleteFunc(slices.Clone(s.conditions), func(c *rules.Condition) bool { return !c.Fails.Meets(f.considered) })
+	all := slices.DeleteFunc(withoutEchoes(s.conditions), func(c *rules.Condition) bool { return !c.Fails.Meets(f.considered) })
+	meant := Meant(s.misses)
+	causeOf := func(conflict []*rules.Condition) []*rules.Condition {
+		return slices.DeleteFunc(slices.Clone(conflict), func(c *rules.Condition) bool { return len(meant) > 0 && !failsAny(c, meant) })
+	}
 	// Dropping the mildest first keeps the few that do the most.
 	slices.SortStableFunc(all, func(a, b *rules.Condition) int { return a.Fails.Shared(f.considered) - b.Fails.Shared(f.considered) })
 
-	var found [][]*rules.Condition
+	var found, causes [][]*rules.Condition
 	queue := [][]*rules.Condition{nil} // each: the conditions to go without
 	for looked := 0; len(queue) > 0; looked++ {
 		if looked == maxSubsets {
@@ -40,7 +45,7 @@ func (s *subject) conflicts() (conflicts []Conflict, limits []string) {
 			break
 		}
 		banned := func(c *rules.Condition) bool { return slices.Contains(queue[0], c) }
-		next := slices.IndexFunc(found, func(conflict []*rules.Condition) bool { return !slices.ContainsFunc(conflict, banned) })
+		next := slices.IndexFunc(causes, func(conflict []*rules.Condition) bool { return !slices.ContainsFunc(conflict, banned) })
 		if rest := slices.DeleteFunc(slices.Clone(all), banned); next < 0 && !f.satisfiable(rest) {
 			next = len(found)
 			if next == maxConflicts {
@@ -48,14 +53,18 @@ func (s *subject) conflicts() (conflicts []Conflict, limits []string) {
 				break
 			}
 			found = append(found, f.shrink(rest))
+			causes = append(causes, causeOf(found[next]))
 		}
-		for i := 0; next >= 0 && i < len(found[next]); i++ {
-			queue = append(queue, append(slices.Clip(queue[0]), found[next][i]))
+		for i := 0; next >= 0 && i < len(causes[next]); i++ {
+			queue = append(queue, append(slices.Clip(queue[0]), causes[next][i]))
 		}
 		queue = queue[1:]
 	}
 
-	for _, conditions := range found {
+	for i, conditions := range found {
+		if slices.ContainsFunc(causes[i+1:], func(later []*rules.Condition) bool { return isSubset(later, causes[i]) }) {
+			continue
+		}
 		slices.SortFunc(conditions, func(a, b *rules.Condition) int {
 			return cmp.Compare(slices.Index(s.conditions, a), slices.Index(s.conditions, b))
 		})
@@ -67,6 +76,10 @@ func (s *subject) conflicts() (conflicts []Conflict, limits []string) {
 	}
 	slices.SortStableFunc(conflicts, func(a, b Conflict) int { return cmp.Or(len(a.Clauses)-len(b.Clauses), b.written()-a.written()) })
 	return conflicts, limits
+}
+
+func isSubset(some, of []*rules.Condition) bool {
+	return !slices.ContainsFunc(some, func(c *rules.Condition) bool { return !slices.Contains(of, c) })
 }
 
 // written counts the clauses that the reader can find in the manifest.

@@ -15,20 +15,33 @@ type Miss struct {
 	Nodes   []cluster.NodeID
 	Nearest cluster.NodeID // the one that fails them by the least
 
+	// The rest is set only if no node fits.
+
+	// Meant says that these are among the nodes that the pod is meant for.
+	Meant bool
+	// Wrong has the ways in which they are not of the kind that it asks for.
+	Wrong []*rules.Condition
+	// Foreign are those of Unmet that are taints of somebody else's pool.
+	Foreign []*rules.Condition
+	// Down nodes are cordoned, unwell or leaving. Virtual ones never take a pod like others.
+	Down, Virtual bool
+
 	s *cluster.Snapshot
 }
 
-// Misses divides the nodes that do not fit by what they fail, nearest miss first.
+// Misses divides the nodes that do not fit by what they fail. Those that the pod is meant
+// for come first, and then the nearest.
 func Misses(attempt *schedule.Attempt) (misses []*Miss) {
 	if attempt.Plan == nil {
 		return nil
 	}
 	conditions, considered := attempt.Plan.Conditions(), attempt.Plan.Considered()
-	unaffine := failingAll(termsOf(conditions))
+	unaffine, kind := failingAll(termsOf(conditions)), kindConditions(attempt, conditions)
+	devices := slices.DeleteFunc(slices.Clone(kind), func(c *rules.Condition) bool { return slices.Contains(conditions, c) })
 
 	// Each condition splits the classes so far into those that fail it and not.
 	class, classes := make([]int32, 64*len(considered)), int32(1)
-	for _, c := range conditions {
+	for _, c := range slices.Concat(conditions, devices) {
 		fails := slices.Clone(c.Fails)
 		if fails.Intersect(considered); c.Term != 0 {
 			fails.Intersect(unaffine)
@@ -54,10 +67,13 @@ func Misses(attempt *schedule.Attempt) (misses []*Miss) {
 		byClass[class[n]].Nodes = append(byClass[class[n]].Nodes, n)
 	}
 	for _, m := range misses {
-		m.Nearest = m.nearest(1)[0]
+		m.Nearest = m.NearestFew(1)[0]
+	}
+	if attempt.Feasible == 0 {
+		markMeant(attempt, kind, misses)
 	}
 	slices.SortFunc(misses, func(a, b *Miss) int {
-		return cmp.Or(len(a.Unmet)-len(b.Unmet), cmp.Compare(a.gap(a.Nearest), b.gap(b.Nearest)), len(b.Nodes)-len(a.Nodes),
+		return cmp.Or(falseFirst(!a.Meant, !b.Meant), falseFirst(a.Down, b.Down), len(a.Unmet)-len(b.Unmet), cmp.Compare(a.gap(a.Nearest), b.gap(b.Nearest)), len(b.Nodes)-len(a.Nodes),
 			cmp.Compare(a.s.Node(a.Nearest).Name, a.s.Node(b.Nearest).Name))
 	})
 	return misses
@@ -78,7 +94,8 @@ func (m *Miss) gap(n cluster.NodeID) (gap float64) {
 	return gap
 }
 
-func (m *Miss) nearest(count int) []cluster.NodeID {
+// NearestFew returns the nodes that fail by the least, in order.
+func (m *Miss) NearestFew(count int) []cluster.NodeID {
 	return lowest(m.s, m.Nodes, count, m.gap)
 }
 

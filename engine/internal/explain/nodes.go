@@ -35,7 +35,7 @@ func (s *subject) nodes() []NodeVerdict {
 	if s.Only == "" {
 		fitting = s.ranked(room)
 		for _, m := range s.misses {
-			failing = append(failing, m.nearest(room-len(fitting)-len(failing))...)
+			failing = append(failing, m.NearestFew(room-len(fitting)-len(failing))...)
 		}
 	} else {
 		fitting = s.ranked(1)
@@ -84,7 +84,7 @@ func (s *subject) ranked(count int) []cluster.NodeID {
 
 func (s *subject) groups() (groups []Group) {
 	for _, m := range s.misses[:min(len(s.misses), cmp.Or(s.MaxNodes, math.MaxInt))] {
-		groups = append(groups, Group{len(m.Nodes), words.Each(m.nearest(examples), s.nodeName), s.Plan.Rejections(m.Nearest, s.Namer())})
+		groups = append(groups, Group{len(m.Nodes), words.Each(m.NearestFew(examples), s.nodeName), s.Plan.Rejections(m.Nearest, s.Namer())})
 	}
 	return groups
 }

@@ -11,7 +11,21 @@ import (
 	"github.com/berthproject/berth/engine/internal/words"
 )
 
-func (s *subject) summary(a *Account) words.Text {
+func (s *subject) headline(a *Account) words.Text {
+	switch s.Outcome {
+	case schedule.Placed:
+		return words.Say("it fits, and would go to %s", words.Node(s.Node))
+	case schedule.Preempts:
+		return words.Say("it has to preempt, as %s", s.whyNowhere(a.Conflicts))
+	case schedule.Unschedulable:
+		return s.whyNowhere(a.Conflicts)
+	case schedule.Rejected:
+		return s.whyRefused()
+	}
+	return words.Say("%s", words.Worded(strings.TrimSuffix(s.Message, ".")))
+}
+
+func (s *subject) summary(a *Account, headline words.Text) words.Text {
 	pod, only := words.Pod(s.Pod), words.Node(s.Only)
 	if i := slices.IndexFunc(a.Nodes, func(v NodeVerdict) bool { return v.Name == only.For(s.Namer()) }); i >= 0 && a.Nodes[i].Rejections != nil {
 		var facts []string
@@ -30,11 +44,11 @@ func (s *subject) summary(a *Account) words.Text {
 		victims := words.Each(s.Preemption.Victims, words.Worded)
 		return words.Say("%s fits no node as things are, and gets %s by evicting %s.", pod, words.Node(s.Preemption.Node), words.List(victims))
 	case schedule.Unschedulable:
-		return words.Say("%s fits no node: %s.", pod, s.whyNowhere(a.Conflicts))
+		return words.Say("%s fits no node: %s.", pod, headline)
 	case schedule.CannotStart, schedule.NotCreated, schedule.WaitsForPerson:
 		return Fate(&s.Decision)
 	case schedule.Rejected:
-		return words.Say("%s is never created: %s.", pod, s.whyRefused())
+		return words.Say("%s is never created: %s.", pod, headline)
 	}
 	return words.Say("%s stays Pending: %s.", pod, words.Worded(s.Message))
 }
@@ -75,46 +89,6 @@ func (s *subject) whyThere(nodes []NodeVerdict) words.Text {
 	lead := func(rule rules.Rule) int64 { return winner.Scores[rule] - next.Scores[rule] }
 	most := slices.MaxFunc(slices.Sorted(maps.Keys(winner.Scores)), func(a, b rules.Rule) int { return int(lead(a) - lead(b)) })
 	return words.Say("%s: it leads %s by %d, with %+d from %s", text, words.Worded(next.Name), winner.Total-next.Total, lead(most), words.Plain(most))
-}
-
-func (s *subject) whyNowhere(conflicts []Conflict) words.Text {
-	if len(conflicts) == 0 {
-		return words.Say("there are none to choose from")
-	}
-	const readable = 4
-	conflict := conflicts[0]
-	var conditions []*rules.Condition
-	for _, c := range s.conditions {
-		if slices.Contains(conflict.Clauses, s.clause(c)) {
-			conditions = append(conditions, c)
-		}
-	}
-	needs := textsOf(conditions)
-	if terms := termsOf(conditions); len(terms) > 1 {
-		needs = textsOf(slices.DeleteFunc(slices.Clone(conditions), func(c *rules.Condition) bool { return c.Term != 0 }))
-		needs = append(needs, words.Say("either %s", alternatives(terms)))
-	}
-	switch only := conditions[0]; {
-	case conflict.Contradiction:
-		return words.Say("its selector contradicts itself, since no node could have %s", words.List(needs))
-	case len(conditions) > readable:
-		return words.Say("none of the %d meets all %d clauses of the conflict", s.Considered, len(conditions))
-	case len(needs) == 2:
-		return words.Say("it needs one with %s, and none of the %d has both", words.List(needs), s.Considered)
-	case len(needs) > 2:
-		return words.Say("it needs one with %s, and none of the %d has all that", words.List(needs), s.Considered)
-	case s.failsAlikeEverywhere(only):
-		return only.Fact(s.misses[0].Nearest)
-	}
-	return words.Say("it needs one with %s, and none of the %d has that", needs[0], s.Considered)
-}
-
-// failsAlikeEverywhere reports whether one claim or one set of pods rules out every node.
-func (s *subject) failsAlikeEverywhere(c *rules.Condition) bool {
-	if _, unusable := c.Cause.(rules.UnusableClaim); unusable {
-		return true
-	}
-	return c.Blockers != nil && c.Fact(s.misses[0].Nearest).String() == c.Fact(s.misses[len(s.misses)-1].Nodes[0]).String()
 }
 
 func (s *subject) whyRefused() words.Text {

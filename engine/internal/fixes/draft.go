@@ -2,7 +2,6 @@ package fixes
 
 import (
 	"bytes"
-	"cmp"
 	"slices"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
@@ -24,26 +23,6 @@ func (d draft) distinct() (edits draft) {
 	return edits
 }
 
-func (d draft) cost() (cost float64) {
-	for _, e := range d {
-		cost += e.cost
-	}
-	return cost
-}
-
-func (d draft) crossings() (count int) {
-	for _, e := range d {
-		if !e.isolation.Empty() {
-			count++
-		}
-	}
-	return count
-}
-
-func (d draft) compare(other draft) int {
-	return cmp.Or(len(d.distinct())-len(other.distinct()), cmp.Compare(d.cost(), other.cost()))
-}
-
 // includes reports whether d has an edit of every sort that other has.
 func (d draft) includes(other draft) bool {
 	return !slices.ContainsFunc(other, func(e *edit) bool {
@@ -63,13 +42,17 @@ func (d draft) editedCopy(p *Problem) (edited manifest.Object, effective bool) {
 	target := p.Target
 	var before []byte
 	for _, e := range d {
-		if e.spec == nil {
+		if e.spec == nil && e.object == nil {
 			continue
 		}
 		if edited == nil {
 			edited, before = target.DeepCopyObject().(manifest.Object), manifest.Encode(target).Data
 		}
-		workload.TemplateOf(p.Base, edited, p.Labels).Edit(e.spec)
+		if e.object != nil {
+			e.object(edited)
+		} else {
+			workload.TemplateOf(p.Base, edited, p.Labels).Edit(e.spec)
+		}
 		after := manifest.Encode(edited).Data
 		if bytes.Equal(before, after) {
 			return nil, false
@@ -77,6 +60,14 @@ func (d draft) editedCopy(p *Problem) (edited manifest.Object, effective bool) {
 		before = after
 	}
 	return edited, true
+}
+
+// patch returns the JSON patch from a target to its edited copy.
+func (d draft) patch(target, edited manifest.Object) string {
+	if slices.ContainsFunc(d, func(e *edit) bool { return e.object != nil }) {
+		return PatchBetween(target, edited).JSON
+	}
+	return patchBetween(target, edited)
 }
 
 func (d draft) ceilings() (all []evidence.Ceiling) {

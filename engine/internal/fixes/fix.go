@@ -1,4 +1,4 @@
-// Package fixes looks for the smallest changes that would let a pod run. It only
+// Package fixes looks for the changes that would let a pod run and give up least. It only
 // proposes: a fix counts once the question, asked again with the change made,
 // places the pod. So nothing here needs to be right for an answer to be right.
 package fixes
@@ -14,6 +14,9 @@ import (
 // Fix is a set of edits that is proven to place a pod.
 type Fix struct {
 	Edits []Edit
+	// Cost says what it gives up, and CostClass how grave that is.
+	Cost      string
+	CostClass CostClass
 	// Patch is the edits to the workload, or nil.
 	Patch *Patch
 	// Changes are the edits to the cluster. A record without Data is a deletion.
@@ -32,8 +35,16 @@ type Edit struct {
 	Description string
 	// Isolation, if set, says what boundary the edit crosses.
 	Isolation string
-	// Command is a kubectl command line that makes an edit to the cluster, if one does.
+	// Commands make an edit to the cluster, if kubectl can.
+	Commands []Command
+	// Command has the arguments of the only one, if that needs no input.
 	Command []string
+}
+
+// Command is a kubectl command line, with what to give it on standard input.
+type Command struct {
+	Arguments []string
+	Input     string
 }
 
 // Kind is a kind of edit. The values are those of the API.
@@ -54,6 +65,7 @@ const (
 	AddNode
 	EditStorage
 	Reconfigure
+	RepairNode
 )
 
 // Patch is a JSON patch to a pod or its controller.
@@ -74,13 +86,17 @@ type Patch struct {
 type edit struct {
 	Kind                   Kind
 	description, isolation words.Text
-	command                []string
+	commands               []Command
 	// about tells edits apart regardless of amount and node, so that one stands
 	// for all of its sort.
 	about string
-	// cost orders fixes of equal length. A gentle edit costs about 1.
-	cost    float64
+	price
+	// weight orders edits of one class. A gentle one weighs about 1.
+	weight    float64
+	desperate bool
+	// spec changes the workload's pods, and object the rest of it. An edit has at most one.
 	spec    func(*corev1.PodSpec)
+	object  func(manifest.Object)
 	changes []change
 	// ceilings are for requests that somebody else puts in the pod.
 	ceilings []evidence.Ceiling
@@ -112,27 +128,31 @@ func remove(key manifest.Key) change {
 	return change{key, func(manifest.Object) manifest.Object { return nil }}
 }
 
-func onPod(kind Kind, about string, cost float64, description words.Text, do func(*corev1.PodSpec)) *edit {
-	return &edit{Kind: kind, description: description, about: about, cost: cost, spec: do}
+func onPod(kind Kind, about string, weight float64, description words.Text, do func(*corev1.PodSpec)) *edit {
+	return &edit{Kind: kind, description: description, about: about, price: priceOf(kind), weight: weight, spec: do}
 }
 
-func onCluster(kind Kind, about string, cost float64, description words.Text, changes ...change) *edit {
-	return &edit{Kind: kind, description: description, about: about, cost: cost, changes: changes}
-}
-
-// crossing marks an edit as crossing a boundary, and puts it after those that do not.
-func (e *edit) crossing(boundary words.Text) *edit {
-	if !boundary.Empty() {
-		e.isolation, e.cost = boundary, e.cost+10
-	}
-	return e
+func onCluster(kind Kind, about string, weight float64, description words.Text, changes ...change) *edit {
+	return &edit{Kind: kind, description: description, about: about, price: priceOf(kind), weight: weight, changes: changes}
 }
 
 func (e *edit) worded(namer words.Namer) Edit {
-	return Edit{Kind: e.Kind, Description: e.description.For(namer), Isolation: e.isolation.For(namer), Command: e.command}
+	worded := Edit{Kind: e.Kind, Description: e.description.For(namer), Isolation: e.isolation.For(namer), Commands: e.commands}
+	if len(e.commands) == 1 && e.commands[0].Input == "" {
+		worded.Command = e.commands[0].Arguments
+	}
+	return worded
 }
 
-func (e *edit) by(command ...string) *edit {
-	e.command = append([]string{"kubectl"}, command...)
+// by adds a kubectl command to those that make an edit.
+func (e *edit) by(arguments ...string) *edit {
+	e.commands = append(e.commands, Command{Arguments: append([]string{"kubectl"}, arguments...)})
+	return e
+}
+
+// bySending adds one that takes an object's manifest.
+func (e *edit) bySending(object manifest.Object, arguments ...string) *edit {
+	text, _ := manifest.Encode(object).JSON() // it has just been encoded
+	e.by(append(arguments, "-f", "-")...).commands[len(e.commands)-1].Input = string(text)
 	return e
 }

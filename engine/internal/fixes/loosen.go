@@ -7,7 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/explain"
 	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
@@ -16,19 +16,30 @@ import (
 // These edits ask less of a node. Each finds its place by the admitted pod, and
 // changes nothing if the template has no such place.
 
-// tolerate names one taint exactly. It does not offer to run on a node in trouble.
-func tolerate(taint corev1.Taint) *edit {
-	if cluster.IsTransient(taint) {
+// tolerate names one taint exactly.
+func (at site) tolerate(c *rules.Condition, taint corev1.Taint) *edit {
+	toleration := corev1.Toleration{Key: taint.Key, Operator: corev1.TolerationOpEqual, Value: taint.Value, Effect: taint.Effect}
+	e := onPod(Tolerate, "tolerate "+taint.ToString(), 1, words.Say("tolerate %s", words.Taint(taint)), func(spec *corev1.PodSpec) {
+		spec.Tolerations = append(spec.Tolerations, toleration)
+	})
+	switch {
+	case explain.NearlyTolerates(at.Admitted(), taint):
+		e.description = words.Say("did you mean %s? Tolerate that: the pod's own toleration just misses it", words.Taint(taint))
+		return e.corrects()
+	case !slices.Contains(at.miss.Foreign, c):
+		return e.costs(Nothing, words.Say("none: it already asks for these nodes"))
+	case at.search.supposesTaint(at.node.Name, taint):
 		return nil
 	}
 	boundary := words.Say("the taint keeps these nodes for other workloads")
 	if strings.HasPrefix(taint.Key, "node-role.kubernetes.io/") {
 		boundary = words.Say("the taint keeps workloads off the nodes of a role, such as the control plane")
 	}
-	toleration := corev1.Toleration{Key: taint.Key, Operator: corev1.TolerationOpEqual, Value: taint.Value, Effect: taint.Effect}
-	return onPod(Tolerate, "tolerate "+taint.ToString(), 1, words.Say("tolerate %s", words.Taint(taint)), func(spec *corev1.PodSpec) {
-		spec.Tolerations = append(spec.Tolerations, toleration)
-	}).crossing(boundary)
+	e.costs(Need, words.Say("it runs beside what the nodes are kept for")).crossing(boundary)
+	if c.Fails.Len() == at.View.Nodes().Len() { // there is no other pool to keep to
+		e.class = Little
+	}
+	return e
 }
 
 func orNew[T any](field **T) *T {
@@ -40,7 +51,7 @@ func orNew[T any](field **T) *T {
 
 const strongest = 100
 
-func preferLabel(c *rules.Condition, label rules.Label) *edit {
+func (at site) preferLabel(c *rules.Condition, label rules.Label) *edit {
 	if label.From == rules.FromSpread {
 		return softenSpread(label.Index, label.Key)
 	}
@@ -56,7 +67,26 @@ func preferLabel(c *rules.Condition, label rules.Label) *edit {
 		affinity := orNew(&orNew(&spec.Affinity).NodeAffinity)
 		affinity.PreferredDuringSchedulingIgnoredDuringExecution = append(affinity.PreferredDuringSchedulingIgnoredDuringExecution,
 			corev1.PreferredSchedulingTerm{Weight: strongest, Preference: preference})
-	}).crossing(guarded(label.Key))
+	}).costs(at.priceOfStraying(c, label)).crossing(guarded(label.Key))
+}
+
+// requirementsWith returns the list in required node affinity that has a requirement, or nil.
+func requirementsWith(spec *corev1.PodSpec, term int, label rules.Label) *[]corev1.NodeSelectorRequirement {
+	if spec.Affinity == nil || spec.Affinity.NodeAffinity == nil {
+		return nil
+	}
+	required := spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+	if required == nil || term >= len(required.NodeSelectorTerms) {
+		return nil
+	}
+	list := &required.NodeSelectorTerms[term].MatchExpressions
+	if label.From == rules.FromField {
+		list = &required.NodeSelectorTerms[term].MatchFields
+	}
+	if label.Index >= len(*list) || (*list)[label.Index].Key != label.Key {
+		return nil
+	}
+	return list
 }
 
 func dropRequirement(spec *corev1.PodSpec, term int, label rules.Label) (found bool) {
@@ -65,34 +95,32 @@ func dropRequirement(spec *corev1.PodSpec, term int, label rules.Label) (found b
 		delete(spec.NodeSelector, label.Key)
 		return found
 	}
-	if spec.Affinity == nil || spec.Affinity.NodeAffinity == nil {
+	list := requirementsWith(spec, term, label)
+	if list == nil {
 		return false
 	}
-	required := &spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
-	if *required == nil || term >= len((*required).NodeSelectorTerms) {
-		return false
-	}
-	t := &(*required).NodeSelectorTerms[term]
-	list := &t.MatchExpressions
-	if label.From == rules.FromField {
-		list = &t.MatchFields
-	}
-	if label.Index >= len(*list) || (*list)[label.Index].Key != label.Key {
-		return false
-	}
-	// A term that asks nothing would match no node, not all.
 	*list = slices.Delete(*list, label.Index, label.Index+1)
-	if len(t.MatchExpressions)+len(t.MatchFields) == 0 {
+	// A term that asks nothing would match no node, not all.
+	if required := &spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution; (*required).NodeSelectorTerms[term].Size() == 0 {
 		*required = nil
 	}
 	return true
 }
 
-func onSpread(kind Kind, index int, cost float64, description words.Text, do func(*corev1.TopologySpreadConstraint)) *edit {
+// dropNodeAffinity is for one whose terms are all empty.
+func dropNodeAffinity() *edit {
+	return onPod(EditPod, "node affinity", 1, words.Say("remove the required node affinity, which asks for nothing"), func(spec *corev1.PodSpec) {
+		if spec.Affinity != nil && spec.Affinity.NodeAffinity != nil {
+			spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution = nil
+		}
+	}).corrects()
+}
+
+func onSpread(kind Kind, index int, weight float64, description words.Text, do func(*corev1.TopologySpreadConstraint)) *edit {
 	if index < 0 {
 		return nil
 	}
-	return onPod(kind, fmt.Sprint("spread ", index, " ", kind), cost, description, func(spec *corev1.PodSpec) {
+	return onPod(kind, fmt.Sprint("spread ", index, " ", kind), weight, description, func(spec *corev1.PodSpec) {
 		if index < len(spec.TopologySpreadConstraints) {
 			do(&spec.TopologySpreadConstraints[index])
 		}
@@ -102,7 +130,7 @@ func onSpread(kind Kind, index int, cost float64, description words.Text, do fun
 func softenSpread(index int, key string) *edit {
 	return onSpread(Prefer, index, 2.5, words.Say("make the spread over %s a preference (ScheduleAnyway)", words.Key(key)), func(c *corev1.TopologySpreadConstraint) {
 		c.WhenUnsatisfiable, c.MinDomains = corev1.ScheduleAnyway, nil
-	})
+	}).costs(Margin, words.Say("its replicas may then bunch up"))
 }
 
 func loosenSpread(pod *corev1.Pod, skew rules.Skew, excess int64) []*edit {
@@ -113,9 +141,11 @@ func loosenSpread(pod *corev1.Pod, skew rules.Skew, excess int64) []*edit {
 	want := have + int32(max(excess, 1))
 	return []*edit{
 		onSpread(HonourTaints, skew.Index, 1, words.Say("leave tainted nodes out of the spread over %s (nodeTaintsPolicy: Honor)", words.Key(skew.Key)),
-			func(c *corev1.TopologySpreadConstraint) { c.NodeTaintsPolicy = new(corev1.NodeInclusionPolicyHonor) }),
+			func(c *corev1.TopologySpreadConstraint) { c.NodeTaintsPolicy = new(corev1.NodeInclusionPolicyHonor) },
+		).costs(Little, words.Say("it spreads only over the nodes that it can use")),
 		onSpread(RaiseMaxSkew, skew.Index, 1+float64(want-have)/4, words.Say("raise maxSkew over %s from %d to %d", words.Key(skew.Key), have, want),
-			func(c *corev1.TopologySpreadConstraint) { c.MaxSkew = want }),
+			func(c *corev1.TopologySpreadConstraint) { c.MaxSkew = want },
+		).costs(Margin, words.Say("its replicas are spread less evenly")),
 		softenSpread(skew.Index, skew.Key),
 	}
 }
@@ -131,11 +161,12 @@ func preferCompany() *edit {
 				corev1.WeightedPodAffinityTerm{Weight: strongest, PodAffinityTerm: term})
 		}
 		a.RequiredDuringSchedulingIgnoredDuringExecution = nil
-	})
+	}).costs(Margin, words.Say("it may then run away from the pods that it wants beside it"))
 }
 
-func preferDistance(c *rules.Condition, index int) *edit {
-	return onPod(Prefer, "prefer "+c.Text.String(), 2, words.Say("make the anti-affinity (%s) a preference", c.Text), func(spec *corev1.PodSpec) {
+func preferDistance(c *rules.Condition, cause rules.PodAntiAffinity) *edit {
+	index := cause.Index
+	return onPod(Prefer, "prefer "+c.Text.String(), 2, words.Say("make the anti-affinity over %s a preference", words.Key(cause.Key)), func(spec *corev1.PodSpec) {
 		if spec.Affinity == nil || spec.Affinity.PodAntiAffinity == nil {
 			return
 		}
@@ -145,7 +176,7 @@ func preferDistance(c *rules.Condition, index int) *edit {
 				corev1.WeightedPodAffinityTerm{Weight: strongest, PodAffinityTerm: required[index]})
 			a.RequiredDuringSchedulingIgnoredDuringExecution = slices.Delete(required, index, index+1)
 		}
-	})
+	}).costs(Margin, words.Say("pods that it keeps apart may then fail together"))
 }
 
 func dropHostPort(port corev1.ContainerPort) *edit {
@@ -156,5 +187,5 @@ func dropHostPort(port corev1.ContainerPort) *edit {
 				c.Ports[i].HostPort, c.Ports[i].HostIP = 0, ""
 			}
 		}
-	})
+	}).costs(Need, words.Say("it can no longer be reached at its node's address"))
 }

@@ -8,8 +8,12 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/resource"
 	securityapi "k8s.io/pod-security-admission/api"
+	"k8s.io/utils/ptr"
 
 	"github.com/berthproject/berth/engine/internal/admit"
 	"github.com/berthproject/berth/engine/internal/cluster"
@@ -18,8 +22,8 @@ import (
 	"github.com/berthproject/berth/engine/manifest"
 )
 
-// mendRefusal returns the ways past admission for the first of some replicas.
-func mendRefusal(attempt *schedule.Attempt, replicas int) (edits []*edit) {
+// mendRefusal returns the ways past admission. Some may be nil.
+func (s *Search) mendRefusal(attempt *schedule.Attempt) (edits []*edit) {
 	pod := attempt.Admitted()
 	var (
 		exceeded *admit.QuotaExceeded
@@ -27,7 +31,10 @@ func mendRefusal(attempt *schedule.Attempt, replicas int) (edits []*edit) {
 	)
 	switch refusal := attempt.Refusal; {
 	case errors.As(refusal.Cause, &exceeded):
-		edits = append(edits, raiseQuota(exceeded.Quota, exceeded.Needed(replicas)))
+		quota := exceeded.Quota
+		if was := observed[*corev1.ResourceQuota](s, quota.Namespace, quota.Name); was == nil || equality.Semantic.DeepEqual(was.Spec.Hard, quota.Spec.Hard) {
+			edits = append(edits, raiseQuota(quota, exceeded.Needed(s.Remaining)))
+		}
 		if refusal.Claim != "" {
 			break
 		}
@@ -45,17 +52,25 @@ func mendRefusal(attempt *schedule.Attempt, replicas int) (edits []*edit) {
 	case refusal.By == admit.Validation, refusal.By == "LimitRanger":
 		edits = append(edits, respectRanges(attempt.View, pod))
 	case refusal.By == "Priority":
-		edits = append(edits, onPod(EditPod, "priority", 2, words.Say("leave the priority to the cluster's default"), func(spec *corev1.PodSpec) {
-			spec.PriorityClassName, spec.Priority, spec.PreemptionPolicy = "", nil, nil
-		}))
+		edits = append(edits,
+			classSlip[*schedulingv1.PriorityClass](attempt.View, "priorityClassName", pod.Spec.PriorityClassName, func(spec *corev1.PodSpec, name string) {
+				spec.PriorityClassName = name
+			}, "system-cluster-critical", nodeCritical),
+			onPod(EditPod, "priority", 2, words.Say("leave the priority to the cluster's default"), func(spec *corev1.PodSpec) {
+				spec.PriorityClassName, spec.Priority, spec.PreemptionPolicy = "", nil, nil
+			}).costs(Margin, words.Say("it does without the priority that it names")))
 	case refusal.By == "RuntimeClass":
-		edits = append(edits, onPod(EditPod, "runtime", 2, words.Say("run under the default runtime"), func(spec *corev1.PodSpec) {
-			spec.RuntimeClassName, spec.Overhead = nil, nil
-		}).crossing(words.Say("a runtime class may be what sandboxes the pod")))
+		edits = append(edits,
+			classSlip[*nodev1.RuntimeClass](attempt.View, "runtimeClassName", ptr.Deref(pod.Spec.RuntimeClassName, ""), func(spec *corev1.PodSpec, name string) {
+				spec.RuntimeClassName = &name
+			}),
+			onPod(EditPod, "runtime", 2, words.Say("run under the default runtime"), func(spec *corev1.PodSpec) {
+				spec.RuntimeClassName, spec.Overhead = nil, nil
+			}).costs(Need, words.Say("it does without the runtime that it names")).crossing(words.Say("a runtime class may be what sandboxes the pod")))
 	case refusal.By == "PodSecurity":
-		edits = append(edits, harden(pod), lowerSecurityLevel(attempt.View, pod.Namespace))
+		edits = append(edits, harden(pod), s.lowerSecurityLevel(attempt.View, pod.Namespace))
 	}
-	return slices.DeleteFunc(edits, func(e *edit) bool { return e == nil })
+	return edits
 }
 
 func raiseQuota(quota *corev1.ResourceQuota, limits corev1.ResourceList) *edit {
@@ -124,7 +139,7 @@ func stateResources(pod *corev1.Pod, quota *corev1.ResourceQuota) *edit {
 			}
 		}
 	}
-	return s.edit("state for " + quota.Name)
+	return s.edit("state for "+quota.Name).costs(Little, words.Say("the figures are a guess, and must suit the containers"))
 }
 
 // respectRanges moves each container's figures the least that brings them within
@@ -161,7 +176,7 @@ func respectRanges(snapshot *cluster.Snapshot, pod *corev1.Pod) *edit {
 			}
 		}
 	}
-	return s.edit("ranges")
+	return s.edit("ranges").costs(Margin, words.Say("the containers must do with those figures"))
 }
 
 // harden adds what the restricted level asks for and the pod leaves unset. It
@@ -194,16 +209,21 @@ func harden(pod *corev1.Pod) *edit {
 	if added == nil {
 		return nil
 	}
-	return onPod(EditPod, "harden", 1, words.Say("set %s", words.Join(added, ", ")), func(spec *corev1.PodSpec) { apply(spec) })
+	return onPod(EditPod, "harden", 1, words.Say("set %s", words.Join(added, ", ")), func(spec *corev1.PodSpec) { apply(spec) }).
+		costs(Little, words.Say("its images must work without root or privileges"))
 }
 
-func lowerSecurityLevel(s *cluster.Snapshot, namespace string) *edit {
+func (s *Search) lowerSecurityLevel(view *cluster.Snapshot, namespace string) *edit {
 	const key = securityapi.EnforceLevelLabel
+	if was := observed[*corev1.Namespace](s, "", namespace); was != nil && was.Labels[key] != view.NamespaceLabels(namespace)[key] {
+		return nil
+	}
 	level := securityapi.LevelBaseline
-	if s.NamespaceLabels(namespace)[key] == string(level) {
+	if view.NamespaceLabels(namespace)[key] == string(level) {
 		level = securityapi.LevelPrivileged
 	}
 	return onCluster(Label, "security level", 3, words.Say("enforce only the %s level in namespace %s", words.Plain(level), words.Namespace(namespace)),
 		mutate("", namespace, func(ns *corev1.Namespace) { ns.Labels[key] = string(level) }),
-	).by("label", "namespace", namespace, key+"="+string(level), "--overwrite").crossing(words.Say("every pod in the namespace may then do more"))
+	).by("label", "namespace", namespace, key+"="+string(level), "--overwrite").
+		costs(Need, words.Say("the namespace is less guarded")).crossing(words.Say("every pod in the namespace may then do more"))
 }

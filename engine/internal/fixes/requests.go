@@ -1,6 +1,7 @@
 package fixes
 
 import (
+	"math"
 	"math/big"
 	"slices"
 	"strings"
@@ -68,7 +69,7 @@ func lowerRequests(attempt *schedule.Attempt, total cluster.Amount, free int64) 
 	if len(setBy) == 0 || set == nil || cluster.IsExtended(total.Name) {
 		return []*edit{lowerRequest(total.Name, written)}
 	}
-	e := &edit{Kind: Reconfigure, about: "ceiling " + string(total.Name), cost: costOf(set)}
+	e := onCluster(Reconfigure, "ceiling "+string(total.Name), 0, words.Text{}).cutting(set)
 	var parts []words.Text
 	for _, c := range set {
 		parts, e.ceilings = append(parts, setBy[c.container].Advice(c.container, c.to)), append(e.ceilings, evidence.Ceiling{Container: c.container, Most: c.to})
@@ -84,11 +85,36 @@ type cut struct {
 	share     float64 // of all that may shrink, what goes
 }
 
-func costOf(cuts []cut) float64 { return 5 * cuts[0].share }
+// cutting prices an edit by how much of a request goes. Fewer devices are always a loss.
+func (e *edit) cutting(cuts []cut) *edit {
+	share, name := cuts[0].share, cuts[0].from.Name
+	e.weight, e.desperate = 4+5*share, share > 0.9
+	less := words.Say("it must do with %d%% less %s", max(int(math.Round(100*share)), 1), words.Resource(name))
+	switch {
+	case share > 0.5, cluster.IsExtended(name):
+		return e.costs(Need, less)
+	case share > 0.1:
+		return e.costs(Margin, less)
+	}
+	return e.costs(Little, less)
+}
+
+// doWithout takes a request, and its limit, off every container.
+func doWithout(name corev1.ResourceName) *edit {
+	if name == corev1.ResourcePods {
+		return nil
+	}
+	return onPod(LowerRequest, "request "+string(name), 10, words.Say("request no %s", words.Resource(name)), func(spec *corev1.PodSpec) {
+		eachRequirements(spec, func(_ string, r *corev1.ResourceRequirements) {
+			delete(r.Requests, name)
+			delete(r.Limits, name)
+		})
+	}).costs(Need, words.Say("it is given no %s of its own", words.Resource(name))).ifAllElseFails()
+}
 
 // shrink lowers some containers' requests for a resource until the pod takes no more than
 // free: in proportion those that run together, and the others each only as far as it
-// must. It does not offer to go below a tenth, or to nothing.
+// must. It does not offer to go to nothing.
 func shrink(pod *corev1.Pod, total cluster.Amount, free int64, may func(container string) bool) (cuts []cut) {
 	name, unit := total.Name, unitOf(total)
 	movable := &corev1.Pod{Spec: corev1.PodSpec{Resources: pod.Spec.Resources}}
@@ -97,7 +123,7 @@ func shrink(pod *corev1.Pod, total cluster.Amount, free int64, may func(containe
 	movable.Spec.InitContainers = slices.DeleteFunc(slices.Clone(pod.Spec.InitContainers), fixed)
 	have := cluster.AmountsOf(resourcehelper.PodRequests(movable, resourcehelper.PodResourcesOptions{})).Of(name)
 	want := free - (total.Value - have)
-	if name == corev1.ResourcePods || want >= have || want < max(have/10, unit) {
+	if name == corev1.ResourcePods || want >= have || want < unit {
 		return nil
 	}
 	ceilings, vanishes := ceilingsWithin(&movable.Spec, name, want), false
@@ -126,7 +152,7 @@ func lowerRequest(name corev1.ResourceName, cuts []cut) *edit {
 		parts = append(parts, words.Say("of %s from %s to %s", words.Name(c.container), c.from.Quantity(), c.to.Quantity()))
 	}
 	description := words.Say("lower the %s request %s", words.Resource(name), words.Join(parts, ", and "))
-	return onPod(LowerRequest, "request "+string(name), costOf(cuts), description, func(spec *corev1.PodSpec) {
+	return onPod(LowerRequest, "request "+string(name), 0, description, func(spec *corev1.PodSpec) {
 		eachRequirements(spec, func(container string, r *corev1.ResourceRequirements) {
 			if less, ok := lowered[container]; ok {
 				setQuantity(&r.Requests, name, *less.Quantity())
@@ -135,7 +161,7 @@ func lowerRequest(name corev1.ResourceName, cuts []cut) *edit {
 				}
 			}
 		})
-	})
+	}).cutting(cuts)
 }
 
 // ceilingsWithin returns the most that each container may ask for, if the pod is

@@ -38,8 +38,8 @@ type Problem struct {
 	Ask func(supposed Supposition, visit func(*schedule.Attempt)) (Tally, error)
 	// FixedNodes says that the question is about given nodes, so none can be added.
 	FixedNodes bool
-	// Schedulers are the names of the profiles.
-	Schedulers []string
+	// Options are those of its decisions.
+	Options schedule.Options
 	// Namer words the fixes.
 	Namer words.Namer
 }
@@ -60,7 +60,8 @@ type Tally struct{ Pods, Decided, Placed int }
 
 // Result is what a search found.
 type Result struct {
-	Fixes     []Fix // smallest first
+	Fixes     []Fix  // those that give up least first
+	NoFix     string // why there are none
 	MoreNodes MoreNodes
 	Limits    []string // each bound that it reached
 }
@@ -72,6 +73,8 @@ type Search struct {
 	newNodes []newNode
 	// passedOver says that a bound kept drafts from being made.
 	passedOver bool
+	// hopeless says why there may be no fix.
+	hopeless words.Text
 
 	proven            []proof
 	proofs, decisions int
@@ -87,14 +90,14 @@ type proof struct {
 // Begin takes from an attempt and its misses all that a search needs of it.
 func Begin(problem Problem, attempt *schedule.Attempt, misses []*explain.Miss) *Search {
 	s := &Search{Problem: problem}
-	s.queue = s.propose(attempt, misses)
+	s.queue, s.hopeless = s.propose(attempt, misses), s.whyHopeless(attempt, misses)
 	if attempt.Plan != nil && !s.FixedNodes && attempt.Admitted().Spec.NodeName == "" {
 		s.newNodes = proposeNodes(attempt, misses)
 	}
 	return s
 }
 
-// Run tries drafts, smallest first. One that fails is extended by what its
+// Run tries drafts, those that give up least first. One that fails is extended by what its
 // failure suggests, so that edits combine where one is not enough.
 func (s *Search) Run() (result Result, err error) {
 	if result.MoreNodes, err = s.tryNodes(); err != nil {
@@ -105,10 +108,10 @@ func (s *Search) Run() (result Result, err error) {
 	}
 	s.proofs = 0
 	for len(s.queue) > 0 && len(s.proven) < maxFixes {
-		slices.SortStableFunc(s.queue, draft.compare)
+		slices.SortStableFunc(s.queue, draft.compareToTry)
 		next := s.queue[0]
 		s.queue = s.queue[1:]
-		if slices.ContainsFunc(s.proven, func(p proof) bool { return next.includes(p.draft) }) {
+		if slices.ContainsFunc(s.proven, func(p proof) bool { return next.desperate() || next.includes(p.draft) }) {
 			continue
 		}
 		if s.proofs == maxProofs || s.decisions >= maxDecisions && s.proofs > 0 {
@@ -124,15 +127,19 @@ func (s *Search) Run() (result Result, err error) {
 		result.Limits = append(result.Limits, words.Say("fixes were sought for the %d nearest groups of nodes, with up to %d edits", maxMisses, maxEdits).String())
 	}
 	slices.SortStableFunc(s.proven, func(a, b proof) int {
-		return cmp.Or(len(a.distinct())-len(b.distinct()), a.crossings()-b.crossings(), b.Placed-a.Placed, a.compare(b.draft))
+		return cmp.Or(int(a.class()-b.class()), b.Placed-a.Placed, a.compare(b.draft))
 	})
+	if len(s.proven) == 0 {
+		result.NoFix = s.hopeless.For(s.Namer)
+	}
 	for _, p := range s.proven {
 		p.Edits = words.Each(p.distinct(), func(e *edit) Edit { return e.worded(s.Namer) })
+		p.Cost, p.CostClass = p.cost().For(s.Namer), p.class()
 		name := func(node string) string { return words.Node(node).For(s.Namer) }
 		p.Node, p.Opened = name(p.Node), words.Each(p.Opened, name)
 		if p.edited != nil {
 			p.Patch = &Patch{
-				Target: manifest.KeyOf(s.Target), JSON: patchBetween(s.Target, p.edited),
+				Target: manifest.KeyOf(s.Target), JSON: p.patch(s.Target, p.edited),
 				Recreate: p.recreates(s.Target), Submitted: s.Submitted, StalePod: s.StalePod, ManagedBy: managerOf(s.Target),
 			}
 		}
@@ -153,13 +160,13 @@ func (s *Search) prove(d draft, extend bool) (proven bool, err error) {
 		supposed.Edited, supposed.Recreated = s.Target.DeepCopyObject().(manifest.Object), true
 	}
 	tally, err := s.Ask(supposed, func(attempt *schedule.Attempt) {
-		proven = attempt.Outcome == schedule.Placed
+		proven = attempt.Outcome == schedule.Placed && !explain.Virtual(attempt.View.Node(attempt.Chosen))
 		if proven {
 			fix.Node, fix.Feasible, fix.Opened = attempt.Node, attempt.Feasible, explain.Examples(attempt.View, attempt.Plan.Feasible())
-		} else if extend {
+		} else if extend && attempt.Outcome != schedule.Placed {
 			const branches = 3
 			more := s.propose(attempt, explain.Misses(attempt))
-			slices.SortStableFunc(more, draft.compare)
+			slices.SortStableFunc(more, draft.compareToTry)
 			for _, rest := range more[:min(len(more), branches)] {
 				if len(d)+len(rest) <= maxEdits {
 					s.queue = append(s.queue, slices.Concat(d, rest))

@@ -246,7 +246,7 @@ func (g *gate) holdsPlaces(key manifest.Key) bool {
 	if object := g.now.Object(key); object != nil {
 		pods = workload.Members(g.now, object)
 	}
-	return len(pods) > 0 && isPlaceholder(pods[0])
+	return len(pods) > 0 && workload.IsPlaceholder(pods[0])
 }
 
 func (g *gate) tellLoss(s suffering, impact whatif.Impact, already bool) {

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/fixes"
 	"github.com/berthproject/berth/engine/internal/schedule"
@@ -33,7 +31,7 @@ func harmsOf(before *cluster.Snapshot, result *whatif.Result) (harms []*harm) {
 	}
 	byKey := map[manifest.Key]*harm{}
 	for _, f := range failures {
-		if pod := before.Pod(f.Pod); pod != nil && pod.Node != "" && isPlaceholder(pod) {
+		if pod := before.Pod(f.Pod); pod != nil && pod.Node != "" && workload.IsPlaceholder(pod) {
 			continue
 		}
 		if byKey[f.Workload] == nil {
@@ -43,17 +41,6 @@ func harmsOf(before *cluster.Snapshot, result *whatif.Result) (harms []*harm) {
 		byKey[f.Workload].failures = append(byKey[f.Workload].failures, f)
 	}
 	return harms
-}
-
-// isPlaceholder knows the pods that keep spare room for an autoscaler: they have a negative
-// priority, and do nothing or are named for it.
-func isPlaceholder(pod *cluster.Pod) bool {
-	if pod.Priority >= 0 {
-		return false
-	}
-	works := func(c corev1.Container) bool { return !strings.Contains(c.Image, "pause") }
-	names := func(word string) bool { return strings.Contains(pod.PriorityClass+" "+pod.Name(), word) }
-	return !slices.ContainsFunc(pod.Object().Spec.Containers, works) || slices.ContainsFunc([]string{"overprovision", "placeholder", "balloon"}, names)
 }
 
 // judge enters what came of one stage.
@@ -145,6 +132,7 @@ func (g *gate) blame(world whatif.World, result *whatif.Result, h *harm, advice 
 	if len(remedies) > 0 {
 		remedies[0].Patch.Submitted = true
 		advice.Fix = &fixes.Fix{Edits: []fixes.Edit{{Kind: fixes.EditPod, Description: remedies[0].Description}}, Patch: remedies[0].Patch}
+		advice.Fix.Cost, advice.Fix.CostClass = words.Say("its rollouts go differently").String(), fixes.Little
 	}
 	w.fail(rolloutStalls, verdict.RolloutStalls, 1, words.Say("its rollout stalls. %s", why), advice.Fix)
 	return err

@@ -1,8 +1,12 @@
 package workload
 
 import (
+	"slices"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/berthproject/berth/engine/internal/cluster"
 
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
@@ -15,6 +19,24 @@ type Remedy struct {
 }
 
 var oldPodFirst = words.Say("set maxSurge 0 and maxUnavailable 1: an old pod goes before each new one comes")
+
+// Surging returns the old pods that a pending one is to replace, if its controller keeps
+// them until it runs, and the remedy for that.
+func Surging(s *cluster.Snapshot, object manifest.Object, pending *cluster.Pod) (old []*cluster.Pod, remedy Remedy) {
+	c := In(s, object)
+	remedies := c.Remedies()
+	i := slices.IndexFunc(remedies, func(r Remedy) bool { return r.Description.String() == oldPodFirst.String() })
+	if _, unavailable := c.Surge(); i < 0 || unavailable > 0 {
+		return nil, Remedy{}
+	}
+	members := Members(s, object)
+	if replicas, scales := c.Replicas(); scales && len(members) <= int(replicas) {
+		return nil, Remedy{}
+	}
+	return slices.DeleteFunc(members, func(pod *cluster.Pod) bool {
+		return pod.Node == "" || pod.Controller == pending.Controller && pod.Labels[revisionLabel] == pending.Labels[revisionLabel]
+	}), remedies[i]
+}
 
 func pods(count int32) *intstr.IntOrString { return new(intstr.FromInt32(count)) }
 

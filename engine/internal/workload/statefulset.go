@@ -202,6 +202,18 @@ func (s statefulSet) pod(ordinal int, revision string) Pod {
 	return s.numbered(Pod{Template: newPod(s.set, refTo(s.set), map[string]string{revisionLabel: revision})}, ordinal)
 }
 
+// ClaimTemplate returns the part of a workload from which one of its pods' claims is made, or nil.
+func ClaimTemplate(object manifest.Object, claim string) *corev1.PersistentVolumeClaim {
+	if set, ok := object.(*appsv1.StatefulSet); ok {
+		for i, template := range set.Spec.VolumeClaimTemplates {
+			if strings.HasPrefix(claim, template.Name+"-"+set.Name+"-") {
+				return &set.Spec.VolumeClaimTemplates[i]
+			}
+		}
+	}
+	return nil
+}
+
 // addClaims gives a pod a volume and a claim for each template.
 func addClaims(pod *Pod, templates []corev1.PersistentVolumeClaim) {
 	spec := &pod.Template.Spec

@@ -112,6 +112,7 @@ func TestEnumsAreTwins(t *testing.T) {
 	tested := []protoreflect.Name{
 		twins(t, &decided.Outcome, func() berthv1.Outcome { return decision(&decided).GetOutcome() }),
 		twins(t, &explanation.MoreNodes, func() berthv1.MoreNodes { return converted(Explanation(0, &explanation)).GetMoreNodes() }),
+		twins(t, &proven.CostClass, func() berthv1.CostClass { return converted(fix(&proven)).GetCostClass() }),
 		twins(t, &proven.Edits[0].Kind, func() berthv1.EditKind { return converted(fix(&proven)).GetEdits()[0].GetKind() }),
 		twins(t, &disrupted.Verdict, func() berthv1.BudgetVerdict { return budget(&disrupted).GetVerdict() }),
 		twins(t, &place.State, func() berthv1.HoldState { return Hold(&place).GetState() }),

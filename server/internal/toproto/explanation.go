@@ -13,7 +13,7 @@ func Explanation(revision store.Revision, e *engine.Explanation) (*berthv1.Expla
 	}
 	m := &berthv1.ExplainResponse{
 		Verdict: Verdict(e.Judgement), Causes: Causes(e.Judgement),
-		Revision: uint64(revision), Decision: decision(e.Decision), Summary: e.Summary,
+		Revision: uint64(revision), Decision: decision(e.Decision), Summary: e.Summary, Headline: e.Headline, NoFix: e.NoFix,
 		Pods: int32(e.Pods), PlacedPods: int32(e.Placed), MoreNodes: berthv1.MoreNodes(e.MoreNodes),
 		Notes: e.Notes, UnknownNodes: e.UnknownNodes, Limits: e.Limits,
 		Nodes: Each(e.Nodes, nodeVerdict),
@@ -73,12 +73,18 @@ func patch(p *engine.Patch) *berthv1.Patch {
 	return &berthv1.Patch{Target: ref(p.Target), Json: p.JSON, Recreate: p.Recreate, Submitted: p.Submitted, StalePod: p.StalePod, ManagedBy: p.ManagedBy}
 }
 
+func edit(e *engine.Edit) *berthv1.Edit {
+	m := &berthv1.Edit{Kind: berthv1.EditKind(e.Kind), Description: e.Description, Isolation: e.Isolation, Command: e.Command}
+	for _, command := range e.Commands {
+		m.Commands = append(m.Commands, &berthv1.Command{Arguments: command.Arguments, Input: command.Input})
+	}
+	return m
+}
+
 func fix(f *engine.Fix) (*berthv1.Fix, error) {
 	m := &berthv1.Fix{
 		Node: f.Node, FeasibleNodes: int32(f.Feasible), OpenedNodes: f.Opened, PlacedPods: int32(f.Placed), Pods: int32(f.Pods),
-		Edits: Each(f.Edits, func(e *engine.Edit) *berthv1.Edit {
-			return &berthv1.Edit{Kind: berthv1.EditKind(e.Kind), Description: e.Description, Isolation: e.Isolation, Command: e.Command}
-		}),
+		Edits: Each(f.Edits, edit), Cost: f.Cost, CostClass: berthv1.CostClass(f.CostClass),
 	}
 	m.Patch = patch(f.Patch)
 	for _, record := range f.Changes {
