@@ -132,7 +132,7 @@ func TestAWorkloadThatPartlyFits(t *testing.T) {
 	for _, fix := range got.Fixes {
 		placed = append(placed, fix.Placed)
 	}
-	expect(t, "pods placed by a preference, and by one node more", placed, []int{5, 4})
+	expect(t, "pods placed by one node more, and by a preference", placed, []int{4, 5})
 }
 
 func TestWhyNotThere(t *testing.T) {

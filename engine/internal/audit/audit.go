@@ -54,6 +54,8 @@ type Finding struct {
 	// File and Line are set if the object came in a manifest.
 	File string
 	Line int
+	// Platform says that Kubernetes or its provider keeps the object, and that nobody has asked about it.
+	Platform bool
 }
 
 // ID is the same for as long as the rule has anything against the object.
@@ -83,7 +85,8 @@ type auditor struct {
 	s         *cluster.Snapshot
 	workloads []*subject
 	pools     []cluster.TaintedNodes
-	termKeys  map[string]bool // the labels that some pod's required affinity selects on
+
+	termKeys map[string]bool // the labels that some pod's required affinity selects on
 }
 
 // report receives the findings of one rule, at most one for each object.
@@ -165,7 +168,8 @@ func (a *auditor) finding(rule *Rule, object manifest.Key, evidence []string) Fi
 	if more := len(evidence) - maxEvidence; more > 0 {
 		evidence = append(evidence[:maxEvidence:maxEvidence], fmt.Sprintf("and %d more", more))
 	}
-	return Finding{rule, object, evidence, a.Submitted[object].File, a.Submitted[object].Line}
+	platform := a.Submitted == nil && a.Namespace == "" && a.platformOwns(object)
+	return Finding{rule, object, evidence, a.Submitted[object].File, a.Submitted[object].Line, platform}
 }
 
 func (a *auditor) result(findings []Finding) *Result {

@@ -17,11 +17,23 @@ const (
 	High
 )
 
+// Harm is what a finding will do if it is left. Zero is hygiene. The API's AuditHarm describes them.
+type Harm int
+
+// The harms.
+const (
+	BlocksDrain Harm = iota + 1
+	StallsRollout
+	LosesService
+	OpensCluster
+)
+
 // Rule is one thing that an audit looks for.
 type Rule struct {
 	// ID is promised never to change: users' annotations and pipelines name it.
 	ID, Group       string
 	Severity        Severity
+	Harm            Harm
 	Summary, Remedy string
 	Enabled         bool
 
@@ -61,7 +73,7 @@ var catalogue = []struct {
 }{
 	{"drift", []Rule{
 		{
-			ID: "drift-labels", Severity: High, workload: drifting(rules.NodeAffinity),
+			ID: "drift-labels", Severity: High, Harm: BlocksDrain, workload: drifting(rules.NodeAffinity),
 			Summary: "Pods run on nodes that no longer match their node selector or affinity.",
 			Remedy:  "Put the nodes' labels back, or restart the pods once `berth explain` shows a node for them.",
 		},
@@ -71,7 +83,7 @@ var catalogue = []struct {
 			Remedy:  "Evict the pods if the taint is meant to keep them off. Otherwise tolerate or remove it.",
 		},
 		{
-			ID: "drift-affinity", Severity: Medium, workload: drifting(rules.InterPodAffinity),
+			ID: "drift-affinity", Severity: Medium, Harm: BlocksDrain, workload: drifting(rules.InterPodAffinity),
 			Summary: "Pods run where required pod affinity or anti-affinity no longer holds.",
 			Remedy:  "Restart the pods so that they are placed again, once `berth explain` shows a node for them.",
 		},
@@ -88,18 +100,33 @@ var catalogue = []struct {
 	}},
 	{"placement", []Rule{
 		{
-			ID: "single-node", Severity: High, workload: (*candidate).singleNode,
+			ID: "budget-blocks-drain", Severity: High, Harm: BlocksDrain, cluster: (*auditor).shutBudgets,
+			Summary: "A disruption budget allows no eviction, even when all its pods are healthy.",
+			Remedy:  "Give each pod one budget that lets at least one go, such as maxUnavailable: 1, or add a replica.",
+		},
+		{
+			ID: "next-pod-refused", Severity: High, Harm: StallsRollout, workload: (*candidate).nextPodRefused,
+			Summary: "Admission would refuse the workload's next pod.",
+			Remedy:  "Change the template or what refuses it. `berth rollout` shows the stall, and its fixes.",
+		},
+		{
+			ID: "volume-holds-rollout", Severity: Medium, Harm: StallsRollout, workload: (*candidate).volumeHoldsRollout,
+			Summary: "A rollout starts a new pod first, and its volume can be attached to only one node.",
+			Remedy:  "Use the Recreate strategy, or a StatefulSet.",
+		},
+		{
+			ID: "single-node", Severity: High, Harm: LosesService, workload: (*candidate).singleNode,
 			Summary: "All replicas are on one node.",
 			Remedy:  "Allow several nodes, and add a topology spread constraint over kubernetes.io/hostname.",
 		},
 		{
-			ID: "single-zone", Severity: Medium, workload: (*candidate).singleZone,
+			ID: "single-zone", Severity: Medium, Harm: LosesService, workload: (*candidate).singleZone,
 			Summary: "All replicas are in one zone.",
 			Remedy:  "Allow several zones, and add a topology spread constraint over topology.kubernetes.io/zone.",
 		},
 		{
-			ID: "no-room-to-surge", Severity: High, workload: (*candidate).noRoomToSurge,
-			Summary: "Hard anti-affinity leaves no place for the extra pod that a rollout needs.",
+			ID: "no-room-to-surge", Severity: High, Harm: StallsRollout, workload: (*candidate).noRoomToSurge,
+			Summary: "Hard anti-affinity or a host port leaves no place for the extra pod that a rollout needs.",
 			Remedy:  "Set maxSurge to 0 and maxUnavailable to 1, or add a node in a new domain. matchLabelKeys: [pod-template-hash] in the term helps only from the rollout after.",
 		},
 		{
@@ -108,12 +135,12 @@ var catalogue = []struct {
 			Remedy:  "Lower the maximum, or see that nodes can be added. `berth capacity` says what is in the way.",
 		},
 		{
-			ID: "spread-misses-own-pods", Severity: Medium, workload: (*candidate).blindSpread,
+			ID: "spread-misses-own-pods", Severity: Medium, Harm: LosesService, workload: (*candidate).blindSpread,
 			Summary: "A spread constraint does not count the pods that carry it, and so does not spread them.",
 			Remedy:  "Give the constraint a labelSelector that matches the pod's own labels.",
 		},
 		{
-			ID: "no-node-matches", Severity: High, workload: (*candidate).noNodeMatches,
+			ID: "no-node-matches", Severity: High, Harm: LosesService, workload: (*candidate).noNodeMatches,
 			Summary: "No node matches the node selector and required affinity.",
 			Remedy:  "Correct the selector, or label or add a node. `berth explain` finds the smallest change.",
 		},
@@ -133,7 +160,7 @@ var catalogue = []struct {
 			Remedy:  "Require a label of the pool too: a toleration permits, and does not attract.",
 		},
 		{
-			ID: "pool-not-tolerated", Severity: High, workload: (*candidate).poolNotTolerated,
+			ID: "pool-not-tolerated", Severity: High, Harm: LosesService, workload: (*candidate).poolNotTolerated,
 			Summary: "Pods require nodes whose taints they do not tolerate.",
 			Remedy:  "Tolerate the pool's taint, or select other nodes.",
 		},
@@ -148,7 +175,7 @@ var catalogue = []struct {
 			Remedy:  "Tolerate the pool's taint, or leave the pool out on purpose with node affinity.",
 		},
 		{
-			ID: "unknown-scheduler", Severity: High, workload: (*candidate).unknownScheduler,
+			ID: "unknown-scheduler", Severity: High, Harm: LosesService, workload: (*candidate).unknownScheduler,
 			Summary: "Pods name a scheduler that is not known. Without one they stay Pending, with no event.",
 			Remedy:  "Correct schedulerName, or give Berth the scheduler's profile with --scheduler-config.",
 		},
@@ -212,7 +239,7 @@ var catalogue = []struct {
 	}},
 	{"access", []Rule{
 		{
-			ID: "cluster-admin-binding", Severity: High, cluster: (*auditor).clusterAdmins,
+			ID: "cluster-admin-binding", Severity: High, Harm: OpensCluster, cluster: (*auditor).clusterAdmins,
 			Summary: "A binding grants cluster-admin, or a role as wide.",
 			Remedy:  "Bind a role with only the verbs and resources that are needed.",
 		},
@@ -224,7 +251,7 @@ var catalogue = []struct {
 	}},
 	{"network", []Rule{
 		{
-			ID: "egress-cuts-dns", Severity: High, cluster: (*auditor).egressCutsDNS,
+			ID: "egress-cuts-dns", Severity: High, Harm: LosesService, cluster: (*auditor).egressCutsDNS,
 			Summary: "An egress policy leaves pods unable to resolve names.",
 			Remedy:  "Allow UDP and TCP port 53 to the cluster's DNS pods, in this policy or another.",
 		},

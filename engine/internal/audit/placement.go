@@ -87,8 +87,12 @@ func (c *candidate) confinedBy(key string) []string {
 // noRoomToSurge looks at Deployments that must start a new pod before they may
 // stop an old one.
 func (c *candidate) noRoomToSurge() (evidence []string) {
-	if extra, unavailable := workload.Of(c.object).Surge(); extra == 0 || unavailable > 0 {
+	if !c.surgesFirst() {
 		return nil
+	}
+	if room := c.eligible.Len(); len(c.shape.Ports) > 0 && 0 < room && room <= c.replicas() {
+		evidence = append(evidence, fmt.Sprintf("maxUnavailable comes to 0, so a rollout of %d replicas needs host port %d on %d nodes, and it has %d",
+			c.replicas(), c.shape.Ports[0].HostPort, c.replicas()+1, room))
 	}
 	old := &cluster.Shape{Namespace: c.key.Namespace, Labels: maps.Clone(c.pod.Labels)}
 	for key := range old.Labels {
@@ -140,8 +144,9 @@ func (c *candidate) noNodeMatches() (evidence []string) {
 	if explain.Contradictory(c.required) {
 		return []string{"no node could ever have " + wording(c.required)}
 	}
+	// A provider installs an agent for each kind of node, whether or not the cluster has one.
 	all := c.s.Nodes().Len()
-	if all == 0 {
+	if all == 0 || c.perNode() && c.platformOwns(c.key) {
 		return nil
 	}
 	for _, condition := range c.required {

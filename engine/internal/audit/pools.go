@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/explain"
 	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
@@ -38,11 +39,14 @@ func poolsOf(s *cluster.Snapshot) (pools []cluster.TaintedNodes) {
 	return pools
 }
 
+// warning matches the taints that warn of what a node is, and keep it for nobody.
+var warning = regexp.MustCompile(`(?i)(^|/)(arch|os)$|spot|preemptible|scalesetpriority|capacity-?type`)
+
 // poolKeys returns the keys of the pools' taints that a workload tolerates by name.
 // Add-ons tolerate CriticalAddonsOnly by custom, wherever they mean to run.
 func (c *candidate) poolKeys() (keys []string) {
 	for _, t := range c.pod.Spec.Tolerations {
-		if t.Key != "" && t.Key != "CriticalAddonsOnly" && dedicates(corev1.Taint{Key: t.Key, Effect: t.Effect}) && !c.perNode() {
+		if t.Key != "" && t.Key != "CriticalAddonsOnly" && !warning.MatchString(t.Key) && dedicates(corev1.Taint{Key: t.Key, Effect: t.Effect}) && !c.perNode() {
 			keys = append(keys, t.Key)
 		}
 	}
@@ -129,6 +133,11 @@ func (c *candidate) daemonSetMissesPool() (evidence []string) {
 	for _, condition := range c.barring {
 		missed := slices.Clone(c.selected)
 		missed.Intersect(condition.Fails)
+		for n := range missed.All() {
+			if explain.Virtual(c.s.Node(n)) {
+				missed.Remove(n)
+			}
+		}
 		for _, pod := range c.running { // it was there before the taint, which is drift
 			n, _ := c.s.NodeNamed(pod.Node)
 			missed.Remove(n)

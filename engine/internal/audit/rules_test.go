@@ -25,7 +25,56 @@ var (
 	dnsPort    = "ports: [{port: 53, protocol: UDP}]"
 )
 
+func budget(name, spec string) string {
+	return "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: " + name + "}, spec: {selector: {matchLabels: {app: web}}, " + spec + "}}"
+}
+
+const usesDisk = "volumes: [{name: v, persistentVolumeClaim: {claimName: data}}], "
+
+var (
+	threeReplicas = nodes.and(running("", "a1", "a2", "b1")...)
+	podQuota      = "{apiVersion: v1, kind: ResourceQuota, metadata: {name: pods}, spec: {hard: {pods: 3}}}"
+	withDisk      = nodes.and(running(usesDisk, "a1")...).and(
+		"{apiVersion: v1, kind: PersistentVolume, metadata: {name: pv}, spec: {accessModes: [ReadWriteOnce], csi: {driver: disk.example.com, volumeHandle: a}}}",
+		"{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], volumeName: pv}, status: {phase: Bound}}")
+)
+
 var ruleCases = map[string]ruleCase{
+	"budget-blocks-drain": {
+		by{
+			"PodDisruptionBudget/default/web: minAvailable 3 lets none go of the 3 pods of Deployment/default/web": threeReplicas.and(budget("web", "minAvailable: 3")),
+
+			"minAvailable 67% lets none go": threeReplicas.and(budget("web", "minAvailable: 67%")),
+			"maxUnavailable 0 lets none go": threeReplicas.and(budget("web", "maxUnavailable: 0")),
+			"none go of the 1 pods":         {deployment(1, ""), budget("web", "minAvailable: 1")},
+			"it has neither":                threeReplicas.and(budget("web", "")),
+			"a pod that has two":            threeReplicas.and(budget("web", "maxUnavailable: 1"), budget("other", "maxUnavailable: 1")).with("name: other", "name: other, annotations: {berth/audit-ignore: budget-blocks-drain}"),
+		},
+		by{
+			"one may go":            threeReplicas.and(budget("web", "minAvailable: 2")),
+			"a share is rounded up": threeReplicas.and(budget("web", "maxUnavailable: 1%")),
+			"there are no pods":     {deployment(0, ""), budget("web", "minAvailable: 1")},
+			"a drain skips daemons": nodes.and(daemonSet(""), budget("web", "maxUnavailable: 0")),
+		},
+	},
+	"next-pod-refused": {
+		by{
+			"violates PodSecurity": {deployment(1, ""), namespace("default", "restricted")},
+			"exceeded quota: pods": threeReplicas.and(podQuota),
+		},
+		by{
+			"an old pod goes first":       threeReplicas.and(podQuota).with("replicas: 3,", "replicas: 3, strategy: {type: Recreate},"),
+			"the export may lack classes": {deployment(1, "priorityClassName: high, ")},
+		},
+	},
+	"volume-holds-rollout": {
+		by{"claim data is attached to a1": withDisk},
+		by{
+			"the old pod goes first": withDisk.with("replicas: 1,", "replicas: 1, strategy: {type: Recreate},"),
+			"nodes share the volume": withDisk.with("ReadWriteOnce", "ReadWriteMany"),
+			"it has only one node":   withDisk.with(usesDisk, usesDisk+onSSD),
+		},
+	},
 	"drift-labels": {
 		by{
 			"Deployment/default/web: web-1 on a2: it needs disk=ssd, and the node has no label disk": nodes.and(running(onSSD, "a1", "a2")...),
@@ -94,6 +143,7 @@ var ruleCases = map[string]ruleCase{
 	"no-room-to-surge": {
 		by{
 			"3 replicas needs 4 values of kubernetes.io/hostname, and its nodes have 3": pooled.and(running(apart, "a1", "a2", "b1")...),
+			"needs host port 80 on 4 nodes, and it has 3":                               nodes.and(deployment(3, "")).with("image:", "ports: [{containerPort: 80, hostPort: 80}], image:"),
 			"2 replicas needs 3 values of " + zone:                                      nodes.and(deployment(2, affinity("podAntiAffinity", zone, ""))),
 		},
 		by{
@@ -174,6 +224,7 @@ var ruleCases = map[string]ruleCase{
 			"nodeSelectorTerms[1].matchExpressions[0] requires pool=b":  {deployment(1, toleratesPool+requiring(is(guarded, "a"), is("pool", "b")))},
 		},
 		by{
+			"an architecture":     {deployment(1, "nodeSelector: {kubernetes.io/arch: arm64}, tolerations: [{key: kubernetes.io/arch, value: arm64}], ")},
 			"a guarded label too": {deployment(1, toleratesPool+requiresPool+requiring(is(guarded, "batch")))},
 			"no isolation":        {deployment(1, onSSD)}, "only a zone": {deployment(1, toleratesPool+requiring(is(zone, "a")))},
 		},

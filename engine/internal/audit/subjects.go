@@ -2,6 +2,7 @@ package audit
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -23,6 +24,9 @@ type subject struct {
 	members []*cluster.Pod
 	// pod is one that it would make, as admission would leave it.
 	pod *corev1.Pod
+	// budgets select its pods, of which it wants so many.
+	budgets []*cluster.Budget
+	wanted  int
 	// poolLabels are the labels that it requires and whose key it tolerates as a taint.
 	poolLabels []label
 }
@@ -112,7 +116,7 @@ func (a *auditor) prepare(w *subject) *candidate {
 		}
 	}
 	c.selection = c.selectNodes()
-	w.poolLabels = c.findPoolLabels()
+	w.poolLabels, w.budgets, w.wanted = c.findPoolLabels(), a.s.BudgetsSelecting(c.shape), c.replicas()
 	return c
 }
 
@@ -133,6 +137,25 @@ func (w *subject) unscheduled() bool {
 // isSystem reports whether Kubernetes keeps a namespace for itself.
 func isSystem(namespace string) bool {
 	return namespace == metav1.NamespaceSystem || namespace == metav1.NamespacePublic || namespace == corev1.NamespaceNodeLease
+}
+
+var (
+	platformNamespace = regexp.MustCompile(`^(openshift(-.*)?|gke-.*|gmp-.*|aks-.*|amazon-.*|(calico|tigera|cattle|gatekeeper)-(system|operator))$`)
+	platformRole      = regexp.MustCompile(`^(system:|eks:|kubeadm:|aks-|gke-|gce:)`)
+	platformLabels    = []string{"addonmanager.kubernetes.io/mode", "eks.amazonaws.com/component", "kubernetes.azure.com/managedby", "kubernetes.io/cluster-service"}
+)
+
+// platformOwns reports whether Kubernetes or its provider keeps an object, so that its user cannot well change it.
+func (a *auditor) platformOwns(key manifest.Key) bool {
+	namespace := key.Namespace
+	if key.Kind == "Namespace" {
+		namespace = key.Name
+	}
+	if isSystem(namespace) || platformNamespace.MatchString(namespace) || key.Kind == "ClusterRoleBinding" && platformRole.MatchString(key.Name) {
+		return true
+	}
+	object := a.s.Object(key)
+	return object != nil && key.Kind != manifest.Node && slices.ContainsFunc(platformLabels, func(label string) bool { return object.GetLabels()[label] != "" })
 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

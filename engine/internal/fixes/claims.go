@@ -244,7 +244,7 @@ func (at site) otherClasses(v corev1.Volume, claim *corev1.PersistentVolumeClaim
 	for _, name := range names[:min(len(names), 2)] {
 		e := at.reclassify(v, claim, name).costs(Little, words.Say("it gets whatever storage that class gives"))
 		if written != "" && len(names) == 1 {
-			e.corrects().description = words.Say("did you mean %s? In place of %s, %s", words.Name(name), words.Name(written), e.description)
+			e.corrects().description = words.Say("did you mean %s? Give claim %s that class", words.Name(name), words.Name(claim.Name))
 			if e.object == nil && workload.ClaimTemplate(at.search.Target, claim.Name) != nil {
 				e.what = words.Say("none now, but the claims of further replicas will name %s too", words.Name(written))
 			}

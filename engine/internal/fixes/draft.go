@@ -50,7 +50,8 @@ func (d draft) editedCopy(p *Problem) (edited manifest.Object, effective bool) {
 		}
 		if e.object != nil {
 			e.object(edited)
-		} else {
+		}
+		if e.spec != nil {
 			workload.TemplateOf(p.Base, edited, p.Labels).Edit(e.spec)
 		}
 		after := manifest.Encode(edited).Data

@@ -94,7 +94,7 @@ type edit struct {
 	// weight orders edits of one class. A gentle one weighs about 1.
 	weight    float64
 	desperate bool
-	// spec changes the workload's pods, and object the rest of it. An edit has at most one.
+	// spec changes the workload's pods, and object the rest of it.
 	spec    func(*corev1.PodSpec)
 	object  func(manifest.Object)
 	changes []change

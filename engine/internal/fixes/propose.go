@@ -133,7 +133,7 @@ func (at site) mayFollow(c *rules.Condition, d draft) bool {
 	switch c.Cause.(type) {
 	case rules.Repelled:
 		return slices.ContainsFunc(at.unmet, func(own *rules.Condition) bool { _, anti := own.Cause.(rules.PodAntiAffinity); return anti }) &&
-			!slices.ContainsFunc(c.Blockers(at.id), func(p *cluster.Pod) bool { return p.Controller != at.Shape().Controller })
+			!slices.ContainsFunc(c.Blockers(at.id), func(p *cluster.Pod) bool { return !at.search.isReplica(at.Attempt, p) })
 	case rules.Request:
 		return slices.ContainsFunc(d, func(e *edit) bool { return e.Kind == Evict })
 	}
@@ -165,7 +165,7 @@ func (at site) edits(c *rules.Condition) (edits []*edit) {
 	case rules.PodAffinity:
 		edits = append(edits, preferCompany())
 	case rules.PodAntiAffinity:
-		edits = append(edits, preferDistance(c, cause))
+		edits = append(edits, at.makingWay(preferDistance(c, cause), c))
 	case rules.HostPort:
 		edits = append(edits, dropHostPort(cause.ContainerPort))
 	case nil:

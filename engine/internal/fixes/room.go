@@ -66,7 +66,7 @@ func (s *Search) makeRoom(attempt *schedule.Attempt, misses []*explain.Miss) (ed
 		}
 	}
 	for _, n := range nodes {
-		if victims := victimsOn(attempt, n, func(pod *cluster.Pod) bool { return mayEvict(attempt, pod) }); victims != nil {
+		if victims := victimsOn(attempt, n, func(pod *cluster.Pod) bool { return s.mayEvict(attempt, pod) }); victims != nil {
 			return append(edits, evict("room", victims, words.Text{}).ifAllElseFails())
 		}
 	}
@@ -106,15 +106,25 @@ func victimsOn(attempt *schedule.Attempt, n cluster.NodeID, may func(*cluster.Po
 	return victims
 }
 
+// isReplica reports whether another pod is of the same workload, whatever its revision.
+func (s *Search) isReplica(attempt *schedule.Attempt, pod *cluster.Pod) bool {
+	return pod.Controller.Kind != "" && (pod.Owner() == attempt.Shape().Owner() || slices.Contains(s.owners, pod.Owner()))
+}
+
 // mayEvict leaves alone holds, and the pods that would only come straight back.
-func mayEvict(attempt *schedule.Attempt, pod *cluster.Pod) bool {
-	own := attempt.Shape().Controller
-	return pod.Hold == nil && (pod.Terminating || !workload.TraitsOf(pod.Controller.Kind).PerNode && (pod.Controller != own || own == cluster.ControllerRef{}))
+func (s *Search) mayEvict(attempt *schedule.Attempt, pod *cluster.Pod) bool {
+	return pod.Hold == nil && (pod.Terminating || !workload.TraitsOf(pod.Controller.Kind).PerNode && !s.isReplica(attempt, pod))
+}
+
+// isReal reports whether a pod is on its node in the cluster, and not only in the question.
+func (s *Search) isReal(pod *cluster.Pod) bool {
+	was := s.Base.Observed().Pod(pod.Path)
+	return was != nil && was.Node == pod.Node
 }
 
 // mayMove reports whether a pod can be deleted for no more than a restart.
 func (s *Search) mayMove(attempt *schedule.Attempt, pod *cluster.Pod) bool {
-	if real := s.Base.Observed().Pod(pod.Path); real == nil || real.Node != pod.Node || pod.Terminating || !mayEvict(attempt, pod) || !s.knows(pod.Namespace) {
+	if !s.isReal(pod) || pod.Terminating || !s.mayEvict(attempt, pod) || !s.knows(pod.Namespace) {
 		return false
 	}
 	if traits := workload.TraitsOf(pod.Controller.Kind); !traits.Scales || pod.Unready ||
@@ -269,12 +279,33 @@ func (s *Search) retireOldPod(attempt *schedule.Attempt) *edit {
 	return nil
 }
 
+// makingWay completes an edit that drops an anti-affinity between replicas. Those that run keep
+// theirs, and with it every new pod out, so one of them has to go first.
+func (at site) makingWay(e *edit, c *rules.Condition) *edit {
+	s := at.search
+	old := slices.DeleteFunc(c.Blockers(at.id), func(pod *cluster.Pod) bool { return !s.isReplica(at.Attempt, pod) || s.Base.Pod(pod.Path) == nil })
+	if len(old) != 1 || manifest.KindOf(s.Target) == manifest.Pod {
+		return e
+	}
+	e.changes = append(e.changes, remove(old[0].Key()))
+	replicas, _ := workload.In(s.Base, s.Target).Replicas()
+	running := slices.DeleteFunc(workload.Members(s.Base, s.Target), func(pod *cluster.Pod) bool { return pod.Node == "" || pod.Unready })
+	switch remedy, rolls := workload.MakingWay(s.Target, max(int(replicas)-len(running), 0)); {
+	case s.Base.Observed().Record(manifest.KeyOf(s.Target)).Data == nil: // it has yet to be applied
+	case remedy.Edit != nil:
+		e.description, e.object = words.Say("%s, and %s so that an old pod makes way", e.description, remedy.Description), remedy.Edit
+	case !rolls:
+		e.byDeleting(old).description = words.Say("%s, and then delete %s, which still has it", e.description, pathsOf(old))
+	}
+	return e
+}
+
 func (at site) evictBlockers(c *rules.Condition) *edit {
 	blockers := c.Blockers(at.id)
-	if len(blockers) == 0 || len(blockers) > maxVictims || slices.ContainsFunc(blockers, func(pod *cluster.Pod) bool { return !mayEvict(at.Attempt, pod) }) {
+	if len(blockers) == 0 || len(blockers) > maxVictims || slices.ContainsFunc(blockers, func(pod *cluster.Pod) bool { return !at.search.mayEvict(at.Attempt, pod) }) {
 		return nil
 	}
-	return evict("evict for "+c.Text.String(), blockers, words.Text{})
+	return evict("evict "+pathsOf(blockers).String(), blockers, words.Text{})
 }
 
 // evict is for pods that are not known to have anywhere to go.

@@ -10,6 +10,7 @@ import (
 	"github.com/berthproject/berth/engine/internal/schedule"
 	"github.com/berthproject/berth/engine/internal/verdict"
 	"github.com/berthproject/berth/engine/internal/words"
+	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -19,6 +20,8 @@ const (
 	maxEdits     = 6      // in one fix
 	maxProofs    = 32     // besides those of new nodes
 	maxDecisions = 20_000 // in all proofs together; one that has begun is finished
+	// maxClassesApart keeps drastic fixes from being offered beside one that costs next to nothing.
+	maxClassesApart = 3
 )
 
 // Problem is a question in which a pod is not placed.
@@ -69,6 +72,7 @@ type Result struct {
 // Search is a search that has seen the failure, and can run after its batch is gone.
 type Search struct {
 	Problem
+	owners   []manifest.Key // the target, and the objects through which it has pods
 	queue    []draft
 	newNodes []newNode
 	// passedOver says that a bound kept drafts from being made.
@@ -89,7 +93,7 @@ type proof struct {
 
 // Begin takes from an attempt and its misses all that a search needs of it.
 func Begin(problem Problem, attempt *schedule.Attempt, misses []*explain.Miss) *Search {
-	s := &Search{Problem: problem}
+	s := &Search{Problem: problem, owners: workload.Owners(problem.Base, manifest.KeyOf(problem.Target))}
 	s.queue, s.hopeless = s.propose(attempt, misses), s.whyHopeless(attempt, misses)
 	if attempt.Plan != nil && !s.FixedNodes && attempt.Admitted().Spec.NodeName == "" {
 		s.newNodes = proposeNodes(attempt, misses)
@@ -111,7 +115,9 @@ func (s *Search) Run() (result Result, err error) {
 		slices.SortStableFunc(s.queue, draft.compareToTry)
 		next := s.queue[0]
 		s.queue = s.queue[1:]
-		if slices.ContainsFunc(s.proven, func(p proof) bool { return next.desperate() || next.includes(p.draft) }) {
+		if slices.ContainsFunc(s.proven, func(p proof) bool {
+			return next.desperate() || next.class() > p.class()+maxClassesApart || next.includes(p.draft)
+		}) {
 			continue
 		}
 		if s.proofs == maxProofs || s.decisions >= maxDecisions && s.proofs > 0 {

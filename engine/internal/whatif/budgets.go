@@ -8,7 +8,6 @@ import (
 
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/words"
@@ -152,15 +151,10 @@ func (sim *simulation) standingOf(g *guard) (s standing) {
 	switch {
 	case spec.MaxUnavailable == nil && spec.MinAvailable == nil:
 		return standing{shut: words.Say("it has neither minAvailable nor maxUnavailable, and so allows no eviction")}
-	case spec.MaxUnavailable == nil && spec.MinAvailable.Type == intstr.Int:
-		return standing{wanted: spec.MinAvailable.IntValue()}
+	case workload.CountsReplicas(g.Budget):
+		s.expected, s.shut = sim.expectedBy(g)
 	}
-	s.expected, s.shut = sim.expectedBy(g)
-	if spec.MaxUnavailable != nil {
-		s.wanted = max(s.expected-workload.Scaled(spec.MaxUnavailable, "0", s.expected, true), 0)
-	} else {
-		s.wanted = workload.Scaled(spec.MinAvailable, "0", s.expected, true)
-	}
+	s.wanted = workload.HealthyWanted(g.Budget, s.expected)
 	return s
 }
 

@@ -26,6 +26,9 @@ type Capacity struct {
 	// Replicas is the pods that fit, in Sets whole sets of the mix.
 	Replicas, Sets int
 	Shares         []Share
+	// Preempting is how many more fit if they preempt, and OverPlaceholders how many of
+	// those need only the room of placeholders.
+	Preempting, OverPlaceholders int
 	// Considered nodes, of which the first replica fits Feasible.
 	Considered, Feasible int
 	Zones                []Zone // the smallest first
@@ -63,12 +66,14 @@ func (w World) Capacity(ctx context.Context, subjects []workload.Subject) (*Capa
 	c := &Capacity{Shares: sharesOf(subjects), Daemons: daemonRequests(w.Base)}
 	zones := w.Base.Topology(corev1.LabelTopologyZone)
 	placed, inSet := map[cluster.Domain]int{}, map[cluster.Domain]int{}
+	var claimants preemptors
 	fork, first, tally := w.Base.Fork(), true, verdict.Tally{Namer: w.Options.Namer}
 	sets, err := w.fill(ctx, fork, subjects, c.Shares, nil, func(pod *workload.Pod, a *schedule.Attempt, setDone bool) {
 		if first {
 			c.Considered, c.Feasible, first = a.Considered, a.Feasible, false
 		}
 		schedule.Doubt(&tally, &a.Decision)
+		claimants.see(a)
 		if a.Outcome != schedule.Placed {
 			left.Failures, c.Fragments = []Failure{{a.Decision, pod.Object()}}, fragments(a)
 			return
@@ -98,6 +103,11 @@ func (w World) Capacity(ctx context.Context, subjects []workload.Subject) (*Capa
 	}
 	if err != nil {
 		return nil, Aftermath{}, err
+	}
+	if len(left.Failures) > 0 && left.Failures[0].Outcome == schedule.Unschedulable {
+		if err := w.countPreempting(ctx, subjects, claimants, c); err != nil {
+			return nil, Aftermath{}, err
+		}
 	}
 	c.Zones, err = w.headroom(ctx, subjects, c.Shares, placed)
 	return c, left, err

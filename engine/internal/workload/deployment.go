@@ -58,6 +58,23 @@ func (c deployment) Surge() (extra, unavailable int) {
 	return fenceposts(c.d)
 }
 
+// MakingWay reports whether a workload's rollout replaces its pods by itself, and returns any
+// remedy that it needs to stop an old one while so many are missing already.
+func MakingWay(object manifest.Object, missing int) (remedy Remedy, rolls bool) {
+	d, rolls := object.(*appsv1.Deployment)
+	if !rolls {
+		return Remedy{}, false
+	}
+	if extra, unavailable := Of(d).Surge(); extra+unavailable == 0 || unavailable > missing {
+		return Remedy{}, true
+	}
+	return Remedy{words.Say("set maxUnavailable %d", missing+1), func(o manifest.Object) {
+		strategy := &o.(*appsv1.Deployment).Spec.Strategy
+		strategy.RollingUpdate = cmp.Or(strategy.RollingUpdate, &appsv1.RollingUpdateDeployment{})
+		strategy.RollingUpdate.MaxUnavailable = pods(int32(missing + 1))
+	}}, true
+}
+
 func (deployment) Remedies() []Remedy {
 	rolling := func(surge, unavailable int32) func(manifest.Object) {
 		return func(o manifest.Object) {

@@ -78,6 +78,67 @@ func (AuditSeverity) EnumDescriptor() ([]byte, []int) {
 	return file_berth_v1_audit_proto_rawDescGZIP(), []int{0}
 }
 
+// AuditHarm is what a finding will do if it is left, in the order to read them.
+type AuditHarm int32
+
+const (
+	// Nothing by itself.
+	AuditHarm_AUDIT_HARM_UNSPECIFIED AuditHarm = 0
+	// A drain hangs, or strands pods.
+	AuditHarm_AUDIT_HARM_BLOCKS_DRAIN AuditHarm = 1
+	// A rollout stalls.
+	AuditHarm_AUDIT_HARM_STALLS_ROLLOUT AuditHarm = 2
+	// A service is down, or goes down with one node or zone.
+	AuditHarm_AUDIT_HARM_LOSES_SERVICE AuditHarm = 3
+	// Somebody can take over the cluster.
+	AuditHarm_AUDIT_HARM_OPENS_CLUSTER AuditHarm = 4
+)
+
+// Enum value maps for AuditHarm.
+var (
+	AuditHarm_name = map[int32]string{
+		0: "AUDIT_HARM_UNSPECIFIED",
+		1: "AUDIT_HARM_BLOCKS_DRAIN",
+		2: "AUDIT_HARM_STALLS_ROLLOUT",
+		3: "AUDIT_HARM_LOSES_SERVICE",
+		4: "AUDIT_HARM_OPENS_CLUSTER",
+	}
+	AuditHarm_value = map[string]int32{
+		"AUDIT_HARM_UNSPECIFIED":    0,
+		"AUDIT_HARM_BLOCKS_DRAIN":   1,
+		"AUDIT_HARM_STALLS_ROLLOUT": 2,
+		"AUDIT_HARM_LOSES_SERVICE":  3,
+		"AUDIT_HARM_OPENS_CLUSTER":  4,
+	}
+)
+
+func (x AuditHarm) Enum() *AuditHarm {
+	p := new(AuditHarm)
+	*p = x
+	return p
+}
+
+func (x AuditHarm) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (AuditHarm) Descriptor() protoreflect.EnumDescriptor {
+	return file_berth_v1_audit_proto_enumTypes[1].Descriptor()
+}
+
+func (AuditHarm) Type() protoreflect.EnumType {
+	return &file_berth_v1_audit_proto_enumTypes[1]
+}
+
+func (x AuditHarm) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use AuditHarm.Descriptor instead.
+func (AuditHarm) EnumDescriptor() ([]byte, []int) {
+	return file_berth_v1_audit_proto_rawDescGZIP(), []int{1}
+}
+
 // AuditRequest is the input of Audit.
 type AuditRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -368,7 +429,9 @@ type AuditRule struct {
 	// What to do about it.
 	Remedy string `protobuf:"bytes,5,opt,name=remedy,proto3" json:"remedy,omitempty"`
 	// Whether it is on for this request.
-	Enabled       bool `protobuf:"varint,6,opt,name=enabled,proto3" json:"enabled,omitempty"`
+	Enabled bool `protobuf:"varint,6,opt,name=enabled,proto3" json:"enabled,omitempty"`
+	// What comes of its findings. Unset for hygiene.
+	Harm          AuditHarm `protobuf:"varint,7,opt,name=harm,proto3,enum=berth.v1.AuditHarm" json:"harm,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -445,6 +508,13 @@ func (x *AuditRule) GetEnabled() bool {
 	return false
 }
 
+func (x *AuditRule) GetHarm() AuditHarm {
+	if x != nil {
+		return x.Harm
+	}
+	return AuditHarm_AUDIT_HARM_UNSPECIFIED
+}
+
 // AuditFinding is what one rule has against one object.
 type AuditFinding struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -464,7 +534,10 @@ type AuditFinding struct {
 	// The name of the request's manifest that has the object. Empty without manifests.
 	File string `protobuf:"bytes,7,opt,name=file,proto3" json:"file,omitempty"`
 	// The line, from 1, at which the object begins there. Zero if it is not known.
-	Line          int32 `protobuf:"varint,8,opt,name=line,proto3" json:"line,omitempty"`
+	Line int32 `protobuf:"varint,8,opt,name=line,proto3" json:"line,omitempty"`
+	// Kubernetes or its provider keeps the object, and the request did not ask about it by
+	// namespace or manifest.
+	Platform      bool `protobuf:"varint,9,opt,name=platform,proto3" json:"platform,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -553,6 +626,13 @@ func (x *AuditFinding) GetLine() int32 {
 		return x.Line
 	}
 	return 0
+}
+
+func (x *AuditFinding) GetPlatform() bool {
+	if x != nil {
+		return x.Platform
+	}
+	return false
 }
 
 // AccessOperation is what a request to the Kubernetes API does.
@@ -1463,14 +1543,15 @@ const file_berth_v1_audit_proto_rawDesc = "" +
 	"\x10incomplete_rules\x18\b \x03(\tR\x0fincompleteRules\x12+\n" +
 	"\averdict\x18\t \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
 	"\x06causes\x18\n" +
-	" \x03(\v2\x0f.berth.v1.CauseR\x06causes\"\xb2\x01\n" +
+	" \x03(\v2\x0f.berth.v1.CauseR\x06causes\"\xdb\x01\n" +
 	"\tAuditRule\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05group\x18\x02 \x01(\tR\x05group\x123\n" +
 	"\bseverity\x18\x03 \x01(\x0e2\x17.berth.v1.AuditSeverityR\bseverity\x12\x18\n" +
 	"\asummary\x18\x04 \x01(\tR\asummary\x12\x16\n" +
 	"\x06remedy\x18\x05 \x01(\tR\x06remedy\x12\x18\n" +
-	"\aenabled\x18\x06 \x01(\bR\aenabled\"\xf0\x01\n" +
+	"\aenabled\x18\x06 \x01(\bR\aenabled\x12'\n" +
+	"\x04harm\x18\a \x01(\x0e2\x13.berth.v1.AuditHarmR\x04harm\"\x8c\x02\n" +
 	"\fAuditFinding\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04rule\x18\x02 \x01(\tR\x04rule\x123\n" +
@@ -1479,7 +1560,8 @@ const file_berth_v1_audit_proto_rawDesc = "" +
 	"\bevidence\x18\x05 \x03(\tR\bevidence\x12\x16\n" +
 	"\x06remedy\x18\x06 \x01(\tR\x06remedy\x12\x12\n" +
 	"\x04file\x18\a \x01(\tR\x04file\x12\x12\n" +
-	"\x04line\x18\b \x01(\x05R\x04line\"\xfe\x01\n" +
+	"\x04line\x18\b \x01(\x05R\x04line\x12\x1a\n" +
+	"\bplatform\x18\t \x01(\bR\bplatform\"\xfe\x01\n" +
 	"\x0fAccessOperation\x12\x12\n" +
 	"\x04verb\x18\x01 \x01(\tR\x04verb\x12\x1a\n" +
 	"\bresource\x18\x02 \x01(\tR\bresource\x12 \n" +
@@ -1555,7 +1637,13 @@ const file_berth_v1_audit_proto_rawDesc = "" +
 	"\x1aAUDIT_SEVERITY_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12AUDIT_SEVERITY_LOW\x10\x01\x12\x19\n" +
 	"\x15AUDIT_SEVERITY_MEDIUM\x10\x02\x12\x17\n" +
-	"\x13AUDIT_SEVERITY_HIGH\x10\x032\x93\x02\n" +
+	"\x13AUDIT_SEVERITY_HIGH\x10\x03*\x9f\x01\n" +
+	"\tAuditHarm\x12\x1a\n" +
+	"\x16AUDIT_HARM_UNSPECIFIED\x10\x00\x12\x1b\n" +
+	"\x17AUDIT_HARM_BLOCKS_DRAIN\x10\x01\x12\x1d\n" +
+	"\x19AUDIT_HARM_STALLS_ROLLOUT\x10\x02\x12\x1c\n" +
+	"\x18AUDIT_HARM_LOSES_SERVICE\x10\x03\x12\x1c\n" +
+	"\x18AUDIT_HARM_OPENS_CLUSTER\x10\x042\x93\x02\n" +
 	"\fAuditService\x12=\n" +
 	"\x05Audit\x12\x16.berth.v1.AuditRequest\x1a\x17.berth.v1.AuditResponse\"\x03\x90\x02\x01\x12:\n" +
 	"\x04CanI\x12\x15.berth.v1.CanIRequest\x1a\x16.berth.v1.CanIResponse\"\x03\x90\x02\x01\x12@\n" +
@@ -1574,87 +1662,89 @@ func file_berth_v1_audit_proto_rawDescGZIP() []byte {
 	return file_berth_v1_audit_proto_rawDescData
 }
 
-var file_berth_v1_audit_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_berth_v1_audit_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
 var file_berth_v1_audit_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_berth_v1_audit_proto_goTypes = []any{
 	(AuditSeverity)(0),       // 0: berth.v1.AuditSeverity
-	(*AuditRequest)(nil),     // 1: berth.v1.AuditRequest
-	(*AuditResponse)(nil),    // 2: berth.v1.AuditResponse
-	(*AuditRule)(nil),        // 3: berth.v1.AuditRule
-	(*AuditFinding)(nil),     // 4: berth.v1.AuditFinding
-	(*AccessOperation)(nil),  // 5: berth.v1.AccessOperation
-	(*AccessGrant)(nil),      // 6: berth.v1.AccessGrant
-	(*CanIRequest)(nil),      // 7: berth.v1.CanIRequest
-	(*CanIResponse)(nil),     // 8: berth.v1.CanIResponse
-	(*WhoCanRequest)(nil),    // 9: berth.v1.WhoCanRequest
-	(*WhoCanResponse)(nil),   // 10: berth.v1.WhoCanResponse
-	(*NetworkEndpoint)(nil),  // 11: berth.v1.NetworkEndpoint
-	(*CanReachRequest)(nil),  // 12: berth.v1.CanReachRequest
-	(*NetworkVerdict)(nil),   // 13: berth.v1.NetworkVerdict
-	(*CanReachResponse)(nil), // 14: berth.v1.CanReachResponse
-	(*View)(nil),             // 15: berth.v1.View
-	(*Manifest)(nil),         // 16: berth.v1.Manifest
-	(*Assumptions)(nil),      // 17: berth.v1.Assumptions
-	(*ReadReport)(nil),       // 18: berth.v1.ReadReport
-	(Verdict)(0),             // 19: berth.v1.Verdict
-	(*Cause)(nil),            // 20: berth.v1.Cause
-	(*ObjectRef)(nil),        // 21: berth.v1.ObjectRef
+	(AuditHarm)(0),           // 1: berth.v1.AuditHarm
+	(*AuditRequest)(nil),     // 2: berth.v1.AuditRequest
+	(*AuditResponse)(nil),    // 3: berth.v1.AuditResponse
+	(*AuditRule)(nil),        // 4: berth.v1.AuditRule
+	(*AuditFinding)(nil),     // 5: berth.v1.AuditFinding
+	(*AccessOperation)(nil),  // 6: berth.v1.AccessOperation
+	(*AccessGrant)(nil),      // 7: berth.v1.AccessGrant
+	(*CanIRequest)(nil),      // 8: berth.v1.CanIRequest
+	(*CanIResponse)(nil),     // 9: berth.v1.CanIResponse
+	(*WhoCanRequest)(nil),    // 10: berth.v1.WhoCanRequest
+	(*WhoCanResponse)(nil),   // 11: berth.v1.WhoCanResponse
+	(*NetworkEndpoint)(nil),  // 12: berth.v1.NetworkEndpoint
+	(*CanReachRequest)(nil),  // 13: berth.v1.CanReachRequest
+	(*NetworkVerdict)(nil),   // 14: berth.v1.NetworkVerdict
+	(*CanReachResponse)(nil), // 15: berth.v1.CanReachResponse
+	(*View)(nil),             // 16: berth.v1.View
+	(*Manifest)(nil),         // 17: berth.v1.Manifest
+	(*Assumptions)(nil),      // 18: berth.v1.Assumptions
+	(*ReadReport)(nil),       // 19: berth.v1.ReadReport
+	(Verdict)(0),             // 20: berth.v1.Verdict
+	(*Cause)(nil),            // 21: berth.v1.Cause
+	(*ObjectRef)(nil),        // 22: berth.v1.ObjectRef
 }
 var file_berth_v1_audit_proto_depIdxs = []int32{
-	15, // 0: berth.v1.AuditRequest.view:type_name -> berth.v1.View
-	16, // 1: berth.v1.AuditRequest.manifests:type_name -> berth.v1.Manifest
-	16, // 2: berth.v1.AuditRequest.baseline:type_name -> berth.v1.Manifest
-	16, // 3: berth.v1.AuditRequest.scheduler_config:type_name -> berth.v1.Manifest
-	17, // 4: berth.v1.AuditRequest.assumptions:type_name -> berth.v1.Assumptions
+	16, // 0: berth.v1.AuditRequest.view:type_name -> berth.v1.View
+	17, // 1: berth.v1.AuditRequest.manifests:type_name -> berth.v1.Manifest
+	17, // 2: berth.v1.AuditRequest.baseline:type_name -> berth.v1.Manifest
+	17, // 3: berth.v1.AuditRequest.scheduler_config:type_name -> berth.v1.Manifest
+	18, // 4: berth.v1.AuditRequest.assumptions:type_name -> berth.v1.Assumptions
 	0,  // 5: berth.v1.AuditRequest.fail_on:type_name -> berth.v1.AuditSeverity
-	4,  // 6: berth.v1.AuditResponse.findings:type_name -> berth.v1.AuditFinding
-	3,  // 7: berth.v1.AuditResponse.rules:type_name -> berth.v1.AuditRule
-	18, // 8: berth.v1.AuditResponse.report:type_name -> berth.v1.ReadReport
-	19, // 9: berth.v1.AuditResponse.verdict:type_name -> berth.v1.Verdict
-	20, // 10: berth.v1.AuditResponse.causes:type_name -> berth.v1.Cause
+	5,  // 6: berth.v1.AuditResponse.findings:type_name -> berth.v1.AuditFinding
+	4,  // 7: berth.v1.AuditResponse.rules:type_name -> berth.v1.AuditRule
+	19, // 8: berth.v1.AuditResponse.report:type_name -> berth.v1.ReadReport
+	20, // 9: berth.v1.AuditResponse.verdict:type_name -> berth.v1.Verdict
+	21, // 10: berth.v1.AuditResponse.causes:type_name -> berth.v1.Cause
 	0,  // 11: berth.v1.AuditRule.severity:type_name -> berth.v1.AuditSeverity
-	0,  // 12: berth.v1.AuditFinding.severity:type_name -> berth.v1.AuditSeverity
-	21, // 13: berth.v1.AuditFinding.object:type_name -> berth.v1.ObjectRef
-	21, // 14: berth.v1.AccessGrant.subject:type_name -> berth.v1.ObjectRef
-	21, // 15: berth.v1.AccessGrant.binding:type_name -> berth.v1.ObjectRef
-	21, // 16: berth.v1.AccessGrant.role:type_name -> berth.v1.ObjectRef
-	21, // 17: berth.v1.AccessGrant.source:type_name -> berth.v1.ObjectRef
-	15, // 18: berth.v1.CanIRequest.view:type_name -> berth.v1.View
-	5,  // 19: berth.v1.CanIRequest.operation:type_name -> berth.v1.AccessOperation
-	6,  // 20: berth.v1.CanIResponse.grant:type_name -> berth.v1.AccessGrant
-	5,  // 21: berth.v1.CanIResponse.operation:type_name -> berth.v1.AccessOperation
-	18, // 22: berth.v1.CanIResponse.report:type_name -> berth.v1.ReadReport
-	19, // 23: berth.v1.CanIResponse.verdict:type_name -> berth.v1.Verdict
-	20, // 24: berth.v1.CanIResponse.causes:type_name -> berth.v1.Cause
-	15, // 25: berth.v1.WhoCanRequest.view:type_name -> berth.v1.View
-	5,  // 26: berth.v1.WhoCanRequest.operation:type_name -> berth.v1.AccessOperation
-	6,  // 27: berth.v1.WhoCanResponse.grants:type_name -> berth.v1.AccessGrant
-	5,  // 28: berth.v1.WhoCanResponse.operation:type_name -> berth.v1.AccessOperation
-	18, // 29: berth.v1.WhoCanResponse.report:type_name -> berth.v1.ReadReport
-	21, // 30: berth.v1.NetworkEndpoint.workload:type_name -> berth.v1.ObjectRef
-	15, // 31: berth.v1.CanReachRequest.view:type_name -> berth.v1.View
-	11, // 32: berth.v1.CanReachRequest.from:type_name -> berth.v1.NetworkEndpoint
-	11, // 33: berth.v1.CanReachRequest.to:type_name -> berth.v1.NetworkEndpoint
-	21, // 34: berth.v1.NetworkVerdict.isolating:type_name -> berth.v1.ObjectRef
-	21, // 35: berth.v1.NetworkVerdict.policy:type_name -> berth.v1.ObjectRef
-	13, // 36: berth.v1.CanReachResponse.egress:type_name -> berth.v1.NetworkVerdict
-	13, // 37: berth.v1.CanReachResponse.ingress:type_name -> berth.v1.NetworkVerdict
-	18, // 38: berth.v1.CanReachResponse.report:type_name -> berth.v1.ReadReport
-	19, // 39: berth.v1.CanReachResponse.verdict:type_name -> berth.v1.Verdict
-	20, // 40: berth.v1.CanReachResponse.causes:type_name -> berth.v1.Cause
-	1,  // 41: berth.v1.AuditService.Audit:input_type -> berth.v1.AuditRequest
-	7,  // 42: berth.v1.AuditService.CanI:input_type -> berth.v1.CanIRequest
-	9,  // 43: berth.v1.AuditService.WhoCan:input_type -> berth.v1.WhoCanRequest
-	12, // 44: berth.v1.AuditService.CanReach:input_type -> berth.v1.CanReachRequest
-	2,  // 45: berth.v1.AuditService.Audit:output_type -> berth.v1.AuditResponse
-	8,  // 46: berth.v1.AuditService.CanI:output_type -> berth.v1.CanIResponse
-	10, // 47: berth.v1.AuditService.WhoCan:output_type -> berth.v1.WhoCanResponse
-	14, // 48: berth.v1.AuditService.CanReach:output_type -> berth.v1.CanReachResponse
-	45, // [45:49] is the sub-list for method output_type
-	41, // [41:45] is the sub-list for method input_type
-	41, // [41:41] is the sub-list for extension type_name
-	41, // [41:41] is the sub-list for extension extendee
-	0,  // [0:41] is the sub-list for field type_name
+	1,  // 12: berth.v1.AuditRule.harm:type_name -> berth.v1.AuditHarm
+	0,  // 13: berth.v1.AuditFinding.severity:type_name -> berth.v1.AuditSeverity
+	22, // 14: berth.v1.AuditFinding.object:type_name -> berth.v1.ObjectRef
+	22, // 15: berth.v1.AccessGrant.subject:type_name -> berth.v1.ObjectRef
+	22, // 16: berth.v1.AccessGrant.binding:type_name -> berth.v1.ObjectRef
+	22, // 17: berth.v1.AccessGrant.role:type_name -> berth.v1.ObjectRef
+	22, // 18: berth.v1.AccessGrant.source:type_name -> berth.v1.ObjectRef
+	16, // 19: berth.v1.CanIRequest.view:type_name -> berth.v1.View
+	6,  // 20: berth.v1.CanIRequest.operation:type_name -> berth.v1.AccessOperation
+	7,  // 21: berth.v1.CanIResponse.grant:type_name -> berth.v1.AccessGrant
+	6,  // 22: berth.v1.CanIResponse.operation:type_name -> berth.v1.AccessOperation
+	19, // 23: berth.v1.CanIResponse.report:type_name -> berth.v1.ReadReport
+	20, // 24: berth.v1.CanIResponse.verdict:type_name -> berth.v1.Verdict
+	21, // 25: berth.v1.CanIResponse.causes:type_name -> berth.v1.Cause
+	16, // 26: berth.v1.WhoCanRequest.view:type_name -> berth.v1.View
+	6,  // 27: berth.v1.WhoCanRequest.operation:type_name -> berth.v1.AccessOperation
+	7,  // 28: berth.v1.WhoCanResponse.grants:type_name -> berth.v1.AccessGrant
+	6,  // 29: berth.v1.WhoCanResponse.operation:type_name -> berth.v1.AccessOperation
+	19, // 30: berth.v1.WhoCanResponse.report:type_name -> berth.v1.ReadReport
+	22, // 31: berth.v1.NetworkEndpoint.workload:type_name -> berth.v1.ObjectRef
+	16, // 32: berth.v1.CanReachRequest.view:type_name -> berth.v1.View
+	12, // 33: berth.v1.CanReachRequest.from:type_name -> berth.v1.NetworkEndpoint
+	12, // 34: berth.v1.CanReachRequest.to:type_name -> berth.v1.NetworkEndpoint
+	22, // 35: berth.v1.NetworkVerdict.isolating:type_name -> berth.v1.ObjectRef
+	22, // 36: berth.v1.NetworkVerdict.policy:type_name -> berth.v1.ObjectRef
+	14, // 37: berth.v1.CanReachResponse.egress:type_name -> berth.v1.NetworkVerdict
+	14, // 38: berth.v1.CanReachResponse.ingress:type_name -> berth.v1.NetworkVerdict
+	19, // 39: berth.v1.CanReachResponse.report:type_name -> berth.v1.ReadReport
+	20, // 40: berth.v1.CanReachResponse.verdict:type_name -> berth.v1.Verdict
+	21, // 41: berth.v1.CanReachResponse.causes:type_name -> berth.v1.Cause
+	2,  // 42: berth.v1.AuditService.Audit:input_type -> berth.v1.AuditRequest
+	8,  // 43: berth.v1.AuditService.CanI:input_type -> berth.v1.CanIRequest
+	10, // 44: berth.v1.AuditService.WhoCan:input_type -> berth.v1.WhoCanRequest
+	13, // 45: berth.v1.AuditService.CanReach:input_type -> berth.v1.CanReachRequest
+	3,  // 46: berth.v1.AuditService.Audit:output_type -> berth.v1.AuditResponse
+	9,  // 47: berth.v1.AuditService.CanI:output_type -> berth.v1.CanIResponse
+	11, // 48: berth.v1.AuditService.WhoCan:output_type -> berth.v1.WhoCanResponse
+	15, // 49: berth.v1.AuditService.CanReach:output_type -> berth.v1.CanReachResponse
+	46, // [46:50] is the sub-list for method output_type
+	42, // [42:46] is the sub-list for method input_type
+	42, // [42:42] is the sub-list for extension type_name
+	42, // [42:42] is the sub-list for extension extendee
+	0,  // [0:42] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_audit_proto_init() }
@@ -1670,7 +1760,7 @@ func file_berth_v1_audit_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_audit_proto_rawDesc), len(file_berth_v1_audit_proto_rawDesc)),
-			NumEnums:      1,
+			NumEnums:      2,
 			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   1,

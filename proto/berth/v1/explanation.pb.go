@@ -21,6 +21,75 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// CostClass is how much a fix gives up. A fix has the class of its gravest step.
+type CostClass int32
+
+const (
+	// Never sent.
+	CostClass_COST_CLASS_UNSPECIFIED CostClass = 0
+	// Nothing: it gives what was meant.
+	CostClass_COST_CLASS_NOTHING CostClass = 1
+	// Some work, a restart, or up to a tenth of a request.
+	CostClass_COST_CLASS_LITTLE CostClass = 2
+	// More nodes, storage or quota.
+	CostClass_COST_CLASS_MONEY CostClass = 3
+	// A safeguard, such as a spread, or up to half of a request.
+	CostClass_COST_CLASS_MARGIN CostClass = 4
+	// What some pod needs: its architecture, device or pool, most of a request, or its node.
+	CostClass_COST_CLASS_NEED CostClass = 5
+	// Data.
+	CostClass_COST_CLASS_DATA CostClass = 6
+)
+
+// Enum value maps for CostClass.
+var (
+	CostClass_name = map[int32]string{
+		0: "COST_CLASS_UNSPECIFIED",
+		1: "COST_CLASS_NOTHING",
+		2: "COST_CLASS_LITTLE",
+		3: "COST_CLASS_MONEY",
+		4: "COST_CLASS_MARGIN",
+		5: "COST_CLASS_NEED",
+		6: "COST_CLASS_DATA",
+	}
+	CostClass_value = map[string]int32{
+		"COST_CLASS_UNSPECIFIED": 0,
+		"COST_CLASS_NOTHING":     1,
+		"COST_CLASS_LITTLE":      2,
+		"COST_CLASS_MONEY":       3,
+		"COST_CLASS_MARGIN":      4,
+		"COST_CLASS_NEED":        5,
+		"COST_CLASS_DATA":        6,
+	}
+)
+
+func (x CostClass) Enum() *CostClass {
+	p := new(CostClass)
+	*p = x
+	return p
+}
+
+func (x CostClass) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (CostClass) Descriptor() protoreflect.EnumDescriptor {
+	return file_berth_v1_explanation_proto_enumTypes[0].Descriptor()
+}
+
+func (CostClass) Type() protoreflect.EnumType {
+	return &file_berth_v1_explanation_proto_enumTypes[0]
+}
+
+func (x CostClass) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use CostClass.Descriptor instead.
+func (CostClass) EnumDescriptor() ([]byte, []int) {
+	return file_berth_v1_explanation_proto_rawDescGZIP(), []int{0}
+}
+
 // EditKind is a sort of step.
 type EditKind int32
 
@@ -37,23 +106,25 @@ const (
 	EditKind_EDIT_KIND_RAISE_MAX_SKEW EditKind = 4
 	// Set a spread constraint's nodeTaintsPolicy to Honor.
 	EditKind_EDIT_KIND_HONOR_TAINTS EditKind = 5
-	// Set or remove another field of the pod.
+	// Set or remove another field of the pod or its controller.
 	EditKind_EDIT_KIND_EDIT_POD EditKind = 6
 	// Uncordon a node.
 	EditKind_EDIT_KIND_UNCORDON EditKind = 7
-	// Set or remove a label of a node or namespace.
+	// Set a label of a node or namespace.
 	EditKind_EDIT_KIND_LABEL EditKind = 8
-	// Evict pods, or wait for terminating ones to go.
+	// Move or evict pods, or wait for terminating ones to go.
 	EditKind_EDIT_KIND_EVICT EditKind = 9
 	// Raise a quota.
 	EditKind_EDIT_KIND_RAISE_QUOTA EditKind = 10
 	// Add a node, with its DaemonSet pods.
 	EditKind_EDIT_KIND_ADD_NODE EditKind = 11
-	// Create or rebind a claim.
+	// Create, replace or rebind a claim, or make its class or volume.
 	EditKind_EDIT_KIND_EDIT_STORAGE EditKind = 12
 	// Have an autoscaler or an injector ask for less. It comes with no patch, as the
 	// template's own requests are not the ones in force.
 	EditKind_EDIT_KIND_RECONFIGURE EditKind = 13
+	// Get a node back into service, or to offer a device or feature. No command does it.
+	EditKind_EDIT_KIND_REPAIR_NODE EditKind = 14
 )
 
 // Enum value maps for EditKind.
@@ -73,6 +144,7 @@ var (
 		11: "EDIT_KIND_ADD_NODE",
 		12: "EDIT_KIND_EDIT_STORAGE",
 		13: "EDIT_KIND_RECONFIGURE",
+		14: "EDIT_KIND_REPAIR_NODE",
 	}
 	EditKind_value = map[string]int32{
 		"EDIT_KIND_UNSPECIFIED":    0,
@@ -89,6 +161,7 @@ var (
 		"EDIT_KIND_ADD_NODE":       11,
 		"EDIT_KIND_EDIT_STORAGE":   12,
 		"EDIT_KIND_RECONFIGURE":    13,
+		"EDIT_KIND_REPAIR_NODE":    14,
 	}
 )
 
@@ -103,11 +176,11 @@ func (x EditKind) String() string {
 }
 
 func (EditKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_berth_v1_explanation_proto_enumTypes[0].Descriptor()
+	return file_berth_v1_explanation_proto_enumTypes[1].Descriptor()
 }
 
 func (EditKind) Type() protoreflect.EnumType {
-	return &file_berth_v1_explanation_proto_enumTypes[0]
+	return &file_berth_v1_explanation_proto_enumTypes[1]
 }
 
 func (x EditKind) Number() protoreflect.EnumNumber {
@@ -116,7 +189,7 @@ func (x EditKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use EditKind.Descriptor instead.
 func (EditKind) EnumDescriptor() ([]byte, []int) {
-	return file_berth_v1_explanation_proto_rawDescGZIP(), []int{0}
+	return file_berth_v1_explanation_proto_rawDescGZIP(), []int{1}
 }
 
 // MoreNodes says whether adding a node would let a pod run.
@@ -160,11 +233,11 @@ func (x MoreNodes) String() string {
 }
 
 func (MoreNodes) Descriptor() protoreflect.EnumDescriptor {
-	return file_berth_v1_explanation_proto_enumTypes[1].Descriptor()
+	return file_berth_v1_explanation_proto_enumTypes[2].Descriptor()
 }
 
 func (MoreNodes) Type() protoreflect.EnumType {
-	return &file_berth_v1_explanation_proto_enumTypes[1]
+	return &file_berth_v1_explanation_proto_enumTypes[2]
 }
 
 func (x MoreNodes) Number() protoreflect.EnumNumber {
@@ -173,7 +246,7 @@ func (x MoreNodes) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use MoreNodes.Descriptor instead.
 func (MoreNodes) EnumDescriptor() ([]byte, []int) {
-	return file_berth_v1_explanation_proto_rawDescGZIP(), []int{1}
+	return file_berth_v1_explanation_proto_rawDescGZIP(), []int{2}
 }
 
 // NodeVerdict is how one node fares for one pod.
@@ -585,7 +658,11 @@ type Fix struct {
 	// How many of the workload's pods are then placed.
 	PlacedPods int32 `protobuf:"varint,7,opt,name=placed_pods,json=placedPods,proto3" json:"placed_pods,omitempty"`
 	// Out of how many.
-	Pods          int32 `protobuf:"varint,8,opt,name=pods,proto3" json:"pods,omitempty"`
+	Pods int32 `protobuf:"varint,8,opt,name=pods,proto3" json:"pods,omitempty"`
+	// What it gives up, for people, such as "it may then run on spot nodes".
+	Cost string `protobuf:"bytes,9,opt,name=cost,proto3" json:"cost,omitempty"`
+	// How grave that is. Fixes come in this order.
+	CostClass     CostClass `protobuf:"varint,10,opt,name=cost_class,json=costClass,proto3,enum=berth.v1.CostClass" json:"cost_class,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -676,6 +753,20 @@ func (x *Fix) GetPods() int32 {
 	return 0
 }
 
+func (x *Fix) GetCost() string {
+	if x != nil {
+		return x.Cost
+	}
+	return ""
+}
+
+func (x *Fix) GetCostClass() CostClass {
+	if x != nil {
+		return x.CostClass
+	}
+	return CostClass_COST_CLASS_UNSPECIFIED
+}
+
 // Edit is one step of a fix.
 type Edit struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -683,11 +774,12 @@ type Edit struct {
 	Kind EditKind `protobuf:"varint,1,opt,name=kind,proto3,enum=berth.v1.EditKind" json:"kind,omitempty"`
 	// What to do, with the values.
 	Description string `protobuf:"bytes,2,opt,name=description,proto3" json:"description,omitempty"`
-	// When the step crosses an isolation boundary, which. Such a fix comes after
-	// others of its length.
+	// When the step crosses an isolation boundary, which.
 	Isolation string `protobuf:"bytes,3,opt,name=isolation,proto3" json:"isolation,omitempty"`
-	// A kubectl command for a step on the cluster, as arguments. Empty if none does it.
-	Command       []string `protobuf:"bytes,4,rep,name=command,proto3" json:"command,omitempty"`
+	// The arguments of `commands`, if that is one command without input.
+	Command []string `protobuf:"bytes,4,rep,name=command,proto3" json:"command,omitempty"`
+	// The kubectl commands for a step on the cluster, in order. Empty if none does it.
+	Commands      []*Command `protobuf:"bytes,5,rep,name=commands,proto3" json:"commands,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -750,6 +842,68 @@ func (x *Edit) GetCommand() []string {
 	return nil
 }
 
+func (x *Edit) GetCommands() []*Command {
+	if x != nil {
+		return x.Commands
+	}
+	return nil
+}
+
+// Command is a command line.
+type Command struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The program and its arguments.
+	Arguments []string `protobuf:"bytes,1,rep,name=arguments,proto3" json:"arguments,omitempty"`
+	// What to give it on standard input: a manifest, or nothing.
+	Input         string `protobuf:"bytes,2,opt,name=input,proto3" json:"input,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Command) Reset() {
+	*x = Command{}
+	mi := &file_berth_v1_explanation_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Command) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Command) ProtoMessage() {}
+
+func (x *Command) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_explanation_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Command.ProtoReflect.Descriptor instead.
+func (*Command) Descriptor() ([]byte, []int) {
+	return file_berth_v1_explanation_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Command) GetArguments() []string {
+	if x != nil {
+		return x.Arguments
+	}
+	return nil
+}
+
+func (x *Command) GetInput() string {
+	if x != nil {
+		return x.Input
+	}
+	return ""
+}
+
 // Patch is a change to the controller that owns a pod or, if the inventory has
 // none, to the pod.
 type Patch struct {
@@ -777,7 +931,7 @@ type Patch struct {
 
 func (x *Patch) Reset() {
 	*x = Patch{}
-	mi := &file_berth_v1_explanation_proto_msgTypes[8]
+	mi := &file_berth_v1_explanation_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -789,7 +943,7 @@ func (x *Patch) String() string {
 func (*Patch) ProtoMessage() {}
 
 func (x *Patch) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_explanation_proto_msgTypes[8]
+	mi := &file_berth_v1_explanation_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -802,7 +956,7 @@ func (x *Patch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Patch.ProtoReflect.Descriptor instead.
 func (*Patch) Descriptor() ([]byte, []int) {
-	return file_berth_v1_explanation_proto_rawDescGZIP(), []int{8}
+	return file_berth_v1_explanation_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Patch) GetTarget() *ObjectRef {
@@ -890,7 +1044,7 @@ const file_berth_v1_explanation_proto_rawDesc = "" +
 	"\rpassing_alone\x18\x03 \x01(\x05R\fpassingAlone\"\\\n" +
 	"\bConflict\x12*\n" +
 	"\aclauses\x18\x01 \x03(\v2\x10.berth.v1.ClauseR\aclauses\x12$\n" +
-	"\rcontradiction\x18\x02 \x01(\bR\rcontradiction\"\x91\x02\n" +
+	"\rcontradiction\x18\x02 \x01(\bR\rcontradiction\"\xd9\x02\n" +
 	"\x03Fix\x12$\n" +
 	"\x05edits\x18\x01 \x03(\v2\x0e.berth.v1.EditR\x05edits\x12%\n" +
 	"\x05patch\x18\x02 \x01(\v2\x0f.berth.v1.PatchR\x05patch\x12*\n" +
@@ -900,12 +1054,20 @@ const file_berth_v1_explanation_proto_rawDesc = "" +
 	"\fopened_nodes\x18\x06 \x03(\tR\vopenedNodes\x12\x1f\n" +
 	"\vplaced_pods\x18\a \x01(\x05R\n" +
 	"placedPods\x12\x12\n" +
-	"\x04pods\x18\b \x01(\x05R\x04pods\"\x88\x01\n" +
+	"\x04pods\x18\b \x01(\x05R\x04pods\x12\x12\n" +
+	"\x04cost\x18\t \x01(\tR\x04cost\x122\n" +
+	"\n" +
+	"cost_class\x18\n" +
+	" \x01(\x0e2\x13.berth.v1.CostClassR\tcostClass\"\xb7\x01\n" +
 	"\x04Edit\x12&\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x12.berth.v1.EditKindR\x04kind\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x1c\n" +
 	"\tisolation\x18\x03 \x01(\tR\tisolation\x12\x18\n" +
-	"\acommand\x18\x04 \x03(\tR\acommand\"\xda\x01\n" +
+	"\acommand\x18\x04 \x03(\tR\acommand\x12-\n" +
+	"\bcommands\x18\x05 \x03(\v2\x11.berth.v1.CommandR\bcommands\"=\n" +
+	"\aCommand\x12\x1c\n" +
+	"\targuments\x18\x01 \x03(\tR\targuments\x12\x14\n" +
+	"\x05input\x18\x02 \x01(\tR\x05input\"\xda\x01\n" +
 	"\x05Patch\x12+\n" +
 	"\x06target\x18\x01 \x01(\v2\x13.berth.v1.ObjectRefR\x06target\x12\x12\n" +
 	"\x04json\x18\x02 \x01(\tR\x04json\x12\x1a\n" +
@@ -914,7 +1076,15 @@ const file_berth_v1_explanation_proto_rawDesc = "" +
 	"\bmanifest\x18\x05 \x01(\tR\bmanifest\x12\x1b\n" +
 	"\tstale_pod\x18\x06 \x01(\tR\bstalePod\x12\x1d\n" +
 	"\n" +
-	"managed_by\x18\a \x01(\tR\tmanagedBy*\xee\x02\n" +
+	"managed_by\x18\a \x01(\tR\tmanagedBy*\xad\x01\n" +
+	"\tCostClass\x12\x1a\n" +
+	"\x16COST_CLASS_UNSPECIFIED\x10\x00\x12\x16\n" +
+	"\x12COST_CLASS_NOTHING\x10\x01\x12\x15\n" +
+	"\x11COST_CLASS_LITTLE\x10\x02\x12\x14\n" +
+	"\x10COST_CLASS_MONEY\x10\x03\x12\x15\n" +
+	"\x11COST_CLASS_MARGIN\x10\x04\x12\x13\n" +
+	"\x0fCOST_CLASS_NEED\x10\x05\x12\x13\n" +
+	"\x0fCOST_CLASS_DATA\x10\x06*\x89\x03\n" +
 	"\bEditKind\x12\x19\n" +
 	"\x15EDIT_KIND_UNSPECIFIED\x10\x00\x12\x1b\n" +
 	"\x17EDIT_KIND_LOWER_REQUEST\x10\x01\x12\x16\n" +
@@ -930,7 +1100,8 @@ const file_berth_v1_explanation_proto_rawDesc = "" +
 	"\x12\x16\n" +
 	"\x12EDIT_KIND_ADD_NODE\x10\v\x12\x1a\n" +
 	"\x16EDIT_KIND_EDIT_STORAGE\x10\f\x12\x19\n" +
-	"\x15EDIT_KIND_RECONFIGURE\x10\r*\x88\x01\n" +
+	"\x15EDIT_KIND_RECONFIGURE\x10\r\x12\x19\n" +
+	"\x15EDIT_KIND_REPAIR_NODE\x10\x0e*\x88\x01\n" +
 	"\tMoreNodes\x12\x1a\n" +
 	"\x16MORE_NODES_UNSPECIFIED\x10\x00\x12\x1f\n" +
 	"\x1bMORE_NODES_OF_EXISTING_KIND\x10\x01\x12\x1f\n" +
@@ -949,40 +1120,44 @@ func file_berth_v1_explanation_proto_rawDescGZIP() []byte {
 	return file_berth_v1_explanation_proto_rawDescData
 }
 
-var file_berth_v1_explanation_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_berth_v1_explanation_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_berth_v1_explanation_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_berth_v1_explanation_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_berth_v1_explanation_proto_goTypes = []any{
-	(EditKind)(0),       // 0: berth.v1.EditKind
-	(MoreNodes)(0),      // 1: berth.v1.MoreNodes
-	(*NodeVerdict)(nil), // 2: berth.v1.NodeVerdict
-	(*Rejection)(nil),   // 3: berth.v1.Rejection
-	(*NodeGroup)(nil),   // 4: berth.v1.NodeGroup
-	(*Clause)(nil),      // 5: berth.v1.Clause
-	(*FunnelStep)(nil),  // 6: berth.v1.FunnelStep
-	(*Conflict)(nil),    // 7: berth.v1.Conflict
-	(*Fix)(nil),         // 8: berth.v1.Fix
-	(*Edit)(nil),        // 9: berth.v1.Edit
-	(*Patch)(nil),       // 10: berth.v1.Patch
-	nil,                 // 11: berth.v1.NodeVerdict.ScoresEntry
-	(*Change)(nil),      // 12: berth.v1.Change
-	(*ObjectRef)(nil),   // 13: berth.v1.ObjectRef
+	(CostClass)(0),      // 0: berth.v1.CostClass
+	(EditKind)(0),       // 1: berth.v1.EditKind
+	(MoreNodes)(0),      // 2: berth.v1.MoreNodes
+	(*NodeVerdict)(nil), // 3: berth.v1.NodeVerdict
+	(*Rejection)(nil),   // 4: berth.v1.Rejection
+	(*NodeGroup)(nil),   // 5: berth.v1.NodeGroup
+	(*Clause)(nil),      // 6: berth.v1.Clause
+	(*FunnelStep)(nil),  // 7: berth.v1.FunnelStep
+	(*Conflict)(nil),    // 8: berth.v1.Conflict
+	(*Fix)(nil),         // 9: berth.v1.Fix
+	(*Edit)(nil),        // 10: berth.v1.Edit
+	(*Command)(nil),     // 11: berth.v1.Command
+	(*Patch)(nil),       // 12: berth.v1.Patch
+	nil,                 // 13: berth.v1.NodeVerdict.ScoresEntry
+	(*Change)(nil),      // 14: berth.v1.Change
+	(*ObjectRef)(nil),   // 15: berth.v1.ObjectRef
 }
 var file_berth_v1_explanation_proto_depIdxs = []int32{
-	11, // 0: berth.v1.NodeVerdict.scores:type_name -> berth.v1.NodeVerdict.ScoresEntry
-	3,  // 1: berth.v1.NodeVerdict.rejections:type_name -> berth.v1.Rejection
-	3,  // 2: berth.v1.NodeGroup.rejections:type_name -> berth.v1.Rejection
-	5,  // 3: berth.v1.FunnelStep.clause:type_name -> berth.v1.Clause
-	5,  // 4: berth.v1.Conflict.clauses:type_name -> berth.v1.Clause
-	9,  // 5: berth.v1.Fix.edits:type_name -> berth.v1.Edit
-	10, // 6: berth.v1.Fix.patch:type_name -> berth.v1.Patch
-	12, // 7: berth.v1.Fix.changes:type_name -> berth.v1.Change
-	0,  // 8: berth.v1.Edit.kind:type_name -> berth.v1.EditKind
-	13, // 9: berth.v1.Patch.target:type_name -> berth.v1.ObjectRef
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	13, // 0: berth.v1.NodeVerdict.scores:type_name -> berth.v1.NodeVerdict.ScoresEntry
+	4,  // 1: berth.v1.NodeVerdict.rejections:type_name -> berth.v1.Rejection
+	4,  // 2: berth.v1.NodeGroup.rejections:type_name -> berth.v1.Rejection
+	6,  // 3: berth.v1.FunnelStep.clause:type_name -> berth.v1.Clause
+	6,  // 4: berth.v1.Conflict.clauses:type_name -> berth.v1.Clause
+	10, // 5: berth.v1.Fix.edits:type_name -> berth.v1.Edit
+	12, // 6: berth.v1.Fix.patch:type_name -> berth.v1.Patch
+	14, // 7: berth.v1.Fix.changes:type_name -> berth.v1.Change
+	0,  // 8: berth.v1.Fix.cost_class:type_name -> berth.v1.CostClass
+	1,  // 9: berth.v1.Edit.kind:type_name -> berth.v1.EditKind
+	11, // 10: berth.v1.Edit.commands:type_name -> berth.v1.Command
+	15, // 11: berth.v1.Patch.target:type_name -> berth.v1.ObjectRef
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_explanation_proto_init() }
@@ -996,8 +1171,8 @@ func file_berth_v1_explanation_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_explanation_proto_rawDesc), len(file_berth_v1_explanation_proto_rawDesc)),
-			NumEnums:      2,
-			NumMessages:   10,
+			NumEnums:      3,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

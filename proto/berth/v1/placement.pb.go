@@ -968,7 +968,12 @@ type ExplainResponse struct {
 	// next.
 	Verdict Verdict `protobuf:"varint,17,opt,name=verdict,proto3,enum=berth.v1.Verdict" json:"verdict,omitempty"`
 	// As in ScheduleResponse.
-	Causes        []*Cause `protobuf:"bytes,18,rep,name=causes,proto3" json:"causes,omitempty"`
+	Causes []*Cause `protobuf:"bytes,18,rep,name=causes,proto3" json:"causes,omitempty"`
+	// The cause that the summary gives, without the pod's name: what stands in the way on the
+	// nodes that the pod is meant for. Empty if the decision's message says all.
+	Headline string `protobuf:"bytes,19,opt,name=headline,proto3" json:"headline,omitempty"`
+	// Why there is no fix, if the search found none.
+	NoFix         string `protobuf:"bytes,20,opt,name=no_fix,json=noFix,proto3" json:"no_fix,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1127,6 +1132,20 @@ func (x *ExplainResponse) GetCauses() []*Cause {
 		return x.Causes
 	}
 	return nil
+}
+
+func (x *ExplainResponse) GetHeadline() string {
+	if x != nil {
+		return x.Headline
+	}
+	return ""
+}
+
+func (x *ExplainResponse) GetNoFix() string {
+	if x != nil {
+		return x.NoFix
+	}
+	return ""
 }
 
 // PendingGroup is the pending pods of one workload that wait for one cause. Each
@@ -1735,7 +1754,7 @@ const file_berth_v1_placement_proto_rawDesc = "" +
 	"\vassumptions\x18\v \x01(\v2\x15.berth.v1.AssumptionsR\vassumptions\x12\x17\n" +
 	"\atry_fix\x18\f \x01(\x05R\x06tryFix\"+\n" +
 	"\vPendingPods\x12\x1c\n" +
-	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"\xd1\x05\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"\x84\x06\n" +
 	"\x0fExplainResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12.\n" +
 	"\bdecision\x18\x02 \x01(\v2\x12.berth.v1.DecisionR\bdecision\x12+\n" +
@@ -1758,7 +1777,9 @@ const file_berth_v1_placement_proto_rawDesc = "" +
 	"placedPods\x120\n" +
 	"\apending\x18\x10 \x03(\v2\x16.berth.v1.PendingGroupR\apending\x12+\n" +
 	"\averdict\x18\x11 \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
-	"\x06causes\x18\x12 \x03(\v2\x0f.berth.v1.CauseR\x06causes\"{\n" +
+	"\x06causes\x18\x12 \x03(\v2\x0f.berth.v1.CauseR\x06causes\x12\x1a\n" +
+	"\bheadline\x18\x13 \x01(\tR\bheadline\x12\x15\n" +
+	"\x06no_fix\x18\x14 \x01(\tR\x05noFix\"{\n" +
 	"\fPendingGroup\x12\x1a\n" +
 	"\bworkload\x18\x01 \x01(\tR\bworkload\x12\x12\n" +
 	"\x04pods\x18\x02 \x03(\tR\x04pods\x12;\n" +

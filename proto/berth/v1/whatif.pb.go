@@ -1056,9 +1056,13 @@ type CapacityResponse struct {
 	// As in ScheduleResponse.
 	Causes []*Cause `protobuf:"bytes,15,rep,name=causes,proto3" json:"causes,omitempty"`
 	// With Assumptions.autoscale: the nodes that the pools would add, which are counted.
-	Growth        *Growth `protobuf:"bytes,20,opt,name=growth,proto3" json:"growth,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Growth *Growth `protobuf:"bytes,20,opt,name=growth,proto3" json:"growth,omitempty"`
+	// How many fit besides `replicas` if they preempt pods of lower priority.
+	ReplicasByPreempting int32 `protobuf:"varint,16,opt,name=replicas_by_preempting,json=replicasByPreempting,proto3" json:"replicas_by_preempting,omitempty"`
+	// How many of those need to preempt only placeholders, which are there for that.
+	ReplicasOverPlaceholders int32 `protobuf:"varint,17,opt,name=replicas_over_placeholders,json=replicasOverPlaceholders,proto3" json:"replicas_over_placeholders,omitempty"`
+	unknownFields            protoimpl.UnknownFields
+	sizeCache                protoimpl.SizeCache
 }
 
 func (x *CapacityResponse) Reset() {
@@ -1201,6 +1205,20 @@ func (x *CapacityResponse) GetGrowth() *Growth {
 		return x.Growth
 	}
 	return nil
+}
+
+func (x *CapacityResponse) GetReplicasByPreempting() int32 {
+	if x != nil {
+		return x.ReplicasByPreempting
+	}
+	return 0
+}
+
+func (x *CapacityResponse) GetReplicasOverPlaceholders() int32 {
+	if x != nil {
+		return x.ReplicasOverPlaceholders
+	}
+	return 0
 }
 
 // CapacityShare is one workload of a mix.
@@ -3384,7 +3402,7 @@ const file_berth_v1_whatif_proto_rawDesc = "" +
 	"\x0fcandidate_nodes\x18\x04 \x03(\tR\x0ecandidateNodes\x12\x1a\n" +
 	"\badmitted\x18\x05 \x01(\bR\badmitted\x12=\n" +
 	"\x10scheduler_config\x18\x06 \x01(\v2\x12.berth.v1.ManifestR\x0fschedulerConfig\x127\n" +
-	"\vassumptions\x18\a \x01(\v2\x15.berth.v1.AssumptionsR\vassumptions\"\xcc\x06\n" +
+	"\vassumptions\x18\a \x01(\v2\x15.berth.v1.AssumptionsR\vassumptions\"\xc0\a\n" +
 	"\x10CapacityResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x1a\n" +
 	"\breplicas\x18\x02 \x01(\x05R\breplicas\x12\x12\n" +
@@ -3402,7 +3420,9 @@ const file_berth_v1_whatif_proto_rawDesc = "" +
 	"\runknown_nodes\x18\r \x03(\tR\funknownNodes\x12+\n" +
 	"\averdict\x18\x0e \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
 	"\x06causes\x18\x0f \x03(\v2\x0f.berth.v1.CauseR\x06causes\x12(\n" +
-	"\x06growth\x18\x14 \x01(\v2\x10.berth.v1.GrowthR\x06growth\x1a<\n" +
+	"\x06growth\x18\x14 \x01(\v2\x10.berth.v1.GrowthR\x06growth\x124\n" +
+	"\x16replicas_by_preempting\x18\x10 \x01(\x05R\x14replicasByPreempting\x12<\n" +
+	"\x1areplicas_over_placeholders\x18\x11 \x01(\x05R\x18replicasOverPlaceholders\x1a<\n" +
 	"\x0eFragmentsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1aA\n" +

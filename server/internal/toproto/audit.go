@@ -13,14 +13,16 @@ var auditSeverities = map[engine.AuditSeverity]berthv1.AuditSeverity{
 
 // AuditRule converts one thing that an audit looks for.
 func AuditRule(r *engine.AuditRule) *berthv1.AuditRule {
-	return &berthv1.AuditRule{Id: r.ID, Group: r.Group, Severity: auditSeverities[r.Severity], Summary: r.Summary, Remedy: r.Remedy, Enabled: r.Enabled}
+	return &berthv1.AuditRule{
+		Id: r.ID, Group: r.Group, Severity: auditSeverities[r.Severity], Summary: r.Summary, Remedy: r.Remedy, Enabled: r.Enabled, Harm: berthv1.AuditHarm(r.Harm),
+	}
 }
 
 // AuditFinding converts one thing that it found.
 func AuditFinding(f *engine.AuditFinding) *berthv1.AuditFinding {
 	return &berthv1.AuditFinding{
 		Id: f.ID(), Rule: f.Rule.ID, Severity: auditSeverities[f.Rule.Severity], Object: optionalRef(&f.Object),
-		Evidence: f.Evidence, Remedy: f.Rule.Remedy, File: f.File, Line: int32(f.Line),
+		Evidence: f.Evidence, Remedy: f.Rule.Remedy, File: f.File, Line: int32(f.Line), Platform: f.Platform,
 	}
 }
 

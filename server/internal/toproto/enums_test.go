@@ -116,6 +116,7 @@ func TestEnumsAreTwins(t *testing.T) {
 		twins(t, &proven.Edits[0].Kind, func() berthv1.EditKind { return converted(fix(&proven)).GetEdits()[0].GetKind() }),
 		twins(t, &disrupted.Verdict, func() berthv1.BudgetVerdict { return budget(&disrupted).GetVerdict() }),
 		twins(t, &place.State, func() berthv1.HoldState { return Hold(&place).GetState() }),
+		twins(t, &rule.Harm, func() berthv1.AuditHarm { return AuditRule(&rule).GetHarm() }),
 		twins(t, &rule.Severity, func() berthv1.AuditSeverity { return AuditRule(&rule).GetSeverity() }),
 		twins(t, &record.Origin, func() berthv1.Origin { return converted(Object(record)).GetOrigin() }),
 		twins(t, &reason, func() berthv1.UnreadReason {

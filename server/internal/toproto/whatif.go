@@ -52,6 +52,7 @@ func Headroom(h *engine.Headroom) *berthv1.CapacityResponse {
 		Verdict: Verdict(h.Judgement), Causes: Causes(h.Judgement),
 		Replicas: int32(h.Replicas), Sets: int32(h.Sets), ConsideredNodes: int32(h.Considered), FeasibleNodes: int32(h.Feasible),
 		Fragments: amounts(h.Fragments), DaemonRequests: amounts(h.Daemons), Notes: h.Notes, UnknownNodes: h.UnknownNodes, Growth: Growth(&h.Growth),
+		ReplicasByPreempting: int32(h.Preempting), ReplicasOverPlaceholders: int32(h.OverPlaceholders),
 	}
 	for _, s := range h.Shares {
 		m.Shares = append(m.Shares, &berthv1.CapacityShare{

@@ -119,7 +119,7 @@ func (s *Source) openFiles(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	render.Report(s.host.Err, loaded.GetReport())
+	render.EarlyReport(s.host.Err, loaded.GetReport())
 	return nil
 }
 

@@ -18,6 +18,13 @@ func Capacity(p *Printer, r *berthv1.CapacityResponse) {
 	} else {
 		p.printf("%s. The first fits %d of %s.\n", p.paint(bold, room), r.GetFeasibleNodes(), count(r.GetConsideredNodes(), "node"))
 	}
+	spare, all := r.GetReplicasOverPlaceholders(), r.GetReplicasByPreempting()
+	if spare > 0 {
+		p.printf("%d more fit by preempting placeholders, which keep room for that: %d in all.\n", spare, r.GetReplicas()+spare)
+	}
+	if all > spare {
+		p.printf("%d more fit by preempting pods of lower priority, which may then not run: %d in all.\n", all-spare, r.GetReplicas()+all)
+	}
 	for _, share := range r.GetShares() {
 		if surge := share.GetSurge(); surge > 0 {
 			text := plain(fmt.Sprintf("A rollout of %s starts with %s: %d would fit.", share.GetWorkload(), count(surge, "extra pod"), share.GetSurgeFits()))

@@ -22,6 +22,7 @@ func Caveats(p *Printer, response proto.Message, warnings []string) {
 	case freshness:
 		printStaleness(p, r)
 	}
+	printSkipped(p)
 	if r, ok := response.(interface{ GetUnknownNodes() []string }); ok && len(r.GetUnknownNodes()) > 0 {
 		warn(p, "these candidates are not in the inventory: "+strings.Join(r.GetUnknownNodes(), ", "))
 	}
@@ -47,6 +48,12 @@ var versionSources = map[berthv1.VersionSource]string{
 
 // Report prints what was passed over in reading files or a cluster.
 func Report(p *Printer, report *berthv1.ReadReport) {
+	EarlyReport(p, report)
+	printSkipped(p)
+}
+
+// EarlyReport is Report for an inventory. Its skipped kinds wait for those of the question, so as to be said once.
+func EarlyReport(p *Printer, report *berthv1.ReadReport) {
 	printStaleness(p, report)
 	if source, said := versionSources[report.GetVersionSource()]; said {
 		p.printf("%s\n", p.paint(dim, "as Kubernetes "+report.GetKubernetesVersion()+", going by "+source))
@@ -57,10 +64,27 @@ func Report(p *Printer, report *berthv1.ReadReport) {
 	for _, warning := range report.GetWarnings() {
 		warn(p, warning)
 	}
-	var skipped []string
-	for _, kind := range slices.Sorted(maps.Keys(report.GetSkipped())) {
-		skipped = append(skipped, fmt.Sprint(report.GetSkipped()[kind], " ", kind))
+	if p.skipped == nil {
+		p.skipped = map[string]int32{}
 	}
+	for kind, objects := range report.GetSkipped() {
+		p.skipped[kind] += objects
+	}
+}
+
+// inert are the everyday kinds that nobody expects to bear on where pods run.
+var inert = strings.Fields(`APIService Certificate ClusterIssuer ComponentStatus ConfigMap CustomResourceDefinition DestinationRule
+	EndpointSlice Endpoints Event ExternalSecret FlowSchema Gateway GatewayClass HTTPRoute Ingress IngressClass Issuer Lease PodMonitor
+	PriorityLevelConfiguration PrometheusRule Route SealedSecret Secret ServiceMonitor VirtualService`)
+
+func printSkipped(p *Printer) {
+	var skipped []string
+	for _, kind := range slices.Sorted(maps.Keys(p.skipped)) {
+		if !slices.Contains(inert, kind) {
+			skipped = append(skipped, fmt.Sprint(p.skipped[kind], " ", kind))
+		}
+	}
+	clear(p.skipped)
 	if skipped != nil {
 		p.printf("%s\n", p.paint(dim, "skipped, as kinds that Berth does not read: "+strings.Join(skipped, ", ")))
 	}

@@ -1,6 +1,11 @@
 package render
 
-import berthv1 "github.com/berthproject/berth/proto/berth/v1"
+import (
+	"cmp"
+	"strings"
+
+	berthv1 "github.com/berthproject/berth/proto/berth/v1"
+)
 
 // Explain prints the explanation of a workload, or those of the pending pods.
 func Explain(p *Printer, request *berthv1.ExplainRequest, response *berthv1.ExplainResponse) {
@@ -18,14 +23,47 @@ func Explain(p *Printer, request *berthv1.ExplainRequest, response *berthv1.Expl
 	case len(response.GetPending()) == 0:
 		p.printf("No pod is pending at revision %d.\n", response.GetRevision())
 	default:
-		for i, group := range response.GetPending() {
-			if i > 0 {
-				p.printf("\n")
-			}
-			p.printf("%s\n", p.paint(bold, "── "+group.GetWorkload()+": "+count(len(group.GetPods()), "pending pod")))
-			explanation{p, group.GetExplanation(), byNode}.print()
-		}
+		printPending(p, response.GetPending(), byNode)
 	}
+}
+
+// printPending leads with a table. The explanations follow if they are asked for, or there is only one.
+func printPending(p *Printer, groups []*berthv1.PendingGroup, byNode bool) {
+	shown, left := firstFew(p, groups, maxRows)
+	var rows [][]styled
+	for _, group := range shown {
+		e := group.GetExplanation()
+		kind, name, _ := strings.Cut(group.GetWorkload(), "/")
+		workload := p.paint(bold, name) + "\n" + p.paint(dim, kind+", "+count(len(group.GetPods()), "pod"))
+		rows = append(rows, []styled{workload, plain(cmp.Or(e.GetHeadline(), e.GetSummary())), bestFix(p, e)})
+	}
+	p.tableWithin(p.page(), []string{"WORKLOAD", "CAUSE", "BEST FIX"}, rows)
+	if left > 0 {
+		p.printf("and %s\n", count(left, "more group"))
+	}
+	if !p.Wide && !byNode && len(groups) > 1 {
+		printRemarks(p, "For commands and other fixes, explain one workload, or add -o wide.")
+		return
+	}
+	for _, group := range groups {
+		p.heading("── " + group.GetWorkload() + ": " + count(len(group.GetPods()), "pending pod"))
+		explanation{p, group.GetExplanation(), byNode}.print()
+	}
+}
+
+// bestFix gives the cost only of a fix that gives up more than work or money.
+func bestFix(p *Printer, e *berthv1.ExplainResponse) styled {
+	if len(e.GetFixes()) == 0 {
+		if e.GetNoFix() == "" {
+			return ""
+		}
+		return p.paint(dim, "none: "+e.GetNoFix())
+	}
+	fix := e.GetFixes()[0]
+	if !isGrave(fix) {
+		return plain(describeFix(fix))
+	}
+	return plain(describeFix(fix)) + " " + p.paint(yellow, "("+fix.GetCost()+")")
 }
 
 // printFailures says why groups of pods get no node, with the first fix of each
@@ -55,7 +93,8 @@ func printCause(p *Printer, cause *berthv1.ExplainResponse) {
 	}
 	p.printf("  %s\n", p.paint(red, cause.GetSummary()))
 	if fixes := cause.GetFixes(); len(fixes) > 0 {
-		p.printf("  Fix: %s %s\n", describeFix(fixes[0]), p.paint(green, "→ "+effect(fixes[0])))
-		printIsolation(p, fixes[0])
+		printFix(p, "  Fix: ", fixes[0])
+	} else if cause.GetNoFix() != "" {
+		p.printf("  No fix: %s.\n", cause.GetNoFix())
 	}
 }

@@ -37,7 +37,9 @@ func (e explanation) print() {
 	}
 	e.printConflicts()
 	e.printFixes()
-	e.printFunnel()
+	if e.Wide {
+		e.printFunnel()
+	}
 	e.printScores()
 	e.printRejections()
 	e.printAdmission()
@@ -62,7 +64,7 @@ func (e explanation) position(pods int32) string {
 var longField = strings.NewReplacer("DuringSchedulingIgnoredDuringExecution", "…")
 
 func (e explanation) printConflicts() {
-	conflicts, left := firstFew(e.Printer, e.GetConflicts(), 2)
+	conflicts, left := firstFew(e.Printer, e.GetConflicts(), 1)
 	for i, conflict := range conflicts {
 		title := "no node meets this"
 		if len(conflict.GetClauses()) > 1 {
@@ -89,14 +91,14 @@ func (e explanation) printFixes() {
 		return
 	}
 	if len(e.GetFixes()) == 0 {
-		e.heading("No fix was found")
+		e.heading(strings.TrimSuffix("No fix was found: "+e.GetNoFix(), ": "))
 	} else {
 		e.heading("Fixes, each proven by scheduling again")
 	}
-	hidden := false
-	for i, fix := range e.GetFixes() {
-		e.printf("  %d. %s %s\n", i+1, describeFix(fix), e.paint(green, "→ "+effect(fix)))
-		printIsolation(e.Printer, fix)
+	fixes, left := firstFew(e.Printer, e.GetFixes(), 3)
+	hidden := left > 0
+	for i, fix := range fixes {
+		printFix(e.Printer, fmt.Sprintf("  %d. ", i+1), fix)
 		for _, line := range fixCommands(fix) {
 			if i == 0 || e.Wide {
 				e.printf("     %s\n", e.paint(dim, line))
@@ -106,7 +108,7 @@ func (e explanation) printFixes() {
 		}
 	}
 	if hidden {
-		e.printf("  %s\n", e.paint(dim, "-o wide prints every fix's commands."))
+		e.printf("  %s\n", e.paint(dim, "-o wide prints every fix, with its commands."))
 	}
 	switch e.GetMoreNodes() {
 	case berthv1.MoreNodes_MORE_NODES_ONLY_OF_NEW_KIND:
@@ -119,8 +121,7 @@ func (e explanation) printFixes() {
 func (e explanation) printFunnel() {
 	const barWidth = 20
 	total := e.GetDecision().GetConsideredNodes()
-	// Clauses that every node passes say nothing.
-	steps := slices.DeleteFunc(slices.Clone(e.GetFunnel()), func(s *berthv1.FunnelStep) bool { return s.GetPassingAlone() == total && !e.Wide })
+	steps := e.GetFunnel()
 	if len(steps) == 0 || total == 0 {
 		return
 	}
@@ -176,10 +177,13 @@ func (e explanation) printScores() {
 func (e explanation) printRejections() {
 	var rows [][]styled
 	add := func(name string, rejections []*berthv1.Rejection) {
+		said := map[string]bool{} // several rules may object to one claim
 		for _, r := range rejections {
 			for _, fact := range r.GetFacts() {
-				rows = append(rows, []styled{"", plain(name), plain(fact)})
-				name = ""
+				if !said[fact] {
+					rows = append(rows, []styled{"", plain(name), plain(fact)})
+					name, said[fact] = "", true
+				}
 			}
 		}
 	}
@@ -191,7 +195,7 @@ func (e explanation) printRejections() {
 		}
 		unlisted = 0
 	} else {
-		groups, _ := firstFew(e.Printer, e.GetNodeGroups(), 4)
+		groups, _ := firstFew(e.Printer, e.GetNodeGroups(), 2)
 		for _, group := range groups {
 			name := group.GetNodes()[0]
 			if group.GetCount() > 1 {
@@ -240,7 +244,17 @@ func (e explanation) printOriginal() {
 	if e.Wide && d.GetPreemptionMessage() != "" {
 		message += " preemption: " + d.GetPreemptionMessage()
 	}
-	if message != "" && (e.Wide || d.GetConsideredNodes() > 0) {
-		e.printf("\n%s\n", e.paint(dim, "In Kubernetes' words: "+message))
+	if message == "" || !e.Wide && d.GetConsideredNodes() == 0 {
+		return
 	}
+	// Lines end between reasons, so that each can still be searched for.
+	lines := []string{"In Kubernetes' words: "}
+	for i, reason := range strings.SplitAfter(message, ", ") {
+		if last := len(lines) - 1; i == 0 || len(lines[last]+reason) <= e.page() {
+			lines[last] += reason
+		} else {
+			lines[last], lines = strings.TrimSpace(lines[last]), append(lines, "  "+reason)
+		}
+	}
+	printRemarks(e.Printer, lines...)
 }

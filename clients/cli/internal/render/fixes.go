@@ -18,16 +18,25 @@ func describeFix(fix *berthv1.Fix) string {
 	return strings.Join(steps, "; and ")
 }
 
-func printIsolation(p *Printer, fix *berthv1.Fix) {
+func isGrave(fix *berthv1.Fix) bool { return fix.GetCostClass() > berthv1.CostClass_COST_CLASS_MONEY }
+
+// printFix prints what to do after a label, and under that what it costs and gains.
+func printFix(p *Printer, label string, fix *berthv1.Fix) {
+	indent, cost := strings.Repeat(" ", len(label)), p.paint(dim, "Cost: "+fix.GetCost())
+	if isGrave(fix) {
+		cost = p.paint(yellow, "Cost: "+fix.GetCost())
+	}
+	p.printf("%s%s\n%s%s %s\n", label, describeFix(fix), indent, cost, p.paint(green, "→ "+effect(p, fix)))
 	for _, edit := range fix.GetEdits() {
 		if edit.GetIsolation() != "" {
-			p.printf("     %s\n", p.paint(yellow, "crosses an isolation boundary: "+edit.GetIsolation()))
+			p.printf("%s%s\n", indent, p.paint(yellow, "crosses an isolation boundary: "+edit.GetIsolation()))
 		}
 	}
 }
 
-func effect(fix *berthv1.Fix) string {
-	text := "fits " + someOf(fix.GetOpenedNodes(), fix.GetFeasibleNodes())
+func effect(p *Printer, fix *berthv1.Fix) string {
+	nodes, _ := firstFew(p, fix.GetOpenedNodes(), 1)
+	text := "fits " + someOf(nodes, fix.GetFeasibleNodes())
 	if fix.GetPods() > 1 {
 		text += fmt.Sprintf("; %d of %d pods placed", fix.GetPlacedPods(), fix.GetPods())
 	}
@@ -48,8 +57,12 @@ func fixCommands(fix *berthv1.Fix) (lines []string) {
 		lines = patchCommands(patch)
 	}
 	for _, edit := range fix.GetEdits() {
-		if len(edit.GetCommand()) > 0 {
-			lines = append(lines, shellLine(edit.GetCommand()...))
+		for _, command := range edit.GetCommands() {
+			line := shellLine(command.GetArguments()...)
+			if command.GetInput() != "" {
+				line = "printf %s " + shellLine(command.GetInput()) + " | " + line
+			}
+			lines = append(lines, line)
 		}
 	}
 	return lines

@@ -100,6 +100,9 @@ func gateFix(w *berthv1.GateWorkload, f *berthv1.GateFinding) (lines []string) {
 		return nil
 	}
 	lines = []string{"Fix: " + describeFix(fix) + "."}
+	if fix.GetCostClass() > berthv1.CostClass_COST_CLASS_NOTHING {
+		lines = append(lines, "Cost: "+fix.GetCost()+".")
+	}
 	for _, edit := range fix.GetEdits() {
 		if edit.GetIsolation() != "" {
 			lines = append(lines, "It crosses an isolation boundary: "+edit.GetIsolation()+".")

@@ -5,11 +5,9 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"golang.org/x/term"
 )
@@ -29,13 +27,21 @@ type Printer struct {
 	terminal bool
 	colour   bool
 	failure  error
+	// columns is the width of the terminal, or zero if there is none.
+	columns int
+	// skipped counts the objects that were passed over, until that is said.
+	skipped map[string]int32
 }
 
 // NewPrinter returns a Printer that uses colour if w is a terminal that wants it.
 func NewPrinter(w io.Writer) *Printer {
 	file, isFile := w.(*os.File)
 	terminal := isFile && term.IsTerminal(int(file.Fd()))
-	return &Printer{w: w, terminal: terminal, colour: terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+	p := &Printer{w: w, terminal: terminal, colour: terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+	if p.columns, _ = strconv.Atoi(os.Getenv("COLUMNS")); p.columns <= 0 && terminal {
+		p.columns, _, _ = term.GetSize(int(file.Fd())) // zero will do
+	}
+	return p
 }
 
 // IsTerminal reports whether it writes to a terminal.
@@ -93,38 +99,9 @@ func (p *Printer) write(data []byte) {
 
 func (p *Printer) heading(text string) { p.printf("\n%s\n", p.paint(bold, text)) }
 
-var escapes = regexp.MustCompile("\x1b\\[\\d+m")
-
-func width(text styled) int {
-	return utf8.RuneCountInString(escapes.ReplaceAllString(string(text), ""))
-}
-
-// table prints rows in columns. text/tabwriter would count colours as width.
-func (p *Printer) table(header []string, rows [][]styled) {
-	if header != nil {
-		titles := make([]styled, len(header))
-		for i, title := range header {
-			titles[i] = p.paint(dim, title)
-		}
-		rows = append([][]styled{titles}, rows...)
-	}
-	widths := map[int]int{}
-	for _, row := range rows {
-		for i, cell := range row {
-			widths[i] = max(widths[i], width(cell))
-		}
-	}
-	for _, row := range rows {
-		var line strings.Builder
-		for i, cell := range row {
-			line.WriteString(string(cell) + strings.Repeat(" ", widths[i]-width(cell)+2))
-		}
-		p.printf("%s\n", styled(strings.TrimRight(line.String(), " ")))
-	}
-}
-
 // Error prints why there is no answer.
 func Error(p *Printer, message string) {
+	printSkipped(p)
 	label := p.paint(red, "berth:") + " "
 	for line := range strings.Lines(message) {
 		p.printf("%s%s\n", label, strings.TrimSuffix(line, "\n"))

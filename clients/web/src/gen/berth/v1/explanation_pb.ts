@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file berth/v1/explanation.proto.
  */
 export const file_berth_v1_explanation: GenFile = /*@__PURE__*/
-  fileDesc("ChpiZXJ0aC92MS9leHBsYW5hdGlvbi5wcm90bxIIYmVydGgudjEitQEKC05vZGVWZXJkaWN0EgwKBG5hbWUYASABKAkSDQoFdG90YWwYAiABKAUSMQoGc2NvcmVzGAMgAygLMiEuYmVydGgudjEuTm9kZVZlcmRpY3QuU2NvcmVzRW50cnkSJwoKcmVqZWN0aW9ucxgEIAMoCzITLmJlcnRoLnYxLlJlamVjdGlvbhotCgtTY29yZXNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAU6AjgBIjkKCVJlamVjdGlvbhIMCgRydWxlGAEgASgJEg8KB3JlYXNvbnMYAiADKAkSDQoFZmFjdHMYAyADKAkiUgoJTm9kZUdyb3VwEg0KBWNvdW50GAEgASgFEg0KBW5vZGVzGAIgAygJEicKCnJlamVjdGlvbnMYAyADKAsyEy5iZXJ0aC52MS5SZWplY3Rpb24iMgoGQ2xhdXNlEgwKBHJ1bGUYASABKAkSDAoEcGF0aBgCIAEoCRIMCgR0ZXh0GAMgASgJIlgKCkZ1bm5lbFN0ZXASIAoGY2xhdXNlGAEgASgLMhAuYmVydGgudjEuQ2xhdXNlEhEKCXJlbWFpbmluZxgCIAEoBRIVCg1wYXNzaW5nX2Fsb25lGAMgASgFIkQKCENvbmZsaWN0EiEKB2NsYXVzZXMYASADKAsyEC5iZXJ0aC52MS5DbGF1c2USFQoNY29udHJhZGljdGlvbhgCIAEoCCLGAQoDRml4Eh0KBWVkaXRzGAEgAygLMg4uYmVydGgudjEuRWRpdBIeCgVwYXRjaBgCIAEoCzIPLmJlcnRoLnYxLlBhdGNoEiEKB2NoYW5nZXMYAyADKAsyEC5iZXJ0aC52MS5DaGFuZ2USDAoEbm9kZRgEIAEoCRIWCg5mZWFzaWJsZV9ub2RlcxgFIAEoBRIUCgxvcGVuZWRfbm9kZXMYBiADKAkSEwoLcGxhY2VkX3BvZHMYByABKAUSDAoEcG9kcxgIIAEoBSJhCgRFZGl0EiAKBGtpbmQYASABKA4yEi5iZXJ0aC52MS5FZGl0S2luZBITCgtkZXNjcmlwdGlvbhgCIAEoCRIRCglpc29sYXRpb24YAyABKAkSDwoHY29tbWFuZBgEIAMoCSKYAQoFUGF0Y2gSIwoGdGFyZ2V0GAEgASgLMhMuYmVydGgudjEuT2JqZWN0UmVmEgwKBGpzb24YAiABKAkSEAoIcmVjcmVhdGUYAyABKAgSEQoJc3VibWl0dGVkGAQgASgIEhAKCG1hbmlmZXN0GAUgASgJEhEKCXN0YWxlX3BvZBgGIAEoCRISCgptYW5hZ2VkX2J5GAcgASgJKu4CCghFZGl0S2luZBIZChVFRElUX0tJTkRfVU5TUEVDSUZJRUQQABIbChdFRElUX0tJTkRfTE9XRVJfUkVRVUVTVBABEhYKEkVESVRfS0lORF9UT0xFUkFURRACEhQKEEVESVRfS0lORF9QUkVGRVIQAxIcChhFRElUX0tJTkRfUkFJU0VfTUFYX1NLRVcQBBIaChZFRElUX0tJTkRfSE9OT1JfVEFJTlRTEAUSFgoSRURJVF9LSU5EX0VESVRfUE9EEAYSFgoSRURJVF9LSU5EX1VOQ09SRE9OEAcSEwoPRURJVF9LSU5EX0xBQkVMEAgSEwoPRURJVF9LSU5EX0VWSUNUEAkSGQoVRURJVF9LSU5EX1JBSVNFX1FVT1RBEAoSFgoSRURJVF9LSU5EX0FERF9OT0RFEAsSGgoWRURJVF9LSU5EX0VESVRfU1RPUkFHRRAMEhkKFUVESVRfS0lORF9SRUNPTkZJR1VSRRANKogBCglNb3JlTm9kZXMSGgoWTU9SRV9OT0RFU19VTlNQRUNJRklFRBAAEh8KG01PUkVfTk9ERVNfT0ZfRVhJU1RJTkdfS0lORBABEh8KG01PUkVfTk9ERVNfT05MWV9PRl9ORVdfS0lORBACEh0KGU1PUkVfTk9ERVNfV09VTERfTk9UX0hFTFAQA0I2WjRnaXRodWIuY29tL2JlcnRocHJvamVjdC9iZXJ0aC9wcm90by9iZXJ0aC92MTtiZXJ0aHYxYgZwcm90bzM", [file_berth_v1_objects]);
+  fileDesc("ChpiZXJ0aC92MS9leHBsYW5hdGlvbi5wcm90bxIIYmVydGgudjEitQEKC05vZGVWZXJkaWN0EgwKBG5hbWUYASABKAkSDQoFdG90YWwYAiABKAUSMQoGc2NvcmVzGAMgAygLMiEuYmVydGgudjEuTm9kZVZlcmRpY3QuU2NvcmVzRW50cnkSJwoKcmVqZWN0aW9ucxgEIAMoCzITLmJlcnRoLnYxLlJlamVjdGlvbhotCgtTY29yZXNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAU6AjgBIjkKCVJlamVjdGlvbhIMCgRydWxlGAEgASgJEg8KB3JlYXNvbnMYAiADKAkSDQoFZmFjdHMYAyADKAkiUgoJTm9kZUdyb3VwEg0KBWNvdW50GAEgASgFEg0KBW5vZGVzGAIgAygJEicKCnJlamVjdGlvbnMYAyADKAsyEy5iZXJ0aC52MS5SZWplY3Rpb24iMgoGQ2xhdXNlEgwKBHJ1bGUYASABKAkSDAoEcGF0aBgCIAEoCRIMCgR0ZXh0GAMgASgJIlgKCkZ1bm5lbFN0ZXASIAoGY2xhdXNlGAEgASgLMhAuYmVydGgudjEuQ2xhdXNlEhEKCXJlbWFpbmluZxgCIAEoBRIVCg1wYXNzaW5nX2Fsb25lGAMgASgFIkQKCENvbmZsaWN0EiEKB2NsYXVzZXMYASADKAsyEC5iZXJ0aC52MS5DbGF1c2USFQoNY29udHJhZGljdGlvbhgCIAEoCCL9AQoDRml4Eh0KBWVkaXRzGAEgAygLMg4uYmVydGgudjEuRWRpdBIeCgVwYXRjaBgCIAEoCzIPLmJlcnRoLnYxLlBhdGNoEiEKB2NoYW5nZXMYAyADKAsyEC5iZXJ0aC52MS5DaGFuZ2USDAoEbm9kZRgEIAEoCRIWCg5mZWFzaWJsZV9ub2RlcxgFIAEoBRIUCgxvcGVuZWRfbm9kZXMYBiADKAkSEwoLcGxhY2VkX3BvZHMYByABKAUSDAoEcG9kcxgIIAEoBRIMCgRjb3N0GAkgASgJEicKCmNvc3RfY2xhc3MYCiABKA4yEy5iZXJ0aC52MS5Db3N0Q2xhc3MihgEKBEVkaXQSIAoEa2luZBgBIAEoDjISLmJlcnRoLnYxLkVkaXRLaW5kEhMKC2Rlc2NyaXB0aW9uGAIgASgJEhEKCWlzb2xhdGlvbhgDIAEoCRIPCgdjb21tYW5kGAQgAygJEiMKCGNvbW1hbmRzGAUgAygLMhEuYmVydGgudjEuQ29tbWFuZCIrCgdDb21tYW5kEhEKCWFyZ3VtZW50cxgBIAMoCRINCgVpbnB1dBgCIAEoCSKYAQoFUGF0Y2gSIwoGdGFyZ2V0GAEgASgLMhMuYmVydGgudjEuT2JqZWN0UmVmEgwKBGpzb24YAiABKAkSEAoIcmVjcmVhdGUYAyABKAgSEQoJc3VibWl0dGVkGAQgASgIEhAKCG1hbmlmZXN0GAUgASgJEhEKCXN0YWxlX3BvZBgGIAEoCRISCgptYW5hZ2VkX2J5GAcgASgJKq0BCglDb3N0Q2xhc3MSGgoWQ09TVF9DTEFTU19VTlNQRUNJRklFRBAAEhYKEkNPU1RfQ0xBU1NfTk9USElORxABEhUKEUNPU1RfQ0xBU1NfTElUVExFEAISFAoQQ09TVF9DTEFTU19NT05FWRADEhUKEUNPU1RfQ0xBU1NfTUFSR0lOEAQSEwoPQ09TVF9DTEFTU19ORUVEEAUSEwoPQ09TVF9DTEFTU19EQVRBEAYqiQMKCEVkaXRLaW5kEhkKFUVESVRfS0lORF9VTlNQRUNJRklFRBAAEhsKF0VESVRfS0lORF9MT1dFUl9SRVFVRVNUEAESFgoSRURJVF9LSU5EX1RPTEVSQVRFEAISFAoQRURJVF9LSU5EX1BSRUZFUhADEhwKGEVESVRfS0lORF9SQUlTRV9NQVhfU0tFVxAEEhoKFkVESVRfS0lORF9IT05PUl9UQUlOVFMQBRIWChJFRElUX0tJTkRfRURJVF9QT0QQBhIWChJFRElUX0tJTkRfVU5DT1JET04QBxITCg9FRElUX0tJTkRfTEFCRUwQCBITCg9FRElUX0tJTkRfRVZJQ1QQCRIZChVFRElUX0tJTkRfUkFJU0VfUVVPVEEQChIWChJFRElUX0tJTkRfQUREX05PREUQCxIaChZFRElUX0tJTkRfRURJVF9TVE9SQUdFEAwSGQoVRURJVF9LSU5EX1JFQ09ORklHVVJFEA0SGQoVRURJVF9LSU5EX1JFUEFJUl9OT0RFEA4qiAEKCU1vcmVOb2RlcxIaChZNT1JFX05PREVTX1VOU1BFQ0lGSUVEEAASHwobTU9SRV9OT0RFU19PRl9FWElTVElOR19LSU5EEAESHwobTU9SRV9OT0RFU19PTkxZX09GX05FV19LSU5EEAISHQoZTU9SRV9OT0RFU19XT1VMRF9OT1RfSEVMUBADQjZaNGdpdGh1Yi5jb20vYmVydGhwcm9qZWN0L2JlcnRoL3Byb3RvL2JlcnRoL3YxO2JlcnRodjFiBnByb3RvMw", [file_berth_v1_objects]);
 
 /**
  * NodeVerdict is how one node fares for one pod.
@@ -292,6 +292,20 @@ export type Fix = Message<"berth.v1.Fix"> & {
    * @generated from field: int32 pods = 8;
    */
   pods: number;
+
+  /**
+   * What it gives up, for people, such as "it may then run on spot nodes".
+   *
+   * @generated from field: string cost = 9;
+   */
+  cost: string;
+
+  /**
+   * How grave that is. Fixes come in this order.
+   *
+   * @generated from field: berth.v1.CostClass cost_class = 10;
+   */
+  costClass: CostClass;
 };
 
 /**
@@ -322,19 +336,25 @@ export type Edit = Message<"berth.v1.Edit"> & {
   description: string;
 
   /**
-   * When the step crosses an isolation boundary, which. Such a fix comes after
-   * others of its length.
+   * When the step crosses an isolation boundary, which.
    *
    * @generated from field: string isolation = 3;
    */
   isolation: string;
 
   /**
-   * A kubectl command for a step on the cluster, as arguments. Empty if none does it.
+   * The arguments of `commands`, if that is one command without input.
    *
    * @generated from field: repeated string command = 4;
    */
   command: string[];
+
+  /**
+   * The kubectl commands for a step on the cluster, in order. Empty if none does it.
+   *
+   * @generated from field: repeated berth.v1.Command commands = 5;
+   */
+  commands: Command[];
 };
 
 /**
@@ -343,6 +363,34 @@ export type Edit = Message<"berth.v1.Edit"> & {
  */
 export const EditSchema: GenMessage<Edit> = /*@__PURE__*/
   messageDesc(file_berth_v1_explanation, 7);
+
+/**
+ * Command is a command line.
+ *
+ * @generated from message berth.v1.Command
+ */
+export type Command = Message<"berth.v1.Command"> & {
+  /**
+   * The program and its arguments.
+   *
+   * @generated from field: repeated string arguments = 1;
+   */
+  arguments: string[];
+
+  /**
+   * What to give it on standard input: a manifest, or nothing.
+   *
+   * @generated from field: string input = 2;
+   */
+  input: string;
+};
+
+/**
+ * Describes the message berth.v1.Command.
+ * Use `create(CommandSchema)` to create a new message.
+ */
+export const CommandSchema: GenMessage<Command> = /*@__PURE__*/
+  messageDesc(file_berth_v1_explanation, 8);
 
 /**
  * Patch is a change to the controller that owns a pod or, if the inventory has
@@ -409,7 +457,69 @@ export type Patch = Message<"berth.v1.Patch"> & {
  * Use `create(PatchSchema)` to create a new message.
  */
 export const PatchSchema: GenMessage<Patch> = /*@__PURE__*/
-  messageDesc(file_berth_v1_explanation, 8);
+  messageDesc(file_berth_v1_explanation, 9);
+
+/**
+ * CostClass is how much a fix gives up. A fix has the class of its gravest step.
+ *
+ * @generated from enum berth.v1.CostClass
+ */
+export enum CostClass {
+  /**
+   * Never sent.
+   *
+   * @generated from enum value: COST_CLASS_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * Nothing: it gives what was meant.
+   *
+   * @generated from enum value: COST_CLASS_NOTHING = 1;
+   */
+  NOTHING = 1,
+
+  /**
+   * Some work, a restart, or up to a tenth of a request.
+   *
+   * @generated from enum value: COST_CLASS_LITTLE = 2;
+   */
+  LITTLE = 2,
+
+  /**
+   * More nodes, storage or quota.
+   *
+   * @generated from enum value: COST_CLASS_MONEY = 3;
+   */
+  MONEY = 3,
+
+  /**
+   * A safeguard, such as a spread, or up to half of a request.
+   *
+   * @generated from enum value: COST_CLASS_MARGIN = 4;
+   */
+  MARGIN = 4,
+
+  /**
+   * What some pod needs: its architecture, device or pool, most of a request, or its node.
+   *
+   * @generated from enum value: COST_CLASS_NEED = 5;
+   */
+  NEED = 5,
+
+  /**
+   * Data.
+   *
+   * @generated from enum value: COST_CLASS_DATA = 6;
+   */
+  DATA = 6,
+}
+
+/**
+ * Describes the enum berth.v1.CostClass.
+ */
+export const CostClassSchema: GenEnum<CostClass> = /*@__PURE__*/
+  enumDesc(file_berth_v1_explanation, 0);
 
 /**
  * EditKind is a sort of step.
@@ -460,7 +570,7 @@ export enum EditKind {
   HONOR_TAINTS = 5,
 
   /**
-   * Set or remove another field of the pod.
+   * Set or remove another field of the pod or its controller.
    *
    * @generated from enum value: EDIT_KIND_EDIT_POD = 6;
    */
@@ -474,14 +584,14 @@ export enum EditKind {
   UNCORDON = 7,
 
   /**
-   * Set or remove a label of a node or namespace.
+   * Set a label of a node or namespace.
    *
    * @generated from enum value: EDIT_KIND_LABEL = 8;
    */
   LABEL = 8,
 
   /**
-   * Evict pods, or wait for terminating ones to go.
+   * Move or evict pods, or wait for terminating ones to go.
    *
    * @generated from enum value: EDIT_KIND_EVICT = 9;
    */
@@ -502,7 +612,7 @@ export enum EditKind {
   ADD_NODE = 11,
 
   /**
-   * Create or rebind a claim.
+   * Create, replace or rebind a claim, or make its class or volume.
    *
    * @generated from enum value: EDIT_KIND_EDIT_STORAGE = 12;
    */
@@ -515,13 +625,20 @@ export enum EditKind {
    * @generated from enum value: EDIT_KIND_RECONFIGURE = 13;
    */
   RECONFIGURE = 13,
+
+  /**
+   * Get a node back into service, or to offer a device or feature. No command does it.
+   *
+   * @generated from enum value: EDIT_KIND_REPAIR_NODE = 14;
+   */
+  REPAIR_NODE = 14,
 }
 
 /**
  * Describes the enum berth.v1.EditKind.
  */
 export const EditKindSchema: GenEnum<EditKind> = /*@__PURE__*/
-  enumDesc(file_berth_v1_explanation, 0);
+  enumDesc(file_berth_v1_explanation, 1);
 
 /**
  * MoreNodes says whether adding a node would let a pod run.
@@ -562,5 +679,5 @@ export enum MoreNodes {
  * Describes the enum berth.v1.MoreNodes.
  */
 export const MoreNodesSchema: GenEnum<MoreNodes> = /*@__PURE__*/
-  enumDesc(file_berth_v1_explanation, 1);
+  enumDesc(file_berth_v1_explanation, 2);
 
