@@ -168,7 +168,6 @@ func reports() []report {
 }
 
 func TestTheFirstFixIsTheOneThatAReportNeeded(t *testing.T) {
-	missed := 0
 	for _, r := range reports() {
 		t.Run(r.source, func(t *testing.T) {
 			groups, err := inventoryOf(t, r.objects...).ExplainPending(t.Context(), "", Question{Detail: Detail{Fixes: true}})
@@ -181,9 +180,7 @@ func TestTheFirstFixIsTheOneThatAReportNeeded(t *testing.T) {
 			}
 			t.Logf("%s\n%q", e.Summary, all)
 			if len(all) == 0 || !regexp.MustCompile(r.first).MatchString(all[0]) {
-				if missed++; missed > 3 {
-					t.Errorf("the first fix should match %s", r.first)
-				}
+				t.Errorf("the first fix should match %s", r.first)
 			}
 		})
 	}

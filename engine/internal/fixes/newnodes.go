@@ -187,6 +187,9 @@ func (n newNode) add(base *cluster.Snapshot) (e *edit, ordinary bool) {
 		description = words.Say("%s, counting its DaemonSet pods", description)
 	}
 	e = onCluster(AddNode, "add a node", 3.5, description, changes...)
+	if differences != nil {
+		e.costs(Need, words.Say("a kind of node that the cluster does not have")).weight = 20
+	}
 	return e.crossing(n.boundary(node)), differences == nil
 }
 

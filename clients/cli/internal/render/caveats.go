@@ -17,12 +17,15 @@ import (
 // the decisions in it. Then it prints any other warnings.
 func Caveats(p *Printer, response proto.Message, warnings []string) {
 	switch r := response.(type) {
+	case *berthv1.AuditResponse:
+		EarlyReport(p, r.GetReport())
+		printSkipped(p, r.GetWorkloads() == 0) // or it would seem that they had been judged
 	case interface{ GetReport() *berthv1.ReadReport }:
 		Report(p, r.GetReport())
 	case freshness:
 		printStaleness(p, r)
 	}
-	printSkipped(p)
+	printSkipped(p, false)
 	if r, ok := response.(interface{ GetUnknownNodes() []string }); ok && len(r.GetUnknownNodes()) > 0 {
 		warn(p, "these candidates are not in the inventory: "+strings.Join(r.GetUnknownNodes(), ", "))
 	}
@@ -49,7 +52,7 @@ var versionSources = map[berthv1.VersionSource]string{
 // Report prints what was passed over in reading files or a cluster.
 func Report(p *Printer, report *berthv1.ReadReport) {
 	EarlyReport(p, report)
-	printSkipped(p)
+	printSkipped(p, false)
 }
 
 // EarlyReport is Report for an inventory. Its skipped kinds wait for those of the question, so as to be said once.
@@ -77,10 +80,10 @@ var inert = strings.Fields(`APIService Certificate ClusterIssuer ComponentStatus
 	EndpointSlice Endpoints Event ExternalSecret FlowSchema Gateway GatewayClass HTTPRoute Ingress IngressClass Issuer Lease PodMonitor
 	PriorityLevelConfiguration PrometheusRule Route SealedSecret Secret ServiceMonitor VirtualService`)
 
-func printSkipped(p *Printer) {
+func printSkipped(p *Printer, evenInert bool) {
 	var skipped []string
 	for _, kind := range slices.Sorted(maps.Keys(p.skipped)) {
-		if !slices.Contains(inert, kind) {
+		if evenInert || !slices.Contains(inert, kind) {
 			skipped = append(skipped, fmt.Sprint(p.skipped[kind], " ", kind))
 		}
 	}

@@ -244,17 +244,7 @@ func (e explanation) printOriginal() {
 	if e.Wide && d.GetPreemptionMessage() != "" {
 		message += " preemption: " + d.GetPreemptionMessage()
 	}
-	if message == "" || !e.Wide && d.GetConsideredNodes() == 0 {
-		return
+	if message != "" && (e.Wide || d.GetConsideredNodes() > 0) {
+		printRemarks(e.Printer, "In Kubernetes' words: "+message)
 	}
-	// Lines end between reasons, so that each can still be searched for.
-	lines := []string{"In Kubernetes' words: "}
-	for i, reason := range strings.SplitAfter(message, ", ") {
-		if last := len(lines) - 1; i == 0 || len(lines[last]+reason) <= e.page() {
-			lines[last] += reason
-		} else {
-			lines[last], lines = strings.TrimSpace(lines[last]), append(lines, "  "+reason)
-		}
-	}
-	printRemarks(e.Printer, lines...)
 }

@@ -101,7 +101,7 @@ func (p *Printer) heading(text string) { p.printf("\n%s\n", p.paint(bold, text))
 
 // Error prints why there is no answer.
 func Error(p *Printer, message string) {
-	printSkipped(p)
+	printSkipped(p, false)
 	label := p.paint(red, "berth:") + " "
 	for line := range strings.Lines(message) {
 		p.printf("%s%s\n", label, strings.TrimSuffix(line, "\n"))
