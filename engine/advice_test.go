@@ -79,7 +79,7 @@ func TestAdviceFollowsIntent(t *testing.T) {
 		},
 		"no node has its model of GPU": {
 			all(workers(""), gpuNode(""), waiting("nodeSelector: {nvidia.com/gpu.product: NVIDIA-H100}, "+toleratesIt+oneGPU)),
-			advice{headline: "no node has nvidia.com/gpu.product=NVIDIA-H100, only NVIDIA-A10G", last: "^prefer", never: "label|did you mean"},
+			advice{headline: "no node has nvidia.com/gpu.product=NVIDIA-H100, only NVIDIA-A10G", first: "^prefer", never: "label|did you mean"},
 		},
 		"it forgot its pool's toleration": {
 			all(workers(""), payments, waiting("nodeSelector: {pool: payments}, "+anyContainer)),
@@ -214,11 +214,9 @@ func TestNoFixEditsAFact(t *testing.T) {
 	for range 300 {
 		inPlay, nodes := []string{pick(keys), pick(keys), pick(keys[:3])}, make([]string, 3)
 		for i := range nodes {
-			if random.IntN(3) > 0 {
-				nodes[i] = pick(inPlay) + ": " + pick(values)
-			}
+			nodes[i] = nodeYAML(fmt.Sprint("n", i), pick([]string{"", pick(inPlay) + ": " + pick(values), pick(inPlay) + ": " + pick(values)}), "")
 		}
-		s := inventoryOf(t, workers(nodes...)...)
+		s := inventoryOf(t, nodes...)
 		spec := requiring(fmt.Sprintf("{key: %s, %s}", pick(inPlay), pick([]string{"operator: Exists", "operator: In, values: [red]", "operator: NotIn, values: [red, blue]"})))
 		spec += pick([]string{"", "nodeSelector: {" + pick(inPlay) + ": " + pick(values) + "}, ", hardSpread(pick(inPlay), "")})
 		for _, fix := range explanationOf(t, s, questionOf(t, controllerYAML("Deployment", "", spec+anyContainer))).Fixes {

@@ -10,8 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
-	"github.com/berthproject/berth/engine/internal/explain"
 	"github.com/berthproject/berth/engine/internal/rules"
+	"github.com/berthproject/berth/engine/internal/supply"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -134,7 +134,7 @@ func (c *candidate) daemonSetMissesPool() (evidence []string) {
 		missed := slices.Clone(c.selected)
 		missed.Intersect(condition.Fails)
 		for n := range missed.All() {
-			if explain.Virtual(c.s.Node(n)) {
+			if supply.Virtual(c.s.Node(n)) {
 				missed.Remove(n)
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/berthproject/berth/engine/internal/near"
 	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/supply"
 	"github.com/berthproject/berth/engine/internal/words"
 )
 
@@ -28,6 +29,10 @@ func kindConditions(attempt *schedule.Attempt, conditions []*rules.Condition) (k
 		switch cause := c.Cause.(type) {
 		case rules.Label, rules.Reach, rules.Feature:
 			kind = append(kind, c)
+		case rules.DevicePart:
+			if cause.Kind <= rules.DeviceTerm {
+				kind = append(kind, c)
+			}
 		case rules.Request:
 			if cluster.IsExtended(cause.Name) || cluster.IsHugePages(cause.Name) {
 				kind = append(kind, hasDevice(attempt, c, cause))
@@ -74,7 +79,7 @@ func isOutage(c *rules.Condition) bool {
 func markMeant(attempt *schedule.Attempt, kind []*rules.Condition, misses []*Miss) {
 	for _, m := range misses {
 		m.Wrong, m.Down = rules.Unmet(kind, m.Nearest), slices.ContainsFunc(m.Unmet, isOutage)
-		m.Virtual = Virtual(attempt.View.Node(m.Nearest))
+		m.Virtual = supply.Virtual(attempt.View.Node(m.Nearest))
 	}
 	picks := slices.DeleteFunc(slices.Clone(kind), func(c *rules.Condition) bool { return !picksPool(c) })
 	picked := slices.DeleteFunc(slices.Clone(misses), func(m *Miss) bool {
@@ -115,11 +120,6 @@ func falseFirst(a, b bool) int {
 	return 1
 }
 
-// Virtual reports whether a node stands for a service that runs pods, and takes no others.
-func Virtual(node *cluster.Node) bool {
-	return node.Labels["eks.amazonaws.com/compute-type"] == "fargate" || node.Labels["type"] == "virtual-kubelet" || node.Tainted("virtual-kubelet.io/provider")
-}
-
 var (
 	placeKey = regexp.MustCompile(`(?i)zone|region`)
 	// commonplace are the values that most nodes have, so that to select one names no pool.
@@ -140,7 +140,7 @@ func picksPool(c *rules.Condition) bool {
 	case rules.Reach:
 		key, _ := reachOf(cause)
 		return key != "" && !placeKey.MatchString(key)
-	case noDevice:
+	case noDevice, rules.DevicePart:
 		return true
 	}
 	return false

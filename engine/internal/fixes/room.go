@@ -12,6 +12,7 @@ import (
 	"github.com/berthproject/berth/engine/internal/explain"
 	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/supply"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
@@ -166,7 +167,7 @@ func (s *Search) relocate(pods []*cluster.Pod) (moved []*corev1.Pod, stuck *clus
 			return nil, pod
 		}
 		attempt := batch.DecidePeaceably(&workload.Pod{Name: pod.Name(), Template: workload.Afresh(pod.Object()), Source: pod.Owner(), Exists: true})
-		if attempt.Outcome != schedule.Placed || explain.Virtual(view.Node(attempt.Chosen)) {
+		if attempt.Outcome != schedule.Placed || supply.Virtual(view.Node(attempt.Chosen)) {
 			return nil, pod
 		}
 		batch.Commit(attempt)
@@ -236,7 +237,7 @@ func (s *Search) raisePriority(attempt *schedule.Attempt, nodes []cluster.NodeID
 // preempt is for pods of lower priority that are in the way, whether or not the pod may evict them itself.
 func (s *Search) preempt(attempt *schedule.Attempt) *edit {
 	node, victims := attempt.Eviction()
-	if n, _ := attempt.View.NodeNamed(node); victims == nil || explain.Virtual(attempt.View.Node(n)) {
+	if n, _ := attempt.View.NodeNamed(node); victims == nil || supply.Virtual(attempt.View.Node(n)) {
 		return nil
 	}
 	e := evict("preempt", victims, words.Say(", of lower priority, from %s", words.Node(node)))

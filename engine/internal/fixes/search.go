@@ -8,6 +8,7 @@ import (
 	"github.com/berthproject/berth/engine/internal/evidence"
 	"github.com/berthproject/berth/engine/internal/explain"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/supply"
 	"github.com/berthproject/berth/engine/internal/verdict"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
@@ -116,7 +117,7 @@ func (s *Search) Run() (result Result, err error) {
 		next := s.queue[0]
 		s.queue = s.queue[1:]
 		if slices.ContainsFunc(s.proven, func(p proof) bool {
-			return next.desperate() || next.class() > p.class()+maxClassesApart || next.includes(p.draft)
+			return p.supersedes(next)
 		}) {
 			continue
 		}
@@ -154,6 +155,12 @@ func (s *Search) Run() (result Result, err error) {
 	return result, nil
 }
 
+// supersedes reports whether a fix leaves no reason to try a draft.
+func (p proof) supersedes(d draft) bool {
+	dearerWayOn := len(p.draft) > 1 && d[0] == p.draft[0] && d.class() > p.class()
+	return d.desperate() || d.class() > p.class()+maxClassesApart || dearerWayOn || d.includes(p.draft)
+}
+
 // prove asks the question with a draft's edits made, and keeps it if it works.
 func (s *Search) prove(d draft, extend bool) (proven bool, err error) {
 	edited, effective := d.editedCopy(&s.Problem)
@@ -166,7 +173,7 @@ func (s *Search) prove(d draft, extend bool) (proven bool, err error) {
 		supposed.Edited, supposed.Recreated = s.Target.DeepCopyObject().(manifest.Object), true
 	}
 	tally, err := s.Ask(supposed, func(attempt *schedule.Attempt) {
-		proven = attempt.Outcome == schedule.Placed && !explain.Virtual(attempt.View.Node(attempt.Chosen))
+		proven = attempt.Outcome == schedule.Placed && !supply.Virtual(attempt.View.Node(attempt.Chosen))
 		if proven {
 			fix.Node, fix.Feasible, fix.Opened = attempt.Node, attempt.Feasible, explain.Examples(attempt.View, attempt.Plan.Feasible())
 		} else if extend && attempt.Outcome != schedule.Placed {
