@@ -1,4 +1,4 @@
-# One image with berth, berth-extender and berth-expander. See docs/deploy.md.
+# One image with berth, berth-extender, berth-expander and berth-webhook. See docs/deploy.md.
 FROM --platform=$BUILDPLATFORM golang:1.26 AS build
 WORKDIR /src
 COPY go.mod go.sum ./

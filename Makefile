@@ -131,6 +131,12 @@ PAIRS ?= 500
 policies: ## Hold PAIRS generated admission policies to a real API server's dry run
 	PATH="$(PLANE_PREFIX)/bin:$$PATH" go -C test test -count=1 -timeout 30m -v ./e2e -run TestPoliciesAgree -pairs $(PAIRS)
 
+PENDING ?= 1000
+
+.PHONY: events
+events: ## Count the Events that PENDING pending replicas get on a real control plane
+	PATH="$(PLANE_PREFIX)/bin:$$PATH" go -C test test -count=1 -v ./e2e -run TestEventsExplain -pending $(PENDING)
+
 KILLS  ?= 2000
 LOSSES ?= 2000
 FAULTS ?= 200
@@ -150,12 +156,17 @@ faults: ## Kill, pause and cut off replicas and etcd under writes FAULTS times, 
 siege: build ## Have one tenant send the worst that is allowed for SIEGE; INVENTORY=file; needs Linux
 	go test -count=1 -timeout 0 -run '^$$' -bench Siege -benchtime 1x ./server -siege $(SIEGE) -inventory '$(abspath $(INVENTORY))'
 
-control-plane: ## Install what `make e2e` runs with micromamba, unless it is all there
+control-plane: ## Install what `make e2e` runs with micromamba and apt-get, unless it is all there
 	@for program in etcd kube-apiserver kube-controller-manager kube-scheduler kubectl helm; do \
 		PATH="$${KUBEBUILDER_ASSETS:+$$KUBEBUILDER_ASSETS:}$$PATH:$(PLANE_PREFIX)/bin" command -v $$program >/dev/null || { \
 			echo "$$program is missing: installing $(CONTROL_PLANE)"; \
 			exec micromamba create -y -q -p '$(PLANE_PREFIX)' -c conda-forge $(CONTROL_PLANE); }; \
 	done
+	@# conda-forge's prometheus lacks promtool. Debian's is only unpacked, as installing it would start a server.
+	@PATH="$$PATH:$(PLANE_PREFIX)/bin" command -v promtool >/dev/null || { \
+		mkdir -p '$(PLANE_PREFIX)/bin' && cd "$$(mktemp -d)" && trap 'rm -r "$$PWD"' EXIT && \
+		apt-get download -qq $$(apt-cache pkgnames prom | grep -x -e promtool -e prometheus) && \
+		for package in *.deb; do dpkg-deb -x $$package .; done && cp usr/bin/promtool '$(PLANE_PREFIX)/bin'; }
 
 replay: ## Replay the openb trace, from the folder TRACES, through kube-scheduler
 	go -C test run ./cmd/replay -traces $(abspath $(TRACES))

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 
 	"github.com/berthproject/berth/engine/internal/gate"
 	"github.com/berthproject/berth/engine/internal/whatif"
@@ -18,6 +19,8 @@ type (
 	GateAnswer = gate.Answer
 	// GateWorkload is a workload that a release holds, prunes or harms.
 	GateWorkload = gate.Workload
+	// ReleaseScale is a number of replicas for a workload of the inventory.
+	ReleaseScale = gate.Scale
 )
 
 // Release is some objects that are applied together.
@@ -31,6 +34,10 @@ type Release struct {
 	// them, in its items' namespaces and in Namespaces.
 	Prune      string
 	Namespaces []string
+	// Scales count as items.
+	Scales []ReleaseScale
+	// Arriving says that an admission webhook asks, as in the API's GateRequest.
+	Arriving bool
 }
 
 // ReadRelease returns a source's objects for a Release. Give the report's Strangers to the Question.
@@ -53,8 +60,16 @@ func (s *Snapshot) Gate(ctx context.Context, release Release, q Question) (*Gate
 	for _, item := range release.Items {
 		submitted[manifest.KeyOf(item.Object)] = true
 	}
+	for _, scale := range release.Scales {
+		item, err := scale.Item(ss.base)
+		if err != nil {
+			return nil, err
+		}
+		release.Items = append(slices.Clip(release.Items), item)
+	}
 	answer, err := gate.Run(ctx, gate.Request{
 		World: ss.world(), Release: release.Items, Strangers: q.Strangers, Survive: release.Survive, Prune: release.Prune, Namespaces: release.Namespaces,
+		Arriving: release.Arriving,
 		Explain: func(left whatif.Aftermath) (map[manifest.Key]gate.Advice, error) {
 			return ss.advise(ctx, left, submitted)
 		},

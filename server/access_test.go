@@ -117,6 +117,8 @@ func holder(m protoreflect.MethodDescriptor) []string {
 	switch service, name := m.Parent().Name(), m.Name(); {
 	case service == "PlacementService", service == "WhatIfService", service == "GateService", service == "UpgradeService":
 		return []string{"asker"}
+	case service == "StandingService":
+		return []string{"asker", "reader"}
 	case name == "Apply", name == "Import":
 		return []string{"nodes", "objects"}
 	case name == "Backup", name == "Check", name == "Renew", name == "Release":

@@ -132,7 +132,7 @@ func longRequests() map[string][]string {
 		"CanReach":         {past + `, "from": {"ip": "192.0.2.1"}, "to": {"workload": {"kind": "Pod", "name": "a1-1"}}, "port": "80"`},
 
 		// These do one short thing or, as Watch, send each part that they read.
-		"Renew": nil, "Release": nil, "Status": nil, "RevisionAt": nil, "Watch": nil,
+		"Renew": nil, "Release": nil, "Status": nil, "Standing": nil, "RevisionAt": nil, "Watch": nil,
 	}
 }
 

@@ -25,6 +25,7 @@ func (s *Server) methods(stopping <-chan struct{}) []transport.Method {
 		audit        = &handlers.AuditService{Questions: s.questions}
 		gate         = &handlers.GateService{Questions: s.questions}
 		upgrade      = &handlers.UpgradeService{Questions: s.questions}
+		standing     = &handlers.StandingService{Answers: s.standing}
 		builtIn      transport.Handler // grpc-go's own
 	)
 	const (
@@ -50,6 +51,8 @@ func (s *Server) methods(stopping <-chan struct{}) []transport.Method {
 
 		row(berthv1.GateService_Gate_FullMethodName, transport.Unary(gate.Gate), heavy, byNamespace, access.Ask),
 		row(berthv1.UpgradeService_Upgrade_FullMethodName, transport.Unary(upgrade.Upgrade), heavy, clusterWide, access.Ask),
+
+		row(berthv1.StandingService_Standing_FullMethodName, transport.Unary(standing.Standing), uncounted, byNamespace, access.Ask, access.Read), // Read only cluster-wide
 
 		// These two then need whatever their objects demand.
 		row(berthv1.InventoryService_Apply_FullMethodName, transport.Unary(objects.Apply), uncounted, clusterWide, access.WriteObjects, access.WriteNodes),

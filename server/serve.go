@@ -17,8 +17,7 @@ import (
 // Serve answers gRPC on one listener, and Connect, gRPC-Web and JSON on the
 // other, which may be nil. When ctx ends it lets calls finish, and returns.
 func (s *Server) Serve(ctx context.Context, grpcListener, httpListener net.Listener) error {
-	budget := traffic.Budget{Bytes: s.config.MemoryBudget, Objects: s.countObjects}
-	return s.serve(ctx, transport.Ports{GRPC: grpcListener, HTTP: httpListener, TLS: s.config.TLS, Patience: transport.UsualPatience}, s.guard, traffic.New(budget))
+	return s.serve(ctx, transport.Ports{GRPC: grpcListener, HTTP: httpListener, TLS: s.config.TLS, Patience: transport.UsualPatience}, s.guard, s.calls)
 }
 
 func (s *Server) countObjects() (count int) {

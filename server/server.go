@@ -14,11 +14,14 @@ import (
 	"github.com/berthproject/berth/engine"
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 	"github.com/berthproject/berth/server/internal/access"
+	"github.com/berthproject/berth/server/internal/events"
 	"github.com/berthproject/berth/server/internal/fromproto"
 	"github.com/berthproject/berth/server/internal/inventory"
 	"github.com/berthproject/berth/server/internal/live"
 	"github.com/berthproject/berth/server/internal/question"
+	"github.com/berthproject/berth/server/internal/standing"
 	"github.com/berthproject/berth/server/internal/telemetry"
+	"github.com/berthproject/berth/server/internal/traffic"
 	"github.com/berthproject/berth/server/internal/transport"
 	"github.com/berthproject/berth/store"
 )
@@ -44,6 +47,11 @@ type Config struct {
 	// MemoryBudget is the bytes that the process may use. Calls that would pass it wait, or
 	// are refused. Go's memory limit should be a little less. Zero means no bound.
 	MemoryBudget int64
+	// StandingCPU is how many processors, such as 0.1, may keep standing answers fresh in the
+	// background. Zero means that none are kept.
+	StandingCPU float64
+	// PublishEvents has the leader tell Cluster why its pods are pending or are never created.
+	PublishEvents bool
 	// Origins, such as "https://portal.example", are the other sites whose pages may call.
 	Origins []string
 	// Console is the web console's files, served on the HTTP port. Nil means none.
@@ -60,6 +68,10 @@ type Server struct {
 	inventory *inventory.Inventory
 	link      *live.Link // nil if no cluster is mirrored
 	questions *question.Builder
+	calls     *traffic.Traffic // those of the ports
+
+	standing  *standing.Keeper  // nil if no answers are kept
+	publisher *events.Publisher // nil if no Events are published
 
 	guard   *access.Guard // nil without access control
 	origins access.Origins
@@ -86,6 +98,7 @@ func Open(config Config) (*Server, error) {
 func open(config Config, openLog func() (store.Log, error)) (_ *Server, err error) {
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	s := &Server{config: config}
+	s.calls = traffic.New(traffic.Budget{Bytes: config.MemoryBudget, Objects: s.countObjects})
 	s.recorder, err = telemetry.New(config.Telemetry.Traces, config.Telemetry.Propagator, config.Telemetry.Meters)
 	if err != nil {
 		return nil, err
@@ -132,6 +145,9 @@ func open(config Config, openLog func() (store.Log, error)) (_ *Server, err erro
 	}
 	s.questions = &question.Builder{Inventory: s.inventory, Link: s.link, Schedulers: schedulers, Catalog: catalog}
 	if s.questions.DryRun, err = config.Cluster.dryRunner(); err == nil {
+		err = s.prepareStanding()
+	}
+	if err == nil {
 		s.stopReadings, err = s.recorder.Watch(s.reading)
 	}
 	if err != nil {
@@ -152,6 +168,12 @@ func (s *Server) startBackground() {
 	if s.link != nil && !s.config.Cluster.Once {
 		s.background.Go(func() { s.link.Run(ctx) })
 		duties = append(duties, s.link.Follow)
+	}
+	if s.standing != nil {
+		s.background.Go(func() { s.standing.Run(ctx) })
+	}
+	if s.publisher != nil {
+		duties = append(duties, s.publisher.Publish)
 	}
 	s.background.Go(func() { s.inventory.Lead(ctx, duties...) })
 }

@@ -32,6 +32,9 @@ func (s *Server) reading(ctx context.Context) (*telemetry.Reading, error) {
 		return nil, err
 	}
 	r := &telemetry.Reading{StatusResponse: status, Leads: s.inventory.Status().Leads, Holds: map[berthv1.HoldState]int{}, StoreBytes: sizeOf(s.config.DataDir)}
+	for _, a := range s.standing.Answers() {
+		r.Standing = append(r.Standing, telemetry.Standing{Topic: a.Topic, Survey: a.Survey, Time: a.Time})
+	}
 	snapshot := s.inventory.Latest().Snapshot
 	for id := range snapshot.Expiries() {
 		reservation, err := snapshot.Reservation(id)

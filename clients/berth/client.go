@@ -63,6 +63,11 @@ func (c *Client) Upgrades() berthv1.UpgradeServiceClient {
 // Gate returns the service that judges releases.
 func (c *Client) Gate() berthv1.GateServiceClient { return berthv1.NewGateServiceClient(c.conn) }
 
+// Standing says what needs attention now.
+func (c *Client) Standing() berthv1.StandingServiceClient {
+	return berthv1.NewStandingServiceClient(c.conn)
+}
+
 // Close ends the connection and the calls in progress.
 func (c *Client) Close() error { return c.conn.Close() }
 

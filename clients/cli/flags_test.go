@@ -108,6 +108,7 @@ var settings = map[string]setting{
 	"schedule --reservation-id":  {both: "--reserve"},
 	"schedule --ttl":             {both: "--reserve"},
 	"serve --auth-access-review": {both: withAccessControl},
+	"serve --publish-events":     {both: "--context a"},
 	"serve --auth-audience":      {both: withAccessControl},
 	"serve --auth-client-ca":     {both: withAccessControl + " --tls-cert tls.crt --tls-key tls.key", given: "--auth-client-ca tls.crt"},
 	"serve --auth-policy":        {both: withAccessControl},

@@ -47,6 +47,9 @@ type ServiceConfig struct {
 	HistoryBytes uint64
 
 	MemoryBudget int64 // in bytes; zero is no bound
+
+	StandingCPU   float64 // the processors for standing answers; zero keeps none
+	PublishEvents bool
 }
 
 // Cluster names a live cluster for a Service to mirror.
@@ -91,5 +94,6 @@ func serviceConfig(c host.ServiceConfig) ServiceConfig {
 		DataDir: c.DataDir, SchedulerConfig: c.SchedulerConfig, Catalog: c.Catalog, Cluster: (*Cluster)(c.Cluster), Etcd: (*Etcd)(c.Etcd),
 		Logger: c.Logger, Telemetry: Telemetry(c.Telemetry), TLS: c.TLS, Access: (*Access)(c.Access), Origins: c.Origins,
 		HistoryAge: c.HistoryAge, HistoryBytes: c.HistoryBytes, MemoryBudget: c.MemoryBudget,
+		StandingCPU: c.StandingCPU, PublishEvents: c.PublishEvents,
 	}
 }

@@ -48,6 +48,7 @@ func open(config cli.ServiceConfig) (cli.Service, error) {
 		DataDir: config.DataDir, SchedulerConfig: config.SchedulerConfig, Catalog: config.Catalog, Logger: config.Logger,
 		Store: options, Cluster: (*server.Cluster)(config.Cluster), Telemetry: server.Telemetry(config.Telemetry),
 		TLS: config.TLS, Access: (*server.Access)(config.Access), Origins: config.Origins, Console: web.Console(), MemoryBudget: config.MemoryBudget,
+		StandingCPU: config.StandingCPU, PublishEvents: config.PublishEvents,
 	})
 }
 

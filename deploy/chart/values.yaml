@@ -48,6 +48,14 @@ customResources:
   sparkoperator.k8s.io: [sparkapplications]
   trainer.kubeflow.org: [clustertrainingruntimes, trainingruntimes, trainjobs]
 
+# What needs attention, for the metrics, the alerts and `berth standing`. See docs/alerts.md.
+standing:
+  enabled: false
+  cpu: 100m
+# Explain pending pods in Events, which lets the server create and patch those.
+events:
+  enabled: false
+
 storage:
   size: 10Gi
   className: "" # the cluster's default if empty
@@ -98,7 +106,7 @@ monitoring:
   # Where Prometheus runs, for the network policies.
   namespace: monitoring
 
-# The shims know their callers by `from`, and the extender also by clientCASecret.
+# The shims know their callers by `from`, and the extender and the webhook also by clientCASecret.
 extender:
   enabled: false
   replicas: 2
@@ -124,4 +132,24 @@ expander:
   resources:
     requests: {cpu: 100m, memory: 256Mi}
     limits: {memory: 1Gi}
+  extraArgs: []
+
+webhook:
+  enabled: false
+  replicas: 2
+  mode: warn # or deny
+  # It never sees these, or the release's own.
+  exceptNamespaces: [kube-system]
+  tlsSecret: ""
+  # For the ValidatingWebhookConfiguration, such as cert-manager's that injects a tlsSecret's authority.
+  annotations: {}
+  # A Secret with the ca.crt of a certificate that the API server shows to webhooks.
+  clientCASecret: ""
+  # The API server is seldom a pod. Narrow this to its addresses.
+  from:
+    - ipBlock: {cidr: 0.0.0.0/0}
+    - ipBlock: {cidr: "::/0"}
+  resources:
+    requests: {cpu: 50m, memory: 128Mi}
+    limits: {memory: 512Mi}
   extraArgs: []

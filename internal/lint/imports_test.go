@@ -95,6 +95,26 @@ func TestFoldersImportOnlyWhatTheyMay(t *testing.T) {
 	})
 }
 
+// A shim asks a server, and so needs none of one in its program.
+func TestEachShimIsOnlyItsClient(t *testing.T) {
+	var shims []string
+	eachSource(t, func(path string, file *ast.File) {
+		name, isShim := strings.CutPrefix(filepath.Dir(path), "cmd/berth-")
+		if !isShim {
+			return
+		}
+		shims = append(shims, name)
+		for _, imported := range imports(file) {
+			if within(imported, module) && imported != module+"/clients/"+name {
+				t.Errorf("%s imports %s", path, imported)
+			}
+		}
+	})
+	if want := []string{"expander", "extender", "webhook"}; !slices.Equal(shims, want) {
+		t.Errorf("the shims are %v, want %v", shims, want)
+	}
+}
+
 func TestTheEngineIsPure(t *testing.T) {
 	eachSource(t, func(path string, file *ast.File) {
 		if !within(path, "engine") {

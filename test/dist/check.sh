@@ -23,6 +23,7 @@ try() {
 	"$1/berth" version
 	"$1/berth-extender" --help >/dev/null
 	"$1/berth-expander" --help >/dev/null
+	"$1/berth-webhook" --help >/dev/null
 	mkfifo "$1/log"
 	"$1/berth" serve --data-dir "$1/data" --grpc-addr 127.0.0.1:0 --http-addr 127.0.0.1:0 --load node.yaml 2>"$1/log" &
 	server=$!

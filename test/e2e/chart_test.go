@@ -33,6 +33,9 @@ otlp: {endpoint: "http://collector.example:4318"}
 monitoring: {serviceMonitor: true, alerts: true, dashboard: true, labels: {release: prometheus}}
 extender: {enabled: true, mode: enforce, clientCASecret: scheduler, extraArgs: [--timeout=1m]}
 expander: {enabled: true, prices: {standard-4: 0.19}}
+webhook: {enabled: true, mode: deny, extraArgs: [--timeout=1m]}
+standing: {enabled: true}
+events: {enabled: true}
 image: {repository: registry.example/berth, tag: "1", pullSecrets: [registry]}
 storage: {className: fast}
 podAnnotations: {team: platform}
@@ -206,6 +209,20 @@ func TestTheChartWorksWithEverythingOn(t *testing.T) {
 		return nil
 	})
 
+	webhook := r.run(r.pods("webhook", 2)[0])
+	authority := r.Kubectl("get", "validatingwebhookconfiguration", "berth-webhook", "-o", "go-template={{(index .webhooks 0).clientConfig.caBundle | base64decode}}")
+	webhook.ca = r.File(authority)
+	const review = `{"apiVersion": "admission.k8s.io/v1", "request": {"operation": "CREATE", "namespace": "default", "object":
+  {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p"}, "spec": {"nodeSelector": {"no": "where"}, "containers": [{"name": "c", "image": "c"}]}}}}`
+	r.Eventually(func() error {
+		reply, err := webhook.fetch("https://"+webhook.ports["https"]+"/validate", "", review)
+		if err == nil && !strings.Contains(reply, `"allowed":false`) {
+			err = fmt.Errorf("the webhook has not denied: %s\n%s", reply, webhook.Log())
+		}
+		return err
+	})
+	r.described("pod/"+r.pods("webhook", 2)[0].Name, "StaysPending") // no node is in the chart's pool
+
 	// Some metrics wait for a decision, or for a change in the cluster.
 	schedule := "https://" + servers[0].ports["https"] + "/berth.v1.PlacementService/Schedule"
 	question := fmt.Sprintf(`{"workload": {"manifests": [{"text": %q}]}}`, pod("p", "1"))
@@ -213,7 +230,7 @@ func TestTheChartWorksWithEverythingOn(t *testing.T) {
 	r.must(err)
 	r.Kubectl("label", "node", "n1", "changed=yes")
 	r.Eventually(func() error {
-		return checkMetricNames(r.scrape("berth", servers[0]) + r.scrape("berth", servers[1]) + r.scrape("berth-extender", extender))
+		return checkMetricNames(r.scrape("berth", servers[0]) + r.scrape("berth", servers[1]) + r.scrape("berth-extender", extender) + r.scrape("berth-webhook", webhook))
 	})
 
 	scraper := string(r.secret("berth-scrape")["token"])
@@ -263,7 +280,7 @@ func checkMetricNames(scraped string) error {
 		labelsOf[series[1]] = append(labelsOf[series[1]], regexp.MustCompile(`\w+`).FindAllString(regexp.MustCompile(`".*?"`).ReplaceAllString(series[2], ""), -1)...)
 	}
 	use, label := regexp.MustCompile(`(?:by \(([^)]*)\) [\w(]*)?`+name+`(\{.*?\})?`), regexp.MustCompile(`(\w+)(?:[=!,]|$)`)
-	for _, path := range []string{chart + "/monitoring/dashboard.json", chart + "/monitoring/alerts.yaml", "../../docs/telemetry.md"} {
+	for _, path := range []string{chart + "/monitoring/dashboard.json", chart + "/monitoring/alerts.yaml", "../../docs/telemetry.md", "../../docs/alerts.md"} {
 		text, err := os.ReadFile(path)
 		uses := use.FindAllStringSubmatch(string(text), -1)
 		if err != nil || len(uses) == 0 {

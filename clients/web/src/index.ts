@@ -9,6 +9,7 @@ import { HistoryService } from "./gen/berth/v1/history_pb.js";
 import { InventoryService } from "./gen/berth/v1/inventory_pb.js";
 import { PlacementService } from "./gen/berth/v1/placement_pb.js";
 import { ReservationService } from "./gen/berth/v1/reservation_pb.js";
+import { StandingService } from "./gen/berth/v1/standing_pb.js";
 import { WhatIfService } from "./gen/berth/v1/whatif_pb.js";
 
 export { create, toJson, type MessageInitShape } from "@bufbuild/protobuf";
@@ -27,6 +28,7 @@ export * from "./gen/berth/v1/nodes_pb.js";
 export * from "./gen/berth/v1/objects_pb.js";
 export * from "./gen/berth/v1/placement_pb.js";
 export * from "./gen/berth/v1/reservation_pb.js";
+export * from "./gen/berth/v1/standing_pb.js";
 export * from "./gen/berth/v1/status_pb.js";
 export * from "./gen/berth/v1/verdict_pb.js";
 export * from "./gen/berth/v1/whatif_pb.js";
@@ -53,6 +55,8 @@ export interface Berth {
   audit: Client<typeof AuditService>;
   gate: Client<typeof GateService>;
   upgrades: Client<typeof UpgradeService>;
+  /** Says what needs attention now. */
+  standing: Client<typeof StandingService>;
 }
 
 /** Returns a client. It makes no request until the first call. */
@@ -72,5 +76,6 @@ export function createBerth({ token, interceptors = [], ...options }: BerthOptio
     audit: createClient(AuditService, transport),
     gate: createClient(GateService, transport),
     upgrades: createClient(UpgradeService, transport),
+    standing: createClient(StandingService, transport),
   };
 }

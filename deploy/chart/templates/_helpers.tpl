@@ -6,7 +6,7 @@
 {{/*
 The templates below take a part, which is a dict of:
   root       the chart's context
-  component  server, extender or expander
+  component  server, extender, expander or webhook
   name       of its objects
   values     its section of the values
 */}}

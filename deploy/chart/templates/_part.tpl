@@ -82,7 +82,7 @@ spec:
     {{- end }}
 {{- end }}
 
-{{/* An authority for this part alone, whose key is thrown away. An upgrade keeps the certificate. */}}
+{{/* An authority for this part alone, whose key is thrown away. An upgrade keeps the certificate. It gives the part `ca`. */}}
 {{- define "berth.certificate" -}}
 {{- $secret := include "berth.tlsSecret" . }}
 {{- $data := (lookup "v1" "Secret" .root.Release.Namespace $secret).data }}
@@ -91,7 +91,8 @@ spec:
 {{- $ca := genCA (print .name "-ca") 3650 }}
 {{- $cert := genSignedCert .name (list "127.0.0.1") (list .name $host (print $host ".svc") (print $host ".svc.cluster.local") "localhost") 3650 $ca }}
 {{- $data = dict "ca.crt" (b64enc $ca.Cert) "tls.crt" (b64enc $cert.Cert) "tls.key" (b64enc $cert.Key) }}
-{{- end -}}
+{{- end }}
+{{- $_ := set . "ca" (get $data "ca.crt") -}}
 apiVersion: v1
 kind: Secret
 metadata:

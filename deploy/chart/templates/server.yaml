@@ -51,6 +51,10 @@ spec:
             - --auth-access-review
             - --history-age={{ .Values.history.age }}
             - --history-size={{ .Values.history.size }}
+            - --standing-cpu={{ if (.Values.standing).enabled }}{{ .Values.standing.cpu }}{{ else }}0{{ end }}
+            {{- if (.Values.events).enabled }}
+            - --publish-events
+            {{- end }}
             {{- if .Values.kinds }}
             - --kinds=/etc/berth/kinds/kinds.yaml
             {{- end }}

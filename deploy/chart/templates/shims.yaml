@@ -1,6 +1,6 @@
 {{- $server := dict "root" . "component" "server" "name" (include "berth.name" .) "values" .Values }}
 {{- $serverPods := dict "podSelector" (dict "matchLabels" (include "berth.selector" $server | fromYaml)) }}
-{{- range $component, $ports := dict "extender" (dict "https" 7402) "expander" (dict "grpc" 7403) }}
+{{- range $component, $ports := dict "extender" (dict "https" 7402) "expander" (dict "grpc" 7403) "webhook" (dict "https" 7404) }}
 {{- $values := get $.Values $component }}
 {{- if $values.enabled }}
 {{- $name := print $server.name "-" $component }}
@@ -9,6 +9,10 @@
 {{- $port := values $ports | first }}
 ---
 {{ include "berth.surroundings" $part }}
+{{- if eq $component "webhook" }}
+---
+{{ include "berth.webhookConfiguration" $part }}
+{{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

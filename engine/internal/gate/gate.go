@@ -33,6 +33,8 @@ type Request struct {
 	// Prune selects what to delete, in the release's namespaces and in Namespaces.
 	Prune      string
 	Namespaces []string
+	// Arriving says that the objects are being admitted, one by one.
+	Arriving bool
 	// Explain returns the cause of each workload's largest group of failures.
 	Explain func(whatif.Aftermath) (map[manifest.Key]Advice, error)
 }
@@ -65,6 +67,7 @@ func Run(ctx context.Context, request Request) (*Answer, error) {
 		items: map[manifest.Key]*Item{}, entries: map[manifest.Key]*Workload{},
 	}
 	g.World.Memo = new(workload.Memo)
+	excuseOrder := g.expectArrivals()
 	items, upgrade := g.list()
 	stages, stagesErr := stagesOf(items, upgrade)
 	pruned, pruneErr := g.pruned()
@@ -80,7 +83,7 @@ func Run(ctx context.Context, request Request) (*Answer, error) {
 			return nil, err
 		}
 	}
-	for _, step := range []func() error{g.clearEnded, func() error { return g.tryNextPods(pruned) }, g.tryScaling, g.tryLosses} {
+	for _, step := range []func() error{g.clearEnded, func() error { return g.tryNextPods(pruned) }, g.tryScaling, g.tryLosses, excuseOrder} {
 		if err := step(); err != nil {
 			return nil, err
 		}

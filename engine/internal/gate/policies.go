@@ -13,7 +13,7 @@ import (
 // submit puts a stage's controllers through the admission policies for their own kinds, once
 // some objects are deleted. It returns the objects as those leave them, less the refused.
 func (g *gate) submit(objects []manifest.Object, doomed []manifest.Key) (admitted []manifest.Object) {
-	if !policy.Exist(g.now) && !slices.ContainsFunc(objects, policy.Binds) {
+	if g.Arriving || !policy.Exist(g.now) && !slices.ContainsFunc(objects, policy.Binds) {
 		return objects
 	}
 	fork := g.now.Fork() // the stage may bring its own namespace and policies

@@ -49,6 +49,7 @@ const (
 	Queue
 	NodePool
 	Rollout
+	Awaited
 )
 
 const firstUnknown = 100
@@ -83,6 +84,7 @@ var kinds = map[Kind]struct{ one, many, remedy string }{
 	Stranger:          {remedy: "Describe the kind with --kinds, or accept it if it makes no pods that matter."},
 	NodePool:          {remedy: "Accept it if the pool does start such nodes."},
 	Queue:             {remedy: "Accept the queue if it has the quota, on nodes that fit."},
+	Awaited:           {remedy: "Apply that too, and ask again."},
 	Webhook:           {remedy: "Accept it if it neither refuses the pod nor changes where it fits."},
 	Policy:            {remedy: "Accept it if it neither refuses the pod nor changes where it fits."},
 	NamespaceDefaults: {remedy: "Accept it if the cluster's API server ignores it."},

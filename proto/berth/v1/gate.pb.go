@@ -116,7 +116,16 @@ type GateRequest struct {
 	// As in ScheduleRequest.
 	SchedulerConfig *Manifest `protobuf:"bytes,6,opt,name=scheduler_config,json=schedulerConfig,proto3" json:"scheduler_config,omitempty"`
 	// As in ScheduleRequest.
-	Assumptions   *Assumptions `protobuf:"bytes,7,opt,name=assumptions,proto3" json:"assumptions,omitempty"`
+	Assumptions *Assumptions `protobuf:"bytes,7,opt,name=assumptions,proto3" json:"assumptions,omitempty"`
+	// Workloads of the inventory that the release gives another number of replicas. With
+	// any, manifests may be empty. A missing one is NOT_FOUND.
+	Scales []*Scale `protobuf:"bytes,8,rep,name=scales,proto3" json:"scales,omitempty"`
+	// The objects are as an admission webhook sees them: the API server has let them
+	// through so far, and others may follow. Hooks and waves are disregarded. A workload
+	// that fails while something that it needs is absent is unknown, and not a no.
+	Arriving bool `protobuf:"varint,9,opt,name=arriving,proto3" json:"arriving,omitempty"`
+	// Answer as for a caller whose rights are in the release's namespaces alone.
+	Conceal       bool `protobuf:"varint,10,opt,name=conceal,proto3" json:"conceal,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -198,6 +207,27 @@ func (x *GateRequest) GetAssumptions() *Assumptions {
 		return x.Assumptions
 	}
 	return nil
+}
+
+func (x *GateRequest) GetScales() []*Scale {
+	if x != nil {
+		return x.Scales
+	}
+	return nil
+}
+
+func (x *GateRequest) GetArriving() bool {
+	if x != nil {
+		return x.Arriving
+	}
+	return false
+}
+
+func (x *GateRequest) GetConceal() bool {
+	if x != nil {
+		return x.Conceal
+	}
+	return false
 }
 
 // GateResponse is the result of Gate.
@@ -488,7 +518,7 @@ var File_berth_v1_gate_proto protoreflect.FileDescriptor
 
 const file_berth_v1_gate_proto_rawDesc = "" +
 	"\n" +
-	"\x13berth/v1/gate.proto\x12\bberth.v1\x1a\x1aberth/v1/explanation.proto\x1a\x15berth/v1/growth.proto\x1a\x16berth/v1/objects.proto\x1a\x18berth/v1/placement.proto\x1a\x16berth/v1/verdict.proto\"\xa5\x02\n" +
+	"\x13berth/v1/gate.proto\x12\bberth.v1\x1a\x1aberth/v1/explanation.proto\x1a\x15berth/v1/growth.proto\x1a\x16berth/v1/objects.proto\x1a\x18berth/v1/placement.proto\x1a\x16berth/v1/verdict.proto\"\x84\x03\n" +
 	"\vGateRequest\x12\"\n" +
 	"\x04view\x18\x01 \x01(\v2\x0e.berth.v1.ViewR\x04view\x120\n" +
 	"\tmanifests\x18\x02 \x03(\v2\x12.berth.v1.ManifestR\tmanifests\x12\x18\n" +
@@ -496,7 +526,11 @@ const file_berth_v1_gate_proto_rawDesc = "" +
 	"\x05prune\x18\x04 \x01(\tR\x05prune\x12\x18\n" +
 	"\aprofile\x18\x05 \x01(\tR\aprofile\x12=\n" +
 	"\x10scheduler_config\x18\x06 \x01(\v2\x12.berth.v1.ManifestR\x0fschedulerConfig\x127\n" +
-	"\vassumptions\x18\a \x01(\v2\x15.berth.v1.AssumptionsR\vassumptions\"\xa4\x02\n" +
+	"\vassumptions\x18\a \x01(\v2\x15.berth.v1.AssumptionsR\vassumptions\x12'\n" +
+	"\x06scales\x18\b \x03(\v2\x0f.berth.v1.ScaleR\x06scales\x12\x1a\n" +
+	"\barriving\x18\t \x01(\bR\barriving\x12\x18\n" +
+	"\aconceal\x18\n" +
+	" \x01(\bR\aconceal\"\xa4\x02\n" +
 	"\fGateResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12+\n" +
 	"\averdict\x18\x02 \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
@@ -556,36 +590,38 @@ var file_berth_v1_gate_proto_goTypes = []any{
 	(*View)(nil),         // 5: berth.v1.View
 	(*Manifest)(nil),     // 6: berth.v1.Manifest
 	(*Assumptions)(nil),  // 7: berth.v1.Assumptions
-	(Verdict)(0),         // 8: berth.v1.Verdict
-	(*Cause)(nil),        // 9: berth.v1.Cause
-	(*ReadReport)(nil),   // 10: berth.v1.ReadReport
-	(*Growth)(nil),       // 11: berth.v1.Growth
-	(*Decision)(nil),     // 12: berth.v1.Decision
-	(*Fix)(nil),          // 13: berth.v1.Fix
+	(*Scale)(nil),        // 8: berth.v1.Scale
+	(Verdict)(0),         // 9: berth.v1.Verdict
+	(*Cause)(nil),        // 10: berth.v1.Cause
+	(*ReadReport)(nil),   // 11: berth.v1.ReadReport
+	(*Growth)(nil),       // 12: berth.v1.Growth
+	(*Decision)(nil),     // 13: berth.v1.Decision
+	(*Fix)(nil),          // 14: berth.v1.Fix
 }
 var file_berth_v1_gate_proto_depIdxs = []int32{
 	5,  // 0: berth.v1.GateRequest.view:type_name -> berth.v1.View
 	6,  // 1: berth.v1.GateRequest.manifests:type_name -> berth.v1.Manifest
 	6,  // 2: berth.v1.GateRequest.scheduler_config:type_name -> berth.v1.Manifest
 	7,  // 3: berth.v1.GateRequest.assumptions:type_name -> berth.v1.Assumptions
-	8,  // 4: berth.v1.GateResponse.verdict:type_name -> berth.v1.Verdict
-	9,  // 5: berth.v1.GateResponse.causes:type_name -> berth.v1.Cause
-	3,  // 6: berth.v1.GateResponse.workloads:type_name -> berth.v1.GateWorkload
-	10, // 7: berth.v1.GateResponse.report:type_name -> berth.v1.ReadReport
-	11, // 8: berth.v1.GateResponse.growth:type_name -> berth.v1.Growth
-	8,  // 9: berth.v1.GateWorkload.verdict:type_name -> berth.v1.Verdict
-	0,  // 10: berth.v1.GateWorkload.change:type_name -> berth.v1.GateChange
-	4,  // 11: berth.v1.GateWorkload.findings:type_name -> berth.v1.GateFinding
-	12, // 12: berth.v1.GateWorkload.sample:type_name -> berth.v1.Decision
-	8,  // 13: berth.v1.GateFinding.verdict:type_name -> berth.v1.Verdict
-	13, // 14: berth.v1.GateFinding.fix:type_name -> berth.v1.Fix
-	1,  // 15: berth.v1.GateService.Gate:input_type -> berth.v1.GateRequest
-	2,  // 16: berth.v1.GateService.Gate:output_type -> berth.v1.GateResponse
-	16, // [16:17] is the sub-list for method output_type
-	15, // [15:16] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	8,  // 4: berth.v1.GateRequest.scales:type_name -> berth.v1.Scale
+	9,  // 5: berth.v1.GateResponse.verdict:type_name -> berth.v1.Verdict
+	10, // 6: berth.v1.GateResponse.causes:type_name -> berth.v1.Cause
+	3,  // 7: berth.v1.GateResponse.workloads:type_name -> berth.v1.GateWorkload
+	11, // 8: berth.v1.GateResponse.report:type_name -> berth.v1.ReadReport
+	12, // 9: berth.v1.GateResponse.growth:type_name -> berth.v1.Growth
+	9,  // 10: berth.v1.GateWorkload.verdict:type_name -> berth.v1.Verdict
+	0,  // 11: berth.v1.GateWorkload.change:type_name -> berth.v1.GateChange
+	4,  // 12: berth.v1.GateWorkload.findings:type_name -> berth.v1.GateFinding
+	13, // 13: berth.v1.GateWorkload.sample:type_name -> berth.v1.Decision
+	9,  // 14: berth.v1.GateFinding.verdict:type_name -> berth.v1.Verdict
+	14, // 15: berth.v1.GateFinding.fix:type_name -> berth.v1.Fix
+	1,  // 16: berth.v1.GateService.Gate:input_type -> berth.v1.GateRequest
+	2,  // 17: berth.v1.GateService.Gate:output_type -> berth.v1.GateResponse
+	17, // [17:18] is the sub-list for method output_type
+	16, // [16:17] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_gate_proto_init() }

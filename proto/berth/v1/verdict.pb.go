@@ -160,6 +160,8 @@ const (
 	CauseKind_CAUSE_KIND_NODE_POOL CauseKind = 113
 	// Unknown: a changed template would replace running pods, which Gate and Rollout play out.
 	CauseKind_CAUSE_KIND_ROLLOUT CauseKind = 114
+	// Unknown: an arriving workload fails for now, and needs something that may arrive next.
+	CauseKind_CAUSE_KIND_AWAITED CauseKind = 115
 )
 
 // Enum value maps for CauseKind.
@@ -204,6 +206,7 @@ var (
 		112: "CAUSE_KIND_QUEUE",
 		113: "CAUSE_KIND_NODE_POOL",
 		114: "CAUSE_KIND_ROLLOUT",
+		115: "CAUSE_KIND_AWAITED",
 	}
 	CauseKind_value = map[string]int32{
 		"CAUSE_KIND_UNSPECIFIED":          0,
@@ -245,6 +248,7 @@ var (
 		"CAUSE_KIND_QUEUE":                112,
 		"CAUSE_KIND_NODE_POOL":            113,
 		"CAUSE_KIND_ROLLOUT":              114,
+		"CAUSE_KIND_AWAITED":              115,
 	}
 )
 
@@ -491,7 +495,7 @@ const file_berth_v1_verdict_proto_rawDesc = "" +
 	"\vVERDICT_YES\x10\x01\x12\x0e\n" +
 	"\n" +
 	"VERDICT_NO\x10\x02\x12\x13\n" +
-	"\x0fVERDICT_UNKNOWN\x10\x03*\xab\b\n" +
+	"\x0fVERDICT_UNKNOWN\x10\x03*\xc3\b\n" +
 	"\tCauseKind\x12\x1a\n" +
 	"\x16CAUSE_KIND_UNSPECIFIED\x10\x00\x12\x1b\n" +
 	"\x17CAUSE_KIND_POD_STRANDED\x10\x01\x12\x1b\n" +
@@ -532,7 +536,8 @@ const file_berth_v1_verdict_proto_rawDesc = "" +
 	"\x13CAUSE_KIND_STRANGER\x10o\x12\x14\n" +
 	"\x10CAUSE_KIND_QUEUE\x10p\x12\x18\n" +
 	"\x14CAUSE_KIND_NODE_POOL\x10q\x12\x16\n" +
-	"\x12CAUSE_KIND_ROLLOUT\x10rB6Z4github.com/berthproject/berth/proto/berth/v1;berthv1b\x06proto3"
+	"\x12CAUSE_KIND_ROLLOUT\x10r\x12\x16\n" +
+	"\x12CAUSE_KIND_AWAITED\x10sB6Z4github.com/berthproject/berth/proto/berth/v1;berthv1b\x06proto3"
 
 var (
 	file_berth_v1_verdict_proto_rawDescOnce sync.Once

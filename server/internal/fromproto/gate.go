@@ -15,12 +15,19 @@ var errNoObject = failure.Invalid(errors.New("there is nothing to apply: the man
 
 // ReadRelease refuses manifests that hold nothing, so that a chart that failed to render does not pass.
 func (in *Input) ReadRelease(request *berthv1.GateRequest) (r engine.Release, err error) {
-	r = engine.Release{Survive: request.GetSurvive(), Prune: request.GetPrune()}
+	r = engine.Release{Survive: request.GetSurvive(), Prune: request.GetPrune(), Arriving: request.GetArriving()}
+	for _, scale := range request.GetScales() {
+		key, err := Key(scale.GetWorkload())
+		if err != nil {
+			return r, err
+		}
+		r.Scales = append(r.Scales, engine.ReleaseScale{Workload: key, Replicas: scale.GetReplicas()})
+	}
 	if r.Survive == "zone" {
 		r.Survive = corev1.LabelTopologyZone
 	}
 	r.Items, err = ReadAll(in, request.GetManifests(), engine.ReadRelease)
-	if err != nil || len(r.Items) > 0 {
+	if err != nil || len(r.Items)+len(r.Scales) > 0 {
 		return r, err
 	}
 	if len(in.Report.Skipped) == 0 {

@@ -3,6 +3,7 @@ package question
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,11 +11,18 @@ import (
 	"github.com/berthproject/berth/engine/manifest"
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 	"github.com/berthproject/berth/server/internal/access"
+	"github.com/berthproject/berth/server/internal/failure"
 )
 
 // confine checks the right to a question that has been read, if the method left that
-// unchecked. If the caller has it only in some namespaces, the answer is to be concealed.
+// unchecked. If the caller has it only in some namespaces, or asks for that, the answer is to be concealed.
 func (q *Question) confine(ctx context.Context, request Request) error {
+	if gate, _ := request.(*berthv1.GateRequest); gate.GetConceal() {
+		var beyond string
+		if q.ConfinedTo, beyond = q.namespaces(request); beyond != "" {
+			return failure.Invalid(fmt.Errorf("an answer cannot be concealed for %s", beyond))
+		}
+	}
 	who := access.CallerOf(ctx)
 	if who == nil || who.Unchecked == nil {
 		return nil
@@ -53,6 +61,9 @@ func (q *Question) namespaces(request Request) (namespaces []string, beyond stri
 	}
 	for _, item := range q.Release.Items {
 		keys = append(keys, manifest.KeyOf(item.Object))
+	}
+	for _, scale := range q.Release.Scales {
+		keys = append(keys, scale.Workload)
 	}
 	for _, stranger := range q.Strangers { // whether it owns pods is not for anybody to know
 		keys = append(keys, stranger.Key)

@@ -21,17 +21,22 @@ type Reading struct {
 	Reservations int
 	Holds        map[berthv1.HoldState]int
 	StoreBytes   int64
+	Standing     []Standing
 }
 
 // observer takes a value, and then its labels as names and values in turn.
 type observer func(value float64, labels ...string)
 
-// readings are the metrics that are read when they are collected.
-var readings = []struct {
+// A reading is a metric that is read when it is collected.
+type reading struct {
 	name, unit, description string
 	counter                 bool
 	read                    func(*Reading, observer)
-}{
+}
+
+var readings = slices.Concat(serverReadings, standingReadings)
+
+var serverReadings = []reading{
 	{name: "berth.revision", description: "The latest revision.",
 		read: func(r *Reading, observe observer) { observe(float64(r.GetRevision())) }},
 	{name: "berth.ready", description: "1 once /readyz says so.",

@@ -108,6 +108,7 @@ func TestEnumsAreTwins(t *testing.T) {
 		judged      engine.Judgement
 		why         engine.Cause
 		gated       engine.GateWorkload
+		topic       engine.Topic
 	)
 	tested := []protoreflect.Name{
 		twins(t, &decided.Outcome, func() berthv1.Outcome { return decision(&decided).GetOutcome() }),
@@ -125,6 +126,7 @@ func TestEnumsAreTwins(t *testing.T) {
 		twins(t, &judged.Verdict, func() berthv1.Verdict { return Verdict(judged) }),
 		twins(t, &why.Kind, func() berthv1.CauseKind { return cause(&why).GetKind() }),
 		twins(t, &gated.Change, func() berthv1.GateChange { return converted(gateWorkload(&gated)).GetChange() }),
+		twins(t, &topic, func() berthv1.Topic { return berthv1.Topic(topic) }),
 		"ChangeType", "EventType", // these have no twin: they follow from a change's data
 		"ErrorReason", "VersionSource", // the server's own
 	}

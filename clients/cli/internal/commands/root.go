@@ -55,7 +55,7 @@ fails but something was not judged, the verdict is unknown: 0, or with --strict 
 			root.AddCommand(cmd)
 		}
 	}
-	addGroup("Placement", placement.Schedule, placement.Explain, placement.Reservations)
+	addGroup("Placement", placement.Schedule, placement.Explain, placement.Standing, placement.Reservations)
 	addGroup("What if", whatif.Gate, whatif.WhatIf, whatif.Capacity, whatif.Resilience, whatif.Rollout, whatif.Upgrade, whatif.Provision, whatif.Consolidate)
 	addGroup("History", history.History, history.Diff, history.Blame, history.Replay, history.Export)
 	addGroup("Audit", audit.Audit, audit.CanI, audit.WhoCan, audit.CanReach)

@@ -42,6 +42,8 @@ type ServiceConfig struct {
 	HistoryAge      time.Duration
 	HistoryBytes    uint64
 	MemoryBudget    int64
+	StandingCPU     float64
+	PublishEvents   bool
 }
 
 // Cluster names a live cluster for a Service to mirror.

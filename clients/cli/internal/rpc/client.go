@@ -28,13 +28,14 @@ type Client struct {
 	berthv1.ReservationServiceClient
 	berthv1.GateServiceClient
 	berthv1.UpgradeServiceClient
+	berthv1.StandingServiceClient
 
 	connection *berth.Client
 	stopPipe   func() error // nil for a server
 }
 
 func newClient(c *berth.Client) *Client {
-	return &Client{c.History(), c.Inventory(), c.Placement(), c.WhatIf(), c.Audit(), c.Reservations(), c.Gate(), c.Upgrades(), c, nil}
+	return &Client{c.History(), c.Inventory(), c.Placement(), c.WhatIf(), c.Audit(), c.Reservations(), c.Gate(), c.Upgrades(), c.Standing(), c, nil}
 }
 
 // Dial reaches a server. It tries each call once, as a person would rather hear at

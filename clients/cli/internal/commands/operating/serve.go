@@ -42,12 +42,14 @@ type serveOptions struct {
 	kinds                             flags.Kinds
 	etcd                              etcdFlags
 	access                            accessFlags
-	profiles                          bool
+	standingCPU                       resource.QuantityValue
+	profiles, publishEvents           bool
 }
 
 // Serve returns `berth serve`.
 func Serve(h *host.Host) *cobra.Command {
 	o := serveOptions{host: h, historySize: resource.QuantityValue{Quantity: resource.MustParse("1Gi")}}
+	o.standingCPU.Quantity = resource.MustParse("100m")
 	cmd := &cobra.Command{
 		Use:   "serve --data-dir DIR",
 		Short: "Run the server",
@@ -59,7 +61,8 @@ a way to know callers (--auth-tokens, --auth-token-review, --auth-client-ca) and
 to give them rights (--auth-policy, --auth-access-review).
 
 With --kubeconfig, --context or --in-cluster, the inventory follows a live cluster,
-which Berth only reads. The server is ready once it has read all of it.`,
+which Berth only reads, but for --publish-events. The server is ready once it has read
+all of it.`,
 		Example: `  berth serve --data-dir /var/lib/berth --load cluster.yaml
   berth serve --data-dir /var/lib/berth --context production`,
 		Args: cobra.NoArgs,
@@ -78,6 +81,8 @@ which Berth only reads. The server is ready once it has read all of it.`,
 	own.DurationVar(&o.historyAge, "history-age", 30*24*time.Hour, "drop revisions older than `AGE`; 0 keeps any")
 	own.Var(&o.historySize, "history-size", "drop the oldest revisions beyond `SIZE`; 0 keeps any")
 	own.Var(&o.memoryBudget, "memory-budget", "keep the server's memory within `SIZE`; 0 is no bound (default: the container's limit or GOMEMLIMIT, if any)")
+	own.Var(&o.standingCPU, "standing-cpu", "keep standing answers fresh with about this much `CPU`; 0 keeps none")
+	own.BoolVar(&o.publishEvents, "publish-events", false, "explain pending pods, and those that are never created, in the cluster's Events")
 	own.BoolVar(&o.profiles, "pprof", false, "serve Go's profiles under /debug/pprof/")
 	help.Replicas.Add(cmd, o.etcd.register)
 	help.Access.Add(cmd, o.access.register)
@@ -146,6 +151,9 @@ func (o *serveOptions) serviceConfig() (_ *host.ServiceConfig, err error) {
 	if o.historyAge < 0 || o.historySize.Sign() < 0 {
 		return nil, errors.New("--history-age and --history-size cannot be negative")
 	}
+	if o.publishEvents && o.cluster == (host.Cluster{}) {
+		return nil, errors.New("--publish-events needs a cluster: give --kubeconfig, --context or --in-cluster")
+	}
 	budget := o.memoryBudget.Value()
 	if budget != 0 && budget < minMemoryBudget {
 		return nil, fmt.Errorf("the memory budget is %d bytes, and a server needs at least 32Mi: give --memory-budget a size such as 2Gi, or 0 for no bound", budget)
@@ -153,6 +161,7 @@ func (o *serveOptions) serviceConfig() (_ *host.ServiceConfig, err error) {
 	config := &host.ServiceConfig{
 		DataDir: o.dataDir, Logger: o.host.Logger(), Origins: o.access.origins, MemoryBudget: budget,
 		HistoryAge: o.historyAge, HistoryBytes: uint64(o.historySize.Value()),
+		StandingCPU: o.standingCPU.AsApproximateFloat64(), PublishEvents: o.publishEvents,
 	}
 	if o.cluster != (host.Cluster{}) {
 		config.Cluster = &o.cluster

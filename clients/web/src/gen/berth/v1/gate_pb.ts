@@ -8,7 +8,7 @@ import type { Fix } from "./explanation_pb.js";
 import { file_berth_v1_explanation } from "./explanation_pb.js";
 import type { Growth } from "./growth_pb.js";
 import { file_berth_v1_growth } from "./growth_pb.js";
-import type { Manifest, ReadReport, View } from "./objects_pb.js";
+import type { Manifest, ReadReport, Scale, View } from "./objects_pb.js";
 import { file_berth_v1_objects } from "./objects_pb.js";
 import type { Decision } from "./placement_pb.js";
 import { file_berth_v1_placement } from "./placement_pb.js";
@@ -20,7 +20,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file berth/v1/gate.proto.
  */
 export const file_berth_v1_gate: GenFile = /*@__PURE__*/
-  fileDesc("ChNiZXJ0aC92MS9nYXRlLnByb3RvEghiZXJ0aC52MSLdAQoLR2F0ZVJlcXVlc3QSHAoEdmlldxgBIAEoCzIOLmJlcnRoLnYxLlZpZXcSJQoJbWFuaWZlc3RzGAIgAygLMhIuYmVydGgudjEuTWFuaWZlc3QSDwoHc3Vydml2ZRgDIAEoCRINCgVwcnVuZRgEIAEoCRIPCgdwcm9maWxlGAUgASgJEiwKEHNjaGVkdWxlcl9jb25maWcYBiABKAsyEi5iZXJ0aC52MS5NYW5pZmVzdBIqCgthc3N1bXB0aW9ucxgHIAEoCzIVLmJlcnRoLnYxLkFzc3VtcHRpb25zIucBCgxHYXRlUmVzcG9uc2USEAoIcmV2aXNpb24YASABKAQSIgoHdmVyZGljdBgCIAEoDjIRLmJlcnRoLnYxLlZlcmRpY3QSHwoGY2F1c2VzGAMgAygLMg8uYmVydGgudjEuQ2F1c2USKQoJd29ya2xvYWRzGAQgAygLMhYuYmVydGgudjEuR2F0ZVdvcmtsb2FkEg0KBW5vdGVzGAUgAygJEiQKBnJlcG9ydBgGIAEoCzIULmJlcnRoLnYxLlJlYWRSZXBvcnQSIAoGZ3Jvd3RoGAcgASgLMhAuYmVydGgudjEuR3Jvd3RoIt8BCgxHYXRlV29ya2xvYWQSDAoEbmFtZRgBIAEoCRIiCgd2ZXJkaWN0GAIgASgOMhEuYmVydGgudjEuVmVyZGljdBIOCgZzb3VyY2UYAyABKAkSDAoEbGluZRgEIAEoBRIkCgZjaGFuZ2UYBSABKA4yFC5iZXJ0aC52MS5HYXRlQ2hhbmdlEicKCGZpbmRpbmdzGAYgAygLMhUuYmVydGgudjEuR2F0ZUZpbmRpbmcSDAoEcG9kcxgHIAEoBRIiCgZzYW1wbGUYCCABKAsyEi5iZXJ0aC52MS5EZWNpc2lvbiJsCgtHYXRlRmluZGluZxIMCgRydWxlGAEgASgJEiIKB3ZlcmRpY3QYAiABKA4yES5iZXJ0aC52MS5WZXJkaWN0Eg8KB21lc3NhZ2UYAyABKAkSGgoDZml4GAQgASgLMg0uYmVydGgudjEuRml4KusBCgpHYXRlQ2hhbmdlEhsKF0dBVEVfQ0hBTkdFX1VOU1BFQ0lGSUVEEAASEwoPR0FURV9DSEFOR0VfTkVXEAESFwoTR0FURV9DSEFOR0VfVVBEQVRFRBACEhYKEkdBVEVfQ0hBTkdFX1NDQUxFRBADEhkKFUdBVEVfQ0hBTkdFX1VOQ0hBTkdFRBAEEhQKEEdBVEVfQ0hBTkdFX0hPT0sQBRIXChNHQVRFX0NIQU5HRV9TS0lQUEVEEAYSFgoSR0FURV9DSEFOR0VfUFJVTkVEEAcSGAoUR0FURV9DSEFOR0VfQUZGRUNURUQQCDJJCgtHYXRlU2VydmljZRI6CgRHYXRlEhUuYmVydGgudjEuR2F0ZVJlcXVlc3QaFi5iZXJ0aC52MS5HYXRlUmVzcG9uc2UiA5ACAUI2WjRnaXRodWIuY29tL2JlcnRocHJvamVjdC9iZXJ0aC9wcm90by9iZXJ0aC92MTtiZXJ0aHYxYgZwcm90bzM", [file_berth_v1_explanation, file_berth_v1_growth, file_berth_v1_objects, file_berth_v1_placement, file_berth_v1_verdict]);
+  fileDesc("ChNiZXJ0aC92MS9nYXRlLnByb3RvEghiZXJ0aC52MSKhAgoLR2F0ZVJlcXVlc3QSHAoEdmlldxgBIAEoCzIOLmJlcnRoLnYxLlZpZXcSJQoJbWFuaWZlc3RzGAIgAygLMhIuYmVydGgudjEuTWFuaWZlc3QSDwoHc3Vydml2ZRgDIAEoCRINCgVwcnVuZRgEIAEoCRIPCgdwcm9maWxlGAUgASgJEiwKEHNjaGVkdWxlcl9jb25maWcYBiABKAsyEi5iZXJ0aC52MS5NYW5pZmVzdBIqCgthc3N1bXB0aW9ucxgHIAEoCzIVLmJlcnRoLnYxLkFzc3VtcHRpb25zEh8KBnNjYWxlcxgIIAMoCzIPLmJlcnRoLnYxLlNjYWxlEhAKCGFycml2aW5nGAkgASgIEg8KB2NvbmNlYWwYCiABKAgi5wEKDEdhdGVSZXNwb25zZRIQCghyZXZpc2lvbhgBIAEoBBIiCgd2ZXJkaWN0GAIgASgOMhEuYmVydGgudjEuVmVyZGljdBIfCgZjYXVzZXMYAyADKAsyDy5iZXJ0aC52MS5DYXVzZRIpCgl3b3JrbG9hZHMYBCADKAsyFi5iZXJ0aC52MS5HYXRlV29ya2xvYWQSDQoFbm90ZXMYBSADKAkSJAoGcmVwb3J0GAYgASgLMhQuYmVydGgudjEuUmVhZFJlcG9ydBIgCgZncm93dGgYByABKAsyEC5iZXJ0aC52MS5Hcm93dGgi3wEKDEdhdGVXb3JrbG9hZBIMCgRuYW1lGAEgASgJEiIKB3ZlcmRpY3QYAiABKA4yES5iZXJ0aC52MS5WZXJkaWN0Eg4KBnNvdXJjZRgDIAEoCRIMCgRsaW5lGAQgASgFEiQKBmNoYW5nZRgFIAEoDjIULmJlcnRoLnYxLkdhdGVDaGFuZ2USJwoIZmluZGluZ3MYBiADKAsyFS5iZXJ0aC52MS5HYXRlRmluZGluZxIMCgRwb2RzGAcgASgFEiIKBnNhbXBsZRgIIAEoCzISLmJlcnRoLnYxLkRlY2lzaW9uImwKC0dhdGVGaW5kaW5nEgwKBHJ1bGUYASABKAkSIgoHdmVyZGljdBgCIAEoDjIRLmJlcnRoLnYxLlZlcmRpY3QSDwoHbWVzc2FnZRgDIAEoCRIaCgNmaXgYBCABKAsyDS5iZXJ0aC52MS5GaXgq6wEKCkdhdGVDaGFuZ2USGwoXR0FURV9DSEFOR0VfVU5TUEVDSUZJRUQQABITCg9HQVRFX0NIQU5HRV9ORVcQARIXChNHQVRFX0NIQU5HRV9VUERBVEVEEAISFgoSR0FURV9DSEFOR0VfU0NBTEVEEAMSGQoVR0FURV9DSEFOR0VfVU5DSEFOR0VEEAQSFAoQR0FURV9DSEFOR0VfSE9PSxAFEhcKE0dBVEVfQ0hBTkdFX1NLSVBQRUQQBhIWChJHQVRFX0NIQU5HRV9QUlVORUQQBxIYChRHQVRFX0NIQU5HRV9BRkZFQ1RFRBAIMkkKC0dhdGVTZXJ2aWNlEjoKBEdhdGUSFS5iZXJ0aC52MS5HYXRlUmVxdWVzdBoWLmJlcnRoLnYxLkdhdGVSZXNwb25zZSIDkAIBQjZaNGdpdGh1Yi5jb20vYmVydGhwcm9qZWN0L2JlcnRoL3Byb3RvL2JlcnRoL3YxO2JlcnRodjFiBnByb3RvMw", [file_berth_v1_explanation, file_berth_v1_growth, file_berth_v1_objects, file_berth_v1_placement, file_berth_v1_verdict]);
 
 /**
  * GateRequest is the input of Gate.
@@ -78,6 +78,30 @@ export type GateRequest = Message<"berth.v1.GateRequest"> & {
    * @generated from field: berth.v1.Assumptions assumptions = 7;
    */
   assumptions?: Assumptions | undefined;
+
+  /**
+   * Workloads of the inventory that the release gives another number of replicas. With
+   * any, manifests may be empty. A missing one is NOT_FOUND.
+   *
+   * @generated from field: repeated berth.v1.Scale scales = 8;
+   */
+  scales: Scale[];
+
+  /**
+   * The objects are as an admission webhook sees them: the API server has let them
+   * through so far, and others may follow. Hooks and waves are disregarded. A workload
+   * that fails while something that it needs is absent is unknown, and not a no.
+   *
+   * @generated from field: bool arriving = 9;
+   */
+  arriving: boolean;
+
+  /**
+   * Answer as for a caller whose rights are in the release's namespaces alone.
+   *
+   * @generated from field: bool conceal = 10;
+   */
+  conceal: boolean;
 };
 
 /**
