@@ -27,6 +27,7 @@ func TestAnArrivingWorkloadDoesNotFailForItsOrder(t *testing.T) {
 		"its claim's volume":       {[]string{unbound, local}, mounts, waits},
 		"its account":              {[]string{accounts}, "serviceAccountName: api, ", waits},
 		"its priority class":       {[]string{classes}, "priorityClassName: high, ", waits},
+		"its devices' template":    {nil, "resourceClaims: [{name: gpu, resourceClaimTemplateName: gpu}], ", waits},
 		"the pod to be near":       {nil, near, waits},
 		"that pod's node is full":  {[]string{deploymentOf("cache", 1, "", asking("cpu: 8"))}, near, fails},
 		"a label that no node has": {nil, "nodeSelector: {a: b}, ", fails},

@@ -7,7 +7,6 @@ import (
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/schedule"
-	"github.com/berthproject/berth/engine/internal/supply"
 	"github.com/berthproject/berth/engine/internal/verdict"
 	"github.com/berthproject/berth/engine/internal/whatif"
 	"github.com/berthproject/berth/engine/internal/words"
@@ -115,7 +114,7 @@ func (g *gate) tryScaling() error {
 		if w := g.entries[key]; object == nil || !workload.Is(object) || key.Kind == manifest.Pod || w != nil && w.tally.Fails() {
 			continue
 		}
-		reach, err := g.reach(g.now, object)
+		reach, err := g.on(g.now).ReachWithPools(g.ctx, object)
 		if err != nil {
 			return err
 		}
@@ -130,18 +129,6 @@ func (g *gate) tryScaling() error {
 		}
 	}
 	return pace.Yield(g.ctx)
-}
-
-// reach counts on the nodes that the pools would add.
-func (g *gate) reach(s *cluster.Snapshot, object manifest.Object) (*whatif.Reach, error) {
-	reach, err := g.on(s).Reach(g.ctx, object)
-	if err != nil || reach == nil || reach.Why == "" || !g.World.Autoscale || s.Count(supply.NodePool) == 0 {
-		return reach, err
-	}
-	if s, _, err = g.on(s).Grown(g.ctx, []workload.Subject{{Object: object}}, reach.Most-reach.Has); err != nil {
-		return nil, err
-	}
-	return g.on(s).Reach(g.ctx, object)
 }
 
 // mayWake reports whether a pool may start a node for a workload's first pod, of a type that Berth does not know.
@@ -161,7 +148,7 @@ func (g *gate) couldWake(key manifest.Key) bool {
 	if live == nil {
 		return true
 	}
-	reach, _ := g.reach(g.World.Base, live) // tryScaling sees to the context
+	reach, _ := g.World.ReachWithPools(g.ctx, live) // tryScaling sees to the context
 	return reach == nil || reach.Pods > 0
 }
 

@@ -105,9 +105,11 @@ func (g *gate) awaits(s *cluster.Snapshot, f whatif.Failure) bool {
 	return false
 }
 
-// anObjectCanMeet is true of a claim, a volume for a claim, and a pod to be near.
+// anObjectCanMeet is true of a claim of either sort, a volume for a claim, and a pod to be near.
 func anObjectCanMeet(c *rules.Condition) bool {
-	switch c.Cause.(type) {
+	switch cause := c.Cause.(type) {
+	case rules.DevicePart:
+		return cause.Kind == rules.DeviceClaim && cause.Claim != nil
 	case rules.UnusableClaim, rules.PodAffinity:
 		return true
 	case nil:

@@ -125,7 +125,7 @@ func (v *surveyor) restarts() error {
 func (v *surveyor) scaleUps() error {
 	return v.eachController(func(kind manifest.Kind) bool { return workload.TraitsOf(kind).Scales || kind.IsCustom() }, func(object manifest.Object) error {
 		key := manifest.KeyOf(object)
-		reach, err := v.within(key.Namespace).Reach(v.ctx, object)
+		reach, err := v.within(key.Namespace).ReachWithPools(v.ctx, object)
 		if err == nil && reach != nil && reach.Why != "" {
 			text := words.Say("%s: %s.", reach, words.Worded(strings.TrimSuffix(reach.Why, ".")))
 			v.Concerns = append(v.Concerns, Concern{Subject: key, Message: text.For(words.Confined{key.Namespace}), Pods: reach.Most - reach.Pods})

@@ -12,6 +12,7 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/limit"
 	"github.com/berthproject/berth/engine/internal/pace"
+	"github.com/berthproject/berth/engine/internal/supply"
 	"github.com/berthproject/berth/engine/internal/verdict"
 	"github.com/berthproject/berth/engine/internal/whatif"
 	"github.com/berthproject/berth/engine/internal/words"
@@ -38,6 +39,8 @@ type Result struct {
 	Concerns []Concern // those of the most pods first
 	// Unjudged counts what showed no harm, but was not judged in full.
 	Unjudged int
+	// Autoscaled says that it counts on the nodes that NodePools would add.
+	Autoscaled bool
 }
 
 // Concern is one thing that needs attention. The API's Concern describes its parts.
@@ -70,8 +73,8 @@ type surveyor struct {
 
 // Run answers a question.
 func Run(ctx context.Context, world whatif.World, topic Topic) (*Result, error) {
-	world.Memo = new(workload.Memo)
-	v := &surveyor{World: world, ctx: ctx}
+	world.Memo, world.Autoscale = new(workload.Memo), world.Autoscale && topic > Uncreated && world.Base.Count(supply.NodePool) > 0
+	v := &surveyor{World: world, Result: Result{Autoscaled: world.Autoscale}, ctx: ctx}
 	ask := map[Topic]func() error{
 		Pending: v.pending, Uncreated: v.uncreated, ZoneLoss: v.zoneLosses, NodeLoss: v.nodeLosses, Drain: v.drains, Restart: v.restarts, ScaleUp: v.scaleUps,
 	}[topic]

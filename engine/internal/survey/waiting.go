@@ -26,7 +26,7 @@ var (
 		rules.NodeResourcesFit: "resources", rules.NodeAffinity: "selector", rules.NodeName: "selector", rules.NodeDeclaredFeatures: "selector",
 		rules.TaintToleration: "taint", rules.NodeUnschedulable: "cordon", rules.PodTopologySpread: "spread", rules.InterPodAffinity: "pod-affinity",
 		rules.NodePorts: "port", rules.VolumeBinding: "volume", rules.VolumeZone: "volume", rules.VolumeRestrictions: "volume", rules.NodeVolumeLimits: "volume",
-		"DynamicResources": "device",
+		rules.DynamicResources: "device",
 	}
 	outcomeCauses = map[schedule.Outcome]string{schedule.Placed: fits, schedule.Preempts: preempts, schedule.Gated: "gated", schedule.NoScheduler: "no-scheduler"}
 )

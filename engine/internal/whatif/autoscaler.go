@@ -15,6 +15,7 @@ import (
 	"github.com/berthproject/berth/engine/internal/verdict"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
+	"github.com/berthproject/berth/engine/manifest"
 )
 
 // autoscaler brings nodes when nothing else is left to happen.
@@ -203,4 +204,16 @@ func replicasOf(fork *cluster.Fork, subjects []workload.Subject, shares []Share,
 		}
 	}
 	return pods, nil
+}
+
+// ReachWithPools is Reach with the nodes that the pools would add, if the world autoscales.
+func (w World) ReachWithPools(ctx context.Context, object manifest.Object) (*Reach, error) {
+	reach, err := w.Reach(ctx, object)
+	if err != nil || reach == nil || reach.Why == "" || !w.Autoscale || w.Base.Count(supply.NodePool) == 0 {
+		return reach, err
+	}
+	if w.Base, _, err = w.Grown(ctx, []workload.Subject{{Object: object}}, reach.Most-reach.Has); err != nil {
+		return nil, err
+	}
+	return w.Reach(ctx, object)
 }

@@ -64,7 +64,7 @@ func standingAnswer(a *standing.Answer, namespace string, limit int) *berthv1.St
 	for i := range a.Concerns {
 		if c := &a.Concerns[i]; namespace == "" || c.Subject.Namespace == namespace {
 			if m.Total++; len(m.Concerns) < limit {
-				m.Concerns = append(m.Concerns, toproto.Concern(a.Topic, c))
+				m.Concerns = append(m.Concerns, toproto.Concern(a.Topic, a.Autoscaled, c))
 			}
 		}
 	}

@@ -118,6 +118,7 @@ func (k *Keeper) refresh(ctx context.Context, topic engine.Topic) {
 	err := k.Ask(ctx, func(ctx context.Context, q *question.Question) error {
 		began := time.Now()
 		if next.Survey == nil || next.Revision != q.Revision {
+			q.Autoscale = true // or a cluster that keeps no spare node would always be in trouble
 			survey, err := q.Snapshot.Survey(ctx, topic, q.Question)
 			if err != nil {
 				return err

@@ -10,7 +10,7 @@ import (
 )
 
 // Concern converts one thing that needs attention.
-func Concern(topic engine.Topic, c *engine.Concern) *berthv1.Concern {
+func Concern(topic engine.Topic, autoscaled bool, c *engine.Concern) *berthv1.Concern {
 	about := func(command string) []string {
 		return []string{"berth", command, strings.ToLower(string(c.Example.Kind)) + "/" + c.Example.Name, "-n", c.Example.Namespace}
 	}
@@ -28,6 +28,9 @@ func Concern(topic engine.Topic, c *engine.Concern) *berthv1.Concern {
 		m.Command = about("rollout")
 	case engine.ScaleUpTopic:
 		m.Command = about("capacity")
+	}
+	if autoscaled {
+		m.Command = append(m.Command, "--autoscale")
 	}
 	return m
 }
