@@ -52,7 +52,7 @@ image: ## Build the container image IMAGE, which needs Docker
 
 run: build ## Serve the example cluster, from a fresh store
 	@rm -rf .run
-	@examples/serve.sh bin/berth --data-dir .run
+	@examples/serve.sh bin/berth --data-dir .run --standing-cpu 100m
 
 test: ## Run the tests
 	go test ./...

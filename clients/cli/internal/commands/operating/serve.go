@@ -49,7 +49,6 @@ type serveOptions struct {
 // Serve returns `berth serve`.
 func Serve(h *host.Host) *cobra.Command {
 	o := serveOptions{host: h, historySize: resource.QuantityValue{Quantity: resource.MustParse("1Gi")}}
-	o.standingCPU.Quantity = resource.MustParse("100m")
 	cmd := &cobra.Command{
 		Use:   "serve --data-dir DIR",
 		Short: "Run the server",
@@ -71,6 +70,9 @@ all of it.`,
 		if !cmd.Flags().Changed("memory-budget") {
 			o.memoryBudget.Quantity.Set(memoryLimit(os.DirFS("/"), debug.SetMemoryLimit(-1)))
 		}
+		if !cmd.Flags().Changed("standing-cpu") && o.cluster != (host.Cluster{}) {
+			o.standingCPU.Quantity = resource.MustParse("100m")
+		}
 		return o.serve(cmd.Context())
 	}
 	own := cmd.Flags()
@@ -81,7 +83,7 @@ all of it.`,
 	own.DurationVar(&o.historyAge, "history-age", 30*24*time.Hour, "drop revisions older than `AGE`; 0 keeps any")
 	own.Var(&o.historySize, "history-size", "drop the oldest revisions beyond `SIZE`; 0 keeps any")
 	own.Var(&o.memoryBudget, "memory-budget", "keep the server's memory within `SIZE`; 0 is no bound (default: the container's limit or GOMEMLIMIT, if any)")
-	own.Var(&o.standingCPU, "standing-cpu", "keep standing answers fresh with about this much `CPU`; 0 keeps none")
+	own.Var(&o.standingCPU, "standing-cpu", "keep standing answers fresh with about this much `CPU`; 0 keeps none (default: 100m if it mirrors a cluster)")
 	own.BoolVar(&o.publishEvents, "publish-events", false, "explain pending pods, and those that are never created, in the cluster's Events")
 	own.BoolVar(&o.profiles, "pprof", false, "serve Go's profiles under /debug/pprof/")
 	help.Replicas.Add(cmd, o.etcd.register)
