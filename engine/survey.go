@@ -16,6 +16,8 @@ type (
 	Survey = survey.Result
 	// Concern is one thing that needs attention.
 	Concern = survey.Concern
+	// PodIdentity is one of a concern's pending pods.
+	PodIdentity = survey.Identity
 )
 
 // The topics.

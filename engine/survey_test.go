@@ -33,7 +33,7 @@ func TestPendingPodsAreCountedByWhatIsInTheirWay(t *testing.T) {
 	for _, c := range found.Concerns {
 		explanation, err := s.ExplainConcern(t.Context(), &c, Question{})
 		expect(t, "error", err, nil)
-		expect(t, "names, and the verdict on the first", []any{len(c.Names), explanation.Verdict}, []any{c.Pods, No})
+		expect(t, "names, and the verdict on the first", []any{len(c.Waiting), explanation.Verdict}, []any{c.Pods, No})
 	}
 }
 

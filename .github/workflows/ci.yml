@@ -27,6 +27,7 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       # The runner's image has these. Without Chromium, .ci/run would need root.
       - run: cc --version && chromium --version
+      - run: sudo apt-get update -qq && make control-plane # likewise for promtool
       - run: .ci/run
 
   package:

@@ -103,7 +103,7 @@ groups:
       - alert: BerthNodeLossWouldHarm
         expr: max by (namespace, job) (berth_fragile_workloads{loss="node"}) > 0
         for: 1h
-        labels: {severity: warning}
+        labels: {severity: info}
         annotations:
           summary: "{{ $value }} workloads would not survive the loss of one node. `berth resilience --by node` says why."
       - alert: BerthNodesCannotBeDrained

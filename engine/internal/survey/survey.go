@@ -49,14 +49,17 @@ type Concern struct {
 	Message          string
 	Pods             int
 	Cause, Domain    string
-	// Names are those of the pods that wait, in order.
-	Names []string
+	// Waiting are the pods that do, in the order of their names.
+	Waiting []Identity
 	// Obstacle tells one cause of waiting or refusal from another. It has none of the counts
 	// in Message, which change with any node.
 	Obstacle string
 
 	refused *corev1.Pod
 }
+
+// Identity tells a pod from an earlier one of its name.
+type Identity struct{ Name, UID string }
 
 // Passing reports whether its pods would get a node, were they tried now.
 func (c *Concern) Passing() bool { return c.Cause == fits || c.Cause == preempts }

@@ -62,7 +62,8 @@ func (v *surveyor) pending() error {
 			})
 		}
 		if known {
-			v.Concerns[i].Pods, v.Concerns[i].Names = v.Concerns[i].Pods+1, append(v.Concerns[i].Names, pod.Name())
+			c := &v.Concerns[i]
+			c.Pods, c.Waiting = c.Pods+1, append(c.Waiting, Identity{pod.Name(), string(object.UID)})
 		}
 		if err := v.settle(err); err != nil {
 			return err

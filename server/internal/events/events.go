@@ -66,10 +66,13 @@ type telling struct {
 	concern *engine.Concern
 	since   time.Time
 	// due has the objects that have been told, or tried, and when each is to be again.
-	due map[manifest.Key]time.Time
+	due map[object]time.Time
 	// last is when any was.
 	last time.Time
 }
+
+// object is a pod or, if it is zero, the workload.
+type object = engine.PodIdentity
 
 // term is the state of one leader.
 type term struct {
@@ -95,7 +98,7 @@ func (p *Publisher) Publish(ctx context.Context) {
 func (t *term) round(ctx context.Context, answers []*standing.Answer) {
 	type errand struct {
 		*telling
-		objects []manifest.Key
+		objects []object
 	}
 	var errands []errand
 	known, largest := map[cause]*telling{}, map[cause]bool{}
@@ -109,7 +112,7 @@ func (t *term) round(ctx context.Context, answers []*standing.Answer) {
 				continue
 			}
 			c, workload := cause{answer.Topic, concern.Subject, concern.Obstacle}, cause{topic: answer.Topic, subject: concern.Subject}
-			told := cmp.Or(t.tellings[c], &telling{cause: c, since: answer.Time})
+			told := cmp.Or(t.tellings[c], &telling{cause: c, since: answer.Time, due: map[object]time.Time{}})
 			told.concern, known[c] = concern, told
 			if objects := told.toTell(!largest[workload]); len(objects) > 0 && answer.Time.Sub(told.since) >= settle {
 				errands = append(errands, errand{told, objects})
@@ -133,54 +136,57 @@ func (t *term) round(ctx context.Context, answers []*standing.Answer) {
 
 // toTell forgets the objects that no longer have the cause, and returns those that are due.
 // A workload whose pods have several causes is told of the largest.
-func (t *telling) toTell(withWorkload bool) (objects []manifest.Key) {
-	podKey := func(name string) manifest.Key {
-		return manifest.Key{Kind: manifest.Pod, Namespace: t.subject.Namespace, Name: name}
-	}
-	names := t.concern.Names
-	var pods []manifest.Key
-	for key := range t.due {
-		if _, waits := slices.BinarySearch(names, key.Name); key.Kind == manifest.Pod && waits {
-			pods = append(pods, key)
-		} else if key != t.subject || !withWorkload {
-			delete(t.due, key)
+func (t *telling) toTell(withWorkload bool) (objects []object) {
+	waiting := t.concern.Waiting
+	for o := range t.due {
+		i, found := slices.BinarySearchFunc(waiting, o, func(a, b object) int { return strings.Compare(a.Name, b.Name) })
+		if found && waiting[i] == o {
+			objects = append(objects, o)
+		} else if o != (object{}) || !withWorkload {
+			delete(t.due, o)
 		}
 	}
-	for _, name := range names[:min(len(names), firstPods)] {
-		if len(pods) < mostPods && !slices.Contains(pods, podKey(name)) {
-			pods = append(pods, podKey(name))
+	for _, pod := range waiting[:min(len(waiting), firstPods)] {
+		if len(objects) < mostPods && !slices.Contains(objects, pod) {
+			objects = append(objects, pod)
 		}
 	}
 	if withWorkload && t.subject.Kind != manifest.Pod {
-		pods = append(pods, t.subject)
+		objects = append(objects, object{})
 	}
-	return slices.DeleteFunc(pods, func(key manifest.Key) bool { return time.Now().Before(t.due[key]) })
+	return slices.DeleteFunc(objects, func(o object) bool { return time.Now().Before(t.due[o]) })
 }
 
-func (t *term) tell(ctx context.Context, q *question.Question, told *telling, objects []manifest.Key) error {
-	explanation, err := q.Snapshot.ExplainConcern(ctx, told.concern, q.Question)
-	if told.last = time.Now(); errors.Is(err, engine.ErrNotFound) || err == nil && explanation.Verdict != engine.No {
+func (t *term) tell(ctx context.Context, q *question.Question, told *telling, objects []object) (failures error) {
+	explanation, unexplained := q.Snapshot.ExplainConcern(ctx, told.concern, q.Question)
+	if told.last = time.Now(); errors.Is(unexplained, engine.ErrNotFound) || unexplained == nil && explanation.Verdict != engine.No {
 		return nil // the next answer will know what has become of it
 	}
-	if told.due == nil {
-		told.due = map[manifest.Key]time.Time{}
-	}
-	failures := err
-	for _, key := range objects {
-		told.due[key] = time.Now().Add(retry)
-		record := q.Snapshot.Get(key)
-		if err != nil || record.Origin != manifest.Mirrored {
-			continue
+	for _, o := range objects {
+		key, err := told.subject, unexplained
+		if o != (object{}) {
+			key.Kind, key.Name = manifest.Pod, o.Name
 		}
-		object, failure := record.Decode()
-		if failure == nil {
-			failure = t.Send(ctx, object, reasons[told.topic], message(told.concern, explanation))
+		if err == nil {
+			err = t.send(ctx, q.Snapshot.Get(key), reasons[told.topic], message(told.concern, explanation))
 		}
-		if failures = cmp.Or(failures, failure); failure == nil {
-			told.due[key] = time.Now().Add(renewal)
+		if told.due[o] = time.Now().Add(renewal); err != nil {
+			told.due[o], failures = time.Now().Add(retry), err
 		}
 	}
 	return failures
+}
+
+// send passes over what the cluster does not have, or Berth does not keep.
+func (t *term) send(ctx context.Context, about manifest.Record, reason, message string) error {
+	if about.Origin != manifest.Mirrored {
+		return nil
+	}
+	decoded, err := about.Decode()
+	if err != nil {
+		return err
+	}
+	return t.Send(ctx, decoded, reason, message)
 }
 
 // maxMessageBytes is the limit of an Event's note.

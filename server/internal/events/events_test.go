@@ -128,6 +128,13 @@ func TestAWorkloadIsToldOnceForEachCause(t *testing.T) {
 		c.expect("with still more", time.Minute)
 		c.change(manifest.Record{Key: pod("web-500", "2").Key})
 		c.expect("once one has gone", time.Minute, "web-300")
+		again, err := pod("web-300", "2").Decode()
+		if err != nil {
+			t.Fatal(err)
+		}
+		again.SetUID("another")
+		c.change(manifest.Mirror(again))
+		c.expect("once one is made again", time.Minute, "web-300")
 		c.expect("before they expire", renewal, "web", "web-300", "web-400", "web-501", "web-502")
 
 		taint := corev1.Taint{Key: "repairs", Effect: corev1.TaintEffectNoSchedule}

@@ -138,7 +138,7 @@ func (k *Keeper) refresh(ctx context.Context, topic engine.Topic) {
 }
 
 // Ask runs some work on the latest revision, within the background's share. It does nothing
-// while the server is not ready or is stale.
+// while the server is not ready, is stale or has never had an object.
 func (k *Keeper) Ask(ctx context.Context, work func(context.Context, *question.Question) error) error {
 	if k.config.Questions.Link.Unready() != nil {
 		return nil
@@ -149,7 +149,7 @@ func (k *Keeper) Ask(ctx context.Context, work func(context.Context, *question.Q
 			if err != nil {
 				return err
 			}
-			if report := q.ReadReport(); report.GetMirror().GetStale() || report.GetReplica().GetStale() {
+			if report := q.ReadReport(); q.Revision == 0 || report.GetMirror().GetStale() || report.GetReplica().GetStale() {
 				return nil
 			}
 			return work(ctx, q)

@@ -15,6 +15,8 @@ import (
 const (
 	slice   = 2 * time.Millisecond
 	savings = 250 * time.Millisecond
+	// longestStep is the most that one is charged. Any longer, and the process was paused.
+	longestStep = 2 * time.Second
 )
 
 // Background is work that no caller waits for. Together, it has a part of one processor, and the
@@ -55,7 +57,7 @@ func (m *meter) yield(ctx context.Context) error {
 	if overrun < 0 {
 		return nil
 	}
-	for owed := overrun + slice; owed > 0; owed -= savings {
+	for owed := min(overrun, longestStep) + slice; owed > 0; owed -= savings {
 		if err := m.time.WaitN(ctx, int(min(owed, savings))); err != nil {
 			return err
 		}
