@@ -140,7 +140,9 @@ func (k *Keeper) refresh(ctx context.Context, topic engine.Topic) {
 // Ask runs some work on the latest revision, within the background's share. It does nothing
 // while the server is not ready, is stale or has never had an object.
 func (k *Keeper) Ask(ctx context.Context, work func(context.Context, *question.Question) error) error {
-	if k.config.Questions.Link.Unready() != nil {
+	select {
+	case <-k.config.Questions.Link.Synced():
+	default:
 		return nil
 	}
 	return k.config.Work.Run(ctx, func(ctx context.Context) error {
