@@ -99,6 +99,21 @@ func TestKubectlWarnsOfAStallingRollout(t *testing.T) {
 	s.expectToSay("a scale past the room", s.says("scale", "deployment/web", "--replicas=5"), "Warning: Berth: ", "Deployment/"+s.Namespace+"/web")
 	s.expectToSay("a scale back", s.says("scale", "deployment/web", "--replicas=4"))
 
+	for kind, rest := range map[string]string{
+		"DaemonSet":             "apiVersion: apps/v1, spec: {selector: {matchLabels: {app: x}}, %s}",
+		"StatefulSet":           "apiVersion: apps/v1, spec: {selector: {matchLabels: {app: x}}, %s}",
+		"ReplicationController": "apiVersion: v1, spec: {%s}",
+		"Job":                   "apiVersion: batch/v1, spec: {%s}",
+		"CronJob":               "apiVersion: batch/v1, spec: {schedule: '@daily', jobTemplate: {spec: {%s}}}",
+	} {
+		for cpu, want := range map[int][]string{0: nil, 5: {"Warning: Berth: " + kind + "/"}} {
+			policy := map[bool]string{true: "Never", false: "Always"}[strings.HasSuffix(kind, "Job")]
+			template := fmt.Sprintf("template: {metadata: {labels: {app: x}}, spec: {restartPolicy: %s, containers: [{name: x, image: x, resources: {requests: {cpu: %d}}}]}}", policy, cpu)
+			file := s.File("---\n{kind: " + kind + ", metadata: {generateName: x-}, " + fmt.Sprintf(rest, template) + "}")
+			s.expectToSay(fmt.Sprint("a ", kind, " of ", cpu, " CPUs"), s.says("create", "--dry-run=server", "-f", file), want...)
+		}
+	}
+
 	both := func(what string, turn int) {
 		began := time.Now()
 		s.expectToSay("a stalling one "+what, s.applying(surging(4, fmt.Sprint("web:", turn))))
