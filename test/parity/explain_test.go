@@ -9,7 +9,6 @@ import (
 
 	"github.com/berthproject/berth/engine"
 	"github.com/berthproject/berth/test/parity"
-	"github.com/berthproject/berth/test/parity/internal/generate"
 )
 
 var clusters = flag.Uint64("clusters", 80, "how many generated clusters to check explanations on")
@@ -46,7 +45,7 @@ func eachInquiry(t *testing.T, detail engine.Detail, check func(*inquiry), event
 	defer judge.Close()
 	q := &inquiry{T: t, seen: map[string]int{}}
 	for q.seed = *seed; q.seed < *seed+*clusters; q.seed++ {
-		q.must(judge.Walk(generate.Case(q.seed), func(m parity.Moment, pods []*corev1.Pod) {
+		q.must(judge.Walk(caseOf(q.seed), func(m parity.Moment, pods []*corev1.Pod) {
 			question := m.Question(pods...)
 			question.Detail = detail
 			answer, err := m.Snapshot().Explain(t.Context(), question)

@@ -14,6 +14,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -112,9 +113,12 @@ func (d *dictionary) walkMap(v reflect.Value, field string) {
 		default:
 			d.walk(inner, field, "")
 		}
-		if key.Type() == reflect.TypeFor[corev1.ResourceName]() {
+		switch key.Type() {
+		case reflect.TypeFor[corev1.ResourceName]():
 			name = d.resource(name)
-		} else {
+		case reflect.TypeFor[resourcev1.QualifiedName](): // a selector has its two parts apart
+			name = d.words(name)
+		default:
 			name = d.key(name)
 		}
 		rewritten.SetMapIndex(reflect.ValueOf(name).Convert(key.Type()), inner)
@@ -137,7 +141,8 @@ func (d *dictionary) text(v reflect.Value, field, key string) string {
 	text := v.String()
 	_, name, _ := strings.Cut(field, ".")
 	switch v.Type() {
-	case reflect.TypeFor[string](), reflect.TypeFor[types.UID](), reflect.TypeFor[corev1.UniqueVolumeName]():
+	case reflect.TypeFor[string](), reflect.TypeFor[types.UID](), reflect.TypeFor[corev1.UniqueVolumeName](),
+		reflect.TypeFor[resourcev1.QualifiedName](), reflect.TypeFor[resourcev1.FullyQualifiedName]():
 	case reflect.TypeFor[corev1.ResourceName]():
 		return d.resource(text)
 	case reflect.TypeFor[corev1.PodConditionType](), reflect.TypeFor[corev1.NodeConditionType](), reflect.TypeFor[corev1.FinalizerName]():
@@ -148,7 +153,11 @@ func (d *dictionary) text(v reflect.Value, field, key string) string {
 	switch {
 	case slices.Contains(constantFields, name), slices.Contains(constantFields, field):
 		return text
-	case name == "Verbs", name == "Reason", field == "Condition.Type", field == "SELinuxOptions.Type":
+	case field == "CELDeviceSelector.Expression":
+		return d.selector(text)
+	case name == "ExtendedResourceName":
+		return d.resource(text)
+	case name == "BindingConditions", name == "BindingFailureConditions", name == "Verbs", name == "Reason", field == "Condition.Type", field == "SELinuxOptions.Type":
 		return d.term(text)
 	case name == "APIGroup", name == "APIGroups":
 		return d.apiGroup(text)
@@ -156,7 +165,7 @@ func (d *dictionary) text(v reflect.Value, field, key string) string {
 		return d.apiVersion(text)
 	case name == "Kind":
 		return d.kind(text)
-	case name == "Resources":
+	case name == "Resources", field == "ResourceClaimConsumerReference.Resource":
 		return d.apiResource(text)
 	case name == "FieldPath":
 		return d.fieldPath(text)

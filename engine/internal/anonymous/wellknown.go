@@ -32,7 +32,7 @@ var (
 		`cinder\.csi\.openstack\.org|csi\.vsphere\.vmware\.com|pxd\.portworx\.com)(/zone)?$|^topology\.gke\.io/zone$`)
 	ownKey = regexp.MustCompile(`^(([a-z-]+\.)*(kubernetes|k8s)\.io|berth)/`)
 	// chosenKey splits those of Kubernetes' keys of which users choose a part.
-	chosenKey = regexp.MustCompile(`^(?:(.*)(\.storageclass\.storage\.k8s\.io/.*|\.?node-restriction\.kubernetes\.io/)|` +
+	chosenKey = regexp.MustCompile(`^(?:(.*)(\.(?:storageclass\.storage|deviceclass\.resource)\.k8s\.io/.*|\.?node-restriction\.kubernetes\.io/)|` +
 		`((?:node-role|deviceclass\.resource|container\.\w+\.security\.\w+|feature\.node)\.kubernetes\.io/))(.*)$`)
 	// describing matches the keys whose values describe a machine or a policy, and name nothing.
 	describing = regexp.MustCompile(`^((beta\.)?kubernetes\.io/(os|arch)|(node|beta)\.kubernetes\.io/instance-type|` +
@@ -83,7 +83,7 @@ func (d *dictionary) annotation(key, value string) string {
 		return "localhost/" + d.words(profile)
 	case key == "volume.kubernetes.io/selected-node":
 		return d.node(value)
-	case key == corev1.BetaStorageClassAnnotation:
+	case key == corev1.BetaStorageClassAnnotation, key == "resource.kubernetes.io/pod-claim-name":
 		return d.words(value)
 	case len(d.described) > 0 && amount.MatchString(value) && d.key(key) == key: // a row reads it
 		return value

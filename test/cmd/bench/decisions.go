@@ -19,6 +19,7 @@ var targets = map[string]struct{ engine, command float64 }{
 	"spread":        {1000, 300},
 	"affinity":      {1000, 300},
 	"unschedulable": {200, 30},
+	"devices":       {300, 0},
 	"openb":         {100, 30},
 }
 

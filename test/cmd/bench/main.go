@@ -51,7 +51,7 @@ type bench struct {
 func main() {
 	b := &bench{peerRates: map[[2]string]float64{}}
 	rows := flag.String("rows", "decisions,command,calls,writes,footprint", "the groups of rows to measure; there are also replicas (which needs etcd), large and large-exported")
-	scenarios := flag.String("scenarios", "identical,mixed,spread,affinity,unschedulable,openb", "the scenarios to run")
+	scenarios := flag.String("scenarios", "identical,mixed,spread,affinity,unschedulable,devices,openb", "the scenarios to run")
 	flag.StringVar(&b.bin, "bin", "bin", "folder with the berth and peerbench commands")
 	flag.StringVar(&b.traces, "traces", "", "folder with openb's two CSV files")
 	flag.StringVar(&b.chart, "chart", "", "draw the decisions rows in this SVG file")

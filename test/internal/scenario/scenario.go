@@ -22,7 +22,7 @@ type Scenario struct {
 type Options struct {
 	// Name is identical, mixed, spread, affinity, unschedulable, realistic or openb.
 	Name string
-	// Nodes, Pods and Seed shape all but openb.
+	// Nodes, Pods and Seed shape all but openb. devices always has 2,000 nodes.
 	Nodes, Pods int
 	Seed        uint64
 	// OneNamespace puts all the workloads of the realistic cluster in one.
@@ -48,6 +48,9 @@ func New(o Options) (*Scenario, error) {
 	random := rand.New(rand.NewPCG(o.Seed, 0))
 	if o.Name == Realistic {
 		return newRealistic(random, o)
+	}
+	if o.Name == "devices" {
+		return devices(rand.New(rand.NewPCG(o.Seed, 0)), o.Pods), nil
 	}
 	makePod := workloads[o.Name]
 	if makePod == nil {

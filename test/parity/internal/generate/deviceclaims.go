@@ -27,8 +27,8 @@ var (
 		`has(device.attributes["gpu.example.com"].linked) && device.attributes["gpu.example.com"].linked`,
 		`!device.attributes["gpu.example.com"].?linked.orValue(false)`,
 		`"linked" in device.attributes["gpu.example.com"]`,
-		`device.attributes["gpu.example.com"].exists(name, name.startsWith("link"))`,
-		`device.attributes["gpu.example.com"].uuid.matches("[02468]$")`,
+		`device.attributes["gpu.example.com"].exists(name, name == "linked")`,
+		`device.attributes["gpu.example.com"].boardSerial > "b3"`,
 	}
 )
 
