@@ -60,7 +60,7 @@ func (p *Plan) describeVeto(c *devices.Claim) Condition {
 func (p *Plan) describeFault() []Condition {
 	d := p.devices
 	fact := func(n cluster.NodeID) words.Text {
-		if !d.faulty.Has(n) {
+		if !d.failing[devices.Fault].Has(n) {
 			n = d.faultAt
 		}
 		return words.Say("allocating on %s ends in an error, after which kube-scheduler tries no node: %s", words.Node(p.s.Node(n).Name), p.faultOn(n))
@@ -104,7 +104,7 @@ func (p *Plan) describeNeeds(unmet cluster.NodeSet) (conditions []Condition) {
 	p.devices.Renew()
 	survey, nodes := p.devices.Survey(), map[*deviceNeeds]cluster.NodeSet{}
 	for n := range unmet.All() {
-		needs := p.needsOn(n)
+		needs := p.devices.needsOn(n)
 		if nodes[needs] == nil {
 			nodes[needs] = p.newSet()
 		}

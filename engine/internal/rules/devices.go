@@ -18,32 +18,16 @@ const DynamicResources Rule = "DynamicResources"
 
 // devicePlan is the part of a plan that is about a pod's devices.
 type devicePlan struct {
-	*devices.Judge
-	epoch  int
-	self   string // the pod of the last Filter
-	claims []devices.Claim
-	// provided are the extended resources that a class provides, on nodes that have none of their own.
-	provided []corev1.ResourceName
-	needs    map[string]*deviceNeeds // by which of those a node lacks
+	*deviceSearch
+	self string // the pod of the last Filter
 
-	// faulty has the nodes on which the allocator fails, and doubtful those where it takes long.
-	faulty, doubtful cluster.NodeSet
-	scores           []cluster.NodeSet // for each bit of a score, the nodes that have it
-	abort            *Check
-	faultAt          cluster.NodeID
-	aborted          bool
+	// abort is the check that allocating ends in no error. It is nil if there is nothing to allocate.
+	abort   *Check
+	aborted bool
+	faultAt cluster.NodeID
 	// unavailable has the check of each claim that is allocated already.
 	unavailable map[*Check]*resourcev1.ResourceClaim
-	uncreated   []*Check
-}
-
-// deviceNeeds is what has yet to be allocated on some nodes.
-type deviceNeeds struct {
-	*devices.Demand // nil if nothing has
-	claims          []*resourcev1.ResourceClaim
-	// entries has the pod's entry for each of them, but for a last one that stands for resources.
-	entries   []*devices.Claim
-	resources []corev1.ResourceName
+	uncreated   []*Check // the vetoes that name the pod
 }
 
 func filterDevices(p *Plan) {
@@ -56,10 +40,7 @@ func filterDevices(p *Plan) {
 	if provided == nil && p.shape.DeviceClaims == nil {
 		return
 	}
-	d := &devicePlan{
-		Judge: devices.NewJudge(p.s, p.selected), epoch: p.s.DeviceEpoch(), claims: devices.ClaimsOf(p.s, p.pod, p.shape), provided: provided,
-		needs: map[string]*deviceNeeds{}, faulty: p.newSet(), doubtful: p.newSet(), unavailable: map[*Check]*resourcev1.ResourceClaim{},
-	}
+	d := &devicePlan{deviceSearch: p.searchDevices(provided)}
 	p.devices = d
 	if p.vetoDevices() || !slices.Contains(p.profile.Filters, DynamicResources) {
 		return
@@ -146,78 +127,18 @@ func (p *Plan) sparingDevices(name corev1.ResourceName, c *Check) *Check {
 func (p *Plan) requireAllocation() {
 	d := p.devices
 	d.abort = &Check{Rule: DynamicResources, Reason: words.Say("node(s) cannot be judged, as allocating devices ends in an error"), Fails: p.newSet(), describe: p.describeFault}
-	invalid := &Check{Rule: DynamicResources, Reason: words.Say("invalid resource pools were encountered"), Fails: p.newSet(), describe: func() []Condition {
+	invalid := &Check{Rule: DynamicResources, Reason: words.Say("invalid resource pools were encountered"), Fails: d.failing[devices.InvalidPool], describe: func() []Condition {
 		return only(Condition{Text: words.Say("valid pools of devices"), Fact: always(words.Say("lacks the devices, and has a pool that its driver has published wrongly"))})
 	}}
-	unmet := &Check{Rule: DynamicResources, Reason: words.Say("cannot allocate all claims"), Fails: p.newSet()}
+	unmet := &Check{Rule: DynamicResources, Reason: words.Say("cannot allocate all claims"), Fails: d.failing[devices.Unmet]}
 	unmet.describe = func() []Condition { return p.describeNeeds(unmet.Fails) }
 	unmet.refresh = func() {
-		d.Renew()
-		for _, set := range [...]cluster.NodeSet{unmet.Fails, invalid.Fails, d.faulty, d.doubtful} {
-			set.Subtract(p.stale)
-		}
-		for _, set := range d.scores {
-			set.Subtract(p.stale)
-		}
-		var needs *deviceNeeds
-		for n := range p.stale.All() {
-			if needs == nil || d.provided != nil {
-				needs = p.needsOn(n)
-			}
-			if needs.Demand == nil || !p.all.Has(n) {
-				continue
-			}
-			answer := needs.On(n)
-			if answer.Fate != devices.Met {
-				[...]cluster.NodeSet{devices.Unmet: unmet.Fails, devices.InvalidPool: invalid.Fails, devices.Fault: d.faulty}[answer.Fate].Add(n)
-			}
-			if answer.Doubtful {
-				d.doubtful.Add(n)
-			}
-			for bit := 0; answer.Score>>bit != 0; bit++ {
-				if bit == len(d.scores) {
-					d.scores = append(d.scores, p.newSet())
-				}
-				if answer.Score>>bit&1 != 0 {
-					d.scores[bit].Add(n)
-				}
-			}
-		}
-		copy(d.abort.Fails, d.faulty)
+		d.catchUp(p.all)
+		copy(d.abort.Fails, d.failing[devices.Fault])
 	}
 	p.add(d.abort)
 	p.add(invalid)
 	p.add(unmet)
-}
-
-func (p *Plan) needsOn(n cluster.NodeID) *deviceNeeds {
-	d, lacks := p.devices, make([]byte, 0, 8)
-	for _, name := range d.provided {
-		has := p.s.Resource(name).Allocatable
-		lacks = append(lacks, byte(oneIf(has.Get(int(n)) == 0)))
-	}
-	if known := d.needs[string(lacks)]; known != nil {
-		return known
-	}
-	needs := new(deviceNeeds)
-	for i := range d.claims {
-		if c := &d.claims[i]; c.Object != nil && c.Waits() {
-			needs.claims, needs.entries = append(needs.claims, c.Object), append(needs.entries, c)
-		}
-	}
-	for i, name := range d.provided {
-		if lacks[i] == 1 {
-			needs.resources = append(needs.resources, name)
-		}
-	}
-	if needs.resources != nil {
-		needs.claims = append(needs.claims, devices.ForResources(p.s, p.pod, needs.resources))
-	}
-	if needs.claims != nil {
-		needs.Demand = d.Demand(needs.claims)
-	}
-	d.needs[string(lacks)] = needs
-	return needs
 }
 
 // requireReach keeps a pod where the devices are that its claim has already.
@@ -230,6 +151,9 @@ func (p *Plan) requireReach(c *devices.Claim) {
 	check := &Check{Rule: DynamicResources, Reason: words.Say("resourceclaim not available on the node"), Fails: away, describe: func() []Condition {
 		return only(p.describeReach(c))
 	}}
+	if p.devices.unavailable == nil {
+		p.devices.unavailable = map[*Check]*resourcev1.ResourceClaim{}
+	}
 	p.devices.unavailable[check] = c.Object
 	p.add(check)
 }
@@ -254,14 +178,15 @@ func (p *Plan) settleDevices(self string) {
 	for _, c := range d.uncreated {
 		c.Reason = devices.NotCreated(p.shape.Namespace, p.podName())
 	}
-	if d.faulty.Empty() {
+	faulty := d.failing[devices.Fault]
+	if d.abort == nil || faulty.Empty() {
 		return
 	}
 	if n, exists := p.s.NodeNamed(p.pod.Status.NominatedNodeName); exists && !slices.ContainsFunc(p.checks, func(c *Check) bool { return c.Fails.Has(n) }) {
 		return
 	}
 	for n := range p.examinedBy(d.abort).All() {
-		if d.faulty.Has(n) && (!d.aborted || p.s.Node(n).Name < p.s.Node(d.faultAt).Name) {
+		if faulty.Has(n) && (!d.aborted || p.s.Node(n).Name < p.s.Node(d.faultAt).Name) {
 			d.aborted, d.faultAt = true, n
 		}
 	}
@@ -283,7 +208,7 @@ func (p *Plan) Aborted() words.Text {
 }
 
 func (p *Plan) faultOn(n cluster.NodeID) words.Word {
-	needs := p.needsOn(n)
+	needs := p.devices.needsOn(n)
 	named := words.Each(needs.claims, func(claim *resourcev1.ResourceClaim) *resourcev1.ResourceClaim {
 		own, _ := devices.For(p.s, claim, p.devices.self)
 		if devices.IsForResources(claim) {
@@ -300,7 +225,7 @@ func (p *Plan) faultOn(n cluster.NodeID) words.Word {
 // DevicesInDoubt reports whether the last Filter came to a node on which the search for devices is too long.
 func (p *Plan) DevicesInDoubt() bool {
 	d := p.devices
-	return d != nil && !d.doubtful.Empty() && p.examinedBy(d.abort).Meets(d.doubtful)
+	return d != nil && d.abort != nil && !d.doubtful.Empty() && p.examinedBy(d.abort).Meets(d.doubtful)
 }
 
 // Outdated reports whether a claim or a device has changed in a way that no pod's move tells of.
@@ -333,7 +258,7 @@ func (p *Plan) Claims(n cluster.NodeID) (claims []*resourcev1.ResourceClaim) {
 		return nil
 	}
 	var results []resourcev1.AllocationResult
-	needs := p.needsOn(n)
+	needs := p.devices.needsOn(n)
 	if needs.Demand != nil && d.abort != nil {
 		results = needs.Allocate(n)
 	}
@@ -398,20 +323,4 @@ func (p *Plan) countDevices(scored *demand) {
 		}
 		*scored.has.Edit(owner, int(n)), *scored.uses.Edit(owner, int(n)) = has, uses
 	}
-}
-
-// Reallocate returns what some claims would get on a node, or nil if they cannot be met there.
-func Reallocate(s *cluster.Snapshot, n cluster.NodeID, claims []*resourcev1.ResourceClaim) []resourcev1.AllocationResult {
-	demand := NewDeviceJudge(s).Demand(claims)
-	if demand.On(n).Fate != devices.Met {
-		return nil
-	}
-	return demand.Allocate(n)
-}
-
-// NewDeviceJudge returns a judge that is of no pod's plan.
-func NewDeviceJudge(s *cluster.Snapshot) *devices.Judge {
-	p := &Plan{s: s, arena: new(arena)}
-	p.all = p.setOf(s.Nodes())
-	return devices.NewJudge(s, p.selected)
 }

@@ -16,6 +16,7 @@ type Memory struct {
 	loads    map[loadKey]*loadMemo
 	chunks   int // in loads
 	full     []*fullNodes
+	searches map[string]*deviceSearch
 }
 
 const keptCounters = 64

@@ -10,6 +10,9 @@ import (
 func (b *bench) command(ctx context.Context) error {
 	b.heading("The whole `berth schedule --server -o json` command, against kube-scheduler's algorithm alone on all nodes")
 	for name := range b.runnable {
+		if targets[name].command == 0 {
+			continue
+		}
 		if err := b.commandOn(ctx, name); err != nil {
 			return err
 		}

@@ -8,7 +8,7 @@ import (
 )
 
 func (b *bench) large(ctx context.Context) error {
-	names := slices.DeleteFunc(slices.Clone(b.scenarios), func(name string) bool { return name == "openb" }) // it has one size
+	names := slices.DeleteFunc(slices.Clone(b.scenarios), func(name string) bool { return name == "openb" || name == "devices" }) // these have one size
 	usual, err := b.timesAt(ctx, usualNodes, names)
 	if err != nil {
 		return err
