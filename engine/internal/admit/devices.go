@@ -14,6 +14,15 @@ import (
 type deviceUse struct {
 	s *cluster.Snapshot
 	*resourcev1.ResourceClaim
+	pod *cluster.Shape // its owner's, or nil
+}
+
+func storedDeviceUse(s *cluster.Snapshot, claim *resourcev1.ResourceClaim) deviceUse {
+	use := deviceUse{s: s, ResourceClaim: claim}
+	if pod := s.Pod(claim.Namespace + "/" + cluster.OwnerOf(claim)); pod != nil {
+		use.pod = pod.Shape
+	}
+	return use
 }
 
 func (deviceUse) inScope(corev1.ScopedResourceSelectorRequirement) bool { return false }
@@ -32,12 +41,8 @@ func (u deviceUse) amount(key string) cluster.Amount {
 		return cluster.Amount{}
 	}
 	count := u.devicesOf(class.Name)
-	if devices.IsForResources(u.ResourceClaim) { // what its pod is charged is not charged twice
-		pod := u.s.Pod(u.Namespace + "/" + cluster.OwnerOf(u.ResourceClaim))
-		if pod == nil {
-			return cluster.Amount{}
-		}
-		count -= pod.Requests.Of(corev1.ResourceName(resource))
+	if devices.IsForResources(u.ResourceClaim) && u.pod != nil { // what its pod is charged is not charged twice
+		count -= u.pod.Requests.Of(corev1.ResourceName(resource))
 	}
 	return cluster.Amount{Value: max(count, 0)}
 }
@@ -58,18 +63,18 @@ func (u deviceUse) devicesOf(class string) (total int64) {
 	return total
 }
 
-// DeviceClaims checks whether some ResourceClaims may be added, and returns the first that
+// DeviceClaims checks whether a pod's ResourceClaims may be added, and returns the first that
 // may not, with the reason. It does not count them.
-func (q *Quotas) DeviceClaims(claims []*resourcev1.ResourceClaim) (refused *resourcev1.ResourceClaim, _ *Refusal) {
+func (q *Quotas) DeviceClaims(pod *cluster.Shape, claims ...*resourcev1.ResourceClaim) (refused *resourcev1.ResourceClaim, _ *Refusal) {
 	for _, claim := range claims {
 		if err := mayAdminister(q.s, claim); err != nil {
 			return claim, &Refusal{By: Validation, Cause: err}
 		}
-		if err := afford(q.accountsOf(claim.Namespace), deviceUse{q.s, claim}); err != nil {
+		if err := afford(q.accountsOf(claim.Namespace), deviceUse{q.s, claim, pod}); err != nil {
 			return claim, &Refusal{By: resourceQuota, Cause: err}
 		}
-		q.CountDeviceClaim(claim, 1)
-		defer q.CountDeviceClaim(claim, -1)
+		q.CountDeviceClaim(pod, claim, 1)
+		defer q.CountDeviceClaim(pod, claim, -1)
 	}
 	return nil, nil
 }
@@ -77,15 +82,15 @@ func (q *Quotas) DeviceClaims(claims []*resourcev1.ResourceClaim) (refused *reso
 // BroughtDeviceClaim is DeviceClaims for one that came with the question, and so is counted already.
 func (q *Quotas) BroughtDeviceClaim(claim *resourcev1.ResourceClaim) *Refusal {
 	q.accountsOf(claim.Namespace)
-	q.CountDeviceClaim(claim, -1)
-	defer q.CountDeviceClaim(claim, 1)
-	_, refusal := q.DeviceClaims([]*resourcev1.ResourceClaim{claim})
+	q.CountDeviceClaim(nil, claim, -1)
+	defer q.CountDeviceClaim(nil, claim, 1)
+	_, refusal := q.DeviceClaims(nil, claim)
 	return refusal
 }
 
 // CountDeviceClaim must hear of each ResourceClaim that the fork gains (1) or loses (-1).
-func (q *Quotas) CountDeviceClaim(claim *resourcev1.ResourceClaim, change int64) {
-	charge(q.accounts[claim.Namespace], deviceUse{q.s, claim}, change)
+func (q *Quotas) CountDeviceClaim(pod *cluster.Shape, claim *resourcev1.ResourceClaim, change int64) {
+	charge(q.accounts[claim.Namespace], deviceUse{q.s, claim, pod}, change)
 }
 
 func mayAdminister(s *cluster.Snapshot, claim *resourcev1.ResourceClaim) error {

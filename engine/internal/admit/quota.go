@@ -75,7 +75,7 @@ func (q *Quotas) accountsOf(namespace string) []*account {
 		charge(accounts, claimUse{claim}, 1)
 	}
 	for claim := range cluster.List[*resourcev1.ResourceClaim](q.s, namespace) {
-		charge(accounts, deviceUse{q.s, claim}, 1)
+		charge(accounts, storedDeviceUse(q.s, claim), 1)
 	}
 	if q.accounts == nil {
 		q.accounts = map[string][]*account{}
@@ -206,7 +206,7 @@ func (q *Quotas) chargePods(accounts []*account, pod podUse, times int64) {
 	}
 	for _, claim := range shape.Hold.Devices {
 		if cluster.OwnerOf(claim) != "" {
-			charge(accounts, deviceUse{q.s, claim}, times)
+			charge(accounts, deviceUse{q.s, claim, shape}, times)
 		}
 	}
 	for _, claim := range shape.Hold.NewClaims {

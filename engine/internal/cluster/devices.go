@@ -197,6 +197,14 @@ func (s *Snapshot) Pool(driver, pool string) (all []*resourcev1.ResourceSlice) {
 	return all
 }
 
+// SlicesOn returns those that name a node, whether or not it exists.
+func (s *Snapshot) SlicesOn(node string) []Slice {
+	if n, named := s.ids.Lookup(node); named {
+		return s.Node(n).Slices
+	}
+	return nil
+}
+
 // Roaming yields, in allocation order, the slices that name no node. Their Pool is not set.
 func (s *Snapshot) Roaming() iter.Seq2[string, Slice] { return s.roaming.All() }
 

@@ -8,6 +8,7 @@ import (
 	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/dynamic-resource-allocation/resourceclaim"
 	"k8s.io/utils/ptr"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
@@ -210,27 +211,50 @@ func Binding(claim *resourcev1.ResourceClaim) (device *resourcev1.DeviceRequestA
 	return nil, false
 }
 
-// Evicting returns a taint for which a claim's pods are evicted, with its device, or nil.
-func Evicting(s *cluster.Snapshot, claim *resourcev1.ResourceClaim) (*resourcev1.DeviceTaint, string) {
-	j := NewJudge(s, nil)
+// Eviction is a NoExecute taint on one of a claim's devices, that it does not tolerate for ever.
+type Eviction struct {
+	Taint        resourcev1.DeviceTaint
+	Device       string
+	DelaySeconds int64
+}
+
+// Evicting returns the soonest eviction of a claim's pods, or nil.
+func (j *Judge) Evicting(claim *resourcev1.ResourceClaim) (soonest *Eviction) {
 	if !j.extended || claim.Status.Allocation == nil {
-		return nil, ""
+		return nil
 	}
 	for _, result := range claim.Status.Allocation.Devices.Results {
-
 		for _, slice := range j.s.Pool(result.Driver, result.Pool) {
-			for _, d := range j.ruled(slice).Spec.Devices {
-				if d.Name != result.Device || len(d.Taints) == 0 {
-					continue
-				}
-				d.Taints = slices.DeleteFunc(slices.Clone(d.Taints), func(t resourcev1.DeviceTaint) bool { return t.Effect != resourcev1.DeviceTaintEffectNoExecute })
-				if taint := j.untolerated(&d, result.Tolerations); taint != nil {
-					return taint, d.Name
+			all := j.ruled(slice).Spec.Devices
+			i := slices.IndexFunc(all, func(d resourcev1.Device) bool { return d.Name == result.Device })
+			if i < 0 {
+				continue
+			}
+			for _, taint := range all[i].Taints {
+				if delay, evicts := evictionDelay(taint, result.Tolerations); evicts && (soonest == nil || delay < soonest.DelaySeconds) {
+					soonest = &Eviction{taint, result.Device, delay}
 				}
 			}
 		}
 	}
-	return nil, ""
+	return soonest
+}
+
+func evictionDelay(taint resourcev1.DeviceTaint, tolerations []resourcev1.DeviceToleration) (seconds int64, evicts bool) {
+	var delays []int64
+	for _, t := range tolerations {
+		switch {
+		case !resourceclaim.ToleratesTaint(t, taint):
+		case t.TolerationSeconds == nil:
+			return 0, false
+		default:
+			delays = append(delays, max(*t.TolerationSeconds, 0))
+		}
+	}
+	if delays != nil {
+		seconds = slices.Min(delays)
+	}
+	return seconds, taint.Effect == resourcev1.DeviceTaintEffectNoExecute
 }
 
 // Unaccounted returns a pod on a node whose claim the inventory lacks, so that there is no

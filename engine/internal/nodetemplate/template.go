@@ -26,6 +26,7 @@ type Template struct {
 
 	ported []*corev1.Pod // those of them that take host ports, admitted
 	csi    *storagev1.CSINode
+	slices Slices
 	next   int
 }
 
@@ -50,7 +51,7 @@ func Like(s *cluster.Snapshot, template *corev1.Node, model Model) *Template {
 // For is Like for a node that is known to get these daemons.
 func (d *Daemons) For(s *cluster.Snapshot, template *corev1.Node, model Model) *Template {
 	d.admit(s)
-	return &Template{Node: Afresh(s, template), Daemons: d.pods, ported: d.ported, csi: cluster.Get[*storagev1.CSINode](s, "", model.Peer)}
+	return &Template{Node: Afresh(s, template), Daemons: d.pods, ported: d.ported, csi: cluster.Get[*storagev1.CSINode](s, "", model.Peer), slices: SlicesOf(s, model.Twin)}
 }
 
 // Afresh returns a node without what is passing, and with what every kubelet would add.
@@ -112,7 +113,7 @@ func (t *Template) objects(name string) []manifest.Object {
 	node := *t.Node
 	node.Name, node.Labels = name, maps.Clone(node.Labels)
 	node.Labels[corev1.LabelHostname] = name
-	objects := []manifest.Object{&node}
+	objects := append([]manifest.Object{&node}, t.slices.On(name)...)
 	if t.csi != nil {
 		objects = append(objects, &storagev1.CSINode{ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: t.csi.Annotations}, Spec: t.csi.Spec})
 	}

@@ -21,9 +21,10 @@ type class struct {
 	profile *rules.Profile
 	count   int
 
-	fits    []bool // by template
-	perNode int    // the most on one node, with its kin
-	kin     string // empty if there is no such limit
+	devices cluster.Amounts // what its claims take, as if they were requests
+	fits    []bool          // by template
+	perNode int             // the most on one node, with its kin
+	kin     string          // empty if there is no such limit
 }
 
 func (c *class) want() supply.Want {
@@ -63,7 +64,11 @@ func (p *planner) match(t *trial, how outlook) (classes []*class) {
 		defer plan.Release()
 		feasible := plan.Filter("", probes)
 		c.fits = make([]bool, len(ids))
+		rooms := plan.DeviceRooms()
 		for i, n := range ids {
+			if feasible.Has(n) {
+				p.templates[i].measure(c, rooms(n))
+			}
 			c.fits[i] = feasible.Has(n) && p.templates[i].holds(c)
 		}
 		return slices.Contains(c.fits, true)
@@ -88,6 +93,16 @@ func (p *planner) match(t *trial, how outlook) (classes []*class) {
 		p.heed(c)
 	}
 	return slices.DeleteFunc(classes, func(c *class) bool { return !slices.Contains(c.fits, true) })
+}
+
+// measure makes devices a dimension of the packing, both of a node and of a class that fits it.
+func (t *template) measure(c *class, rooms []rules.DeviceRoom) {
+	for _, room := range rooms {
+		t.free[room.Resource] = max(t.free[room.Resource], room.Free)
+		if room.Takes > 0 && c.devices.Of(room.Resource) == 0 {
+			c.devices = append(slices.Clip(c.devices), cluster.Amount{Name: room.Resource, Value: room.Takes})
+		}
+	}
 }
 
 // holds reports whether a node has room for one of a class beside its daemons.

@@ -81,7 +81,7 @@ func (p *planner) pack(classes []*class, counts []int, crowded []*class) []int {
 func (p *planner) newPacking(classes []*class) (k *packing, bins []*bin) {
 	dimensions := []corev1.ResourceName{corev1.ResourcePods}
 	for _, c := range classes {
-		for _, request := range c.shape.Requests {
+		for _, request := range slices.Concat(c.shape.Requests, c.devices) {
 			if request.Value > 0 && !slices.Contains(dimensions, request.Name) && !c.profile.Ignores(request.Name) {
 				dimensions = append(dimensions, request.Name)
 			}
@@ -98,7 +98,7 @@ func (p *planner) newPacking(classes []*class) (k *packing, bins []*bin) {
 	for _, c := range classes {
 		it := &item{class: *c, size: []int64{1}}
 		for _, name := range dimensions[1:] {
-			it.size = append(it.size, c.shape.Requests.Of(name))
+			it.size = append(it.size, c.shape.Requests.Of(name)+c.devices.Of(name))
 		}
 		it.worth = p.worthOf(it, bins)
 		if c.count == 0 || math.IsInf(it.worth, 1) {

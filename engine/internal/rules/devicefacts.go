@@ -28,8 +28,11 @@ type DevicePart struct {
 	// Taint is what a DeviceTaint has against a node, and Free how many devices a node could give.
 	Taint func(cluster.NodeID) *resourcev1.DeviceTaint
 	Free  func(cluster.NodeID) int
-	// Overall, unless it is nil, says how things stand in the whole cluster.
-	Overall func() words.Text
+	// Overall, if it is set, sums up some nodes, which a text names. It is empty if that would not tell why they all fail.
+	Overall func(nodes cluster.NodeSet, name words.Text) words.Text
+	// Option is what is asked, and Devices are those of a node that came as far as this part.
+	Option  *devices.Option
+	Devices func(cluster.NodeID) []devices.Device
 }
 
 // DevicePartKind is a sort of part.
@@ -38,6 +41,8 @@ type DevicePartKind int
 // The sorts, in the order that they narrow a request's devices.
 const (
 	DeviceClaim DevicePartKind = iota // the claim cannot be used at all
+	DeviceFault                       // allocating it ends in an error
+	DeviceReach                       // it has devices already
 	DeviceClass
 	DeviceTerm
 	DeviceTaint
@@ -50,10 +55,14 @@ const (
 
 func entryPath(c *devices.Claim) string { return "spec.resourceClaims[" + c.Entry + "]" }
 
+func anywhere(text words.Text) func(cluster.NodeSet, words.Text) words.Text {
+	return func(cluster.NodeSet, words.Text) words.Text { return text }
+}
+
 func (p *Plan) describeVeto(c *devices.Claim) Condition {
 	return Condition{
 		Path: entryPath(c), Text: words.Say("a usable claim %s", words.Name(c.Entry)), Fact: always(c.Why),
-		Cause: DevicePart{Kind: DeviceClaim, Claim: c, Overall: func() words.Text { return c.Why }},
+		Cause: DevicePart{Kind: DeviceClaim, Claim: c, Overall: anywhere(c.Why)},
 	}
 }
 
@@ -65,10 +74,10 @@ func (p *Plan) describeFault() []Condition {
 		}
 		return words.Say("allocating on %s ends in an error, after which kube-scheduler tries no node: %s", words.Node(p.s.Node(n).Name), p.faultOn(n))
 	}
-	part := DevicePart{Kind: DeviceClaim}
+	part := DevicePart{Kind: DeviceFault}
 	if d.aborted {
 		overall := fact(d.faultAt)
-		part.Overall, fact = func() words.Text { return overall }, always(overall)
+		part.Overall, fact = anywhere(overall), always(overall)
 	}
 	return only(Condition{Path: "spec.resourceClaims", Text: words.Say("claims that can be allocated without an error"), Fact: fact, Cause: part})
 }
@@ -88,7 +97,7 @@ func (p *Plan) describeReach(c *devices.Claim) Condition {
 			fact = words.Say("%s, shared with %s", fact, listPods(users))
 		}
 	}
-	return Condition{Path: entryPath(c), Text: words.Say("the devices of claim %s", name), Fact: always(fact), Cause: DevicePart{Kind: DeviceClaim, Claim: c}}
+	return Condition{Path: entryPath(c), Text: words.Say("the devices of claim %s", name), Fact: always(fact), Cause: DevicePart{Kind: DeviceReach, Claim: c}}
 }
 
 // inquiry divides among conditions the nodes that cannot meet some needs.
@@ -162,10 +171,14 @@ func (q *inquiry) source(r devices.Request) (*devices.Claim, string) {
 	if r.Claim < len(q.needs.entries) {
 		return q.needs.entries[r.Claim], entryPath(q.needs.entries[r.Claim])
 	}
-	name := q.needs.resources[slices.IndexFunc(q.needs.resources, func(name corev1.ResourceName) bool {
+	return nil, q.describeRequest(cluster.Amount{Name: q.resourceOf(r)}).Path
+}
+
+// resourceOf returns the extended resource that a request stands for.
+func (q *inquiry) resourceOf(r devices.Request) corev1.ResourceName {
+	return q.needs.resources[slices.IndexFunc(q.needs.resources, func(name corev1.ResourceName) bool {
 		return devices.ClassFor(q.s, name).Name == r.Options[0].DeviceClassName
 	})]
-	return nil, q.describeRequest(cluster.Amount{Name: name}).Path
 }
 
 // sieve is one step in narrowing a node's devices to those that an option can have.
@@ -306,7 +319,7 @@ func (q *inquiry) ofOption(r devices.Request, o *devices.Option) (conditions []C
 		return siftings[n]
 	}
 	add := func(part DevicePart, c Condition, fails func(sifting) bool) {
-		part.Claim, part.Request = claim, r.Index
+		part.Claim, part.Request, part.Option = claim, r.Index, o
 		c.Path, c.Cause, c.Fails = path, part, q.newSet()
 		for n := range q.nodes.All() {
 			if fails(sift(n)) {
@@ -318,7 +331,8 @@ func (q *inquiry) ofOption(r devices.Request, o *devices.Option) (conditions []C
 		}
 	}
 	for i, step := range sieves {
-		step.Overall = func() words.Text { return q.overall(o, sieves, i) }
+		step.Overall = func(nodes cluster.NodeSet, _ words.Text) words.Text { return q.overall(o, sieves, i, nodes) }
+		step.Devices = func(n cluster.NodeID) []devices.Device { return sift(n).came[i] }
 		step.Taint = func(n cluster.NodeID) *resourcev1.DeviceTaint {
 			if tainted := kept(sift(n).came[i], func(d devices.Device) bool { return q.Untolerated(d, o) != nil }); tainted != nil {
 				return q.Untolerated(tainted[0], o)
@@ -337,18 +351,25 @@ func (q *inquiry) ofOption(r devices.Request, o *devices.Option) (conditions []C
 	}
 	add(DevicePart{
 		Kind: DeviceCount, Free: func(n cluster.NodeID) int { return len(sift(n).free) },
-		Overall: func() words.Text { return q.overallFree(o, sift) },
+		Devices: func(n cluster.NodeID) []devices.Device { return sift(n).matching },
+		Overall: func(nodes cluster.NodeSet, name words.Text) words.Text { return q.overallFree(o, sift, nodes, name) },
 	}, Condition{
 		Text:     text,
-		Fact:     func(n cluster.NodeID) words.Text { return q.scarcity(o, sift(n)) },
+		Fact:     func(n cluster.NodeID) words.Text { return q.scarcity(o, sift(n), false) },
 		Blockers: func(n cluster.NodeID) []*cluster.Pod { return q.usersOf(q.usesOf(sift(n).matching)) },
 	}, func(s sifting) bool { return s.short })
 	return conditions
 }
 
 // scarcity says how many of a node's matching devices are free, and who has the others.
-func (q *inquiry) scarcity(o *devices.Option, s sifting) words.Text {
-	text := words.Say("has %s, %d free", words.Count(len(s.matching), "matching device"), len(s.free))
+func (q *inquiry) scarcity(o *devices.Option, s sifting, impersonal bool) words.Text {
+	verb := words.Plain("has")
+	if impersonal && len(s.matching) == 1 {
+		verb = "is"
+	} else if impersonal {
+		verb = "are"
+	}
+	text := words.Say("%s %s, %d free", verb, words.Count(len(s.matching), "matching device"), len(s.free))
 	if shared := kept(s.matching, func(d devices.Device) bool { return d.Shared && !q.Holds(d, o, true) }); shared != nil {
 		text = words.Say("%s: %s left", text, tallyDevices(shared, func(d devices.Device) words.Text { return q.Capacities(d, o, true) }))
 	}
@@ -404,10 +425,10 @@ func (q *inquiry) holders(uses []cluster.Use) words.Text {
 	return words.Say("; held by %s", words.Join(who, ", and by "))
 }
 
-// everywhere returns once each the devices that a function gives for the nodes under consideration.
-func (q *inquiry) everywhere(of func(cluster.NodeID) []devices.Device) (all []devices.Device) {
+// everywhere returns once each the devices that a function gives for some nodes.
+func (q *inquiry) everywhere(nodes cluster.NodeSet, of func(cluster.NodeID) []devices.Device) (all []devices.Device) {
 	seen := map[[2]string]bool{}
-	for _, n := range slices.SortedFunc(q.among.All(), func(a, b cluster.NodeID) int { return cmp.Compare(q.s.Node(a).Name, q.s.Node(b).Name) }) {
+	for _, n := range slices.SortedFunc(nodes.All(), func(a, b cluster.NodeID) int { return cmp.Compare(q.s.Node(a).Name, q.s.Node(b).Name) }) {
 		for _, d := range of(n) {
 			if id := [...]string{d.Slice.Name, d.Name}; !seen[id] {
 				seen[id], all = true, append(all, d)
@@ -417,9 +438,9 @@ func (q *inquiry) everywhere(of func(cluster.NodeID) []devices.Device) (all []de
 	return all
 }
 
-// overall words a sieve that no device in the cluster passes, and is otherwise empty.
-func (q *inquiry) overall(o *devices.Option, sieves []sieve, at int) words.Text {
-	came, step := q.everywhere(q.on), sieves[at]
+// overall words a sieve that no device of some nodes passes, and is otherwise empty.
+func (q *inquiry) overall(o *devices.Option, sieves []sieve, at int, nodes cluster.NodeSet) words.Text {
+	came, step := q.everywhere(nodes, q.on), sieves[at]
 	for _, before := range sieves[:at] {
 		if before.Kind != DeviceTerm || step.Kind != DeviceTerm {
 			came = kept(came, before.keeps)
@@ -427,7 +448,7 @@ func (q *inquiry) overall(o *devices.Option, sieves []sieve, at int) words.Text 
 	}
 	class := words.Name(o.DeviceClassName)
 	switch {
-	case slices.ContainsFunc(came, step.keeps):
+	case slices.ContainsFunc(came, step.keeps), at > 0 && came == nil:
 		return words.Text{}
 	case at > 0:
 		return words.Say("it needs %s, and of class %s the cluster %s", step.text, class, step.fact(came))
@@ -435,30 +456,30 @@ func (q *inquiry) overall(o *devices.Option, sieves []sieve, at int) words.Text 
 		return words.Say("no driver publishes a device of class %s, nor any other: there is no ResourceSlice", class)
 	case slices.ContainsFunc(came, func(d devices.Device) bool { return !q.Offered(d) }):
 		return words.Say("the cluster %s", step.fact(came))
+	case nodes.Len() < q.all.Len():
+		return words.Text{}
 	}
-	return words.Say("no driver publishes a device of class %s on these nodes", class)
+	return words.Say("no driver publishes a device of class %s", class)
 }
 
-// overallFree counts the free devices of the cluster, if no node has enough.
-func (q *inquiry) overallFree(o *devices.Option, sift func(cluster.NodeID) sifting) words.Text {
-	most := 0
-	for n := range q.among.All() {
-		s := sift(n)
-		if most = max(most, len(s.free)); s.came == nil && !s.short {
-			return words.Text{}
-		}
+// overallFree counts the free devices of some nodes, none of which has enough.
+func (q *inquiry) overallFree(o *devices.Option, sift func(cluster.NodeID) sifting, nodes cluster.NodeSet, name words.Text) words.Text {
+	most, largest := 0, 0
+	for n := range nodes.All() {
+		most, largest = max(most, len(sift(n).free)), max(largest, len(sift(n).matching))
 	}
-	matching := q.everywhere(func(n cluster.NodeID) []devices.Device { return sift(n).matching })
-	free := q.everywhere(func(n cluster.NodeID) []devices.Device { return sift(n).free })
-	held, class := q.holders(q.usesOf(matching)), words.Name(o.DeviceClassName)
+	matching := q.everywhere(nodes, func(n cluster.NodeID) []devices.Device { return sift(n).matching })
+	free := q.everywhere(nodes, func(n cluster.NodeID) []devices.Device { return sift(n).free })
+	held, needs := q.holders(q.usesOf(matching)), words.Say("it needs %s of class %s", words.Count(int(o.Count), "device"), words.Name(o.DeviceClassName))
 	switch {
-	case len(free) == 0:
-		return words.Say("it needs a free device of class %s, and the cluster %s", class, q.scarcity(o, sifting{matching: matching}))
 	case o.All():
-		return words.Say("it needs all of a node's matching devices of class %s, and on each node some are in use%s", class, held)
+		return words.Say("it needs all of a node's matching devices of class %s, and on %s some are in use%s", words.Name(o.DeviceClassName), name, held)
+	case largest < int(o.Count):
+		return words.Say("%s on one node, and the most that match on %s is %d", needs, name, largest)
+	case len(free) == 0 || nodes.Len() == 1:
+		return words.Say("%s, and on %s there %s", needs, name, q.scarcity(o, sifting{matching: matching, free: free}, true))
 	}
-	return words.Say("it needs %d devices of class %s on one node; %d of the %d that match are free, but no node has more than %d%s",
-		o.Count, class, len(free), len(matching), most, held)
+	return words.Say("%s on one node; %d of the %d that match are free, but no node has more than %d%s", needs, len(free), len(matching), most, held)
 }
 
 // ofAlternatives is one condition, since a node needs only one of them.

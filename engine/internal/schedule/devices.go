@@ -40,7 +40,7 @@ func (b *Batch) awaitsClaims(a *Attempt) bool {
 		}
 	}
 	if !b.options.Admitted {
-		if claim, refusal := b.quotas.DeviceClaims(a.claims); refusal != nil {
+		if claim, refusal := b.quotas.DeviceClaims(a.Shape(), a.claims...); refusal != nil {
 			return b.refuseClaim(a, devices.NotCreated(claim.Namespace, cluster.OwnerOf(claim)), claim, refusal)
 		}
 	}
@@ -90,7 +90,7 @@ func (b *Batch) allot(a *Attempt) {
 	}
 	claims, node := a.Plan.Claims(a.Chosen), b.s.Node(a.Chosen).Name
 	if last := len(claims) - 1; last >= 0 && devices.IsForResources(claims[last]) && !b.options.Admitted {
-		if claim, refusal := b.quotas.DeviceClaims(append(slices.Clip(a.claims), claims[last])); refusal != nil {
+		if claim, refusal := b.quotas.DeviceClaims(a.Shape(), append(slices.Clip(a.claims), claims[last])...); refusal != nil {
 			b.refuseClaim(a, words.Say("running PreBind plugin \"DynamicResources\""), claim, refusal)
 			return
 		}
@@ -153,9 +153,10 @@ func (b *Batch) noteDevices(a *Attempt, claim *resourcev1.ResourceClaim) {
 	if device, _ := devices.Binding(claim); device != nil {
 		b.doubtDevices(a, words.Say("whether driver %s attaches its device in time, which binding waits for", words.Key(device.Driver)), "Accept it if the driver does.")
 	}
-	if taint, device := devices.Evicting(b.s, claim); taint != nil {
+	if e := devices.NewJudge(b.s, nil).Evicting(claim); e != nil && e.DelaySeconds == 0 {
+		taint := e.Taint
 		b.cannotStart(a, words.Say("its device %s has the taint %s, for which it is evicted",
-			words.Name(device), words.Taint(corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: corev1.TaintEffectNoExecute})))
+			words.Name(e.Device), words.Taint(corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: corev1.TaintEffectNoExecute})))
 	}
 }
 
@@ -164,7 +165,7 @@ func (b *Batch) noteDevices(a *Attempt, claim *resourcev1.ResourceClaim) {
 func (b *Batch) putClaims(a *Attempt) {
 	for _, claim := range a.claims {
 		if b.s.Record(manifest.KeyOf(claim)).Data == nil {
-			b.quotas.CountDeviceClaim(claim, 1)
+			b.quotas.CountDeviceClaim(a.Shape(), claim, 1)
 		}
 		b.fork.PutObject(claim)
 	}
@@ -174,7 +175,7 @@ func (b *Batch) putClaims(a *Attempt) {
 func (b *Batch) dropClaims(pod *cluster.Pod) {
 	for _, claim := range b.s.ClaimsOf(pod.Path) {
 		if cluster.OwnerOf(claim) == pod.Name() {
-			b.quotas.CountDeviceClaim(claim, -1)
+			b.quotas.CountDeviceClaim(pod.Shape, claim, -1)
 		}
 	}
 	b.fork.ReleaseClaims(pod)

@@ -128,6 +128,7 @@ func (sim *simulation) reactToNodes() {
 		sim.evictByTaints(name)
 		sim.noteIfOverfull(name)
 	}
+	sim.evictByDeviceTaints()
 	sim.evictFromDeadNodes()
 	sim.reconcileDaemons()
 	sim.beginDrain()
