@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/component-helpers/resource"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
@@ -17,7 +18,7 @@ import (
 
 func TestConflictsAreUnsatisfiableAndMinimal(t *testing.T) {
 	eachInquiry(t, engine.Detail{Fixes: true}, func(q *inquiry) {
-		if len(q.pods) > 1 || q.answer.Decision.Considered == 0 {
+		if len(q.pods) > 1 || q.answer.Decision.Considered == 0 || q.dependsOnCandidates() {
 			return
 		}
 		nodes := q.nodes()
@@ -41,6 +42,21 @@ func TestConflictsAreUnsatisfiableAndMinimal(t *testing.T) {
 			}
 		}
 	}, "conflict", "contradiction", "conflict put to kube-scheduler")
+}
+
+// dependsOnCandidates reports whether a node may fare otherwise by itself: an error on one node
+// rules out the others, and an idle claim loses its devices if no node fits.
+func (q *inquiry) dependsOnCandidates() bool {
+	pod := q.pods[0]
+	return slices.ContainsFunc(q.answer.Funnel, func(step engine.Step) bool { return strings.HasSuffix(step.Text, "without an error") }) ||
+		slices.ContainsFunc(pod.Spec.ResourceClaims, func(c corev1.PodResourceClaim) bool {
+			if c.ResourceClaimName == nil {
+				return false
+			}
+			claim, _ := q.Snapshot().Get(manifest.Key{Kind: "ResourceClaim", Namespace: pod.Namespace, Name: *c.ResourceClaimName}).Decode()
+			stored, exists := claim.(*resourcev1.ResourceClaim)
+			return exists && stored.Status.Allocation != nil && len(stored.Status.ReservedFor) == 0
+		})
 }
 
 func (q *inquiry) checkConflict(how string, clauses []engine.Clause, satisfiable func([]engine.Clause) bool) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/berthproject/berth/engine"
 	"github.com/berthproject/berth/test/parity"
+	"github.com/berthproject/berth/test/parity/internal/generate"
 )
 
 var clusters = flag.Uint64("clusters", 80, "how many generated clusters to check explanations on")
@@ -44,15 +45,21 @@ func eachInquiry(t *testing.T, detail engine.Detail, check func(*inquiry), event
 	var judge parity.Judge
 	defer judge.Close()
 	q := &inquiry{T: t, seen: map[string]int{}}
+	visit := func(m parity.Moment, pods []*corev1.Pod) {
+		question := m.Question(pods...)
+		question.Detail = detail
+		answer, err := m.Snapshot().Explain(t.Context(), question)
+		q.must(err)
+		q.Moment, q.pods, q.answer = m, pods, answer
+		check(q)
+	}
 	for q.seed = *seed; q.seed < *seed+*clusters; q.seed++ {
-		q.must(judge.Walk(caseOf(q.seed), func(m parity.Moment, pods []*corev1.Pod) {
-			question := m.Question(pods...)
-			question.Detail = detail
-			answer, err := m.Snapshot().Explain(t.Context(), question)
-			q.must(err)
-			q.Moment, q.pods, q.answer = m, pods, answer
-			check(q)
-		}))
+		if *deviceShare < 100 {
+			q.must(judge.Walk(generate.Case(q.seed), visit))
+		}
+		if *deviceShare == 100 || q.seed%5 == 0 {
+			q.must(judge.Walk(generate.WithDevices(q.seed), visit))
+		}
 	}
 	t.Logf("exercised: %v", q.seen)
 	for _, event := range events {

@@ -29,17 +29,13 @@ func newJudge(t *testing.T) *parity.Judge {
 	return judge
 }
 
-func caseOf(seed uint64) *parity.Case {
-	if *version >= parity.DevicesSince && seed*37%100 < *deviceShare {
-		return generate.WithDevices(seed)
-	}
-	return generate.Case(seed)
-}
-
 func TestGeneratedCases(t *testing.T) {
 	judge := newJudge(t)
 	for seed := *seed; judge.Tally.Decisions < *decisions; seed++ {
-		c := caseOf(seed)
+		c := generate.Case(seed)
+		if *version >= parity.DevicesSince && seed*37%100 < *deviceShare {
+			c = generate.WithDevices(seed)
+		}
 		err := judge.Play(t.Context(), c)
 		if d := new(parity.Disagreement); errors.As(err, &d) {
 			t.Errorf("seed %d, after %d decisions: %v", seed, judge.Tally.Decisions, err)
