@@ -2,6 +2,7 @@ package devices
 
 import (
 	"slices"
+	"strconv"
 	"sync"
 
 	"github.com/google/cel-go/common"
@@ -30,6 +31,7 @@ type selector struct {
 	// With readsAll there is no telling.
 	reads    []string
 	readsAll bool
+	guards   []string
 }
 
 func selectorOf(expression string) *selector {
@@ -38,7 +40,7 @@ func selectorOf(expression string) *selector {
 	}
 	s := &selector{CompilationResult: programs().GetOrCompile(expression)}
 	if tree := Parse(expression); tree != nil {
-		s.followName(ast.NavigateAST(tree), "device", 0, map[[2]int64]bool{})
+		s.followName(ast.NavigateAST(tree), "device", nil, map[[2]int64]bool{})
 	} else {
 		s.readsAll = true
 	}
@@ -55,18 +57,18 @@ func Parse(expression string) *ast.AST {
 	return tree
 }
 
-// followName notes what is read through a variable. At depth 0 it holds the device, at 1
-// its attributes or capacities, and at 2 those of one domain.
-func (s *selector) followName(within ast.NavigableExpr, name string, depth int64, seen map[[2]int64]bool) {
+// followName notes what is read through a variable. It holds the device, or what a path of
+// up to two keys leads to: its attributes or capacities, and those of one domain.
+func (s *selector) followName(within ast.NavigableExpr, name string, path []string, seen map[[2]int64]bool) {
 	for _, e := range ast.MatchDescendants(within, ast.KindMatcher(ast.IdentKind)) {
-		if visit := [2]int64{e.ID(), depth}; (e.AsIdent() == name || e.AsIdent() == "."+name) && !seen[visit] {
+		if visit := [2]int64{e.ID(), int64(len(path))}; (e.AsIdent() == name || e.AsIdent() == "."+name) && !seen[visit] {
 			seen[visit] = true
-			s.follow(e, depth, seen)
+			s.follow(e, path, seen)
 		}
 	}
 }
 
-func (s *selector) follow(e ast.NavigableExpr, depth int64, seen map[[2]int64]bool) {
+func (s *selector) follow(e ast.NavigableExpr, path []string, seen map[[2]int64]bool) {
 	parent, inside := e.Parent()
 	if !inside {
 		s.readsAll = true
@@ -74,18 +76,23 @@ func (s *selector) follow(e ast.NavigableExpr, depth int64, seen map[[2]int64]bo
 	}
 	if call := parent.AsCall(); call.FunctionName() == "bind" && len(call.Args()) == 3 && call.Args()[1].ID() == e.ID() {
 		parts := parent.Children()
-		s.followName(parts[len(parts)-1], call.Args()[0].AsIdent(), depth, seen)
+		s.followName(parts[len(parts)-1], call.Args()[0].AsIdent(), path, seen)
 		return
 	}
 	switch key, found := keyInto(parent, e); {
 	case !found:
 		s.readsAll = true
-	case depth == 2:
-		if !slices.Contains(s.reads, key) {
-			s.reads = append(s.reads, key)
+	case len(path) == 2:
+		if slices.Contains(s.reads, key) {
+			break
 		}
-	case depth == 1 || key == "attributes" || key == "capacity":
-		s.follow(parent, depth+1, seen)
+		s.reads = append(s.reads, key)
+		outer, nested := parent.Parent()
+		if (parent.Kind() == ast.SelectKind || parent.AsCall().FunctionName() == operators.Index) && (!nested || outer.AsCall().FunctionName() != operators.Has) {
+			s.guards = append(s.guards, strconv.Quote(key)+" in device."+path[0]+"["+strconv.Quote(path[1])+"]")
+		}
+	case len(path) == 1 || key == "attributes" || key == "capacity":
+		s.follow(parent, append(slices.Clip(path), key), seen)
 	}
 }
 
@@ -108,31 +115,4 @@ func keyInto(e, part ast.Expr) (string, bool) {
 	}
 	text, isText := key.AsLiteral().Value().(string)
 	return text, isText
-}
-
-// Terms splits an expression into the parts that && joins.
-func Terms(expression string) (terms []string) {
-	tree := Parse(expression)
-	if tree == nil {
-		return []string{expression}
-	}
-	var split func(e ast.Expr)
-	split = func(e ast.Expr) {
-		if call := e.AsCall(); call.FunctionName() == operators.LogicalAnd {
-			for _, part := range call.Args() {
-				split(part)
-			}
-		} else if text, err := Unparse(e, tree); err == nil {
-			terms = append(terms, text)
-		} else {
-			terms = append(terms, expression)
-		}
-	}
-	split(tree.Expr())
-	return terms
-}
-
-// Unparse writes a part of a tree on one line.
-func Unparse(e ast.Expr, tree *ast.AST) (string, error) {
-	return parser.Unparse(e, tree.SourceInfo(), parser.WrapOnOperators())
 }

@@ -223,12 +223,12 @@ func (j *Judge) Capacities(d Device, o *Option, left bool) words.Text {
 	}), " ")
 }
 
-func valueOf(a resourcev1.DeviceAttribute) any {
+func valueOf(a resourcev1.DeviceAttribute) words.Text {
 	switch {
 	case a.IntValue != nil:
-		return *a.IntValue
+		return words.Say("%d", *a.IntValue)
 	case a.BoolValue != nil:
-		return words.Plain(strconv.FormatBool(*a.BoolValue))
+		return words.Say("%s", words.Plain(strconv.FormatBool(*a.BoolValue)))
 	}
-	return words.Value(ptr.Deref(a.StringValue, ptr.Deref(a.VersionValue, "")))
+	return words.Say("%s", words.Value(ptr.Deref(a.StringValue, ptr.Deref(a.VersionValue, ""))))
 }

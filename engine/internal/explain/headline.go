@@ -40,10 +40,8 @@ func (s *subject) whyNowhere(conflicts []Conflict) words.Text {
 func (s *subject) whyNoSuchNode(conditions []*rules.Condition) words.Text {
 	const readable = 4
 	needs := needsOf(conditions)
-	if !slices.ContainsFunc(conditions, func(c *rules.Condition) bool { return c.Rule != rules.DynamicResources }) {
-		if text := overall(conditions[len(conditions)-1]); !text.Empty() {
-			return text
-		}
+	if text := s.whyNoSuchDevice(conditions); !text.Empty() {
+		return text
 	}
 	switch tie := Tie(conditions); {
 	case Contradictory(conditions):
@@ -76,14 +74,6 @@ func (s *subject) whyNoSuchNode(conditions []*rules.Condition) words.Text {
 		return words.Say("no node has %s, only %s", needs[0], ValuesOn(s.View, label.Key, only.Fails))
 	}
 	return words.Say("no node has %s", needs[0])
-}
-
-// overall says how a need for devices stands in the whole cluster. It is empty for other conditions.
-func overall(c *rules.Condition) words.Text {
-	if part, _ := c.Cause.(rules.DevicePart); part.Overall != nil {
-		return part.Overall()
-	}
-	return words.Text{}
 }
 
 func needsOf(conditions []*rules.Condition) []words.Text {
@@ -312,9 +302,7 @@ func (s *subject) cause(c *rules.Condition, at scene) words.Text {
 	case rules.Taint:
 		return words.Say("it does not tolerate %s, the taint of %s", words.Taint(cause.Taint), at.name)
 	case rules.DevicePart:
-		if text := overall(c); !text.Empty() && !at.narrowed {
-			return text
-		}
+		return whyNoDevices(c, at, s.View.Node(nearest))
 	case rules.Skew:
 		return s.whySkewed(c, cause, at)
 	case rules.PodAntiAffinity:

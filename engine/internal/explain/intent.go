@@ -30,7 +30,7 @@ func kindConditions(attempt *schedule.Attempt, conditions []*rules.Condition) (k
 		case rules.Label, rules.Reach, rules.Feature:
 			kind = append(kind, c)
 		case rules.DevicePart:
-			if cause.Kind <= rules.DeviceTerm {
+			if cause.Kind <= rules.DeviceCapacity && cause.Kind != rules.DeviceTaint {
 				kind = append(kind, c)
 			}
 		case rules.Request:

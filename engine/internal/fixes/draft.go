@@ -94,5 +94,5 @@ func (d draft) records(base *cluster.Snapshot) (records []manifest.Record) {
 			records[i] = manifest.Encode(object)
 		}
 	}
-	return records
+	return withClaims(base, records)
 }

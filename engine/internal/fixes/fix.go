@@ -66,6 +66,7 @@ const (
 	EditStorage
 	Reconfigure
 	RepairNode
+	EditDevices
 )
 
 // Patch is a JSON patch to a pod or its controller.

@@ -13,7 +13,9 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/admit"
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/devices"
 	"github.com/berthproject/berth/engine/internal/explain"
+	"github.com/berthproject/berth/engine/internal/nodetemplate"
 	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/schedule"
 	"github.com/berthproject/berth/engine/internal/words"
@@ -52,12 +54,20 @@ func proposeNodes(attempt *schedule.Attempt, misses []*explain.Miss) (nodes []ne
 	}
 	for _, miss := range misses {
 		// Of nodes that are short of something, the largest is the best model.
-		model := miss.Nearest
+		model, hopeless := miss.Nearest, 0
 		for _, c := range miss.Unmet {
 			if request, ok := c.Cause.(rules.Request); ok && request.Allocatable(model) <= request.Value {
 				model = slices.MaxFunc(miss.Nodes, func(a, b cluster.NodeID) int {
 					return cmp.Or(cmp.Compare(request.Allocatable(a), request.Allocatable(b)), cmp.Compare(attempt.View.TieBreak(a), attempt.View.TieBreak(b)))
 				})
+			}
+		}
+		for _, c := range miss.Unmet {
+			switch part, is := c.Cause.(rules.DevicePart); {
+			case is && part.Kind == rules.DeviceCount:
+				model = slices.MaxFunc(miss.NearestFew(len(miss.Nodes)), func(a, b cluster.NodeID) int { return len(part.Devices(a)) - len(part.Devices(b)) })
+			case is && (part.Kind == rules.DeviceClass || part.Kind == rules.DeviceTerm):
+				hopeless++
 			}
 		}
 		node := derive(conditions, miss.Unmet, attempt.View.Node(model).Name, requests)
@@ -66,6 +76,7 @@ func proposeNodes(attempt *schedule.Attempt, misses []*explain.Miss) (nodes []ne
 				node.differences++
 			}
 		}
+		node.differences += hopeless
 		nodes = append(nodes, node)
 	}
 	slices.SortStableFunc(nodes, func(a, b newNode) int { return a.differences - b.differences })
@@ -135,6 +146,9 @@ func (s *Search) tryNodes() (MoreNodes, error) {
 			return OnlyOfNewKind, err
 		}
 	}
+	if s.otherDevices {
+		return 0, nil
+	}
 	return WouldNotHelp, nil
 }
 
@@ -151,6 +165,9 @@ func (n newNode) add(base *cluster.Snapshot) (e *edit, ordinary bool) {
 		changes = append(changes, put(&storagev1.CSINode{ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: csi.Annotations}, Spec: csi.Spec}))
 	}
 
+	published := nodetemplate.SlicesOf(base, n.like).On(name)
+	changes = append(changes, words.Each(published, put)...)
+
 	needed := map[corev1.ResourceName]cluster.Amount{}
 	need := func(amounts cluster.Amounts) {
 		for _, amount := range append(slices.Clip(amounts), cluster.Amount{Name: corev1.ResourcePods, Value: 1}) {
@@ -166,7 +183,8 @@ func (n newNode) add(base *cluster.Snapshot) (e *edit, ordinary bool) {
 	need(n.requests)
 	has := cluster.AmountsOf(node.Status.Allocatable)
 	for _, resourceName := range slices.Sorted(maps.Keys(needed)) {
-		if amount := needed[resourceName]; amount.Value > has.Of(resourceName) {
+		provided := published != nil && has.Of(resourceName) == 0 && devices.ClassFor(base, resourceName) != nil
+		if amount := needed[resourceName]; amount.Value > has.Of(resourceName) && !provided {
 			size := roundUp(amount)
 			setQuantity(&node.Status.Allocatable, resourceName, *size)
 			differences = append(differences, words.Say("%s %s allocatable", size, words.Resource(resourceName)))

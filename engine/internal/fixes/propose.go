@@ -35,6 +35,9 @@ func (s *Search) propose(attempt *schedule.Attempt, misses []*explain.Miss) (dra
 	case schedule.NoScheduler:
 		return each(s.otherSchedulers(attempt.Admitted().Spec.SchedulerName)...)
 	}
+	if attempt.Plan == nil && attempt.Refusal != nil { // of a claim
+		return each(s.mendRefusal(attempt)...)
+	}
 	if attempt.Plan == nil {
 		return nil
 	}
@@ -166,6 +169,8 @@ func (at site) edits(c *rules.Condition) (edits []*edit) {
 		edits = append(edits, preferCompany())
 	case rules.PodAntiAffinity:
 		edits = append(edits, at.makingWay(preferDistance(c, cause), c))
+	case rules.DevicePart:
+		return at.mendDevices(cause)
 	case rules.HostPort:
 		edits = append(edits, dropHostPort(cause.ContainerPort))
 	case nil:

@@ -35,7 +35,7 @@ func (s *Search) mendRefusal(attempt *schedule.Attempt) (edits []*edit) {
 		if was := observed[*corev1.ResourceQuota](s, quota.Namespace, quota.Name); was == nil || equality.Semantic.DeepEqual(was.Spec.Hard, quota.Spec.Hard) {
 			edits = append(edits, raiseQuota(quota, exceeded.Needed(s.Remaining)))
 		}
-		if refusal.Claim != "" {
+		if refusal.Claim != "" || attempt.Outcome != schedule.Rejected {
 			break
 		}
 		for _, request := range attempt.Shape().Requests {

@@ -76,6 +76,8 @@ type Search struct {
 	owners   []manifest.Key // the target, and the objects through which it has pods
 	queue    []draft
 	newNodes []newNode
+	// otherDevices says that a node with devices that none has might help, which cannot be tried.
+	otherDevices bool
 	// passedOver says that a bound kept drafts from being made.
 	passedOver bool
 	// hopeless says why there may be no fix.
@@ -97,7 +99,7 @@ func Begin(problem Problem, attempt *schedule.Attempt, misses []*explain.Miss) *
 	s := &Search{Problem: problem, owners: workload.Owners(problem.Base, manifest.KeyOf(problem.Target))}
 	s.queue, s.hopeless = s.propose(attempt, misses), s.whyHopeless(attempt, misses)
 	if attempt.Plan != nil && !s.FixedNodes && attempt.Admitted().Spec.NodeName == "" {
-		s.newNodes = proposeNodes(attempt, misses)
+		s.newNodes, s.otherDevices = proposeNodes(attempt, misses), needsOtherDevices(misses)
 	}
 	return s
 }

@@ -23,8 +23,10 @@ type DevicePart struct {
 	Claim *devices.Claim
 	// Request is a position in the claim's requests, or for a Constraint in its constraints.
 	Request int
-	// Selector and Term say which part of which of the request's selectors a DeviceTerm is.
-	Selector, Term int
+	// Term is the part of a selector that a DeviceTerm is.
+	Term string
+	// Uses returns the claims on those of a node's devices that would help.
+	Uses func(cluster.NodeID) []cluster.Use
 	// Taint is what a DeviceTaint has against a node, and Free how many devices a node could give.
 	Taint func(cluster.NodeID) *resourcev1.DeviceTaint
 	Free  func(cluster.NodeID) int
@@ -93,7 +95,7 @@ func (p *Plan) describeReach(c *devices.Claim) Condition {
 			return words.Say("where %s", words.Join(words.Each(slices.Concat(term.MatchExpressions, term.MatchFields), describeRequirement), " and "))
 		})
 		fact = words.Say("claim %s has its devices already, %s", name, words.Join(where, ", or "))
-		if users := p.usersOf([]cluster.Use{{Claim: c.Object}}); users != nil {
+		if users := p.UsersOf([]cluster.Use{{Claim: c.Object}}); users != nil {
 			fact = words.Say("%s, shared with %s", fact, listPods(users))
 		}
 	}
@@ -203,10 +205,10 @@ func (q *inquiry) sieves(o *devices.Option) (sieves []sieve) {
 			return words.Say("has no device of class %s", name)
 		},
 	})
-	for i, selector := range o.Selectors {
-		for t, term := range devices.Terms(ptr.Deref(selector.CEL, resourcev1.CELDeviceSelector{}).Expression) {
+	for _, selector := range o.Selectors {
+		for _, term := range devices.Terms(ptr.Deref(selector.CEL, resourcev1.CELDeviceSelector{}).Expression) {
 			sieves = append(sieves, sieve{
-				DevicePart{Kind: DeviceTerm, Selector: i, Term: t}, words.Say("a device where %s", words.Prose(term)),
+				DevicePart{Kind: DeviceTerm, Term: term}, words.Say("a device where %s", words.Prose(term)),
 				func(d devices.Device) bool { return q.Meets(d, term) },
 				func(came []devices.Device) words.Text {
 					return words.Say("has %s", tallyDevices(came, func(d devices.Device) words.Text { return devices.Readings(d, term) }))
@@ -350,13 +352,13 @@ func (q *inquiry) ofOption(r devices.Request, o *devices.Option) (conditions []C
 		text = words.Say("%s of class %s free", words.Count(int(o.Count), "device"), words.Name(o.DeviceClassName))
 	}
 	add(DevicePart{
-		Kind: DeviceCount, Free: func(n cluster.NodeID) int { return len(sift(n).free) },
+		Kind: DeviceCount, Uses: q.usesOn, Free: func(n cluster.NodeID) int { return len(sift(n).free) },
 		Devices: func(n cluster.NodeID) []devices.Device { return sift(n).matching },
 		Overall: func(nodes cluster.NodeSet, name words.Text) words.Text { return q.overallFree(o, sift, nodes, name) },
 	}, Condition{
 		Text:     text,
 		Fact:     func(n cluster.NodeID) words.Text { return q.scarcity(o, sift(n), false) },
-		Blockers: func(n cluster.NodeID) []*cluster.Pod { return q.usersOf(q.usesOf(sift(n).matching)) },
+		Blockers: func(n cluster.NodeID) []*cluster.Pod { return q.UsersOf(q.usesOf(sift(n).matching)) },
 	}, func(s sifting) bool { return s.short })
 	return conditions
 }
@@ -379,6 +381,16 @@ func (q *inquiry) scarcity(o *devices.Option, s sifting, impersonal bool) words.
 	return words.Say("%s%s", text, q.holders(q.usesOf(s.matching)))
 }
 
+// usesOn returns the claims on a node's devices that match any request.
+func (q *inquiry) usesOn(n cluster.NodeID) (uses []cluster.Use) {
+	for _, r := range q.needs.Requests {
+		for _, o := range r.Options {
+			uses = append(uses, q.usesOf(q.sift(o, q.sieves(o), n).matching)...)
+		}
+	}
+	return uses
+}
+
 // usesOf returns the claims on some devices, and on those that overlap them.
 func (q *inquiry) usesOf(all []devices.Device) (uses []cluster.Use) {
 	for _, d := range all {
@@ -391,8 +403,8 @@ func (q *inquiry) usesOf(all []devices.Device) (uses []cluster.Use) {
 	return uses
 }
 
-// usersOf returns by name the pods and holds behind some uses.
-func (p *Plan) usersOf(uses []cluster.Use) (pods []*cluster.Pod) {
+// UsersOf returns by name the pods and holds behind some uses.
+func (p *Plan) UsersOf(uses []cluster.Use) (pods []*cluster.Pod) {
 	for _, use := range uses {
 		paths := []string{use.Hold, use.Claim.Namespace + "/" + cluster.OwnerOf(use.Claim)}
 		for _, user := range use.Claim.Status.ReservedFor {
@@ -413,10 +425,10 @@ func (p *Plan) usersOf(uses []cluster.Use) (pods []*cluster.Pod) {
 // holders names who has some devices, after a semicolon. A claim that outlives its pods is worth knowing of.
 func (q *inquiry) holders(uses []cluster.Use) words.Text {
 	var who []words.Text
-	if pods := q.usersOf(uses); pods != nil {
+	if pods := q.UsersOf(uses); pods != nil {
 		who = append(who, listPods(pods))
 	}
-	if i := slices.IndexFunc(uses, func(use cluster.Use) bool { return q.usersOf([]cluster.Use{use}) == nil }); i >= 0 {
+	if i := slices.IndexFunc(uses, func(use cluster.Use) bool { return q.UsersOf([]cluster.Use{use}) == nil }); i >= 0 {
 		who = append(who, words.Say("claim %s, which no pod uses", words.Path(manifest.KeyOf(uses[i].Claim))))
 	}
 	if who == nil {
@@ -487,7 +499,7 @@ func (q *inquiry) ofAlternatives(r devices.Request) Condition {
 	claim, path := q.source(r)
 	c := Condition{
 		Path: path, Text: words.Say("one of the %d alternatives of request %s", len(r.Options), words.Name(r.Name)), Fails: q.copyOf(q.nodes),
-		Cause: DevicePart{Kind: DeviceAlternatives, Claim: claim, Request: r.Index},
+		Cause: DevicePart{Kind: DeviceAlternatives, Uses: q.usesOn, Claim: claim, Request: r.Index},
 	}
 	each := words.Each(r.Options, func(o *devices.Option) []Condition { return q.ofOption(r, o) })
 	for _, conditions := range each {
@@ -510,7 +522,7 @@ func (q *inquiry) ofAlternatives(r devices.Request) Condition {
 			if len(words.Compact(slices.Clone(facts))) == 1 {
 				return facts[0]
 			}
-			return words.Join(named, "; ")
+			return words.Say("has none of them: %s", words.Join(named, "; "))
 		}
 		return words.Say("has none of them")
 	}
@@ -555,7 +567,7 @@ func (q *inquiry) ofConstraints(rest cluster.NodeSet) (conditions []Condition) {
 				text = words.Say("free devices that differ in %s", words.Key(string(name)))
 			}
 			conditions = append(conditions, Condition{
-				Path: entryPath(claim), Text: text, Fails: fails, Cause: DevicePart{Kind: DeviceConstraint, Claim: claim, Request: k},
+				Path: entryPath(claim), Text: text, Fails: fails, Cause: DevicePart{Kind: DeviceConstraint, Uses: q.usesOn, Claim: claim, Request: k},
 				Fact: func(n cluster.NodeID) words.Text {
 					return words.Say("has %s", q.byRequest(n, func(r devices.Request, o *devices.Option) bool {
 						on := constraint.Requests
@@ -585,7 +597,7 @@ func (q *inquiry) byRequest(n cluster.NodeID, wanted func(devices.Request, *devi
 
 func (q *inquiry) ofTheWhole(nodes cluster.NodeSet) Condition {
 	return Condition{
-		Path: "spec.resourceClaims", Text: words.Say("devices for all its requests at once"), Fails: nodes, Cause: DevicePart{Kind: DevicesTogether},
+		Path: "spec.resourceClaims", Text: words.Say("devices for all its requests at once"), Fails: nodes, Cause: DevicePart{Kind: DevicesTogether, Uses: q.usesOn},
 		Fact: func(n cluster.NodeID) words.Text {
 			return words.Say("has %s, but cannot give all that is asked at once", q.byRequest(n, func(devices.Request, *devices.Option) bool { return true },
 				func(free []devices.Device) words.Text { return words.Count(len(free), "device") }))

@@ -53,3 +53,8 @@ func (p *Plan) DeviceRooms() func(cluster.NodeID) []DeviceRoom {
 		return rooms
 	}
 }
+
+// MeetsClaims reports whether a node could meet the pod's claims in a fork of the plan's snapshot.
+func (p *Plan) MeetsClaims(s *cluster.Snapshot, n cluster.NodeID) bool {
+	return NewDeviceJudge(s).Demand(p.devices.needsOn(n).claims).On(n).Fate == devices.Met
+}

@@ -185,3 +185,6 @@ func (b *Batch) dropClaims(pod *cluster.Pod) {
 func usesDevices(shape *cluster.Shape) bool {
 	return shape != nil && (shape.DeviceClaims != nil || slices.ContainsFunc(shape.Requests, func(a cluster.Amount) bool { return strings.Contains(string(a.Name), "/") }))
 }
+
+// Frozen returns the cluster that the pod met, as a snapshot that can be forked.
+func (a *Attempt) Frozen() *cluster.Snapshot { return a.batch.fork.Freeze() }

@@ -34,6 +34,7 @@ type Capacity struct {
 	Zones                []Zone // the smallest first
 	// Fragments is what is free, in the end, on the nodes where only room is lacking.
 	Fragments map[corev1.ResourceName]int64
+	Stranded  []StrandedDevices
 	// Daemons is what the pods of DaemonSets request.
 	Daemons map[corev1.ResourceName]int64
 }
@@ -76,6 +77,7 @@ func (w World) Capacity(ctx context.Context, subjects []workload.Subject) (*Capa
 		claimants.see(a)
 		if a.Outcome != schedule.Placed {
 			left.Failures, c.Fragments = []Failure{{a.Decision, pod.Object()}}, fragments(a)
+			c.Stranded = strandedDevices(a)
 			return
 		}
 		inSet[zones.Of(a.Chosen)]++

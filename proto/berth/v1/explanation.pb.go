@@ -125,6 +125,9 @@ const (
 	EditKind_EDIT_KIND_RECONFIGURE EditKind = 13
 	// Get a node back into service, or to offer a device or feature. No command does it.
 	EditKind_EDIT_KIND_REPAIR_NODE EditKind = 14
+	// Change a ResourceClaim or its template. It has no command, since Berth does not keep
+	// a driver's parameters.
+	EditKind_EDIT_KIND_EDIT_DEVICES EditKind = 15
 )
 
 // Enum value maps for EditKind.
@@ -145,6 +148,7 @@ var (
 		12: "EDIT_KIND_EDIT_STORAGE",
 		13: "EDIT_KIND_RECONFIGURE",
 		14: "EDIT_KIND_REPAIR_NODE",
+		15: "EDIT_KIND_EDIT_DEVICES",
 	}
 	EditKind_value = map[string]int32{
 		"EDIT_KIND_UNSPECIFIED":    0,
@@ -162,6 +166,7 @@ var (
 		"EDIT_KIND_EDIT_STORAGE":   12,
 		"EDIT_KIND_RECONFIGURE":    13,
 		"EDIT_KIND_REPAIR_NODE":    14,
+		"EDIT_KIND_EDIT_DEVICES":   15,
 	}
 )
 
@@ -1084,7 +1089,7 @@ const file_berth_v1_explanation_proto_rawDesc = "" +
 	"\x10COST_CLASS_MONEY\x10\x03\x12\x15\n" +
 	"\x11COST_CLASS_MARGIN\x10\x04\x12\x13\n" +
 	"\x0fCOST_CLASS_NEED\x10\x05\x12\x13\n" +
-	"\x0fCOST_CLASS_DATA\x10\x06*\x89\x03\n" +
+	"\x0fCOST_CLASS_DATA\x10\x06*\xa5\x03\n" +
 	"\bEditKind\x12\x19\n" +
 	"\x15EDIT_KIND_UNSPECIFIED\x10\x00\x12\x1b\n" +
 	"\x17EDIT_KIND_LOWER_REQUEST\x10\x01\x12\x16\n" +
@@ -1101,7 +1106,8 @@ const file_berth_v1_explanation_proto_rawDesc = "" +
 	"\x12EDIT_KIND_ADD_NODE\x10\v\x12\x1a\n" +
 	"\x16EDIT_KIND_EDIT_STORAGE\x10\f\x12\x19\n" +
 	"\x15EDIT_KIND_RECONFIGURE\x10\r\x12\x19\n" +
-	"\x15EDIT_KIND_REPAIR_NODE\x10\x0e*\x88\x01\n" +
+	"\x15EDIT_KIND_REPAIR_NODE\x10\x0e\x12\x1a\n" +
+	"\x16EDIT_KIND_EDIT_DEVICES\x10\x0f*\x88\x01\n" +
 	"\tMoreNodes\x12\x1a\n" +
 	"\x16MORE_NODES_UNSPECIFIED\x10\x00\x12\x1f\n" +
 	"\x1bMORE_NODES_OF_EXISTING_KIND\x10\x01\x12\x1f\n" +

@@ -138,7 +138,8 @@ const (
 	CauseKind_CAUSE_KIND_NAMESPACE_DEFAULTS CauseKind = 102
 	// Another scheduler, a plugin or an extender has a say.
 	CauseKind_CAUSE_KIND_SCHEDULER CauseKind = 103
-	// A pod asks for devices by dynamic resource allocation.
+	// A pod's devices are not certain: the search was too long, a driver has yet to attach one,
+	// or the inventory lacks another pod's claim.
 	CauseKind_CAUSE_KIND_DEVICES CauseKind = 104
 	// There is no telling where a pod's volume is.
 	CauseKind_CAUSE_KIND_VOLUME CauseKind = 105

@@ -1061,8 +1061,10 @@ type CapacityResponse struct {
 	ReplicasByPreempting int32 `protobuf:"varint,16,opt,name=replicas_by_preempting,json=replicasByPreempting,proto3" json:"replicas_by_preempting,omitempty"`
 	// How many of those need to preempt only placeholders, which are there for that.
 	ReplicasOverPlaceholders int32 `protobuf:"varint,17,opt,name=replicas_over_placeholders,json=replicasOverPlaceholders,proto3" json:"replicas_over_placeholders,omitempty"`
-	unknownFields            protoimpl.UnknownFields
-	sizeCache                protoimpl.SizeCache
+	// The devices that are free in the end, and that no replica can use for lack of something else.
+	StrandedDevices []*StrandedDevices `protobuf:"bytes,18,rep,name=stranded_devices,json=strandedDevices,proto3" json:"stranded_devices,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *CapacityResponse) Reset() {
@@ -1221,6 +1223,86 @@ func (x *CapacityResponse) GetReplicasOverPlaceholders() int32 {
 	return 0
 }
 
+func (x *CapacityResponse) GetStrandedDevices() []*StrandedDevices {
+	if x != nil {
+		return x.StrandedDevices
+	}
+	return nil
+}
+
+// Free devices of one sort, on nodes that lack only CPU, memory or the like for another replica.
+type StrandedDevices struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// An extended resource, or "deviceclass.resource.kubernetes.io/CLASS" for those of claims.
+	Resource string `protobuf:"bytes,1,opt,name=resource,proto3" json:"resource,omitempty"`
+	// How many there are.
+	Devices int64 `protobuf:"varint,2,opt,name=devices,proto3" json:"devices,omitempty"`
+	// On how many nodes.
+	Nodes int32 `protobuf:"varint,3,opt,name=nodes,proto3" json:"nodes,omitempty"`
+	// The resources that any of those nodes is short of.
+	Lacking       []string `protobuf:"bytes,4,rep,name=lacking,proto3" json:"lacking,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StrandedDevices) Reset() {
+	*x = StrandedDevices{}
+	mi := &file_berth_v1_whatif_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StrandedDevices) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StrandedDevices) ProtoMessage() {}
+
+func (x *StrandedDevices) ProtoReflect() protoreflect.Message {
+	mi := &file_berth_v1_whatif_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StrandedDevices.ProtoReflect.Descriptor instead.
+func (*StrandedDevices) Descriptor() ([]byte, []int) {
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *StrandedDevices) GetResource() string {
+	if x != nil {
+		return x.Resource
+	}
+	return ""
+}
+
+func (x *StrandedDevices) GetDevices() int64 {
+	if x != nil {
+		return x.Devices
+	}
+	return 0
+}
+
+func (x *StrandedDevices) GetNodes() int32 {
+	if x != nil {
+		return x.Nodes
+	}
+	return 0
+}
+
+func (x *StrandedDevices) GetLacking() []string {
+	if x != nil {
+		return x.Lacking
+	}
+	return nil
+}
+
 // CapacityShare is one workload of a mix.
 type CapacityShare struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1240,7 +1322,7 @@ type CapacityShare struct {
 
 func (x *CapacityShare) Reset() {
 	*x = CapacityShare{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[11]
+	mi := &file_berth_v1_whatif_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1252,7 +1334,7 @@ func (x *CapacityShare) String() string {
 func (*CapacityShare) ProtoMessage() {}
 
 func (x *CapacityShare) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[11]
+	mi := &file_berth_v1_whatif_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1265,7 +1347,7 @@ func (x *CapacityShare) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CapacityShare.ProtoReflect.Descriptor instead.
 func (*CapacityShare) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{11}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *CapacityShare) GetWorkload() string {
@@ -1319,7 +1401,7 @@ type ZoneHeadroom struct {
 
 func (x *ZoneHeadroom) Reset() {
 	*x = ZoneHeadroom{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[12]
+	mi := &file_berth_v1_whatif_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1331,7 +1413,7 @@ func (x *ZoneHeadroom) String() string {
 func (*ZoneHeadroom) ProtoMessage() {}
 
 func (x *ZoneHeadroom) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[12]
+	mi := &file_berth_v1_whatif_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1344,7 +1426,7 @@ func (x *ZoneHeadroom) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ZoneHeadroom.ProtoReflect.Descriptor instead.
 func (*ZoneHeadroom) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{12}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ZoneHeadroom) GetZone() string {
@@ -1388,7 +1470,7 @@ type ResilienceRequest struct {
 
 func (x *ResilienceRequest) Reset() {
 	*x = ResilienceRequest{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[13]
+	mi := &file_berth_v1_whatif_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1400,7 +1482,7 @@ func (x *ResilienceRequest) String() string {
 func (*ResilienceRequest) ProtoMessage() {}
 
 func (x *ResilienceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[13]
+	mi := &file_berth_v1_whatif_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1413,7 +1495,7 @@ func (x *ResilienceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResilienceRequest.ProtoReflect.Descriptor instead.
 func (*ResilienceRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{13}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ResilienceRequest) GetView() *View {
@@ -1472,7 +1554,7 @@ type ResilienceResponse struct {
 
 func (x *ResilienceResponse) Reset() {
 	*x = ResilienceResponse{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[14]
+	mi := &file_berth_v1_whatif_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1484,7 +1566,7 @@ func (x *ResilienceResponse) String() string {
 func (*ResilienceResponse) ProtoMessage() {}
 
 func (x *ResilienceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[14]
+	mi := &file_berth_v1_whatif_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1497,7 +1579,7 @@ func (x *ResilienceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResilienceResponse.ProtoReflect.Descriptor instead.
 func (*ResilienceResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{14}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ResilienceResponse) GetRevision() uint64 {
@@ -1565,7 +1647,7 @@ type Loss struct {
 
 func (x *Loss) Reset() {
 	*x = Loss{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[15]
+	mi := &file_berth_v1_whatif_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1577,7 +1659,7 @@ func (x *Loss) String() string {
 func (*Loss) ProtoMessage() {}
 
 func (x *Loss) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[15]
+	mi := &file_berth_v1_whatif_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1590,7 +1672,7 @@ func (x *Loss) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Loss.ProtoReflect.Descriptor instead.
 func (*Loss) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{15}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Loss) GetDomain() string {
@@ -1670,7 +1752,7 @@ type Impact struct {
 
 func (x *Impact) Reset() {
 	*x = Impact{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[16]
+	mi := &file_berth_v1_whatif_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1682,7 +1764,7 @@ func (x *Impact) String() string {
 func (*Impact) ProtoMessage() {}
 
 func (x *Impact) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[16]
+	mi := &file_berth_v1_whatif_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1695,7 +1777,7 @@ func (x *Impact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Impact.ProtoReflect.Descriptor instead.
 func (*Impact) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{16}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Impact) GetWorkload() string {
@@ -1781,7 +1863,7 @@ type RolloutRequest struct {
 
 func (x *RolloutRequest) Reset() {
 	*x = RolloutRequest{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[17]
+	mi := &file_berth_v1_whatif_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1793,7 +1875,7 @@ func (x *RolloutRequest) String() string {
 func (*RolloutRequest) ProtoMessage() {}
 
 func (x *RolloutRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[17]
+	mi := &file_berth_v1_whatif_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1806,7 +1888,7 @@ func (x *RolloutRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RolloutRequest.ProtoReflect.Descriptor instead.
 func (*RolloutRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{17}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *RolloutRequest) GetView() *View {
@@ -1871,7 +1953,7 @@ type RolloutResponse struct {
 
 func (x *RolloutResponse) Reset() {
 	*x = RolloutResponse{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[18]
+	mi := &file_berth_v1_whatif_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1883,7 +1965,7 @@ func (x *RolloutResponse) String() string {
 func (*RolloutResponse) ProtoMessage() {}
 
 func (x *RolloutResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[18]
+	mi := &file_berth_v1_whatif_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1896,7 +1978,7 @@ func (x *RolloutResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RolloutResponse.ProtoReflect.Descriptor instead.
 func (*RolloutResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{18}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *RolloutResponse) GetRevision() uint64 {
@@ -1989,7 +2071,7 @@ type Rollout struct {
 
 func (x *Rollout) Reset() {
 	*x = Rollout{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[19]
+	mi := &file_berth_v1_whatif_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2001,7 +2083,7 @@ func (x *Rollout) String() string {
 func (*Rollout) ProtoMessage() {}
 
 func (x *Rollout) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[19]
+	mi := &file_berth_v1_whatif_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2014,7 +2096,7 @@ func (x *Rollout) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rollout.ProtoReflect.Descriptor instead.
 func (*Rollout) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{19}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Rollout) GetWorkload() string {
@@ -2099,7 +2181,7 @@ type RolloutStep struct {
 
 func (x *RolloutStep) Reset() {
 	*x = RolloutStep{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[20]
+	mi := &file_berth_v1_whatif_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2111,7 +2193,7 @@ func (x *RolloutStep) String() string {
 func (*RolloutStep) ProtoMessage() {}
 
 func (x *RolloutStep) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[20]
+	mi := &file_berth_v1_whatif_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2124,7 +2206,7 @@ func (x *RolloutStep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RolloutStep.ProtoReflect.Descriptor instead.
 func (*RolloutStep) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{20}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *RolloutStep) GetDeleted() []string {
@@ -2177,7 +2259,7 @@ type Skew struct {
 
 func (x *Skew) Reset() {
 	*x = Skew{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[21]
+	mi := &file_berth_v1_whatif_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2189,7 +2271,7 @@ func (x *Skew) String() string {
 func (*Skew) ProtoMessage() {}
 
 func (x *Skew) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[21]
+	mi := &file_berth_v1_whatif_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2202,7 +2284,7 @@ func (x *Skew) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Skew.ProtoReflect.Descriptor instead.
 func (*Skew) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{21}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Skew) GetTopologyKey() string {
@@ -2239,7 +2321,7 @@ type Remedy struct {
 
 func (x *Remedy) Reset() {
 	*x = Remedy{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[22]
+	mi := &file_berth_v1_whatif_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2251,7 +2333,7 @@ func (x *Remedy) String() string {
 func (*Remedy) ProtoMessage() {}
 
 func (x *Remedy) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[22]
+	mi := &file_berth_v1_whatif_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2264,7 +2346,7 @@ func (x *Remedy) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Remedy.ProtoReflect.Descriptor instead.
 func (*Remedy) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{22}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Remedy) GetDescription() string {
@@ -2305,7 +2387,7 @@ type ProvisionRequest struct {
 
 func (x *ProvisionRequest) Reset() {
 	*x = ProvisionRequest{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[23]
+	mi := &file_berth_v1_whatif_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2317,7 +2399,7 @@ func (x *ProvisionRequest) String() string {
 func (*ProvisionRequest) ProtoMessage() {}
 
 func (x *ProvisionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[23]
+	mi := &file_berth_v1_whatif_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2330,7 +2412,7 @@ func (x *ProvisionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ProvisionRequest.ProtoReflect.Descriptor instead.
 func (*ProvisionRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{23}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ProvisionRequest) GetView() *View {
@@ -2416,7 +2498,7 @@ type ProvisionResponse struct {
 
 func (x *ProvisionResponse) Reset() {
 	*x = ProvisionResponse{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[24]
+	mi := &file_berth_v1_whatif_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2428,7 +2510,7 @@ func (x *ProvisionResponse) String() string {
 func (*ProvisionResponse) ProtoMessage() {}
 
 func (x *ProvisionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[24]
+	mi := &file_berth_v1_whatif_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2441,7 +2523,7 @@ func (x *ProvisionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ProvisionResponse.ProtoReflect.Descriptor instead.
 func (*ProvisionResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{24}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ProvisionResponse) GetRevision() uint64 {
@@ -2553,7 +2635,7 @@ type Addition struct {
 
 func (x *Addition) Reset() {
 	*x = Addition{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[25]
+	mi := &file_berth_v1_whatif_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2565,7 +2647,7 @@ func (x *Addition) String() string {
 func (*Addition) ProtoMessage() {}
 
 func (x *Addition) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[25]
+	mi := &file_berth_v1_whatif_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2578,7 +2660,7 @@ func (x *Addition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Addition.ProtoReflect.Descriptor instead.
 func (*Addition) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{25}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Addition) GetTemplate() string {
@@ -2660,7 +2742,7 @@ type RankOffersRequest struct {
 
 func (x *RankOffersRequest) Reset() {
 	*x = RankOffersRequest{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[26]
+	mi := &file_berth_v1_whatif_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2672,7 +2754,7 @@ func (x *RankOffersRequest) String() string {
 func (*RankOffersRequest) ProtoMessage() {}
 
 func (x *RankOffersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[26]
+	mi := &file_berth_v1_whatif_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2685,7 +2767,7 @@ func (x *RankOffersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RankOffersRequest.ProtoReflect.Descriptor instead.
 func (*RankOffersRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{26}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *RankOffersRequest) GetView() *View {
@@ -2750,7 +2832,7 @@ type Offer struct {
 
 func (x *Offer) Reset() {
 	*x = Offer{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[27]
+	mi := &file_berth_v1_whatif_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2762,7 +2844,7 @@ func (x *Offer) String() string {
 func (*Offer) ProtoMessage() {}
 
 func (x *Offer) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[27]
+	mi := &file_berth_v1_whatif_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2775,7 +2857,7 @@ func (x *Offer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Offer.ProtoReflect.Descriptor instead.
 func (*Offer) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{27}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Offer) GetTemplate() *Manifest {
@@ -2813,7 +2895,7 @@ type RankOffersResponse struct {
 
 func (x *RankOffersResponse) Reset() {
 	*x = RankOffersResponse{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[28]
+	mi := &file_berth_v1_whatif_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2825,7 +2907,7 @@ func (x *RankOffersResponse) String() string {
 func (*RankOffersResponse) ProtoMessage() {}
 
 func (x *RankOffersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[28]
+	mi := &file_berth_v1_whatif_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2838,7 +2920,7 @@ func (x *RankOffersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RankOffersResponse.ProtoReflect.Descriptor instead.
 func (*RankOffersResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{28}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *RankOffersResponse) GetRevision() uint64 {
@@ -2903,7 +2985,7 @@ type Standing struct {
 
 func (x *Standing) Reset() {
 	*x = Standing{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[29]
+	mi := &file_berth_v1_whatif_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2915,7 +2997,7 @@ func (x *Standing) String() string {
 func (*Standing) ProtoMessage() {}
 
 func (x *Standing) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[29]
+	mi := &file_berth_v1_whatif_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2928,7 +3010,7 @@ func (x *Standing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Standing.ProtoReflect.Descriptor instead.
 func (*Standing) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{29}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Standing) GetRank() int32 {
@@ -2985,7 +3067,7 @@ type ConsolidateRequest struct {
 
 func (x *ConsolidateRequest) Reset() {
 	*x = ConsolidateRequest{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[30]
+	mi := &file_berth_v1_whatif_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2997,7 +3079,7 @@ func (x *ConsolidateRequest) String() string {
 func (*ConsolidateRequest) ProtoMessage() {}
 
 func (x *ConsolidateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[30]
+	mi := &file_berth_v1_whatif_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3010,7 +3092,7 @@ func (x *ConsolidateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConsolidateRequest.ProtoReflect.Descriptor instead.
 func (*ConsolidateRequest) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{30}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *ConsolidateRequest) GetView() *View {
@@ -3082,7 +3164,7 @@ type ConsolidateResponse struct {
 
 func (x *ConsolidateResponse) Reset() {
 	*x = ConsolidateResponse{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[31]
+	mi := &file_berth_v1_whatif_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3094,7 +3176,7 @@ func (x *ConsolidateResponse) String() string {
 func (*ConsolidateResponse) ProtoMessage() {}
 
 func (x *ConsolidateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[31]
+	mi := &file_berth_v1_whatif_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3107,7 +3189,7 @@ func (x *ConsolidateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConsolidateResponse.ProtoReflect.Descriptor instead.
 func (*ConsolidateResponse) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{31}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ConsolidateResponse) GetRevision() uint64 {
@@ -3209,7 +3291,7 @@ type NodeReplacement struct {
 
 func (x *NodeReplacement) Reset() {
 	*x = NodeReplacement{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[32]
+	mi := &file_berth_v1_whatif_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3221,7 +3303,7 @@ func (x *NodeReplacement) String() string {
 func (*NodeReplacement) ProtoMessage() {}
 
 func (x *NodeReplacement) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[32]
+	mi := &file_berth_v1_whatif_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3234,7 +3316,7 @@ func (x *NodeReplacement) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeReplacement.ProtoReflect.Descriptor instead.
 func (*NodeReplacement) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{32}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *NodeReplacement) GetNode() string {
@@ -3271,7 +3353,7 @@ type KeptNode struct {
 
 func (x *KeptNode) Reset() {
 	*x = KeptNode{}
-	mi := &file_berth_v1_whatif_proto_msgTypes[33]
+	mi := &file_berth_v1_whatif_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3283,7 +3365,7 @@ func (x *KeptNode) String() string {
 func (*KeptNode) ProtoMessage() {}
 
 func (x *KeptNode) ProtoReflect() protoreflect.Message {
-	mi := &file_berth_v1_whatif_proto_msgTypes[33]
+	mi := &file_berth_v1_whatif_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3296,7 +3378,7 @@ func (x *KeptNode) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeptNode.ProtoReflect.Descriptor instead.
 func (*KeptNode) Descriptor() ([]byte, []int) {
-	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{33}
+	return file_berth_v1_whatif_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *KeptNode) GetNode() string {
@@ -3402,7 +3484,7 @@ const file_berth_v1_whatif_proto_rawDesc = "" +
 	"\x0fcandidate_nodes\x18\x04 \x03(\tR\x0ecandidateNodes\x12\x1a\n" +
 	"\badmitted\x18\x05 \x01(\bR\badmitted\x12=\n" +
 	"\x10scheduler_config\x18\x06 \x01(\v2\x12.berth.v1.ManifestR\x0fschedulerConfig\x127\n" +
-	"\vassumptions\x18\a \x01(\v2\x15.berth.v1.AssumptionsR\vassumptions\"\xc0\a\n" +
+	"\vassumptions\x18\a \x01(\v2\x15.berth.v1.AssumptionsR\vassumptions\"\x86\b\n" +
 	"\x10CapacityResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x1a\n" +
 	"\breplicas\x18\x02 \x01(\x05R\breplicas\x12\x12\n" +
@@ -3422,13 +3504,19 @@ const file_berth_v1_whatif_proto_rawDesc = "" +
 	"\x06causes\x18\x0f \x03(\v2\x0f.berth.v1.CauseR\x06causes\x12(\n" +
 	"\x06growth\x18\x14 \x01(\v2\x10.berth.v1.GrowthR\x06growth\x124\n" +
 	"\x16replicas_by_preempting\x18\x10 \x01(\x05R\x14replicasByPreempting\x12<\n" +
-	"\x1areplicas_over_placeholders\x18\x11 \x01(\x05R\x18replicasOverPlaceholders\x1a<\n" +
+	"\x1areplicas_over_placeholders\x18\x11 \x01(\x05R\x18replicasOverPlaceholders\x12D\n" +
+	"\x10stranded_devices\x18\x12 \x03(\v2\x19.berth.v1.StrandedDevicesR\x0fstrandedDevices\x1a<\n" +
 	"\x0eFragmentsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1aA\n" +
 	"\x13DaemonRequestsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x95\x01\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"w\n" +
+	"\x0fStrandedDevices\x12\x1a\n" +
+	"\bresource\x18\x01 \x01(\tR\bresource\x12\x18\n" +
+	"\adevices\x18\x02 \x01(\x03R\adevices\x12\x14\n" +
+	"\x05nodes\x18\x03 \x01(\x05R\x05nodes\x12\x18\n" +
+	"\alacking\x18\x04 \x03(\tR\alacking\"\x95\x01\n" +
 	"\rCapacityShare\x12\x1a\n" +
 	"\bworkload\x18\x01 \x01(\tR\bworkload\x12\x17\n" +
 	"\aper_set\x18\x02 \x01(\x05R\x06perSet\x12\x1a\n" +
@@ -3627,7 +3715,7 @@ func file_berth_v1_whatif_proto_rawDescGZIP() []byte {
 }
 
 var file_berth_v1_whatif_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_berth_v1_whatif_proto_msgTypes = make([]protoimpl.MessageInfo, 39)
+var file_berth_v1_whatif_proto_msgTypes = make([]protoimpl.MessageInfo, 40)
 var file_berth_v1_whatif_proto_goTypes = []any{
 	(BudgetVerdict)(0),          // 0: berth.v1.BudgetVerdict
 	(*WhatIfRequest)(nil),       // 1: berth.v1.WhatIfRequest
@@ -3641,167 +3729,169 @@ var file_berth_v1_whatif_proto_goTypes = []any{
 	(*PressuredPod)(nil),        // 9: berth.v1.PressuredPod
 	(*CapacityRequest)(nil),     // 10: berth.v1.CapacityRequest
 	(*CapacityResponse)(nil),    // 11: berth.v1.CapacityResponse
-	(*CapacityShare)(nil),       // 12: berth.v1.CapacityShare
-	(*ZoneHeadroom)(nil),        // 13: berth.v1.ZoneHeadroom
-	(*ResilienceRequest)(nil),   // 14: berth.v1.ResilienceRequest
-	(*ResilienceResponse)(nil),  // 15: berth.v1.ResilienceResponse
-	(*Loss)(nil),                // 16: berth.v1.Loss
-	(*Impact)(nil),              // 17: berth.v1.Impact
-	(*RolloutRequest)(nil),      // 18: berth.v1.RolloutRequest
-	(*RolloutResponse)(nil),     // 19: berth.v1.RolloutResponse
-	(*Rollout)(nil),             // 20: berth.v1.Rollout
-	(*RolloutStep)(nil),         // 21: berth.v1.RolloutStep
-	(*Skew)(nil),                // 22: berth.v1.Skew
-	(*Remedy)(nil),              // 23: berth.v1.Remedy
-	(*ProvisionRequest)(nil),    // 24: berth.v1.ProvisionRequest
-	(*ProvisionResponse)(nil),   // 25: berth.v1.ProvisionResponse
-	(*Addition)(nil),            // 26: berth.v1.Addition
-	(*RankOffersRequest)(nil),   // 27: berth.v1.RankOffersRequest
-	(*Offer)(nil),               // 28: berth.v1.Offer
-	(*RankOffersResponse)(nil),  // 29: berth.v1.RankOffersResponse
-	(*Standing)(nil),            // 30: berth.v1.Standing
-	(*ConsolidateRequest)(nil),  // 31: berth.v1.ConsolidateRequest
-	(*ConsolidateResponse)(nil), // 32: berth.v1.ConsolidateResponse
-	(*NodeReplacement)(nil),     // 33: berth.v1.NodeReplacement
-	(*KeptNode)(nil),            // 34: berth.v1.KeptNode
-	nil,                         // 35: berth.v1.MemoryPressure.UsageEntry
-	nil,                         // 36: berth.v1.WhatIfResponse.DisplacedFromEntry
-	nil,                         // 37: berth.v1.CapacityResponse.FragmentsEntry
-	nil,                         // 38: berth.v1.CapacityResponse.DaemonRequestsEntry
-	nil,                         // 39: berth.v1.Rollout.PeakExtraRequestsEntry
-	(*View)(nil),                // 40: berth.v1.View
-	(*Change)(nil),              // 41: berth.v1.Change
-	(*Manifest)(nil),            // 42: berth.v1.Manifest
-	(*Assumptions)(nil),         // 43: berth.v1.Assumptions
-	(*Decision)(nil),            // 44: berth.v1.Decision
-	(*PendingGroup)(nil),        // 45: berth.v1.PendingGroup
-	(*ReadReport)(nil),          // 46: berth.v1.ReadReport
-	(Verdict)(0),                // 47: berth.v1.Verdict
-	(*Cause)(nil),               // 48: berth.v1.Cause
-	(*Growth)(nil),              // 49: berth.v1.Growth
-	(*Workload)(nil),            // 50: berth.v1.Workload
-	(*ExplainResponse)(nil),     // 51: berth.v1.ExplainResponse
-	(*Patch)(nil),               // 52: berth.v1.Patch
-	(*NodeSelection)(nil),       // 53: berth.v1.NodeSelection
-	(*Purchase)(nil),            // 54: berth.v1.Purchase
+	(*StrandedDevices)(nil),     // 12: berth.v1.StrandedDevices
+	(*CapacityShare)(nil),       // 13: berth.v1.CapacityShare
+	(*ZoneHeadroom)(nil),        // 14: berth.v1.ZoneHeadroom
+	(*ResilienceRequest)(nil),   // 15: berth.v1.ResilienceRequest
+	(*ResilienceResponse)(nil),  // 16: berth.v1.ResilienceResponse
+	(*Loss)(nil),                // 17: berth.v1.Loss
+	(*Impact)(nil),              // 18: berth.v1.Impact
+	(*RolloutRequest)(nil),      // 19: berth.v1.RolloutRequest
+	(*RolloutResponse)(nil),     // 20: berth.v1.RolloutResponse
+	(*Rollout)(nil),             // 21: berth.v1.Rollout
+	(*RolloutStep)(nil),         // 22: berth.v1.RolloutStep
+	(*Skew)(nil),                // 23: berth.v1.Skew
+	(*Remedy)(nil),              // 24: berth.v1.Remedy
+	(*ProvisionRequest)(nil),    // 25: berth.v1.ProvisionRequest
+	(*ProvisionResponse)(nil),   // 26: berth.v1.ProvisionResponse
+	(*Addition)(nil),            // 27: berth.v1.Addition
+	(*RankOffersRequest)(nil),   // 28: berth.v1.RankOffersRequest
+	(*Offer)(nil),               // 29: berth.v1.Offer
+	(*RankOffersResponse)(nil),  // 30: berth.v1.RankOffersResponse
+	(*Standing)(nil),            // 31: berth.v1.Standing
+	(*ConsolidateRequest)(nil),  // 32: berth.v1.ConsolidateRequest
+	(*ConsolidateResponse)(nil), // 33: berth.v1.ConsolidateResponse
+	(*NodeReplacement)(nil),     // 34: berth.v1.NodeReplacement
+	(*KeptNode)(nil),            // 35: berth.v1.KeptNode
+	nil,                         // 36: berth.v1.MemoryPressure.UsageEntry
+	nil,                         // 37: berth.v1.WhatIfResponse.DisplacedFromEntry
+	nil,                         // 38: berth.v1.CapacityResponse.FragmentsEntry
+	nil,                         // 39: berth.v1.CapacityResponse.DaemonRequestsEntry
+	nil,                         // 40: berth.v1.Rollout.PeakExtraRequestsEntry
+	(*View)(nil),                // 41: berth.v1.View
+	(*Change)(nil),              // 42: berth.v1.Change
+	(*Manifest)(nil),            // 43: berth.v1.Manifest
+	(*Assumptions)(nil),         // 44: berth.v1.Assumptions
+	(*Decision)(nil),            // 45: berth.v1.Decision
+	(*PendingGroup)(nil),        // 46: berth.v1.PendingGroup
+	(*ReadReport)(nil),          // 47: berth.v1.ReadReport
+	(Verdict)(0),                // 48: berth.v1.Verdict
+	(*Cause)(nil),               // 49: berth.v1.Cause
+	(*Growth)(nil),              // 50: berth.v1.Growth
+	(*Workload)(nil),            // 51: berth.v1.Workload
+	(*ExplainResponse)(nil),     // 52: berth.v1.ExplainResponse
+	(*Patch)(nil),               // 53: berth.v1.Patch
+	(*NodeSelection)(nil),       // 54: berth.v1.NodeSelection
+	(*Purchase)(nil),            // 55: berth.v1.Purchase
 }
 var file_berth_v1_whatif_proto_depIdxs = []int32{
-	40,  // 0: berth.v1.WhatIfRequest.view:type_name -> berth.v1.View
-	41,  // 1: berth.v1.WhatIfRequest.changes:type_name -> berth.v1.Change
+	41,  // 0: berth.v1.WhatIfRequest.view:type_name -> berth.v1.View
+	42,  // 1: berth.v1.WhatIfRequest.changes:type_name -> berth.v1.Change
 	2,   // 2: berth.v1.WhatIfRequest.memory_pressure:type_name -> berth.v1.MemoryPressure
-	42,  // 3: berth.v1.WhatIfRequest.scheduler_config:type_name -> berth.v1.Manifest
-	43,  // 4: berth.v1.WhatIfRequest.assumptions:type_name -> berth.v1.Assumptions
-	35,  // 5: berth.v1.MemoryPressure.usage:type_name -> berth.v1.MemoryPressure.UsageEntry
-	44,  // 6: berth.v1.WhatIfResponse.displaced:type_name -> berth.v1.Decision
-	36,  // 7: berth.v1.WhatIfResponse.displaced_from:type_name -> berth.v1.WhatIfResponse.DisplacedFromEntry
-	44,  // 8: berth.v1.WhatIfResponse.created:type_name -> berth.v1.Decision
-	44,  // 9: berth.v1.WhatIfResponse.unblocked:type_name -> berth.v1.Decision
-	45,  // 10: berth.v1.WhatIfResponse.stranded:type_name -> berth.v1.PendingGroup
+	43,  // 3: berth.v1.WhatIfRequest.scheduler_config:type_name -> berth.v1.Manifest
+	44,  // 4: berth.v1.WhatIfRequest.assumptions:type_name -> berth.v1.Assumptions
+	36,  // 5: berth.v1.MemoryPressure.usage:type_name -> berth.v1.MemoryPressure.UsageEntry
+	45,  // 6: berth.v1.WhatIfResponse.displaced:type_name -> berth.v1.Decision
+	37,  // 7: berth.v1.WhatIfResponse.displaced_from:type_name -> berth.v1.WhatIfResponse.DisplacedFromEntry
+	45,  // 8: berth.v1.WhatIfResponse.created:type_name -> berth.v1.Decision
+	45,  // 9: berth.v1.WhatIfResponse.unblocked:type_name -> berth.v1.Decision
+	46,  // 10: berth.v1.WhatIfResponse.stranded:type_name -> berth.v1.PendingGroup
 	5,   // 11: berth.v1.WhatIfResponse.local_data:type_name -> berth.v1.LocalData
 	6,   // 12: berth.v1.WhatIfResponse.evictions:type_name -> berth.v1.Eviction
 	7,   // 13: berth.v1.WhatIfResponse.budgets:type_name -> berth.v1.Budget
-	20,  // 14: berth.v1.WhatIfResponse.rollouts:type_name -> berth.v1.Rollout
+	21,  // 14: berth.v1.WhatIfResponse.rollouts:type_name -> berth.v1.Rollout
 	8,   // 15: berth.v1.WhatIfResponse.usage_before:type_name -> berth.v1.Usage
 	8,   // 16: berth.v1.WhatIfResponse.usage_after:type_name -> berth.v1.Usage
 	9,   // 17: berth.v1.WhatIfResponse.eviction_order:type_name -> berth.v1.PressuredPod
-	46,  // 18: berth.v1.WhatIfResponse.report:type_name -> berth.v1.ReadReport
-	47,  // 19: berth.v1.WhatIfResponse.verdict:type_name -> berth.v1.Verdict
-	48,  // 20: berth.v1.WhatIfResponse.causes:type_name -> berth.v1.Cause
+	47,  // 18: berth.v1.WhatIfResponse.report:type_name -> berth.v1.ReadReport
+	48,  // 19: berth.v1.WhatIfResponse.verdict:type_name -> berth.v1.Verdict
+	49,  // 20: berth.v1.WhatIfResponse.causes:type_name -> berth.v1.Cause
 	4,   // 21: berth.v1.WhatIfResponse.stays:type_name -> berth.v1.Stay
-	49,  // 22: berth.v1.WhatIfResponse.growth:type_name -> berth.v1.Growth
+	50,  // 22: berth.v1.WhatIfResponse.growth:type_name -> berth.v1.Growth
 	0,   // 23: berth.v1.Budget.verdict:type_name -> berth.v1.BudgetVerdict
-	40,  // 24: berth.v1.CapacityRequest.view:type_name -> berth.v1.View
-	50,  // 25: berth.v1.CapacityRequest.workload:type_name -> berth.v1.Workload
-	42,  // 26: berth.v1.CapacityRequest.scheduler_config:type_name -> berth.v1.Manifest
-	43,  // 27: berth.v1.CapacityRequest.assumptions:type_name -> berth.v1.Assumptions
-	12,  // 28: berth.v1.CapacityResponse.shares:type_name -> berth.v1.CapacityShare
-	13,  // 29: berth.v1.CapacityResponse.zones:type_name -> berth.v1.ZoneHeadroom
-	37,  // 30: berth.v1.CapacityResponse.fragments:type_name -> berth.v1.CapacityResponse.FragmentsEntry
-	38,  // 31: berth.v1.CapacityResponse.daemon_requests:type_name -> berth.v1.CapacityResponse.DaemonRequestsEntry
-	51,  // 32: berth.v1.CapacityResponse.limit:type_name -> berth.v1.ExplainResponse
-	46,  // 33: berth.v1.CapacityResponse.report:type_name -> berth.v1.ReadReport
-	47,  // 34: berth.v1.CapacityResponse.verdict:type_name -> berth.v1.Verdict
-	48,  // 35: berth.v1.CapacityResponse.causes:type_name -> berth.v1.Cause
-	49,  // 36: berth.v1.CapacityResponse.growth:type_name -> berth.v1.Growth
-	40,  // 37: berth.v1.ResilienceRequest.view:type_name -> berth.v1.View
-	42,  // 38: berth.v1.ResilienceRequest.scheduler_config:type_name -> berth.v1.Manifest
-	43,  // 39: berth.v1.ResilienceRequest.assumptions:type_name -> berth.v1.Assumptions
-	16,  // 40: berth.v1.ResilienceResponse.losses:type_name -> berth.v1.Loss
-	46,  // 41: berth.v1.ResilienceResponse.report:type_name -> berth.v1.ReadReport
-	47,  // 42: berth.v1.ResilienceResponse.verdict:type_name -> berth.v1.Verdict
-	48,  // 43: berth.v1.ResilienceResponse.causes:type_name -> berth.v1.Cause
-	17,  // 44: berth.v1.Loss.workloads:type_name -> berth.v1.Impact
-	7,   // 45: berth.v1.Loss.budgets:type_name -> berth.v1.Budget
-	47,  // 46: berth.v1.Loss.verdict:type_name -> berth.v1.Verdict
-	48,  // 47: berth.v1.Loss.causes:type_name -> berth.v1.Cause
-	49,  // 48: berth.v1.Loss.growth:type_name -> berth.v1.Growth
-	40,  // 49: berth.v1.RolloutRequest.view:type_name -> berth.v1.View
-	50,  // 50: berth.v1.RolloutRequest.workload:type_name -> berth.v1.Workload
-	42,  // 51: berth.v1.RolloutRequest.scheduler_config:type_name -> berth.v1.Manifest
-	43,  // 52: berth.v1.RolloutRequest.assumptions:type_name -> berth.v1.Assumptions
-	20,  // 53: berth.v1.RolloutResponse.rollout:type_name -> berth.v1.Rollout
-	51,  // 54: berth.v1.RolloutResponse.stall:type_name -> berth.v1.ExplainResponse
-	46,  // 55: berth.v1.RolloutResponse.report:type_name -> berth.v1.ReadReport
-	47,  // 56: berth.v1.RolloutResponse.verdict:type_name -> berth.v1.Verdict
-	48,  // 57: berth.v1.RolloutResponse.causes:type_name -> berth.v1.Cause
-	49,  // 58: berth.v1.RolloutResponse.growth:type_name -> berth.v1.Growth
-	21,  // 59: berth.v1.Rollout.steps:type_name -> berth.v1.RolloutStep
-	39,  // 60: berth.v1.Rollout.peak_extra_requests:type_name -> berth.v1.Rollout.PeakExtraRequestsEntry
-	22,  // 61: berth.v1.Rollout.skews:type_name -> berth.v1.Skew
-	23,  // 62: berth.v1.Rollout.remedies:type_name -> berth.v1.Remedy
-	44,  // 63: berth.v1.RolloutStep.created:type_name -> berth.v1.Decision
-	52,  // 64: berth.v1.Remedy.patch:type_name -> berth.v1.Patch
-	40,  // 65: berth.v1.ProvisionRequest.view:type_name -> berth.v1.View
-	50,  // 66: berth.v1.ProvisionRequest.workload:type_name -> berth.v1.Workload
-	42,  // 67: berth.v1.ProvisionRequest.templates:type_name -> berth.v1.Manifest
-	42,  // 68: berth.v1.ProvisionRequest.scheduler_config:type_name -> berth.v1.Manifest
-	43,  // 69: berth.v1.ProvisionRequest.assumptions:type_name -> berth.v1.Assumptions
-	26,  // 70: berth.v1.ProvisionResponse.add:type_name -> berth.v1.Addition
-	8,   // 71: berth.v1.ProvisionResponse.usage:type_name -> berth.v1.Usage
-	44,  // 72: berth.v1.ProvisionResponse.decisions:type_name -> berth.v1.Decision
-	45,  // 73: berth.v1.ProvisionResponse.unhelped:type_name -> berth.v1.PendingGroup
-	46,  // 74: berth.v1.ProvisionResponse.report:type_name -> berth.v1.ReadReport
-	47,  // 75: berth.v1.ProvisionResponse.verdict:type_name -> berth.v1.Verdict
-	48,  // 76: berth.v1.ProvisionResponse.causes:type_name -> berth.v1.Cause
-	49,  // 77: berth.v1.ProvisionResponse.growth:type_name -> berth.v1.Growth
-	40,  // 78: berth.v1.RankOffersRequest.view:type_name -> berth.v1.View
-	50,  // 79: berth.v1.RankOffersRequest.workload:type_name -> berth.v1.Workload
-	28,  // 80: berth.v1.RankOffersRequest.offers:type_name -> berth.v1.Offer
-	42,  // 81: berth.v1.RankOffersRequest.scheduler_config:type_name -> berth.v1.Manifest
-	43,  // 82: berth.v1.RankOffersRequest.assumptions:type_name -> berth.v1.Assumptions
-	42,  // 83: berth.v1.Offer.template:type_name -> berth.v1.Manifest
-	30,  // 84: berth.v1.RankOffersResponse.standings:type_name -> berth.v1.Standing
-	46,  // 85: berth.v1.RankOffersResponse.report:type_name -> berth.v1.ReadReport
-	40,  // 86: berth.v1.ConsolidateRequest.view:type_name -> berth.v1.View
-	53,  // 87: berth.v1.ConsolidateRequest.nodes:type_name -> berth.v1.NodeSelection
-	42,  // 88: berth.v1.ConsolidateRequest.scheduler_config:type_name -> berth.v1.Manifest
-	43,  // 89: berth.v1.ConsolidateRequest.assumptions:type_name -> berth.v1.Assumptions
-	44,  // 90: berth.v1.ConsolidateResponse.displaced:type_name -> berth.v1.Decision
-	34,  // 91: berth.v1.ConsolidateResponse.kept:type_name -> berth.v1.KeptNode
-	46,  // 92: berth.v1.ConsolidateResponse.report:type_name -> berth.v1.ReadReport
-	47,  // 93: berth.v1.ConsolidateResponse.verdict:type_name -> berth.v1.Verdict
-	48,  // 94: berth.v1.ConsolidateResponse.causes:type_name -> berth.v1.Cause
-	33,  // 95: berth.v1.ConsolidateResponse.replace:type_name -> berth.v1.NodeReplacement
-	54,  // 96: berth.v1.NodeReplacement.with:type_name -> berth.v1.Purchase
-	1,   // 97: berth.v1.WhatIfService.WhatIf:input_type -> berth.v1.WhatIfRequest
-	10,  // 98: berth.v1.WhatIfService.Capacity:input_type -> berth.v1.CapacityRequest
-	14,  // 99: berth.v1.WhatIfService.Resilience:input_type -> berth.v1.ResilienceRequest
-	18,  // 100: berth.v1.WhatIfService.Rollout:input_type -> berth.v1.RolloutRequest
-	24,  // 101: berth.v1.WhatIfService.Provision:input_type -> berth.v1.ProvisionRequest
-	27,  // 102: berth.v1.WhatIfService.RankOffers:input_type -> berth.v1.RankOffersRequest
-	31,  // 103: berth.v1.WhatIfService.Consolidate:input_type -> berth.v1.ConsolidateRequest
-	3,   // 104: berth.v1.WhatIfService.WhatIf:output_type -> berth.v1.WhatIfResponse
-	11,  // 105: berth.v1.WhatIfService.Capacity:output_type -> berth.v1.CapacityResponse
-	15,  // 106: berth.v1.WhatIfService.Resilience:output_type -> berth.v1.ResilienceResponse
-	19,  // 107: berth.v1.WhatIfService.Rollout:output_type -> berth.v1.RolloutResponse
-	25,  // 108: berth.v1.WhatIfService.Provision:output_type -> berth.v1.ProvisionResponse
-	29,  // 109: berth.v1.WhatIfService.RankOffers:output_type -> berth.v1.RankOffersResponse
-	32,  // 110: berth.v1.WhatIfService.Consolidate:output_type -> berth.v1.ConsolidateResponse
-	104, // [104:111] is the sub-list for method output_type
-	97,  // [97:104] is the sub-list for method input_type
-	97,  // [97:97] is the sub-list for extension type_name
-	97,  // [97:97] is the sub-list for extension extendee
-	0,   // [0:97] is the sub-list for field type_name
+	41,  // 24: berth.v1.CapacityRequest.view:type_name -> berth.v1.View
+	51,  // 25: berth.v1.CapacityRequest.workload:type_name -> berth.v1.Workload
+	43,  // 26: berth.v1.CapacityRequest.scheduler_config:type_name -> berth.v1.Manifest
+	44,  // 27: berth.v1.CapacityRequest.assumptions:type_name -> berth.v1.Assumptions
+	13,  // 28: berth.v1.CapacityResponse.shares:type_name -> berth.v1.CapacityShare
+	14,  // 29: berth.v1.CapacityResponse.zones:type_name -> berth.v1.ZoneHeadroom
+	38,  // 30: berth.v1.CapacityResponse.fragments:type_name -> berth.v1.CapacityResponse.FragmentsEntry
+	39,  // 31: berth.v1.CapacityResponse.daemon_requests:type_name -> berth.v1.CapacityResponse.DaemonRequestsEntry
+	52,  // 32: berth.v1.CapacityResponse.limit:type_name -> berth.v1.ExplainResponse
+	47,  // 33: berth.v1.CapacityResponse.report:type_name -> berth.v1.ReadReport
+	48,  // 34: berth.v1.CapacityResponse.verdict:type_name -> berth.v1.Verdict
+	49,  // 35: berth.v1.CapacityResponse.causes:type_name -> berth.v1.Cause
+	50,  // 36: berth.v1.CapacityResponse.growth:type_name -> berth.v1.Growth
+	12,  // 37: berth.v1.CapacityResponse.stranded_devices:type_name -> berth.v1.StrandedDevices
+	41,  // 38: berth.v1.ResilienceRequest.view:type_name -> berth.v1.View
+	43,  // 39: berth.v1.ResilienceRequest.scheduler_config:type_name -> berth.v1.Manifest
+	44,  // 40: berth.v1.ResilienceRequest.assumptions:type_name -> berth.v1.Assumptions
+	17,  // 41: berth.v1.ResilienceResponse.losses:type_name -> berth.v1.Loss
+	47,  // 42: berth.v1.ResilienceResponse.report:type_name -> berth.v1.ReadReport
+	48,  // 43: berth.v1.ResilienceResponse.verdict:type_name -> berth.v1.Verdict
+	49,  // 44: berth.v1.ResilienceResponse.causes:type_name -> berth.v1.Cause
+	18,  // 45: berth.v1.Loss.workloads:type_name -> berth.v1.Impact
+	7,   // 46: berth.v1.Loss.budgets:type_name -> berth.v1.Budget
+	48,  // 47: berth.v1.Loss.verdict:type_name -> berth.v1.Verdict
+	49,  // 48: berth.v1.Loss.causes:type_name -> berth.v1.Cause
+	50,  // 49: berth.v1.Loss.growth:type_name -> berth.v1.Growth
+	41,  // 50: berth.v1.RolloutRequest.view:type_name -> berth.v1.View
+	51,  // 51: berth.v1.RolloutRequest.workload:type_name -> berth.v1.Workload
+	43,  // 52: berth.v1.RolloutRequest.scheduler_config:type_name -> berth.v1.Manifest
+	44,  // 53: berth.v1.RolloutRequest.assumptions:type_name -> berth.v1.Assumptions
+	21,  // 54: berth.v1.RolloutResponse.rollout:type_name -> berth.v1.Rollout
+	52,  // 55: berth.v1.RolloutResponse.stall:type_name -> berth.v1.ExplainResponse
+	47,  // 56: berth.v1.RolloutResponse.report:type_name -> berth.v1.ReadReport
+	48,  // 57: berth.v1.RolloutResponse.verdict:type_name -> berth.v1.Verdict
+	49,  // 58: berth.v1.RolloutResponse.causes:type_name -> berth.v1.Cause
+	50,  // 59: berth.v1.RolloutResponse.growth:type_name -> berth.v1.Growth
+	22,  // 60: berth.v1.Rollout.steps:type_name -> berth.v1.RolloutStep
+	40,  // 61: berth.v1.Rollout.peak_extra_requests:type_name -> berth.v1.Rollout.PeakExtraRequestsEntry
+	23,  // 62: berth.v1.Rollout.skews:type_name -> berth.v1.Skew
+	24,  // 63: berth.v1.Rollout.remedies:type_name -> berth.v1.Remedy
+	45,  // 64: berth.v1.RolloutStep.created:type_name -> berth.v1.Decision
+	53,  // 65: berth.v1.Remedy.patch:type_name -> berth.v1.Patch
+	41,  // 66: berth.v1.ProvisionRequest.view:type_name -> berth.v1.View
+	51,  // 67: berth.v1.ProvisionRequest.workload:type_name -> berth.v1.Workload
+	43,  // 68: berth.v1.ProvisionRequest.templates:type_name -> berth.v1.Manifest
+	43,  // 69: berth.v1.ProvisionRequest.scheduler_config:type_name -> berth.v1.Manifest
+	44,  // 70: berth.v1.ProvisionRequest.assumptions:type_name -> berth.v1.Assumptions
+	27,  // 71: berth.v1.ProvisionResponse.add:type_name -> berth.v1.Addition
+	8,   // 72: berth.v1.ProvisionResponse.usage:type_name -> berth.v1.Usage
+	45,  // 73: berth.v1.ProvisionResponse.decisions:type_name -> berth.v1.Decision
+	46,  // 74: berth.v1.ProvisionResponse.unhelped:type_name -> berth.v1.PendingGroup
+	47,  // 75: berth.v1.ProvisionResponse.report:type_name -> berth.v1.ReadReport
+	48,  // 76: berth.v1.ProvisionResponse.verdict:type_name -> berth.v1.Verdict
+	49,  // 77: berth.v1.ProvisionResponse.causes:type_name -> berth.v1.Cause
+	50,  // 78: berth.v1.ProvisionResponse.growth:type_name -> berth.v1.Growth
+	41,  // 79: berth.v1.RankOffersRequest.view:type_name -> berth.v1.View
+	51,  // 80: berth.v1.RankOffersRequest.workload:type_name -> berth.v1.Workload
+	29,  // 81: berth.v1.RankOffersRequest.offers:type_name -> berth.v1.Offer
+	43,  // 82: berth.v1.RankOffersRequest.scheduler_config:type_name -> berth.v1.Manifest
+	44,  // 83: berth.v1.RankOffersRequest.assumptions:type_name -> berth.v1.Assumptions
+	43,  // 84: berth.v1.Offer.template:type_name -> berth.v1.Manifest
+	31,  // 85: berth.v1.RankOffersResponse.standings:type_name -> berth.v1.Standing
+	47,  // 86: berth.v1.RankOffersResponse.report:type_name -> berth.v1.ReadReport
+	41,  // 87: berth.v1.ConsolidateRequest.view:type_name -> berth.v1.View
+	54,  // 88: berth.v1.ConsolidateRequest.nodes:type_name -> berth.v1.NodeSelection
+	43,  // 89: berth.v1.ConsolidateRequest.scheduler_config:type_name -> berth.v1.Manifest
+	44,  // 90: berth.v1.ConsolidateRequest.assumptions:type_name -> berth.v1.Assumptions
+	45,  // 91: berth.v1.ConsolidateResponse.displaced:type_name -> berth.v1.Decision
+	35,  // 92: berth.v1.ConsolidateResponse.kept:type_name -> berth.v1.KeptNode
+	47,  // 93: berth.v1.ConsolidateResponse.report:type_name -> berth.v1.ReadReport
+	48,  // 94: berth.v1.ConsolidateResponse.verdict:type_name -> berth.v1.Verdict
+	49,  // 95: berth.v1.ConsolidateResponse.causes:type_name -> berth.v1.Cause
+	34,  // 96: berth.v1.ConsolidateResponse.replace:type_name -> berth.v1.NodeReplacement
+	55,  // 97: berth.v1.NodeReplacement.with:type_name -> berth.v1.Purchase
+	1,   // 98: berth.v1.WhatIfService.WhatIf:input_type -> berth.v1.WhatIfRequest
+	10,  // 99: berth.v1.WhatIfService.Capacity:input_type -> berth.v1.CapacityRequest
+	15,  // 100: berth.v1.WhatIfService.Resilience:input_type -> berth.v1.ResilienceRequest
+	19,  // 101: berth.v1.WhatIfService.Rollout:input_type -> berth.v1.RolloutRequest
+	25,  // 102: berth.v1.WhatIfService.Provision:input_type -> berth.v1.ProvisionRequest
+	28,  // 103: berth.v1.WhatIfService.RankOffers:input_type -> berth.v1.RankOffersRequest
+	32,  // 104: berth.v1.WhatIfService.Consolidate:input_type -> berth.v1.ConsolidateRequest
+	3,   // 105: berth.v1.WhatIfService.WhatIf:output_type -> berth.v1.WhatIfResponse
+	11,  // 106: berth.v1.WhatIfService.Capacity:output_type -> berth.v1.CapacityResponse
+	16,  // 107: berth.v1.WhatIfService.Resilience:output_type -> berth.v1.ResilienceResponse
+	20,  // 108: berth.v1.WhatIfService.Rollout:output_type -> berth.v1.RolloutResponse
+	26,  // 109: berth.v1.WhatIfService.Provision:output_type -> berth.v1.ProvisionResponse
+	30,  // 110: berth.v1.WhatIfService.RankOffers:output_type -> berth.v1.RankOffersResponse
+	33,  // 111: berth.v1.WhatIfService.Consolidate:output_type -> berth.v1.ConsolidateResponse
+	105, // [105:112] is the sub-list for method output_type
+	98,  // [98:105] is the sub-list for method input_type
+	98,  // [98:98] is the sub-list for extension type_name
+	98,  // [98:98] is the sub-list for extension extendee
+	0,   // [0:98] is the sub-list for field type_name
 }
 
 func init() { file_berth_v1_whatif_proto_init() }
@@ -3820,7 +3910,7 @@ func file_berth_v1_whatif_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_berth_v1_whatif_proto_rawDesc), len(file_berth_v1_whatif_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   39,
+			NumMessages:   40,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

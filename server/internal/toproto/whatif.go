@@ -1,6 +1,8 @@
 package toproto
 
 import (
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/berthproject/berth/engine"
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 )
@@ -58,6 +60,10 @@ func Headroom(h *engine.Headroom) *berthv1.CapacityResponse {
 		m.Shares = append(m.Shares, &berthv1.CapacityShare{
 			Workload: s.Workload.Brief(), PerSet: int32(s.PerSet), Replicas: int32(s.Replicas), Surge: int32(s.Surge), SurgeFits: int32(s.SurgeFits),
 		})
+	}
+	for _, s := range h.Stranded {
+		lacking := Each(s.Lacking, func(name *corev1.ResourceName) string { return string(*name) })
+		m.StrandedDevices = append(m.StrandedDevices, &berthv1.StrandedDevices{Resource: string(s.Resource), Devices: s.Devices, Nodes: int32(s.Nodes), Lacking: lacking})
 	}
 	for _, z := range h.Zones {
 		m.Zones = append(m.Zones, &berthv1.ZoneHeadroom{Zone: z.Name, Placed: int32(z.Placed), Room: int32(z.Room)})

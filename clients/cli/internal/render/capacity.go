@@ -48,6 +48,9 @@ func Capacity(p *Printer, r *berthv1.CapacityResponse) {
 		return []styled{plain(cmp.Or(z.GetZone(), "(none)")), number(z.GetPlaced()), number(z.GetRoom())}
 	})
 	var remarks []string
+	for _, stranded := range r.GetStrandedDevices() {
+		remarks = append(remarks, strandedRemark(stranded))
+	}
 	if len(r.GetFragments()) > 0 {
 		remarks = append(remarks, "Left in pieces too small: "+amounts(r.GetFragments())+".")
 	}

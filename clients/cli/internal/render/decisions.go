@@ -36,7 +36,7 @@ func printDecisions(p *Printer, decisions []*berthv1.Decision) {
 	var rows [][]styled
 	if p.Wide {
 		for _, d := range decisions {
-			rows = append(rows, []styled{plain(d.GetPod()), outcome(p, d), plain(cmp.Or(d.GetNode(), whyNot(d)))})
+			rows = append(rows, []styled{plain(d.GetPod()), outcome(p, d), plain(cmp.Or(d.GetNode(), whyNot(d)) + devicesOf(d))})
 		}
 		p.table([]string{"POD", "OUTCOME", "DETAIL"}, rows)
 		return
@@ -101,6 +101,9 @@ func (g *group) detail() string {
 		return "the first: " + whyNot(g.first)
 	case !placed(g.first):
 		return whyNot(g.first)
+	}
+	if g.pods == 1 {
+		return g.first.GetNode() + devicesOf(g.first)
 	}
 	const most = 4
 	names := slices.SortedFunc(maps.Keys(g.nodes), func(a, b string) int { return cmp.Or(g.nodes[b]-g.nodes[a], cmp.Compare(a, b)) })

@@ -377,7 +377,8 @@ export enum CauseKind {
   SCHEDULER = 103,
 
   /**
-   * A pod asks for devices by dynamic resource allocation.
+   * A pod's devices are not certain: the search was too long, a driver has yet to attach one,
+   * or the inventory lacks another pod's claim.
    *
    * @generated from enum value: CAUSE_KIND_DEVICES = 104;
    */
