@@ -18,6 +18,9 @@ func (s *subject) headline(a *Account) words.Text {
 	case schedule.Preempts:
 		return words.Say("it has to preempt, as %s", s.whyNowhere(a.Conflicts))
 	case schedule.Unschedulable:
+		if s.Refusal != nil {
+			return words.Say("its ResourceClaim is refused: %v", s.Refusal.Cause)
+		}
 		return s.whyNowhere(a.Conflicts)
 	case schedule.Rejected:
 		return s.whyRefused()

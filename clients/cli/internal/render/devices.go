@@ -22,7 +22,7 @@ func devicesOf(d *berthv1.Decision) string {
 func strandedRemark(s *berthv1.StrandedDevices) string {
 	what := fmt.Sprintf("%d %s", s.GetDevices(), s.GetResource())
 	if class, ofClass := strings.CutPrefix(s.GetResource(), "deviceclass.resource.kubernetes.io/"); ofClass {
-		what = count(s.GetDevices(), "device") + " of class " + class
+		what = count(int(s.GetDevices()), "device") + " of class " + class
 	}
 	return fmt.Sprintf("Free but stranded: %s, on %s short of %s.", what, count(s.GetNodes(), "node"), strings.Join(s.GetLacking(), " or "))
 }
