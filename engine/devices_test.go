@@ -230,8 +230,13 @@ func TestDevicesFollowTheVersionsGates(t *testing.T) {
 func TestWhatIsTooDearToJudgeIsUnknown(t *testing.T) {
 	digits := "[0,1,2,3,4,5,6,7,8,9]"
 	endless := strings.Repeat(digits+".all(x, ", 9) + "true" + strings.Repeat(")", 9)
+	var long []string
+	for i := range 32 {
+		long = append(long, fmt.Sprintf(`{cel: {expression: 'device.driver != "%d%s"'}}`, i, strings.Repeat("x", 10_000)))
+	}
 	for what, devices := range map[string]string{
-		"a selector": gpuRequest(where(endless)),
+		"a selector":      gpuRequest(where(endless)),
+		"much to compile": gpuRequest("selectors: [" + strings.Join(long, ", ") + "]"),
 		// There are sixteen NUMA nodes, and the allocator tries every way to pick from them.
 		"a search": gpuRequest("count: 17") + ", constraints: [{distinctAttribute: gpu.example.com/numa}]",
 	} {

@@ -179,6 +179,10 @@ func (s *Snapshot) makesRoom(record manifest.Record) bool {
 		brought, err := record.Decode()
 		return err != nil || !equality.Semantic.DeepEqual(stored, limitingSpec(brought))
 	}
+	if record.Key.Kind == "ResourceClaim" {
+		brought, err := record.Decode()
+		return err != nil || brought.(*resourcev1.ResourceClaim).Status.Allocation != nil
+	}
 	return slices.Contains([]manifest.Kind{manifest.Node, manifest.Pod, "CSINode", "PersistentVolume", "ResourceSlice", "DeviceTaintRule"}, record.Key.Kind)
 }
 

@@ -110,9 +110,9 @@ func (f *Fork) indexUses(claim *resourcev1.ResourceClaim, hold string, add bool)
 	}
 }
 
-// ReleaseClaims does what the control plane does once a pod has gone. Its own claims go, and
+// releaseClaims does what the control plane does once a pod has gone. Its own claims go, and
 // one that it shared loses its devices if no other pod has reserved it.
-func (f *Fork) ReleaseClaims(pod *Pod) {
+func (f *Fork) releaseClaims(pod *Pod) {
 	for _, claim := range f.state.ClaimsOf(pod.Path) {
 		if pod.Node == "" && claim.Status.Allocation != nil { // no node has lost a pod
 			f.state.deviceEpoch++

@@ -210,11 +210,17 @@ func (f *Fork) PutPod(p Pod) {
 	f.indexPod(&p, true)
 }
 
-// DeletePod removes the pod at "namespace/name", if there is one. One that has a node
-// gives up its devices. A pending one keeps its claims, as it may be about to be decided.
+// DeletePod removes the pod at "namespace/name", if there is one, and releases its devices.
 func (f *Fork) DeletePod(path string) {
+	if p := f.removePod(path); p != nil {
+		f.releaseClaims(p)
+	}
+}
+
+// Reopen is DeletePod for a pod that is about to be decided. If it is pending it keeps its claims.
+func (f *Fork) Reopen(path string) {
 	if p := f.removePod(path); p != nil && p.Node != "" {
-		f.ReleaseClaims(p)
+		f.releaseClaims(p)
 	}
 }
 

@@ -107,9 +107,13 @@ func (d *Demand) Fault(n cluster.NodeID, claims []*resourcev1.ResourceClaim) err
 	return err
 }
 
+// ordinarySearch is what each node may take beyond the limit for all, so that no cluster is too large.
+const ordinarySearch = 20_000
+
 // ask runs Kubernetes' allocator on the pools of the stands.
 func (d *Demand) ask(n cluster.NodeID, claims []*resourcev1.ResourceClaim) ([]resourcev1.AllocationResult, error) {
-	search := &countdown{Context: context.Background(), left: min(d.searchLeft, limit.NodeSearch), step: 1}
+	allowed := min(max(d.searchLeft, 0)+ordinarySearch, limit.NodeSearch)
+	search := &countdown{Context: context.Background(), left: allowed, step: 1}
 	for _, st := range d.stands {
 		if st.tooDear {
 			return nil, errTooLong
@@ -119,7 +123,7 @@ func (d *Demand) ask(n cluster.NodeID, claims []*resourcev1.ResourceClaim) ([]re
 	if search.left <= 0 || d.s.Afford(0) != nil {
 		return nil, errTooLong
 	}
-	defer func(before int) { d.searchLeft -= before - search.left }(min(d.searchLeft, limit.NodeSearch))
+	defer func() { d.searchLeft -= max(allowed-search.left-ordinarySearch, 0) }()
 
 	var pools []*resourcev1.ResourceSlice
 	for i, st := range d.stands {

@@ -67,6 +67,14 @@ func (o *Option) All() bool { return o.AllocationMode == resourcev1.DeviceAlloca
 // Admin reports whether it may have devices that are in use.
 func (o *Option) Admin() bool { return ptr.Deref(o.AdminAccess, false) }
 
+// Terms returns the parts of its own selectors that && joins.
+func (o *Option) Terms() (terms []string) {
+	for _, t := range o.tests[o.classTests:] {
+		terms = append(terms, t.terms()...)
+	}
+	return terms
+}
+
 // OptionsOf returns a request's alternatives or, if it is exact, itself.
 func OptionsOf(r *resourcev1.DeviceRequest) (options []*Option) {
 	if r.Exactly != nil {

@@ -73,9 +73,16 @@ type testAnswer struct {
 	cost int
 }
 
+// costPerByte is what compiling is charged, whether or not it has been done before.
+const costPerByte = 50
+
 func (j *Judge) testOf(expression string) *test {
 	if j.tests[expression] == nil {
-		j.tests[expression] = &test{selectorOf(expression), map[string]testAnswer{}}
+		s := &selector{terms: func() []string { return []string{expression} }} // with no program, it is too dear
+		if j.costLeft -= costPerByte * len(expression); j.costLeft > 0 && j.s.Afford(0) == nil {
+			s = selectorOf(expression)
+		}
+		j.tests[expression] = &test{s, map[string]testAnswer{}}
 	}
 	return j.tests[expression]
 }
@@ -107,7 +114,7 @@ func (j *Judge) evaluate(t *test, driver string, d *resourcev1.Device) (answer t
 	if t.Error != nil {
 		return testAnswer{outcome: breaks}
 	}
-	if j.costLeft <= 0 || j.s.Afford(0) != nil {
+	if t.Program == nil || j.costLeft <= 0 || j.s.Afford(0) != nil {
 		return testAnswer{outcome: tooDear}
 	}
 	device := cel.Device{Driver: driver, AllowMultipleAllocations: d.AllowMultipleAllocations, Attributes: d.Attributes, Capacity: d.Capacity}

@@ -14,7 +14,7 @@ import (
 )
 
 // cachedSelectors is how many compiled expressions the process keeps.
-const cachedSelectors = 1024
+const cachedSelectors = 256
 
 var (
 	programs  = sync.OnceValue(func() *cel.Cache { return cel.NewCache(cachedSelectors, cel.Features{EnableConsumableCapacity: true}) })
@@ -32,13 +32,14 @@ type selector struct {
 	reads    []string
 	readsAll bool
 	guards   []string
+	terms    func() []string
 }
 
 func selectorOf(expression string) *selector {
 	if known, ok := selectors.Get(expression); ok {
 		return known.(*selector)
 	}
-	s := &selector{CompilationResult: programs().GetOrCompile(expression)}
+	s := &selector{CompilationResult: programs().GetOrCompile(expression), terms: sync.OnceValue(func() []string { return Terms(expression) })}
 	if tree := Parse(expression); tree != nil {
 		s.followName(ast.NavigateAST(tree), "device", nil, map[[2]int64]bool{})
 	} else {

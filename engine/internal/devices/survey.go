@@ -178,8 +178,8 @@ func (j *Judge) Uses(d Device) []cluster.Use {
 }
 
 // Readings words what an expression reads of a device, such as "memory=24Gi".
-func Readings(d Device, expression string) words.Text {
-	s := selectorOf(expression)
+func (j *Judge) Readings(d Device, expression string) words.Text {
+	s := j.testOf(expression).selector
 	var parts []words.Text
 	for _, name := range namesRead(s, d.Attributes, nil) {
 		parts = append(parts, words.Say("%s=%s", words.Key(string(name)), valueOf(d.Attributes[name])))

@@ -164,16 +164,19 @@ func didYouMean(e *edit, meant words.Word) *edit {
 
 // guardSelectors has each selector pass over the devices that lack what it reads.
 func (at site) guardSelectors() (edits []*edit) {
+	room := resourcev1.CELSelectorExpressionMaxLength // of all that are worth compiling
 	for _, c := range devices.ClaimsOf(at.View, at.Admitted(), at.Shape()) {
 		var guards []string
 		if c.Object != nil && c.Waits() {
 			eachOption(&c.Object.Spec.Devices, func(_ *string, selectors []resourcev1.DeviceSelector) {
 				for _, s := range selectors {
-					guards = append(guards, devices.Guards(s.CEL.Expression)...)
+					if room -= len(s.CEL.Expression); room >= 0 {
+						guards = append(guards, devices.Guards(s.CEL.Expression)...)
+					}
 				}
 			})
 		}
-		if guards == nil {
+		if guards == nil || room < 0 {
 			continue
 		}
 		description := words.Say("have its selectors test first that %s", words.Prose(devices.Conjoin(slices.Compact(slices.Sorted(slices.Values(guards))))))

@@ -49,7 +49,7 @@ const (
 	// SelectorCost bounds the CEL that is evaluated, in its own units. It is five times what
 	// Kubernetes allows one selector on one device.
 	SelectorCost = 5_000_000
-	// NodeSearch bounds the devices that are looked at on one node, and Search on them all.
+	// NodeSearch bounds the devices that are looked at on one node, and Search on all that take long.
 	NodeSearch = 2_000_000
 	Search     = 10_000_000
 )

@@ -95,8 +95,8 @@ func (p *planner) addNodes(t *trial, fork *cluster.Fork) error {
 	for _, name := range fresh {
 		n, _ := s.NodeNamed(name)
 		pods := s.Node(n).Pods
-		if slices.ContainsFunc(pods, func(pod *cluster.Pod) bool { return len(pod.Claims) > 0 }) {
-			continue // their volumes would have to be kept too
+		if slices.ContainsFunc(pods, func(pod *cluster.Pod) bool { return len(pod.Claims) > 0 || s.ClaimsOf(pod.Path) != nil }) {
+			continue // their volumes or devices would have to be kept too
 		}
 		for _, pod := range pods {
 			p.daemons[name] = append(p.daemons[name], *pod)

@@ -205,16 +205,14 @@ func (q *inquiry) sieves(o *devices.Option) (sieves []sieve) {
 			return words.Say("has no device of class %s", name)
 		},
 	})
-	for _, selector := range o.Selectors {
-		for _, term := range devices.Terms(ptr.Deref(selector.CEL, resourcev1.CELDeviceSelector{}).Expression) {
-			sieves = append(sieves, sieve{
-				DevicePart{Kind: DeviceTerm, Term: term}, words.Say("a device where %s", words.Prose(term)),
-				func(d devices.Device) bool { return q.Meets(d, term) },
-				func(came []devices.Device) words.Text {
-					return words.Say("has %s", tallyDevices(came, func(d devices.Device) words.Text { return devices.Readings(d, term) }))
-				},
-			})
-		}
+	for _, term := range o.Terms() {
+		sieves = append(sieves, sieve{
+			DevicePart{Kind: DeviceTerm, Term: term}, words.Say("a device where %s", words.Prose(term)),
+			func(d devices.Device) bool { return q.Meets(d, term) },
+			func(came []devices.Device) words.Text {
+				return words.Say("has %s", tallyDevices(came, func(d devices.Device) words.Text { return q.Readings(d, term) }))
+			},
+		})
 	}
 	sieves = append(sieves, sieve{
 		DevicePart{Kind: DeviceTaint}, words.Say("devices whose taints request %s tolerates", words.Name(o.Name)),

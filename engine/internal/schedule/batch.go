@@ -302,7 +302,7 @@ func (b *Batch) Delete(path string) {
 		return
 	}
 
-	b.dropClaims(pod)
+	b.refundClaims(pod)
 	b.quotas.Count(pod, -1)
 	b.fork.DeletePod(path)
 }

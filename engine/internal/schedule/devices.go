@@ -171,14 +171,13 @@ func (b *Batch) putClaims(a *Attempt) {
 	}
 }
 
-// dropClaims comes before a pod goes for good.
-func (b *Batch) dropClaims(pod *cluster.Pod) {
+// refundClaims comes before a pod goes, and its own claims with it.
+func (b *Batch) refundClaims(pod *cluster.Pod) {
 	for _, claim := range b.s.ClaimsOf(pod.Path) {
 		if cluster.OwnerOf(claim) == pod.Name() {
 			b.quotas.CountDeviceClaim(pod.Shape, claim, -1)
 		}
 	}
-	b.fork.ReleaseClaims(pod)
 }
 
 // usesDevices reports whether a pod may need any.

@@ -57,7 +57,7 @@ func (sim *simulation) enqueue(p *pod) {
 
 func (sim *simulation) lineUp(p *pod) {
 	like := likeness{template: p.spec.Template, exists: p.spec.Exists}
-	if p.Made == nil && p.of != nil && !tied(p.Pod) && len(p.Pod.Claims) == 0 {
+	if p.Made == nil && p.of != nil && !tied(p.Pod) && len(p.Pod.Claims)+len(p.Pod.DeviceClaims) == 0 {
 		like = likeness{shape: p.Pod.Shape}
 	}
 	l := sim.byKind[like]

@@ -28,7 +28,7 @@ func (p barePod) lacking(e *expansion) ([]Pod, error) {
 		pod.Spec.NodeName, pod.DeletionTimestamp = "", nil
 		pod.Status = corev1.PodStatus{QOSClass: pod.Status.QOSClass}
 	}
-	e.fork.DeletePod(pod.Namespace + "/" + pod.Name)
+	e.fork.Reopen(pod.Namespace + "/" + pod.Name)
 	if e.replicas == nil {
 		only := e.named(pod.Name, pod)
 		only.Copy = e.Copy
