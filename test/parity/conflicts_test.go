@@ -48,15 +48,14 @@ func TestConflictsAreUnsatisfiableAndMinimal(t *testing.T) {
 // rules out the others, and an idle claim loses its devices if no node fits.
 func (q *inquiry) dependsOnCandidates() bool {
 	pod := q.pods[0]
-	return slices.ContainsFunc(q.answer.Funnel, func(step engine.Step) bool { return strings.HasSuffix(step.Text, "without an error") }) ||
-		slices.ContainsFunc(pod.Spec.ResourceClaims, func(c corev1.PodResourceClaim) bool {
-			if c.ResourceClaimName == nil {
-				return false
-			}
-			claim, _ := q.Snapshot().Get(manifest.Key{Kind: "ResourceClaim", Namespace: pod.Namespace, Name: *c.ResourceClaimName}).Decode()
-			stored, exists := claim.(*resourcev1.ResourceClaim)
-			return exists && stored.Status.Allocation != nil && len(stored.Status.ReservedFor) == 0
-		})
+	return strings.Contains(q.answer.Decision.Message, "filter plugin") || slices.ContainsFunc(pod.Spec.ResourceClaims, func(c corev1.PodResourceClaim) bool {
+		if c.ResourceClaimName == nil {
+			return false
+		}
+		claim, _ := q.Snapshot().Get(manifest.Key{Kind: "ResourceClaim", Namespace: pod.Namespace, Name: *c.ResourceClaimName}).Decode()
+		stored, exists := claim.(*resourcev1.ResourceClaim)
+		return exists && stored.Status.Allocation != nil && len(stored.Status.ReservedFor) == 0
+	})
 }
 
 func (q *inquiry) checkConflict(how string, clauses []engine.Clause, satisfiable func([]engine.Clause) bool) {
