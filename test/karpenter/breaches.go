@@ -47,6 +47,11 @@ func (t *trial) breaches() (found []string) {
 	return found
 }
 
+func mayRun(pod *corev1.Pod, taints []corev1.Taint, node scheduling.Requirements) bool {
+	taints = slices.DeleteFunc(slices.Clone(taints), func(t corev1.Taint) bool { return t.Effect == corev1.TaintEffectPreferNoSchedule })
+	return scheduling.Taints(taints).ToleratesPod(pod) == nil && node.IsCompatible(scheduling.NewStrictPodRequirements(pod))
+}
+
 func (t *trial) check(l launch, pool *v1.NodePool, machine *cloudprovider.InstanceType, guests []*corev1.Pod) error {
 	template := provisioning.NewNodeClaimTemplate(pool)
 	node := scheduling.NewLabelRequirements(map[string]string{corev1.LabelTopologyZone: l.Zone, v1.CapacityTypeLabelKey: l.CapacityType})
@@ -58,10 +63,7 @@ func (t *trial) check(l launch, pool *v1.NodePool, machine *cloudprovider.Instan
 		return err
 	}
 	node.Add(template.Requirements.Values()...)
-	taints := slices.DeleteFunc(slices.Clone(template.Spec.Taints), func(t corev1.Taint) bool { return t.Effect == corev1.TaintEffectPreferNoSchedule })
-	welcomes := func(pod *corev1.Pod) bool {
-		return scheduling.Taints(taints).ToleratesPod(pod) == nil && node.IsCompatible(scheduling.NewStrictPodRequirements(pod))
-	}
+	welcomes := func(pod *corev1.Pod) bool { return mayRun(pod, template.Spec.Taints, node) }
 	if i := slices.IndexFunc(guests, func(pod *corev1.Pod) bool { return !welcomes(pod) }); i >= 0 {
 		return fmt.Errorf("%s may not run there", guests[i].Name)
 	}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"log"
 	"os"
+	"slices"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
@@ -80,8 +81,17 @@ func (t *trial) judge() (r *ruling, err error) {
 		return nil, err
 	}
 	r = &ruling{Breaches: t.breaches()}
-	for more := true; more && err == nil; {
-		more, err = t.round(ctx, r)
+	// Karpenter picks among equal zones at random, and tries again for as long as a pod waits.
+	const patience = 4
+	for fruitless, before := 0, len(t.Pods); fruitless < patience && before > 0 && err == nil; before = len(r.Pending) {
+		if err = t.round(ctx, r); len(r.Pending) == before {
+			fruitless++
+		}
+		if !slices.ContainsFunc(t.Pods, func(pod *corev1.Pod) bool {
+			return r.Pending[pod.Name] != "" && pod.Spec.TopologySpreadConstraints != nil
+		}) && len(r.Pending) == before {
+			break
+		}
 	}
 	return r, err
 }

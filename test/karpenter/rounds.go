@@ -10,6 +10,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/utils/clock"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
@@ -21,14 +23,13 @@ import (
 	"sigs.k8s.io/karpenter/pkg/utils/nodepool"
 )
 
-// round runs the scheduler once. It starts the nodes that are claimed and binds their
-// pods, and reports whether another round could do more.
-func (t *trial) round(ctx context.Context, r *ruling) (more bool, err error) {
+// round runs the scheduler once. It starts the nodes that are claimed, and binds their pods.
+func (t *trial) round(ctx context.Context, r *ruling) error {
 	api := apiServer{trial: t}
 	cluster := state.NewCluster(clock.RealClock{}, api, nil)
 	for _, node := range t.Nodes {
 		if err := cluster.UpdateNode(ctx, node); err != nil {
-			return false, err
+			return err
 		}
 	}
 	var waiting []*corev1.Pod
@@ -37,14 +38,14 @@ func (t *trial) round(ctx context.Context, r *ruling) (more bool, err error) {
 		if pod.Spec.NodeName == "" {
 			waiting, byName[pod.Name] = append(waiting, pod), pod
 		} else if err := cluster.UpdatePod(ctx, pod); err != nil {
-			return false, err
+			return err
 		}
 	}
 	pools := slices.DeleteFunc(slices.Clone(t.Pools), nodepool.IsStatic)
 	nodepool.OrderByWeight(pools)
-	types := map[string][]*cloudprovider.InstanceType{}
+	machines := map[string][]*cloudprovider.InstanceType{}
 	for _, pool := range pools {
-		types[pool.Name] = t.types
+		machines[pool.Name] = t.types
 	}
 	daemons := make([]*corev1.Pod, len(t.Daemons))
 	for i, daemon := range t.Daemons {
@@ -52,14 +53,14 @@ func (t *trial) round(ctx context.Context, r *ruling) (more bool, err error) {
 	}
 
 	began, nodes := time.Now(), cluster.DeepCopyNodes()
-	topology, err := scheduling.NewTopology(ctx, api, cluster, nodes, pools, types, waiting)
+	topology, err := scheduling.NewTopology(ctx, api, cluster, nodes, pools, machines, waiting)
 	if err != nil {
-		return false, err
+		return err
 	}
-	scheduler := scheduling.NewScheduler(ctx, api, pools, cluster, nodes, topology, types, daemons, events.NewRecorder(&record.FakeRecorder{}), clock.RealClock{}, nil, nil)
+	scheduler := scheduling.NewScheduler(ctx, api, pools, cluster, nodes, topology, machines, daemons, events.NewRecorder(&record.FakeRecorder{}), clock.RealClock{}, nil, nil)
 	results, err := scheduler.Solve(ctx, waiting)
 	if err != nil {
-		return false, err
+		return err
 	}
 	r.Seconds = cmp.Or(r.Seconds, time.Since(began).Seconds())
 
@@ -80,7 +81,7 @@ func (t *trial) round(ctx context.Context, r *ruling) (more bool, err error) {
 		}
 		t.Nodes, r.Launches = append(t.Nodes, node), append(r.Launches, started)
 	}
-	return len(r.Pending) > 0 && len(r.Pending) < len(waiting), nil
+	return nil
 }
 
 // start does as a cloud would: it takes the cheapest offering that a claim allows.
@@ -98,5 +99,12 @@ func (t *trial) start(claim *scheduling.NodeClaim) (*corev1.Node, launch) {
 	}
 	maps.Copy(node.Labels, map[string]string{corev1.LabelHostname: node.Name, v1.NodePoolLabelKey: claim.NodePoolName})
 	node.Spec = corev1.NodeSpec{ProviderID: node.Name, Taints: claim.Spec.Taints}
+	for _, daemon := range t.Daemons {
+		if mayRun(daemon, node.Spec.Taints, requirements.NewLabelRequirements(node.Labels)) {
+			pod := daemon.DeepCopy()
+			pod.Name, pod.UID, pod.Spec.NodeName = pod.Name+node.Name, pod.UID+types.UID(node.Name), node.Name
+			pod.OwnerReferences, t.Pods = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "DaemonSet", Name: daemon.Name}}, append(t.Pods, pod)
+		}
+	}
 	return node, launch{Pool: claim.NodePoolName, InstanceType: machine.Name, Zone: offering.Zone(), CapacityType: offering.CapacityType(), Price: offering.Price}
 }

@@ -55,6 +55,7 @@ type guest struct {
 	*class
 	// stopped is an offer that would have taken it in the last round, but for its pool's limit.
 	stopped *supply.Offer
+	guessed bool // it has had a node of an unknown type
 }
 
 type grower struct {
@@ -85,10 +86,14 @@ func Grow(ctx context.Context, r Request) (*Result, error) {
 		before = len(g.Placed)
 		waiting, err = g.round(waiting)
 	}
+	planned := len(g.Placed)
+	if err == nil && len(g.Nodes) > 0 { // the scheduler may find room that was meant for nobody
+		waiting, err = g.schedule(waiting)
+	}
 	if err != nil {
 		return nil, err
 	}
-	g.report(g.Placed[unaided:], waiting)
+	g.report(g.Placed[unaided:planned], g.Placed[planned:], waiting)
 	return &g.Result, nil
 }
 
@@ -148,7 +153,8 @@ func (g *grower) round(waiting []*guest) ([]*guest, error) {
 		return nil, err
 	}
 	if len(order) == 0 && g.Guesses {
-		p.claims = g.guess(left)
+		p.claims, order = g.guess(left)
+		left = slices.DeleteFunc(left, func(guest *guest) bool { return guest.guessed })
 	}
 	var daemons []workload.Pod
 	for _, c := range p.claims {
@@ -161,19 +167,18 @@ func (g *grower) round(waiting []*guest) ([]*guest, error) {
 	if err := cmp.Or(g.Base.Afford(len(g.Nodes)*pace.TemplateBytes), nodetemplate.Start(g.ctx, g.fork, g.Options, daemons)); err != nil {
 		return nil, err
 	}
-	if len(p.claims) == 0 {
-		return left, nil
-	}
+
 	for _, c := range slices.Concat(p.claims, p.existing()) {
 		for _, guest := range c.guests {
 			g.Options.Chosen[guest.Path()] = c.host
 		}
 	}
-	return g.schedule(append(order, left...))
+	refused, err := g.schedule(order)
+	return append(refused, left...), err
 }
 
 // guess claims a node for each pod that only a machine which Berth does not know could take.
-func (g *grower) guess(guests []*guest) (claims []*claim) {
+func (g *grower) guess(guests []*guest) (claims []*claim, order []*guest) {
 	allowance, offers := g.allowance.Clone(), map[*class]*supply.Offer{}
 	for _, guest := range guests {
 		o, known := offers[guest.class]
@@ -182,12 +187,11 @@ func (g *grower) guess(guests []*guest) (claims []*claim) {
 				o = cmp.Or(o, g.market.Guess(guest.Want, pool, allowance))
 			}
 		}
-		if offers[guest.class] = o; o != nil && allowance.Affords(o) > 0 && len(g.Nodes)+len(claims) < limit.NewNodes {
+		if offers[guest.class] = o; o != nil && !guest.guessed && allowance.Affords(o) > 0 && len(g.Nodes)+len(claims) < limit.NewNodes {
 			allowance.Take(o, 1)
-			claims = append(claims, &claim{parts: []part{{offers: []*supply.Offer{o}}}, guests: guestsOf(guest)})
+			guest.guessed, order = true, append(order, guest)
+			claims = append(claims, &claim{parts: []part{{offers: []*supply.Offer{o}}}, guests: order[len(order)-1:]})
 		}
 	}
-	return claims
+	return claims, order
 }
-
-func guestsOf(one *guest) []*guest { return []*guest{one} }

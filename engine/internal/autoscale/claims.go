@@ -113,14 +113,15 @@ func newPacking(g *grower, waiting []*guest) *packing {
 	}
 	p.relate(g.ctx, classes)
 	for _, c := range classes {
-		if c.existing = nil; len(c.needs) > 0 && pace.Yield(g.ctx) == nil {
+		if c.existing = nil; (len(c.needs) > 0 || len(g.Nodes) > 0) && pace.Yield(g.ctx) == nil {
 			p.findRoom(c)
 		}
 	}
 	return p
 }
 
-// findRoom is for a pod that spread or affinity may keep off nodes only until other pods are placed.
+// findRoom is for a pod that spread or affinity may keep off nodes only until other pods are
+// placed, or that has yet to be tried on the new ones.
 func (p *packing) findRoom(c *class) {
 	plan := rules.Compile(p.s, c.Profile.Without(rules.PodTopologySpread, rules.InterPodAffinity), c.Pod, c.Shape)
 	defer plan.Release()
@@ -220,7 +221,7 @@ func (p *packing) newClaim(pool *supply.Pool, g *guest) *claim {
 				return beyond
 			})
 		}
-		if len(offers) > 0 {
+		if slices.ContainsFunc(offers, func(o *supply.Offer) bool { return o.Holds(g.size) }) {
 			c.parts = append(c.parts, part{shelf, offers})
 		}
 	}

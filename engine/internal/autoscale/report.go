@@ -1,6 +1,7 @@
 package autoscale
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/berthproject/berth/engine/internal/limit"
@@ -9,8 +10,8 @@ import (
 	"github.com/berthproject/berth/engine/internal/words"
 )
 
-// report takes the pods that got a node thanks to the pools, and those that got none.
-func (g *grower) report(helped []int, left []*guest) {
+// report takes the pods that the pools provided for, those that found room all the same, and the rest.
+func (g *grower) report(helped, lucky []int, left []*guest) {
 	g.After = g.fork.Freeze()
 	var chosen []*supply.Offer
 	byName := map[string]*supply.Offer{}
@@ -38,6 +39,10 @@ func (g *grower) report(helped []int, left []*guest) {
 	}
 	if len(g.Nodes) >= limit.NewNodes {
 		g.Stopped = append(g.Stopped, words.Say("Berth adds at most %d nodes", limit.NewNodes).String())
+	}
+	for _, i := range lucky {
+		pool := cmp.Or(byName[g.Decisions[i].Node], g.Nodes[0].offer).Pool
+		g.doubt(i, pool, words.Say("it starts no node for some pods, which fit only if those that it starts for others have room to spare"), "Ask provision why, or accept it.")
 	}
 	tight := g.tightPool(chosen, left)
 	for _, i := range helped {

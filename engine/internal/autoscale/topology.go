@@ -58,7 +58,7 @@ func (t *topology) relate(ctx context.Context, classes []*class) {
 			}
 			for term := range t.s.TermsSelecting(c.Shape) {
 				if term.Anti && term.Required {
-					t.repelling(term)
+					t.repelling(term, nil)
 				}
 			}
 		}
@@ -114,8 +114,12 @@ func (t *topology) selecting(term *cluster.Term) func(*cluster.Shape) bool {
 	return func(shape *cluster.Shape) bool { return term.Selects(t.s, shape) }
 }
 
-func (t *topology) repelling(term *cluster.Term) *group {
-	g, _ := t.group(identityOf(term), group{kind: repelling, key: term.TopologyKey, selects: t.selecting(term)})
+// repelling takes the term's pod if it is waiting.
+func (t *topology) repelling(term *cluster.Term, waiting *class) *group {
+	g, made := t.group(identityOf(term), group{kind: repelling, key: term.TopologyKey, selects: t.selecting(term)})
+	if made {
+		t.poolDomains(g, waiting)
+	}
 	if owner := fmt.Sprintf("%p", term); t.byIdentity[owner] == nil {
 		t.byIdentity[owner] = g
 		t.count(g, term.Owner, nil)
@@ -131,6 +135,8 @@ func (t *topology) addTerms(c *class) {
 	for _, term := range terms {
 		g, made := t.group(identityOf(term), group{kind: affinity + groupKind(oneIf(term.Anti)), key: term.TopologyKey, selects: t.selecting(term)})
 		if made {
+			t.nodeDomains(g, t.s.AllNodes())
+			t.poolDomains(g, c)
 			query := cluster.NewQuery(term.Selector, "")
 			for shape := range t.s.Find(&query) {
 				if g.selects(shape) {
@@ -143,7 +149,7 @@ func (t *topology) addTerms(c *class) {
 			continue
 		}
 		if c.needs = append(c.needs, g); term.Anti {
-			c.counted = append(c.counted, t.repelling(term))
+			c.counted = append(c.counted, t.repelling(term, c))
 		}
 	}
 }
@@ -189,32 +195,46 @@ func (t *topology) domains(g *group, c *class, constraint *corev1.TopologySpread
 	if policy := constraint.NodeAffinityPolicy; policy == nil || *policy == corev1.NodeInclusionPolicyHonor {
 		profile.Filters = append(profile.Filters, rules.NodeAffinity)
 	}
-	heedsTaints := constraint.NodeTaintsPolicy != nil && *constraint.NodeTaintsPolicy == corev1.NodeInclusionPolicyHonor
-	if heedsTaints {
-		profile.Filters = append(profile.Filters, rules.TaintToleration)
+	var tolerating *class
+	if policy := constraint.NodeTaintsPolicy; policy != nil && *policy == corev1.NodeInclusionPolicyHonor {
+		profile.Filters, tolerating = append(profile.Filters, rules.TaintToleration), c
 	}
 	plan := rules.Compile(t.s, profile, c.Pod, c.Shape)
 	defer plan.Release()
-	among, index := slices.Clone(plan.Filter("", nil)), t.s.Topology(g.key)
+	among := slices.Clone(plan.Filter("", nil))
+	t.nodeDomains(g, among)
+	t.poolDomains(g, tolerating)
+	return among
+}
+
+// enter makes a domain known.
+func (g *group) enter(value string) { g.counts[value] = max(g.counts[value], 0) }
+
+func (t *topology) nodeDomains(g *group, among cluster.NodeSet) {
 	if g.key == corev1.LabelHostname {
-		return among
+		return
 	}
+	index := t.s.Topology(g.key)
 	for value, d := range index.Domains() {
 		if index.Members(d).Meets(among) {
-			g.counts[value] = 0
+			g.enter(value)
 		}
 	}
+}
+
+// poolDomains enters those of the pools that a pod tolerates or, if it is nil, of all. Here even a
+// PreferNoSchedule taint shuts a pod out.
+func (t *topology) poolDomains(g *group, tolerating *class) {
 	for _, pool := range t.market.Pools {
-		barred := slices.ContainsFunc(pool.Taints(), func(taint corev1.Taint) bool {
-			return !corev1helpers.TolerationsTolerateTaint(logr.Discard(), c.Pod.Spec.Tolerations, &taint, false)
+		barred := tolerating != nil && slices.ContainsFunc(pool.Taints(), func(taint corev1.Taint) bool {
+			return !corev1helpers.TolerationsTolerateTaint(logr.Discard(), tolerating.Pod.Spec.Tolerations, &taint, false)
 		})
-		if pool.Halted.Empty() && (!barred || !heedsTaints) {
+		if pool.Halted.Empty() && !barred && g.key != corev1.LabelHostname {
 			for _, value := range t.market.Values(pool, g.key) {
-				g.counts[value] = 0
+				g.enter(value)
 			}
 		}
 	}
-	return among
 }
 
 // admitsHost is allowed for one node by its name. A new node is always an empty domain.
@@ -235,6 +255,10 @@ func (g *group) allowed(pod *class, values []string) []string {
 	if g.key == corev1.LabelHostname {
 		return values[:oneIf(g.admitsHost(pod, values[0]))]
 	}
+	values = slices.DeleteFunc(values, func(value string) bool {
+		_, known := g.counts[value]
+		return !known
+	})
 	switch {
 	case len(values) == 0:
 	case g.kind == spread:

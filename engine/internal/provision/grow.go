@@ -84,7 +84,7 @@ func (p *planner) ease(few, enough *trial) (*trial, error) {
 		switch {
 		case err != nil:
 			return nil, err
-		case len(t.failures) <= len(enough.failures):
+		case t.leavesAtMost(len(enough.failures)):
 			enough = t
 		default:
 			few = t
@@ -123,7 +123,7 @@ func (p *planner) makeWay(best *trial) (*trial, error) {
 			if err != nil {
 				return nil, err
 			}
-			if len(t.failures) < len(best.failures) {
+			if t.leavesAtMost(len(best.failures) - 1) {
 				best, p.useful[i] = t, true
 			}
 		}

@@ -57,6 +57,7 @@ type planner struct {
 	templates []*template
 
 	daemons map[string][]cluster.Pod // as they were decided, by new node
+	choosy  map[string]*supply.Pool  // by new node, if its pool has minValues
 	useful  []bool                   // by template: whether it could help any pod
 	work    int
 	limits  []string
@@ -74,7 +75,7 @@ func Provision(ctx context.Context, w whatif.World, pods []workload.Pod, templat
 	if err := nodetemplate.Arrive(ctx, fork, w.Options, starting); err != nil {
 		return nil, whatif.Aftermath{}, err
 	}
-	p := &planner{ctx: ctx, base: fork.Freeze(), options: w.Options, pods: pods, daemons: map[string][]cluster.Pod{}}
+	p := &planner{ctx: ctx, base: fork.Freeze(), options: w.Options, pods: pods, daemons: map[string][]cluster.Pod{}, choosy: map[string]*supply.Pool{}}
 	best, err := p.search(supply.Sources{Catalog: w.Catalog, Templates: templates})
 	if err != nil {
 		return nil, whatif.Aftermath{}, err

@@ -129,6 +129,11 @@ func (p *planner) more(i int, counts []int, left supply.Allowance) int {
 	return min(p.templates[i].offer.Most-counts[i], left.Affords(p.templates[i].offer))
 }
 
+// mayClaim reports whether a pod by itself leaves a pool the choice that its minValues ask for.
+func (p *planner) mayClaim(w supply.Want, pool *supply.Pool) bool {
+	return pool.Flexible(supply.Holding(p.market.Welcoming(w, supply.Alone), pool, p.market.SizeOf(w)))
+}
+
 // heed takes from a class the templates that their pools' rules deny it: under minValues, and
 // then all but those of the heaviest pools.
 func (p *planner) heed(c *class) {
@@ -149,7 +154,7 @@ func (p *planner) heed(c *class) {
 		own := func(t *template) bool { return t.offer.Pool == pool && !t.offer.Copies() }
 		switch {
 		case !pool.HasMinValues() || !some(own):
-		case !pool.Flexible(supply.Holding(p.market.Welcoming(c.want(), supply.Alone), pool, p.market.SizeOf(c.want()))):
+		case !p.mayClaim(c.want(), pool):
 			drop(own)
 		case some(func(t *template) bool { return own(t) && t.flexible }):
 			drop(func(t *template) bool { return own(t) && !t.flexible })

@@ -1,6 +1,7 @@
 package provision
 
 import (
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -9,6 +10,7 @@ import (
 	"github.com/berthproject/berth/engine/internal/nodetemplate"
 	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/supply"
 	"github.com/berthproject/berth/engine/internal/whatif"
 	"github.com/berthproject/berth/engine/internal/workload"
 )
@@ -21,6 +23,13 @@ type trial struct {
 	failures  []whatif.Failure
 	left      []*class // the failures that a node might help
 	after     *cluster.Snapshot
+	// unclaimed has the new nodes that Karpenter would start for none of their pods, for its minValues.
+	unclaimed map[string]bool
+}
+
+// leavesAtMost reports whether a trial leaves no more than so many pods out, and keeps to its pools' rules.
+func (t *trial) leavesAtMost(failures int) bool {
+	return len(t.failures) <= failures && !slices.Contains(slices.Collect(maps.Values(t.unclaimed)), true)
 }
 
 // usage returns the resources of the nodes that were added.
@@ -35,7 +44,7 @@ func (t *trial) usage() []whatif.Usage {
 
 // try adds nodes, lets their daemons get there first, and schedules the pods.
 func (p *planner) try(counts []int) (*trial, error) {
-	t, fork := &trial{counts: counts, decisions: make([]schedule.Decision, 0, len(p.pods))}, p.base.Fork()
+	t, fork := &trial{counts: counts, unclaimed: map[string]bool{}, decisions: make([]schedule.Decision, 0, len(p.pods))}, p.base.Fork()
 	if err := p.addNodes(t, fork); err != nil {
 		return nil, err
 	}
@@ -53,6 +62,11 @@ func (p *planner) try(counts []int) (*trial, error) {
 		t.decisions = append(t.decisions, attempt.Decision)
 		if attempt.Outcome != schedule.Placed {
 			t.failures = append(t.failures, whatif.Failure{Decision: attempt.Decision, Object: pod.Object()})
+		}
+		if pool := p.choosy[attempt.Node]; pool != nil {
+			if unclaimed, seen := t.unclaimed[attempt.Node]; unclaimed || !seen {
+				t.unclaimed[attempt.Node] = !p.mayClaim(supply.Want{Pod: attempt.Admitted(), Shape: attempt.Shape(), Profile: attempt.Profile()}, pool)
+			}
 		}
 		if attempt.Outcome == schedule.Unschedulable {
 			if classes[attempt.Admitted()] == nil {
@@ -79,6 +93,9 @@ func (p *planner) addNodes(t *trial, fork *cluster.Fork) error {
 			}
 			name := p.templates[i].AddNode(fork)
 			t.added = append(t.added, name)
+			if o := p.templates[i].offer; o != nil && !o.Copies() && o.Pool.HasMinValues() {
+				p.choosy[name] = o.Pool
+			}
 			known, ok := p.daemons[name]
 			for _, pod := range known {
 				fork.PutPod(pod)

@@ -34,7 +34,7 @@ func (p *planner) trim(best, first *trial) (*trial, error) {
 			if err != nil {
 				return nil, err
 			}
-			improved = len(t.failures) <= len(best.failures)
+			improved = t.leavesAtMost(len(best.failures))
 			if improved {
 				best = t
 				break
