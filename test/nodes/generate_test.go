@@ -266,7 +266,7 @@ func (s *shortage) replicate(pod *corev1.Pod, replicas int) {
 }
 
 // launch is 5,000 pods of 250 workloads over 400 types. One pod in five spreads over zones, and one in ten keeps off its kind's nodes.
-func launch(seed uint64) *shortage {
+func launch(seed uint64, capacities ...string) *shortage {
 	s := newShortage(seed)
 	for family := range 40 {
 		for _, cpus := range []int{2, 4, 8, 12, 16, 24, 32, 48, 64, 96} {
@@ -274,7 +274,7 @@ func launch(seed uint64) *shortage {
 		}
 	}
 	s.pools = []object{{"apiVersion": "karpenter.sh/v1", "kind": "NodePool", "metadata": object{"name": "general"}, "spec": object{"template": object{"spec": object{
-		"requirements": []any{}, "nodeClassRef": object{"group": "karpenter.kwok.sh", "kind": "KWOKNodeClass", "name": "default"},
+		"requirements": []any{is(capacityKey, "In", capacities...)}, "nodeClassRef": object{"group": "karpenter.kwok.sh", "kind": "KWOKNodeClass", "name": "default"},
 	}}}}}
 	for i := range 3 {
 		s.daemons = append(s.daemons, newPod(fmt.Sprint("daemon-", i), "daemon", corev1.ResourceList{"cpu": quantity("%dm", 100), "memory": quantity("%dMi", 128)}))

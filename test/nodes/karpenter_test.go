@@ -220,10 +220,16 @@ func (j *judge) compare(s *shortage, seen map[string]int) (faults []string) {
 // Each turn has other prices and pods. Karpenter's time is that of its scheduler alone, and
 // its cost that of the cheapest offering of each claim. Berth's time includes the proof.
 func BenchmarkBesideKarpenter(b *testing.B) {
+	b.Run("on demand", func(b *testing.B) { race(b, "on-demand") })
+	b.Run("with spot", func(b *testing.B) { race(b, "on-demand", "spot") })
+}
+
+func race(b *testing.B, capacities ...string) {
+	b.Helper()
 	j := startJudge(b)
 	var ours, theirs, ourCost, theirCost float64
 	for seed := uint64(1); b.Loop(); seed++ {
-		s := launch(seed)
+		s := launch(seed, capacities...)
 		snapshot, q := s.ask()
 		began := time.Now()
 		provisioning := must(snapshot.Provision(b.Context(), q, nil))

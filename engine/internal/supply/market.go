@@ -57,6 +57,7 @@ type Market struct {
 	groups    map[string]*Pool
 	byPool    map[*Pool][]*Offer // those in zones that are down too
 	named     map[string]bool
+	values    map[label][]string // by pool and key
 	probes    *probes
 }
 
@@ -83,7 +84,7 @@ func (s *Shelf) Meets(term *corev1.NodeSelectorTerm) bool {
 func Open(ctx context.Context, s *cluster.Snapshot, from Sources, wants []Want) (*Market, error) {
 	m := &Market{
 		Pools: PoolsOf(s), Dimensions: dimensionsOf(wants), s: s, catalog: from.Catalog, interests: interestsOf(s, wants), down: downPlaces(s),
-		groups: map[string]*Pool{}, byPool: map[*Pool][]*Offer{}, named: map[string]bool{},
+		groups: map[string]*Pool{}, byPool: map[*Pool][]*Offer{}, named: map[string]bool{}, values: map[label][]string{},
 	}
 	m.Allowance = allowanceOf(s, m.Pools)
 	m.chargeClaims()

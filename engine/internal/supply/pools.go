@@ -161,14 +161,33 @@ func (p *Pool) Words() words.Text { return words.Say("NodePool %s", words.Name(p
 // Taints returns those that its nodes keep.
 func (p *Pool) Taints() []corev1.Taint { return p.claim.Taints }
 
-// Values returns those that a pool may give a label, and those that it names though nothing is on offer there.
+// Values returns those of a label that a pool's requirements on that label allow, whether or not
+// it could start a node there. Karpenter takes them all for domains to spread over.
 func (m *Market) Values(p *Pool, key string) []string {
-	values, _ := p.requirements.listed(canonical(key))
-	for _, shelf := range m.Shelves {
-		if value, labelled := shelf.Label(key); labelled && shelf.Pool == p {
+	key = canonical(key)
+	if values, known := m.values[label{p.Name, key}]; known {
+		return values
+	}
+	values, _ := p.requirements.listed(key)
+	note := func(value string, labelled bool) {
+		if labelled && !slices.Contains(values, value) && p.requirements.allow(key, value, true) {
 			values = append(values, value)
 		}
 	}
+	for _, shelf := range m.Shelves {
+		if shelf.Pool == p {
+			note(shelf.Label(key))
+		}
+	}
+	for _, machine := range machinesOf(m.s, m.catalog, p.Name) {
+		value, labelled := machine.labels[key]
+		note(value, labelled)
+		for _, o := range machine.offerings {
+			value, labelled := o.labels[key]
+			note(value, labelled)
+		}
+	}
+	m.values[label{p.Name, key}] = values
 	return values
 }
 
