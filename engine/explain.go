@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -63,6 +64,8 @@ type Explanation struct {
 	// NoFix says why there are none, if they were looked for.
 	NoFix     string
 	MoreNodes fixes.MoreNodes
+	// NoNode says why no node that can be had takes the pod as it is, and what node would.
+	NoNode []string
 
 	// For Redactor: the objects that it may speak of and the inventory may lack, and the
 	// schedulers that decided it.
@@ -83,7 +86,10 @@ func (s *Snapshot) Explain(ctx context.Context, q Question) (*Explanation, error
 	}
 	answer := &Explanation{Remarks: ss.Remarks, Pods: len(r.pods), mentioned: slices.Clip(q.Objects), schedulers: ss.options.Profiles}
 	r.options.NoGangs = true
-	var search *fixes.Search
+	var (
+		search    *fixes.Search
+		unstarted error
+	)
 	tally := verdict.Tally{Namer: ss.namer}
 	err = r.decide(ctx, func(i int, attempt *schedule.Attempt) bool {
 		schedule.Judge(&tally, &attempt.Decision)
@@ -102,14 +108,14 @@ func (s *Snapshot) Explain(ctx context.Context, q Question) (*Explanation, error
 			MaxNodes: q.Detail.MaxNodes, Only: q.Detail.Node, Locate: template.Locate, Replicas: ss.replicasOf(source),
 		})
 		if !placed && q.Detail.Fixes {
-			search = fixes.Begin(ss.problem(ctx, r.pods, i), attempt, misses)
+			search, unstarted = fixes.Begin(ctx, ss.problem(ctx, r.pods, i), attempt, misses)
 		}
 		return placed
 	})
-	if err == nil && search != nil {
+	if err = cmp.Or(err, unstarted); err == nil && search != nil {
 		var found fixes.Result
 		found, err = search.Run()
-		answer.Fixes, answer.NoFix, answer.MoreNodes = found.Fixes, found.NoFix, found.MoreNodes
+		answer.Fixes, answer.NoFix, answer.MoreNodes, answer.NoNode = found.Fixes, found.NoFix, found.MoreNodes, found.NoNode
 		answer.Limits = append(answer.Limits, found.Limits...)
 	}
 	if err == nil && search != nil {

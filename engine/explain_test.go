@@ -162,7 +162,7 @@ func TestBoundsAreReported(t *testing.T) {
 	limits := func(s *Snapshot, texts ...string) string {
 		return strings.Join(explanationOf(t, s, questionOf(t, texts...)).Limits, "\n")
 	}
-	expectIn(t, limits(inventoryOf(t, nodes...), podYAML("p", asking("cpu: 9"))), "the 16 nearest groups", "bound of 6 kinds")
+	expectIn(t, limits(inventoryOf(t, nodes...), podYAML("p", asking("cpu: 9"))), "the 16 nearest groups")
 	expectIn(t, limits(lab(t), podYAML("p", "nodeSelector: {"+strings.Join(labels, ", ")+"}, "+anyContainer)), "more than the 5 conflicts", "up to 6 edits")
 	expectIn(t, limits(lab(t), controllerYAML("Deployment", "replicas: 20000,", "nodeSelector: {zone: lab-b, disk: nvme}, "+anyContainer)),
 		"bound of 32 proofs or 20000 decisions")
@@ -188,8 +188,8 @@ func TestPendingPodsAreGroupedByWorkloadAndCause(t *testing.T) {
 	expect(t, "groups", got, []string{
 		"Deployment/default/web [default/web-b default/web-c]", "Pod/default/alone [default/alone]", "Deployment/default/web [default/web-a]",
 	})
-	if slices.ContainsFunc(groups, func(g PendingGroup) bool { return g.Explanation.Fixes == nil }) {
-		t.Error("a group has no fix")
+	if slices.ContainsFunc(groups, func(g PendingGroup) bool { return g.Explanation.Fixes == nil && g.Explanation.NoNode == nil }) {
+		t.Error("a group has no advice")
 	}
 	if groups, err := s.ExplainPending(t.Context(), "other", Question{}); len(groups) > 0 || err != nil {
 		t.Errorf("in another namespace: %v, %v", groups, err)

@@ -3,7 +3,6 @@ package engine
 import (
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -127,7 +126,6 @@ func TestIsolationIsMarked(t *testing.T) {
 		"dedicated":              {node: "taints: [{key: dedicated, value: red, effect: NoExecute}]", step: "tolerate", crosses: true},
 		"setting a guarded":      {spec: "nodeSelector: {" + guarded + ": in}, ", step: "label n1", crosses: true},
 		"dropping a guarded":     {spec: "nodeSelector: {" + guarded + ": in}, ", step: "prefer", crosses: true},
-		"a node with a guarded":  {spec: "nodeSelector: {" + guarded + ": in}, ", step: "add a node", crosses: true},
 		"an ordinary label":      {spec: "nodeSelector: {disk: nvme}, ", step: "label n1"},
 		"a look-alike of guards": {spec: "nodeSelector: {my" + guarded + ": in}, ", step: "label n1"},
 		"a cordon":               {node: "unschedulable: true", step: "uncordon"},
@@ -147,20 +145,19 @@ func TestAQuotaIsRaisedForEveryReplica(t *testing.T) {
 	expect(t, "placed", fix.Placed, 5)
 }
 
-func TestANewNodeHasRoomForItsDaemonSets(t *testing.T) {
+func TestANodeThatNoSourceHasIsDescribedAndNotAdvised(t *testing.T) {
 	s := inventoryOf(t, fileText(t, "testdata/exports/all.yaml"))
 	got := explanationOf(t, s, questionAbout("Deployment/shop/search"))
 	expect(t, "more nodes", got.MoreNodes, fixes.OnlyOfNewKind)
-	fix := fixWith(t, got, "add a node")
-	expectIn(t, steps(fix), "(4 cpu, 8Gi memory), but with placement.example.com/disk=nvme")
-	if !slices.ContainsFunc(fix.Changes, func(r manifest.Record) bool { return r.Key.Kind == manifest.Pod }) {
-		t.Error("the changes have no DaemonSet pod")
+	expectIn(t, strings.Join(got.NoNode, "\n"), "a new kind of node", "placement.example.com/disk=nvme")
+	for _, fix := range got.Fixes {
+		expect(t, steps(fix), strings.Contains(steps(fix), "add a node"), false)
 	}
 
 	// The pod's requests are the whole of a node, so that a copy would be too small.
 	s = lab(t, strings.ReplaceAll(controllerYAML("DaemonSet", "", asking("cpu: 100m")), "web", "agent"), podYAML("a", "nodeName: n1, "+asking("cpu: 100m")))
 	got = explanationOf(t, s, questionOf(t, podYAML("p", "nodeSelector: {disk: nvme}, "+asking("cpu: 8"))))
-	expectIn(t, steps(fixWith(t, got, "add a node")), "like n1", "9 cpu allocatable")
+	expectIn(t, strings.Join(got.NoNode, "\n"), "like n1", "9 cpu allocatable")
 }
 
 func TestWhetherMoreNodesWouldHelp(t *testing.T) {

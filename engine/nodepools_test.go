@@ -145,6 +145,21 @@ func TestPoolsGrowToTheirLimitsAndSaySo(t *testing.T) {
 	expect(t, "capacity", headroomOf(t, s, q).Replicas, 2)
 }
 
+func TestAPodThatNoPoolServesIsToldWhy(t *testing.T) {
+	s := inventoryOf(t, poolYAML("p", "limits: {cpu: 8},", allowing(onDemandOnly, is("node.kubernetes.io/instance-type", "big"))), pooledNode("n1", "p", "a", ""), filling("n1"),
+		appYAML("agent", controllerYAML("DaemonSet", "", asking("cpu: 1"))))
+	got := explanationOf(t, s, questionOf(t, podYAML("new", asking("cpu: 4"))))
+	expectIn(t, strings.Join(got.NoNode, "\n"), "NodePool p", "8 of its limit of 8 cpu")
+	fix := fixWith(t, got, "add a node")
+	expectIn(t, steps(fix), "raise its pool's limit to 16 cpu")
+	expect(t, "the pool, the node and its agent", len(fix.Changes), 3)
+
+	got = explanationOf(t, s, questionOf(t, podYAML("new", asking("cpu: 8"))))
+	expectIn(t, strings.Join(got.NoNode, "\n"), "big, leaves 7 cpu for pods")
+	got = explanationOf(t, s, questionOf(t, podYAML("new", "nodeSelector: {karpenter.sh/capacity-type: spot}, "+anyContainer)))
+	expectIn(t, strings.Join(got.NoNode, "\n"), "NodePool p: the pod needs karpenter.sh/capacity-type=spot")
+}
+
 func TestSpreadTakesTheRoomThatThereIsBeforeMoreNodes(t *testing.T) {
 	s := inventoryOf(t, poolYAML("p", "", allowing(onDemandOnly)), pooledNode("n1", "p", "a", ""), pooledNode("n2", "p", "b", ""), filling("n2"))
 	got := autoscaled(t, s, nil, controllerYAML("Deployment", "replicas: 8,", evenlyOver(benchZoneKey)+asking("cpu: 2")))
@@ -158,7 +173,7 @@ func TestAPoolWithTypesThatBerthDoesNotKnowIsNoNo(t *testing.T) {
 		allowing(is("node.kubernetes.io/instance-type", "big, bigger")):                 Unknown,
 		allowing(is("node.kubernetes.io/instance-type", "big")):                         No,
 		allowing("{key: karpenter.k8s.aws/instance-cpu, operator: Lt, values: ['17']}"): No,
-		"taints: [{key: k, effect: NoSchedule}]":                                         No,
+		"taints: [{key: k, effect: NoSchedule}]":                                        No,
 	} {
 		expect(t, claim, autoscaled(t, inventoryOf(t, poolYAML("p", "", claim), pooledNode("n1", "p", "a", "")), nil, huge).Verdict, want)
 	}

@@ -86,7 +86,7 @@ func (ss *session) problem(ctx context.Context, pods []workload.Pod, failed int)
 	return fixes.Problem{
 		Base: ss.base, Target: target, Labels: pods[failed].Template.Labels, Ask: ask, Remaining: remaining, Namer: ss.namer,
 		Submitted: target == subject.Object && !subject.Stored, StalePod: workload.StalePod(ss.base, target, &pods[failed]),
-		FixedNodes: len(ss.Candidates) > 0, Options: ss.options,
+		FixedNodes: len(ss.Candidates) > 0, Options: ss.options, Catalog: ss.catalog(),
 	}
 }
 

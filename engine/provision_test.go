@@ -159,7 +159,7 @@ func TestAPodThatNoTemplateHelpsIsToldWhatNodeItNeeds(t *testing.T) {
 	q.Detail.Fixes = true
 	plan := provisioningOf(t, lab(t), q, zonalTemplates(t))
 	expectPlan(t, plan, "1 b; 1 unhelped")
-	expectIn(t, steps(fixWith(t, plan.Unhelped[0].Explanation, "add a node")), "disk=tape", "12 cpu")
+	expectIn(t, strings.Join(plan.Unhelped[0].Explanation.NoNode, "\n"), "disk=tape", "12 cpu")
 }
 
 func TestProvisionStopsWithItsContext(t *testing.T) {

@@ -24,7 +24,7 @@ test("a pending pod has a funnel, a marked conflict and a culprit", async ({ pag
 test("one click tries each fix, and changes nothing", async ({ page, example }) => {
   await page.goto(`${example.url}/${search}`);
   for (const [fix, node] of [
-    ["prefer disk=nvme", "node-b1"], [`prefer ${ZONE}=lab-b`, "node-a1"], ["label node-b1 disk=nvme", "node-b1"], ["add a node like", "new-node"],
+    ["prefer disk=nvme", "node-b1"], [`prefer ${ZONE}=lab-b`, "node-a1"], ["label node-b1 disk=nvme", "node-b1"],
   ]) {
     await link(page, `Try: ${fix}`).click();
     await expect(verdict(page)).toContainText(new RegExp(`goes to ${node}.*Trying a fix: ${fix}`));

@@ -2,6 +2,7 @@ package fixes
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
@@ -44,6 +45,8 @@ type Problem struct {
 	FixedNodes bool
 	// Options are those of its decisions.
 	Options schedule.Options
+	// Catalog, which may be nil, has more kinds of node to add.
+	Catalog *supply.Catalog
 	// Namer words the fixes.
 	Namer words.Namer
 }
@@ -67,7 +70,9 @@ type Result struct {
 	Fixes     []Fix  // those that give up least first
 	NoFix     string // why there are none
 	MoreNodes MoreNodes
-	Limits    []string // each bound that it reached
+	// NoNode says why no source has a node for the pod as things are, and what node it takes.
+	NoNode []string
+	Limits []string // each bound that it reached
 }
 
 // Search is a search that has seen the failure, and can run after its batch is gone.
@@ -75,9 +80,7 @@ type Search struct {
 	Problem
 	owners   []manifest.Key // the target, and the objects through which it has pods
 	queue    []draft
-	newNodes []newNode
-	// otherDevices says that a node with devices that none has might help, which cannot be tried.
-	otherDevices bool
+	newNodes *newNodes // nil if the question does not arise
 	// passedOver says that a bound kept drafts from being made.
 	passedOver bool
 	// hopeless says why there may be no fix.
@@ -95,24 +98,23 @@ type proof struct {
 }
 
 // Begin takes from an attempt and its misses all that a search needs of it.
-func Begin(problem Problem, attempt *schedule.Attempt, misses []*explain.Miss) *Search {
-	s := &Search{Problem: problem, owners: workload.Owners(problem.Base, manifest.KeyOf(problem.Target))}
+func Begin(ctx context.Context, problem Problem, attempt *schedule.Attempt, misses []*explain.Miss) (s *Search, err error) {
+	s = &Search{Problem: problem, owners: workload.Owners(problem.Base, manifest.KeyOf(problem.Target))}
 	s.queue, s.hopeless = s.propose(attempt, misses), s.whyHopeless(attempt, misses)
 	if attempt.Plan != nil && !s.FixedNodes && attempt.Admitted().Spec.NodeName == "" {
-		s.newNodes, s.otherDevices = proposeNodes(attempt, misses), needsOtherDevices(misses)
+		s.newNodes, err = s.proposeNodes(ctx, attempt, misses)
 	}
-	return s
+	return s, err
 }
 
 // Run tries drafts, those that give up least first. One that fails is extended by what its
 // failure suggests, so that edits combine where one is not enough.
 func (s *Search) Run() (result Result, err error) {
-	if result.MoreNodes, err = s.tryNodes(); err != nil {
+	more, whyNot, err := s.tryNodes()
+	if err != nil {
 		return Result{}, err
 	}
-	if result.MoreNodes != OfExistingKind && len(s.newNodes) > maxNewNodes {
-		result.Limits = append(result.Limits, words.Say("the search for a node to add stopped at its bound of %d kinds", maxNewNodes).String())
-	}
+	result.MoreNodes, result.NoNode = more, words.AllFor(s.Namer, whyNot)
 	s.proofs = 0
 	for len(s.queue) > 0 && len(s.proven) < maxFixes {
 		slices.SortStableFunc(s.queue, draft.compareToTry)

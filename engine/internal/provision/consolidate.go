@@ -124,7 +124,7 @@ func (c *consolidation) choose(among whatif.Selection) (err error) {
 func (c *consolidation) oneByOne() error {
 	const longest = 64
 	names, w := c.Remove, c.World
-	c.Remove = nil
+	c.Remove, w.Unmoved = nil, c.Base
 	for run := 1; len(names) > 0; {
 		results := make([]*whatif.Result, min(run, len(names)))
 		err := parallel.Each(len(results), func(i int) (err error) {
@@ -186,7 +186,12 @@ func (c *consolidation) giveBack(result *whatif.Result) error {
 		}
 		return i >= 0
 	}
-	for _, f := range result.Failures {
+	// A pod that is never made may only be waiting for one that has no node.
+	failures := slices.DeleteFunc(slices.Clone(result.Failures), func(f whatif.Failure) bool { return f.Outcome != schedule.Unschedulable })
+	if len(failures) == 0 {
+		failures = slices.CompactFunc(result.Failures, func(a, b whatif.Failure) bool { return a.Workload == b.Workload })
+	}
+	for _, f := range failures {
 		was, now := c.Base.Pod(f.Pod), w.Base.Pod(f.Pod)
 		if was == nil || now != nil && now.Node != "" || !back(was.Node, stranded(f)) {
 			continue

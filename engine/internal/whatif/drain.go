@@ -29,6 +29,10 @@ func (sim *simulation) beginDrain() {
 			continue
 		}
 		p := sim.podOf(now)
+		if sim.Unmoved != nil {
+			first := sim.Unmoved.Pod(now.Path)
+			p.Again = first == nil || first.Node != now.Node
+		}
 		// The Eviction API asks no budget about a pod that has not started.
 		switch guards := sim.guardsOf(now.Shape); {
 		case !p.State.Live():

@@ -29,6 +29,9 @@ type World struct {
 	Catalog *supply.Catalog
 	// LargestLast has displaced pods come in the order that is hardest to fit, not by name.
 	LargestLast bool
+	// Unmoved, if set, is the cluster before a series of drains. A pod that has since moved is not
+	// held against its Job a second time, as it need not have landed on a node that was to go.
+	Unmoved *cluster.Snapshot
 }
 
 // simulation is a control plane in small: controllers, the scheduler, kubelets and

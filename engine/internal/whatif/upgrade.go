@@ -138,6 +138,10 @@ func (w World) successorOf(name string, r UpgradeRequest) (*nodetemplate.Templat
 func (u *upgrade) play() error {
 	u.tally, u.moves, u.failures = verdict.Tally{Namer: u.Options.Namer}, map[string]int{}, map[string]Failure{}
 	u.countReady()
+	lacking := map[manifest.Key]int{} // a daemon that did not fit an old node is not expected to fit the new
+	for _, pod := range u.Base.Pending("") {
+		lacking[pod.Owner()] += oneIf(tied(pod))
+	}
 	var changes []Change
 	if u.how.closesAll {
 		changes = []Change{{Action: Cordon, Nodes: Selection{Names: u.how.order}}}
@@ -172,6 +176,12 @@ func (u *upgrade) play() error {
 		}
 		draining = slices.DeleteFunc(draining, func(name string) bool { return slices.Contains(gone, name) })
 		removed, changes = removed+len(gone), nil
+	}
+	for _, path := range slices.Sorted(maps.Keys(u.failures)) {
+		if source := u.failures[path].Workload; lacking[source] > 0 {
+			lacking[source]--
+			delete(u.failures, path)
+		}
 	}
 	return nil
 }

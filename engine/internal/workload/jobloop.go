@@ -65,7 +65,7 @@ func (l *jobLoop) Changed(m *Member, from State) {
 	if waits {
 		l.held = append(l.held, m)
 	}
-	if waits || !l.fail(m.Pod, m.Cause == Disrupted) {
+	if waits || !m.Again && !l.fail(m.Pod, m.Cause == Disrupted) {
 		l.vacant = l.vacant[:len(l.vacant)-1]
 	}
 }

@@ -78,6 +78,8 @@ type Member struct {
 	Pod *cluster.Pod
 	// Made is nil for a pod of the inventory.
 	Made *Pod
+	// Again says that its end counts for nothing against its controller, as that of the pod that it replaced did.
+	Again bool
 	// Cause is why it is no longer live.
 	Cause Cause
 }

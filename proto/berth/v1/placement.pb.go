@@ -973,7 +973,10 @@ type ExplainResponse struct {
 	// nodes that the pod is meant for. Empty if the decision's message says all.
 	Headline string `protobuf:"bytes,19,opt,name=headline,proto3" json:"headline,omitempty"`
 	// Why there is no fix, if the search found none.
-	NoFix         string `protobuf:"bytes,20,opt,name=no_fix,json=noFix,proto3" json:"no_fix,omitempty"`
+	NoFix string `protobuf:"bytes,20,opt,name=no_fix,json=noFix,proto3" json:"no_fix,omitempty"`
+	// If no pool or node group can add a node for the pod as things are: why each NodePool
+	// cannot, the nearest first, and then what node it would take.
+	NoNode        []string `protobuf:"bytes,21,rep,name=no_node,json=noNode,proto3" json:"no_node,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1146,6 +1149,13 @@ func (x *ExplainResponse) GetNoFix() string {
 		return x.NoFix
 	}
 	return ""
+}
+
+func (x *ExplainResponse) GetNoNode() []string {
+	if x != nil {
+		return x.NoNode
+	}
+	return nil
 }
 
 // PendingGroup is the pending pods of one workload that wait for one cause. Each
@@ -1754,7 +1764,7 @@ const file_berth_v1_placement_proto_rawDesc = "" +
 	"\vassumptions\x18\v \x01(\v2\x15.berth.v1.AssumptionsR\vassumptions\x12\x17\n" +
 	"\atry_fix\x18\f \x01(\x05R\x06tryFix\"+\n" +
 	"\vPendingPods\x12\x1c\n" +
-	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"\x84\x06\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"\x9d\x06\n" +
 	"\x0fExplainResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12.\n" +
 	"\bdecision\x18\x02 \x01(\v2\x12.berth.v1.DecisionR\bdecision\x12+\n" +
@@ -1779,7 +1789,8 @@ const file_berth_v1_placement_proto_rawDesc = "" +
 	"\averdict\x18\x11 \x01(\x0e2\x11.berth.v1.VerdictR\averdict\x12'\n" +
 	"\x06causes\x18\x12 \x03(\v2\x0f.berth.v1.CauseR\x06causes\x12\x1a\n" +
 	"\bheadline\x18\x13 \x01(\tR\bheadline\x12\x15\n" +
-	"\x06no_fix\x18\x14 \x01(\tR\x05noFix\"{\n" +
+	"\x06no_fix\x18\x14 \x01(\tR\x05noFix\x12\x17\n" +
+	"\ano_node\x18\x15 \x03(\tR\x06noNode\"{\n" +
 	"\fPendingGroup\x12\x1a\n" +
 	"\bworkload\x18\x01 \x01(\tR\bworkload\x12\x12\n" +
 	"\x04pods\x18\x02 \x03(\tR\x04pods\x12;\n" +

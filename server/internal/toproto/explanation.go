@@ -13,7 +13,7 @@ func Explanation(revision store.Revision, e *engine.Explanation) (*berthv1.Expla
 	}
 	m := &berthv1.ExplainResponse{
 		Verdict: Verdict(e.Judgement), Causes: Causes(e.Judgement),
-		Revision: uint64(revision), Decision: decision(e.Decision), Summary: e.Summary, Headline: e.Headline, NoFix: e.NoFix,
+		Revision: uint64(revision), Decision: decision(e.Decision), Summary: e.Summary, Headline: e.Headline, NoFix: e.NoFix, NoNode: e.NoNode,
 		Pods: int32(e.Pods), PlacedPods: int32(e.Placed), MoreNodes: berthv1.MoreNodes(e.MoreNodes),
 		Notes: e.Notes, UnknownNodes: e.UnknownNodes, Limits: e.Limits,
 		Nodes: Each(e.Nodes, nodeVerdict),

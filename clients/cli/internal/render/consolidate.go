@@ -26,7 +26,7 @@ func Consolidate(p *Printer, r *berthv1.ConsolidateResponse) {
 	default:
 		p.printf("%s. Berth has only their sizes, and no prices (see --catalog).\n", p.paint(bold, headline))
 	}
-	printNames(p, "Drain and remove in this order, each once the pods of the one before are ready", r.GetRemove())
+	printNames(p, "Cordon these, and drain them in this order, each once the pods of the one before are ready", r.GetRemove())
 	replaced := map[string]bool{}
 	section(p, "Then add a node, and drain the one that it replaces", []string{"NODE", "BY", "ZONE", "CAPACITY", "SAVES HOURLY"}, r.GetReplace(), func(n *berthv1.NodeReplacement) []styled {
 		with, saving := n.GetWith(), styled("-")

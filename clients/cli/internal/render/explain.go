@@ -97,4 +97,14 @@ func printCause(p *Printer, cause *berthv1.ExplainResponse) {
 	} else if cause.GetNoFix() != "" {
 		p.printf("  No fix: %s.\n", cause.GetNoFix())
 	}
+	printNoNode(p, cause)
+}
+
+// printNoNode gives the nearest pool's reason and the last word or, if wide, all.
+func printNoNode(p *Printer, e *berthv1.ExplainResponse) {
+	for i, why := range e.GetNoNode() {
+		if i == 0 || p.Wide || i == len(e.GetNoNode())-1 && !strings.HasPrefix(why, "NodePool ") {
+			p.printf("  %s\n", p.paint(dim, sentence(why)))
+		}
+	}
 }

@@ -116,6 +116,7 @@ func (e explanation) printFixes() {
 	case berthv1.MoreNodes_MORE_NODES_WOULD_NOT_HELP:
 		e.printf("  No new node that was tried would help.\n")
 	}
+	printNoNode(e.Printer, e.ExplainResponse)
 }
 
 func (e explanation) printFunnel() {
