@@ -61,6 +61,9 @@ func proposeNeeded(attempt *schedule.Attempt, misses []*explain.Miss) (nodes []n
 		for _, c := range miss.Unmet {
 			if request, ok := c.Cause.(rules.Request); ok && request.Allocatable(model) < request.Value {
 				node.differences++
+				if cluster.IsExtended(request.Name) { // a machine with devices is likelier to be had in another place
+					node.differences += 2
+				}
 			}
 		}
 		node.differences += hopeless

@@ -49,6 +49,9 @@ func (m *Market) refusal(w Want, p *Pool) (distance int, why words.Text) {
 		return near, m.Unknown(p)
 	case largest != nil:
 		d := tightest(largest, size)
+		if largest.Room[d] <= 0 && cluster.IsExtended(m.Dimensions[d]) {
+			return middling, words.Say("none of its instance types that suit the pod has %s", words.Resource(m.Dimensions[d]))
+		}
 		room := cluster.Amount{Name: m.Dimensions[d], Value: largest.Room[d], Binary: m.Dimensions[d] == corev1.ResourceMemory}
 		return middling, words.Say("the nearest of its instance types, %s, leaves %s %s for pods", words.Value(largest.machine.name), room, words.Resource(room.Name))
 	case len(m.byPool[p]) == 0:

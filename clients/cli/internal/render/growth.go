@@ -40,6 +40,17 @@ func printGrowth(p *Printer, g *berthv1.Growth) {
 	printGrowthCaveats(p, g)
 }
 
+// growthLines is the short form, for a comment.
+func growthLines(g *berthv1.Growth) (lines []string) {
+	if nodes := nodesIn(g); nodes > 0 {
+		lines = append(lines, fmt.Sprintf("NodePools add %s, %s.", count(nodes, "node"), costOf(g)))
+	}
+	for _, why := range g.GetStopped() {
+		lines = append(lines, sentence(why))
+	}
+	return lines
+}
+
 // printNewNodes leaves out the columns that no node has a value in.
 func printNewNodes(p *Printer, g *berthv1.Growth) {
 	header, rows := []string{"COUNT"}, make([][]styled, len(g.GetAdd()))

@@ -40,7 +40,7 @@ func GateMarkdown(p *Printer, r *berthv1.GateResponse) error {
 		text += fmt.Sprintf("\nThere is no room here for %s.\n", count(left, "more workload"))
 	}
 	text += details.String()
-	if notes := asNotes(r.GetNotes()); notes != nil {
+	if notes := append(growthLines(r.GetGrowth()), asNotes(r.GetNotes())...); notes != nil {
 		text += codeBlock(notes)
 	}
 	p.write([]byte(text))
