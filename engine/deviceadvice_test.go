@@ -25,7 +25,8 @@ func TestDevicesAreExplainedAndMended(t *testing.T) {
 		"free, but not together": {
 			[][]string{a, b, training("a", "b", "b")}, gpuRequest("count: 4"), "5 of the 8 that match are free, but no node has more than 3", "move default/web-0 off a",
 		},
-		"more than a node has": {[][]string{a, b}, gpuRequest("count: 6"), "the most that match on the 2 nodes is 4", "ask for 4 devices in place of 6"},
+
+		"more than any node has": {[][]string{gpusOn("a", 2), b}, gpuRequest("count: 6"), "the most that match on the 2 nodes is 4", "ask for 4 devices in place of 6"},
 		"a constraint": {
 			[][]string{a}, gpuRequest("count: 3") + ", constraints: [{matchAttribute: gpu.example.com/numa}]",
 			"2 devices with gpu.example.com/numa=0 and 2 devices with gpu.example.com/numa=1", "drop the constraint",

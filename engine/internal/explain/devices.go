@@ -38,3 +38,8 @@ func whyNoDevices(c *rules.Condition, at scene, nearest *cluster.Node) words.Tex
 	}
 	return words.Say("it needs %s, and cannot have that on %s: %s %s", c.Text, at.name, words.Node(nearest.Name), fact)
 }
+
+func isDeviceTerm(c *rules.Condition) bool {
+	part, _ := c.Cause.(rules.DevicePart)
+	return part.Kind == rules.DeviceTerm
+}

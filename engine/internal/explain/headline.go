@@ -153,7 +153,7 @@ func (s *subject) sceneOf(misses []*Miss, narrowed bool) scene {
 		usable = words.Say("usable ")
 	}
 	picks := slices.DeleteFunc(kindConditions(s.Attempt, s.conditions), func(c *rules.Condition) bool { return !c.Fails.Meets(s.Plan.Considered()) })
-	if len(picks) > 2 || len(termsOf(picks)) > 1 {
+	if len(picks) > 2 || len(termsOf(picks)) > 1 || slices.ContainsFunc(picks, isDeviceTerm) {
 		with = words.Say(" that it selects")
 	} else if len(picks) > 0 {
 		with = words.Say(" with %s", words.List(textsOf(picks)))

@@ -85,6 +85,10 @@ func (m *Miss) gap(n cluster.NodeID) (gap float64) {
 		switch cause := c.Cause.(type) {
 		case rules.Request:
 			gap += 1 - float64(max(cause.Free(n), 0))/float64(cause.Value)
+		case rules.DevicePart:
+			if gap++; cause.Kind == rules.DeviceCount && !cause.Option.All() {
+				gap -= float64(cause.Free(n)) / float64(cause.Option.Count)
+			}
 		case rules.Skew:
 			gap += 1 - 1/float64(1+max(cause.Excess(n), 0))
 		default:

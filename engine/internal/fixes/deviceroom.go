@@ -99,7 +99,8 @@ func fewest[T any](all []T, enough func([]T) bool) []T {
 
 func (e *edit) deleting(claims []*resourcev1.ResourceClaim) *edit {
 	for _, claim := range claims {
-		e.by("delete", "resourceclaim", claim.Name, "-n", claim.Namespace).changes = append(e.changes, remove(manifest.KeyOf(claim)))
+		e.by("delete", "resourceclaim", claim.Name, "-n", claim.Namespace)
+		e.changes = append(e.changes, remove(manifest.KeyOf(claim)))
 	}
 	return e
 }
