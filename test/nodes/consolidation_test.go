@@ -15,6 +15,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	coreinformers "k8s.io/client-go/informers/core/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/berthproject/berth/test/internal/plane"
 )
@@ -24,7 +28,8 @@ var inventory = flag.String("inventory", "", "a JSON List of a cluster, for whic
 // live is a control plane that runs the inventory.
 type live struct {
 	*plane.Cluster
-	t *testing.T
+	t       *testing.T
+	watched cache.Store // of pods
 	// pods is how many there are when all is well, and stuck how many of those are pending.
 	pods, stuck int
 }
@@ -53,6 +58,9 @@ func TestConsolidationOnARealControlPlane(t *testing.T) {
 		if err := json.Unmarshal([]byte(out), &answer); err != nil {
 			t.Fatal(err)
 		}
+		for _, node := range answer.Remove {
+			c.cordon(node, true)
+		}
 		for i, node := range answer.Remove {
 			if !c.drain(node) {
 				t.Fatalf("drain %d of %d, of %s, strands a pod", i+1, len(answer.Remove), node)
@@ -76,6 +84,10 @@ func load(t *testing.T) *live {
 		}
 	})
 	c := &live{Cluster: p.Borrow(t), t: t}
+	client := kubernetes.NewForConfigOrDie(must(clientcmd.BuildConfigFromFlags("", c.Kubeconfig)))
+	informer := coreinformers.NewPodInformer(client, "", 0, nil)
+	go informer.RunWithContext(t.Context())
+	c.watched = informer.GetStore()
 	var list unstructured.UnstructuredList
 	if err := list.UnmarshalJSON(must(os.ReadFile(*inventory))); err != nil {
 		t.Fatal(err)
@@ -104,12 +116,9 @@ func load(t *testing.T) *live {
 			}
 		}
 	}
-	c.Eventually(func() error {
-		if orphans := c.list(func(pod *corev1.Pod) bool { return len(pod.OwnerReferences) == 0 }, ""); len(orphans) > 0 {
-			return fmt.Errorf("%s has no controller", orphans[0].Name)
-		}
-		return nil
-	})
+	for _, pod := range c.list(func(*corev1.Pod) bool { return true }) {
+		c.await(pod, "has no controller", func(now *corev1.Pod) bool { return now == nil || len(now.OwnerReferences) > 0 })
+	}
 	c.settle(true)
 	return c
 }
@@ -134,17 +143,33 @@ func (c *live) create(u *unstructured.Unstructured) error {
 	return c.Call(http.MethodPost, path+"/"+strings.Replace(strings.ToLower(u.GetKind())+"s", "sss", "sses", 1), u.Object, nil)
 }
 
-func (c *live) list(keep func(*corev1.Pod) bool, fields string) []corev1.Pod {
-	var list corev1.PodList
-	if err := c.Call(http.MethodGet, "/api/v1/pods?fieldSelector="+fields, nil, &list); err != nil {
-		c.t.Fatal(err)
+func (c *live) list(keep func(*corev1.Pod) bool) (pods []*corev1.Pod) {
+	for _, item := range c.watched.List() {
+		if pod := item.(*corev1.Pod); keep(pod) {
+			pods = append(pods, pod)
+		}
 	}
-	return slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return !keep(&pod) })
+	return pods
+}
+
+// await waits for something to be so of a pod, which is nil once it is gone.
+func (c *live) await(pod *corev1.Pod, otherwise string, so func(*corev1.Pod) bool) {
+	c.Eventually(func() error {
+		item, _, err := c.watched.Get(pod)
+		now, _ := item.(*corev1.Pod)
+		if now != nil && now.UID != pod.UID {
+			now = nil
+		}
+		if err == nil && !so(now) {
+			err = fmt.Errorf("%s %s", pod.Name, otherwise)
+		}
+		return err
+	})
 }
 
 func (c *live) emptiestFirst() (nodes []string) {
 	requested := map[string]int64{}
-	for _, pod := range c.list(func(pod *corev1.Pod) bool { return pod.Spec.NodeName != "" }, "") {
+	for _, pod := range c.list(func(pod *corev1.Pod) bool { return pod.Spec.NodeName != "" }) {
 		if requested[pod.Spec.NodeName] == 0 {
 			nodes = append(nodes, pod.Spec.NodeName)
 		}
@@ -169,14 +194,12 @@ func (c *live) cordon(node string, closed bool) {
 func (c *live) drain(node string) bool {
 	c.cordon(node, true)
 	for {
-		pods := c.list(func(pod *corev1.Pod) bool { return pod.Namespace != "kube-system" }, "spec.nodeName="+node)
+		pods := c.list(func(pod *corev1.Pod) bool { return pod.Namespace != "kube-system" && pod.Spec.NodeName == node })
 		if len(pods) == 0 {
 			return true
 		}
-		for _, pod := range pods {
-			eviction := policyv1.Eviction{ObjectMeta: pod.ObjectMeta}
-			eviction.APIVersion, eviction.Kind = "policy/v1", "Eviction"
-			_ = c.Call(http.MethodPost, "/api/v1/namespaces/"+pod.Namespace+"/pods/"+pod.Name+"/eviction", eviction, nil) // one that is refused is tried again
+		for _, pod := range slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return !c.evict(pod) }) {
+			c.await(pod, "is still there", func(now *corev1.Pod) bool { return now == nil })
 		}
 		if !c.settle(false) {
 			return false
@@ -184,27 +207,22 @@ func (c *live) drain(node string) bool {
 	}
 }
 
+func (c *live) evict(pod *corev1.Pod) (allowed bool) {
+	eviction := policyv1.Eviction{ObjectMeta: pod.ObjectMeta}
+	eviction.APIVersion, eviction.Kind = "policy/v1", "Eviction"
+	return c.Call(http.MethodPost, "/api/v1/namespaces/"+pod.Namespace+"/pods/"+pod.Name+"/eviction", eviction, nil) == nil
+}
+
 // settle waits until every pod is there again, and runs or has been refused by the scheduler.
 // It reports whether no more are pending than at first, or, if they must not be, waits for that.
 func (c *live) settle(whole bool) (well bool) {
 	c.Eventually(func() error {
-		var all struct {
-			Items []struct {
-				Metadata struct{ DeletionTimestamp string }
-			}
-		}
-		if err := c.Call(http.MethodGet, "/api/v1/pods", nil, &all); err != nil {
-			return err
-		}
-		there := 0
-		for _, pod := range all.Items {
-			if pod.Metadata.DeletionTimestamp != "" {
-				return fmt.Errorf("a pod is terminating")
-			}
-			there++
-		}
-		pending := c.list(func(*corev1.Pod) bool { return true }, "status.phase=Pending")
-		if slices.ContainsFunc(pending, func(pod corev1.Pod) bool { return pod.Spec.NodeName != "" || len(pod.Status.Conditions) == 0 }) {
+		all := c.list(func(*corev1.Pod) bool { return true })
+		there := len(all)
+		pending := slices.DeleteFunc(all, func(pod *corev1.Pod) bool {
+			return pod.Status.Phase != corev1.PodPending && pod.DeletionTimestamp == nil
+		})
+		if slices.ContainsFunc(pending, func(pod *corev1.Pod) bool { return pod.Spec.NodeName != "" || len(pod.Status.Conditions) == 0 }) {
 			return fmt.Errorf("a pod is on its way")
 		}
 		// A StatefulSet makes no pod while an earlier one is pending.

@@ -157,10 +157,15 @@ func TestBerthAgreesWithKarpenter(t *testing.T) {
 	for _, feature := range slices.Sorted(maps.Keys(seen)) {
 		t.Logf("%6d %s", seen[feature], feature)
 	}
-	if wanted := 33; *cases >= 200 && (len(seen) < wanted || seen["pods: a yes"] < 8*seen["pods: Karpenter places"]/10) {
+	if *cases >= 200 && seen[lead] < 0 {
+		t.Error("at limits, provision places fewer pods in all than Karpenter")
+	}
+	if wanted := 34; *cases >= 200 && (len(seen) < wanted || seen["pods: a yes"] < 8*seen["pods: Karpenter places"]/10) {
 		t.Errorf("want %d features exercised, and a yes for eight in ten of the pods that Karpenter places", wanted)
 	}
 }
+
+const lead = "pods: provision places more than Karpenter, where a limit leaves pods out"
 
 // compare returns how Berth's answers to one case are wrong.
 func (j *judge) compare(s *shortage, seen map[string]int) (faults []string) {
@@ -187,9 +192,10 @@ func (j *judge) compare(s *shortage, seen map[string]int) (faults []string) {
 		j.Logf("Karpenter: %+v\nprovision: %+v\nautoscale: %+v", r, plan, consequences.Created)
 	}
 
-	// Where a limit leaves room for only some pods, Karpenter's choice among them is in part by chance.
+	// Where a limit leaves room for only some pods, which and how many Karpenter places differs from
+	// run to run. Berth must then come close in each case, and place as many in all.
 	scarce := r.Limited && len(r.Pending) > 0
-	if !scarce && exceeds(theirs, planned) || scarce && plannedTotal < theirTotal {
+	if !scarce && exceeds(theirs, planned) || scarce && plannedTotal < theirTotal*9/10-1 {
 		fail("provision places %v, and Karpenter %v (a limit binds: %t)", planned, theirs, scarce)
 	}
 	for _, breach := range r.Breaches {
@@ -207,6 +213,10 @@ func (j *judge) compare(s *shortage, seen map[string]int) (faults []string) {
 	seen["pods: provision places"] += plannedTotal
 	if seen["cases"]++; scarce {
 		seen["cases in which a limit leaves pods out"]++
+		seen[lead] += plannedTotal - theirTotal
+		if plannedTotal < theirTotal {
+			j.Logf("at a limit, provision places %v, and Karpenter %v", planned, theirs)
+		}
 	}
 	if cost, _ := consequences.Growth.HourlyCost(); len(r.Launches) > 0 && fmt.Sprintf("%.6f", cost) == fmt.Sprintf("%.6f", costOf(r.Launches)) {
 		seen["cases in which autoscale has Karpenter's very cost"]++
