@@ -184,7 +184,7 @@ lint: tools ## Lint the Go modules and the API
 
 generate: tools $(WEB_PACKAGES) ## Regenerate the API's Go and TypeScript, the reference pages and the console
 	.tools/buf generate
-	go test ./clients/cli -run Reference -write-reference
+	go test ./clients/cli ./engine/internal/audit -run Reference -write-reference
 	$(MAKE) web
 
 check-generated: tools $(WEB_PACKAGES) ## Fail if the generated code or the console's bundle is not fresh

@@ -94,7 +94,7 @@ func allRows() []*row {
 }
 
 // DefineKinds adds the custom kinds that a file describes, in the form that
-// docs/workloads.md gives, for the life of the process. Call it before reading objects
+// engine/internal/operators/rows.yaml gives, for the life of the process. Call it before reading objects
 // or opening a server.
 func DefineKinds(source Source) error {
 	text, err := toUTF8(source.Data)

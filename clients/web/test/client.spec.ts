@@ -30,7 +30,7 @@ test.beforeAll(async () => {
     symlinkSync(join(web, "node_modules", name), join(portal, "node_modules", name));
   }
 
-  const guide = /```ts\n(.*?)```/s.exec(readFileSync(join(repository, "docs/portal.md"), "utf8"))![1]!;
+  const guide = /```ts\n(.*?)```/s.exec(readFileSync(join(repository, "docs/api.md"), "utf8"))![1]!;
   writeFileSync(join(portal, "guide.ts"), guide);
   writeFileSync(join(portal, "package.json"), '{"type": "module"}');
   cpSync(join(web, "example/preflight.ts"), join(portal, "preflight.ts"));

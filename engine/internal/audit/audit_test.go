@@ -1,6 +1,7 @@
 package audit_test
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"regexp"
@@ -129,15 +130,29 @@ func TestFindingsDoNotDependOnTheOrderOfObjects(t *testing.T) {
 	}
 }
 
-func TestTheManualListsEveryRule(t *testing.T) {
-	manual, err := os.ReadFile("../../../docs/audit.md")
-	if err != nil {
-		t.Fatal(err)
-	}
+var writeReference = flag.Bool("write-reference", false, "write the reference of rules")
+
+func TestTheReferenceIsFresh(t *testing.T) {
+	const path = "../../../docs/reference/audit.md"
+	page, group := "# Audit rules\n\nThis page is generated from the source. [Audit](../audit.md) says how to run the rules.\n", ""
 	rules, _ := engine.AuditRules(nil, nil)
 	for _, rule := range rules {
-		if row := fmt.Sprintf("| `%s` | %s |", rule.ID, [...]string{1: "low", "medium", "high"}[rule.Severity]); !strings.Contains(string(manual), row) {
-			t.Errorf("there is no row %s", row)
+		if rule.Group != group {
+			group = rule.Group
+			page += "\n## " + group + "\n\n| Rule | Severity | Finds | Remedy |\n|---|---|---|---|\n"
 		}
+		severity := [...]string{1: "low", "medium", "high"}[rule.Severity]
+		if !rule.Enabled {
+			severity += ", off by default"
+		}
+		page += fmt.Sprintf("| `%s` | %s | %s | %s |\n", rule.ID, severity, rule.Summary, rule.Remedy)
+	}
+	if *writeReference {
+		if err := os.WriteFile(path, []byte(page), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if written, err := os.ReadFile(path); string(written) != page {
+		t.Errorf("run `make generate`: %v", err)
 	}
 }

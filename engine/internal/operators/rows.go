@@ -1,5 +1,5 @@
 // Package operators has the rows that describe custom kinds: what to keep of each, and
-// which pods its operator makes. docs/workloads.md gives their form.
+// which pods its operator makes. rows.yaml gives their form.
 package operators
 
 import (

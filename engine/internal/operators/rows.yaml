@@ -1,4 +1,38 @@
-# The custom kinds that Berth knows. A file for --kinds has the same form.
+# The custom kinds that Berth knows. A file for --kinds has the same form, and a row
+# there takes the place of the one here for the same kind.
+#
+# A VALUE is alternatives, of which the first that is set counts: spec.size|1. A path begins with
+# spec, metadata, status, item or ref. A key with dots goes in brackets, and `any` steps into a list.
+# A COUNT multiplies values: `spec.groups * spec.size - 1` is groups × (size − 1).
+# A CONDITION is VALUE or VALUE=TEXT, or either after `not`.
+#
+# In a row:
+#   names                 the plural, and short names
+#   secrets, harmless     more fields that are never stored, and the keys that stay in those
+#   status                the keys of the status that a mirror keeps, besides its conditions
+#   owners                the kinds between it and its pods
+#   label, revisionLabel  the label in which pods have its name, and the one that changes with the template
+#   scale                 the field that --replicas and autoscalers set
+#   named                 a pod's name and claims pass to its successor
+#   ends                  its pods run to completion
+#   suspended, finished   conditions under which it has no pods
+#   updates               how a new template rolls, by the first whose `when` holds: with `surge` and
+#                         `unavailable`, or `switches` to keep all old pods until the new are ready
+#   gang                  `when` its pods start together or not at all, and the `least` of them, or else all
+#   refers                the `kind`, `group` and `name` of the object that `ref` reads
+#   unjudged              fields that make the verdict unknown if they are set
+#
+# In each of its roles, which is one sort of pod:
+#   each, when, name      a list with a role for every `item`; a condition; what its pods are called
+#   count, elastic, most  the largest of some counts; that it scales itself; how far
+#   template              the path of the pod template
+#   container             instead, the main container's name, if a live pod is to be the model
+#   fields                where it sets image, resources, containers, nodeSelector, affinity, nodeAffinity,
+#                         tolerations, topologySpreadConstraints, priorityClassName or schedulerName
+#   labels                those that the operator adds, which tell the roles apart
+#   requests, adds        default requests, and more containers
+#   storage               each pod's claims, by `name`, `size` and `class`
+#   vital                 the workload fails if it loses such a pod
 
 - apiVersion: argoproj.io/v1alpha1
   kind: Rollout
