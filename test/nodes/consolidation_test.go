@@ -116,16 +116,17 @@ func load(t *testing.T) *live {
 			}
 		}
 	}
-	c.Eventually(func() error {
-		if seen := len(c.watched.ListKeys()); seen < c.pods {
-			return fmt.Errorf("the watch has %d of %d pods", seen, c.pods)
-		}
-		return nil
-	})
-	for _, pod := range c.list(func(*corev1.Pod) bool { return true }) {
-		c.await(pod, "has no controller", func(now *corev1.Pod) bool { return now == nil || len(now.OwnerReferences) > 0 })
-		c.await(pod, "has not started", func(now *corev1.Pod) bool {
-			return now == nil || now.Spec.NodeName == "" || now.Status.Phase == corev1.PodRunning
+	// This takes long, so each step towards it gets the usual time.
+	for done := 0; done < c.pods; {
+		c.Eventually(func() error {
+			before := done
+			done = len(c.list(func(pod *corev1.Pod) bool {
+				return len(pod.OwnerReferences) > 0 && (pod.Spec.NodeName == "" || pod.Status.Phase == corev1.PodRunning)
+			}))
+			if done <= before {
+				return fmt.Errorf("only %d of %d pods are adopted and have started", done, c.pods)
+			}
+			return nil
 		})
 	}
 	c.settle(true)

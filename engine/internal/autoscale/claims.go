@@ -39,6 +39,10 @@ func (c *class) constrained() bool {
 	return len(c.needs) > 0 || len(c.Shape.Terms)+len(c.Pod.Spec.TopologySpreadConstraints) > 0
 }
 
+func (c *class) choosesZones() bool {
+	return slices.ContainsFunc(c.needs, func(g *group) bool { return g.key != corev1.LabelHostname })
+}
+
 // claim is a node that has yet to be chosen: all the offers that suit its pods so far. Or else it is one that exists.
 type claim struct {
 	pool   *supply.Pool

@@ -50,7 +50,7 @@ func (g *grower) report(helped, lucky []int, left []*guest) {
 		case o != nil && o.Guess:
 			g.doubt(i, o.Pool, g.market.Unknown(o.Pool), "Give its instance types with --catalog, or accept it if it has one that is large enough.")
 		case tight != nil:
-			g.doubt(i, tight, words.Say("it ends at its limit, so which pods get nodes depends on the order in which they are packed"), "Raise the limit, or accept it.")
+			g.doubt(i, tight, words.Say("it ends at or near its limit, so which pods get nodes depends on the order in which they are packed"), "Raise the limit, or accept it.")
 		}
 	}
 }
@@ -70,8 +70,15 @@ func (g *grower) tightPool(chosen []*supply.Offer, left []*guest) *supply.Pool {
 			return guest.stopped.Pool
 		}
 	}
+	// Spread and affinity have it choose among zones at random, and another may offer only larger machines.
+	rest := g.allowance.Clone()
+	if slices.ContainsFunc(g.classes, (*class).choosesZones) {
+		for _, o := range chosen {
+			rest.Take(o, 1)
+		}
+	}
 	for _, o := range chosen {
-		if g.allowance.Affords(o) == 0 {
+		if rest.Affords(o) <= 0 {
 			return o.Pool
 		}
 	}

@@ -81,9 +81,7 @@ func Provision(ctx context.Context, w whatif.World, pods []workload.Pod, templat
 		return nil, whatif.Aftermath{}, err
 	}
 	plan := p.describe(best)
-	spills := func(pool *supply.Pool) bool {
-		return p.market.Allowance[pool] != nil && pool.Weight > p.lightest(plan.Add)
-	}
+	spills := func(pool *supply.Pool) bool { return pool.Weight > p.lightest(plan.Add) }
 	if templates == nil && len(p.market.Pools) > 0 && (len(best.left) > 0 || slices.ContainsFunc(p.market.Pools, spills)) {
 		if best, err = p.tryAsKarpenter(w.Catalog, best, plan); err != nil {
 			return nil, whatif.Aftermath{}, err
