@@ -2,6 +2,7 @@ package generate
 
 import (
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
@@ -193,10 +194,16 @@ func (g *generator) partitions(model string) (devices []resourcev1.Device) {
 	return devices
 }
 
+// inSomeZone goes by name where devices are scored. The scheduler's scores remember for ever
+// whether a node of some name matched a selector, whatever becomes of its labels.
 func (g *generator) inSomeZone() *corev1.NodeSelector {
-	return &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
-		MatchExpressions: []corev1.NodeSelectorRequirement{{Key: zoneKey, Operator: corev1.NodeSelectorOpIn, Values: some(g.dice, 2, zones...)}},
-	}}}
+	in := corev1.NodeSelectorRequirement{Key: zoneKey, Operator: corev1.NodeSelectorOpIn, Values: some(g.dice, 2, zones...)}
+	term := corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{in}}
+	if g.profile == "ratio" || g.profile == "two-schedulers" {
+		name := g.nodeNames[slices.Index(zones, in.Values[0])]
+		term = corev1.NodeSelectorTerm{MatchFields: []corev1.NodeSelectorRequirement{{Key: "metadata.name", Operator: corev1.NodeSelectorOpNotIn, Values: []string{name}}}}
+	}
+	return &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}}
 }
 
 // publishFabric puts pools that several nodes reach. Their names sort both before and after those of nodes.
