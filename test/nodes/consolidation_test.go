@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -115,22 +116,25 @@ func load(t *testing.T) *live {
 				}
 			}
 		}
+		c.awaitAll("have started", func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" || pod.Status.Phase == corev1.PodRunning })
 	}
-	// This takes long, so each step towards it gets the usual time.
+	c.awaitAll("have a controller", func(pod *corev1.Pod) bool { return len(pod.OwnerReferences) > 0 })
+	c.settle(true)
+	return c
+}
+
+// awaitAll can take long, so each step towards its end gets the usual time.
+func (c *live) awaitAll(what string, so func(*corev1.Pod) bool) {
 	for done := 0; done < c.pods; {
 		c.Eventually(func() error {
 			before := done
-			done = len(c.list(func(pod *corev1.Pod) bool {
-				return len(pod.OwnerReferences) > 0 && (pod.Spec.NodeName == "" || pod.Status.Phase == corev1.PodRunning)
-			}))
-			if done <= before {
-				return fmt.Errorf("only %d of %d pods are adopted and have started", done, c.pods)
+			if done = len(c.list(so)); done <= before {
+				return fmt.Errorf("only %d of %d pods %s", done, c.pods, what)
 			}
 			return nil
 		})
+		time.Sleep(100 * time.Millisecond)
 	}
-	c.settle(true)
-	return c
 }
 
 func (c *live) create(u *unstructured.Unstructured) error {

@@ -30,7 +30,8 @@ or --context, or else a server: --server, $BERTH_SERVER or ` + berth.DefaultAddr
 As 'kubectl berth' it asks the current context unless a flag says otherwise.
 
 Exit status: 0 yes, 1 no (something is shown to fail), 2 could not answer. If nothing
-fails but something was not judged, the verdict is unknown: 0, or with --strict 3.`,
+fails but something was not judged, the verdict is unknown: 0, or 3 from gate,
+upgrade, or with --strict.`,
 		Example: `  kubectl get nodes,pods,services,replicasets -A -o yaml > cluster.yaml
   berth schedule --inventory cluster.yaml -f deployment.yaml`,
 		SilenceErrors: true,

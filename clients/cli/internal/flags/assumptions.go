@@ -24,8 +24,8 @@ type Assumptions struct {
 // Register adds the flags. --strict acts on the command's exit status.
 func (a *Assumptions) Register(cmd *cobra.Command, c *Common) {
 	help.Verdict.Add(cmd, func(flags *pflag.FlagSet) {
-		flags.BoolVar(&c.strict, "strict", false, "exit 3, not 0, if the verdict is unknown")
-		flags.StringArrayVar(&a.accept, "accept", nil, "take `NAME` to be harmless though it is not judged: a webhook, a policy, a kind or a scheduler; can repeat")
+		flags.BoolVar(&c.strict, "strict", false, "exit 3, not 0, if the verdict is unknown; gate and upgrade always do")
+		flags.StringArrayVar(&a.accept, "accept", nil, "take `NAME` to be harmless though it is not judged: a webhook, policy, kind, scheduler, queue or NodePool, as the answer names it; can repeat")
 		flags.StringVar(&a.version, "kubernetes-version", "", "answer as Kubernetes `1.N` would; by default, as the live cluster or else the newest kubelet")
 		flags.BoolVar(&a.asWritten, "no-learning", false, "place templates as written, without the sidecars and other changes that live pods show")
 	})

@@ -28,8 +28,8 @@ func Explain(h *host.Host) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "explain (-f PATH | KIND/NAME | --pending)",
 		Short: "Say why a pod would run where it does, or nowhere, and what would fix that",
-		Long: `Account for the first pod of a workload that is not placed or, if all are, for
-the first. For one that is not placed: the smallest sets of clauses that no node
+		Long: `Explain a workload's first pod that gets no node or, if all get one, its first
+pod. For one that is not placed: the smallest sets of clauses that no node
 meets together, and fixes that are proven by scheduling again. The exit status is
 0 if every pod is placed, and 1 if not.`,
 		Example: `  berth explain pod/search-555fc449fc-98xc7 -n shop

@@ -37,7 +37,7 @@ The exit status is 1 if some pod is left without a node.`,
 	o.Register(cmd, h, o.ask)
 	o.view.RegisterWithPlanned(cmd)
 	o.workload.Register(cmd, flags.Replicas, flags.Admitted)
-	cmd.Flags().StringArrayVar(&o.templates, "templates", nil, "choose among the Nodes at `PATH`alone; can repeat")
+	cmd.Flags().StringArrayVar(&o.templates, "templates", nil, "choose only among the Nodes at `PATH`; can repeat")
 	return cmd
 }
 

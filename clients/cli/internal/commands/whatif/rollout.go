@@ -24,9 +24,9 @@ func Rollout(h *host.Host) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rollout (-f PATH | KIND/NAME)",
 		Short: "Say whether a rollout would complete or stall",
-		Long: `Step a Deployment, StatefulSet or DaemonSet from its running pods to a new
-template. With the template that it has, that is a restart. The exit status is 1
-if it stalls.`,
+		Long: `Step a Deployment, StatefulSet, DaemonSet or custom workload from its running pods
+to a new template. With the template that it has, that is a restart. The exit status
+is 1 if it stalls.`,
 		Example: `  berth rollout -f api-v2.yaml
   berth rollout deployment/api -n shop --cordon node-a`,
 	}

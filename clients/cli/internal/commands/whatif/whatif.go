@@ -27,12 +27,12 @@ func WhatIf(h *host.Host) *cobra.Command {
 		Use:   "whatif CHANGE...",
 		Short: "Say what a drain, a failure or another change would do",
 		Long: `Make changes on a copy of the inventory, and let controllers and scheduler react.
-The exit status is 1 if a pod is stranded, lost, stuck, evicted for ever or placed
-only by preempting, a rollout stalls, or a disruption budget blocks a drain or
-stays broken.
+The exit status is 1 if a pod is stranded, lost, stuck, evicted again each time that
+it is replaced, or placed only by preempting, a rollout stalls, or a disruption
+budget blocks a drain or stays broken.
 
 ` + flags.ChangesHelp + `
-They work on the other questions too.`,
+They work on most other questions too.`,
 		Example: `  berth whatif --drain node-a --drain node-b
   berth whatif --fail-nodes topology.kubernetes.io/zone=eu-1a
   berth whatif --add-like 2:node-a --scale deployment/api=40 -n shop
