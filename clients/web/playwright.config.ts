@@ -16,6 +16,7 @@ export default defineConfig({
     actionTimeout: 60_000,
     viewport: { width: 1360, height: 900 },
     screenshot: "only-on-failure",
+    contextOptions: { reducedMotion: "reduce" }, // with no GPU, an animation takes the processor from the server
     launchOptions: {
       executablePath,
       args: ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"],

@@ -3,27 +3,36 @@ import { useEffect, useErrorBoundary, useLayoutEffect, useRef, useState } from "
 
 import { Button, Empty, Icon } from "./parts/basics";
 import { linkTo, linkWith, route } from "./route";
-import { access, askForToken, follow, live, setToken } from "./session";
+import { access, askForToken, follow, live, setToken, signOut } from "./session";
 import { useStore } from "./store";
 import { subjectParameters } from "./subject";
 import { Audit } from "./views/audit";
 import { Capacity } from "./views/capacity";
 import { Cluster } from "./views/cluster";
+import { Consolidate } from "./views/consolidate";
 import { Explain } from "./views/explain";
+import { Gate } from "./views/gate";
 import { History } from "./views/history";
+import { Overview } from "./views/overview";
 import { Resilience } from "./views/resilience";
 import { Rollout } from "./views/rollout";
+import { Upgrade } from "./views/upgrade";
 import { WhatIf } from "./views/whatif";
 
-const views: { path: string; title: string; View: FunctionComponent; hasSubject?: true }[] = [
-  { path: "cluster", title: "Cluster", View: Cluster },
+/** A view `needs` the right to read the inventory, or to ask about all of it, unless a confined caller can use it. */
+const views: { path: string; title: string; View: FunctionComponent; hasSubject?: true; needs?: "read" | "ask" }[] = [
+  { path: "overview", title: "Overview", View: Overview },
+  { path: "cluster", title: "Cluster", View: Cluster, needs: "read" },
   { path: "explain", title: "Explain", View: Explain, hasSubject: true },
+  { path: "gate", title: "Gate", View: Gate, hasSubject: true },
   { path: "capacity", title: "Capacity", View: Capacity, hasSubject: true },
-  { path: "rollout", title: "Rollout", View: Rollout, hasSubject: true },
-  { path: "whatif", title: "What if", View: WhatIf },
-  { path: "resilience", title: "Resilience", View: Resilience },
-  { path: "history", title: "History", View: History },
-  { path: "audit", title: "Audit", View: Audit },
+  { path: "rollout", title: "Rollout", View: Rollout, hasSubject: true, needs: "ask" },
+  { path: "whatif", title: "What if", View: WhatIf, needs: "read" },
+  { path: "resilience", title: "Resilience", View: Resilience, needs: "ask" },
+  { path: "upgrade", title: "Upgrade", View: Upgrade, needs: "ask" },
+  { path: "consolidate", title: "Consolidate", View: Consolidate, needs: "ask" },
+  { path: "history", title: "History", View: History, needs: "read" },
+  { path: "audit", title: "Audit", View: Audit, needs: "read" },
 ];
 
 export function App() {
@@ -48,18 +57,13 @@ export function App() {
     <>
       <button class="button skip" onClick={() => main.current?.focus()}>Skip to the content</button>
       <header class="bar">
-        <a class="brand" href={linkTo("cluster")}><img src="icon.svg" alt="" width={22} height={22} />Berth</a>
-        <nav aria-label="Views">
-          {!asking && views.map(({ path, title, hasSubject }) => (
-            <a href={linkTo(path, hasSubject && current?.hasSubject && path !== view ? subjectParameters() : {})} aria-current={path === view ? "page" : undefined}>
-              {title}
-            </a>
-          ))}
-        </nav>
+        <a class="brand" href={linkTo("overview")}><img src="icon.svg" alt="" width={22} height={22} />Berth</a>
+        <nav aria-label="Views">{!asking && <Tabs />}</nav>
         {!asking && <Connection />}
-        {token && <Button quiet onClick={() => setToken("")}>Sign out</Button>}
+        {token && <Button quiet onClick={signOut}>Sign out</Button>}
         <ThemeSwitch />
       </header>
+      {!asking && <Trouble />}
       {revision > 0n && !asking && (
         <p class="past">
           <Icon name="clock" />
@@ -71,20 +75,38 @@ export function App() {
         {asking ? <TokenPrompt refused={refused} canCancel={token !== ""} />
           : crash ? <Empty title="This view could not be shown">{String(crash)}</Empty>
           : current ? <current.View key={token} />
-          : <Empty title="There is no such view"><a href={linkTo("cluster")}>Go to the cluster</a></Empty>}
+          : <Empty title="There is no such view"><a href={linkTo("overview")}>Go to the overview</a></Empty>}
       </main>
     </>
   );
 }
 
+function Tabs() {
+  const { view } = useStore(route);
+  const { state, confined } = useStore(live);
+  const subject = views.find(({ path }) => path === view)?.hasSubject ? subjectParameters() : {};
+  return views.filter(({ needs }) => !needs || state !== "denied" || (needs === "ask" && !confined)).map(({ path, title, hasSubject }) => (
+    <a key={path} href={linkTo(path, hasSubject && path !== view ? subject : {})} aria-current={path === view ? "page" : undefined}>{title}</a>
+  ));
+}
+
 function Connection() {
-  const { state, revision } = useStore(live);
+  const { state, revision, stale } = useStore(live);
   if (state === "denied") return <Button quiet label="Not live: this token may not watch. Use another" onClick={askForToken}>Not live</Button>;
+  const text = { connecting: "Connecting", offline: "Reconnecting", silent: "Not answering", live: stale === undefined ? "Live" : "Stale" }[state];
   return (
-    <a class={`connection ${state}`} href={linkTo("history")}>
-      {state === "live" ? <>Live <span class="muted">revision {String(revision)}</span></> : state === "offline" ? "Reconnecting" : "Connecting"}
+    <a class={`connection ${text === "Stale" ? "stale" : state}`} href={linkTo("history")}>
+      {text}{state === "live" && <> <span class="muted">revision {String(revision)}</span></>}
     </a>
   );
+}
+
+/** Says in every view that what it shows may no longer be so. */
+function Trouble() {
+  const { state, stale } = useStore(live);
+  const text = state === "silent" ? "The server has stopped answering, so what is shown may be out of date."
+    : state === "live" && stale !== undefined && `The server's copy of the cluster is stale, so what is shown may be out of date: ${stale}`;
+  return text ? <p class="past trouble" role="alert"><Icon name="warn" /><span>{text}</span></p> : null;
 }
 
 /** Follows the system until it is used. */

@@ -4,6 +4,9 @@ export const ZONE = "topology.kubernetes.io/zone";
 
 export const number = (n: number | bigint, digits: 0 | 1 | 3 = 0) => n.toLocaleString("en", { maximumFractionDigits: digits });
 
+/** A price, in whatever currency the catalogue has. */
+export const money = (n: number) => n.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: n < 1 ? 4 : 2 });
+
 export const count = (n: number, one: string, many = `${one}s`) => `${number(n)} ${n === 1 ? one : many}`;
 
 export const percent = (share: number) => `${number(share * 100)}%`;
@@ -49,6 +52,9 @@ export function parseRef(text: string): Ref {
   return { kind, namespace: rest.length > 1 ? rest.shift()! : "", name: rest.join("/") };
 }
 
+/** "namespace/name" */
+export const pathOf = (object: string) => object.slice(object.indexOf("/") + 1);
+
 /** Writes a command so that a POSIX shell reads back the same words. */
 export const shell = (words: string[]) =>
   words.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`)).join(" ");
@@ -64,3 +70,14 @@ export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): [K, T[
 }
 
 export const sum = <T>(items: T[], value: (item: T) => number) => items.reduce((total, item) => total + value(item), 0);
+
+const LONG_NAME = 20;
+
+/** Returns what shortens a long name by the ending that most of some names share, such as a domain. */
+export function shortener(names: string[]): (name: string) => string {
+  const endings = (name: string) => [...name.matchAll(/[.-]/g)].map(({ index }) => name.slice(index));
+  const [all, counts] = [new Set(names), new Map<string, number>()];
+  for (const ending of [...all].flatMap(endings)) counts.set(ending, (counts.get(ending) ?? 0) + 1);
+  const [shared = ""] = [...counts].filter(([, n]) => n > 1 && 2 * n > all.size).map(([ending]) => ending).sort((a, b) => b.length - a.length);
+  return (name) => (shared && name.length > LONG_NAME && name.endsWith(shared) ? name.slice(0, -shared.length) + (shared.startsWith(".") ? "" : "…") : name);
+}

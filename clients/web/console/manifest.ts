@@ -1,11 +1,17 @@
 // Finds and edits fields in YAML, keeping its comments. Judging it is the server's job.
-import { isMap, isScalar, isSeq, parseAllDocuments, stringify, visit, type Document, type Node } from "yaml";
+import { isMap, isScalar, isSeq, parseAllDocuments, stringify, visit, type Document, type Node, type YAMLMap } from "yaml";
 
 import type { Ref } from "./format";
 
-/** Kubernetes reads YAML 1.1, where an unquoted "yes" is no string. */
-const dialect = { version: "1.1" } as const;
+/** Kubernetes reads YAML 1.1, where an unquoted "yes" is no string. Of a key that is given twice, the last counts. */
+const dialect = { version: "1.1", uniqueKeys: false } as const;
 const layout = { lineWidth: 0, flowCollectionPadding: false };
+
+/** A manifest, and the namespace of those of its objects that name none. */
+export interface Pasted {
+  text: string;
+  namespace: string;
+}
 
 /** A span of a manifest's text, in characters. */
 export type Span = [from: number, to: number];
@@ -24,16 +30,48 @@ export function toYAML(json: string): string {
   return stringify({ apiVersion, kind, metadata, ...rest }, { ...dialect, ...layout });
 }
 
-/** Finds an object among documents and lists. Its namespace may be left unwritten. */
-function find(documents: Document[], ref: Ref) {
+/** Parses a text, less the keys that later ones override. */
+function parse(text: string) {
+  const documents: Document[] = parseAllDocuments(text, dialect);
+  const nameOf = (key: unknown) => (isScalar(key) && typeof key.value === "string" && key.value !== "<<" ? key.value : key);
   for (const document of documents) {
-    const items = isMap(document.contents) ? document.contents.get("items") : undefined;
-    for (const object of isSeq(items) ? items.items : [document.contents]) {
-      if (!isMap(object) || object.get("kind") !== ref.kind || object.getIn(["metadata", "name"]) !== ref.name) continue;
-      if ((object.getIn(["metadata", "namespace"]) ?? "default") === (ref.namespace || "default")) return { document, object };
-    }
+    visit(document, {
+      Map(_, map) {
+        const last = new Map(map.items.map((pair) => [nameOf(pair.key), pair]));
+        map.items = map.items.filter((pair) => last.get(nameOf(pair.key)) === pair);
+      },
+    });
   }
-  return undefined;
+  return documents;
+}
+
+/** The objects among documents and lists, each with its name as it is written, and how many share an earlier one's document. */
+function objectsIn(documents: Document[]) {
+  let listed = 0;
+  return documents.flatMap((document) => {
+    const items = isMap(document.contents) ? document.contents.get("items") : undefined;
+    return (isSeq(items) ? items.items : [document.contents]).filter((object): object is YAMLMap => isMap(object)).map((object, i) => {
+      const field = (...path: string[]) => String(object.getIn(path) ?? "");
+      const ref = { kind: field("kind"), namespace: field("metadata", "namespace"), name: field("metadata", "name") };
+      listed += Math.sign(i);
+      return { document, object, ref, generateName: field("metadata", "generateName"), items: listed };
+    });
+  });
+}
+
+/** The objects that leave their namespace to the caller, and seem to make pods. */
+export const withoutNamespace = (text: string): Ref[] =>
+  objectsIn(parse(text))
+    .filter(({ object, ref }) => !ref.namespace && ["containers", "template", "jobTemplate"].some((key) => object.hasIn(["spec", key])))
+    .map(({ ref, generateName }) => ({ ...ref, name: ref.name || generateName }));
+
+/** Finds what the server calls by a name. It completes a generateName with the number of documents and list items before it. */
+function find({ text, namespace }: Pasted, documents: Document[], wanted: Ref) {
+  const alike = objectsIn(documents).filter(({ ref }) => ref.kind === wanted.kind && (ref.namespace || namespace) === wanted.namespace);
+  const offBy = ({ object, items, generateName }: (typeof alike)[number]) =>
+    Math.abs(Number(wanted.name.slice(generateName.length)) - items - [...text.slice(0, object.range![0]).matchAll(/^\uFEFF?---\s/gm)].length);
+  const generated = alike.filter((found) => !found.ref.name && wanted.name.startsWith(found.generateName) && offBy(found) >= 0);
+  return alike.findLast(({ ref }) => ref.name === wanted.name) ?? generated.sort((a, b) => offBy(a) - offBy(b))[0];
 }
 
 /** Splits a clause's path, such as "spec.containers[0].resources.requests[cpu]". */
@@ -41,24 +79,29 @@ export const pathSteps = (path: string) => [...path.matchAll(/\[([^\]]*)\]|([^.[
 
 const pointerSteps = (pointer: string) => pointer.split("/").slice(1).map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
 
+/** Follows a path as far as it is written. It ends at the field, or else at the nearest key. */
+function follow(node: unknown, steps: string[]) {
+  let key: Node | undefined;
+  for (const step of steps) {
+    const pair = isMap(node) ? node.items.find((item) => isScalar(item.key) && String(item.key.value) === step) : undefined;
+    const items = isSeq(node) ? node.items : [];
+    const item = items[step === "-" ? items.length - 1 : Number(step)] ?? items.find((it) => isMap(it) && it.get("name") === step);
+    if (!pair && !item) return { written: false, from: key, to: key };
+    [key, node] = pair ? [pair.key as Node, pair.value] : [item as Node, item];
+  }
+  return { written: true, from: key, to: (node as Node | null) ?? key };
+}
+
 /**
- * Finds where an object sets each of some fields. A field that is not written there,
- * being a default or behind an alias, gets the nearest key that is.
+ * Finds where an object sets each of some fields. A request that is not written comes from
+ * its limit. Any other such field, being a default or behind an alias, gets the nearest key that is.
  */
-export function locate(text: string, ref: Ref, paths: string[][]): Span[] {
-  const object = find(parseAllDocuments(text, dialect), ref)?.object;
-  return paths.flatMap((steps) => {
-    let node: unknown = object;
-    let key: Node | undefined;
-    const span = (from?: Node, to?: Node): Span[] => (from?.range && to?.range ? [[from.range[0], to.range[1]]] : []);
-    for (const step of steps) {
-      const pair = isMap(node) ? node.items.find((item) => isScalar(item.key) && String(item.key.value) === step) : undefined;
-      const items = isSeq(node) ? node.items : [];
-      const item = items[step === "-" ? items.length - 1 : Number(step)] ?? items.find((it) => isMap(it) && it.get("name") === step);
-      if (!pair && !item) return span(key, key);
-      [key, node] = pair ? [pair.key as Node, pair.value] : [item as Node, item];
-    }
-    return span(key, (node as Node | null) ?? key);
+export function locate(pasted: Pasted, ref: Ref, paths: string[][]): Span[] {
+  const object = find(pasted, parse(pasted.text), ref)?.object;
+  return paths.flatMap((steps): Span[] => {
+    const places = [steps, ...(steps.at(-2) === "requests" ? [steps.with(-2, "limits")] : [])].map((path) => follow(object, path));
+    const { from, to } = places.find(({ written }) => written) ?? places[0]!;
+    return from?.range && to?.range ? [[from.range[0], to.range[1]]] : [];
   });
 }
 
@@ -69,9 +112,9 @@ function isJSON({ contents }: Document) {
 }
 
 /** Applies one of Berth's JSON patches to an object, and says which fields it set. */
-export function patch(text: string, ref: Ref, json: string): { text: string; paths: string[][] } {
-  const documents = parseAllDocuments(text, dialect);
-  const found = find(documents, ref);
+export function patch(pasted: Pasted, ref: Ref, json: string): { text: string; paths: string[][] } {
+  const documents = parse(pasted.text);
+  const found = find(pasted, documents, ref);
   if (!found) throw new Error(`The manifest has no ${ref.kind} called ${ref.name}.`);
   const { document, object } = found;
   // A patch changes one place, and not every place that shares its anchor.

@@ -21,9 +21,10 @@ export interface Asking {
 /**
  * Asks a question of the address's revision, and again when `key` changes. If that is
  * the latest, it also asks as the inventory moves on, but keeps the server busy for at
- * most a tenth of the time.
+ * most a tenth of the time. An answer that changes by itself is asked for `every` so
+ * many milliseconds instead. With no question, it stays busy.
  */
-export function useQuery<T extends { revision: bigint }>(key: unknown[], ask: (asking: Asking) => Promise<T>): Query<T> {
+export function useQuery<T extends { revision: bigint }>(key: unknown[], ask: ((asking: Asking) => Promise<T>) | undefined, every?: number): Query<T> {
   const { revision } = route.value;
   const question = JSON.stringify([String(revision), ...key]);
   const [answer, setAnswer] = useState<{ question?: string; data?: T; error?: ConnectError }>({});
@@ -32,7 +33,7 @@ export function useQuery<T extends { revision: bigint }>(key: unknown[], ask: (a
     const abandon = new AbortController();
     const { signal } = abandon;
     void (async () => {
-      while (!signal.aborted) {
+      while (ask && !signal.aborted) {
         const began = performance.now();
         let { revision: seen, returns } = live.value;
         let result;
@@ -44,8 +45,8 @@ export function useQuery<T extends { revision: bigint }>(key: unknown[], ask: (a
         }
         if (signal.aborted) return;
         setAnswer({ question, ...result });
-        await sleep(Math.max(500, 9 * (performance.now() - began)));
-        await live.until((now) => now.returns !== returns || (!revision && now.revision > seen), signal);
+        await sleep(Math.max(every ?? 500, 9 * (performance.now() - began)));
+        if (!every) await live.until((now) => now.returns !== returns || (!revision && now.revision > seen), signal);
         await visible.until(Boolean, signal);
       }
     })();

@@ -14,7 +14,7 @@ export interface Route {
 function read(): Route {
   const [, view, search] = /^#?\/?([^?]*)\??(.*)$/s.exec(location.hash)!;
   const query = new URLSearchParams(search);
-  return { view: view || "cluster", query, revision: revisionOf(query.get("revision")) };
+  return { view: view || "overview", query, revision: revisionOf(query.get("revision")) };
 }
 
 export const revisionOf = (text: string | null) => (text && /^\d{1,18}$/.test(text) ? BigInt(text) : 0n);
@@ -38,8 +38,10 @@ export const linkTo = (view: string, parameters: Parameters = {}) =>
 /** The address of this view with some parameters changed or, if undefined, removed. */
 export const linkWith = (parameters: Parameters) => address(route.value.view, new URLSearchParams(route.value.query), parameters);
 
-export function go(link: string) {
-  location.hash = link;
+/** To replace an address leaves no way back to it. */
+export function go(link: string, how: "assign" | "replace" = "assign") {
+  location[how](link);
+  route.set(read());
 }
 
 export const parameter = (name: string) => route.value.query.get(name) ?? undefined;

@@ -1,25 +1,16 @@
-import { expect, figure, link, panel, rows, test, verdict } from "./fixtures";
+import { button, enter, expect, figure, link, panel, rows, test } from "./fixtures";
 import { node, pod, ZONE } from "./server";
 
-test("the first page shows the example's three faults", async ({ page, example }) => {
-  await page.goto(example.url);
+test("the cluster has its totals, what is pending and what is at risk", async ({ page, example }) => {
+  await page.goto(`${example.url}/#/cluster`);
   await expect(figure(page, "Nodes")).toHaveText("6");
   await expect(figure(page, "CPU requested")).toHaveText("23%"); // 3 × (1 + 0.5 + 1.5) of 40
-  await expect(panel(page, "Pending, by cause")).toContainText(`Needs a node with disk=nvme and ${ZONE}=lab-b`);
-
-  for (const [name, answer] of [
-    [/^search /, "none of the 6 has both"],
-    [/^cart /, "Losing one zone can take down every replica of cart."],
-    [/^payments /, "The rollout of payments stalls."],
-  ] as const) {
-    await link(page, name).click();
-    await expect(verdict(page)).toContainText(answer);
-    await page.goBack();
-  }
+  await expect(panel(page, "Pending, by cause")).toContainText(`disk=nvme and ${ZONE}=lab-b`);
+  await expect(panel(page, "Running, but at risk")).toContainText(/payments.*cart|cart.*payments/);
 });
 
 test("the map groups by any label, and its address brings it back", async ({ page, example }) => {
-  await page.goto(example.url);
+  await page.goto(`${example.url}/#/cluster`);
   await expect(panel(page, "lab-a").getByRole("link")).toHaveText([/node-a1.*2 of 8 CPU/, /node-a2.*2 of 4 CPU/]);
   await page.getByLabel("Group by").selectOption("disk");
   await expect(panel(page, "nvme")).toBeVisible();
@@ -37,7 +28,7 @@ test("the map groups by any label, and its address brings it back", async ({ pag
 
 test("a write shows without a reload", async ({ page, server }) => {
   await server.startExample();
-  await page.goto(server.url);
+  await page.goto(`${server.url}/#/cluster`);
   await expect(link(page, "Live revision 6")).toBeVisible();
   await expect(figure(page, "Nodes")).toHaveText("6");
   await server.apply(node("node-b3", { [ZONE]: "lab-b", disk: "nvme" }));
@@ -50,7 +41,7 @@ test("5,000 nodes are few elements, which the mouse and the keyboard both reach"
   await server.start();
   const nodes = Array.from({ length: 5000 }, (_, i) => node(`node-${String(i).padStart(4, "0")}`, { [ZONE]: `zone-${i % 2}` }));
   await server.apply(...nodes, pod("full", { nodeName: "node-4000" }, "4"), pod("half", { nodeName: "node-2000" }, "2"));
-  await page.goto(server.url);
+  await page.goto(`${server.url}/#/cluster`);
   await expect(figure(page, "Nodes")).toHaveText("5,000");
   const grid = page.getByRole("application", { name: "Nodes of zone-0" });
   await expect(grid.locator("path")).toHaveCount(3); // full, half and empty
@@ -66,7 +57,7 @@ test("5,000 nodes are few elements, which the mouse and the keyboard both reach"
   await grid.press("Enter");
   await expect(panel(page, "node-2000")).toContainText("default/half");
 
-  await page.getByRole("searchbox").fill("node-4999");
-  await page.keyboard.press("Enter");
+  await enter(page, "Open a node", "4999");
+  await button(page, "node-4999").click();
   await expect(panel(page, "node-4999")).toContainText("No pod runs here.");
 });

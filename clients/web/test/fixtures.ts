@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test as base, expect, type Page } from "@playwright/test";
 
@@ -46,7 +46,7 @@ export const test = base.extend<{ server: Server }, { example: Server }>({
 export function startGuarded(server: Server, ...flags: string[]) {
   const tokens = join(server.folder, "tokens.csv");
   writeFileSync(tokens, "admin-token,admin,,platform\ndeveloper-token,developer,,shop-developers\nauditor-token,auditor\n");
-  return server.start("--load", join(examples, "cluster"), "--auth-tokens", tokens, "--auth-policy", join(examples, "access/policy.yaml"), ...flags);
+  return server.start("--load", join(examples, "cluster"), "--standing-cpu", "100m", "--auth-tokens", tokens, "--auth-policy", join(examples, "access/policy.yaml"), ...flags);
 }
 
 export const panel = (page: Page, name: string) => page.getByRole("region", { name, exact: true });
@@ -60,8 +60,33 @@ export const verdict = (page: Page) => page.getByRole("status");
 export const rows = (page: Page, name: string) =>
   panel(page, name).locator("tbody tr").evaluateAll((all) => all.map((row) => [...row.children].map((cell) => cell.textContent)));
 
+export const editor = (page: Page) => page.getByRole("textbox", { name: "Manifest" });
+
+/** The first object of one of the example's files, which is its Deployment. */
+export const exampleDeployment = (name: string) => readFileSync(join(examples, `cluster/${name}.yaml`), "utf8").split("---\n")[0]!;
+
+/** The address of a view with a manifest in it. */
+export const about = ({ url }: Server, view: string, ...objects: (string | object)[]) =>
+  `${url}/#/${view}?${new URLSearchParams({ manifest: objects.map((object) => (typeof object === "string" ? object : JSON.stringify(object, null, 2))).join("\n---\n") })}`;
+
+export async function signIn(page: Page, token: string) {
+  await page.getByLabel("Token", { exact: true }).fill(token);
+  await page.keyboard.press("Enter");
+}
+
+export async function enter(page: Page, field: string, text: string) {
+  await page.getByRole("combobox", { name: field, exact: true }).fill(text);
+  await page.keyboard.press("Enter");
+}
+
+export async function addChange(page: Page, change: string, fields: Record<string, string>) {
+  await page.getByRole("combobox", { name: "Change" }).selectOption(change);
+  for (const [label, value] of Object.entries(fields)) await page.getByLabel(label, { exact: true }).fill(value);
+  await button(page, "Add the change").click();
+}
+
 export async function paste(page: Page, manifest: string) {
-  await page.getByRole("textbox", { name: "Manifest" }).fill(manifest);
+  await editor(page).fill(manifest);
   await button(page, "Ask about this").click();
 }
 

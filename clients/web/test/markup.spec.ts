@@ -45,12 +45,14 @@ test("markup in names, labels and taints stays text", async ({ page, server }) =
   });
 
   await page.goto(server.url);
+  await showsAsText(page, "Overview");
+  await tab(page, "Cluster").click();
   await link(panel(page, markup), markup).click();
   await expect(page.getByRole("list", { name: "Labels" })).toContainText(`${markup}=key`);
   await expect(page.getByRole("list", { name: "Taints" })).toHaveText(`note=${markup}:NoSchedule`);
   await showsAsText(page, "Cluster");
   await link(page, /^waiting /).click();
-  for (const view of ["Explain", "Capacity", "What if", "Resilience", "History", "Audit"]) {
+  for (const view of ["Explain", "Capacity", "What if", "Resilience", "Upgrade", "Consolidate", "History", "Audit"]) {
     if (view !== "Explain") await tab(page, view).click();
     await showsAsText(page, view);
   }

@@ -1,13 +1,5 @@
-import type { Page } from "@playwright/test";
-
-import { button, expect, figure, link, panel, rows, test, verdict } from "./fixtures";
-import { node, pod } from "./server";
-
-async function add(page: Page, change: string, fields: Record<string, string>) {
-  await page.getByRole("combobox", { name: "Change" }).selectOption(change);
-  for (const [label, value] of Object.entries(fields)) await page.getByLabel(label, { exact: true }).fill(value);
-  await button(page, "Add the change").click();
-}
+import { addChange, expect, figure, link, panel, rows, test, verdict } from "./fixtures";
+import { budget, node, pod, running } from "./server";
 
 test("a zone's failure moves cart, and strands a replica of api and of payments", async ({ page, example }) => {
   await page.goto(`${example.url}/#/whatif`);
@@ -21,12 +13,12 @@ test("a zone's failure moves cart, and strands a replica of api and of payments"
 
 test("a drain, new nodes and scaling add up, and each can be taken back", async ({ page, example }) => {
   await page.goto(`${example.url}/#/whatif`);
-  await add(page, "Drain a node", { Node: "node-c1" }); // the other node of its zone is tainted
+  await addChange(page, "Drain a node", { Node: "node-c1" }); // the other node of its zone is tainted
   await expect(figure(page, "Stranded")).toHaveText("2");
-  await add(page, "Add nodes", { Like: "node-c1", "How many": "1" });
+  await addChange(page, "Add nodes", { Like: "node-c1", "How many": "1" });
   await expect(panel(page, "lab-c")).toContainText("3 nodes");
   await expect(figure(page, "Stranded")).toHaveText("0");
-  await add(page, "Scale a workload", { Workload: "Deployment/shop/cart", Replicas: "5" });
+  await addChange(page, "Scale a workload", { Workload: "Deployment/shop/cart", Replicas: "5" });
   await expect(figure(page, "Started")).toHaveText("2");
 
   await page.reload();
@@ -99,6 +91,56 @@ test("the resilience matrix leads to each failure", async ({ page, example }) =>
   await page.getByLabel("Fail each").selectOption("node");
   // One of api, as the other node of node-c1's zone is tainted; and each of payments, whose old pod stays and keeps its zone.
   await expect(verdict(page)).toContainText("4 pods stranded.");
-  await link(page, "node-b1").click();
+  await link(page.getByRole("group", { name: "Matrix" }), "node-b1").click();
   await expect(panel(page, "Where pods go")).toContainText(/api.*1 moved.*node-b2/);
+});
+
+test("a stranded pod is explained within its scenario, where a fix can be tried", async ({ page, example }) => {
+  await page.goto(`${example.url}/#/whatif?do=drain:node-c1`);
+  await link(panel(page, "Stranded, by cause"), /^api /).click();
+  await expect(panel(page, "Changes")).toContainText("Drain node-c1");
+  await expect(verdict(page)).toContainText(/shop\/api.* fits no node/);
+  await link(page, /^Try:/).first().click();
+  await expect(verdict(page)).toContainText("goes to");
+  await link(page, "See all that they do").click();
+  await expect(figure(page, "Stranded")).toHaveText("2");
+});
+
+test("a node opens within the scenario, even one that it adds", async ({ page, example }) => {
+  await page.goto(`${example.url}/#/whatif?do=drain:node-c1&do=add:node-c1:1`);
+  await link(panel(page, "lab-c"), /^node-c1-new-0/).click();
+  await expect(panel(page, "node-c1-new-0")).toContainText(/After the changes.*shop\/api.*shop\/payments/);
+  await expect(figure(page, "Moved")).toHaveText("2");
+});
+
+test("the focus passes from a removed change to the next, and from the last to the form", async ({ page, example }) => {
+  await page.goto(`${example.url}/#/whatif?do=drain:node-a1&do=drain:node-b1&do=drain:node-c1`);
+  await link(page, "Remove: Drain node-b1").press("Enter");
+  for (const next of ["node-c1", "node-a1"]) {
+    await expect(link(page, `Remove: Drain ${next}`)).toBeFocused();
+    await page.keyboard.press("Enter");
+  }
+  await expect(page.getByLabel("Zone or nodes")).toBeFocused();
+});
+
+test("a budget's numbers show why it is in the way", async ({ page, server }) => {
+  await server.start();
+  await server.apply(node("a", {}), node("b", {}), node("c", {}), ...running("web", ["a", "b", "c"]), budget("web", 3));
+  await page.goto(`${server.url}/#/whatif?do=drain:a`);
+  await expect(page.getByText("blocks the drain: it wants 3 healthy, and has 3, so none can be spared.")).toBeVisible();
+  await page.goto(`${server.url}/#/whatif?do=fail:a`);
+  await expect(page.getByText("is broken until replacements are ready: it wants 3 healthy, and falls to 2.")).toBeVisible();
+});
+
+test("resilience lists every workload that its verdict counts, with its namespace and reason", async ({ page, server }) => {
+  const names = Array.from({ length: 10 }, (_, i) => `n${i}`);
+  await server.start();
+  await server.apply(...names.flatMap((name) => [node(name, { only: name }), ...running("web", [name], { nodeSelector: { only: name } }, "1", `team-${name}`)]));
+  await page.goto(`${server.url}/#/resilience`);
+  await expect(verdict(page)).toContainText("team-n0/web, team-n1/web, team-n2/web and 7 more");
+  const harmed = panel(page, "Workloads that are harmed");
+  await harmed.getByRole("button", { name: "Show 4 more" }).click();
+  await expect(harmed.getByRole("link")).toHaveText(names.map((name) => new RegExp(`in team-${name}Without ${name}, 1 of 1 down.*only=${name}`)));
+  await harmed.getByRole("link").last().click();
+  await expect(panel(page, "Nodes to add")).toContainText("the pod would run");
 });

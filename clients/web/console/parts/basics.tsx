@@ -1,13 +1,10 @@
 // The small pieces that every view is made of.
-import { Code, Verdict as Word, VersionSource, type Cause, type ConnectError, type ReadReport } from "@berthproject/client";
 import type { ComponentChildren } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 
 import { number, parseRef, sentence } from "../format";
-import type { Query } from "../query";
-import { askAgain, askForToken } from "../session";
 
-type Children = { children?: ComponentChildren };
+export type Children = { children?: ComponentChildren };
 
 /** How an answer bodes. Each tone has a shape as well as a colour. */
 export type Tone = "good" | "warn" | "bad" | "info";
@@ -34,17 +31,6 @@ export function Button(props: Children & { primary?: boolean; quiet?: boolean; s
     <button class={`button ${look}`} type={props.submit ? "submit" : "button"} aria-label={props.label} title={props.label} onClick={props.onClick}>
       {props.children}
     </button>
-  );
-}
-
-export function Select(props: { label: string; value: string; options: (readonly [value: string, text: string])[]; onChange: (value: string) => void }) {
-  return (
-    <label class="field inline">
-      <span>{props.label}</span>
-      <select value={props.value} onChange={(event) => props.onChange(event.currentTarget.value)}>
-        {props.options.map(([value, text]) => <option value={value}>{text}</option>)}
-      </select>
-    </label>
   );
 }
 
@@ -80,31 +66,6 @@ export const Prose = ({ text }: { text: string }) => (
   <span>{sentence(text).split(/`([^`]+)`/).map((part, i) => (i % 2 ? <code>{part}</code> : part))}</span>
 );
 
-/** The answer in a sentence. */
-export const Banner = ({ tone, title, children }: Children & { tone: Tone; title: string }) => (
-  <section class={`verdict ${tone}`} role="status">
-    <Icon name={tone} />
-    <div><h2>{title}</h2>{children}</div>
-  </section>
-);
-
-/** An answer that the server has judged. */
-export type Judged = { verdict: Word; causes: Cause[] };
-
-const causesOf = ({ causes }: Judged, verdict: Word) => causes.filter((cause) => cause.verdict === verdict);
-
-/** What makes a verdict no, as a sentence. It is empty for any other. */
-export const failuresOf = (judged: Judged) =>
-  judged.verdict === Word.NO ? `${sentence(causesOf(judged, Word.NO).map(({ message }) => message).join(", "))}.` : "";
-
-/** A banner in the tone of the server's verdict, with whatever was not judged. */
-export const Verdict = ({ of, title, children }: Children & { of: Judged; title: string }) => (
-  <Banner tone={of.verdict === Word.YES ? "good" : of.verdict === Word.NO ? "bad" : "warn"} title={of.verdict === Word.UNKNOWN ? `Unknown: ${title}` : title}>
-    {children}
-    {causesOf(of, Word.UNKNOWN).map(({ message }) => <p>Not modelled: {message}.</p>)}
-  </Banner>
-);
-
 export const Figure = ({ label, value, tone, children }: Children & { label: string; value: string; tone?: Tone }) => (
   <div class="figure" role="group" aria-label={label}>
     <span class="muted">{label}</span>
@@ -123,40 +84,6 @@ export function Name({ of }: { of: string }) {
   return <span class="name"><strong>{name}</strong> <span class="muted">{kind}{namespace && ` in ${namespace}`}</span></span>;
 }
 
-/** Shows a question's answer, or that it is on its way, or why there is none. */
-export function Answer<T>({ to, children }: { to: Query<T>; children: (data: T) => ComponentChildren }) {
-  if (to.error) return <Failure error={to.error} />;
-  if (!to.data) return <div class="loading" role="progressbar" aria-label="Loading" aria-busy="true"><i /><i /><i /></div>;
-  return <div class="stack" aria-busy={to.busy}>{children(to.data)}</div>;
-}
-
-const failures: Partial<Record<Code, string>> = {
-  [Code.InvalidArgument]: "That cannot be asked",
-  [Code.NotFound]: "Not in the inventory",
-  [Code.OutOfRange]: "That revision is not available",
-  [Code.PermissionDenied]: "This token may not ask that",
-  [Code.ResourceExhausted]: "That is over a limit",
-  [Code.Unavailable]: "The server is not ready",
-};
-
-/** The same question would fail in the same way. */
-const lasting = [Code.InvalidArgument, Code.NotFound, Code.OutOfRange, Code.PermissionDenied];
-
-function Failure({ error }: { error: ConnectError }) {
-  const unreachable = error.cause instanceof TypeError && /fetch|network|load/i.test(error.rawMessage);
-  return (
-    <div class="failure" role="alert">
-      <Icon name="bad" />
-      <div>
-        <h2>{unreachable ? "The server cannot be reached" : (failures[error.code] ?? "There is no answer")}</h2>
-        <p>{unreachable ? "The console will ask again when it is back." : error.rawMessage}</p>
-        {error.code === Code.PermissionDenied && <Button onClick={askForToken}>Use another token</Button>}
-        {!lasting.includes(error.code) && <Button onClick={askAgain}>Try again</Button>}
-      </div>
-    </div>
-  );
-}
-
 /** Shows the first few of a list, and more on request. */
 export function Few<T>({ of, first, children }: { of: T[]; first: number; children: (shown: T[]) => ComponentChildren }) {
   const [shown, setShown] = useState(first);
@@ -173,18 +100,25 @@ export function Few<T>({ of, first, children }: { of: T[]; first: number; childr
   );
 }
 
-/** What qualifies an answer: warnings first, and then notes. */
-export function Caveats({ report, warnings = [], notes = [] }: { report?: ReadReport; warnings?: string[]; notes?: string[] }) {
-  const stale = report?.mirror?.stale ? ["The copy of the cluster is stale: it may have changed since."] : [];
-  const version = report?.kubernetesVersion && report.versionSource !== VersionSource.DEFAULT ? [`As Kubernetes ${report.kubernetesVersion}.`] : [];
-  const all = [
-    ...[...new Set([...stale, ...(report?.warnings ?? []), ...warnings])].map((text) => ["warn", text] as const),
-    ...[...notes, ...version].map((text) => ["info", text] as const),
-  ];
-  if (all.length === 0) return null;
+/** The first few rows of a table. A column whose head begins with "#" has numbers. */
+export function Table<T>({ of, first, head, children }: { of: T[]; first: number; head: string[]; children: (item: T, i: number) => ComponentChildren[] }) {
+  const look = (column: number) => (head[column]?.startsWith("#") ? "number" : "");
   return (
-    <div class="caveats">
-      <Few of={all} first={5}>{(shown) => shown.map(([tone, text]) => <p><span class={`tone ${tone}`}><Icon name={tone} /></span><Prose text={text} /></p>)}</Few>
-    </div>
+    <Few of={of} first={first}>
+      {(shown) => (
+        <table>
+          <thead><tr>{head.map((text, column) => <th class={look(column)}>{text.replace(/^#/, "")}</th>)}</tr></thead>
+          <tbody>{shown.map((item, i) => <tr>{children(item, i).map((cell, column) => <td class={look(column)}>{cell}</td>)}</tr>)}</tbody>
+        </table>
+      )}
+    </Few>
   );
 }
+
+const TAIL = 12;
+
+/** A name on one line. Generated names differ towards their ends, so one that does not fit loses its middle. */
+export const Clipped = ({ name, short = name }: { name: string; short?: string }) =>
+  name.length <= TAIL + 4 ? <span class="clip" title={name}>{name}</span> : (
+    <span class="clipped" title={name} role="img" aria-label={name}><span class="clip">{short.slice(0, -TAIL)}</span><span>{short.slice(-TAIL)}</span></span>
+  );

@@ -1,7 +1,7 @@
 import type { ExplainResponse, NodeVerdict } from "@berthproject/client";
 
-import { amount, natural, number, percent } from "../format";
-import { linkTo } from "../route";
+import { amount, natural, number, percent, shortener } from "../format";
+import { Clipped } from "./basics";
 
 /** A bar's width, as a share of its track. */
 export const width = (part: number, whole: number) => ({ "--share": `${whole > 0 ? Math.min(100, (100 * part) / whole) : 0}%` });
@@ -69,7 +69,8 @@ export function Funnel({ explanation: { funnel, decision, conflicts } }: { expla
 const plugins = ["TaintToleration", "NodeResourcesFit", "NodeResourcesBalancedAllocation", "PodTopologySpread", "NodeAffinity", "InterPodAffinity", "ImageLocality"];
 
 /** Each node's score, as the sum of its plugins'. Unless all tie, those that tell no nodes apart come first, in grey. */
-export function Scores({ nodes, chosen }: { nodes: NodeVerdict[]; chosen: string }) {
+export function Scores({ nodes, chosen, linkOf }: { nodes: NodeVerdict[]; chosen: string; linkOf: (node: string) => string | undefined }) {
+  const shorten = shortener(nodes.map(({ name }) => name));
   const names = [...new Set(nodes.flatMap((node) => Object.keys(node.scores).filter((name) => node.scores[name])))];
   const alike = (name: string) => nodes.every((node) => node.scores[name] === nodes[0]?.scores[name]);
   const shared = names.every(alike) ? [] : names.filter(alike).sort(natural);
@@ -87,7 +88,7 @@ export function Scores({ nodes, chosen }: { nodes: NodeVerdict[]; chosen: string
             <tr>
               <th>
                 <span>
-                  <a class="clip" href={linkTo("cluster", { node: node.name })} title={node.name}>{node.name}</a>
+                  <a href={linkOf(node.name)}><Clipped name={node.name} short={shorten(node.name)} /></a>
                   {node.name === chosen && <span class="tag good">Chosen</span>}
                 </span>
               </th>

@@ -4,9 +4,9 @@
 import type { NodeSummary } from "@berthproject/client";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 
-import { amount, count, groupBy, natural, percent, resourceName, sum } from "../format";
+import { amount, count, groupBy, natural, percent, resourceName, shortener, sum } from "../format";
 import { go } from "../route";
-import { Few } from "./basics";
+import { Clipped, Few } from "./basics";
 import { Legend, width } from "./charts";
 
 const MOST_CARDS = 48;
@@ -51,6 +51,7 @@ export function NodeMap(props: MapProps) {
       .sort(([a], [b]) => (a === undefined ? 1 : b === undefined ? -1 : natural(a, b)));
   }, [nodes, by, resource, gains]);
   const cards = nodes.length <= MOST_CARDS || groups.every(([, members]) => members.length <= 2);
+  const shorten = useMemo(() => shortener(cards ? nodes.map(({ name }) => name) : []), [nodes, cards]);
   const pitch = nodes.length > 2500 ? 9 : nodes.length > 900 ? 11 : nodes.length > 300 ? 16 : 24;
   const levels = new Set(nodes.map((node) => level(node, resource)));
 
@@ -85,7 +86,7 @@ export function NodeMap(props: MapProps) {
                       {count(members.length, "node")}{has > 0 && ` · ${percent(sum(serving, (node) => requested(node, resource)) / has)}`}
                     </span>
                   </header>
-                  {cards ? members.map((node) => <Card {...props} key={node.name} node={node} />) : <Grid {...props} nodes={members} title={title} pitch={pitch} />}
+                  {cards ? members.map((node) => <Card {...props} key={node.name} node={node} short={shorten(node.name)} />) : <Grid {...props} nodes={members} title={title} pitch={pitch} />}
                 </section>
               );
             })}
@@ -96,12 +97,12 @@ export function NodeMap(props: MapProps) {
   );
 }
 
-function Card({ node, resource, selected, gains, linkOf }: MapProps & { node: NodeSummary }) {
+function Card({ node, short, resource, selected, gains, linkOf }: MapProps & { node: NodeSummary; short: string }) {
   const gained = gains?.get(node.name);
   return (
     <a class={`node ${node.outOfService ? "out" : ""}`} href={linkOf(node.name)} aria-current={node.name === selected}>
       <span class="row spread">
-        <strong class="clip" title={node.name}>{node.name}</strong>
+        <strong><Clipped name={node.name} short={short} /></strong>
         {gained ? <span class="tag good">+{count(gained, "pod")}</span> : node.taints.length > 0 && !node.outOfService && <span class="tag" title={node.taints.join("\n")}>Tainted</span>}
       </span>
       <span class="track"><i class={lookOf(level(node, resource))} style={width(requested(node, resource), allocatable(node, resource))} /></span>

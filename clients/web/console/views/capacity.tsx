@@ -1,46 +1,61 @@
-import type { ZoneHeadroom } from "@berthproject/client";
+import type { CapacityResponse, ZoneHeadroom } from "@berthproject/client";
 
-import { amount, byResource, count, number, resourceName } from "../format";
-import { Answer, Caveats, Few, Figure, Panel, Verdict } from "../parts/basics";
+import { amount, byResource, count, number, pathOf, resourceName } from "../format";
+import { Caveats, Verdict } from "../parts/answer";
+import { Few, Figure, Panel, Table } from "../parts/basics";
 import { Funnel, Legend, width } from "../parts/charts";
 import { Chooser } from "../parts/chooser";
-import { useQuery } from "../query";
+import { autoscale, Autoscale } from "../parts/forms";
+import { Grown } from "../parts/growth";
 import { berth } from "../session";
-import { workloadOf, type Subject } from "../subject";
+import { workloadOf } from "../subject";
 
 export const Capacity = () => (
-  <Chooser view="capacity" title="Capacity" lead="How many more replicas fit, counted by placing them.">
-    {(subject) => <Headroom subject={subject} />}
+  <Chooser
+    title="Capacity" lead="How many more replicas fit, counted by placing them." tools={<Autoscale />} options={[autoscale()]}
+    ask={(subject, { view, options }) => berth.whatIf.capacity({ view, workload: workloadOf(subject), assumptions: { autoscale: autoscale() } }, options)}
+  >
+    {(capacity) => <Headroom capacity={capacity} />}
   </Chooser>
 );
 
-function Headroom({ subject }: { subject: Subject }) {
-  const query = useQuery([], ({ view, options }) => berth.whatIf.capacity({ view, workload: workloadOf(subject) }, options));
+function Headroom({ capacity }: { capacity: CapacityResponse }) {
+  const { replicas, limit, shares, zones, fragments, replicasByPreempting, replicasOverPlaceholders } = capacity;
   return (
-    <Answer to={query}>
-      {({ replicas, limit, shares, zones, fragments, feasibleNodes, consideredNodes, report, notes, verdict, causes }) => (
-        <>
-          <Verdict of={{ verdict, causes }} title={replicas ? `${limit ? "" : "At least "}${count(replicas, "more replica fits", "more replicas fit")}.` : "No more replicas fit."}>
-            {limit && <p>{replicas > 0 && "Then "}{limit.summary}</p>}
-          </Verdict>
-          <Caveats report={report} notes={notes} />
-          <div class="figures">
-            <Figure label="Nodes that fit one" value={number(feasibleNodes)}><span class="muted">of {number(consideredNodes)}</span></Figure>
-            {shares.length > 1 && shares.map((share) => <Figure label={share.workload} value={number(share.replicas)}><span class="muted">{share.perSet} in each set</span></Figure>)}
-            {shares.length === 1 && shares.map(({ surge, surgeFits }) => surge > 0 && (
-              <Figure label="Surge pods that fit" value={number(surgeFits)} tone={surgeFits < surge ? "warn" : undefined}><span class="muted">of {number(surge)} that a rollout starts</span></Figure>
-            ))}
-            {Object.keys(fragments).sort(byResource).map((resource) => (
-              <Figure label={`${resourceName(resource)} left over`} value={amount(resource, fragments[resource])}><span class="muted">on nodes with too little room</span></Figure>
-            ))}
-          </div>
-          <div class="columns even">
-            {zones.length > 0 && <Panel title="Room by zone"><Zones zones={zones} /></Panel>}
-            {limit && limit.funnel.length > 0 && <Panel title="What stops the next one"><Funnel explanation={limit} /></Panel>}
-          </div>
-        </>
+    <>
+      <Verdict of={capacity} title={replicas ? `${limit ? "" : "At least "}${count(replicas, "more replica fits", "more replicas fit")}.` : "No more replicas fit."}>
+        {shares.length > 1 && <p>That is {count(capacity.sets, "whole set")}, each in the proportion of the workloads' replicas.</p>}
+        {limit && <p>{replicas > 0 && "Then "}{limit.summary}</p>}
+      </Verdict>
+      <Caveats report={capacity.report} notes={capacity.notes} />
+      <div class="figures">
+        <Figure label="Nodes that fit one" value={number(capacity.feasibleNodes)}><span class="muted">of {number(capacity.consideredNodes)}</span></Figure>
+        {replicasByPreempting > 0 && (
+          <Figure label="More by preempting" value={number(replicasByPreempting)}>
+            {replicasOverPlaceholders > 0 && <span class="muted">{number(replicasOverPlaceholders)} over placeholders</span>}
+          </Figure>
+        )}
+        {shares.length > 1 && shares.map((share) => <Figure label={pathOf(share.workload)} value={number(share.replicas)}><span class="muted">{share.perSet} in each set</span></Figure>)}
+        {shares.length === 1 && shares.map(({ surge, surgeFits }) => surge > 0 && (
+          <Figure label="Surge pods that fit" value={number(surgeFits)} tone={surgeFits < surge ? "warn" : undefined}><span class="muted">of {number(surge)} that a rollout starts</span></Figure>
+        ))}
+        {Object.keys(fragments).sort(byResource).map((resource) => (
+          <Figure label={`${resourceName(resource)} left over`} value={amount(resource, fragments[resource])}><span class="muted">on nodes with too little room</span></Figure>
+        ))}
+      </div>
+      <div class="columns even">
+        {zones.length > 0 && <Panel title="Room by zone" hint={shares.length > 1 ? "The pods of all the workloads together." : undefined}><Zones zones={zones} /></Panel>}
+        {limit && limit.funnel.length > 0 && <Panel title="What stops the next one"><Funnel explanation={limit} /></Panel>}
+      </div>
+      {capacity.strandedDevices.length > 0 && (
+        <Panel title="Stranded devices" hint="They are free, on nodes that lack something else for another replica.">
+          <Table of={capacity.strandedDevices} first={6} head={["Device", "The nodes lack", "#Devices", "#Nodes"]}>
+            {({ resource, lacking, devices, nodes }) => [resource, lacking.map(resourceName).join(", "), number(devices), number(nodes)]}
+          </Table>
+        </Panel>
       )}
-    </Answer>
+      <Grown growth={capacity.growth} />
+    </>
   );
 }
 

@@ -1,13 +1,16 @@
 import type { ExplainResponse, NodesResponse, NodeSummary } from "@berthproject/client";
 
-import { amount, byResource, count, natural, number, percent, refText, resourceName, sum, ZONE } from "../format";
-import { Answer, Caveats, Empty, Few, Figure, Heading, Icon, Name, Panel, Revealed, Select } from "../parts/basics";
-import { Meter, width } from "../parts/charts";
-import { demonstration, severities } from "../parts/findings";
+import { amount, byResource, count, number, percent, resourceName, sum, ZONE } from "../format";
+import { Answer, Caveats } from "../parts/answer";
+import { Empty, Figure, Heading, Icon, Panel, Revealed } from "../parts/basics";
+import { width } from "../parts/charts";
+import { Risks } from "../parts/findings";
+import { onSubmit, Select, Suggest } from "../parts/forms";
+import { NodePanel } from "../parts/node";
 import { allocatable, NodeMap, requested } from "../parts/nodemap";
-import { ByCause, podsIn } from "../parts/pending";
+import { ByCause, explaining, podsIn } from "../parts/pending";
 import { useQuery, type Query } from "../query";
-import { go, linkTo, linkWith, parameter } from "../route";
+import { go, linkWith, parameter } from "../route";
 import { berth } from "../session";
 
 export const usePending = () => useQuery([], ({ view, options }) => berth.placement.explain({ view, pending: {} }, options));
@@ -18,15 +21,12 @@ export function Cluster() {
   const selected = parameter("node");
   const map = useQuery([by], async ({ view, options }) => ({ ...(await berth.inventory.nodes({ view, labelKeys: [by] }, options)), by }));
   const pending = usePending();
-  const find = (event: Event) => {
-    event.preventDefault();
-    go(linkWith({ node: (new FormData(event.currentTarget as HTMLFormElement).get("node") as string).trim() }));
-  };
+  const names = map.data?.nodes.map(({ name }) => name) ?? [];
 
   return (
     <>
       <Heading title="Cluster" lead="What each node has, what its pods request, and what is waiting.">
-        <form onSubmit={find}><input name="node" type="search" required aria-label="Open a node by name" placeholder="Open a node by name" spellcheck={false} /></form>
+        <form onSubmit={onSubmit((fields) => go(linkWith(fields)))}><Suggest label="Open a node" name="node" wide required among={names} placeholder="any part of its name" /></form>
       </Heading>
       <Answer to={map}>
         {(data) => data.nodes.length === 0 ? (
@@ -42,7 +42,7 @@ export function Cluster() {
                 </Panel>
               </div>
               <div class="stack">
-                {selected && <Revealed key={selected}><Node name={selected} /></Revealed>}
+                {selected && <Revealed key={selected}><NodePanel name={selected} among={names} /></Revealed>}
                 <Pending query={pending} />
                 <Risks />
               </div>
@@ -96,86 +96,9 @@ export function Pending({ query }: { query: Query<ExplainResponse> }) {
     <Panel title="Pending, by cause">
       <Answer to={query}>
         {({ pending }) => pending.length === 0 ? <p class="tone good"><Icon name="good" />No pod is pending.</p> : (
-          <div><ByCause groups={pending} linkOf={(group) => linkTo("explain", { object: `Pod/${group.pods[0]}` })} /></div>
+          <div><ByCause groups={pending} linkOf={explaining} /></div>
         )}
       </Answer>
     </Panel>
   );
 }
-
-/** The audit's findings on what runs now, but would not survive a failure or a release. */
-function Risks() {
-  const audit = useQuery([], ({ view, options }) =>
-    berth.audit.audit({ view, disable: ["all"], enable: ["single-zone", "single-node", "no-room-to-surge"] }, options),
-  );
-  return (
-    <Panel title="Running, but at risk" tools={<a href={linkTo("audit")}>All findings</a>}>
-      <Answer to={audit}>
-        {({ findings, incompleteRules }) => findings.length === 0 ? (
-          <p class="muted">{incompleteRules.length ? "Nothing is found, but part of the cluster could not be read." : "No workload sits in one zone or on one node, or lacks room to surge."}</p>
-        ) : (
-          <div>
-            <Few of={findings} first={3}>
-              {(shown) => shown.map((finding) => (
-                <a class="item risk" href={demonstration(finding)?.link}>
-                  <span class={`tone ${severities[finding.severity].tone}`}><Icon name={severities[finding.severity].tone} /></span>
-                  <span><Name of={refText(finding.object)} /><span class="detail">{finding.evidence[0]}</span></span>
-                </a>
-              ))}
-            </Few>
-          </div>
-        )}
-      </Answer>
-    </Panel>
-  );
-}
-
-function Node({ name }: { name: string }) {
-  const query = useQuery([name], ({ view, options }) => berth.inventory.nodes({ view, name }, options));
-  const close = <a class="button quiet" href={linkWith({ node: undefined })} aria-label="Close"><Icon name="close" /></a>;
-  return (
-    <Panel title={name} tools={close}>
-      <Answer to={query}>
-        {({ nodes: [node] }) => node && (
-          <>
-            {node.outOfService && <p class="tone warn"><Icon name="warn" />Cordoned, failed or leaving</p>}
-            <div class="stack tight">
-              {Object.keys(node.allocatable).sort(byResource).map((resource) => (
-                <Meter label={resourceName(resource)} resource={resource} requested={requested(node, resource)} allocatable={allocatable(node, resource)} />
-              ))}
-            </div>
-            <Chips title="Taints" texts={node.taints} />
-            <Chips title="Labels" texts={Object.entries(node.labels).map(([key, value]) => `${key}=${value}`).sort(natural)} />
-            {node.pods.length === 0 ? <p class="muted">No pod runs here.</p> : (
-              <div>
-                <Few of={node.pods} first={8}>
-                  {(shown) => (
-                    <table>
-                      <thead><tr><th>Pod</th><th class="number">CPU</th><th class="number">Memory</th></tr></thead>
-                      <tbody>
-                        {shown.map(({ pod, workload, requests, terminating }) => (
-                          <tr>
-                            <td><a href={linkTo("explain", { object: `Pod/${pod}` })} title={workload}>{pod}</a>{terminating && <span class="tag">Terminating</span>}</td>
-                            <td class="number">{amount("cpu", requests.cpu)}</td>
-                            <td class="number">{amount("memory", requests.memory)}</td>
-                          </tr>
-                        ))}
-                      </tbody>
-                    </table>
-                  )}
-                </Few>
-              </div>
-            )}
-            <div class="row">
-              <a class="button" href={linkTo("whatif", { do: `drain:${name}` })}>What if it is drained?</a>
-              <a class="button" href={linkTo("history", { object: `Node/${name}` })}>Its history</a>
-            </div>
-          </>
-        )}
-      </Answer>
-    </Panel>
-  );
-}
-
-const Chips = ({ title, texts }: { title: string; texts: string[] }) =>
-  texts.length === 0 ? null : <div><h3 class="small">{title}</h3><ul class="chips" aria-label={title}>{texts.map((text) => <li>{text}</li>)}</ul></div>;

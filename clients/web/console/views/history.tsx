@@ -1,35 +1,48 @@
 import type { Commit } from "@berthproject/client";
 
 import { count, number, parseRef, some } from "../format";
-import { Answer, Empty, Few, Heading, Icon, Panel, Revealed } from "../parts/basics";
+import { Answer } from "../parts/answer";
+import { Button, Empty, Few, Heading, Icon, Panel, Revealed } from "../parts/basics";
 import { ObjectDiff, timeOf, verbs } from "../parts/changes";
+import { onSubmit, Suggest } from "../parts/forms";
 import { useQuery } from "../query";
-import { linkTo, linkWith, parameter, revisionOf } from "../route";
+import { go, linkTo, linkWith, parameter, revisionOf } from "../route";
 import { berth } from "../session";
 
 export function History() {
-  const [object, from, show] = [parameter("object"), revisionOf(parameter("from") ?? null), revisionOf(parameter("show") ?? null)];
-  const filter = object ? parseRef(object) : undefined;
-  const query = useQuery([object, String(from), String(show)], async ({ view, options }) => {
-    const page = await berth.history.history({ revision: from || view.revision, filter, pageSize: 15 }, options);
-    const listed = show ? page.commits.find((commit) => commit.revision === show) : page.commits[0];
-    const shown = listed ?? (show ? (await berth.history.history({ revision: show, filter, pageSize: 1 }, options)).commits[0] : undefined);
+  const [object, search, actor] = ["object", "search", "actor"].map(parameter);
+  const [from, show] = [revisionOf(parameter("from") ?? null), revisionOf(parameter("show") ?? null)];
+  const wanted = { filter: { ...(object && parseRef(object)), search }, actor };
+  const query = useQuery([wanted, String(from), String(show)], async ({ view, options }) => {
+    const page = await berth.history.history({ ...wanted, revision: from || view.revision, pageSize: 15 }, options);
+    // A page begins at the last revision that matches, which may be before the one asked for.
+    const isShown = ({ revision }: Commit) => !show || revision === show;
+    const shown = page.commits.find(isShown) ?? (show ? (await berth.history.history({ ...wanted, revision: show, pageSize: 1 }, options)).commits.find(isShown) : undefined);
     // An older page never changes, so no later revision should have it asked again.
-    return { ...page, shown, revision: from ? 2n ** 64n : page.revision };
+    return { ...page, show, shown, revision: from ? 2n ** 64n : page.revision };
   });
+  const filtered = Boolean(object || search || actor);
   return (
     <>
       <Heading title="History" lead="Every revision of the inventory, with what it changed and who changed it.">
         {object && <span class="step">Only {object}<a href={linkTo("history")} aria-label="Show every object"><Icon name="close" /></a></span>}
+        <form class="row" onSubmit={onSubmit((fields) => go(linkWith({ ...fields, from: undefined, show: undefined })))}>
+          <Suggest label="Object" name="search" placeholder="any part of Kind/namespace/name" wide value={search} />
+          <Suggest label="By" name="actor" among={[...new Set(query.data?.commits.flatMap(actorsOf))]} placeholder="anyone" value={actor} />
+          <Button submit>Search</Button>
+        </form>
       </Heading>
       <Answer to={query}>
-        {({ commits, nextRevision, shown }) => !shown ? <Empty title="Nothing has changed yet">Each write to the inventory makes a revision.</Empty> : (
+        {({ commits, nextRevision, oldestRevision, show, shown }) => commits.length === 0 && !show ? (
+          filtered ? <Empty title="No change matches">None since revision {String(oldestRevision)}, the oldest that is kept.</Empty>
+            : <Empty title="Nothing has changed yet">Each write to the inventory makes a revision.</Empty>
+        ) : (
           <div class="columns master">
             <Panel title="Revisions">
               <ol class="timeline">
                 {commits.map((commit) => (
                   <li key={commit.revision}>
-                    <a class="item" href={linkWith({ show: commit.revision })} aria-current={commit.revision === shown.revision}>
+                    <a class="item" href={linkWith({ show: commit.revision })} aria-current={commit.revision === shown?.revision}>
                       <span class="revision">{String(commit.revision)}</span>
                       <span><strong>{gist(commit)}</strong><span class="detail">{[timeOf(commit), ...actorsOf(commit)].join(" · ")}</span></span>
                     </a>
@@ -43,7 +56,9 @@ export function History() {
                 </div>
               )}
             </Panel>
-            {show ? <Revealed key={show}><Revision commit={shown} /></Revealed> : <Revision commit={shown} />}
+            {!shown ? (
+              <Empty title={`Revision ${show} has no such change`}>{filtered && <a href={linkTo("history", { show })}>See all that it changed</a>}</Empty>
+            ) : show ? <Revealed key={show}><Revision commit={shown} /></Revealed> : <Revision commit={shown} />}
           </div>
         )}
       </Answer>
@@ -53,11 +68,14 @@ export function History() {
 
 function Revision({ commit }: { commit: Commit }) {
   const { revision, changes, moreChanges } = commit;
+  const tools = (
+    <>
+      {revision > 1n && <a class="button" href={linkTo("cluster", { revision: revision - 1n })}>See the cluster just before</a>}
+      <a class="button" href={linkTo("cluster", { revision })}>See the cluster as of this revision<Icon name="arrow" /></a>
+    </>
+  );
   return (
-    <Panel
-      title={`Revision ${revision}`} hint={`${timeOf(commit)} · ${count(changes.length + moreChanges, "object")}`}
-      tools={<a class="button" href={linkTo("cluster", { revision })}>See the cluster as of this revision<Icon name="arrow" /></a>}
-    >
+    <Panel title={`Revision ${revision}`} hint={`${timeOf(commit)} · ${count(changes.length + moreChanges, "object")}`} tools={tools}>
       <Few key={revision} of={changes} first={20}>{(shown) => shown.map((change) => <ObjectDiff change={change} />)}</Few>
       {moreChanges > 0 && <p class="muted more">The first {changes.length} are here. For all, run <code>berth diff {String(revision - 1n)} {String(revision)}</code>.</p>}
     </Panel>

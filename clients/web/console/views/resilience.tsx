@@ -1,8 +1,11 @@
 import { Verdict as Word, type Impact, type Loss } from "@berthproject/client";
 
-import { count, groupBy, natural, number, parseRef, some, sum, ZONE } from "../format";
-import { Answer, Caveats, Empty, failuresOf, Few, Heading, Icon, Name, Panel, Select, Verdict, type Judged } from "../parts/basics";
+import { count, groupBy, natural, number, pathOf, shortener, some, sum, ZONE } from "../format";
+import { Answer, Caveats, failuresOf, Verdict, type Judged } from "../parts/answer";
+import { Clipped, Empty, Few, Heading, Icon, Name, Panel, Prose } from "../parts/basics";
+import { budgetWords } from "../parts/budgets";
 import { Legend } from "../parts/charts";
+import { autoscale, Autoscale, Select } from "../parts/forms";
 import { useQuery, type Asking } from "../query";
 import { go, linkTo, linkWith, parameter } from "../route";
 import { berth, isDenied } from "../session";
@@ -22,7 +25,7 @@ async function survey(by: string, { view, options }: Asking) {
   const losses: Loss[] = [];
   let judged: Judged = { verdict: Word.UNSPECIFIED, causes: [] };
   let [revision, report] = [view.revision, undefined as Parameters<typeof Caveats>[0]["report"]];
-  for await (const part of berth.whatIf.resilience({ view, by }, options)) {
+  for await (const part of berth.whatIf.resilience({ view, by, assumptions: { autoscale: autoscale() } }, options)) {
     losses.push(...part.losses);
     [revision, report, judged] = [part.revision, report ?? part.report, part];
   }
@@ -33,10 +36,14 @@ async function survey(by: string, { view, options }: Asking) {
   const rows = groupBy(columns.flatMap(({ domain, workloads }) => workloads.map((impact) => ({ domain, impact }))), ({ impact }) => impact.workload)
     .map(([workload, cells]) => ({ workload, cells, worst: Math.max(...cells.map(({ impact }) => harm(impact))), bare: workload.startsWith("Pod/") }))
     .sort((a, b) => Number(a.bare) - Number(b.bare) || b.worst - a.worst);
-  const suffering = (test: (harm: number) => boolean) =>
-    [...new Set(losses.flatMap((loss) => loss.workloads.filter((impact) => impact.harmed && test(harm(impact))).map((impact) => impact.workload)))];
-  const budgets = losses.flatMap(({ domain, budgets }) => budgets.map(({ name }) => `Losing ${domain} breaks the disruption budget ${name}.`));
-  return { revision, report, judged, by, domains: losses.length, columns, rows, budgets, out: suffering((n) => n > 2), short: suffering((n) => n === 2) };
+  // Whoever the verdict counts is listed, in the matrix or not.
+  const harmed = groupBy(losses.flatMap(({ domain, workloads }) => workloads.filter((impact) => impact.harmed).map((impact) => ({ domain, impact }))), ({ impact }) => impact.workload)
+    .map(([, all]) => ({ ...all.reduce((a, b) => (harm(b.impact) > harm(a.impact) ? b : a)), losses: all.length }))
+    .sort((a, b) => harm(b.impact) - harm(a.impact) || b.impact.replicas - a.impact.replicas);
+  const budgets = groupBy(losses.flatMap(({ domain, budgets }) => budgets.map((budget) => ({ domain, budget }))), ({ budget }) => budgetWords(budget))
+    .map(([words, all]) => `Without ${all[0]!.domain}${all.length > 1 ? `, and after ${count(all.length - 1, "other loss", "other losses")}` : ""}, ${words}.`);
+  const bought = losses.filter(({ growth }) => growth?.add.length).length;
+  return { revision, report, judged, by, domains: losses.length, columns, rows, budgets, harmed, bought, shorten: shortener(losses.map(({ domain }) => domain)) };
 }
 
 const nameOf = (key: string) => (key === ZONE ? "zone" : key);
@@ -49,6 +56,7 @@ export function Resilience() {
   return (
     <>
       <Heading title="Resilience" lead="Each zone or node fails in turn. Who suffers?">
+        <Autoscale />
         <Select label="Fail each" value={by} options={[...new Set([...zones, "node", by, ...keys])].map((key) => [key, nameOf(key)])} onChange={(by) => go(linkWith({ by }))} />
       </Heading>
       {isDenied(cluster.error) ? <Survey by={by} /> : (
@@ -58,63 +66,96 @@ export function Resilience() {
   );
 }
 
+const failing = (by: string, domain: string) => linkTo("whatif", { do: `fail:${by === "node" ? domain : `${by}=${domain}`}` });
+
+type Surveyed = Awaited<ReturnType<typeof survey>>;
+
+function Summary({ by, harmed, judged, bought }: Surveyed) {
+  const names = (test: (harm: number) => boolean) => some(harmed.filter(({ impact }) => test(harm(impact))).map(({ impact }) => pathOf(impact.workload)));
+  const [out, short] = [names((n) => n > 2), names((n) => n <= 2)];
+  return (
+    <Verdict of={judged} title={out ? `Losing one ${nameOf(by)} can take down every replica of ${out}.` : failuresOf(judged) || `Every workload outlives the loss of any one ${nameOf(by)}.`}>
+      {short && <p>Left short of replicas, with nowhere to replace them: {short}.</p>}
+      {bought > 0 && <p>After {count(bought, "failure")}, this counts on nodes that NodePools add.</p>}
+    </Verdict>
+  );
+}
+
+const Harmed = ({ by, harmed }: Surveyed) => (
+  <Panel title="Workloads that are harmed" hint={`${count(harmed.length, "workload")}, each with its worst loss.`}>
+    <Few of={harmed} first={6}>
+      {(shown) => shown.map(({ domain, impact, losses }) => (
+        <a class="item" href={failing(by, domain)}>
+          <span>
+            <Name of={impact.workload} />
+            <span class="detail">
+              Without {domain}, {number(impact.lost)} of {number(impact.replicas)} down. {losses > 1 && `${count(losses - 1, "other loss harms", "other losses harm")} it too. `}
+              <Prose text={impact.why} />
+            </span>
+          </span>
+          <span class={`tag ${harm(impact) > 2 ? "bad" : "warn"}`}>{fateOf(impact)}</span>
+        </a>
+      ))}
+    </Few>
+  </Panel>
+);
+
 function Survey({ by }: { by: string }) {
-  const query = useQuery([by], (asking) => survey(by, asking));
-  const names = (workloads: string[]) => some(workloads.slice(0, 3).map((workload) => parseRef(workload).name), 3, workloads.length);
+  const query = useQuery([by, autoscale()], (asking) => survey(by, asking));
   return (
     <Answer to={query}>
-      {({ by, domains, columns, rows, out, short, budgets, report, judged }) => rows.length === 0 ? (
-        <Empty title="Nothing would be lost">No workload runs on these nodes.</Empty>
-      ) : (
+      {(surveyed) => surveyed.rows.length === 0 ? <Empty title="Nothing would be lost">No workload runs on these nodes.</Empty> : (
         <>
-          <Verdict
-            of={judged}
-            title={out.length ? `Losing one ${nameOf(by)} can take down every replica of ${names(out)}.` : failuresOf(judged) || `Every workload outlives the loss of any one ${nameOf(by)}.`}
-          >
-            {short.length > 0 && <p>Left short of replicas, with nowhere to replace them: {names(short)}.</p>}
-          </Verdict>
-          <Caveats report={report} warnings={budgets} />
-          <Panel title="Replicas that go down" hint={domains > columns.length ? `The ${columns.length} worst of ${number(domains)} failures.` : undefined}>
-            <Few of={rows} first={12}>
-              {(shown) => (
-                <div class="scroll" tabIndex={0} role="group" aria-label="Matrix">
-                  <table class="matrix" style={{ "--columns": String(columns.length) }}>
-                    <thead>
-                      <tr>
-                        <th>Workload</th>
-                        {columns.map(({ domain, nodes }) => (
-                          <th>
-                            <a class="clip" title={domain} href={linkTo("whatif", { do: `fail:${by === "node" ? domain : `${by}=${domain}`}` })}>{domain}</a>
-                            {by !== "node" && <span class="detail">{count(nodes, "node")}</span>}
-                          </th>
-                        ))}
-                      </tr>
-                    </thead>
-                    <tbody>
-                      {shown.map(({ workload, cells }) => (
-                        <tr><th><Name of={workload} /></th>{columns.map(({ domain }) => <Cell impact={cells.find((cell) => cell.domain === domain)?.impact} />)}</tr>
-                      ))}
-                    </tbody>
-                  </table>
-                </div>
-              )}
-            </Few>
-            <Legend items={[["harm-out", "Every replica goes down"], ["harm-short", "Some go down, and are not all replaced"], ["harm-moves", "Some go down, and are replaced"]]} />
-          </Panel>
+          <Summary {...surveyed} />
+          <Caveats report={surveyed.report} warnings={surveyed.budgets} />
+          {surveyed.harmed.length > 0 && <Harmed {...surveyed} />}
+          <Matrix {...surveyed} />
         </>
       )}
     </Answer>
   );
 }
 
+const Matrix = ({ by, domains, columns, rows, shorten }: Surveyed) => (
+  <Panel title="Replicas that go down" hint={domains > columns.length ? `The ${columns.length} worst of ${number(domains)} failures.` : undefined}>
+    <Few of={rows} first={12}>
+      {(shown) => (
+        <div class="scroll" tabIndex={0} role="group" aria-label="Matrix">
+          <table class="matrix" style={{ "--columns": String(columns.length) }}>
+            <thead>
+              <tr>
+                <th>Workload</th>
+                {columns.map(({ domain, nodes }) => (
+                  <th>
+                    <a href={failing(by, domain)}><Clipped name={domain} short={shorten(domain)} /></a>
+                    {by !== "node" && <span class="detail">{count(nodes, "node")}</span>}
+                  </th>
+                ))}
+              </tr>
+            </thead>
+            <tbody>
+              {shown.map(({ workload, cells }) => (
+                <tr><th><Name of={workload} /></th>{columns.map(({ domain }) => <Cell impact={cells.find((cell) => cell.domain === domain)?.impact} />)}</tr>
+              ))}
+            </tbody>
+          </table>
+        </div>
+      )}
+    </Few>
+    <Legend items={[["harm-out", "Every replica goes down"], ["harm-short", "Some go down, and are not all replaced"], ["harm-moves", "Some go down, and are replaced"]]} />
+  </Panel>
+);
+
+const fateOf = (impact: Impact) => (impact.replaced < impact.lost ? `${number(impact.lost - impact.replaced)} not replaced` : harm(impact) > 2 ? "Out until replaced" : "Replaced");
+
 function Cell({ impact }: { impact?: Impact }) {
   if (!impact) return <td class="muted">Unaffected</td>;
-  const { lost, replicas, replaced, why } = impact;
+  const { lost, replicas } = impact;
   const level = harm(impact);
   return (
-    <td class={looks[level]} title={why}>
+    <td class={looks[level]}>
       <strong><Icon name={level > 2 ? "bad" : level === 2 ? "warn" : "good"} />{number(lost)} of {number(replicas)}</strong>
-      <span class="detail">{replaced < lost ? `${number(lost - replaced)} not replaced` : level > 2 ? "Out until replaced" : "Replaced"}</span>
+      <span class="detail">{fateOf(impact)}</span>
     </td>
   );
 }

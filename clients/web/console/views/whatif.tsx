@@ -1,23 +1,30 @@
-import { BudgetVerdict, type Decision, type WhatIfResponse } from "@berthproject/client";
+import { CauseKind, type Decision, type WhatIfResponse } from "@berthproject/client";
 
-import { byResource, count, groupBy, number, resourceName, some, ZONE } from "../format";
-import { Answer, Caveats, Empty, failuresOf, Few, Figure, Heading, Name, Panel, Verdict } from "../parts/basics";
+import { byResource, count, groupBy, number, parseRef, pathOf, resourceName, sentence, shortener, some, ZONE } from "../format";
+import { listNodes, zoneSelectors } from "../names";
+import { Answer, Caveats, failuresOf, Verdict } from "../parts/answer";
+import { Clipped, Empty, Few, Figure, Heading, Name, Panel, Revealed, Table } from "../parts/basics";
+import { budgetWords } from "../parts/budgets";
 import { Meter } from "../parts/charts";
+import { Plan } from "../parts/growth";
+import { NodePanel } from "../parts/node";
 import { NodeMap } from "../parts/nodemap";
-import { ByCause, podsIn } from "../parts/pending";
-import { useQuery } from "../query";
-import { linkTo, linkWith, route } from "../route";
+import { ByCause, explaining, lackNode, podsIn } from "../parts/pending";
+import { Scenario } from "../parts/scenario";
+import { useQuery, type Asking } from "../query";
+import { linkWith, parameter } from "../route";
 import { berth } from "../session";
-import { changeOf, Scenario, wordsOf, zoneSelectors } from "./scenario";
+import { changesOf, currentSteps, wordsOf } from "../steps";
 
 export function WhatIf() {
-  const steps = route.value.query.getAll("do");
-  const before = useQuery([], ({ view, options }) => berth.inventory.nodes({ view, labelKeys: [ZONE] }, options));
+  const steps = currentSteps();
+  const before = useQuery([], listNodes);
+  const outcome = useQuery([steps], steps.length === 0 ? undefined : (asking) => play(steps, asking));
   return (
     <>
       <Heading title="What if" lead="Make changes on a copy of the cluster, and see what moves and what is stranded." />
-      <Scenario steps={steps} nodes={before.data?.nodes ?? []} />
-      {steps.length > 0 ? <Outcome steps={steps} /> : (
+      <Scenario steps={steps} nodes={before.data?.nodes ?? []} outcome={outcome} />
+      {steps.length > 0 ? <Answer key="outcome" to={outcome}>{(played) => <Outcome {...played} />}</Answer> : (
         <Answer to={before}>
           {({ nodes }) => (
             <Empty title={nodes.length ? "Add a change, or start with one of these" : "There are no nodes to change"}>
@@ -34,48 +41,50 @@ export function WhatIf() {
 const placed = (decisions: Decision[]) => decisions.filter((decision) => decision.node || decision.preemption);
 const nodeOf = (decision: Decision) => decision.node || decision.preemption!.node;
 
-function Outcome({ steps }: { steps: string[] }) {
-  const query = useQuery([steps], async ({ view, options }) => {
-    const changes = steps.map(changeOf);
-    const result = await berth.whatIf.whatIf({ view, changes }, options);
-    const { nodes } = await berth.inventory.nodes({ view: { revision: result.revision, changes }, labelKeys: [ZONE] }, options);
-    const gains = new Map(groupBy(placed([...result.displaced, ...result.created, ...result.unblocked]), nodeOf).map(([node, pods]) => [node, pods.length]));
-    return { revision: result.revision, result, nodes, gains };
-  });
+async function play(steps: string[], asking: Asking) {
+  const { view, options } = asking;
+  const changes = await changesOf(steps, asking);
+  const result = await berth.whatIf.whatIf({ view, changes }, options);
+  const { nodes } = await berth.inventory.nodes({ view: { revision: result.revision, changes }, labelKeys: [ZONE] }, options);
+  const gains = new Map(groupBy(placed([...result.displaced, ...result.created, ...result.unblocked]), nodeOf).map(([node, pods]) => [node, pods.length]));
+  const homeless = result.stranded.filter(lackNode).flatMap(({ pods }) => pods.map((pod) => parseRef(`Pod/${pod}`)));
+  return { revision: result.revision, steps, result, nodes, gains, homeless, shorten: shortener(nodes.map(({ name }) => name)) };
+}
+
+function Outcome({ steps, result, nodes, gains, homeless, shorten }: Awaited<ReturnType<typeof play>>) {
+  const selected = parameter("node");
   return (
-    <Answer to={query}>
-      {({ result, nodes, gains }) => (
-        <>
-          <Summary result={result} />
-          <Caveats report={result.report} notes={result.notes} warnings={warningsOf(result)} />
-          <div class="columns aside">
-            <div class="stack">
-              <Panel title="Nodes afterwards"><NodeMap nodes={nodes} by={ZONE} resource="cpu" gains={gains} linkOf={(node) => linkTo("cluster", { node })} /></Panel>
-              {gains.size > 0 && <Moves result={result} />}
-            </div>
-            <div class="stack">
-              {result.stranded.length > 0 && <Panel title="Stranded, by cause"><ByCause groups={result.stranded} /></Panel>}
-              <Pods title="Lost" hint="They have no controller to replace them." pods={result.lost} />
-              {groupBy(result.stays, (stay) => stay.why).map(([why, stays]) => <Pods title="Staying where they are" hint={why} pods={stays.map((stay) => stay.pod)} />)}
-              <Usage result={result} />
-            </div>
-          </div>
-        </>
-      )}
-    </Answer>
+    <>
+      <Summary result={result} />
+      <Caveats report={result.report} notes={result.notes} warnings={warningsOf(result)} />
+      <div class="columns aside">
+        <div class="stack">
+          <Panel title="Nodes afterwards"><NodeMap nodes={nodes} by={ZONE} resource="cpu" gains={gains} selected={selected} linkOf={(node) => linkWith({ node })} /></Panel>
+          {gains.size > 0 && <Moves result={result} shorten={shorten} />}
+        </div>
+        <div class="stack">
+          {selected && <Revealed key={selected}><NodePanel name={selected} among={nodes.map(({ name }) => name)} steps={steps} /></Revealed>}
+          {result.stranded.length > 0 && <Panel title="Stranded, by cause"><ByCause groups={result.stranded} linkOf={(group) => explaining(group, steps)} /></Panel>}
+          {homeless.length > 0 && <Plan workload={{ objects: homeless }} steps={steps} linkOf={(next) => linkWith({ do: next })} />}
+          <Pods title="Lost" hint="They have no controller to replace them." pods={result.lost} />
+          {result.stays.length > 0 && (
+            <Panel title="Staying where they are">
+              <Table of={groupBy(result.stays, ({ why }) => why)} first={4} head={["Which, and why", "#Pods"]}>
+                {([why, stays]) => [<>{some(stays.map(({ pod }) => pod), 2)}<span class="detail">{sentence(why)}</span></>, number(stays.length)]}
+              </Table>
+            </Panel>
+          )}
+          <Usage result={result} />
+        </div>
+      </div>
+    </>
   );
 }
 
-const budgetVerdicts: Partial<Record<BudgetVerdict, string>> = {
-  [BudgetVerdict.BLOCKS_DRAIN]: "blocks the drain",
-  [BudgetVerdict.BROKEN]: "is broken",
-  [BudgetVerdict.BROKEN_BRIEFLY]: "is broken until replacements are ready",
-};
-
 function warningsOf({ budgets, localData, displaced, created }: WhatIfResponse) {
   return [
-    ...budgets.map(({ name, verdict, wanted, lowest, why }) => `The disruption budget ${name} ${budgetVerdicts[verdict]}: ${why || `it wants ${wanted} healthy, and would have ${lowest}`}.`),
-    ...localData.map(({ pod, volumes }) => `${pod} leaves data behind: ${volumes.join(", ")}.`),
+    ...budgets.map((budget) => `${budgetWords(budget)}.`),
+    ...groupBy(localData, ({ volumes }) => volumes.join(", ")).map(([volumes, all]) => `The data in ${volumes} is left behind by ${some(all.map(({ pod }) => pod), 2)}.`),
     ...[...displaced, ...created].flatMap(({ pod, preemption }) => (preemption ? [`${pod} evicts ${some(preemption.victims)}.`] : [])),
   ];
 }
@@ -87,6 +96,7 @@ function harmless(placed: number, stillPending: number) {
 
 function Summary({ result }: { result: WhatIfResponse }) {
   const [moved, created, stranded] = [placed(result.displaced).length, placed(result.created).length, podsIn(result.stranded)];
+  const waiting = result.causes.find(({ kind }) => kind === CauseKind.POD_WAITS_FOR_PERSON)?.count ?? 0;
   const lost = result.lost.length + result.stuck.length;
   const title = failuresOf(result) || harmless(moved + created, result.stillPending.length);
   return (
@@ -94,7 +104,7 @@ function Summary({ result }: { result: WhatIfResponse }) {
       <Verdict of={result} title={title}>{stranded > 0 && <p>{result.stranded[0]?.explanation?.summary}</p>}</Verdict>
       <div class="figures">
         <Figure label="Moved" value={number(moved)} />
-        <Figure label="Stranded" value={number(stranded)} tone={stranded ? "bad" : undefined} />
+        <Figure label="Stranded" value={number(stranded)} tone={stranded ? "bad" : undefined}>{waiting > 0 && <span class="muted">{number(waiting)} until a person steps in</span>}</Figure>
         <Figure label="Never replaced" value={number(lost)} tone={lost ? "bad" : undefined} />
         <Figure label="Started" value={number(created)} />
         <Figure label="No longer pending" value={number(result.unblocked.length)} />
@@ -104,27 +114,23 @@ function Summary({ result }: { result: WhatIfResponse }) {
   );
 }
 
-function Moves({ result }: { result: WhatIfResponse }) {
+function Moves({ result, shorten }: { result: WhatIfResponse; shorten: (node: string) => string }) {
   const rows = ([["Moved", result.displaced], ["Started", result.created], ["No longer pending", result.unblocked]] as const).flatMap(([what, decisions]) =>
     groupBy(placed(decisions), (decision) => decision.workload).map(([workload, pods]) => ({ what, workload, pods })),
   ).sort((a, b) => b.pods.length - a.pods.length);
-  const destinations = (pods: Decision[]) => {
-    const nodes = [...new Set(pods.map(nodeOf))];
-    return nodes.length === 1 || nodes.join().length < 40 ? nodes.join(", ") : count(nodes.length, "node");
-  };
+  const link = (node?: string) => (node ? <a href={linkWith({ node })}><Clipped name={node} short={shorten(node)} /></a> : <span class="muted">–</span>);
   return (
     <Panel title="Where pods go">
       <Few of={rows} first={10}>
-        {(shown) => (
-          <table>
-            <thead><tr><th>Workload</th><th>Pods</th><th>To</th></tr></thead>
-            <tbody>
-              {shown.map(({ what, workload, pods }) => (
-                <tr><td><Name of={workload} /></td><td class="nowrap">{number(pods.length)} {what.toLowerCase()}</td><td>{destinations(pods)}</td></tr>
-              ))}
-            </tbody>
-          </table>
-        )}
+        {(shown) => shown.map(({ what, workload, pods }, i) => (
+          <details key={`${what} ${workload}`} class="moves" open={i < 3}>
+            <summary>
+              <Name of={workload} />
+              <span class="muted">{number(pods.length)} {what.toLowerCase()}, on {some([...new Set(pods.map(nodeOf))].map(shorten), 2)}</span>
+            </summary>
+            <Table of={pods} first={4} head={["Pod", "From", "To"]}>{(pod) => [pathOf(pod.pod), link(result.displacedFrom[pod.pod]), link(nodeOf(pod))]}</Table>
+          </details>
+        ))}
       </Few>
     </Panel>
   );
