@@ -210,3 +210,18 @@ func TestANodeThatMustStayIsReplacedByACheaperOne(t *testing.T) {
 		expect(t, cpu+" CPUs", []any{got, removal.Verdict}, []any{want, No})
 	}
 }
+
+func TestRoomIsKeptForPodsThatAreAboutToNeedIt(t *testing.T) {
+	large := asking("cpu: 5")
+	s := inventoryOf(t, nodeYAML("n1", "", ""), nodeYAML("n2", "", ""), replicaOn("n1", "web", 0, large), podYAML("waiting", large))
+	expect(t, "a pending pod", len(removalOf(t, s, Selection{}).Remove), 0)
+	s = inventoryOf(t, nodeYAML("n1", "", "taints: [{key: karpenter.sh/disrupted, effect: NoSchedule}]"), nodeYAML("n2", "", ""), replicaOn("n1", "web", 0, large))
+	expect(t, "a pod on a node that is leaving", len(removalOf(t, s, Selection{}).Remove), 0)
+}
+
+func TestAPoolAtItsLimitCanHaveACheaperNode(t *testing.T) {
+	node := strings.Replace(pooledNode("n1", "p", "a", ""), "metadata: {", "metadata: {annotations: {berth/price: '2'}, ", 1)
+	s := inventoryOf(t, poolYAML("p", "limits: {cpu: 8},", allowing(onDemandOnly)), node, replicaOn("n1", "web", 0, asking("cpu: 1")))
+	got, err := s.Consolidate(t.Context(), Selection{}, Question{Catalog: catalogOf(t, kwokText)})
+	expect(t, "saving", []any{got.HourlySaving, err}, []any{1.0, nil})
+}

@@ -160,6 +160,25 @@ func TestAPodThatNoPoolServesIsToldWhy(t *testing.T) {
 	expectIn(t, strings.Join(got.NoNode, "\n"), "NodePool p: the pod needs karpenter.sh/capacity-type=spot")
 }
 
+func TestAPoolKeepsToItsSubnets(t *testing.T) {
+	pool := poolYAML("p", "", allowing(onDemandOnly)+"nodeClassRef: {group: karpenter.k8s.aws, kind: EC2NodeClass, name: c}")
+	const class = "{apiVersion: karpenter.k8s.aws/v1, kind: EC2NodeClass, metadata: {name: c}, status: {subnets: [{zone: a}]}}"
+	pod := podYAML("p", "nodeSelector: {"+benchZoneKey+": b}, "+anyContainer)
+	got := autoscaled(t, inventoryOf(t, pool), catalogOf(t, kwokText), pod)
+	expect(t, "with no class", got.Verdict, Yes)
+	expectIn(t, strings.Join(got.Growth.Assumed, "\n"), "taken to have subnets")
+	expect(t, "with it", autoscaled(t, inventoryOf(t, pool, class), catalogOf(t, kwokText), pod).Verdict, No)
+}
+
+func TestAResourceThatOnlyAPluginAdvertisesIsDoubted(t *testing.T) {
+	for resource, want := range map[string]Verdict{"nvidia.com/gpu": Yes, "nvidia.com/gpu.shared": Unknown} {
+		node := strings.Replace(pooledNode("n1", "p", "a", ""), "allocatable: {", "allocatable: {"+resource+": 1, ", 1)
+		pod := podYAML("p", "containers: [{name: app, image: app, resources: {requests: {cpu: 1}, limits: {"+resource+": 1}}}]")
+		s := inventoryOf(t, poolYAML("p", "", allowing(onDemandOnly, is("node.kubernetes.io/instance-type", "big"))), node, filling("n1"))
+		expect(t, resource, autoscaled(t, s, nil, pod).Verdict, want)
+	}
+}
+
 func TestSpreadTakesTheRoomThatThereIsBeforeMoreNodes(t *testing.T) {
 	s := inventoryOf(t, poolYAML("p", "", allowing(onDemandOnly)), pooledNode("n1", "p", "a", ""), pooledNode("n2", "p", "b", ""), filling("n2"))
 	got := autoscaled(t, s, nil, controllerYAML("Deployment", "replicas: 8,", evenlyOver(benchZoneKey)+asking("cpu: 2")))

@@ -90,7 +90,8 @@ func TestKarpenterLeavesAProtectedPodsNodeAlone(t *testing.T) {
 }
 
 func TestAnUpgradeToAnotherKindOfNodeStrandsWhatNeededTheOld(t *testing.T) {
-	s := inventoryOf(t, append(oldNodes(1, "disk: ssd,"), replicaOn("n00", "web", 0, "nodeSelector: {disk: ssd}, "+asking("cpu: 6")))...)
+	s := inventoryOf(t, nodeYAML("n00", benchZoneKey+": a, disk: ssd, old: ''", ""), replicaOn("n00", "web", 0, "nodeSelector: {disk: ssd}, "+asking("cpu: 6")))
+	expectIn(t, upgradeOf(t, inventoryOf(t, oldNodes(1, "")...), UpgradeRequest{InstanceType: "large"}).Blocked[0].Reason, "large is not on sale in z0")
 	for want, request := range map[string]UpgradeRequest{
 		"Insufficient cpu": {InstanceType: "small"}, "node affinity/selector": {Labels: []string{"disk-"}}, "untolerated taint": {Taints: []string{"k:NoSchedule"}},
 	} {
@@ -106,4 +107,40 @@ func TestAnUpgradeToAnotherKindOfNodeStrandsWhatNeededTheOld(t *testing.T) {
 		_, err := s.Upgrade(t.Context(), request, Question{})
 		expectIn(t, fmt.Sprint(err), want)
 	}
+}
+
+func TestNewNodesAreThoseThatThePoolWouldStart(t *testing.T) {
+	upgrade := func(pool string, r UpgradeRequest) *Replacing {
+		node := strings.Replace(pooledNode("n1", "p", "a", ""), "karpenter.sh/nodepool", "old: '', karpenter.sh/nodepool", 1)
+		return upgradeOf(t, inventoryOf(t, pool, node, replicaOn("n1", "web", 0, asking("cpu: 1"))), r)
+	}
+	expect(t, "the old node does not count against the limit", upgrade(poolYAML("p", "limits: {cpu: 8},", ""), UpgradeRequest{}).Verdict, Yes)
+	expect(t, "a new taint", len(upgrade(poolYAML("p", "", "taints: [{key: k, effect: NoSchedule}]"), UpgradeRequest{}).Stranded), 1)
+	expect(t, "a type that it no longer allows", upgrade(poolYAML("p", "", allowing(is("node.kubernetes.io/instance-type", "small"))), UpgradeRequest{}).Verdict, Unknown)
+	frozen := "disruption: {budgets: [{nodes: '0', schedule: '@daily', duration: 24h}]},"
+	for want, got := range map[string]*Replacing{
+		"its limit of 8 cpu":      upgrade(poolYAML("p", "limits: {cpu: 8},", ""), UpgradeRequest{InstanceType: "large"}),
+		"it is not ready":         upgrade(strings.Replace(poolYAML("p", "", ""), "spec:", "status: {conditions: [{type: Ready, status: 'False'}]}, spec:", 1), UpgradeRequest{}),
+		"lets no drifted node go": upgrade(poolYAML("p", frozen, ""), UpgradeRequest{}),
+	} {
+		if got.Verdict != No || len(got.Blocked) == 0 {
+			t.Fatalf("%s: %+v", want, got.Upgrade)
+		}
+		expectIn(t, got.Blocked[0].Reason, want)
+	}
+	expect(t, "frozen only by day", upgrade(poolYAML("p", strings.Replace(frozen, "24h", "8h", 1), ""), UpgradeRequest{}).Verdict, Yes)
+}
+
+func TestAnUpgradeStartsNoNodeInAZoneThatHasFailed(t *testing.T) {
+	s := consequencesOf(t, inventoryOf(t, oldNodes(2, "")...), Change{Action: Fail, Nodes: Selection{Selector: benchZoneKey + "=z0"}}).Snapshot()
+	got := upgradeOf(t, s, UpgradeRequest{})
+	expect(t, "blocks", []any{got.Verdict, len(got.Blocked), got.Steps[0].Replacement}, []any{No, 1, ""})
+	expectIn(t, got.Blocked[0].Reason, "its zone has failed")
+}
+
+func TestARemedyDoesNotStrandTheWorkloadThatItIsFor(t *testing.T) {
+	s := inventoryOf(t, append(oldNodes(2, "disk: ssd,"), budgetOfWeb("maxUnavailable: 1"))...)
+	web := controllerYAML("Deployment", "replicas: 2,", "nodeSelector: {disk: ssd}, "+asking("cpu: 8"))
+	got := upgradeOf(t, consequencesOf(t, s, Change{Action: Apply, Objects: questionOf(t, web).Objects}).Snapshot(), UpgradeRequest{Labels: []string{"disk-"}})
+	expect(t, "the budget is all that keeps one running", []any{len(got.Blocked), got.Blocked[0].Remedy}, []any{1, ""})
 }

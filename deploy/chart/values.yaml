@@ -35,6 +35,7 @@ customResources:
   batch.volcano.sh: [jobs]
   jobset.x-k8s.io: [jobsets]
   kafka.strimzi.io: [kafkanodepools]
+  karpenter.k8s.aws: [ec2nodeclasses]
   karpenter.sh: [nodeclaims, nodepools]
   keda.sh: [scaledjobs, scaledobjects]
   kubeflow.org: [pytorchjobs]

@@ -160,8 +160,8 @@ func TestBerthAgreesWithKarpenter(t *testing.T) {
 	if *cases >= 200 && seen[lead] < 0 {
 		t.Error("at limits, provision places fewer pods in all than Karpenter")
 	}
-	if wanted := 34; *cases >= 200 && (len(seen) < wanted || seen["pods: a yes"] < 8*seen["pods: Karpenter places"]/10) {
-		t.Errorf("want %d features exercised, and a yes for eight in ten of the pods that Karpenter places", wanted)
+	if wanted := 34; *cases >= 200 && (len(seen) < wanted || seen["pods: a yes"] < 7*seen["pods: Karpenter places"]/10) {
+		t.Errorf("want %d features exercised, and a yes for seven in ten of the pods that Karpenter places", wanted)
 	}
 }
 

@@ -73,11 +73,11 @@ type grower struct {
 func Grow(ctx context.Context, r Request) (*Result, error) {
 	r.Options.NoPreemption, r.Options.NoGangs, r.Options.Chosen = true, true, map[string]string{}
 	g := &grower{Request: r, ctx: ctx, fork: r.Base.Fork(), Result: Result{Decisions: make([]schedule.Decision, len(r.Pods)), Doubts: map[int]verdict.Gap{}}}
-	waiting := make([]*guest, len(r.Pods))
+	guests := make([]*guest, len(r.Pods))
 	for i, pod := range r.Pods {
-		waiting[i] = &guest{Pod: pod, index: i}
+		guests[i] = &guest{Pod: pod, index: i}
 	}
-	waiting, err := g.schedule(waiting)
+	waiting, err := g.schedule(guests)
 	if err == nil && len(waiting) > 0 {
 		err = g.open()
 	}
@@ -93,7 +93,7 @@ func Grow(ctx context.Context, r Request) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	g.report(g.Placed[unaided:planned], g.Placed[planned:], waiting)
+	g.report(guests, g.Placed[unaided:planned], g.Placed[planned:], waiting)
 	return &g.Result, nil
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 // report takes the pods that the pools provided for, those that found room all the same, and the rest.
-func (g *grower) report(helped, lucky []int, left []*guest) {
+func (g *grower) report(guests []*guest, helped, lucky []int, left []*guest) {
 	g.After = g.fork.Freeze()
 	var chosen []*supply.Offer
 	byName := map[string]*supply.Offer{}
@@ -49,6 +49,8 @@ func (g *grower) report(helped, lucky []int, left []*guest) {
 		switch o := byName[g.Decisions[i].Node]; {
 		case o != nil && o.Guess:
 			g.doubt(i, o.Pool, g.market.Unknown(o.Pool), "Give its instance types with --catalog, or accept it if it has one that is large enough.")
+		case o != nil && g.market.Unforeseen(guests[i].Want, o) != "":
+			g.doubt(i, o.Pool, words.Say("Karpenter may not expect its nodes to have %s", words.Resource(g.market.Unforeseen(guests[i].Want, o))), "Accept it if a NodeOverlay declares that.")
 		case tight != nil:
 			g.doubt(i, tight, words.Say("it ends at or near its limit, so which pods get nodes depends on the order in which they are packed"), "Raise the limit, or accept it.")
 		}

@@ -411,3 +411,4 @@
 
 - {apiVersion: karpenter.sh/v1, kind: NodePool, names: [nodepools], clusterWide: true}
 - {apiVersion: karpenter.sh/v1, kind: NodeClaim, names: [nodeclaims], clusterWide: true, status: [nodeName, capacity, allocatable]}
+- {apiVersion: karpenter.k8s.aws/v1, kind: EC2NodeClass, names: [ec2nodeclasses, ec2nc], clusterWide: true, secrets: [userData], status: [subnets]}

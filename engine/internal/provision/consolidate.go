@@ -45,6 +45,7 @@ type consolidation struct {
 	after *cluster.Snapshot
 	// crowded are the nodes that stay only because their pods have nowhere to go.
 	crowded []string
+	leaving []string
 }
 
 // Consolidate finds nodes that can be drained and removed, with every pod placed again, none lost or
@@ -53,7 +54,10 @@ type consolidation struct {
 func Consolidate(ctx context.Context, w whatif.World, among whatif.Selection) (*Removal, error) {
 	w.Options.NoPreemption, w.Memo, w.Autoscale = true, new(workload.Memo), false
 	c := &consolidation{World: w, ctx: ctx}
-	err := c.choose(among)
+	err := c.settle()
+	if err == nil {
+		err = c.choose(among)
+	}
 	// Pods that move once land elsewhere than pods that move node by node, and a real scheduler
 	// differs from both. A set stands once it holds either way, with no node given back.
 	for proven := false; err == nil && !proven; {
@@ -68,6 +72,19 @@ func Consolidate(ctx context.Context, w whatif.World, among whatif.Selection) (*
 		err = c.conclude()
 	}
 	return &c.Removal, err
+}
+
+// settle first gives room to the pods that are pending, or on nodes that are being removed already.
+func (c *consolidation) settle() error {
+	var changes []whatif.Change
+	if c.leaving = supply.Leaving(c.Base); c.leaving != nil {
+		changes = []whatif.Change{{Action: whatif.Drain, Nodes: whatif.Selection{Names: c.leaving}}}
+	}
+	result, err := c.Run(c.ctx, changes, true)
+	if err == nil {
+		c.Base = result.After
+	}
+	return err
 }
 
 func (c *consolidation) keep(node string, why words.Text, crowded bool) {
@@ -102,6 +119,8 @@ func (c *consolidation) choose(among whatif.Selection) (err error) {
 		if holds := whatif.HoldsOn(s, names[i]); len(holds) > 0 {
 			reservation, _ := holds[0].HeldBy()
 			pins[i] = words.Say("reservation %s has a hold on it", reservation)
+		} else if slices.Contains(c.leaving, names[i]) {
+			pins[i] = words.Say("an autoscaler is removing it already")
 		} else if slices.ContainsFunc(starting, func(node *corev1.Node) bool { return node.Name == names[i] }) {
 			pins[i] = words.Say("it is still starting")
 		} else {

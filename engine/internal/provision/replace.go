@@ -36,7 +36,8 @@ func (n *costly) saving(o *supply.Offer) float64 {
 	if !n.priced {
 		price, least = o.Size(), 0.25 // size is a rough guide to price
 	}
-	if o.Pool.Name != supply.GroupOf(n.Labels) || n.priced != o.Priced || price > (1-least)*n.price {
+	arch, _ := o.Label(corev1.LabelArchStable) // images need not run on another
+	if own := n.Labels[corev1.LabelArchStable]; own != "" && arch != own || o.Pool.Name != supply.GroupOf(n.Labels) || n.priced != o.Priced || price > (1-least)*n.price {
 		return 0
 	}
 	return n.price - price
@@ -52,9 +53,13 @@ func (c *consolidation) replace() error {
 	if err != nil {
 		return err
 	}
-	allowance := market.Allowance.Clone()
+	allowance := market.Allowance
+	for _, name := range c.Remove {
+		allowance = allowance.Without(market.Pools, cluster.Get[*corev1.Node](c.after, "", name))
+	}
 	for _, node := range nodes {
-		for _, o := range node.cheaper(market, allowance) {
+		rest := allowance.Without(market.Pools, node.Node)
+		for _, o := range node.cheaper(market, rest) {
 			done, err := c.tryReplacing(node, market.Template(o))
 			if err != nil {
 				return err
@@ -62,7 +67,8 @@ func (c *consolidation) replace() error {
 			if !done {
 				continue
 			}
-			allowance.Take(o, 1)
+			rest.Take(o, 1)
+			allowance = rest
 			c.Replace = append(c.Replace, Replacement{node.Name, market.Addition(o, 1), node.saving(o)})
 			if node.priced {
 				c.HourlySaving += node.saving(o)

@@ -13,6 +13,9 @@ import (
 // nodeCount is the limit that counts nodes.
 const nodeCount corev1.ResourceName = "nodes"
 
+// disruptedTaint is on a node that Karpenter is taking away.
+const disruptedTaint = "karpenter.sh/disrupted"
+
 // Allowance is what is left of the limits of the pools that have any. Limits go by nodes'
 // capacity, not by what is allocatable.
 type Allowance map[*Pool]cluster.Amounts
@@ -36,7 +39,7 @@ func allowanceOf(s *cluster.Snapshot, pools Pools) Allowance {
 		counts, samples := map[string]int64{}, map[string]string{}
 		for n := range labelled(s, NodePoolLabel, p.Name).Within(all) {
 			node := s.Node(n)
-			if node.Tainted("karpenter.sh/disrupted") {
+			if node.Tainted(disruptedTaint) {
 				continue
 			}
 			kind := node.Labels[corev1.LabelInstanceTypeStable]
@@ -73,6 +76,15 @@ func (a Allowance) Clone() Allowance {
 		clone[p] = slices.Clone(left)
 	}
 	return clone
+}
+
+// Without returns a copy in which a node no longer counts, as for Karpenter when it seeks that node's replacement.
+func (a Allowance) Without(pools Pools, node *corev1.Node) Allowance {
+	rest := a.Clone()
+	if !slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == disruptedTaint }) {
+		rest.charge(pools.Of(node.Labels), capacityOf(node), -1)
+	}
+	return rest
 }
 
 // Take charges some nodes.

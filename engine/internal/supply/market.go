@@ -235,5 +235,37 @@ func (m *Market) Assumptions(namer words.Namer, chosen []*Offer) []string {
 	if m.catalog == nil && slices.ContainsFunc(chosen, func(o *Offer) bool { return o.Pool.Karpenter && len(m.unknownTypes(o.Pool)) > 0 }) {
 		texts = append(texts, words.Say("without a catalogue, only the instance types that the cluster has nodes of are considered"))
 	}
+	if slices.ContainsFunc(chosen, m.inUntriedZone) {
+		texts = append(texts, words.Say("a NodePool is taken to have subnets in the zones of other pools' nodes; its EC2NodeClass would tell"))
+	}
 	return words.AllFor(namer, texts)
+}
+
+// inUntriedZone reports whether nothing shows that an offer's pool can start a node in its zone.
+func (m *Market) inUntriedZone(o *Offer) bool {
+	zone, labelled := o.Label(corev1.LabelTopologyZone)
+	if _, listed := o.Pool.requirements.listed(corev1.LabelTopologyZone); listed || !labelled || o.Pool.claim.NodeClassRef.Kind != "EC2NodeClass" {
+		return false
+	}
+	return !m.hasNodeIn(o.Pool, zone)
+}
+
+func (m *Market) hasNodeIn(p *Pool, zone string) bool {
+	own := m.s.NewSet()
+	labelled(m.s, NodePoolLabel, p.Name).AddTo(own)
+	return firstOf(m.s, labelled(m.s, corev1.LabelTopologyZone, zone), own) != nil
+}
+
+// Unforeseen returns a resource of a pod that an offer's nodes get only from a device plugin or
+// from their own settings. Karpenter does not expect it, and so starts no node for it.
+func (m *Market) Unforeseen(w Want, o *Offer) corev1.ResourceName {
+	for _, amount := range w.Shape.Requests {
+		domain, name, _ := strings.Cut(string(amount.Name), "/")
+		usual := name == "gpu" && (domain == "nvidia.com" || domain == "amd.com") || slices.Contains([]string{"aws.amazon.com", "vpc.amazonaws.com", "habana.ai"}, domain)
+		listed := m.catalog.machine(o.machine.name)
+		if amount.Value > 0 && cluster.IsExtended(amount.Name) && !usual && (listed == nil || listed.capacity.Of(amount.Name) == 0) {
+			return amount.Name
+		}
+	}
+	return ""
 }

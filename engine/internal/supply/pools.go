@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,6 +19,7 @@ import (
 const (
 	NodePool  manifest.Kind = "NodePool.karpenter.sh"
 	NodeClaim manifest.Kind = "NodeClaim.karpenter.sh"
+	nodeClass manifest.Kind = "EC2NodeClass.karpenter.k8s.aws"
 )
 
 // Pool is a NodePool or, with no rules, a node group.
@@ -41,24 +43,34 @@ type Pool struct {
 
 // Disruption is when a NodePool lets its nodes be taken away.
 type Disruption struct {
-	ConsolidationPolicy string `json:"consolidationPolicy"`
-	ConsolidateAfter    string `json:"consolidateAfter"`
-	Budgets             []struct {
-		Nodes    intstr.IntOrString `json:"nodes"`
-		Schedule string             `json:"schedule"`
-		Reasons  []string           `json:"reasons"`
-	} `json:"budgets"`
+	ConsolidationPolicy string   `json:"consolidationPolicy"`
+	ConsolidateAfter    string   `json:"consolidateAfter"`
+	Budgets             []budget `json:"budgets"`
+}
+
+type budget struct {
+	Nodes    intstr.IntOrString `json:"nodes"`
+	Schedule string             `json:"schedule"`
+	Duration string             `json:"duration"`
+	Reasons  []string           `json:"reasons"`
+}
+
+// always is true of a budget with no schedule, or with one that begins each day and lasts for one.
+func (b *budget) always() bool {
+	lasts, _ := time.ParseDuration(b.Duration)
+	daily := b.Schedule == "@daily" || b.Schedule == "@midnight" || b.Schedule == "@hourly" || strings.HasSuffix(b.Schedule, " * * *")
+	return b.Schedule == "" || daily && lasts >= 24*time.Hour
 }
 
 // AtOnce returns how many of some nodes may go together for a reason, such as "Drifted".
-// Berth has no clock, so it leaves out budgets that have a schedule.
+// Berth has no clock, so it leaves out budgets that hold only at times.
 func (d *Disruption) AtOnce(reason string, nodes int) int {
 	if len(d.Budgets) == 0 {
 		return (nodes + 9) / 10
 	}
 	most := nodes
 	for _, b := range d.Budgets {
-		if b.Schedule == "" && (len(b.Reasons) == 0 || slices.Contains(b.Reasons, reason)) {
+		if b.always() && (len(b.Reasons) == 0 || slices.Contains(b.Reasons, reason)) {
 			allowed, _ := intstr.GetScaledValueFromIntOrPercent(new(intstr.Parse(b.Nodes.String())), nodes, true) // Karpenter takes a bad one for 0
 			most = min(most, allowed)
 		}
@@ -109,7 +121,9 @@ type Pools []*Pool
 // PoolsOf reads those of an inventory.
 func PoolsOf(s *cluster.Snapshot) (pools Pools) {
 	for object := range s.Customs(NodePool, "") {
-		pools = append(pools, newPool(object))
+		p := newPool(object)
+		p.keepToSubnets(s)
+		pools = append(pools, p)
 	}
 	slices.SortFunc(pools, func(a, b *Pool) int { return cmp.Or(b.Weight-a.Weight, strings.Compare(b.Name, a.Name)) })
 	return pools
@@ -153,6 +167,23 @@ func newPool(object *manifest.Custom) *Pool {
 		p.Halted = words.Say("it is not ready")
 	}
 	return p
+}
+
+// keepToSubnets confines it to the zones of its EC2NodeClass, if the inventory has that.
+func (p *Pool) keepToSubnets(s *cluster.Snapshot) {
+	class, _ := s.Object(manifest.Key{Kind: nodeClass, Name: p.claim.NodeClassRef.Name}).(*manifest.Custom)
+	if class == nil {
+		return
+	}
+	type subnet struct {
+		Zone string `json:"zone"`
+	}
+	read, _ := manifest.Convert[struct {
+		Subnets []subnet `json:"subnets"`
+	}](class.Object["status"])
+	if len(read.Subnets) > 0 {
+		p.requirements.add(oneOf(corev1.LabelTopologyZone, words.Each(read.Subnets, func(s subnet) string { return s.Zone })...))
+	}
 }
 
 // Words names a NodePool.

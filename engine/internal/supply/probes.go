@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/devices"
 	"github.com/berthproject/berth/engine/internal/rules"
 )
 
@@ -93,6 +94,11 @@ func Holding(shelves []*Shelf, pool *Pool, size []int64) func(yield func(*Offer)
 // allowance, which may be nil, affords. Heavier pools come first, and then lower prices.
 func (m *Market) Choices(w Want, how Outlook, allowance Allowance) (offers []*Offer) {
 	size, shelves, flexible := m.SizeOf(w), m.Welcoming(w, how), map[*Pool]bool{}
+	for d, name := range m.Dimensions {
+		if devices.ClassFor(m.s, name) != nil { // slices may provide it, and no offer counts those
+			size[d] = 0
+		}
+	}
 	for _, shelf := range shelves {
 		if _, known := flexible[shelf.Pool]; !known {
 			flexible[shelf.Pool] = shelf.Offers[0].node != nil || shelf.Pool.Flexible(Holding(shelves, shelf.Pool, size))

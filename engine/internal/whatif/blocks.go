@@ -126,7 +126,8 @@ func (u *upgrade) remedy(plan upgrade) error {
 			recurs := slices.ContainsFunc(a.Blocked, func(again Block) bool {
 				return again.cause() == b.cause() || b.source != manifest.Key{} && again.source == b.source
 			})
-			if remedy, has := tried[b.cause()]; has && !recurs {
+			_, strands := a.firstFailureOf(b.source)
+			if remedy, has := tried[b.cause()]; has && !recurs && !strands {
 				b.Remedy, b.Command = remedy.Remedy, remedy.Command
 			}
 		}
@@ -158,7 +159,11 @@ func addNodes(count int) idea {
 			return words.Text{}, nil
 		}
 		for i := len(a.changes); i < count; i++ { // from all along the order, and so from each zone
-			a.changes = append(a.changes, Change{Action: AddNodes, template: a.templates[a.how.order[i*len(a.how.order)/count]]})
+			next := a.successors[a.how.order[i*len(a.how.order)/count]]
+			if !next.barred.Empty() {
+				return words.Text{}, nil
+			}
+			a.changes = append(a.changes, Change{Action: AddNodes, template: next.Template})
 		}
 		return words.Say("first add %s of the new kind to the pool", words.Count(count, "node")), nil
 	}

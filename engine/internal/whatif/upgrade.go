@@ -7,14 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
-	"github.com/berthproject/berth/engine/internal/cluster"
-	"github.com/berthproject/berth/engine/internal/nodetemplate"
-	"github.com/berthproject/berth/engine/internal/pace"
 	"github.com/berthproject/berth/engine/internal/schedule"
 	"github.com/berthproject/berth/engine/internal/supply"
-	"github.com/berthproject/berth/engine/internal/validate"
 	"github.com/berthproject/berth/engine/internal/verdict"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
@@ -70,9 +64,10 @@ type Move struct {
 type upgrade struct {
 	World
 	Upgrade
-	ctx       context.Context
-	how       strategy
-	templates map[string]*nodetemplate.Template // by old node
+	ctx        context.Context
+	how        strategy
+	successors map[string]successor // by old node
+	gaps       []verdict.Gap
 	// heedless ignores what keeps Karpenter from a node.
 	heedless bool
 
@@ -96,12 +91,9 @@ func (w World) Upgrade(ctx context.Context, r UpgradeRequest) (*Upgrade, Afterma
 		return nil, Aftermath{}, err
 	}
 	w.Memo = new(workload.Memo)
-	plan := upgrade{World: w, ctx: ctx, how: *how, templates: map[string]*nodetemplate.Template{}}
-	for _, name := range names {
-		plan.templates[name], err = w.successorOf(name, r)
-		if err = cmp.Or(err, pace.Yield(ctx), w.Base.Afford(len(plan.templates)*pace.TemplateBytes)); err != nil {
-			return nil, Aftermath{}, err
-		}
+	plan := upgrade{World: w, ctx: ctx, how: *how}
+	if err := plan.planSuccessors(r); err != nil {
+		return nil, Aftermath{}, err
 	}
 	u := plan
 	if err := u.play(); err != nil {
@@ -110,29 +102,6 @@ func (w World) Upgrade(ctx context.Context, r UpgradeRequest) (*Upgrade, Afterma
 	left := Aftermath{After: u.Base, Failures: slices.SortedFunc(maps.Values(u.failures), func(a, b Failure) int { return strings.Compare(a.Pod, b.Pod) })}
 	u.conclude(left.Failures)
 	return &u.Upgrade, left, u.remedy(plan)
-}
-
-func (w World) successorOf(name string, r UpgradeRequest) (*nodetemplate.Template, error) {
-	node, model := cluster.Get[*corev1.Node](w.Base, "", name), nodetemplate.Model{Twin: name, Peer: name}
-	if n, _ := w.Base.NodeNamed(name); supply.Virtual(w.Base.Node(n)) {
-		return nil, words.Errorf("%s is a virtual node, which is replaced by restarting its pods", words.Node(name))
-	}
-	if known := true; r.InstanceType != "" {
-		if node, model.Twin, known = supply.Retyped(w.Base, w.Catalog, node, r.InstanceType); !known {
-			return nil, words.Errorf("no node is of the instance type %q, and no catalogue lists it", words.Value(r.InstanceType))
-		}
-	}
-	for action, edits := range [...][]string{Label: r.Labels, Taint: r.Taints} {
-		if len(edits) > 0 {
-			if err := cmp.Or(checkLimits([]Change{{Edits: edits}}), editNode(node, Action(action), edits)); err != nil {
-				return nil, err
-			}
-		}
-	}
-	if err := validate.Stored(node); err != nil {
-		return nil, words.Errorf("%s: %w", manifest.KeyOf(node), err)
-	}
-	return nodetemplate.Like(w.Base, node, model), nil
 }
 
 func (u *upgrade) play() error {
@@ -151,13 +120,21 @@ func (u *upgrade) play() error {
 	for round := 1; len(gone) > 0 || begun < len(u.how.order); round++ {
 		// A node that has gone is replaced, whether or not that is its turn.
 		for ; replaced < min(removed+u.how.surge, len(u.how.order)) || slices.ContainsFunc(gone, func(name string) bool { return slices.Index(u.how.order, name) >= replaced }); replaced++ {
-			template := u.templates[u.how.order[replaced]]
-			template.Restart()
-			changes = append(changes, Change{Action: AddNodes, template: template})
+			if next := u.successors[u.how.order[replaced]]; !next.down {
+				next.Restart()
+				changes = append(changes, Change{Action: AddNodes, template: next.Template})
+			}
 		}
 		for ; len(draining) < u.how.atOnce && begun < len(u.how.order); begun++ {
 			name := u.how.order[begun]
-			draining, u.Steps = append(draining, name), append(u.Steps, UpgradeStep{Node: name, Replacement: u.templates[name].FirstName(), Round: round})
+			next := u.successors[name]
+			draining, u.Steps = append(draining, name), append(u.Steps, UpgradeStep{Node: name, Round: round})
+			if !next.down {
+				u.Steps[begun].Replacement = next.FirstName()
+			}
+			if !next.barred.Empty() {
+				u.Blocked, u.Steps[begun].Forced = append(u.Blocked, Block{Node: name, Reason: words.Say("no node can start in its place: %s", next.barred).For(u.Options.Namer)}), true
+			}
 			if why := supply.HeldBack(u.Base, pools, name); !why.Empty() && !u.heedless {
 				u.Blocked, u.Steps[begun].Forced = append(u.Blocked, Block{Node: name, Reason: why.For(u.Options.Namer), protected: true}), true
 			}
@@ -231,14 +208,21 @@ func (u *upgrade) round(changes []Change, gone, draining []string) (*simulation,
 		u.failures[f.Pod] = f
 	}
 	u.tally.Include(sim.Unknowns)
+	if u.Growth.Stopped != nil { // later rounds would say it again with other figures
+		sim.Growth.Stopped = nil
+	}
 	u.Growth.Include(sim.Growth)
 	for _, note := range sim.Notes {
-		if !slices.Contains(u.Notes, note) {
-			u.Notes = append(u.Notes, note)
-		}
+		u.note(note)
 	}
 	u.Lost, u.Base = append(u.Lost, sim.Lost...), sim.After
 	return sim, nil
+}
+
+func (u *upgrade) note(note string) {
+	if !slices.Contains(u.Notes, note) {
+		u.Notes = append(u.Notes, note)
+	}
 }
 
 // countReady leaves out the pods that go with their nodes, run to an end, or have no controller.
@@ -272,6 +256,7 @@ func (u *upgrade) conclude(failures []Failure) {
 	}
 	slices.SortFunc(u.Moves, func(a, b Move) int { return cmp.Or(b.Times-a.Times, strings.Compare(a.Pod, b.Pod)) })
 	slices.SortStableFunc(u.Outages, func(a, b Outage) int { return b.Replicas - a.Replicas })
+	u.tally.Include(u.Options.Accepted.Unknowns(u.Options.Namer, u.gaps))
 	u.Options.DoubtUnread(&u.tally, u.Base, func(kind manifest.Kind) bool { return kind == "PodDisruptionBudget" || workload.TraitsOf(kind).PerNode })
 	u.Judgement = u.tally.Judgement()
 }
