@@ -186,6 +186,9 @@ func (a *admission) run(steps ...step) bool {
 }
 
 func (a *admission) inject(path string, value words.Text) {
+	if a.Injected == nil {
+		a.Injected = make([]Injection, 0, 4) // as many as nearly every pod gets
+	}
 	a.Injected = append(a.Injected, Injection{Path: path, Value: value})
 }
 

@@ -62,6 +62,11 @@ func (a *admission) applyPolicies() error {
 	return outcome.Denial
 }
 
+// HasMutators reports whether a cluster has any webhook or policy that may change a pod.
+func HasMutators(s *cluster.Snapshot) bool {
+	return s.Count("MutatingWebhookConfiguration")+s.Count("MutatingAdmissionPolicyBinding") > 0
+}
+
 func (a *admission) findMutatingWebhooks() error {
 	for config := range cluster.List[*admissionv1.MutatingWebhookConfiguration](a.s, "") {
 		for _, hook := range config.Webhooks {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // fieldsOf returns a type's fields by their protobuf numbers.
@@ -47,9 +48,13 @@ func TestTheStencilsNumbersAreThoseOfItsFields(t *testing.T) {
 		t.Errorf("it skips %q, want %q", got, want)
 	}
 	for name, got := range map[string]reflect.StructField{
-		"Spec":      fieldsOf(reflect.TypeFor[corev1.Pod]())[podSpec],
-		"Volumes":   fieldsOf(reflect.TypeFor[corev1.PodSpec]())[specVolumes],
-		"Projected": fieldsOf(reflect.TypeFor[corev1.VolumeSource]())[projectedVolume],
+		"Spec":              fieldsOf(reflect.TypeFor[corev1.Pod]())[podSpec],
+		"Volumes":           fieldsOf(reflect.TypeFor[corev1.PodSpec]())[specVolumes],
+		"Tolerations":       fieldsOf(reflect.TypeFor[corev1.PodSpec]())[specTolerations],
+		"ObjectMeta":        fieldsOf(reflect.TypeFor[corev1.Pod]())[podMetadata],
+		"UID":               fieldsOf(reflect.TypeFor[metav1.ObjectMeta]())[metadataUID],
+		"CreationTimestamp": fieldsOf(reflect.TypeFor[metav1.ObjectMeta]())[metadataCreated],
+		"Projected":         fieldsOf(reflect.TypeFor[corev1.VolumeSource]())[projectedVolume],
 	} {
 		if got.Name != name {
 			t.Errorf("the number of %s is that of %q", name, got.Name)

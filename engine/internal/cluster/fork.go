@@ -47,12 +47,15 @@ func (f *Fork) Put(e Entry) {
 		f.PutPod(*e.pod)
 		return
 	}
-	if e.Key.Kind == manifest.Node {
+	if node, isNode := e.value.(*corev1.Node); isNode {
 		defer f.resizeUnless(f.state.Version())
+		f.putNode(node)
+		e.value = nil
+	} else {
+		f.unindex(e.Key)
+		f.index(e.value, true)
 	}
-	f.remove(e.Key)
-	f.index(e.value, true)
-	if template, _ := manifest.Template(e.value); template != nil || e.Key.Kind == manifest.Node {
+	if _, isService := e.value.(*corev1.Service); isService || e.selector != nil {
 		e.value = nil
 	}
 	f.state.objects.Edit(f.owner, e.Key.Kind).Set(f.owner, e.Key.Path(), new(e))
@@ -73,10 +76,18 @@ func (f *Fork) Delete(key manifest.Key) {
 }
 
 func (f *Fork) remove(key manifest.Key) {
-	if old := f.state.objects.Get(key.Kind).Get(key.Path()); old != nil {
-		f.index(old.object(), false)
+	if f.unindex(key) {
 		f.state.objects.Edit(f.owner, key.Kind).Delete(f.owner, key.Path())
 	}
+}
+
+// unindex reports whether there is such an object.
+func (f *Fork) unindex(key manifest.Key) bool {
+	old := f.state.objects.Get(key.Kind).Get(key.Path())
+	if old != nil && old.selector == nil { // no index has a controller
+		f.index(old.object(), false)
+	}
+	return old != nil
 }
 
 // index adds an object to the indexes or takes it out. One function does both,
@@ -84,7 +95,7 @@ func (f *Fork) remove(key manifest.Key) {
 func (f *Fork) index(object manifest.Object, add bool) {
 	switch o := object.(type) {
 	case *corev1.Node:
-		f.indexNode(o, add)
+		f.indexNode(o, nil, add)
 	case *storagev1.CSINode:
 		f.indexCSINode(o, add)
 	case *storagev1.VolumeAttachment:
@@ -102,7 +113,7 @@ func (f *Fork) index(object manifest.Object, add bool) {
 	case *manifest.Custom:
 		f.state.customs += int(sign(add))
 	case *corev1.Service:
-		setIf(f.owner, &f.state.services, serviceKey(o), o, add)
+		f.indexService(o, add)
 	}
 }
 

@@ -15,13 +15,13 @@ import (
 type groupIndex struct {
 	groups cow.Map[string, group] // by the shape's key
 
-	byNamespace tagged[*Shape]
-	byOwner     tagged[*Shape]
-	byLabel     tagged[*Shape]
-	byPort      tagged[*Shape]
+	byNamespace tagged[string, *Shape]
+	byOwner     tagged[string, *Shape]
+	byLabel     tagged[tag, *Shape]
+	byPort      tagged[string, *Shape]
 	byClaim     cow.Map[string, *Shape] // "namespace/claim", a space, and the shape's key or its pod's path
 	withDisks   cow.Map[string, *Shape]
-	terms       tagged[*Term]          // by a label that they demand
+	terms       selecting[*Term]
 	termKeys    cow.Map[string, int32] // how many of those read each label
 }
 
@@ -32,16 +32,6 @@ type group struct {
 	ready int32                  // of the pods on nodes
 	// members has, by path, the pods of a family.
 	members cow.Map[string, *Pod]
-}
-
-// tagged files values under tags, and within a tag by a key of their own.
-type tagged[V any] = cow.Map[string, cow.Map[string, V]]
-
-func file[V any](o *cow.Owner, index *tagged[V], tag, key string, value V, add bool) {
-	values := index.Edit(o, tag)
-	if setIf(o, values, key, value, add); values.Len() == 0 {
-		index.Delete(o, tag)
-	}
 }
 
 // editGroup returns a shape's group for writing, making one if there is none.
@@ -79,9 +69,7 @@ func (f *Fork) indexShape(shape *Shape, add bool) {
 		setIf(o, &s.withDisks, shape.key, shape, add)
 	}
 	for i, term := range shape.Terms {
-		for _, tag := range term.Selector.tags() {
-			file(o, &s.terms, tag, shape.key+strconv.Itoa(i), term, add)
-		}
+		s.terms.file(o, "", term.Selector, shape.key+strconv.Itoa(i), term, add)
 		for _, r := range term.Selector.Requirements {
 			count(o, &s.termKeys, r.Key, add)
 		}
@@ -214,21 +202,6 @@ func (s *Snapshot) TermsRead(key string) bool { return s.termKeys.Get(key) > 0 }
 // TermsSelecting yields the terms, of any pods, that are about pods of this shape.
 func (s *Snapshot) TermsSelecting(shape *Shape) iter.Seq[*Term] {
 	return func(yield func(*Term) bool) {
-		under := func(tag string) bool {
-			for _, term := range s.terms.Get(tag).All() {
-				if term.Selects(s, shape) && !yield(term) {
-					return false
-				}
-			}
-			return true
-		}
-		if s.terms.Len() == 0 || !under(anyLabel) {
-			return
-		}
-		for key, value := range shape.Labels {
-			if !under(labelTag(key, value)) {
-				return
-			}
-		}
+		s.terms.each("", shape.Labels, func(term *Term) bool { return !term.Selects(s, shape) || yield(term) })
 	}
 }

@@ -69,10 +69,10 @@ func checkEmpty(t *testing.T, s *Snapshot) {
 	}
 	for name, size := range map[string]int{
 		"slots": int(s.idPool.next) - free, "ids": s.ids.Len(), "labels": s.labels.Len(), "taints": s.taints.Len(),
-		"images": s.images.Len(), "features": s.features.Len(), "services": s.services.Len(), "priorities": s.priorities.Len(),
+		"images": s.images.Len(), "features": s.features.Len(), "services": s.services.byTag.Len() + s.services.keys.Len(), "priorities": s.priorities.Len(),
 		"groups": s.groups.Len(), "byNamespace": s.byNamespace.Len(), "byLabel": s.byLabel.Len(), "byPort": s.byPort.Len(),
-		"byClaim": s.byClaim.Len(), "withDisks": s.withDisks.Len(), "terms": s.terms.Len(), "termKeys": s.termKeys.Len(),
-		"budgetKeys": s.budgetKeys.Len(), "pickyBudgets": s.pickyBudgets,
+		"byClaim": s.byClaim.Len(), "withDisks": s.withDisks.Len(), "terms": s.terms.byTag.Len() + s.terms.keys.Len(), "termKeys": s.termKeys.Len(),
+		"budgets": s.budgets.byTag.Len() + s.budgets.keys.Len(), "pickyBudgets": s.pickyBudgets,
 	} {
 		if size != 0 {
 			t.Errorf("an empty inventory still has %d in %s", size, name)

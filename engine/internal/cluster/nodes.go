@@ -144,7 +144,23 @@ func (f *Fork) releaseNode(n NodeID, node *Node) {
 	}
 }
 
-func (f *Fork) indexNode(object *corev1.Node, add bool) {
+func (f *Fork) putNode(object *corev1.Node) {
+	old := Get[*corev1.Node](&f.state, "", object.Name)
+	if old != nil { // if that frees its slot, it is the next to be taken
+		f.indexNode(old, object, false)
+	}
+	f.indexNode(object, old, true)
+}
+
+// indexNode passes over the labels and resources that the node's other version, if any, has too.
+func (f *Fork) indexNode(object, other *corev1.Node, add bool) {
+	var keptLabels map[string]string
+	amounts := AmountsOf(object.Status.Allocatable)
+	if other != nil {
+		if keptLabels = other.Labels; slices.Equal(amounts, AmountsOf(other.Status.Allocatable)) {
+			amounts = nil
+		}
+	}
 	s, o := &f.state, f.owner
 	n, node := f.editNode(object.Name)
 	node.present, node.Labels, node.Taints = add, nil, nil
@@ -159,11 +175,14 @@ func (f *Fork) indexNode(object *corev1.Node, add bool) {
 	if minor, stated := versions.Parse(object.Status.NodeInfo.KubeletVersion); stated {
 		count(o, &s.kubelets, int32(minor), add)
 	}
-	for _, amount := range AmountsOf(object.Status.Allocatable) {
+	for _, amount := range amounts {
 		s.resources.Edit(o, amount.Name).change(o, n, sign(add)*amount.Value, 0)
 	}
 	f.measureRoom(n)
 	for key, value := range object.Labels {
+		if same, has := keptLabels[key]; has && same == value {
+			continue
+		}
 		topology := s.labels.Edit(o, key)
 		if topology.set(o, n, value, add); topology.Nodes.Empty() {
 			s.labels.Delete(o, key)

@@ -196,18 +196,22 @@ func (p *Pod) Real() bool {
 	if p.template != nil || p.Hold != nil {
 		return false
 	}
-	object := p.Object()
-	return object.UID != "" || !object.CreationTimestamp.IsZero()
+	made := false
+	p.eachField(podMetadata, func(number uint64, value []byte) {
+		made = made || (number == metadataUID || number == metadataCreated) && len(value) > 0
+	})
+	return made
 }
 
 // PutPod creates or replaces a pod.
 func (f *Fork) PutPod(p Pod) {
 	slot := f.state.pods.Edit(f.owner, p.Path)
-	if *slot != nil {
-		f.indexPod(*slot, false)
-	}
+	old := *slot
 	*slot = &p
-	f.indexPod(&p, true)
+	if old != nil {
+		f.indexPod(old, false, old.key == p.key)
+	}
+	f.indexPod(&p, true, false)
 }
 
 // DeletePod removes the pod at "namespace/name", if there is one, and releases its devices.
@@ -227,13 +231,14 @@ func (f *Fork) Reopen(path string) {
 func (f *Fork) removePod(path string) *Pod {
 	p := f.state.pods.Get(path)
 	if p != nil {
-		f.indexPod(p, false)
+		f.indexPod(p, false, false)
 		f.state.pods.Delete(f.owner, path)
 	}
 	return p
 }
 
-func (f *Fork) indexPod(p *Pod, add bool) {
+// indexPod keeps a group that is left empty if the pod is about to return to it.
+func (f *Fork) indexPod(p *Pod, add, returns bool) {
 	s, o := &f.state, f.owner
 	group := f.editGroup(p.Shape)
 	switch {
@@ -273,7 +278,9 @@ func (f *Fork) indexPod(p *Pod, add bool) {
 	if p.Hold != nil {
 		f.indexHold(p, add)
 	}
-	f.releaseGroup(group)
+	if !returns {
+		f.releaseGroup(group)
+	}
 }
 
 // putOnNode puts a pod on its node or takes it off.

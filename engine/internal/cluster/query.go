@@ -3,6 +3,8 @@ package cluster
 import (
 	"iter"
 	"math"
+
+	"github.com/berthproject/berth/engine/internal/cow"
 )
 
 // Query is a search for the shapes that match a selector.
@@ -30,40 +32,47 @@ func (s *Snapshot) Find(q *Query) iter.Seq[*Shape] {
 		if q.selector.Nothing {
 			return
 		}
-		index, shortest, size := s.byNamespace, []string{q.namespace}, math.MaxInt
-		if q.namespace != "" {
-			size = index.Get(q.namespace).Len()
-		}
-		for _, r := range q.selector.Requirements {
+		var shortest, tags []tag = nil, make([]tag, 0, 8)
+		size := math.MaxInt
+		for i := range q.selector.Requirements {
+			r, from, total := &q.selector.Requirements[i], len(tags), 0
 			if size <= 1 || IsOwnLabel(r.Key) {
 				continue
 			}
-			tags, total := tags(r), 0
-			for _, tag := range tags {
+			tags = appendTags(tags, r)
+			for _, tag := range tags[from:] {
 				total += s.byLabel.Get(tag).Len()
 			}
-			if tags != nil && total < size {
-				index, shortest, size = s.byLabel, tags, total
+			if len(tags) > from && total < size {
+				shortest, size = tags[from:], total
 			}
 		}
-		switch size {
-		case 0:
-			return
-		case math.MaxInt:
-			shortest = nil
-			for namespace := range index.All() {
-				shortest = append(shortest, namespace)
-			}
-		}
-		for _, tag := range shortest {
-			for _, family := range index.Get(tag).All() {
+		among := func(families cow.Map[string, *Shape]) bool {
+			for _, family := range families.All() {
 				if q.namespace != "" && q.namespace != family.Namespace {
 					continue
 				}
 				for shape := range s.Matching(family, q.selector) {
 					if !yield(shape) {
-						return
+						return false
 					}
+				}
+			}
+			return true
+		}
+		switch {
+		case size > 1 && q.namespace != "" && s.byNamespace.Get(q.namespace).Len() < size:
+			among(s.byNamespace.Get(q.namespace))
+		case shortest == nil:
+			for _, families := range s.byNamespace.All() {
+				if !among(families) {
+					return
+				}
+			}
+		default:
+			for _, tag := range shortest {
+				if size == 0 || !among(s.byLabel.Get(tag)) {
+					return
 				}
 			}
 		}

@@ -21,6 +21,8 @@ type Resource struct {
 	// Assumed is Requested with a default for each container that requests
 	// nothing. It is kept for CPU and memory, which are scored by it.
 	Assumed cow.Column[int64]
+	// LargestPod is no less than what any one pod on the node requests.
+	LargestPod cow.Column[int64]
 	// Spans has one value for each chunk, which often settles all its nodes at once.
 	Spans cow.Column[Span]
 }
@@ -63,6 +65,9 @@ func (f *Fork) charge(n NodeID, pods []*Pod, p *Pod, sign int64) {
 	*memory = adjusted(*memory, sign*p.Assumed.Memory, pods, func(p *Pod) int64 { return p.Assumed.Memory })
 	for _, amount := range p.Requests {
 		r := resources.Edit(o, amount.Name)
+		if sign > 0 && amount.Value > r.LargestPod.Get(int(n)) {
+			*r.LargestPod.Edit(o, int(n)) = amount.Value
+		}
 		before := r.Requested.Get(int(n))
 		r.change(o, n, 0, adjusted(before, sign*amount.Value, pods, func(p *Pod) int64 { return p.Requests.Of(amount.Name) })-before)
 	}
@@ -112,6 +117,9 @@ type Amounts []Amount
 func AmountsOf(list corev1.ResourceList) Amounts {
 	amounts := make(Amounts, 0, len(list))
 	for name, quantity := range list {
+		if r := rank(name); r < len(ranked) {
+			name = ranked[r] // so that comparing it need not read it
+		}
 		amounts = append(amounts, Amount{name, valueOf(name, quantity), quantity.Format == resource.BinarySI})
 	}
 	slices.SortFunc(amounts, func(a, b Amount) int {
@@ -120,16 +128,13 @@ func AmountsOf(list corev1.ResourceList) Amounts {
 	return amounts
 }
 
+var ranked = [...]corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage}
+
 func rank(name corev1.ResourceName) int {
-	switch name {
-	case corev1.ResourceCPU:
-		return 0
-	case corev1.ResourceMemory:
-		return 1
-	case corev1.ResourceEphemeralStorage:
-		return 2
+	if i := slices.Index(ranked[:], name); i >= 0 {
+		return i
 	}
-	return 3
+	return len(ranked)
 }
 
 func valueOf(name corev1.ResourceName, quantity resource.Quantity) int64 {

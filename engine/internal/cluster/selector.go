@@ -76,35 +76,6 @@ func (s Selector) Matches(labels map[string]string) bool {
 	return !s.Nothing
 }
 
-// tags returns index keys, of which any labels that meet r have exactly one. It
-// returns nil if r can be met without a particular value.
-func tags(r metav1.LabelSelectorRequirement) (tags []string) {
-	if r.Operator != metav1.LabelSelectorOpIn {
-		return nil
-	}
-	for i, value := range r.Values {
-		if !slices.Contains(r.Values[:i], value) {
-			tags = append(tags, labelTag(r.Key, value))
-		}
-	}
-	return tags
-}
-
-// anyLabel files the selectors that demand no particular label.
-const anyLabel = ""
-
-// tags returns index keys, of which any labels that the selector matches have one.
-func (s Selector) tags() []string {
-	for _, r := range s.Requirements {
-		if tags := tags(r); tags != nil {
-			return tags
-		}
-	}
-	return []string{anyLabel}
-}
-
-func labelTag(key, value string) string { return key + "=" + value }
-
 // Words describes a selector.
 func (s Selector) Words() words.Text {
 	switch {

@@ -30,7 +30,7 @@ func NotFound(key manifest.Key) error { return words.Errorf("%s is %w", key, Err
 // fork it. The zero value is empty.
 type Snapshot struct {
 	objects  cow.Map[manifest.Kind, cow.Map[string, *Entry]] // by path; all but pods
-	services cow.Map[string, *corev1.Service]                // by serviceKey
+	services selecting[*Service]
 
 	volumes cow.Map[string, *corev1.PersistentVolume] // by volumePrefix and name
 	customs int                                       // how many objects are custom resources
@@ -87,8 +87,9 @@ func (s *Snapshot) UnreadOf(kinds ...manifest.Kind) string {
 // work of a put, and needs no fork, so entries can be made in parallel.
 type Entry struct {
 	manifest.Record
-	value manifest.Object // dropped by Put for the kinds that are large and seldom read
-	pod   *Pod
+	value    manifest.Object // dropped by Put for the kinds that are large and seldom read
+	selector *Selector       // of a controller
+	pod      *Pod
 }
 
 // Prepare makes an entry for an object and its record. It keeps the object.
@@ -98,7 +99,11 @@ func (s *Snapshot) Prepare(object manifest.Object, record manifest.Record) Entry
 		compact.data, compact.Origin = record.Data, record.Origin
 		return Entry{Record: record, pod: &compact}
 	}
-	return Entry{Record: record, value: object}
+	e := Entry{Record: record, value: object}
+	if template, _ := manifest.Template(object); template != nil {
+		e.selector = new(SelectorOf(manifest.Selector(object)))
+	}
+	return e
 }
 
 func (e *Entry) object() manifest.Object {
@@ -235,42 +240,10 @@ func (s *Snapshot) NamespaceLabels(name string) map[string]string {
 	return map[string]string{corev1.LabelMetadataName: name}
 }
 
-// ServicesSelecting yields the Services that select a pod of this shape.
-func (s *Snapshot) ServicesSelecting(pod *Shape) iter.Seq[*corev1.Service] {
-	return func(yield func(*corev1.Service) bool) {
-		if s.services.Len() == 0 {
-			return
-		}
-		for key, value := range pod.Labels {
-			for _, service := range cow.WithPrefix(s.services, servicePrefix(pod.Namespace, key, value)) {
-				if hasAll(pod.Labels, service.Spec.Selector) && !yield(service) {
-					return
-				}
-			}
-		}
+// SelectorOf returns a controller's selector, without decoding it.
+func (s *Snapshot) SelectorOf(controller manifest.Key) (_ Selector, exists bool) {
+	if entry := s.objects.Get(controller.Kind).Get(controller.Path()); entry != nil && entry.selector != nil {
+		return *entry.selector, true
 	}
-}
-
-func servicePrefix(namespace, key, value string) string {
-	return namespace + " " + key + "=" + value + " "
-}
-
-// serviceKey files a Service under one of the labels that it demands.
-func serviceKey(service *corev1.Service) string {
-	first := ""
-	for key := range service.Spec.Selector {
-		if first == "" || key < first {
-			first = key
-		}
-	}
-	return servicePrefix(service.Namespace, first, service.Spec.Selector[first]) + service.Name
-}
-
-func hasAll(labels, wanted map[string]string) bool {
-	for key, want := range wanted {
-		if have, ok := labels[key]; !ok || have != want {
-			return false
-		}
-	}
-	return true
+	return Selector{}, false
 }

@@ -31,8 +31,6 @@ type field struct {
 	inside map[uint64]field
 }
 
-const podSpec, specVolumes, projectedVolume = 2, 1, 26
-
 var (
 	skip       = field{skip: true}
 	containers = field{inside: map[uint64]field{9: skip}} // volumeMounts

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -48,4 +49,11 @@ func (s *Snapshot) VolumesOpenTo(claim *corev1.PersistentVolumeClaim) (volumes [
 	}
 	slices.SortFunc(volumes, func(a, b *corev1.PersistentVolume) int { return strings.Compare(a.Name, b.Name) })
 	return volumes
+}
+
+// ToAnnotate returns a copy of a claim that shares all but its annotations.
+func ToAnnotate(claim *corev1.PersistentVolumeClaim) *corev1.PersistentVolumeClaim {
+	next := *claim
+	next.Annotations = maps.Clone(claim.Annotations)
+	return &next
 }

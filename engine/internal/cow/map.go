@@ -60,19 +60,34 @@ func (m Map[K, V]) Lookup(key K) (value V, ok bool) {
 	for n.children != nil {
 		n = n.children[n.childFor(key)]
 	}
-	if i, found := slices.BinarySearch(n.keys, key); found {
+	if i, found := search(n.keys, key); found {
 		return n.values[i], true
 	}
 	return value, false
 }
 
-func (n *node[K, V]) childFor(key K) int {
-	i, found := slices.BinarySearch(n.keys[1:], key)
-	if found {
-		return i + 1
+// search returns where a key is or belongs. Unlike slices.BinarySearch, it spends nothing on
+// the chance that a key is NaN.
+func search[K cmp.Ordered](keys []K, key K) (at int, found bool) {
+	above := firstAbove(keys, key)
+	if above > 0 && keys[above-1] == key {
+		return above - 1, true
 	}
-	return i
+	return above, false
 }
+
+func firstAbove[K cmp.Ordered](keys []K, key K) (low int) {
+	for high := len(keys); low < high; {
+		if middle := int(uint(low+high) >> 1); key < keys[middle] {
+			high = middle
+		} else {
+			low = middle + 1
+		}
+	}
+	return low
+}
+
+func (n *node[K, V]) childFor(key K) int { return firstAbove(n.keys[1:], key) }
 
 // Set gives a key a value.
 func (m *Map[K, V]) Set(o *Owner, key K, value V) { *m.Edit(o, key) = value }
@@ -97,7 +112,7 @@ func (m *Map[K, V]) Edit(o *Owner, key K) *V {
 		}
 		n = n.children[i]
 	}
-	i, found := slices.BinarySearch(n.keys, key)
+	i, found := search(n.keys, key)
 	if !found {
 		var zero V
 		n.keys, n.values = slices.Insert(n.ownKeys(), i, key), slices.Insert(n.values, i, zero)
@@ -153,7 +168,7 @@ func (m *Map[K, V]) Delete(o *Owner, key K) {
 func (n *node[K, V]) without(o *Owner, key K) *node[K, V] {
 	n = n.own(o)
 	if n.children == nil {
-		i, _ := slices.BinarySearch(n.keys, key)
+		i, _ := search(n.keys, key)
 		n.keys, n.values = slices.Delete(n.ownKeys(), i, i+1), slices.Delete(n.values, i, i+1)
 	} else {
 		i := n.childFor(key)
@@ -194,7 +209,7 @@ func (n *node[K, V]) walk(from *K, yield func(K, V) bool) bool {
 	first := 0
 	if n.children == nil {
 		if from != nil {
-			first, _ = slices.BinarySearch(n.keys, *from)
+			first, _ = search(n.keys, *from)
 		}
 		for i := first; i < len(n.keys); i++ {
 			if !yield(n.keys[i], n.values[i]) {

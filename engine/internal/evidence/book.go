@@ -111,7 +111,8 @@ func (b *Book) of(source manifest.Key) *lesson {
 				newest.agreed = newest.agreed && sameChanges(newest, l)
 				newest.changes = slices.DeleteFunc(newest.changes, func(c change) bool { return c.sort == labelling && !l.has(c) })
 			}
-			if compared++; compared == newestPods {
+			// Other pods could only show that it is no guide to what a hook does, or that a label is its own.
+			if compared++; compared == newestPods || len(newest.changes) == 0 && !admit.HasMutators(b.s) {
 				break
 			}
 		}

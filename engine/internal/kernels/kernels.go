@@ -1,7 +1,8 @@
 // Package kernels has the loops that run for every node, tuned. Each works on one chunk.
 //
 // The scores are the default profile's case of rules/allocation.go, whose general
-// loops take the lanes that these hand back, and are their twins in the tests.
+// loops take the lanes that these hand back, and are their twins in the tests. Each loop
+// also has a form in AVX2, which gives the same integers.
 package kernels
 
 import (
@@ -32,6 +33,9 @@ func Lowest(lanes uint64) int { return bits.TrailingZeros64(lanes) & (cow.ChunkS
 
 // Short returns the lanes that have less than amount free.
 func Short(allocatable, requested *Lane, amount int64) (lanes uint64) {
+	if Vector {
+		return shortAVX2(allocatable, requested, amount)
+	}
 	for i := cow.ChunkSize - 4; i >= 0; i -= 4 {
 		lanes = lanes<<4 |
 			uint64(allocatable[i+3]-requested[i+3]-amount)>>63<<3 |
@@ -54,6 +58,9 @@ func usual(a, b int64) bool { return uint64(a-1)|uint64(b-1) < ExactBelow }
 func LeastOfTwo(x, y *Demand, lanes uint64, weight int64, out *Lane) (rest uint64) {
 	xHas, xUsed, xMore := x.Allocatable, x.Requested, x.Amount
 	yHas, yUsed, yMore := y.Allocatable, y.Requested, y.Amount
+	if Vector {
+		return leastOfTwoAVX2(xHas, xUsed, xMore, yHas, yUsed, yMore, lanes, weight, out)
+	}
 	for ; lanes != 0; lanes &= lanes - 1 {
 		i := Lowest(lanes)
 		a, b := xHas[i], yHas[i]
@@ -72,6 +79,9 @@ func LeastOfTwo(x, y *Demand, lanes uint64, weight int64, out *Lane) (rest uint6
 func BalanceOfTwo(x, y *Demand, lanes uint64, weight int64, out *Lane) (rest uint64) {
 	xHas, xUsed, xMore := x.Allocatable, x.Requested, x.Amount
 	yHas, yUsed, yMore := y.Allocatable, y.Requested, y.Amount
+	if Vector {
+		return balanceOfTwoAVX2(xHas, xUsed, xMore, yHas, yUsed, yMore, lanes, weight, out)
+	}
 	for ; lanes != 0; lanes &= lanes - 1 {
 		i := Lowest(lanes)
 		a, b := xHas[i], yHas[i]
@@ -91,6 +101,9 @@ func BalanceOfTwo(x, y *Demand, lanes uint64, weight int64, out *Lane) (rest uin
 func EvennessOfTwo(x, y *Demand, lanes uint64, weight int64, out *Lane) (rest uint64) {
 	xHas, xUsed, xMore := x.Allocatable, x.Requested, x.Amount
 	yHas, yUsed, yMore := y.Allocatable, y.Requested, y.Amount
+	if Vector {
+		return evennessOfTwoAVX2(xHas, xUsed, xMore, yHas, yUsed, yMore, lanes, weight, out)
+	}
 	for ; lanes != 0; lanes &= lanes - 1 {
 		i := Lowest(lanes)
 		a, b := xHas[i], yHas[i]

@@ -37,6 +37,9 @@ func Room(x, y Use) uint8 {
 
 // AtLeast returns the lanes whose value is no less than some.
 func AtLeast(values *[cow.ChunkSize]uint8, least uint8) (lanes uint64) {
+	if Vector {
+		return atLeastAVX2(values, uint64(least))
+	}
 	const ones, tops = 0x0101010101010101, 0x8080808080808080
 	b := uint64(least) * ones
 	for i := 0; i < cow.ChunkSize; i += 8 { // eight at a time

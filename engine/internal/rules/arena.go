@@ -64,3 +64,10 @@ func (p *Plan) spareSet(i int, from cluster.NodeSet) cluster.NodeSet {
 	copy(p.spare[i], from)
 	return p.spare[i]
 }
+
+// emptySpare returns an empty set, which is good until the next call.
+func (p *Plan) emptySpare() cluster.NodeSet {
+	set := p.spareSet(3, nil)
+	clear(set)
+	return set
+}

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/cow"
 	"github.com/berthproject/berth/engine/internal/kernels"
 )
 
@@ -31,14 +32,11 @@ func (p *Plan) Best() cluster.NodeID {
 			c.consider(w, part.lanes, offset)
 		}
 	}
-	if c.memo == nil && c.scored > scoredPerChunk*len(p.all)+bits.UintSize {
+	if c.memo == nil && c.scored > len(p.all)+cow.ChunkSize { // with a memo, a decision costs about one score for each chunk
 		p.expectReplicas()
 	}
 	return cluster.NodeID(c.best.Node)
 }
-
-// scoredPerChunk is how many load scores make a decision slower than keeping them would be.
-const scoredPerChunk = 1
 
 // loadBound is the most that the load scores give a node: flat, and perRoom times its kernels.Room.
 type loadBound struct{ flat, perRoom int64 }

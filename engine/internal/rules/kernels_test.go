@@ -32,7 +32,27 @@ func awkwardDemand(random *rand.Rand) demand {
 	return d
 }
 
-func TestKernelsEqualTheGeneralLoops(t *testing.T) {
+// inEachForm runs a test with the Go loops, and with the vector kernels if this processor has them.
+func inEachForm(t *testing.T, test func(*testing.T)) {
+	t.Helper()
+	if kernels.Vector {
+		t.Run("vector", test)
+		kernels.Vector = false
+		defer func() { kernels.Vector = true }()
+	}
+	t.Run("go", test)
+}
+
+func TestKernels(t *testing.T) {
+	inEachForm(t, func(t *testing.T) {
+		t.Run("equal the general loops", kernelsEqualTheGeneralLoops)
+		t.Run("hand back only unusual capacities", kernelsHandBackOnlyUnusualCapacities)
+		t.Run("Short is a comparison", shortEqualsAComparison)
+		t.Run("AtLeast is a comparison", atLeastEqualsAComparison)
+	})
+}
+
+func kernelsEqualTheGeneralLoops(t *testing.T) {
 	least := &Profile{Strategy: LeastAllocated}
 	for name, twins := range map[string]struct{ kernel, general loadScore }{
 		"least allocated": {tuned(kernels.LeastOfTwo, least.allocation), least.allocation},
@@ -62,14 +82,14 @@ func TestKernelsEqualTheGeneralLoops(t *testing.T) {
 	}
 }
 
-func TestKernelsHandBackOnlyUnusualCapacities(t *testing.T) {
+func kernelsHandBackOnlyUnusualCapacities(t *testing.T) {
 	d := kernels.Demand{Allocatable: &kernels.Lane{0, 1, kernels.ExactBelow, kernels.ExactBelow + 1}, Requested: &kernels.Zeros}
 	if least, balanced := kernels.LeastOfTwo(&d, &d, 0b1111, 1, new(kernels.Lane)), kernels.BalanceOfTwo(&d, &d, 0b1111, 1, new(kernels.Lane)); least != 0b1001 || balanced != 0b1001 {
 		t.Errorf("they hand back lanes %04b and %04b, want 1001", least, balanced)
 	}
 }
 
-func TestShortEqualsAComparison(t *testing.T) {
+func shortEqualsAComparison(t *testing.T) {
 	for seed := range uint64(kernelSeeds) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		d := awkwardDemand(random)
@@ -121,7 +141,7 @@ func TestRoomBoundsTheLoadScoresOfAnyPod(t *testing.T) {
 	}
 }
 
-func TestAtLeastEqualsAComparison(t *testing.T) {
+func atLeastEqualsAComparison(t *testing.T) {
 	for seed := range uint64(kernelSeeds) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		var values [cow.ChunkSize]uint8

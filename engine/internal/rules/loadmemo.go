@@ -11,7 +11,8 @@ import (
 // changed. It pays where bounds do not: among many nodes that are alike.
 type loadMemo struct {
 	follower
-	chunks []chunkMemo // nil until a second pod asks
+	wishes int         // decisions that were slow without it
+	chunks []chunkMemo // nil until they are enough
 }
 
 type loadKey struct {
@@ -55,13 +56,19 @@ func (p *Plan) loadKey() loadKey {
 	return loadKey{p.profile, p.demands}
 }
 
-// expectReplicas has the next pod of this size keep its load scores.
+// enoughWishes is how many slow decisions cost about as much as filling a memo.
+const enoughWishes = 4
+
+// expectReplicas counts a decision that a memo would have made quicker.
 func (p *Plan) expectReplicas() {
 	m := p.memory
 	if m.loads == nil || len(m.loads) == keptLoads {
 		m.loads, m.chunks = map[loadKey]*loadMemo{}, 0
 	}
-	m.loads[p.loadKey()] = new(loadMemo)
+	if m.loads[p.loadKey()] == nil {
+		m.loads[p.loadKey()] = new(loadMemo)
+	}
+	m.loads[p.loadKey()].wishes++
 }
 
 // loadMemo returns the plan's, up to date, or nil.
@@ -71,7 +78,7 @@ func (p *Plan) loadMemo() *loadMemo {
 		return nil
 	}
 	memo := m.loads[p.loadKey()]
-	if memo == nil {
+	if memo == nil || memo.wishes < enoughWishes {
 		return nil
 	}
 	if len(memo.chunks) != len(p.all) {
@@ -80,7 +87,12 @@ func (p *Plan) loadMemo() *loadMemo {
 		}
 		memo.chunks = make([]chunkMemo, len(p.all))
 	}
-	memo.follow(p.s, p.all, func(w int, lanes uint64) {
+	changed := p.emptySpare()
+	memo.follow(p.s, p.all, changed)
+	for w, lanes := range changed {
+		if lanes == 0 {
+			continue
+		}
 		chunk := &memo.chunks[w]
 		chunk.known &^= lanes
 		for i := range chunk.champions {
@@ -88,7 +100,7 @@ func (p *Plan) loadMemo() *loadMemo {
 				chunk.champions[i].of = 0
 			}
 		}
-	})
+	}
 	return memo
 }
 

@@ -34,18 +34,16 @@ type follower struct {
 	heard   int
 }
 
-// follow calls changed for each chunk with such nodes, of all.
-func (f *follower) follow(s *cluster.Snapshot, all cluster.NodeSet, changed func(w int, lanes uint64)) {
+// follow adds such nodes, of all, to a set.
+func (f *follower) follow(s *cluster.Snapshot, all, changed cluster.NodeSet) {
 	if moves, known := s.MovesSince(f.heard); f.started && known {
 		for _, move := range moves {
-			if w := int(move.Node >> 6); w < len(all) {
-				changed(w, all[w]&(1<<(move.Node&63)))
+			if int(move.Node>>6) < len(all) && all.Has(move.Node) {
+				changed.Add(move.Node)
 			}
 		}
 	} else {
-		for w, lanes := range all {
-			changed(w, lanes)
-		}
+		copy(changed, all)
 	}
 	f.started, f.heard = true, s.Moved()
 }

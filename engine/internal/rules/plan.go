@@ -140,7 +140,7 @@ type Plan struct {
 
 	devices *devicePlan // nil unless the pod needs some
 
-	spare [3]cluster.NodeSet // for Diagnose and Curable
+	spare [4]cluster.NodeSet // for Diagnose, Curable and emptySpare
 
 	// Two rules' results, which spread needs as well. Nil until computed.
 	mismatching, untolerated cluster.NodeSet
@@ -187,7 +187,7 @@ func (p *Plan) add(c *Check) {
 // check. The set is the plan's, and good until the next Filter. self is the
 // pod's "namespace/name", by which its own nomination is told from others'.
 func (p *Plan) Filter(self string, among cluster.NodeSet) cluster.NodeSet {
-	p.follow(p.s, p.all, func(w int, lanes uint64) { p.stale[w] |= lanes })
+	p.follow(p.s, p.all, p.stale)
 	for _, c := range p.checks {
 		c.conditions = nil
 		if c.refresh != nil {

@@ -1,8 +1,10 @@
 package rules
 
 import (
-	appsv1 "k8s.io/api/apps/v1"
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 )
@@ -90,32 +92,23 @@ func (p *Plan) newSpread(from *corev1.TopologySpreadConstraint, selector cluster
 // siblings selects the pods that default constraints spread this one against:
 // those that its Services and its controller all select.
 func (p *Plan) siblings() (selector cluster.Selector) {
-	var controlled map[string]string
-	require := func(labels map[string]string) {
-		for key, value := range labels {
-			// A ReplicationController's value wins over a Service's.
-			if _, decided := controlled[key]; !decided {
-				selector.Require(key, value)
-			}
+	owner, decided := p.shape.Controller, 0
+	switch string(owner.Kind) {
+	case "ReplicaSet", "StatefulSet":
+		if own, _ := p.s.SelectorOf(p.shape.Owner()); owner.APIVersion == "apps/v1" {
+			selector.Requirements = slices.Clone(own.Requirements)
 		}
-	}
-	switch owner, namespace := p.shape.Controller, p.shape.Namespace; owner.APIVersion + " " + string(owner.Kind) {
-	case "apps/v1 ReplicaSet":
-		if set := cluster.Get[*appsv1.ReplicaSet](p.s, namespace, owner.Name); set != nil {
-			selector.Requirements = cluster.SelectorOf(set.Spec.Selector).Requirements
-		}
-	case "apps/v1 StatefulSet":
-		if set := cluster.Get[*appsv1.StatefulSet](p.s, namespace, owner.Name); set != nil {
-			selector.Requirements = cluster.SelectorOf(set.Spec.Selector).Requirements
-		}
-	case "v1 ReplicationController":
-		if controller := cluster.Get[*corev1.ReplicationController](p.s, namespace, owner.Name); controller != nil {
-			require(controller.Spec.Selector)
-			controlled = controller.Spec.Selector
+	case "ReplicationController": // its values win over a Service's
+		if own, _ := p.s.SelectorOf(p.shape.Owner()); owner.APIVersion == "v1" {
+			selector.Requirements, decided = slices.Clone(own.Requirements), len(own.Requirements)
 		}
 	}
 	for service := range p.s.ServicesSelecting(p.shape) {
-		require(service.Spec.Selector)
+		for _, r := range service.Selector.Requirements {
+			if !slices.ContainsFunc(selector.Requirements[:decided], func(own metav1.LabelSelectorRequirement) bool { return own.Key == r.Key }) {
+				selector.Requirements = append(selector.Requirements, r)
+			}
+		}
 	}
 	selector.Sort()
 	return selector

@@ -9,7 +9,12 @@ import (
 )
 
 // Shortage is how much a node lacks of each resource that a pod requests.
-type Shortage cluster.Amounts
+type Shortage []lack
+
+type lack struct {
+	cluster.Amount
+	largestPod int64 // no pod on the node requests more
+}
 
 // Shortages returns a function that tells a node's, as of the last Filter. Each result is good until the next.
 func (p *Plan) Shortages() func(cluster.NodeID) Shortage {
@@ -25,7 +30,8 @@ func (p *Plan) Shortages() func(cluster.NodeID) Shortage {
 		shortage = shortage[:0]
 		for i, c := range requests {
 			if r := &resources[i]; c.Fails.Has(n) {
-				shortage = append(shortage, c.needs.With(c.needs.Value+r.Requested.Get(int(n))-r.Allocatable.Get(int(n))))
+				amount := c.needs.With(c.needs.Value + r.Requested.Get(int(n)) - r.Allocatable.Get(int(n)))
+				shortage = append(shortage, lack{amount, max(r.LargestPod.Get(int(n)), 1)})
 			}
 		}
 		return shortage
@@ -38,6 +44,11 @@ func RequestOf(pod *cluster.Pod, name corev1.ResourceName) int64 {
 		return 1
 	}
 	return pod.Requests.Of(name)
+}
+
+// TakesMoreThan reports, without looking at them, whether so many of the node's pods cannot make it up.
+func (s Shortage) TakesMoreThan(pods int) bool {
+	return slices.ContainsFunc(s, func(l lack) bool { return l.Value > 0 && (l.Value-1)/l.largestPod >= int64(pods) })
 }
 
 // Fewest returns how many of some pods must go at the least, beside those that go anyway. It

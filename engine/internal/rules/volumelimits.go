@@ -141,7 +141,12 @@ func (p *Plan) fullFor(own []attachment) cluster.NodeSet {
 		i, m.full = 0, slices.Insert(m.full[:min(len(m.full), kept)], 0, &fullNodes{volumes: fresh, nodes: p.s.NewSet()})
 	}
 	full := m.full[i]
-	full.follow(p.s, p.all, func(w int, lanes uint64) {
+	changed := p.emptySpare()
+	full.follow(p.s, p.all, changed)
+	for w, lanes := range changed {
+		if lanes == 0 {
+			continue
+		}
 		full.nodes[w] &^= lanes
 		// Counting exactly means looking up every claim on the node, and most nodes are nowhere near a limit.
 		for lanes &= p.s.Crowded(w, len(fresh)); lanes != 0; lanes &= lanes - 1 {
@@ -152,7 +157,7 @@ func (p *Plan) fullFor(own []attachment) cluster.NodeSet {
 				full.nodes.Add(n)
 			}
 		}
-	})
+	}
 	return full.nodes
 }
 

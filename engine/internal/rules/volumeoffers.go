@@ -200,7 +200,7 @@ func (p *Plan) Bindings(n cluster.NodeID) (changed []manifest.Object) {
 			volume.Spec.ClaimRef = &corev1.ObjectReference{Namespace: o.claim.Namespace, Name: o.claim.Name, UID: o.claim.UID}
 			changed = append(changed, volume)
 		case !shared: // other nodes can use a shared volume as soon as it is made
-			claim := o.claim.DeepCopy()
+			claim := cluster.ToAnnotate(o.claim)
 			metav1.SetMetaDataAnnotation(&claim.ObjectMeta, selectedNode, p.s.Node(n).Name)
 			changed = append(changed, claim)
 		}

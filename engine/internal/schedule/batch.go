@@ -63,6 +63,7 @@ type Batch struct {
 	quotas  *admit.Quotas
 	recipes recipes
 	memory  rules.Memory
+	probing bool
 	lifted  *cluster.Pod // the hold of the last attempt
 	tracer  tracer
 	gangs   map[*workload.Gang]gangTrial
@@ -149,6 +150,14 @@ func (a *Attempt) Shape() *cluster.Shape { return a.recipe.shape }
 // Profile returns the pod's scheduler, or nil if it has none.
 func (a *Attempt) Profile() *rules.Profile { return a.recipe.profile }
 
+// Probe is DecidePeaceably for a caller who asks only whether the pod fits. It chooses no node,
+// so the attempt cannot be committed.
+func (b *Batch) Probe(pod *workload.Pod) *Attempt {
+	b.probing = true
+	defer func() { b.probing = false }()
+	return b.decide(pod, false)
+}
+
 // Decide decides one pod, after creating its claims. Commit makes the result
 // count for the next.
 func (b *Batch) Decide(pod *workload.Pod) *Attempt { return b.decide(pod, !b.options.NoPreemption) }
@@ -202,7 +211,7 @@ func (b *Batch) decide(pod *workload.Pod, mayPreempt bool) *Attempt {
 		a.Plan = b.planOf(r)
 		b.addGaps(&a.Decision, a.Plan.Gaps)
 		b.choose(a, mayPreempt)
-		if a.HasNode() {
+		if a.HasNode() && !b.probing {
 			b.warnOfPlatforms(a)
 			b.start(a)
 		}
@@ -241,6 +250,10 @@ func (b *Batch) choose(a *Attempt, mayPreempt bool) {
 			b.preempt(a)
 		}
 		a.turnedAway = a.recipe.profile == rules.KubeletProfile && !a.HasNode() // it has no scheduler to wait for
+		return
+	}
+	if b.probing {
+		a.Outcome = Placed
 		return
 	}
 	// A pod takes its hold's node, the one that it has preempted on, or the one chosen before, without comparing.

@@ -33,6 +33,9 @@ func (b *budgets) covering(pod *cluster.Pod) []*policyv1.PodDisruptionBudget {
 		b.byShape[shape] = matching
 	}
 	counted := func(budget *policyv1.PodDisruptionBudget) bool {
+		if len(budget.Status.DisruptedPods) == 0 {
+			return false
+		}
 		_, counted := budget.Status.DisruptedPods[pod.Name()]
 		return counted
 	}

@@ -15,7 +15,7 @@ func (b *Batch) createClaims(claims []*corev1.PersistentVolumeClaim) *admit.Refu
 		if b.s.Record(manifest.KeyOf(claim)).Data != nil {
 			continue
 		}
-		claim = claim.DeepCopy()
+		claim = cluster.ToAnnotate(claim)
 		if refusal := b.quotas.Claim(claim); refusal != nil {
 			return refusal
 		}

@@ -71,6 +71,7 @@ type Injection struct {
 }
 
 func wordInjections(namer words.Namer, injections []admit.Injection) (worded []Injection) {
+	worded = slices.Grow(worded, len(injections))
 	for _, i := range injections {
 		injection := Injection{By: i.By, Path: words.FieldFor(namer, i.Path), Value: i.Value.For(namer)}
 		if i.Source != nil {

@@ -16,17 +16,27 @@ type prospects struct {
 	budgets    *budgets
 	shortageOn func(cluster.NodeID) rules.Shortage
 
+	rival *candidate
+	// onlyFewer says that the rival breaks no budget and has only the humblest victims, so more of them do more harm.
+	onlyFewer bool
+
 	lower, spare, guarded []*cluster.Pod // working memory
 }
 
 func (p *prospects) mayBeat(n cluster.NodeID, best *candidate) bool {
+	shortage := p.shortageOn(n)
+	if best != p.rival {
+		p.rival, p.onlyFewer = best, best.violations == 0 && !p.s.RunsBelow(best.victims[0].Priority)
+	}
+	if p.onlyFewer && shortage.TakesMoreThan(len(best.victims)) {
+		return false
+	}
 	p.lower = p.lower[:0]
 	for _, pod := range p.s.Node(n).Pods {
 		if mayEvict(pod, p.priority) {
 			p.lower = append(p.lower, pod)
 		}
 	}
-	shortage := p.shortageOn(n)
 	if best.violations == 0 && !p.mayDoLessHarm(n, shortage, p.lower, best) { // this spares most nodes their budgets
 		return false
 	}

@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"hash/maphash"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -20,8 +21,9 @@ import (
 // shape and the plan.
 type recipe struct {
 	admit.Result
-	trusted bool     // admission was skipped
-	worded  Decision // the parts of a decision that follow from admission
+	sent    *corev1.Pod // before admission
+	trusted bool        // admission was skipped
+	worded  Decision    // the parts of a decision that follow from admission
 	shape   *cluster.Shape
 	profile *rules.Profile // nil if no scheduler serves the pod
 	plan    *rules.Plan
@@ -31,9 +33,13 @@ type recipe struct {
 }
 
 // recipes finds a pod's recipe: by its template's address if it follows another
-// replica, and otherwise by content.
+// replica, by an elder if it has one, and otherwise by content.
 type recipes struct {
+	all []*recipe
+	// unique has the pods whose hint no other has had, and which need not be encoded. It has nil for other hints.
+	unique    map[uint64]*recipe
 	byContent map[string]*recipe
+	elders    map[*corev1.Pod]*elder // by their Common
 	template  *corev1.Pod
 	last      *recipe
 	planned   *recipe // the last to be given a plan
@@ -71,6 +77,9 @@ func hasOwnName(pod *corev1.Pod) bool {
 
 func (b *Batch) recipeOf(pod *workload.Pod, personal bool) *recipe {
 	known, template := &b.recipes, pod.Template
+	if r := b.siblingOf(known.elders[pod.Common], pod); r != nil && !personal {
+		return r
+	}
 	anonymous := corev1.Pod{Spec: template.Spec, Status: template.Status, ObjectMeta: metav1.ObjectMeta{
 		Namespace:         template.Namespace,
 		Labels:            template.Labels,
@@ -81,21 +90,46 @@ func (b *Batch) recipeOf(pod *workload.Pod, personal bool) *recipe {
 	if personal {
 		anonymous.Name, anonymous.UID = pod.Name, template.UID
 	}
-	content := manifest.Encode(&anonymous).Data
-	r := known.byContent[string(content)]
-	if r == nil {
-		if known.byContent == nil || len(known.byContent) == maxRecipes {
-			b.dropPlans()
-			known.byContent = map[string]*recipe{}
+	if known.unique == nil || len(known.all) == maxRecipes {
+		b.dropPlans()
+		*known = recipes{unique: map[uint64]*recipe{}, byContent: map[string]*recipe{}, elders: map[*corev1.Pod]*elder{}}
+	}
+	hint, content := hintOf(template), []byte(nil)
+	first, met := known.unique[hint]
+	if first != nil {
+		known.unique[hint], known.byContent[string(manifest.Encode(first.sent).Data)] = nil, first
+	}
+	if met {
+		content = manifest.Encode(&anonymous).Data
+		if r := known.byContent[string(content)]; r != nil {
+			return r
 		}
-		r = b.newRecipe(&anonymous, pod.Source)
+	}
+	r := b.newRecipe(&anonymous, pod.Source)
+	if known.all = append(known.all, r); met {
 		known.byContent[string(content)] = r
+	} else {
+		known.unique[hint] = r
+	}
+	if pod.Common != nil && !personal && known.elders[pod.Common] == nil {
+		known.elders[pod.Common] = &elder{recipe: r}
 	}
 	return r
 }
 
+var hintSeed = maphash.MakeSeed()
+
+// hintOf is equal for equal pods, and quick.
+func hintOf(pod *corev1.Pod) uint64 {
+	hint := maphash.String(hintSeed, pod.Namespace)
+	for _, value := range pod.Labels {
+		hint += maphash.String(hintSeed, value)
+	}
+	return hint
+}
+
 func (b *Batch) newRecipe(pod *corev1.Pod, source manifest.Key) *recipe {
-	r := &recipe{Result: admit.Result{Pod: pod}, trusted: b.options.Admitted || admit.Admitted(pod)}
+	r := &recipe{Result: admit.Result{Pod: pod}, sent: pod, trusted: b.options.Admitted || admit.Admitted(pod)}
 	if owner := cluster.ControllerOf(pod); source.Kind == manifest.Pod && owner.Kind != "" && !r.trusted { // one replica, by itself
 		source = new(workload.Memo).Above(b.s, owner.In(pod.Namespace), pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey])
 	}
@@ -132,9 +166,8 @@ func (b *Batch) profileFor(pod *corev1.Pod) *rules.Profile {
 	return b.options.Profiles[pod.Spec.SchedulerName]
 }
 
-// planOf returns a recipe's plan. A plan is
-// kept only once a second pod has asked for it: until then the next pod is better
-// off with its memory, which is still in the cache.
+// planOf returns a recipe's plan. One is kept only once a second pod has asked for it: until
+// then the next pod is better off with its arena, which is still in the cache.
 func (b *Batch) planOf(r *recipe) *rules.Plan {
 	if last := b.recipes.planned; last != nil && (last != r && last.uses == 1 || len(last.shape.Claims) > 0) {
 		last.dropPlan()
@@ -165,7 +198,10 @@ func (b *Batch) Close() {
 }
 
 func (b *Batch) dropPlans() {
-	for _, r := range b.recipes.byContent {
+	for _, r := range b.recipes.all {
+		r.dropPlan()
+	}
+	if r := b.recipes.planned; r != nil { // it may be a sibling's
 		r.dropPlan()
 	}
 }

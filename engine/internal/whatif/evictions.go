@@ -35,7 +35,7 @@ func (sim *simulation) evictByTaints(name string) {
 	}
 	for _, stored := range sim.allOn(name) {
 		if state := workload.StateOf(sim.s, stored); !state.Live() {
-			if _, evicted := rules.EvictionDelay(stored.Object().Spec.Tolerations, taints); state == workload.Gone && (evicted || !stored.Finished) {
+			if _, evicted := rules.EvictionDelay(stored.Tolerations(), taints); state == workload.Gone && (evicted || !stored.Finished) {
 				sim.sweep(stored)
 			}
 			continue
@@ -44,7 +44,7 @@ func (sim *simulation) evictByTaints(name string) {
 		if !p.State.Live() || p.Node() != name {
 			continue
 		}
-		switch delay, evicted := rules.EvictionDelay(p.object().Spec.Tolerations, taints); {
+		switch delay, evicted := rules.EvictionDelay(p.Pod.Tolerations(), taints); {
 		case evicted && !mirrors(stored):
 			if !sim.inheriting {
 				sim.Evictions = append(sim.Evictions, Eviction{Pod: p.Path, Node: name, DelaySeconds: delay})

@@ -160,9 +160,9 @@ func (sim *simulation) stepAside(p *pod) {
 		name += "-old"
 	}
 	sim.fork.PassClaims(p.Pod, name)
-	sim.batch().Delete(p.Path)
 	sim.dropEphemeralClaims(p.Pod)
 	sim.update(p, p.Pod.Named(name))
+	sim.batch().Delete(p.Path)
 	p.Path, sim.pods[p.Pod.Path] = p.Pod.Path, p
 }
 
@@ -186,7 +186,7 @@ func (sim *simulation) noteLocalData(p *pod) {
 		return
 	}
 	var names []string
-	for _, v := range p.object().Spec.Volumes {
+	for _, v := range p.Pod.Volumes() {
 		local := v.EmptyDir != nil || v.HostPath != nil || v.Ephemeral != nil
 		if v.PersistentVolumeClaim != nil {
 			if claim := cluster.Get[*corev1.PersistentVolumeClaim](sim.s, p.Pod.Namespace, v.PersistentVolumeClaim.ClaimName); claim != nil {

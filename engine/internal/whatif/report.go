@@ -172,7 +172,7 @@ func (sim *simulation) withheld() map[*controller][]schedule.Decision {
 func (sim *simulation) evenThen(trial *schedule.Batch, pod workload.Pod) string {
 	pod.Obstacle = nil
 	trial.Delete(pod.Path())
-	if attempt := trial.DecidePeaceably(&pod); attempt.Outcome == schedule.Unschedulable {
+	if attempt := trial.Probe(&pod); attempt.Outcome == schedule.Unschedulable {
 		return words.Say(". Even then no node would fit it: %s", words.Worded(attempt.Message)).String()
 	}
 	return ""

@@ -147,8 +147,7 @@ func (e *expansion) jobPods(name, uid string, spec *batchv1.JobSpec, status *bat
 			return nil, err
 		}
 		if pods[i].Template == template {
-			labels[indexLabel] = strconv.Itoa(nextIndex())
-			pods[i].Template = newPod(e.Object, owner, labels)
+			pods[i] = relabelled(pods[i], map[string]string{indexLabel: strconv.Itoa(nextIndex())})
 		}
 	}
 	return pods, err

@@ -91,7 +91,11 @@ type likeness struct {
 // like returns a pod for an owner that has or had a model. It is made from the owner's
 // template or, if that is nil or of no use, from the model less its place and past.
 func (m *Memo) like(s *cluster.Snapshot, model *cluster.Pod, owner manifest.Object) Pod {
-	if known, ok := m.pods.Load(likeness{model.Shape, owner}); ok {
+	shape := model.Shape
+	if owner != nil { // its loop gives each pod its own labels and claims
+		shape = shape.Family()
+	}
+	if known, ok := m.pods.Load(likeness{shape, owner}); ok {
 		return known.(Pod)
 	}
 	var pod Pod
@@ -100,7 +104,7 @@ func (m *Memo) like(s *cluster.Snapshot, model *cluster.Pod, owner manifest.Obje
 	} else {
 		pod.Template, pod.Copy = Afresh(model.Object()), true
 	}
-	m.pods.Store(likeness{model.Shape, owner}, pod)
+	m.pods.Store(likeness{shape, owner}, pod)
 	return pod
 }
 
@@ -117,12 +121,15 @@ func addedLabels(pod *cluster.Pod, template *corev1.PodTemplateSpec) map[string]
 	return added
 }
 
-// relabelled returns a pod with more labels. It shares the rest of its template.
+// relabelled returns a pod with more labels, which are its own. It shares the rest of its template.
 func relabelled(pod Pod, labels map[string]string) Pod {
 	template := *pod.Template
 	template.Labels = maps.Clone(template.Labels)
 	for key, value := range labels {
 		metav1.SetMetaDataLabel(&template.ObjectMeta, key, value)
+	}
+	if len(labels) > 0 {
+		pod.Common = pod.Template
 	}
 	pod.Template = &template
 	return pod

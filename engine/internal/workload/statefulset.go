@@ -2,6 +2,7 @@ package workload
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,7 +30,9 @@ type statefulSet struct {
 	set *appsv1.StatefulSet
 }
 
-func (s statefulSet) Sample() *corev1.Pod { return s.pod(0, s.set.Name+"-"+digest(s.set)).Template }
+func (s statefulSet) Sample() *corev1.Pod {
+	return s.numbered(s.ofRevision(s.set.Name+"-"+digest(s.set)), 0).Template
+}
 
 func (s statefulSet) Locate(path string) string {
 	for _, claim := range s.set.Spec.VolumeClaimTemplates {
@@ -103,8 +106,8 @@ func (s statefulSet) faults() field.ErrorList {
 }
 
 func (s statefulSet) supply(e *expansion) (func(int) Pod, int, error) {
-	revision := s.revision(e)
-	return func(ordinal int) Pod { return s.pod(ordinal, revision) }, s.first(), nil
+	common := s.ofRevision(s.revision(e))
+	return func(ordinal int) Pod { return s.numbered(common, ordinal) }, s.first(), nil
 }
 
 func (s statefulSet) lacking(e *expansion) ([]Pod, error) {
@@ -113,7 +116,7 @@ func (s statefulSet) lacking(e *expansion) ([]Pod, error) {
 	if err := cmp.Or(e.checkCount(wanted), e.checkCopies(wanted, set.Spec.Size())); err != nil {
 		return nil, err
 	}
-	revision := s.revision(e)
+	common := s.ofRevision(s.revision(e))
 
 	var pods []Pod
 	var obstacle *Obstacle // to all that follow
@@ -137,7 +140,7 @@ func (s statefulSet) lacking(e *expansion) ([]Pod, error) {
 		case state == Pending && !changed:
 			pods = append(pods, e.resume(existing))
 		default:
-			pod := s.pod(ordinal, revision)
+			pod := s.numbered(common, ordinal)
 			if old != nil && ordinal < s.partition() {
 				pod = s.copyOf(old, ordinal)
 			}
@@ -198,8 +201,9 @@ func (s statefulSet) revision(e *expansion) string {
 	return revision
 }
 
-func (s statefulSet) pod(ordinal int, revision string) Pod {
-	return s.numbered(Pod{Template: newPod(s.set, refTo(s.set), map[string]string{revisionLabel: revision})}, ordinal)
+// ofRevision returns a pod that has yet to be numbered.
+func (s statefulSet) ofRevision(revision string) Pod {
+	return Pod{Template: newPod(s.set, refTo(s.set), map[string]string{revisionLabel: revision})}
 }
 
 // ClaimTemplate returns the part of a workload from which one of its pods' claims is made, or nil.
@@ -220,9 +224,8 @@ func addClaims(pod *Pod, templates []corev1.PersistentVolumeClaim) {
 	var volumes []corev1.Volume
 	for _, template := range templates {
 		claim := &corev1.PersistentVolumeClaim{Spec: template.Spec, ObjectMeta: metav1.ObjectMeta{
-			Namespace: pod.Template.Namespace, Name: template.Name + "-" + pod.Name, Annotations: template.Annotations,
+			Namespace: pod.Template.Namespace, Name: template.Name + "-" + pod.Name, Annotations: maps.Clone(template.Annotations),
 		}}
-		claim = claim.DeepCopy()
 		manifest.Normalize(claim)
 		pod.Claims = append(pod.Claims, claim)
 		volumes = append(volumes, corev1.Volume{Name: template.Name, VolumeSource: corev1.VolumeSource{

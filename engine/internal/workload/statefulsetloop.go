@@ -60,6 +60,7 @@ type statefulSetLoop struct {
 	revision, old string
 	oldSet        *appsv1.StatefulSet // nil unless it has the old template
 	oldModel      *cluster.Pod
+	common        Pod // of the template, once it is needed
 	byHand        bool
 
 	// Of the ordinals that it wants, missing have no pod, down none that is ready, and
@@ -166,7 +167,7 @@ func (l *statefulSetLoop) Update(object manifest.Object, byHand bool) (rolls boo
 		}
 	}
 	set.Status = appsv1.StatefulSetStatus{CurrentRevision: l.old, UpdateRevision: l.revision}
-	l.statefulSet, l.byHand = Of(set).(statefulSet), byHand
+	l.statefulSet, l.byHand, l.common = Of(set).(statefulSet), byHand, Pod{}
 	l.stage.Put(set)
 	for _, n := range slices.Sorted(maps.Keys(l.members)) {
 		if m := l.members[n]; m.State == Asked {
@@ -220,13 +221,17 @@ func (l *statefulSetLoop) podAt(n int) Pod {
 	kept, gone := n < l.partition() && l.old != l.revision, l.vacant[n]
 	switch {
 	case kept && l.oldSet != nil:
-		return statefulSet{set: l.oldSet}.pod(n, l.old)
+		old := statefulSet{set: l.oldSet}
+		return old.numbered(old.ofRevision(l.old), n)
 	case kept && l.oldModel != nil:
 		return l.copyOf(l.oldModel, n)
 	case gone != nil && l.IsNew(gone):
 		return l.numbered(l.stage.Memo().like(l.stage.View(), gone.Pod, l.set), n)
 	}
-	return l.pod(n, l.revision)
+	if l.common.Template == nil {
+		l.common = l.ofRevision(l.revision)
+	}
+	return l.numbered(l.common, n)
 }
 
 // shrink reports likewise. In order, it takes the highest pod alone, and not if that

@@ -28,6 +28,8 @@ type Pod struct {
 	Name string
 	// Template is the pod but for its name. Replicas may share one.
 	Template *corev1.Pod
+	// Common is nil, or shared by replicas whose templates differ only in their own labels and their claims.
+	Common *corev1.Pod
 	// Source is the object that the pod comes from.
 	Source manifest.Key
 	// Claims are the claims that its StatefulSet would create, if they are missing.
