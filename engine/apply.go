@@ -197,16 +197,17 @@ func prepare(s *cluster.Snapshot, records []manifest.Record, admitting bool, use
 
 func prepareRun(s *cluster.Snapshot, records []manifest.Record, admitting bool, into []prepared) (err error) {
 	if len(records) == 1 { // there is no replica to copy
-		into[0], err = prepareOne(s, records[0], admitting)
+		into[0], err = prepareOne(s, records[0], admitting, nil)
 		return err
 	}
 	var stencil cluster.Stencil
+	var thrift cluster.Thrift
 	for i, record := range records {
 		if entry, copied := stencil.Copy(record); copied {
 			into[i] = prepared{Entry: entry}
 			continue
 		}
-		if into[i], err = prepareOne(s, record, admitting); err != nil {
+		if into[i], err = prepareOne(s, record, admitting, &thrift); err != nil {
 			return err
 		}
 		if bytes.Equal(into[i].Data, record.Data) { // admission had nothing to add
@@ -216,7 +217,7 @@ func prepareRun(s *cluster.Snapshot, records []manifest.Record, admitting bool, 
 	return nil
 }
 
-func prepareOne(s *cluster.Snapshot, record manifest.Record, admitting bool) (p prepared, err error) {
+func prepareOne(s *cluster.Snapshot, record manifest.Record, admitting bool, thrift *cluster.Thrift) (p prepared, err error) {
 	if record.Data == nil {
 		return prepared{Entry: cluster.Entry{Record: record}}, nil
 	}
@@ -235,9 +236,12 @@ func prepareOne(s *cluster.Snapshot, record manifest.Record, admitting bool) (p 
 		}
 		record.Data = manifest.Encode(pod).Data
 	}
-	if claim, ok := object.(*corev1.PersistentVolumeClaim); ok && admitting && claim.CreationTimestamp.IsZero() {
+	if claim, ok := object.(*corev1.PersistentVolumeClaim); ok && admitting && claim.CreationTimestamp.IsZero() && claim.Spec.StorageClassName == nil {
 		admit.DefaultClaim(s, claim)
 		record.Data = manifest.Encode(claim).Data
+	}
+	if thrift != nil {
+		thrift.Share(object)
 	}
 	p.Entry = s.Prepare(object, record)
 	return p, nil

@@ -22,6 +22,7 @@ type backlog struct {
 	bytes    uint64 // logged since the last sweep began
 
 	sweep   []string // the keys that it has yet to write
+	due     int      // how many of those are owed for the last write
 	through Revision // what it makes the checkpoint; zero if there is no sweep
 
 	totals
@@ -45,7 +46,7 @@ func replay(tx *bolt.Tx) (*backlog, error) {
 	b := &backlog{versions: map[string]Version{}, totals: t}
 	cursor := tx.Bucket(logBucket).Cursor()
 	next := position{revision: b.checkpoint + 1}
-	for key, part := cursor.Seek(next.key()); key != nil; key, part = cursor.Next() {
+	for key, part := cursor.Seek(next.key()); key != nil && next.revision <= b.latest; key, part = cursor.Next() {
 		commit, err := decodePart(next.key(), part)
 		if at, _ := readPosition(key); err != nil || at != next {
 			return nil, errDamaged
@@ -58,7 +59,8 @@ func replay(tx *bolt.Tx) (*backlog, error) {
 	if next != (position{revision: b.latest + 1}) {
 		return nil, errDamaged
 	}
-	if key, part := cursor.Last(); key != nil {
+	key := position{revision: b.latest}.key()
+	if part := tx.Bucket(logBucket).Get(key); part != nil {
 		b.latestTime, err = decodeTime(key, part)
 	}
 	return b, err
@@ -75,20 +77,26 @@ func (b *backlog) current(objects *bolt.Cursor, key string) (Version, error) {
 	return Version{}, nil
 }
 
-// sweepOn writes the next stretch of a sweep. It begins one if that is due, or wanted.
-func (b *backlog) sweepOn(tx *bolt.Tx, changes int, wanted bool) error {
-	if b.through == 0 {
-		if !wanted && b.bytes < sweepBytes {
-			return nil
-		}
+// planSweep sets the stretch that a write of some changes owes. It begins a sweep if that is due, or wanted.
+func (b *backlog) planSweep(changes int, wanted bool) {
+	if b.through == 0 && (wanted || b.bytes >= sweepBytes) {
 		b.sweep, b.through, b.bytes = slices.Sorted(maps.Keys(b.versions)), b.latest, 0
+	}
+	b.due = min(len(b.sweep), max(2*changes, minStretch))
+}
+
+// sweepOn writes as much of that as one transaction takes.
+func (b *backlog) sweepOn(tx *bolt.Tx) error {
+	if b.through == 0 {
+		return nil
 	}
 	objects := tx.Bucket(objectsBucket)
 	objects.FillPercent = 0.9
-	n := min(len(b.sweep), max(2*changes, minStretch))
-	for _, key := range b.sweep[:n] {
+	for size := 0; b.due > 0 && size < transactionBytes; b.due, b.sweep = b.due-1, b.sweep[1:] {
 		var err error
-		if v := b.versions[key]; v.Data == nil {
+		key := b.sweep[0]
+		v := b.versions[key]
+		if size += len(v.Data); v.Data == nil {
 			err = objects.Delete([]byte(key))
 		} else {
 			err = objects.Put([]byte(key), encodeVersion([]byte(key), v))
@@ -98,7 +106,7 @@ func (b *backlog) sweepOn(tx *bolt.Tx, changes int, wanted bool) error {
 		}
 		delete(b.versions, key)
 	}
-	b.sweep = b.sweep[n:]
+
 	if len(b.sweep) > 0 {
 		return nil
 	}

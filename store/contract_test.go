@@ -154,6 +154,26 @@ func aBadCommitWritesNothingOfItsGroup(t *testing.T, f form) {
 	}
 }
 
+// It takes several transactions, of which the first have been committed when the bad commit is met.
+func TestALargeWriteIsAllOrNothing(t *testing.T) {
+	dir, m := t.TempDir(), newModel()
+	log, large := open(t, dir), puts(20, strings.Repeat("x", 1<<20))
+	for range 2 { // on an empty log, and on one that is not
+		if write(log, []store.Commit{{Revision: m.latest() + 1, Changes: large}, {Revision: 9, Changes: puts(1, "x")}}) == nil {
+			t.Fatal("a revision was skipped")
+		}
+		m.check(t, log)
+		must(t, log.Close())
+		log = open(t, dir)
+		m.check(t, log)
+		must(t, write(log, []store.Commit{m.commit(put(fmt.Sprint("small-", m.latest()), "y"))}))
+		m.check(t, log)
+	}
+	must(t, write(log, []store.Commit{m.commit(large...)}))
+	must(t, log.Close())
+	m.check(t, open(t, dir))
+}
+
 func aRevisionThatDoesNotExistIsNoHistory(t *testing.T, f form) {
 	for name, log := range map[string]store.Log{"kept": f(t, t.TempDir(), store.Retention{}), "discard": store.Discard} {
 		must(t, write(log, []store.Commit{newModel().commit(put("a", "1"))}))

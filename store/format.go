@@ -22,6 +22,8 @@ import (
 // an origin and data. Totals, and each value in log and objects, end with the
 // CRC-32C of their key and themselves.
 //
+// Entries of log past the latest revision are of a commit that is under way or has failed.
+//
 // A commit is appended to log alone. objects follows later, and is whole up to the
 // revision called checkpoint; backlog.go says why.
 var (

@@ -82,10 +82,14 @@ func (f *file) Read(from, to Revision) iter.Seq2[Commit, error] {
 			var page []Commit
 			err := f.view(func(tx *bolt.Tx) error {
 				log := tx.Bucket(logBucket)
+				t, err := decodeTotals(tx.Bucket(metaBucket).Get(totalsKey))
+				if err != nil {
+					return err
+				}
 				for size := 0; next.revision != end && size < pageBytes; {
 					key := next.key()
 					part := log.Get(key)
-					if part == nil {
+					if part == nil || next.revision > t.latest {
 						return ErrNoHistory
 					}
 					commit, err := decodePart(key, part)
@@ -112,19 +116,13 @@ func (f *file) Read(from, to Revision) iter.Seq2[Commit, error] {
 // span returns the first and last revisions in the log. If it is empty, the first
 // is the one after the last.
 func span(tx *bolt.Tx) (oldest, latest Revision, err error) {
-	log := tx.Bucket(logBucket)
-	firstKey, _ := log.Cursor().First()
-	if firstKey == nil {
-		t, err := decodeTotals(tx.Bucket(metaBucket).Get(totalsKey))
-		return t.checkpoint + 1, t.checkpoint, err
+	t, err := decodeTotals(tx.Bucket(metaBucket).Get(totalsKey))
+	firstKey, _ := tx.Bucket(logBucket).Cursor().First()
+	if firstKey == nil || err != nil {
+		return t.latest + 1, t.latest, err
 	}
 	first, err := readPosition(firstKey)
-	if err != nil {
-		return 0, 0, err
-	}
-	lastKey, _ := log.Cursor().Last()
-	last, err := readPosition(lastKey)
-	return first.revision, last.revision, err
+	return first.revision, t.latest, err
 }
 
 func (f *file) Oldest() (oldest Revision, err error) {

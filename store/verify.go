@@ -54,9 +54,16 @@ func (f *file) Verify(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	var latest Revision
+	if err := f.view(func(tx *bolt.Tx) (err error) { _, latest, err = span(tx); return err }); err != nil {
+		return err
+	}
 	var next position
 	return f.scan(ctx, logBucket, func(key, value []byte, oldest bool) error {
 		at, err := readPosition(key)
+		if err == nil && at.revision > latest && (oldest || next.revision > latest) { // it may be of a commit that is not made
+			return nil
+		}
 		if err != nil || !oldest && at != next {
 			return errDamaged
 		}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -45,6 +46,10 @@ func (f *file) replayLocked(tx *bolt.Tx) (err error) {
 func (f *file) update(change func(*bolt.Tx) error) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	return f.updateLocked(change)
+}
+
+func (f *file) updateLocked(change func(*bolt.Tx) error) error {
 	committing := false
 	err := surviving(func() error {
 		return f.db.Update(func(tx *bolt.Tx) error {
@@ -62,31 +67,100 @@ func (f *file) update(change func(*bolt.Tx) error) error {
 	return err
 }
 
+// transactionBytes is about the most that one transaction writes. bbolt holds all of that in
+// memory, twice.
+const transactionBytes = 8 << 20
+
 // append logs commits. A replica also gives the head that they bring it to.
+//
+// It may take several transactions. The commits count from the one that puts their revision in
+// the totals: until then their parts lie past the end of the log, where nothing reads them.
 func (f *file) append(commits []Commit, at head) error {
-	return f.update(func(tx *bolt.Tx) error {
-		if err := f.replayLocked(tx); err != nil {
-			return err
-		}
-		b := f.backlog
-		changes, before := 0, b.logged
-		log, objects := tx.Bucket(logBucket), tx.Bucket(objectsBucket).Cursor()
-		log.FillPercent = 1 // it only grows at the end
-		for _, commit := range commits {
-			if err := b.log(log, objects, commit); err != nil {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	a := appending{commits: commits}
+	for made := false; !made; {
+		err := f.updateLocked(func(tx *bolt.Tx) (err error) {
+			if err := f.replayLocked(tx); err != nil {
 				return err
 			}
-			changes += len(commit.Changes)
-		}
-		blocked, err := b.trim(log, f.retention, b.logged-before)
+			b, log := f.backlog, tx.Bucket(logBucket)
+			if made, err = a.goOn(b, log, tx.Bucket(objectsBucket).Cursor()); err != nil || !made {
+				return err
+			}
+			blocked, err := b.trim(log, f.retention, a.logged)
+			if err != nil {
+				return err
+			}
+			b.planSweep(a.changes, blocked)
+			return cmp.Or(b.sweepOn(tx), putMeta(tx, b.totals, at))
+		})
 		if err != nil {
 			return err
 		}
-		if err := b.sweepOn(tx, changes, blocked); err != nil {
+	}
+	// The commits are made, so a failure from here on is for the next write to meet.
+	for f.backlog != nil && f.backlog.due > 0 {
+		_ = f.updateLocked(func(tx *bolt.Tx) error { return cmp.Or(f.backlog.sweepOn(tx), putMeta(tx, f.backlog.totals, "")) })
+	}
+	return nil
+}
+
+// appending is some commits on their way into the log.
+type appending struct {
+	commits []Commit // that have not begun
+	open    *Commit  // what is left of the one that has
+	next    position
+	changes int
+	logged  uint64
+}
+
+// goOn logs as much as one transaction takes, and reports whether that is all.
+func (a *appending) goOn(b *backlog, log *bolt.Bucket, objects *bolt.Cursor) (done bool, err error) {
+	if a.logged == 0 {
+		if err := dropAfter(log, b.latest); err != nil {
+			return false, err
+		}
+	}
+	log.FillPercent = 1 // it only grows at the end
+	for most := a.logged + transactionBytes; a.open != nil || len(a.commits) > 0; {
+		if a.logged >= most {
+			return false, nil
+		}
+		if a.open == nil {
+			a.open, a.commits = new(a.commits[0]), a.commits[1:]
+			if err := b.admit(objects, a.open); err != nil {
+				return false, err
+			}
+			a.next, a.changes = position{revision: a.open.Revision}, a.changes+len(a.open.Changes)
+		}
+		key := a.next.key()
+		part, rest := encodePart(key, *a.open)
+		if err := log.Put(key, part); err != nil {
+			return false, err
+		}
+		size := uint64(len(part))
+		a.next.part, a.logged, b.bytes, b.logged = a.next.part+1, a.logged+size, b.bytes+size, b.logged+size
+		if a.open.Changes = rest; len(rest) == 0 {
+			a.open = nil
+		}
+	}
+	return true, nil
+}
+
+// dropAfter removes the parts of commits that were never made.
+func dropAfter(log *bolt.Bucket, latest Revision) error {
+	var left [][]byte
+	cursor := log.Cursor()
+	for key, _ := cursor.Seek(position{revision: latest + 1}.key()); key != nil; key, _ = cursor.Next() {
+		left = append(left, key)
+	}
+	for _, key := range left { // a cursor skips entries if they are deleted under it
+		if err := log.Delete(key); err != nil {
 			return err
 		}
-		return putMeta(tx, b.totals, at)
-	})
+	}
+	return nil
 }
 
 func putMeta(tx *bolt.Tx, t totals, at head) error {
@@ -137,8 +211,8 @@ func inKeyOrder(changes []Change) ([]Change, error) {
 	return changes, nil
 }
 
-// log appends one commit, with the versions that it replaces.
-func (b *backlog) log(log *bolt.Bucket, objects *bolt.Cursor, commit Commit) (err error) {
+// admit takes in one commit, and gives it the versions that it replaces.
+func (b *backlog) admit(objects *bolt.Cursor, commit *Commit) (err error) {
 	if b.latest++; commit.Revision != b.latest {
 		return fmt.Errorf("revision %d is next, not %d", b.latest, commit.Revision)
 	}
@@ -156,9 +230,7 @@ func (b *backlog) log(log *bolt.Bucket, objects *bolt.Cursor, commit Commit) (er
 		}
 		b.versions[c.Key], b.objects = c.Version, b.objects+c.count()-c.Previous.count()
 	}
-	size, err := putCommit(log, commit)
-	b.bytes, b.logged = b.bytes+size, b.logged+size
-	return err
+	return nil
 }
 
 func (v Version) count() uint64 {

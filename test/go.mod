@@ -52,6 +52,8 @@ require (
 
 require github.com/anishathalye/porcupine v1.3.1
 
+require github.com/go-json-experiment/json v1.27.2 // indirect
+
 require (
 	github.com/Microsoft/go-winio v0.6.2 // indirect
 	github.com/fsnotify/fsnotify v1.10.1 // indirect

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	jsonv2 "github.com/go-json-experiment/json"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -100,10 +101,16 @@ func (r *row) decode(data []byte, h header) (object Object, oddities []error, er
 	return object, oddities, nil
 }
 
+var strictly = jsonv2.RejectUnknownMembers(true)
+
 func (r *row) unmarshal(data []byte) (object Object, oddities []error, err error) {
 	err = checkQuantities(data, func(data []byte) error { return kjson.UnmarshalCaseSensitivePreserveInts(data, r.newObject()) })
 	if err != nil {
 		return nil, nil, err
+	}
+	// The newer decoder takes a third of the time. Kubernetes' own has the last word on whatever that refuses.
+	if object = r.newObject(); jsonv2.Unmarshal(data, object, strictly) == nil {
+		return object, nil, nil
 	}
 	object = r.newObject()
 	oddities, err = kjson.UnmarshalStrict(data, object)

@@ -6,8 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	kjson "sigs.k8s.io/json"
 
 	"github.com/berthproject/berth/engine/internal/limit"
@@ -33,7 +35,7 @@ func (h header) within(list header) header {
 // cutJSON finds the objects in a run of JSON values: objects, lists and arrays.
 // The pieces are slices of data, which begins on the given line.
 func cutJSON(data []byte, line int, list header, stop func() error) ([]piece, error) {
-	c := jsonCutter{stop: stop, data: data, line: line, decoder: kjson.NewDecoderCaseSensitivePreserveInts(bytes.NewReader(data))}
+	c := jsonCutter{stop: stop, data: data, line: line, decoder: newScanner(data)}
 	var pieces []piece
 	for start := c.next(); start < len(data); start = c.next() {
 		found, err := c.value(start, list)
@@ -50,9 +52,47 @@ func cutJSON(data []byte, line int, list header, stop func() error) ([]piece, er
 	return pieces, nil
 }
 
+// newScanner returns a decoder that reads in place, and allows what Kubernetes' does.
+func newScanner(data []byte) *jsontext.Decoder {
+	return jsontext.NewDecoder(bytes.NewBuffer(slices.Clip(data)), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+}
+
+// eachField calls read for each field of the object that comes next, which must read its value.
+func eachField(d *jsontext.Decoder, read func(key string) error) error {
+	_, err := d.ReadToken()
+	for err == nil && d.PeekKind() != '}' {
+		var key jsontext.Token
+		if key, err = d.ReadToken(); err == nil {
+			err = read(key.String())
+		}
+	}
+	if err == nil {
+		_, err = d.ReadToken()
+	}
+	return err
+}
+
+// skip is quicker than the decoder's SkipValue, which goes token by token.
+func skip(d *jsontext.Decoder) error {
+	_, err := d.ReadValue()
+	return err
+}
+
+// readField reads a value, and keeps it if it is one of a header's.
+func (h *header) readField(d *jsontext.Decoder, key string) error {
+	value, err := d.ReadValue()
+	switch {
+	case err == nil && key == "kind":
+		return kjson.UnmarshalCaseSensitivePreserveInts(value, &h.Kind)
+	case err == nil && key == "apiVersion":
+		return kjson.UnmarshalCaseSensitivePreserveInts(value, &h.APIVersion)
+	}
+	return err
+}
+
 type jsonCutter struct {
 	data    []byte
-	decoder kjson.Decoder
+	decoder *jsontext.Decoder
 	line    int // of the byte at counted
 	counted int
 
@@ -90,39 +130,28 @@ func (c *jsonCutter) value(start int, list header) ([]piece, error) {
 		return c.items(list)
 	}
 	whole := piece{line: c.lineAt(start)}
-	if token, err := c.decoder.Token(); err != nil || token == nil {
-		return nil, err
-	} else if c.data[start] != '{' {
+	if c.data[start] != '{' {
+		if token, err := c.decoder.ReadToken(); err != nil || token.Kind() == 'n' {
+			return nil, err
+		}
 		return nil, errors.New("this is not a Kubernetes object: it has no fields")
 	}
 	var items []piece
-	var strayItems any
-	hasItems := false
-	for c.decoder.More() {
-		key, err := c.decoder.Token()
-		if err != nil {
-			return nil, err
-		}
+	var hasItems, strayItems bool
+	err := eachField(c.decoder, func(key string) (err error) {
 		hasItems = hasItems || key == "items"
-		switch {
+		switch next := c.decoder.PeekKind(); {
 		case key == "kind" && whole.header.Kind != "":
-			err = errors.New(`"kind" is given twice`)
-		case key == "kind":
-			err = c.decoder.Decode(&whole.header.Kind)
-		case key == "apiVersion":
-			err = c.decoder.Decode(&whole.header.APIVersion)
-		case key == "items" && bytes.HasPrefix(c.data[c.next():], []byte("[")):
+			return errors.New(`"kind" is given twice`)
+		case key == "items" && next == '[':
 			items, err = c.items(header{})
+			return err
 		case key == "items":
-			err = c.decoder.Decode(&strayItems)
-		default:
-			err = c.decoder.Decode(&ignored{})
+			strayItems = next != 'n'
 		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	if _, err := c.decoder.Token(); err != nil {
+		return whole.header.readField(c.decoder, key)
+	})
+	if err != nil {
 		return nil, err
 	}
 	// A custom resource's kind may end in "List" too, but it has no items.
@@ -130,7 +159,7 @@ func (c *jsonCutter) value(start int, list header) ([]piece, error) {
 		whole.data, whole.header = c.data[start:c.decoder.InputOffset()], whole.header.within(list)
 		return []piece{whole}, nil
 	}
-	if strayItems != nil {
+	if strayItems {
 		return nil, errors.New(`"items" must be a list`)
 	}
 	for i := range items { // only now: "kind" may follow "items"
@@ -140,11 +169,11 @@ func (c *jsonCutter) value(start int, list header) ([]piece, error) {
 }
 
 func (c *jsonCutter) items(list header) ([]piece, error) {
-	if _, err := c.decoder.Token(); err != nil {
+	if _, err := c.decoder.ReadToken(); err != nil {
 		return nil, err
 	}
 	var items []piece
-	for c.decoder.More() {
+	for c.decoder.PeekKind() != ']' {
 		if len(items) > limit.Objects {
 			return nil, errTooManyObjects
 		}
@@ -152,19 +181,36 @@ func (c *jsonCutter) items(list header) ([]piece, error) {
 			return nil, c.stopped
 		}
 		start := c.next()
-		var h *header
-		err := c.decoder.Decode(&h)
-		if _, misfit := errors.AsType[*json.UnmarshalTypeError](err); misfit {
-			h = &header{} // refused later, unless these are a custom resource's own "items"
-		} else if err != nil {
+		h, err := c.item()
+		if err != nil {
 			return nil, err
 		}
-		if h != nil {
+		if c.data[start] != 'n' {
 			items = append(items, piece{data: c.data[start:c.decoder.InputOffset()], line: c.lineAt(start), header: h.within(list)})
 		}
 	}
-	_, err := c.decoder.Token()
+	_, err := c.decoder.ReadToken()
 	return items, err
+}
+
+// item reads one. If it is no object, or its header is not text, it has none: it is refused later,
+// unless these are a custom resource's own "items".
+func (c *jsonCutter) item() (h header, err error) {
+	if c.decoder.PeekKind() != '{' {
+		return h, skip(c.decoder)
+	}
+	misfit := false
+	err = eachField(c.decoder, func(key string) error {
+		err := h.readField(c.decoder, key)
+		if _, wrongType := errors.AsType[*json.UnmarshalTypeError](err); wrongType {
+			misfit, err = true, nil
+		}
+		return err
+	})
+	if misfit {
+		h = header{}
+	}
+	return h, err
 }
 
 // ignored takes any JSON value without building it.
@@ -172,8 +218,8 @@ type ignored struct{}
 
 func (*ignored) UnmarshalJSON([]byte) error { return nil }
 
-// locateSyntaxError adds a line to an error in the value at start. Offsets from
-// a decoder that was read token by token are wrong, so it scans the value again.
+// locateSyntaxError adds a line to an error in the value at start. It scans the
+// value again, for the messages that Kubernetes' users know.
 func locateSyntaxError(data []byte, start, line int, err error) error {
 	var syntax *json.SyntaxError
 	if again := json.NewDecoder(bytes.NewReader(data[start:])).Decode(&ignored{}); errors.As(again, &syntax) {

@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"io"
+	"maps"
 	"regexp"
+	"slices"
 	"sync/atomic"
 	"unicode/utf8"
 
@@ -23,6 +26,8 @@ type Source struct {
 	Namespace string
 	// Data is YAML or JSON: UTF-8, or UTF-16 with a byte-order mark.
 	Data []byte
+	// Rest, if not nil, has what follows Data. Little of it is held at a time.
+	Rest io.Reader
 	// Protobuf, when set, says that Data is instead one encoded object of this kind.
 	Protobuf Kind
 	// Stop, if not nil, is asked before each document or list item, and an error
@@ -86,9 +91,9 @@ func ReadLines[T any](source Source, report *Report, convert func(object Object,
 
 // ReadPlaced is Read for a caller that wants to know where each object is.
 func ReadPlaced[T any](source Source, report *Report, convert func(Object, Place) (T, error)) ([]T, error) {
-	placeOf := func(p piece) Place { return Place{source.Name, p.line, p.template()} }
+
 	at := func(p piece) func(Object) (T, error) {
-		return func(object Object) (T, error) { return convert(object, placeOf(p)) }
+		return func(object Object) (T, error) { return convert(object, p.place(&source)) }
 	}
 	name := cmp.Or(source.Name, "manifest")
 	if source.Protobuf != "" {
@@ -103,65 +108,69 @@ func ReadPlaced[T any](source Source, report *Report, convert func(Object, Place
 		return []T{value}, nil
 	}
 
-	text, err := toUTF8(source.Data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	if len(bytes.TrimSpace(text)) == 0 {
-		report.Warn("%s is empty", name) // as a failed export leaves it
-	}
-	pieces, err := cut(text, source.Stop)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	findings := make([]findings, len(pieces))
-	values := make([][]T, len(pieces))
+	var all []T
 	var aliased atomic.Int64
+	var located error // it names its own place
 	aliased.Store(report.aliased)
-	err = parallel.Each(len(pieces), func(i int) error {
-		if source.Stop != nil {
-			if err := source.Stop(); err != nil {
-				return err
+	before, noted := 0, *report
+	noted.Skipped = maps.Clone(report.Skipped)
+	empty, err := eachWindow(&source, func(pieces []piece) error {
+		if before+len(pieces) > limit.Objects {
+			return errTooManyObjects
+		}
+		findings := make([]findings, len(pieces))
+		values := make([][]T, len(pieces))
+		located = parallel.Each(len(pieces), func(i int) error {
+			if source.Stop != nil {
+				if err := source.Stop(); err != nil {
+					return err
+				}
 			}
-		}
-		findings[i].surveying = source.Survey
-		err := pieces[i].decode(&aliased, &findings[i], func(object Object) error {
-			value, err := accept(object, &source, i+len(values[i]), at(pieces[i]))
-			values[i] = append(values[i], value)
-			return err
+			findings[i].surveying = source.Survey
+			err := pieces[i].decode(&aliased, &findings[i], func(object Object) error {
+				value, err := accept(object, &source, before+i+len(values[i]), at(pieces[i]))
+				values[i] = append(values[i], value)
+				return err
+			})
+			if err != nil {
+				return fmt.Errorf("%s:%d: %w", name, pieces[i].line, err)
+			}
+			return nil
 		})
-		if err != nil {
-			return fmt.Errorf("%s:%d: %w", name, pieces[i].line, err)
+		all, before = slices.Grow(all, len(pieces)), before+len(pieces)
+		for i := range findings {
+			all = append(all, values[i]...)
+			noted.add(&findings[i], &source, name, pieces[i])
 		}
-		return nil
+		return located
 	})
 	if err != nil {
-		return nil, err
+		return nil, cmp.Or(located, fmt.Errorf("%s: %w", name, err))
 	}
-
-	report.aliased = aliased.Load()
-	all := make([]T, 0, len(pieces))
-	for i, found := range findings {
-		all = append(all, values[i]...)
-		for _, warning := range found.warnings {
-			report.Warn("%s:%d: %s", name, pieces[i].line, warning)
-		}
-		for _, stranger := range found.strangers {
-			stranger.Key.Namespace, stranger.Place = cmp.Or(stranger.Key.Namespace, source.Namespace, "default"), placeOf(pieces[i])
-			report.Strangers = append(report.Strangers, stranger)
-		}
-		for _, kind := range found.skipped {
-			if report.Skipped == nil {
-				report.Skipped = map[string]int32{}
-			}
-			report.Skipped[kind]++
-		}
+	if *report, report.aliased = noted, aliased.Load(); empty {
+		report.Warn("%s is empty", name) // as a failed export leaves it
 	}
 	return all, nil
 }
 
 // Text returns a source that is no manifest as UTF-8.
 func (s Source) Text() ([]byte, error) { return toUTF8(s.Data) }
+
+func (r *Report) add(found *findings, source *Source, name string, from piece) {
+	for _, warning := range found.warnings {
+		r.Warn("%s:%d: %s", name, from.line, warning)
+	}
+	for _, stranger := range found.strangers {
+		stranger.Key.Namespace, stranger.Place = cmp.Or(stranger.Key.Namespace, source.Namespace, "default"), from.place(source)
+		r.Strangers = append(r.Strangers, stranger)
+	}
+	for _, kind := range found.skipped {
+		if r.Skipped == nil {
+			r.Skipped = map[string]int32{}
+		}
+		r.Skipped[kind]++
+	}
+}
 
 // toUTF8 follows a byte-order mark. Text that has none is not copied.
 func toUTF8(data []byte) ([]byte, error) {
@@ -229,6 +238,8 @@ type piece struct {
 	header header // for JSON its own; for YAML its list's, if it is an item
 }
 
+func (p piece) place(source *Source) Place { return Place{source.Name, p.line, p.template()} }
+
 var helmSource = regexp.MustCompile(`\A\s*# Source: ([^\r\n]*[^\s])`)
 
 // template returns what the comment says with which `helm template` begins a document.
@@ -257,16 +268,16 @@ var jsonStart = regexp.MustCompile(`\A\s*(\{\s*"|\[\s*[{\]])`)
 
 var errTooManyObjects = limit.Errorf("the documents and list items are over the limit of %d", limit.Objects)
 
-// cut divides a text into pieces without decoding them.
-func cut(text []byte, stop func() error) ([]piece, error) {
-	text, err := withoutLogs(text)
+// cut divides a text, which begins on some line, into pieces without decoding them.
+func cut(text []byte, firstLine int, stop func() error) ([]piece, error) {
+	text, err := withoutLogs(text, firstLine)
 	if err != nil {
 		return nil, err
 	}
 	var pieces []piece
 	for document, line := range documents(text) {
 		var items []piece
-		if !jsonStart.Match(document) {
+		if line += firstLine - 1; !jsonStart.Match(document) {
 			items = cutYAML(document, line)
 		} else if items, err = cutJSON(document, line, header{}, stop); err != nil {
 			return nil, err
@@ -279,10 +290,12 @@ func cut(text []byte, stop func() error) ([]piece, error) {
 	return pieces, nil
 }
 
+const logsStart = "\n==== START logs for "
+
 // withoutLogs blanks the container logs that `kubectl cluster-info dump` prints
 // between its lists, keeping line numbers.
-func withoutLogs(text []byte) ([]byte, error) {
-	const start, end = "\n==== START logs for ", "==== END logs for "
+func withoutLogs(text []byte, firstLine int) ([]byte, error) {
+	const start, end = logsStart, "==== END logs for "
 	var kept []byte
 	for {
 		before, rest, found := bytes.Cut(text, []byte(start))
@@ -297,7 +310,7 @@ func withoutLogs(text []byte) ([]byte, error) {
 		var logs []byte
 		logs, text, found = bytes.Cut(rest, append([]byte(end), bytes.TrimSpace(subject)...))
 		if !found {
-			return nil, fmt.Errorf("line %d: these logs never end: is the file cut short?", 2+bytes.Count(kept, newline))
+			return nil, fmt.Errorf("line %d: these logs never end: is the file cut short?", firstLine+1+bytes.Count(kept, newline))
 		}
 		kept = append(kept, bytes.Repeat(newline, 1+bytes.Count(logs, newline))...)
 	}

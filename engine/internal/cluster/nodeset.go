@@ -78,6 +78,12 @@ func (s NodeSet) Shared(t NodeSet) int {
 	return count
 }
 
+// First returns the lowest slot, of a set that is not empty.
+func (s NodeSet) First() NodeID {
+	w := slices.IndexFunc(s, func(word uint64) bool { return word != 0 })
+	return NodeID(w<<6 | bits.TrailingZeros64(s[w]))
+}
+
 // All yields the nodes. The caller may remove the one that it was just given.
 func (s NodeSet) All() iter.Seq[NodeID] {
 	return func(yield func(NodeID) bool) {

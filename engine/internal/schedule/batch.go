@@ -150,8 +150,8 @@ func (a *Attempt) Shape() *cluster.Shape { return a.recipe.shape }
 // Profile returns the pod's scheduler, or nil if it has none.
 func (a *Attempt) Profile() *rules.Profile { return a.recipe.profile }
 
-// Probe is DecidePeaceably for a caller who asks only whether the pod fits. It chooses no node,
-// so the attempt cannot be committed.
+// Probe is DecidePeaceably for a caller who asks only whether the pod fits. It takes any node that
+// does, so the attempt is not for committing.
 func (b *Batch) Probe(pod *workload.Pod) *Attempt {
 	b.probing = true
 	defer func() { b.probing = false }()
@@ -211,7 +211,7 @@ func (b *Batch) decide(pod *workload.Pod, mayPreempt bool) *Attempt {
 		a.Plan = b.planOf(r)
 		b.addGaps(&a.Decision, a.Plan.Gaps)
 		b.choose(a, mayPreempt)
-		if a.HasNode() && !b.probing {
+		if a.HasNode() {
 			b.warnOfPlatforms(a)
 			b.start(a)
 		}
@@ -252,10 +252,7 @@ func (b *Batch) choose(a *Attempt, mayPreempt bool) {
 		a.turnedAway = a.recipe.profile == rules.KubeletProfile && !a.HasNode() // it has no scheduler to wait for
 		return
 	}
-	if b.probing {
-		a.Outcome = Placed
-		return
-	}
+
 	// A pod takes its hold's node, the one that it has preempted on, or the one chosen before, without comparing.
 	takes := func(node string) (exists bool) {
 		a.Chosen, exists = b.s.NodeNamed(node)
@@ -263,7 +260,9 @@ func (b *Batch) choose(a *Attempt, mayPreempt bool) {
 	}
 	if (a.Hold == nil || !takes(a.Hold.Node)) && !takes(a.recipe.Pod.Status.NominatedNodeName) && !takes(b.options.Chosen[a.Pod]) {
 		b.tracer.enter(Score)
-		a.Chosen = a.Plan.Best()
+		if a.Chosen = feasible.First(); !b.probing {
+			a.Chosen = a.Plan.Best()
+		}
 	}
 	a.Outcome, a.Node = Placed, b.s.Node(a.Chosen).Name
 }

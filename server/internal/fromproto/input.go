@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 
 	"github.com/berthproject/berth/engine"
 	"github.com/berthproject/berth/engine/manifest"
@@ -35,15 +36,23 @@ func NewWriteInput(ctx context.Context) Input { return Input{ctx: ctx, stores: t
 // documentBytes is what each object takes on its way into a snapshot, beyond its text.
 const documentBytes = 3 << 10
 
+const yamlGrowth = 15
+
+// chargeStored is for some more bytes of a text, of which the request has been charged for two copies.
+func (in *Input) chargeStored(more, size int) error {
+	const largeDocument = 8 << 20
+	return cmp.Or(traffic.Charge(in.ctx, more), traffic.Need(in.ctx, yamlGrowth*min(size, largeDocument)))
+}
+
 // charge goes by the text, before it is decoded.
 func (in *Input) charge(source manifest.Source) error {
-	const yamlGrowth, valueBytes, mostValues, largeDocument = 15, 400, 250_000, 8 << 20
+	const valueBytes, mostValues = 400, 250_000
 	size := len(source.Data)
 	switch {
 	case !traffic.Budgeted(in.ctx):
 		return nil
-	case in.stores: // the request has been charged for two copies
-		return cmp.Or(traffic.Charge(in.ctx, size), traffic.Need(in.ctx, yamlGrowth*min(size, largeDocument)))
+	case in.stores:
+		return in.chargeStored(size, size)
 	case source.Protobuf != "":
 		return traffic.Charge(in.ctx, 2*size+valueBytes*min(size/2, mostValues))
 	}
@@ -64,6 +73,33 @@ func Read[T any](in *Input, m *berthv1.Manifest, reader func(manifest.Source, *m
 	if err != nil {
 		return nil, err
 	}
+	return readSource(in, source, reader)
+}
+
+// ReadStream is Read for a manifest whose file goes on in rest.
+func ReadStream[T any](in *Input, m *berthv1.Manifest, rest io.Reader, reader func(manifest.Source, *manifest.Report) ([]T, error)) ([]T, error) {
+	source, err := sourceOf(m)
+	if err != nil {
+		return nil, err
+	}
+	source.Rest = &chargedReader{in: in, from: rest}
+	return readSource(in, source, reader)
+}
+
+// chargedReader charges for a stream as charge would for all of it at once.
+type chargedReader struct {
+	in   *Input
+	from io.Reader
+	size int
+}
+
+func (r *chargedReader) Read(p []byte) (int, error) {
+	n, err := r.from.Read(p)
+	r.size += n
+	return n, cmp.Or(r.in.chargeStored(n, r.size), err)
+}
+
+func readSource[T any](in *Input, source manifest.Source, reader func(manifest.Source, *manifest.Report) ([]T, error)) ([]T, error) {
 	if err := in.charge(source); err != nil {
 		return nil, err
 	}
