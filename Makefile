@@ -182,9 +182,10 @@ lint: tools ## Lint the Go modules and the API
 	.tools/buf lint
 	.tools/buf format --diff --exit-code
 
-generate: tools $(WEB_PACKAGES) ## Regenerate the API's Go and TypeScript, the reference pages and the console
+generate: tools $(WEB_PACKAGES) ## Regenerate the API's Go and TypeScript, the kernels, the reference pages and the console
 	.tools/buf generate
 	go test ./clients/cli ./engine/internal/audit -run Reference -write-reference
+	go generate ./engine/internal/kernels
 	$(MAKE) web
 
 check-generated: tools $(WEB_PACKAGES) ## Fail if the generated code or the console's bundle is not fresh
@@ -192,6 +193,8 @@ check-generated: tools $(WEB_PACKAGES) ## Fail if the generated code or the cons
 		.tools/buf generate --output "$$fresh" && diff -r --exclude='*.proto' --exclude=doc.go "$$fresh/proto" proto && \
 		diff "$$fresh/docs/reference/api.md" docs/reference/api.md && \
 		diff -r "$$fresh/clients/web/src/gen" clients/web/src/gen && \
+		go -C engine/internal/kernels/avo run . -out "$$fresh/avx2.s" && \
+		diff -I '^// Code generated' "$$fresh/avx2.s" engine/internal/kernels/avx2_amd64.s && \
 		node clients/web/bundle.mjs "$$fresh/bundle" && diff -rq "$$fresh/bundle" clients/web/bundle
 
 web: $(WEB_PACKAGES) ## Bundle the console, which needs Node 20

@@ -62,6 +62,7 @@ func (f *file) Verify(ctx context.Context) error {
 	return f.scan(ctx, logBucket, func(key, value []byte, oldest bool) error {
 		at, err := readPosition(key)
 		if err == nil && at.revision > latest && (oldest || next.revision > latest) { // it may be of a commit that is not made
+			next = at
 			return nil
 		}
 		if err != nil || !oldest && at != next {

@@ -33,6 +33,12 @@ func eachWindow(source *Source, use func([]piece) error) (empty bool, err error)
 	}
 	from, line, w := inUTF8(io.MultiReader(bytes.NewReader(source.Data), source.Rest)), 1, window{}
 	text := new(bytes.Buffer)
+	anew := func(pieces []piece) []piece { // a marker that is carried over ends no document
+		if w.rest != nil && len(pieces) > 0 && len(pieces[0].data) == 0 {
+			return pieces[1:]
+		}
+		return pieces
+	}
 	for peeling := true; peeling; {
 		if _, err := io.CopyN(text, from, int64(windowBytes-text.Len())); err == io.EOF { //nolint:errorlint // a broken stream may wrap EOF
 			break
@@ -47,7 +53,7 @@ func eachWindow(source *Source, use func([]piece) error) (empty bool, err error)
 			}
 		}
 		if peeling = found && next.decidable(pieces); peeling {
-			if err := use(pieces); err != nil {
+			if err := use(anew(pieces)); err != nil {
 				return false, err
 			}
 			w = next
@@ -63,7 +69,7 @@ func eachWindow(source *Source, use func([]piece) error) (empty bool, err error)
 		return false, err
 	}
 	return w.rest == nil && len(bytes.TrimSpace(text.Bytes())) == 0, cutFor(func(pieces []piece) error {
-		if len(w.head) > 0 && len(pieces) > 0 && !pieces[0].yaml && bytes.HasPrefix(pieces[0].data, bytes.TrimSpace(w.head)) {
+		if pieces = anew(pieces); len(w.head) > 0 && len(pieces) > 0 && !pieces[0].yaml && bytes.HasPrefix(pieces[0].data, bytes.TrimSpace(w.head)) {
 			return limit.CheckSize(windowBytes, limit.ObjectBytes, "the "+pieces[0].header.Kind) // it was no list after all
 		}
 		return use(pieces)
@@ -120,7 +126,7 @@ var itemKind = regexp.MustCompile(`(?m)^[- ] kind:`)
 func (w window) decidable(pieces []piece) bool {
 	return !slices.ContainsFunc(pieces, func(p piece) bool {
 		if p.yaml { // it is whole if its items may share anchors
-			return len(w.head) > 0 && (!p.header.isList() || w.kindless && !itemKind.Match(p.data))
+			return len(w.head) > 0 && len(p.data) > 0 && (!p.header.isList() || w.kindless && !itemKind.Match(p.data))
 		}
 		return w.kindless && p.header.Kind == ""
 	})

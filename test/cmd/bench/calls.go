@@ -18,7 +18,7 @@ const (
 
 func (b *bench) calls(ctx context.Context) error {
 	b.heading("One-pod Schedule calls over gRPC, in Kubernetes protobuf, from 32 callers, against an empty call")
-	cluster, err := b.scenario(anySynthetic, usualNodes)
+	cluster, err := b.scenario(anySynthetic, b.nodes)
 	if err != nil {
 		return err
 	}
@@ -40,7 +40,7 @@ func (b *bench) calls(ctx context.Context) error {
 }
 
 func (b *bench) callsOn(ctx context.Context, s *server, name string, change func(context.Context) error) error {
-	sc, err := b.scenario(name, usualNodes)
+	sc, err := b.scenario(name, b.nodes)
 	if err != nil {
 		return err
 	}

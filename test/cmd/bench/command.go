@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+
+	"github.com/berthproject/berth/test/internal/scenario"
 )
 
 func (b *bench) command(ctx context.Context) error {
@@ -25,7 +27,7 @@ func (b *bench) commandOn(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	sc, err := b.scenario(name, usualNodes)
+	sc, err := b.scenario(name, b.nodes)
 	if err != nil {
 		return err
 	}
@@ -63,5 +65,20 @@ func (b *bench) commandOn(ctx context.Context, name string) error {
 	if !bytes.Equal(before, answer) {
 		return fmt.Errorf("the answer for %s differs after a crash and a restart", name)
 	}
-	return nil
+	if b.released == "" || !slices.Contains([]string{"identical", "mixed", scenario.Realistic}, name) {
+		return nil
+	}
+
+	s.close()
+	older := *b
+	older.berth = b.released
+	if s, err = older.serveWith(ctx, sc.Inventory); err != nil {
+		return err
+	}
+	defer s.close()
+	then, err := median(5, schedule)
+	if err == nil {
+		b.atLeast("  against the release", then/seconds, 2, "×", short(then*1e3)+" ms")
+	}
+	return err
 }

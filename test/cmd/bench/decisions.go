@@ -15,12 +15,13 @@ import (
 // targets are multiples of kube-scheduler's rate on all nodes.
 var targets = map[string]struct{ engine, command float64 }{
 	"identical":     {500, 50},
-	"mixed":         {200, 50},
+	"mixed":         {1000, 50},
+	"realistic":     {1000, 50},
 	"spread":        {1000, 300},
 	"affinity":      {1000, 300},
-	"unschedulable": {200, 30},
+	"unschedulable": {600, 30},
 	"devices":       {300, 0},
-	"openb":         {100, 30},
+	"openb":         {400, 30},
 }
 
 // rates are one scenario's decisions a second.
@@ -63,7 +64,7 @@ func (b *bench) decisions(ctx context.Context) (err error) {
 }
 
 func (b *bench) scenarioRate(ctx context.Context, name string) (float64, error) {
-	s, err := b.scenario(name, usualNodes)
+	s, err := b.scenario(name, b.nodes)
 	if err != nil {
 		return 0, err
 	}

@@ -6,7 +6,6 @@ import (
 	"os"
 	"runtime/debug"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -28,10 +27,10 @@ const (
 )
 
 func (b *bench) footprint(ctx context.Context) error {
-	if err := b.footprintOf(ctx, usualNodes, smallPods, 1); err != nil {
+	if err := b.footprintOf(ctx, b.nodes, smallPods, 1); err != nil {
 		return err
 	}
-	return b.footprintOf(ctx, usualNodes, exportedPods, 1)
+	return b.footprintOf(ctx, b.nodes, exportedPods, 1)
 }
 
 func (b *bench) footprintOf(ctx context.Context, nodes int, l limits, factor float64) error {
@@ -64,8 +63,12 @@ func (b *bench) footprintOf(ctx context.Context, nodes int, l limits, factor flo
 		return err
 	}
 	b.atMost("import", seconds, factor*l.importSeconds, " s", short(float64(file.Size())/1e6)+" MB of JSON")
-	if err := b.resident(s, "memory after import", factor); err != nil {
+	end, peak, err := b.resident(s, "memory after import", factor*residentLimitMB, factor)
+	if err != nil {
 		return err
+	}
+	if nodes == largeNodes { // the process's fixed costs drown it in a small one
+		b.atMost("  its peak, against that", peak/end, 2, "×", "")
 	}
 	seconds, err = median(3, func() (float64, error) {
 		s.kill()
@@ -77,25 +80,15 @@ func (b *bench) footprintOf(ctx context.Context, nodes int, l limits, factor flo
 		return err
 	}
 	b.atMost("restart until ready", seconds, factor*l.restartSeconds, " s", "")
-	return b.resident(s, "memory after restart", factor)
+	_, _, err = b.resident(s, "memory after restart", factor*residentLimitMB, factor)
+	return err
 }
 
 // resident reports a server's memory once it has been idle for a moment.
-func (b *bench) resident(s *server, name string, factor float64) error {
+func (b *bench) resident(s *server, name string, limit, factor float64) (now, peak float64, err error) {
 	time.Sleep(time.Duration(factor) * settleTime)
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.process.Process.Pid))
-	if err != nil {
-		b.note(name, "not run", "it needs Linux")
-		return nil //nolint:nilerr // the other rows can still be measured
+	if now, peak, err = s.megabytes(); err == nil {
+		b.atMost(name, now, limit, " MB", "peak "+short(peak)+" MB")
 	}
-	var megabytes [2]float64
-	for i, field := range []string{"VmRSS:", "VmHWM:"} {
-		_, value, _ := strings.Cut(string(status), field)
-		if _, err := fmt.Sscan(value, &megabytes[i]); err != nil {
-			return fmt.Errorf("read %s %w", field, err)
-		}
-		megabytes[i] *= 1024 / 1e6
-	}
-	b.atMost(name, megabytes[0], factor*residentLimitMB, " MB", "peak "+short(megabytes[1])+" MB")
-	return nil
+	return now, peak, err
 }

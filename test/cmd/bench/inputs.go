@@ -75,7 +75,7 @@ func exported(objects []manifest.Object) iter.Seq[manifest.Object] {
 	}
 }
 
-// writeList saves core objects as one JSON List, and returns the file's path.
+// writeList saves objects as one JSON List, and returns the file's path.
 func writeList[T manifest.Object](folder, name string, objects iter.Seq[T]) (path string, err error) {
 	path = filepath.Join(folder, name+".json")
 	file, err := os.Create(path)
@@ -87,7 +87,8 @@ func writeList[T manifest.Object](folder, name string, objects iter.Seq[T]) (pat
 	encoder := json.NewEncoder(out)
 	fmt.Fprintln(out, `{"apiVersion":"v1","kind":"List","items":[`)
 	for object := range objects {
-		object.GetObjectKind().SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(string(manifest.KindOf(object))))
+		kind := manifest.KindOf(object)
+		object.GetObjectKind().SetGroupVersionKind(kind.Resource().GroupVersion().WithKind(kind.Name()))
 		fmt.Fprint(out, separator)
 		if err := encoder.Encode(object); err != nil {
 			return "", err

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
+
+	"github.com/berthproject/berth/test/internal/scenario"
 )
 
 func (b *bench) large(ctx context.Context) error {
-	names := slices.DeleteFunc(slices.Clone(b.scenarios), func(name string) bool { return name == "openb" || name == "devices" }) // these have one size
-	usual, err := b.timesAt(ctx, usualNodes, names)
+	names := slices.DeleteFunc(slices.Clone(b.scenarios), func(name string) bool { return name == "openb" || name == "devices" || name == scenario.Realistic }) // they have their own clusters
+	usual, err := b.timesAt(ctx, b.nodes, names)
 	if err != nil {
 		return err
 	}
@@ -22,7 +24,7 @@ func (b *bench) large(ctx context.Context) error {
 		b.atMost(name, large/usual, target, "×", fmt.Sprintf("%s µs against %s µs", short(large*1e6), short(usual*1e6)))
 	}
 	for i, name := range names {
-		compare(name, large.decide[i], usual.decide[i], largeFactor)
+		compare(name, large.decide[i], usual.decide[i], 3)
 	}
 	compare("publishing a one-pod change", large.publish, usual.publish, 2)
 	debug.FreeOSMemory()
@@ -47,7 +49,7 @@ func (b *bench) timesAt(ctx context.Context, nodes int, names []string) (t times
 		return t, err
 	}
 	for _, name := range names {
-		usual, err := b.scenario(name, usualNodes)
+		usual, err := b.scenario(name, b.nodes)
 		if err != nil {
 			return t, err
 		}

@@ -5,10 +5,12 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -18,7 +20,7 @@ import (
 const (
 	usualNodes = 5_000
 	largeNodes = 50_000
-	// largeFactor is how much more the large cluster may cost.
+	// largeFactor is how much more a server of the large cluster may cost.
 	largeFactor = 12
 )
 
@@ -34,6 +36,8 @@ var groups = []group{
 	{"calls", (*bench).calls},
 	{"writes", (*bench).writes},
 	{"footprint", (*bench).footprint},
+	{"questions", (*bench).questions},
+	{"mirror", (*bench).mirror},
 	{"replicas", (*bench).replicas},
 	{"large", (*bench).large},
 	{"large-exported", (*bench).largeExported},
@@ -43,6 +47,8 @@ var groups = []group{
 type bench struct {
 	report
 	bin, traces, chart string
+	berth, released    string // commands
+	nodes              int
 	scenarios          []string
 	scratch            string
 	peerRates          map[[2]string]float64 // by scenario and mode
@@ -50,13 +56,15 @@ type bench struct {
 
 func main() {
 	b := &bench{peerRates: map[[2]string]float64{}}
-	rows := flag.String("rows", "decisions,command,calls,writes,footprint", "the groups of rows to measure; there are also replicas (which needs etcd), large and large-exported")
-	scenarios := flag.String("scenarios", "identical,mixed,spread,affinity,unschedulable,devices,openb", "the scenarios to run")
+	rows := flag.String("rows", "decisions,command,calls,writes,footprint,questions", "the groups of rows to measure; there are also mirror and replicas (which need a control plane), large and large-exported")
+	scenarios := flag.String("scenarios", "identical,mixed,spread,affinity,unschedulable,realistic,devices,openb", "the scenarios to run")
+	flag.IntVar(&b.nodes, "nodes", usualNodes, "the size of the clusters; the targets are for the default")
+	flag.StringVar(&b.released, "released", "", "the berth command of the last release, for the command rows to compare with")
 	flag.StringVar(&b.bin, "bin", "bin", "folder with the berth and peerbench commands")
 	flag.StringVar(&b.traces, "traces", "", "folder with openb's two CSV files")
 	flag.StringVar(&b.chart, "chart", "", "draw the decisions rows in this SVG file")
 	flag.Parse()
-	b.scenarios = strings.Split(*scenarios, ",")
+	b.scenarios, b.berth = strings.Split(*scenarios, ","), filepath.Join(b.bin, "berth")
 	if err := b.run(strings.Split(*rows, ",")); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(2)
@@ -88,7 +96,9 @@ func (b *bench) run(names []string) (err error) {
 		if !slices.Contains(names, g.name) {
 			continue
 		}
-		if err := g.measure(b, ctx); err != nil {
+		if err := g.measure(b, ctx); errors.Is(err, errNeedsLinux) {
+			b.note(g.name, "not run", err.Error())
+		} else if err != nil {
 			return fmt.Errorf("%s: %w", g.name, err)
 		}
 		debug.FreeOSMemory()

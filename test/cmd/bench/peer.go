@@ -23,7 +23,7 @@ func (b *bench) peerRate(ctx context.Context, name, mode string) (float64, error
 		budget = "1h"
 	}
 	cmd := exec.CommandContext(ctx, filepath.Join(b.bin, "peerbench"), "-scenario", name, "-mode", mode, "-budget", budget,
-		"-nodes", strconv.Itoa(usualNodes), "-pods", strconv.Itoa(workloadPods), "-traces", b.traces)
+		"-nodes", strconv.Itoa(b.nodes), "-pods", strconv.Itoa(workloadPods), "-traces", b.traces)
 	cmd.Stderr = os.Stderr
 	output, err := cmd.Output()
 	if err != nil {

@@ -24,7 +24,7 @@ const (
 
 func (b *bench) replicas(ctx context.Context) error {
 	b.heading("Three replicas and one etcd on this machine, beside a single server, at 5,000 nodes and 100,000 pods")
-	sc, err := b.scenario(anySynthetic, usualNodes)
+	sc, err := b.scenario(anySynthetic, b.nodes)
 	if err != nil {
 		return err
 	}

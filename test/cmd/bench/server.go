@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"time"
@@ -36,7 +35,7 @@ type server struct {
 
 // serve starts a server with an empty store. The caller must close it.
 func (b *bench) serve(ctx context.Context, flags ...string) (_ *server, err error) {
-	s := &server{berth: filepath.Join(b.bin, "berth"), flags: flags}
+	s := &server{berth: b.berth, flags: flags}
 	if s.dataDir, err = os.MkdirTemp(b.scratch, "data-"); err != nil {
 		return nil, err
 	}

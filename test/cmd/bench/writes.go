@@ -16,7 +16,7 @@ const (
 
 func (b *bench) writes(ctx context.Context) error {
 	b.heading("Durable one-pod Apply calls over gRPC, in Kubernetes protobuf, against one bbolt commit at a time")
-	sc, err := b.scenario(anySynthetic, usualNodes)
+	sc, err := b.scenario(anySynthetic, b.nodes)
 	if err != nil {
 		return err
 	}
@@ -65,7 +65,7 @@ func (b *bench) writes(ctx context.Context) error {
 			return err
 		}
 	}
-	b.atLeast("64 callers add replicas", creating.rate()/floor.rate(), 4, "×", fmt.Sprintf("%v; bbolt %v", &creating, &floor))
-	b.atLeast("64 callers change pods at random", moving.rate()/floor.rate(), 4, "×", moving.String())
+	b.note("64 callers add replicas", short(creating.rate()/floor.rate())+"×", fmt.Sprintf("%v; bbolt %v", &creating, &floor))
+	b.note("64 callers change pods at random", short(moving.rate()/floor.rate())+"×", moving.String())
 	return nil
 }

@@ -11,6 +11,8 @@ import (
 	"runtime"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/berthproject/berth/test/internal/peer"
 	"github.com/berthproject/berth/test/internal/scenario"
 )
@@ -67,6 +69,10 @@ func run(options scenario.Options, mode string, budget time.Duration) error {
 	}
 	defer p.Close()
 	for _, object := range s.Inventory {
+		// A pending pod would come out of the queue in place of the workload's.
+		if pod, ok := object.(*corev1.Pod); ok && pod.Spec.NodeName == "" || !p.Watches(object) {
+			continue
+		}
 		if err := p.Put(object); err != nil {
 			return err
 		}

@@ -70,6 +70,12 @@ func (p *Peer) Put(object Object) error {
 	return p.replace(key, object)
 }
 
+// Watches reports whether the scheduler reads objects of this one's kind.
+func (p *Peer) Watches(object Object) bool {
+	kind, _, _ := strings.Cut(keyOf(object), "/")
+	return p.informerOf(kind) != nil
+}
+
 // ensureNamespace stands in for an API server, which holds nothing outside one.
 func (p *Peer) ensureNamespace(name string) error {
 	if name == "" || p.objects["Namespace/"+name] != nil {
