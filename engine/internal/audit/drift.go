@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	k8slabels "k8s.io/apimachinery/pkg/labels"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/rules"
@@ -27,24 +28,25 @@ type cohort struct {
 // others: 7 s for 2,000 replicas.
 func (c *candidate) findCohorts() (cohorts []cohort) {
 	type likeness struct {
-		shape *cluster.Shape // nil unless all of it counts
-		asks  string
+		shape        *cluster.Shape // nil unless all of it counts
+		spec, labels string
 	}
-	position := map[likeness]int{}
+	position, specs := map[likeness]int{}, map[string]*corev1.PodSpec{}
 	for _, pod := range c.running {
-		spec := &c.s.Object(pod.Key()).(*corev1.Pod).Spec
-		asks := &corev1.Pod{Spec: corev1.PodSpec{
-			SchedulerName: spec.SchedulerName, NodeSelector: spec.NodeSelector, Affinity: spec.Affinity,
-			Tolerations: spec.Tolerations, TopologySpreadConstraints: spec.TopologySpreadConstraints, Priority: spec.Priority,
-		}}
-		asks.Namespace, asks.Labels = pod.Namespace, maps.Clone(pod.Labels)
-		maps.DeleteFunc(asks.Labels, func(key, _ string) bool { return !c.termKeys[key] && !spreadsBy(spec, key) })
-		like := likeness{asks: string(manifest.Encode(asks).Data)}
+		encoded := string(pod.Asks())
+		spec := specs[encoded]
+		if spec == nil {
+			spec = new(corev1.PodSpec)
+			specs[encoded], _ = spec, spec.Unmarshal([]byte(encoded)) // it is a part of what decodes
+		}
+		labels := maps.Clone(pod.Labels)
+		maps.DeleteFunc(labels, func(key, _ string) bool { return !c.termKeys[key] && !spreadsBy(spec, key) })
+		like := likeness{spec: encoded, labels: pod.Namespace + "/" + k8slabels.Set(labels).String()}
 		if c.spreadByDefault(spec) { // by its controller, and by any Service that selects it
 			like.shape = pod.Shape
 		}
 		if _, seen := position[like]; !seen {
-			asks.Labels = pod.Labels
+			asks := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Labels: pod.Labels}, Spec: *spec}
 			position[like], cohorts = len(cohorts), append(cohorts, cohort{asks: asks})
 		}
 		cohorts[position[like]].pods = append(cohorts[position[like]].pods, pod)

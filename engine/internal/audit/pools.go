@@ -46,7 +46,7 @@ var warning = regexp.MustCompile(`(?i)(^|/)(arch|os)$|spot|preemptible|scalesetp
 // Add-ons tolerate CriticalAddonsOnly by custom, wherever they mean to run.
 func (c *candidate) poolKeys() (keys []string) {
 	for _, t := range c.pod.Spec.Tolerations {
-		if t.Key != "" && t.Key != "CriticalAddonsOnly" && !warning.MatchString(t.Key) && dedicates(corev1.Taint{Key: t.Key, Effect: t.Effect}) && !c.perNode() {
+		if t.Key != "" && t.Key != "CriticalAddonsOnly" && dedicates(corev1.Taint{Key: t.Key, Effect: t.Effect}) && !c.perNode() && !warning.MatchString(t.Key) {
 			keys = append(keys, t.Key)
 		}
 	}

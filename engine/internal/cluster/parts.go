@@ -1,6 +1,12 @@
 package cluster
 
-import corev1 "k8s.io/api/core/v1"
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berthproject/berth/engine/manifest"
+)
 
 // The protobuf numbers of some of a pod's fields.
 const (
@@ -32,6 +38,25 @@ func specList[T any, P interface {
 		}
 	})
 	return list
+}
+
+// Asks returns the encoding of a spec that has only the pod's nodeSelector, affinity, schedulerName,
+// tolerations, priority and topologySpreadConstraints.
+func (p *Pod) Asks() (spec []byte) {
+	data := p.data
+	if p.template != nil {
+		data = manifest.Encode(p.template).Data
+	}
+	for outer, fields, rest := nextField(data); outer != 0; outer, fields, rest = nextField(rest) {
+		for outer == podSpec && len(fields) > 0 {
+			number, _, more := nextField(fields)
+			if slices.Contains([]uint64{7, 18, 19, specTolerations, 25, 33}, number) {
+				spec = append(spec, fields[:len(fields)-len(more)]...)
+			}
+			fields = more
+		}
+	}
+	return spec
 }
 
 // Tolerations returns the pod's, for reading.

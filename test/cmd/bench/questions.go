@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
+
 	"github.com/berthproject/berth/engine/manifest"
 	"github.com/berthproject/berth/test/internal/scenario"
 )
@@ -39,6 +41,12 @@ func preemptor([]manifest.Object, int) []manifest.Object {
 	return []manifest.Object{app.Pod()}
 }
 
+func withoutVolumes(app scenario.App) *appsv1.StatefulSet {
+	set := app.StatefulSet()
+	set.Spec.VolumeClaimTemplates = nil
+	return set
+}
+
 const reservation = "bench"
 
 var (
@@ -46,9 +54,10 @@ var (
 
 	preemption  = question{"one pod that preempts", "schedule -f FILE", 0.005, 0, preemptor}
 	deployment  = question{"a Deployment", "schedule -f FILE", 0, 4000, about(scenario.App.Deployment, 100, scenario.Spread)}
-	statefulSet = question{"a StatefulSet", "schedule -f FILE", 0, 4000, spreadSet}
+	statefulSet = question{"a StatefulSet", "schedule -f FILE", 0, 4000, about(withoutVolumes, 100, scenario.Spread)}
 	questions   = []question{
 		preemption, deployment, statefulSet,
+		{"one with volumes", "schedule -f FILE", 0, 4000, spreadSet},
 		{"its rollout", "rollout -f FILE --apply FILE", 0, 1000, spreadSet},
 		{"reserving it", "schedule -f FILE --reserve --reservation-id " + reservation, 0.3, 1000, spreadSet},
 		{"its capacity", "capacity -f FILE", 2, 0, about(scenario.App.StatefulSet, 800, scenario.Spread)},
