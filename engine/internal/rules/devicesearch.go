@@ -87,7 +87,9 @@ func (p *Plan) searchKey(provided []corev1.ResourceName) string {
 func (d *deviceSearch) catchUp(all cluster.NodeSet) {
 	d.Renew()
 	var needs *deviceNeeds
-	d.follow(d.s, all, func(w int, lanes uint64) {
+	changed := make(cluster.NodeSet, len(all))
+	d.follow(d.s, all, changed)
+	for w, lanes := range changed {
 		d.doubtful[w] &^= lanes
 		for _, sets := range [...][]cluster.NodeSet{d.failing[:], d.scores} {
 			for _, set := range sets {
@@ -103,7 +105,7 @@ func (d *deviceSearch) catchUp(all cluster.NodeSet) {
 				d.note(n, needs.On(n))
 			}
 		}
-	})
+	}
 }
 
 func (d *deviceSearch) note(n cluster.NodeID, answer devices.Answer) {
