@@ -58,9 +58,6 @@ func (b *bench) mirror(ctx context.Context) (err error) {
 		return err
 	}
 	defer s.close()
-	if _, err := u.lag(ctx, s); err != nil { // which waits for the first listing
-		return err
-	}
 
 	var changes series
 	var lags []float64

@@ -87,13 +87,16 @@ func (s *server) start(ctx context.Context) error {
 	}
 	go io.Copy(os.Stderr, log) //nolint:errcheck // it ends with the process
 
-	response, err := http.Get("http://" + addresses[2] + "/readyz")
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("the server is not ready: %s", response.Status)
+	for deadline := time.Now().Add(5 * time.Minute); ; time.Sleep(50 * time.Millisecond) { // a mirror lists first
+		response, err := http.Get("http://" + addresses[2] + "/readyz")
+		if err != nil {
+			return err
+		}
+		if response.Body.Close(); response.StatusCode == http.StatusOK {
+			break
+		} else if time.Now().After(deadline) {
+			return fmt.Errorf("the server is not ready: %s", response.Status)
+		}
 	}
 	s.address = addresses[1]
 	s.conn, err = grpc.NewClient(s.address, grpc.WithTransportCredentials(insecure.NewCredentials()))
