@@ -37,6 +37,7 @@ var groups = []group{
 	{"writes", (*bench).writes},
 	{"footprint", (*bench).footprint},
 	{"questions", (*bench).questions},
+	{"alerts", (*bench).alerts},
 	{"mirror", (*bench).mirror},
 	{"replicas", (*bench).replicas},
 	{"large", (*bench).large},
@@ -56,7 +57,7 @@ type bench struct {
 
 func main() {
 	b := &bench{peerRates: map[[2]string]float64{}}
-	rows := flag.String("rows", "decisions,command,calls,writes,footprint,questions", "the groups of rows to measure; there are also mirror and replicas (which need a control plane), large and large-exported")
+	rows := flag.String("rows", "decisions,command,calls,writes,footprint,questions", "the groups of rows to measure; there are also alerts, mirror and replicas (which need a control plane), large and large-exported")
 	scenarios := flag.String("scenarios", "identical,mixed,spread,affinity,unschedulable,realistic,devices,openb", "the scenarios to run")
 	flag.IntVar(&b.nodes, "nodes", usualNodes, "the size of the clusters; the targets are for the default")
 	flag.StringVar(&b.released, "released", "", "the berth command of the last release, for the command rows to compare with")
