@@ -2,6 +2,7 @@ package parity_test
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"testing"
 
@@ -25,9 +26,16 @@ func TestFixesPlaceThePod(t *testing.T) {
 			events = append(events, name)
 		}
 	}
+	failures, mended := 0, 0
 	eachInquiry(t, engine.Detail{MaxNodes: 10, Fixes: true}, func(q *inquiry) {
-		if q.answer.Decision.Outcome != engine.Placed && len(q.answer.Fixes) == 0 {
-			q.seen["no fix"]++
+		if q.answer.Decision.Outcome != engine.Placed {
+			if failures++; len(q.answer.Fixes) > 0 {
+				mended++
+			} else if q.answer.NoFix == "" {
+				q.failf("there is no fix, and no reason")
+			} else {
+				t.Logf("DEBUG seed %d %s\n   %s %v %v", q.seed, q.answer.Summary, q.answer.NoFix, q.answer.Limits, q.answer.Groups[:min(1, len(q.answer.Groups))])
+			}
 		}
 		for _, fix := range q.answer.Fixes {
 			q.seen["fix"]++
@@ -43,6 +51,9 @@ func TestFixesPlaceThePod(t *testing.T) {
 			q.checkFix(fix)
 		}
 	}, events...)
+	if t.Logf("%d of %d failures have a fix", mended, failures); mended*100 < failures*95 {
+		t.Error("that is less than 95%")
+	}
 }
 
 func (q *inquiry) checkFix(fix engine.Fix) {
@@ -55,6 +66,7 @@ func (q *inquiry) checkFix(fix engine.Fix) {
 		text, err := record.JSON()
 		q.must(err)
 		q.must(json.Unmarshal([]byte("["+string(text)+"]"), &step.Put))
+		q.checkFacts(record)
 	}
 	step.Put = append(step.Put, q.provision(step.Put)...)
 	if fix.Patch != nil {
@@ -86,6 +98,25 @@ func (q *inquiry) checkFix(fix engine.Fix) {
 			}
 			return
 		}
+	}
+}
+
+// checkFacts sees that a node keeps its labels, and gains none that says what or where it is.
+func (q *inquiry) checkFacts(change manifest.Record) {
+	old := q.Snapshot().Get(change.Key)
+	if change.Key.Kind != manifest.Node || old.Data == nil {
+		return
+	}
+	before, err := old.Decode()
+	q.must(err)
+	after, err := change.Decode()
+	q.must(err)
+	labels := maps.Clone(after.GetLabels())
+	if _, had := before.GetLabels()["disk"]; !had { // the one generated label that a person sets
+		delete(labels, "disk")
+	}
+	if !maps.Equal(labels, before.GetLabels()) {
+		q.failf("%s had the labels %v, and gets %v", change.Key, before.GetLabels(), after.GetLabels())
 	}
 }
 

@@ -137,6 +137,16 @@ func (c *Cluster) Kubectl(args ...string) string {
 	return out
 }
 
+// Shell runs a script that must work, in which kubectl is as in Kubectl.
+func (c *Cluster) Shell(script string) {
+	c.t.Helper()
+	const prelude = `set -e; kubectl() { "$program" --kubeconfig "$config" --cache-dir "$cache" --namespace "$namespace" "$@"; }
+program=$1 config=$2 cache=$3 namespace=$4
+`
+	_, err := output("sh", []string{"-c", prelude + script, "sh", c.plane.programs["kubectl"], c.Kubeconfig, c.plane.path("cache"), c.Namespace})
+	c.must(err)
+}
+
 // Apply is `kubectl apply` of some YAML.
 func (c *Cluster) Apply(manifests string) {
 	c.t.Helper()
