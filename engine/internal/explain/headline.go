@@ -54,10 +54,12 @@ func (s *subject) whyNoSuchNode(conditions []*rules.Condition) words.Text {
 		return words.Say("%s, which has no node", s.tie(tie))
 	case tie != nil:
 		others := words.List(needsOf(slices.DeleteFunc(slices.Clone(conditions), func(c *rules.Condition) bool { return c == tie })))
-		if s.tiesToNode(tie) {
+		if s.tiesToNode(tie) && tie.Fails.Len() == s.View.Nodes().Len()-1 {
 			return words.Say("%s, which lacks %s", s.tie(tie), others)
 		}
 		return words.Say("%s, where no node has %s", s.tie(tie), others)
+	case !slices.ContainsFunc(conditions, func(c *rules.Condition) bool { return c.Rule != rules.VolumeBinding }):
+		return conditions[0].Fact(slices.MinFunc(slices.Collect(conditions[0].Fails.All()), s.byName))
 	case len(needs) == 2:
 		return words.Say("it needs one with %s, and none of the %d has both", words.List(needs), s.Considered)
 	case len(needs) > 2:
@@ -66,7 +68,7 @@ func (s *subject) whyNoSuchNode(conditions []*rules.Condition) words.Text {
 	only := conditions[0]
 	switch label, isLabel := only.Cause.(rules.Label); {
 	case len(conditions) > 1:
-	case only.Rule == rules.VolumeBinding, only.Rule == rules.NodeAffinity && !isLabel:
+	case only.Rule == rules.NodeAffinity && !isLabel:
 		return only.Fact(s.misses[0].Nearest)
 	case isLabel && label.From == rules.FromSpread:
 		return words.Say("it spreads over %s, and no node has that label", words.Key(label.Key))
@@ -312,7 +314,11 @@ func (s *subject) cause(c *rules.Condition, at scene) words.Text {
 		return words.Say("its anti-affinity rules that out, as %s", c.Fact(nearest))
 	}
 	last := at.misses[len(at.misses)-1]
-	if fact := c.Fact(nearest); !strings.HasPrefix(c.Path, "spec.volumes") || c.Blockers != nil {
+	_, company := c.Cause.(rules.PodAffinity)
+	unlabelled := func(t *cluster.Term) bool {
+		return !t.Anti && s.View.Topology(t.TopologyKey).Of(nearest) == cluster.NoDomain
+	}
+	if fact := c.Fact(nearest); c.Blockers != nil && c.Rule != rules.DynamicResources || company && !slices.ContainsFunc(s.Shape().Terms, unlabelled) {
 		if at.count == 1 || fact.String() == c.Fact(last.Nodes[len(last.Nodes)-1]).String() && fact.String() == c.Fact(last.Nodes[0]).String() {
 			return fact
 		}
@@ -360,4 +366,8 @@ func (s *subject) whySkewed(c *rules.Condition, cause rules.Skew, at scene) word
 		return words.Say("its topology spread over %s allows only %s, where it cannot run", words.Key(cause.Key), left)
 	}
 	return words.Say("its topology spread over %s forbids it, as %s", words.Key(cause.Key), c.Fact(at.misses[0].Nearest))
+}
+
+func (s *subject) byName(a, b cluster.NodeID) int {
+	return strings.Compare(s.View.Node(a).Name, s.View.Node(b).Name)
 }

@@ -55,6 +55,8 @@ func diff(path string, from, to any) (operations []operation) {
 	toList, isList := to.([]any)
 	switch {
 	case reflect.DeepEqual(from, to):
+	case to == nil && podRequests.MatchString(path):
+		return []operation{{"add", path, map[string]any{}}}
 	case to == nil:
 		return []operation{{Op: "remove", Path: path}}
 	case wasMap && isMap && len(fromMap) > 0 && !podRequests.MatchString(path):

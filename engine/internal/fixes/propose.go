@@ -27,8 +27,10 @@ func (s *Search) propose(attempt *schedule.Attempt, misses []*explain.Miss) (dra
 	switch attempt.Outcome {
 	case schedule.Rejected:
 		return each(append(unitSlips(attempt), s.mendRefusal(attempt)...)...)
-	case schedule.NotCreated, schedule.WaitsForPerson, schedule.CannotStart:
+	case schedule.NotCreated, schedule.WaitsForPerson:
 		return nil
+	case schedule.CannotStart:
+		return each(s.freeVolume(attempt)...)
 	case schedule.Gated:
 		return each(onPod(EditPod, gates, 1, words.Say("remove the scheduling gates"), func(spec *corev1.PodSpec) { spec.SchedulingGates = nil }).
 			costs(Margin, words.Say("it starts without whatever the gates wait for")))
@@ -66,6 +68,17 @@ func (s *Search) propose(attempt *schedule.Attempt, misses []*explain.Miss) (dra
 		}
 	}
 	return drafts
+}
+
+// firstFew returns the first of some sorted drafts, and a last resort for when they all fail.
+func firstFew(drafts []draft, count int) []draft {
+	if len(drafts) <= count {
+		return drafts
+	}
+	if i := slices.IndexFunc(drafts, draft.desperate); i >= count {
+		return append(drafts[:count], drafts[i])
+	}
+	return drafts[:count]
 }
 
 // each makes a draft of each edit that is not nil.
@@ -125,7 +138,7 @@ func (at site) drafts(conditions []*rules.Condition) []draft {
 			}
 		}
 		slices.SortStableFunc(longer, draft.compareToTry)
-		drafts = longer[:min(len(longer), maxDrafts)]
+		drafts = firstFew(longer, maxDrafts)
 	}
 	return slices.DeleteFunc(drafts, func(d draft) bool { return d == nil })
 }

@@ -260,24 +260,31 @@ func (s *Search) preempt(attempt *schedule.Attempt) *edit {
 
 // retireOldPod is for a rollout whose new pod needs the place of an old one.
 func (s *Search) retireOldPod(attempt *schedule.Attempt) *edit {
+	return s.retire(attempt, func(old *cluster.Pod) bool {
+		n, exists := attempt.View.NodeNamed(old.Node)
+		if !exists || !attempt.Plan.Considered().Has(n) {
+			return false
+		}
+		trial := attempt.Plan.Try(n)
+		trial.Remove(old)
+		return trial.Fits()
+	})
+}
+
+// retire has a rollout stop an old pod first, if one of them is in the way.
+func (s *Search) retire(attempt *schedule.Attempt, inTheWay func(old *cluster.Pod) bool) *edit {
 	pending := s.Base.Pod(attempt.Pod)
 	if pending == nil {
 		return nil
 	}
 	old, remedy := workload.Surging(s.Base, s.Target, pending)
-	for _, pod := range old {
-		n, exists := attempt.View.NodeNamed(pod.Node)
-		if !exists || !attempt.Plan.Considered().Has(n) {
-			continue
-		}
-		trial := attempt.Plan.Try(n)
-		if trial.Remove(pod); trial.Fits() {
-			e := onCluster(EditPod, "strategy", 1, remedy.Description, remove(pod.Key()))
-			e.object = remedy.Edit
-			return e.costs(Little, words.Say("it runs one pod short during a rollout"))
-		}
+	i := slices.IndexFunc(old, inTheWay)
+	if i < 0 {
+		return nil
 	}
-	return nil
+	e := onCluster(EditPod, "strategy", 1, remedy.Description, remove(old[i].Key()))
+	e.object = remedy.Edit
+	return e.costs(Little, words.Say("it runs one pod short during a rollout"))
 }
 
 // makingWay completes an edit that drops an anti-affinity between replicas. Those that run keep

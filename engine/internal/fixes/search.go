@@ -118,6 +118,9 @@ func (s *Search) Run() (result Result, err error) {
 	s.proofs = 0
 	for len(s.queue) > 0 && len(s.proven) < maxFixes {
 		slices.SortStableFunc(s.queue, draft.compareToTry)
+		if s.proofs >= maxProofs/2 && len(s.proven) == 0 { // the pod has many faults: see one way through to its end
+			slices.SortStableFunc(s.queue, func(a, b draft) int { return len(b) - len(a) })
+		}
 		next := s.queue[0]
 		s.queue = s.queue[1:]
 		if slices.ContainsFunc(s.proven, func(p proof) bool {
@@ -184,7 +187,7 @@ func (s *Search) prove(d draft, extend bool) (proven bool, err error) {
 			const branches = 3
 			more := s.propose(attempt, explain.Misses(attempt))
 			slices.SortStableFunc(more, draft.compareToTry)
-			for _, rest := range more[:min(len(more), branches)] {
+			for _, rest := range firstFew(more, branches) {
 				if len(d)+len(rest) <= maxEdits {
 					s.queue = append(s.queue, slices.Concat(d, rest))
 				} else {
