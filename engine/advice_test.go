@@ -144,6 +144,11 @@ func TestAdviceFollowsIntent(t *testing.T) {
 			all(inZones("a", "b"), one(podYAML("big", "nodeName: n2, "+asking("cpu: 7"))), waiting(hardSpread(zoneKey, "")+asking("cpu: 2"), "n1")),
 			advice{headline: "its topology spread leaves only b; it asks for 2 cpu, and that node has 1 free"},
 		},
+		"its template is mended already": {
+			all(workers(""), one(withStatus(controllerYAML("StatefulSet", "", anyContainer), "updateRevision: new"),
+				withStatus(ownedPodYAML("web-0", "StatefulSet/web", "controller-revision-hash: old", asking("cpu: 9")), "qosClass: Burstable"))),
+			advice{first: "^delete default/web-0, so that it is made again[^;]*$"},
+		},
 		"there is only Fargate": {all(fargate, waiting(anyContainer)), advice{never: ".", noFix: "Fargate profile"}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -24,6 +24,10 @@ func (ss *session) problem(ctx context.Context, pods []workload.Pod, failed int)
 		target = workload.Owner(ss.base, target)
 	}
 
+	if target != subject.Object && workload.Disowns(ss.base, target, pods[failed].Object()) {
+		target = subject.Object
+	}
+
 	ask := func(supposed fixes.Supposition, visit func(*schedule.Attempt)) (tally fixes.Tally, err error) {
 		fork, edited := ss.base.Fork(), supposed.Edited
 		if _, err := apply(fork, supposed.Changes); err != nil {

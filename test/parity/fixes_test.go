@@ -59,6 +59,10 @@ func TestFixesPlaceThePod(t *testing.T) {
 func (q *inquiry) checkFix(fix engine.Fix) {
 	step := parity.Step{Ask: slices.Clone(q.pods)}
 	for _, record := range fix.Changes {
+		if record.Data == nil && record.Key.Path() == q.answer.Decision.Pod {
+			q.seen["made again by its owner"]++ // as for a patch to one
+			return
+		}
 		if record.Data == nil {
 			step.Delete = append(step.Delete, record.Key.String())
 			continue

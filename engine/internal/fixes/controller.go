@@ -7,6 +7,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/berthproject/berth/engine/internal/admit"
+	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -48,6 +51,20 @@ func (p *Patch) Lift(workload manifest.Object, path string) bool {
 }
 
 var toPointer = strings.NewReplacer(".", "/", "[", "/", "]", "")
+
+// remade is what the edit is about that has a controller make the pod again.
+const remade = "remade"
+
+// remake is for a pod that is older than its template, and that its controller leaves as it is.
+func (s *Search) remake(attempt *schedule.Attempt) *edit {
+	if s.Submitted || manifest.KindOf(s.Target) == manifest.Pod || workload.In(s.Base, s.Target).ReplacesPending() || !admit.Admitted(attempt.Admitted()) {
+		return nil
+	}
+	key := manifest.ParseKey("Pod/" + attempt.Pod)
+	description := words.Say("delete %s, so that it is made again from the template as it now is", words.Pod(attempt.Pod))
+	return onCluster(Evict, remade, 1, description, remove(key)).by("delete", "pod", key.Name, "-n", key.Namespace).
+		costs(Nothing, words.Say("none: it is not running"))
+}
 
 func isFrozen(kind manifest.Kind) bool { return workload.TraitsOf(kind).Frozen }
 

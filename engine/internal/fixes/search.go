@@ -100,7 +100,7 @@ type proof struct {
 // Begin takes from an attempt and its misses all that a search needs of it.
 func Begin(ctx context.Context, problem Problem, attempt *schedule.Attempt, misses []*explain.Miss) (s *Search, err error) {
 	s = &Search{Problem: problem, owners: workload.Owners(problem.Base, manifest.KeyOf(problem.Target))}
-	s.queue, s.hopeless = s.propose(attempt, misses), s.whyHopeless(attempt, misses)
+	s.queue, s.hopeless = append(each(s.remake(attempt)), s.propose(attempt, misses)...), s.whyHopeless(attempt, misses)
 	if attempt.Plan != nil && !s.FixedNodes && attempt.Admitted().Spec.NodeName == "" {
 		s.newNodes, err = s.proposeNodes(ctx, attempt, misses)
 	}
@@ -133,7 +133,7 @@ func (s *Search) Run() (result Result, err error) {
 				maxProofs, maxDecisions, len(s.queue)+1).String())
 			break
 		}
-		if _, err := s.prove(next, true); err != nil {
+		if _, err := s.prove(next, next[0].about != remade); err != nil {
 			return Result{}, err
 		}
 	}
@@ -176,7 +176,7 @@ func (s *Search) prove(d draft, extend bool) (proven bool, err error) {
 	}
 	fix := Fix{Changes: d.records(s.Base)}
 	supposed := Supposition{Edited: edited, Recreated: d.recreates(s.Target), Changes: fix.Changes, Ceilings: d.ceilings()}
-	if edited == nil && supposed.Ceilings != nil { // they hold for its next pod
+	if edited == nil && (supposed.Ceilings != nil || d[0].about == remade) { // they hold for its next pod
 		supposed.Edited, supposed.Recreated = s.Target.DeepCopyObject().(manifest.Object), true
 	}
 	tally, err := s.Ask(supposed, func(attempt *schedule.Attempt) {

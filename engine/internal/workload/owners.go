@@ -46,6 +46,15 @@ func Replacement(fork *cluster.Fork, edited manifest.Object, pod *corev1.Pod) ([
 	}), err
 }
 
+// Disowns reports whether a controller would make no pod of this one's name, so that no edit to it reaches the pod.
+func Disowns(s *cluster.Snapshot, owner manifest.Object, pod *corev1.Pod) bool {
+	if !TraitsOf(manifest.KindOf(owner)).Named {
+		return false
+	}
+	pods, err := Replacement(s.Fork(), owner, pod)
+	return err == nil && len(pods) == 0
+}
+
 // ForSameNode reports whether another pod of the same controller is for the same node,
 // if theirs is a kind whose pods belong to nodes.
 func (p *Pod) ForSameNode(other *Pod) bool {
