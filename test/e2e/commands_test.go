@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -110,6 +111,7 @@ func TestPrintedCommandsGetThePodBound(t *testing.T) {
 		fix     string
 		then    string // what a user does with a manifest that the command prints
 		running int
+		retried bool // the fix says that the pod waits for the scheduler's periodic retry
 	}{
 		"patch a Deployment":  {arrange: applying(strings.Replace(web(1, ""), "cpu: 1", "cpu: 500", 1), 0), fix: "did you mean 500m", running: 1},
 		"patch a StatefulSet": {arrange: applying(as("StatefulSet", web(1, "nodeSelector: {kubernetes.io/os: Linux},")), 0), fix: "did you mean linux", running: 1},
@@ -120,7 +122,7 @@ func TestPrintedCommandsGetThePodBound(t *testing.T) {
 			s.Kubectl("rollout", "restart", "deployment/web")
 			s.has(1, 1)
 		}},
-		"drop an anti-affinity":           {arrange: applying(web(2, apart), 1), fix: "make the anti-affinity", running: 2},
+		"drop an anti-affinity":           {arrange: applying(web(2, apart), 1), fix: "make the anti-affinity", running: 2, retried: true},
 		"drop one that is rolled by hand": {arrange: applying(as("StatefulSet", web(2, apart)), 1), fix: "make the anti-affinity", running: 2},
 		"label a node":                    {arrange: applying(web(1, "nodeSelector: {ingress: ready},"), 0), fix: "label n1", running: 1},
 		"uncordon": {fix: "uncordon", running: 1, arrange: func(s story) {
@@ -154,6 +156,18 @@ func TestPrintedCommandsGetThePodBound(t *testing.T) {
 			s.WithoutScheduler(func() { s.addNodes("n1") })
 			c.arrange(s)
 			s.Shell(strings.TrimSpace(s.printed(c.fix, "--pending")) + c.then)
+			if c.retried { // a restart stands in for those 5 minutes
+				s.WithoutScheduler(func() {
+					s.Eventually(func() error {
+						if slices.ContainsFunc(s.Pods(), func(pod corev1.Pod) bool {
+							return pod.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil
+						}) {
+							return errors.New("an old pod is left")
+						}
+						return nil
+					})
+				})
+			}
 			s.has(c.running, 0)
 		})
 	}

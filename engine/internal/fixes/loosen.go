@@ -176,7 +176,7 @@ func preferDistance(c *rules.Condition, cause rules.PodAntiAffinity) *edit {
 				corev1.WeightedPodAffinityTerm{Weight: strongest, PodAffinityTerm: required[index]})
 			a.RequiredDuringSchedulingIgnoredDuringExecution = slices.Delete(required, index, index+1)
 		}
-	}).costs(Margin, words.Say("pods that it keeps apart may then fail together"))
+	}).costs(Margin, words.Say("its pods may then fail together"))
 }
 
 func dropHostPort(port corev1.ContainerPort) *edit {

@@ -298,14 +298,19 @@ func (at site) makingWay(e *edit, c *rules.Condition) *edit {
 	e.changes = append(e.changes, remove(old[0].Key()))
 	replicas, _ := workload.In(s.Base, s.Target).Replicas()
 	running := slices.DeleteFunc(workload.Members(s.Base, s.Target), func(pod *cluster.Pod) bool { return pod.Node == "" || pod.Unready })
-	switch remedy, rolls := workload.MakingWay(s.Target, max(int(replicas)-len(running), 0)); {
-	case s.Base.Observed().Record(manifest.KeyOf(s.Target)).Data == nil: // it has yet to be applied
-	case remedy.Edit != nil:
-		e.description, e.object = words.Say("%s, and %s so that an old pod makes way", e.description, remedy.Description), remedy.Edit
-	case !rolls:
-		e.byDeleting(old).description = words.Say("%s, and then delete %s, which still has it", e.description, pathsOf(old))
+	if s.Base.Observed().Record(manifest.KeyOf(s.Target)).Data == nil { // it has yet to be applied
+		return e
 	}
-	return e
+	remedy, rolls := workload.MakingWay(s.Target, max(int(replicas)-len(running), 0))
+	if !rolls {
+		e.byDeleting(old).description = words.Say("%s, and then delete %s, which still has it", e.description, pathsOf(old))
+		return e
+	}
+	if remedy.Edit != nil {
+		e.description, e.object = words.Say("%s, and %s so that an old pod makes way", e.description, remedy.Description), remedy.Edit
+	}
+	// kube-scheduler 1.34 does not wake a pod when one that repelled it goes, and so waits for its periodic retry.
+	return e.costs(e.class, words.Say("%s, and one is down for up to 5 minutes", e.what))
 }
 
 func (at site) evictBlockers(c *rules.Condition) *edit {

@@ -53,7 +53,8 @@ func someOf(names []string, total int32) string {
 
 // fixCommands returns the shell lines that make a fix.
 func fixCommands(fix *berthv1.Fix) (lines []string) {
-	if patch := fix.GetPatch(); patch != nil {
+	patch := fix.GetPatch()
+	if patch != nil {
 		lines = patchCommands(patch)
 	}
 	for _, edit := range fix.GetEdits() {
@@ -64,6 +65,10 @@ func fixCommands(fix *berthv1.Fix) (lines []string) {
 			}
 			lines = append(lines, line)
 		}
+	}
+	if pod, target := patch.GetStalePod(), patch.GetTarget(); pod != "" { // last, so that its successor finds all else done
+		lines = append(lines, "# Once it is changed, a "+target.GetKind()+" still keeps its pending pod:",
+			shellLine("kubectl", "delete", "pod", pod, "-n", target.GetNamespace()))
 	}
 	return lines
 }
@@ -101,12 +106,7 @@ func patchCommands(patch *berthv1.Patch) (lines []string) {
 	case kind == "CronJob":
 		lines = append(lines, "# This counts from the next run on:")
 	}
-	lines = append(lines, shellLine(append(words, "--type=json", "-p", patch.GetJson())...))
-	if pod := patch.GetStalePod(); pod != "" {
-		lines = append(lines, "# Once it is changed, a "+kind+" still keeps its pending pod:",
-			shellLine("kubectl", "delete", "pod", pod, "-n", target.GetNamespace()))
-	}
-	return lines
+	return append(lines, shellLine(append(words, "--type=json", "-p", patch.GetJson())...))
 }
 
 // sourceOfManaged says where to change an object that a tool keeps, or is empty.
