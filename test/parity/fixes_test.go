@@ -33,8 +33,6 @@ func TestFixesPlaceThePod(t *testing.T) {
 				mended++
 			} else if q.answer.NoFix == "" {
 				q.failf("there is no fix, and no reason")
-			} else {
-				t.Logf("DEBUG seed %d %s\n   %s %v %v", q.seed, q.answer.Summary, q.answer.NoFix, q.answer.Limits, q.answer.Groups[:min(1, len(q.answer.Groups))])
 			}
 		}
 		for _, fix := range q.answer.Fixes {
