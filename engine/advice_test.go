@@ -25,11 +25,12 @@ func allSteps(e *Explanation) (all []string) {
 
 // advice is what to expect of an explanation. Patterns that are empty are not checked.
 type advice struct {
-	headline string // the whole of it
-	first    string // a pattern for the steps of the first fix
-	last     string
-	never    string // for those of any
-	noFix    string
+	headline  string // the whole of it
+	first     string // a pattern for the steps of the first fix
+	last      string
+	never     string // for those of any
+	noFix     string
+	conflicts int // one, unless it is set
 }
 
 func (a advice) check(t *testing.T, e *Explanation) {
@@ -84,6 +85,10 @@ func TestAdviceFollowsIntent(t *testing.T) {
 		"it forgot its pool's toleration": {
 			all(workers(""), payments, waiting("nodeSelector: {pool: payments}, "+anyContainer)),
 			advice{headline: "it does not tolerate dedicated=pci:NoSchedule, the taint of the only node with pool=payments", first: "^tolerate [^;]*$", never: "prefer"},
+		},
+		"it forgot the toleration of a pool that is full": {
+			all(workers(""), payments, one(podYAML("big", "nodeName: own, "+asking("cpu: 7"))), waiting("nodeSelector: {pool: payments}, "+asking("cpu: 4"))),
+			advice{first: "^tolerate [^;]*; add a node[^;]*$", conflicts: 2},
 		},
 		"it forgot its device's toleration": {all(workers(""), gpuNode(""), waiting(oneGPU)), advice{first: "^tolerate [^;]*$"}},
 		"only another's pool is large enough": {
@@ -157,7 +162,7 @@ func TestAdviceFollowsIntent(t *testing.T) {
 				t.Fatalf("%d groups: %v", len(groups), err)
 			}
 			c.check(t, groups[0].Explanation)
-			expect(t, "conflicts", len(groups[0].Explanation.Conflicts), 1)
+			expect(t, "conflicts", len(groups[0].Explanation.Conflicts), max(c.conflicts, 1))
 		})
 	}
 }

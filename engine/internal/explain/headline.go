@@ -151,7 +151,7 @@ func (s *subject) sceneOf(misses []*Miss, narrowed bool) scene {
 	}
 	at.count = at.nodes.Len()
 	var usable, with words.Text
-	if slices.ContainsFunc(s.misses, func(m *Miss) bool { return m.Wrong == nil && !slices.Contains(misses, m) }) {
+	if slices.ContainsFunc(s.misses, func(m *Miss) bool { return m.Wrong == nil && !at.nodes.Has(m.Nearest) }) {
 		usable = words.Say("usable ")
 	}
 	picks := slices.DeleteFunc(kindConditions(s.Attempt, s.conditions), func(c *rules.Condition) bool { return !c.Fails.Meets(s.Plan.Considered()) })
@@ -177,6 +177,10 @@ func failsAny(c *rules.Condition, misses []*Miss) bool {
 	return slices.ContainsFunc(misses, func(m *Miss) bool { return slices.Contains(m.Unmet, c) })
 }
 
+func failsAll(c *rules.Condition, misses []*Miss) bool {
+	return !slices.ContainsFunc(misses, func(m *Miss) bool { return !slices.Contains(m.Unmet, c) })
+}
+
 func passing(c *rules.Condition, misses []*Miss) []*Miss {
 	return slices.DeleteFunc(slices.Clone(misses), func(m *Miss) bool { return slices.Contains(m.Unmet, c) })
 }
@@ -185,7 +189,7 @@ func passing(c *rules.Condition, misses []*Miss) []*Miss {
 func (s *subject) whyNotThere(meant []*Miss) words.Text {
 	conditions := slices.DeleteFunc(withoutEchoes(s.conditions), func(c *rules.Condition) bool { return !failsAny(c, meant) })
 	common := func() []*rules.Condition {
-		return slices.DeleteFunc(slices.Clone(conditions), func(c *rules.Condition) bool { return len(passing(c, meant)) > 0 })
+		return slices.DeleteFunc(slices.Clone(conditions), func(c *rules.Condition) bool { return !failsAll(c, meant) })
 	}
 	var parts []words.Text
 	tie := Tie(s.conditions)
@@ -252,7 +256,7 @@ func (at scene) tooSmall(c *rules.Condition) bool {
 func (at scene) outage() words.Text {
 	state := words.Say("out of service")
 	first := at.misses[0]
-	if c := first.Unmet[slices.IndexFunc(first.Unmet, isOutage)]; len(passing(c, at.misses)) == 0 {
+	if c := first.Unmet[slices.IndexFunc(first.Unmet, isOutage)]; failsAll(c, at.misses) {
 		if taint, isTaint := c.Cause.(rules.Taint); isTaint {
 			state = words.Say("%s (%s)", state, words.Key(taint.Key))
 		} else {

@@ -85,6 +85,8 @@ func (at site) priceOfStraying(c *rules.Condition, label rules.Label) (CostClass
 		return Need, words.Say("it may then run without %s", c.Text)
 	case pool.MatchString(key) && explain.Demands(label):
 		return Need, words.Say("it may then run outside the nodes that it was meant for")
+	case !others.Empty() && at.View.Topology(key).Size() > 2:
+		return Margin, words.Say("it may then run on other nodes: %s", others)
 	case !others.Empty():
 		return Margin, words.Say("it may then run on %s nodes", others)
 	}

@@ -47,10 +47,28 @@ type offered struct {
 	familiar bool
 }
 
-// proposeNodes asks the sources. The market sees the attempt's own view, and so must not outlive the call.
+// marketFor opens a market for one pod. It sees the attempt's own view, and so must not outlive that.
+func (s *Search) marketFor(ctx context.Context, attempt *schedule.Attempt) (*supply.Market, supply.Want, error) {
+	want := supply.Want{Pod: attempt.Admitted(), Shape: attempt.Shape(), Profile: attempt.Profile()}
+	market, err := supply.Open(ctx, new(*attempt.View), supply.Sources{Catalog: s.Catalog}, []supply.Want{want})
+	return market, want, err
+}
+
+// firstNode returns the edit that adds the best node on offer, or nil.
+func (s *Search) firstNode(ctx context.Context, attempt *schedule.Attempt) (*edit, error) {
+	market, want, err := s.marketFor(ctx, attempt)
+	if err != nil {
+		return nil, err
+	}
+	if offers := market.Choices(want, supply.AsItIs, market.Allowance); len(offers) > 0 {
+		return s.addNode(market, offers[0]), nil
+	}
+	return nil, nil
+}
+
+// proposeNodes asks the sources.
 func (s *Search) proposeNodes(ctx context.Context, attempt *schedule.Attempt, misses []*explain.Miss) (*newNodes, error) {
-	want, view := supply.Want{Pod: attempt.Admitted(), Shape: attempt.Shape(), Profile: attempt.Profile()}, new(*attempt.View)
-	market, err := supply.Open(ctx, view, supply.Sources{Catalog: s.Catalog}, []supply.Want{want})
+	market, want, err := s.marketFor(ctx, attempt)
 	if err != nil {
 		return nil, err
 	}

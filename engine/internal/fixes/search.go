@@ -81,6 +81,8 @@ type Search struct {
 	owners   []manifest.Key // the target, and the objects through which it has pods
 	queue    []draft
 	newNodes *newNodes // nil if the question does not arise
+	// nodeFor finds a node to add for the pod once it is corrected. It is nil when it has been used.
+	nodeFor func(*schedule.Attempt) (*edit, error)
 	// passedOver says that a bound kept drafts from being made.
 	passedOver bool
 	// hopeless says why there may be no fix.
@@ -102,6 +104,7 @@ func Begin(ctx context.Context, problem Problem, attempt *schedule.Attempt, miss
 	s = &Search{Problem: problem, owners: workload.Owners(problem.Base, manifest.KeyOf(problem.Target))}
 	s.queue, s.hopeless = append(each(s.remake(attempt)), s.propose(attempt, misses)...), s.whyHopeless(attempt, misses)
 	if attempt.Plan != nil && !s.FixedNodes && attempt.Admitted().Spec.NodeName == "" {
+		s.nodeFor = func(corrected *schedule.Attempt) (*edit, error) { return s.firstNode(ctx, corrected) }
 		s.newNodes, err = s.proposeNodes(ctx, attempt, misses)
 	}
 	return s, err
@@ -179,23 +182,16 @@ func (s *Search) prove(d draft, extend bool) (proven bool, err error) {
 	if edited == nil && (supposed.Ceilings != nil || d[0].about == remade) { // they hold for its next pod
 		supposed.Edited, supposed.Recreated = s.Target.DeepCopyObject().(manifest.Object), true
 	}
+	var failure error
 	tally, err := s.Ask(supposed, func(attempt *schedule.Attempt) {
 		proven = attempt.Outcome == schedule.Placed && !supply.Virtual(attempt.View.Node(attempt.Chosen))
 		if proven {
 			fix.Node, fix.Feasible, fix.Opened = attempt.Node, attempt.Feasible, explain.Examples(attempt.View, attempt.Plan.Feasible())
 		} else if extend && attempt.Outcome != schedule.Placed {
-			const branches = 3
-			more := s.propose(attempt, explain.Misses(attempt))
-			slices.SortStableFunc(more, draft.compareToTry)
-			for _, rest := range firstFew(more, branches) {
-				if len(d)+len(rest) <= maxEdits {
-					s.queue = append(s.queue, slices.Concat(d, rest))
-				} else {
-					s.passedOver = true
-				}
-			}
+			failure = s.extend(d, attempt)
 		}
 	})
+	err = cmp.Or(err, failure)
 	s.proofs, s.decisions = s.proofs+1, s.decisions+tally.Decided
 	if err != nil || !proven {
 		return false, err
@@ -203,4 +199,29 @@ func (s *Search) prove(d draft, extend bool) (proven bool, err error) {
 	fix.Placed, fix.Pods = tally.Placed, tally.Pods
 	s.proven = append(s.proven, proof{d, fix, edited, supposed})
 	return true, nil
+}
+
+// extend queues a draft that was not enough, with what its failure suggests.
+func (s *Search) extend(d draft, attempt *schedule.Attempt) error {
+	const branches = 3
+	misses := explain.Misses(attempt)
+	more := s.propose(attempt, misses)
+	// A pod that has been corrected may be meant for nodes that no source was asked about.
+	if meant := explain.Meant(misses); s.nodeFor != nil && d.class() == Nothing && attempt.Outcome == schedule.Unschedulable &&
+		len(meant) > 0 && slices.ContainsFunc(meant[0].Unmet, isCrowding) && !slices.ContainsFunc(more, func(d draft) bool { return d.class() == Nothing }) {
+		node, err := s.nodeFor(attempt)
+		if s.nodeFor = nil; err != nil {
+			return err
+		}
+		more = append(more, each(node)...)
+	}
+	slices.SortStableFunc(more, draft.compareToTry)
+	for _, rest := range firstFew(more, branches) {
+		if len(d)+len(rest) <= maxEdits {
+			s.queue = append(s.queue, slices.Concat(d, rest))
+		} else {
+			s.passedOver = true
+		}
+	}
+	return nil
 }

@@ -69,7 +69,8 @@ func keyNear(s *cluster.Snapshot, written string, values []string) (string, bool
 }
 
 func labelSlip(s *cluster.Snapshot, c *rules.Condition, label rules.Label) *edit {
-	if !explain.Demands(label) || label.From == rules.FromField || c.Fails.Empty() {
+	const handWritten = 8 // a longer list is a program's, and each value may be compared with every node's
+	if !explain.Demands(label) || label.From == rules.FromField || c.Fails.Empty() || len(label.Values) > handWritten {
 		return nil
 	}
 	meant := *label.DeepCopy()

@@ -132,7 +132,7 @@ func (g *gate) blame(world whatif.World, result *whatif.Result, h *harm, advice 
 	if len(remedies) > 0 {
 		remedies[0].Patch.Submitted = true
 		advice.Fix = &fixes.Fix{Edits: []fixes.Edit{{Kind: fixes.EditPod, Description: remedies[0].Description}}, Patch: remedies[0].Patch}
-		advice.Fix.Cost, advice.Fix.CostClass = words.Say("its rollouts go differently").String(), fixes.Little
+		advice.Fix.Cost, advice.Fix.CostClass = words.Say("a change to how it rolls out, from now on").String(), fixes.Little
 	}
 	w.fail(rolloutStalls, verdict.RolloutStalls, 1, words.Say("its rollout stalls. %s", why), advice.Fix)
 	return err

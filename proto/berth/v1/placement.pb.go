@@ -946,9 +946,9 @@ type ExplainResponse struct {
 	// The clauses in kube-scheduler's order, less those that the cluster imposes
 	// and every node passes.
 	Funnel []*FunnelStep `protobuf:"bytes,8,rep,name=funnel,proto3" json:"funnel,omitempty"`
-	// When no node fits: up to five conflicts, smallest first.
+	// When no node fits: a conflict for each of up to five causes, smallest first.
 	Conflicts []*Conflict `protobuf:"bytes,9,rep,name=conflicts,proto3" json:"conflicts,omitempty"`
-	// When the pod is not placed: up to five fixes, smallest first.
+	// When the pod is not placed: up to five fixes, those that give up least first.
 	Fixes []*Fix `protobuf:"bytes,10,rep,name=fixes,proto3" json:"fixes,omitempty"`
 	// Whether adding a node would help.
 	MoreNodes MoreNodes `protobuf:"varint,11,opt,name=more_nodes,json=moreNodes,proto3,enum=berth.v1.MoreNodes" json:"more_nodes,omitempty"`

@@ -53,17 +53,22 @@ func printPending(p *Printer, groups []*berthv1.PendingGroup, byNode bool) {
 
 // bestFix gives the cost only of a fix that gives up more than work or money.
 func bestFix(p *Printer, e *berthv1.ExplainResponse) styled {
-	if len(e.GetFixes()) == 0 {
-		if e.GetNoFix() == "" {
-			return ""
-		}
+	// A node that no source has cannot be proven, but is better advice than to give up a need.
+	newKind := e.GetMoreNodes() == berthv1.MoreNodes_MORE_NODES_ONLY_OF_NEW_KIND
+	switch fixes := e.GetFixes(); {
+	case len(fixes) == 0 && newKind:
+		return "a new kind of node"
+	case len(fixes) == 0 && e.GetNoFix() == "":
+		return ""
+	case len(fixes) == 0:
 		return p.paint(dim, "none: "+e.GetNoFix())
+	case !isGrave(fixes[0]):
+		return plain(describeFix(fixes[0]))
+	case newKind && fixes[0].GetCostClass() >= berthv1.CostClass_COST_CLASS_NEED:
+		return "a new kind of node; or else " + plain(describeFix(fixes[0])) + " " + p.paint(yellow, "("+fixes[0].GetCost()+")")
+	default:
+		return plain(describeFix(fixes[0])) + " " + p.paint(yellow, "("+fixes[0].GetCost()+")")
 	}
-	fix := e.GetFixes()[0]
-	if !isGrave(fix) {
-		return plain(describeFix(fix))
-	}
-	return plain(describeFix(fix)) + " " + p.paint(yellow, "("+fix.GetCost()+")")
 }
 
 // printFailures says why groups of pods get no node, with the first fix of each

@@ -591,14 +591,14 @@ export type ExplainResponse = Message<"berth.v1.ExplainResponse"> & {
   funnel: FunnelStep[];
 
   /**
-   * When no node fits: up to five conflicts, smallest first.
+   * When no node fits: a conflict for each of up to five causes, smallest first.
    *
    * @generated from field: repeated berth.v1.Conflict conflicts = 9;
    */
   conflicts: Conflict[];
 
   /**
-   * When the pod is not placed: up to five fixes, smallest first.
+   * When the pod is not placed: up to five fixes, those that give up least first.
    *
    * @generated from field: repeated berth.v1.Fix fixes = 10;
    */
