@@ -26,9 +26,12 @@ func TestFixesPlaceThePod(t *testing.T) {
 			events = append(events, name)
 		}
 	}
-	failures, mended := 0, 0
+	failures, mended, empty := 0, 0, 0
 	eachInquiry(t, engine.Detail{MaxNodes: 10, Fixes: true}, func(q *inquiry) {
 		if q.answer.Decision.Outcome != engine.Placed {
+			if q.Snapshot().Count(manifest.Node) == 0 {
+				empty++
+			}
 			if failures++; len(q.answer.Fixes) > 0 {
 				mended++
 			} else if q.answer.NoFix == "" {
@@ -49,8 +52,9 @@ func TestFixesPlaceThePod(t *testing.T) {
 			q.checkFix(fix)
 		}
 	}, events...)
-	if t.Logf("%d of %d failures have a fix", mended, failures); mended*100 < failures*95 {
-		t.Error("that is less than 95%")
+	// A cluster without nodes has none to copy, and Berth makes none up.
+	if t.Logf("%d of %d failures have a fix, and %d are in a cluster without nodes", mended, failures, empty); mended*100 < (failures-empty)*95 {
+		t.Error("that is less than 95% of the others")
 	}
 }
 

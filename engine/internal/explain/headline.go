@@ -158,7 +158,7 @@ func (s *subject) sceneOf(misses []*Miss, narrowed bool) scene {
 	if len(picks) > 2 || len(termsOf(picks)) > 1 || slices.ContainsFunc(picks, isDeviceTerm) {
 		with = words.Say(" that it selects")
 	} else if len(picks) > 0 {
-		with = words.Say(" with %s", words.List(textsOf(picks)))
+		with = words.Say(" with %s", words.List(words.Compact(textsOf(picks))))
 	}
 	switch {
 	case narrowed && at.count == 1:
@@ -215,7 +215,7 @@ func (s *subject) whyNotThere(meant []*Miss) words.Text {
 		why = at.outage()
 	case len(causes) == 0:
 		why = at.tally(conditions)
-	case len(causes) == 1 || at.tooSmall(causes[0]):
+	case len(causes) == 1 || at.tooSmall(causes[0]) || causes[0].Rule == rules.DynamicResources:
 		why = s.cause(causes[0], at)
 	default:
 		first := s.cause(causes[0], at)

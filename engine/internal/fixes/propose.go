@@ -183,7 +183,7 @@ func (at site) edits(c *rules.Condition) (edits []*edit) {
 	case rules.PodAntiAffinity:
 		edits = append(edits, at.makingWay(preferDistance(c, cause), c))
 	case rules.DevicePart:
-		return at.mendDevices(cause)
+		return append(at.mendDevices(cause), doWithoutDevices(at.Admitted(), cause.Claim))
 	case rules.HostPort:
 		edits = append(edits, dropHostPort(cause.ContainerPort))
 	case nil:

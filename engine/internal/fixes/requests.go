@@ -12,6 +12,7 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/admit"
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/devices"
 	"github.com/berthproject/berth/engine/internal/evidence"
 	"github.com/berthproject/berth/engine/internal/limit"
 	"github.com/berthproject/berth/engine/internal/schedule"
@@ -110,6 +111,23 @@ func doWithout(name corev1.ResourceName) *edit {
 			delete(r.Limits, name)
 		})
 	}).costs(Need, words.Say("it is given no %s of its own", words.Resource(name))).ifAllElseFails()
+}
+
+// doWithoutDevices takes a claim of devices off the pod or, if that is nil, all of them.
+func doWithoutDevices(pod *corev1.Pod, claim *devices.Claim) *edit {
+	var entries []string
+	for _, entry := range pod.Spec.ResourceClaims {
+		if claim == nil || entry.Name == claim.Entry {
+			entries = append(entries, entry.Name)
+		}
+	}
+	list := words.List(words.Each(entries, words.Name))
+	return onPod(EditPod, "without "+list.String(), 10, words.Say("do without the devices of claim %s", list), func(spec *corev1.PodSpec) {
+		spec.ResourceClaims = slices.DeleteFunc(spec.ResourceClaims, func(c corev1.PodResourceClaim) bool { return slices.Contains(entries, c.Name) })
+		eachRequirements(spec, func(_ string, r *corev1.ResourceRequirements) {
+			r.Claims = slices.DeleteFunc(r.Claims, func(c corev1.ResourceClaim) bool { return slices.Contains(entries, c.Name) })
+		})
+	}).costs(Need, words.Say("it must work without them")).ifAllElseFails()
 }
 
 // shrink lowers some containers' requests for a resource until the pod takes no more than
