@@ -34,7 +34,7 @@ func TestDevicesAreExplainedAndMended(t *testing.T) {
 		"a claim that nobody uses": {
 			[][]string{gpusOn("a", 1), {allocatedYAML("name: forgotten", "a", 0)}}, gpuRequest(""), "held by claim default/forgotten, which no pod uses", "delete claim default/forgotten",
 		},
-		"no driver":        {[][]string{{nodeYAML("a", "", "")}}, gpuRequest(""), "no driver publishes a device of class gpu", ""},
+		"no driver":        {[][]string{{nodeYAML("a", "", "")}}, gpuRequest(""), "no driver publishes a device of class gpu", "do without the devices of claim gpu"},
 		"a misspelt class": {[][]string{a}, strings.Replace(gpuRequest(""), "ClassName: gpu", "ClassName: gpus", 1), "there is no DeviceClass gpus", "did you mean gpu?"},
 		"a taint":          {[][]string{tainted}, gpuRequest(""), "1 device with taint hot:NoSchedule", "add a node like a"},
 		"an attribute that some lack": {
