@@ -157,16 +157,15 @@ func TestPrintedCommandsGetThePodBound(t *testing.T) {
 			c.arrange(s)
 			s.Shell(strings.TrimSpace(s.printed(c.fix, "--pending")) + c.then)
 			if c.retried { // a restart stands in for those 5 minutes
-				s.WithoutScheduler(func() {
-					s.Eventually(func() error {
-						if slices.ContainsFunc(s.Pods(), func(pod corev1.Pod) bool {
-							return pod.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil
-						}) {
-							return errors.New("an old pod is left")
-						}
-						return nil
-					})
+				s.Eventually(func() error {
+					if slices.ContainsFunc(s.Pods(), func(pod corev1.Pod) bool {
+						return pod.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil
+					}) {
+						return errors.New("an old pod is left")
+					}
+					return nil
 				})
+				s.WithoutScheduler(func() {})
 			}
 			s.has(c.running, 0)
 		})
