@@ -123,7 +123,7 @@ func TestPrintedCommandsGetThePodBound(t *testing.T) {
 			s.has(1, 1)
 		}},
 		"drop an anti-affinity":           {arrange: applying(web(2, apart), 1), fix: "make the anti-affinity", running: 2, retried: true},
-		"drop one that is rolled by hand": {arrange: applying(as("StatefulSet", web(2, apart)), 1), fix: "make the anti-affinity", running: 2},
+		"drop one that is rolled by hand": {arrange: applying(as("StatefulSet", web(2, apart)), 1), fix: "make the anti-affinity", running: 2, retried: true},
 		"label a node":                    {arrange: applying(web(1, "nodeSelector: {ingress: ready},"), 0), fix: "label n1", running: 1},
 		"uncordon": {fix: "uncordon", running: 1, arrange: func(s story) {
 			s.WithoutScheduler(func() { s.Kubectl("cordon", "n1") })

@@ -304,9 +304,7 @@ func (at site) makingWay(e *edit, c *rules.Condition) *edit {
 	remedy, rolls := workload.MakingWay(s.Target, max(int(replicas)-len(running), 0))
 	if !rolls {
 		e.byDeleting(old).description = words.Say("%s, and then delete %s, which still has it", e.description, pathsOf(old))
-		return e
-	}
-	if remedy.Edit != nil {
+	} else if remedy.Edit != nil {
 		e.description, e.object = words.Say("%s, and %s so that an old pod makes way", e.description, remedy.Description), remedy.Edit
 	}
 	// kube-scheduler 1.34 does not wake a pod when one that repelled it goes, and so waits for its periodic retry.
