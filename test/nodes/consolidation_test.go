@@ -43,10 +43,15 @@ func TestConsolidationOnARealControlPlane(t *testing.T) {
 	var freed, named int
 	t.Run("emptiest first", func(t *testing.T) {
 		c := load(t)
+		hopeless := map[string]bool{} // controllers whose new pods fit nowhere to begin with
+		for _, pod := range c.list(isUnbound) {
+			hopeless[pod.OwnerReferences[0].Name] = true
+		}
 		for _, node := range c.emptiestFirst() {
 			if c.drain(node) {
 				freed++
 			} else {
+				c.stuck = len(c.list(func(pod *corev1.Pod) bool { return isUnbound(pod) && hopeless[pod.OwnerReferences[0].Name] }))
 				c.cordon(node, false)
 				c.settle(true)
 			}
@@ -58,6 +63,9 @@ func TestConsolidationOnARealControlPlane(t *testing.T) {
 		out, _ := c.Berth("consolidate", "--kubeconfig", c.Kubeconfig, "-o", "json")
 		if err := json.Unmarshal([]byte(out), &answer); err != nil {
 			t.Fatal(err)
+		}
+		if len(answer.Remove) == 0 {
+			t.Fatalf("no node can go: %.2000s", out)
 		}
 		for _, node := range answer.Remove {
 			c.cordon(node, true)
@@ -73,6 +81,8 @@ func TestConsolidationOnARealControlPlane(t *testing.T) {
 		t.Error("want at least nine tenths")
 	}
 }
+
+func isUnbound(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" }
 
 // load creates the pods where they are, and then controllers to adopt them. A Job would wait
 // longer after each eviction, so a ReplicaSet stands in for it.
