@@ -251,7 +251,11 @@ func (c *live) settle(whole bool) (well bool) {
 		}
 		// A StatefulSet makes no pod while an earlier one is pending.
 		if well = len(pending) <= c.stuck; well && there < c.pods || !well && whole {
-			return fmt.Errorf("there are %d pods of %d, and %d are pending", there, c.pods, len(pending))
+			var why []string
+			for _, pod := range pending {
+				why = append(why, pod.Name+": "+pod.Status.Conditions[0].Message)
+			}
+			return fmt.Errorf("there are %d pods of %d, and %d are pending: %q", there, c.pods, len(pending), why)
 		}
 		return nil
 	})

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -51,15 +50,14 @@ type Disruption struct {
 type budget struct {
 	Nodes    intstr.IntOrString `json:"nodes"`
 	Schedule string             `json:"schedule"`
-	Duration string             `json:"duration"`
+	Duration metav1.Duration    `json:"duration"`
 	Reasons  []string           `json:"reasons"`
 }
 
 // always is true of a budget with no schedule, or with one that begins each day and lasts for one.
 func (b *budget) always() bool {
-	lasts, _ := time.ParseDuration(b.Duration)
 	daily := b.Schedule == "@daily" || b.Schedule == "@midnight" || b.Schedule == "@hourly" || strings.HasSuffix(b.Schedule, " * * *")
-	return b.Schedule == "" || daily && lasts >= 24*time.Hour
+	return b.Schedule == "" || daily && b.Duration.Hours() >= 24
 }
 
 // AtOnce returns how many of some nodes may go together for a reason, such as "Drifted".

@@ -275,13 +275,13 @@ func (c custom) lacking(e *expansion) (pods []Pod, err error) {
 		c = customIn(e.s, c.object.DeepCopyObject().(*manifest.Custom))
 		c.Scale(*e.replicas)
 	}
-	if c.idle() && e.replicas == nil && !e.replacing {
+	if c.idle() && e.replicas == nil && e.replaced == nil {
 		e.noteIdle()
 		return nil, nil
 	}
 	owners, running := Owners(e.s, manifest.KeyOf(c.object)), 0
 	for _, r := range c.all() {
-		if e.replacing && r != c.roleOf(e.like) {
+		if e.replaced != nil && r != c.roleOf(e.replaced.Labels) {
 			continue
 		}
 		m := e.members(func(pod *cluster.Shape) bool {

@@ -150,7 +150,7 @@ func (e *expansion) resume(pending *cluster.Pod) Pod {
 // fill returns the pods that bring a controller up to a number of replicas. Its
 // pending pods come first, unless a changed template replaces them.
 func (e *expansion) fill(wanted int, m members, changed bool, template *corev1.Pod) ([]Pod, error) {
-	if e.replacing {
+	if e.replaced != nil {
 		return e.invent(e.podName(), template, 1)
 	}
 	e.noteRunning(m.running, wanted, changed)

@@ -38,7 +38,7 @@ func nativeOwner(s *cluster.Snapshot, object manifest.Object) manifest.Object {
 // owner would make in its place, if any.
 func Replacement(fork *cluster.Fork, edited manifest.Object, pod *corev1.Pod) ([]Pod, error) {
 	fork.DeletePod(pod.Namespace + "/" + pod.Name)
-	e := &expander{fork: fork, s: fork.View(), names: map[string]bool{}, replacing: true, like: pod.Labels}
+	e := &expander{fork: fork, s: fork.View(), names: map[string]bool{}, replaced: pod}
 	pods, err := e.expand(Subject{Object: edited, Stored: true, Edited: true})
 	old := Pod{Name: pod.Name, Template: pod, Source: manifest.KeyOf(edited)}
 	return slices.DeleteFunc(pods, func(p Pod) bool {

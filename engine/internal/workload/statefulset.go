@@ -113,6 +113,9 @@ func (s statefulSet) supply(e *expansion) (func(int) Pod, int, error) {
 func (s statefulSet) lacking(e *expansion) ([]Pod, error) {
 	set := s.set
 	wanted, changed, first := e.wanted(*set.Spec.Replicas), e.changed(), s.first()
+	if e.replaced != nil { // no later pod bears on it
+		wanted = min(wanted, max(s.ordinalOf(set.Namespace+"/"+e.replaced.Name)+1-first, 0))
+	}
 	if err := cmp.Or(e.checkCount(wanted), e.checkCopies(wanted, set.Spec.Size())); err != nil {
 		return nil, err
 	}

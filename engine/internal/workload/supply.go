@@ -3,6 +3,8 @@ package workload
 import (
 	"strconv"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -16,7 +18,7 @@ func Supply(fork *cluster.Fork, subject Subject) (next func() Pod, err error) {
 			fork.DeletePod(pod.Path)
 		}
 	}
-	e := &expander{fork: fork, s: s, names: map[string]bool{}, replacing: true, replicas: new(int32(1))}
+	e := &expander{fork: fork, s: s, names: map[string]bool{}, replaced: new(corev1.Pod), replicas: new(int32(1))}
 	replica, first, err := Of(subject.Object).supply(e.begin(subject))
 	if err != nil {
 		return nil, err

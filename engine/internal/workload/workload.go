@@ -126,9 +126,8 @@ type expander struct {
 	notes    []words.Text
 	limit    int // zero means MaxPods
 	copied   int // bytes of the pods so far that have a template of their own
-	// replacing asks a controller for one new pod, however many it has.
-	replacing bool
-	like      map[string]string // the labels of the pod that it replaces
+	// replaced, if set, asks a controller for one new pod in its place, however many it has.
+	replaced *corev1.Pod
 }
 
 // Expand returns the pods to place, in order, and notes on how it took the
