@@ -3,6 +3,7 @@ package nodes
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"net/http"
@@ -129,6 +130,14 @@ func load(t *testing.T) *live {
 		c.awaitAll("have started", func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" || pod.Status.Phase == corev1.PodRunning })
 	}
 	c.awaitAll("have a controller", func(pod *corev1.Pod) bool { return len(pod.OwnerReferences) > 0 })
+	c.Eventually(func() error {
+		var claims corev1.PersistentVolumeClaimList
+		err := c.Call(http.MethodGet, "/api/v1/persistentvolumeclaims", nil, &claims)
+		if slices.ContainsFunc(claims.Items, func(claim corev1.PersistentVolumeClaim) bool { return claim.Status.Phase != corev1.ClaimBound }) {
+			return errors.New("a claim is not bound")
+		}
+		return err
+	})
 	c.settle(true)
 	return c
 }
@@ -154,6 +163,8 @@ func (c *live) create(u *unstructured.Unstructured) error {
 	switch u.GetKind() {
 	case "StatefulSet", "DaemonSet": // the pods lack the label of their revision
 		spec["updateStrategy"] = object{"type": "OnDelete"}
+	case "PersistentVolumeClaim": // one that says it is bound is lost, as its volume lacks its UID
+		u.SetAnnotations(nil)
 	case "Job":
 		u.SetAPIVersion("apps/v1")
 		u.SetKind("ReplicaSet")
