@@ -34,7 +34,7 @@ func TestProfilesAndWeights(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for name, config := range map[string]string{"plain": twoProfiles, "BOM and CRLF": "\uFEFF" + crlf, "UTF-16": wide} {
+	for name, config := range map[string]string{"plain": twoProfiles, "BOM and CRLF": "\uFEFF" + crlf, "UTF-16": wide, "empty documents": "---\n# Source: a\n---\n" + twoProfiles + "\n---\n"} {
 		best := func(spec, profile string) NodeVerdict {
 			q := configured(t, config, questionOf(t, podYAML("p", spec+asking("cpu: 2, memory: 2Gi"))))
 			q.Profile = profile
@@ -61,11 +61,12 @@ func TestBadSchedulerConfigs(t *testing.T) {
 		return configHeader + "profiles: [{pluginConfig: [{name: " + plugin + ", args: {" + args + "}}]}]"
 	}
 	for config, want := range map[string]string{
-		"":                             "want a KubeSchedulerConfiguration",
-		podYAML("p", anyContainer):     `found kind "Pod"`,
-		configHeader + "profiles: [":   "line 3",
-		configHeader + "profile: []":   `unknown field "profile"`,
-		configHeader + "profiles: all": "profiles",
+		"":                              "want a KubeSchedulerConfiguration",
+		podYAML("p", anyContainer):      `found kind "Pod"`,
+		configHeader + "---\nkind: Pod": "line 4: a second document",
+		configHeader + "profiles: [":    "line 3",
+		configHeader + "profile: []":    `unknown field "profile"`,
+		configHeader + "profiles: all":  "profiles",
 		configHeader + "profiles: [{schedulerName: a}, {schedulerName: a}]":                            "profiles[1].schedulerName",
 		configHeader + "profiles: [{plugins: {score: {enabled: [{name: NodeAffinity, weight: -1}]}}}]": "the weight of NodeAffinity is -1",
 		args("NodeResourcesFit", "scoringStrategy: {type: Fullest}"):                                   `pluginConfig[NodeResourcesFit].args: scoringStrategy.type is "Fullest"`,

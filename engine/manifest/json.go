@@ -23,6 +23,8 @@ type header struct {
 
 func (h header) isList() bool { return strings.HasSuffix(h.Kind, "List") }
 
+func (h header) lacking() bool { return h.Kind == "" || h.APIVersion == "" }
+
 // within completes an item's header from its list's: the API server leaves the
 // kind out of the items of a typed list.
 func (h header) within(list header) header {

@@ -3,6 +3,7 @@ package manifest
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -14,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/berthproject/berth/engine/internal/documents"
 	"github.com/berthproject/berth/engine/internal/limit"
 	"github.com/berthproject/berth/engine/internal/parallel"
 )
@@ -257,6 +259,9 @@ func (p piece) decode(aliased *atomic.Int64, found *findings, emit func(Object) 
 	if !p.yaml {
 		return decodeObject(p.data, p.header, 0, found, emit)
 	}
+	if !p.header.isList() && itemsLine.Match(p.data) && versionLine.Match(p.data) && !kindLine.Match(p.data) {
+		return errors.New(`this list has no "kind", which kubectl writes last: is the file cut short?`)
+	}
 	data, err := yamlToJSON(p, aliased, found)
 	if err != nil {
 		return err
@@ -275,7 +280,7 @@ func cut(text []byte, firstLine int, stop func() error) ([]piece, error) {
 		return nil, err
 	}
 	var pieces []piece
-	for document, line := range documents(text) {
+	for document, line := range documents.All(text) {
 		var items []piece
 		if line += firstLine - 1; !jsonStart.Match(document) {
 			items = cutYAML(document, line)

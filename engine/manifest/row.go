@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/berthproject/berth/engine/internal/documents"
 	"github.com/berthproject/berth/engine/internal/operators"
 )
 
@@ -98,7 +99,7 @@ func allRows() []*row {
 // or opening a server.
 func DefineKinds(source Source) error {
 	text, err := toUTF8(source.Data)
-	for document := range documents(text) {
+	for document := range documents.All(text) {
 		if err == nil {
 			err = operators.Define(document)
 		}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/berthproject/berth/engine/internal/documents"
 	"github.com/berthproject/berth/engine/internal/limit"
 )
 
@@ -109,8 +110,8 @@ type window struct {
 	head     []byte
 	tail     string
 	trailing int
-	// kindless says that the list has yet to give its kind, from which items may take theirs.
-	kindless bool
+	// nameless says that the list has yet to give its kind or apiVersion, from which items may take theirs.
+	nameless bool
 }
 
 func (w window) closed() []byte {
@@ -126,9 +127,9 @@ var itemKind = regexp.MustCompile(`(?m)^[- ] kind:`)
 func (w window) decidable(pieces []piece) bool {
 	return !slices.ContainsFunc(pieces, func(p piece) bool {
 		if p.yaml { // it is whole if its items may share anchors
-			return len(w.head) > 0 && len(p.data) > 0 && (!p.header.isList() || w.kindless && !itemKind.Match(p.data))
+			return len(w.head) > 0 && len(p.data) > 0 && (!p.header.isList() || w.nameless && !itemKind.Match(p.data))
 		}
-		return w.kindless && p.header.Kind == ""
+		return w.nameless && p.header.lacking()
 	})
 }
 
@@ -138,7 +139,7 @@ func peel(text []byte) (w window, found bool) {
 		return w, false
 	}
 	lines, start := text[:bytes.LastIndexByte(text, '\n')+1], 0
-	for document := range documents(lines) {
+	for document := range documents.All(lines) {
 		start = len(lines) - len(document)
 	}
 	switch marker := bytes.LastIndexByte(lines[:max(start-1, 0)], '\n') + 1; {
@@ -150,16 +151,16 @@ func peel(text []byte) (w window, found bool) {
 	return peelYAML(text, len(lines))
 }
 
-var itemsLine, kindLine = regexp.MustCompile(`(?m)^items: *\r?\n`), regexp.MustCompile(`(?m)^kind:`)
+var itemsLine, kindLine, versionLine = regexp.MustCompile(`(?m)^items: *\r?\n`), regexp.MustCompile(`(?m)^kind:`), regexp.MustCompile(`(?m)^apiVersion:`)
 
 func peelYAML(text []byte, end int) (w window, found bool) {
 	head, last := itemsLine.FindIndex(text), bytes.LastIndex(text[:end], []byte("\n- "))+1
 	if head == nil || last <= head[1] {
 		return w, false
 	}
-	w = window{done: text[:last], rest: text[last:], head: text[:head[1]], kindless: !kindLine.Match(text[:head[1]])}
-	if w.kindless {
-		w.tail = "kind: List\n"
+	w = window{done: text[:last], rest: text[last:], head: text[:head[1]], nameless: !versionLine.Match(text[:head[1]])}
+	if !kindLine.Match(w.head) {
+		w.tail, w.nameless = "kind: List\n", true
 	}
 	return w, true
 }
@@ -199,7 +200,7 @@ func peelJSON(text []byte, start int) (w window, found bool) {
 	}
 	if errors.Is(err, errCutOff) && end > 0 && (list.isList() || list.Kind == "") {
 		trailing := bytes.IndexByte(text[end:], ',') + 1
-		return window{text[:end+trailing], text[end+trailing:], text[:head], tail, trailing, list.Kind == ""}, true
+		return window{text[:end+trailing], text[end+trailing:], text[:head], tail, trailing, list.lacking()}, true
 	}
 	for end = 0; err == nil; err = skip(d) { // values one after another
 		if jsonStart.Match(text[offset():]) {

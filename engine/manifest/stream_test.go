@@ -58,6 +58,8 @@ func TestAStreamReadsAsTheWholeFileDoes(t *testing.T) {
 		"lists in a row":         {list + "\n" + list + "\n---\n" + list, true},
 		"a typed list":           {`{"kind": "PodList", "apiVersion": "v1", "items": [` + many(`{"metadata": {"name": "p%d"}}`, ",") + `]}`, true},
 		"its kind last":          {`{"apiVersion": "v1", "items": [` + many(`{"metadata": {"name": "p%d"}}`, ",") + `], "kind": "PodList"}`, false},
+		"its apiVersion last":    {`{"kind": "PodList", "items": [` + many(`{"metadata": {"name": "p%d"}}`, ",") + `], "apiVersion": "v1"}`, false},
+		"and in YAML":            {"kind: PodList\nitems:\n" + many("- metadata:\n    name: p%d\n", "") + "apiVersion: v1\n", false},
 		"kubectl's YAML":         {"apiVersion: v1\nitems:\n" + yamlItems + "kind: List\nmetadata: {}\n", true},
 		"with CRLF and a marker": {strings.ReplaceAll("---\napiVersion: v1\nkind: List\nitems:\n"+yamlItems+"---\n"+documents, "\n", "\r\n"), true},
 		"a typed list, in YAML":  {"apiVersion: v1\nitems:\n" + many("- metadata:\n    name: p%d\n", "") + "kind: PodList\n", false},
@@ -91,6 +93,13 @@ func TestAStreamReadsAsTheWholeFileDoes(t *testing.T) {
 				t.Errorf("the first objects came after %d of %d bytes", readByFirst, len(c.text))
 			}
 		})
+	}
+}
+
+func TestAnExportThatIsCutShortIsRefused(t *testing.T) {
+	source := Source{Data: []byte("apiVersion: v1\nitems:\n- apiVersion: v1\n  kind: Node\n  metadata:\n    name: a\n")}
+	if _, err := Read(source, new(Report), func(o Object) (Object, error) { return o, nil }); err == nil || !strings.Contains(err.Error(), "cut short") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -38,3 +38,22 @@ func TestTheLastGoodCertificateServes(t *testing.T) {
 		t.Errorf("want the broken key logged once:\n%s", &log)
 	}
 }
+
+func TestSecretsAsPeopleSaveThem(t *testing.T) {
+	files := secretstest.New(t, "saved")
+	for _, path := range []string{files.Cert, files.Key} {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, []byte("\uFEFF"+strings.ReplaceAll(string(text)+"# renewed in May\n", "\n", "\r\n")), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if _, err := secrets.Authorities(files.Cert); err != nil {
+		t.Error(err)
+	}
+	if pair, err := secrets.KeyPair(files.Cert, files.Key); err != nil || pair.Leaf.Subject.CommonName != "saved" {
+		t.Errorf("got %v, %v", pair, err)
+	}
+}

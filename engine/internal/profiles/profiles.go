@@ -14,6 +14,7 @@ import (
 	kjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
 
+	"github.com/berthproject/berth/engine/internal/documents"
 	"github.com/berthproject/berth/engine/internal/limit"
 	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/verdict"
@@ -37,6 +38,9 @@ func Read(data []byte) (map[string]*rules.Profile, error) {
 		return nil, err
 	}
 	if err := limit.CheckSize(len(data), limit.ObjectBytes, "the configuration"); err != nil {
+		return nil, err
+	}
+	if data, err = documents.Only(data); err != nil {
 		return nil, err
 	}
 	if err := limit.CheckYAML(data, new(atomic.Int64)); err != nil {

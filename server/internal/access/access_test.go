@@ -81,6 +81,7 @@ func TestFilesAreReloadedUnlessBroken(t *testing.T) {
 		{"s3cret,ada,,a", askers("a"), "allowed"},
 		{"s3cret", "{", "allowed"},
 		{"s3cret,ada,,a", askers("b"), "denied"},
+		{"s3cret,ada,,a", "\uFEFF# who may ask\r\n---\r\n---\r\n" + strings.ReplaceAll(askers("a"), "\n", "\r\n"), "allowed"},
 		{"s3cret,ada,,system:masters", askers("b"), "denied"},
 		{"s3cret,ada,,system:masters", askers("system:masters"), "allowed"},
 		{"s3cret,ada,,system:masters", "\uFEFF\r\n", "denied"},
