@@ -83,9 +83,10 @@ func (a actors) deleted(object metav1.Object) string {
 }
 
 // disruptor returns who marked a pod as about to go, as preemption, the taint
-// manager and the pod collector do. No other deletion leaves a name.
+// manager and the pod collector do. No other deletion leaves a name. A kubelet
+// marks the pods that it evicts too, but leaves their deletion to anyone.
 func disruptor(entries []metav1.ManagedFieldsEntry) string {
 	return soleManager(entries, func(i int) bool {
-		return bytes.Contains(fieldsOf(entries[i]), []byte(`\"`+corev1.DisruptionTarget+`\"`))
+		return entries[i].Manager != "kubelet" && bytes.Contains(fieldsOf(entries[i]), []byte(`\"`+corev1.DisruptionTarget+`\"`))
 	})
 }
