@@ -29,6 +29,7 @@ func TestAnArrivingWorkloadDoesNotFailForItsOrder(t *testing.T) {
 		"its priority class":       {[]string{classes}, "priorityClassName: high, ", waits},
 		"its devices' template":    {nil, "resourceClaims: [{name: gpu, resourceClaimTemplateName: gpu}], ", waits},
 		"the pod to be near":       {nil, near, waits},
+		"the lifting of its gate":  {nil, "schedulingGates: [{name: quota}], ", waits},
 		"that pod's node is full":  {[]string{deploymentOf("cache", 1, "", asking("cpu: 8"))}, near, fails},
 		"a label that no node has": {nil, "nodeSelector: {a: b}, ", fails},
 	} {
@@ -41,6 +42,29 @@ func TestAnArrivingWorkloadDoesNotFailForItsOrder(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAnArrivingWorkloadMayBeItsSchedulersFirst(t *testing.T) {
+	got, err := gateOf(t, settled(t), Release{Arriving: true}, Question{}, deploymentOf("api", 1, "", "schedulerName: mine, "+asking("cpu: 1")))
+	expect(t, "error", err, nil)
+	expect(t, "the verdict", got.Verdict, Unknown)
+}
+
+// The lab has room for three such pods, and a Job's take turns.
+func TestAnArrivingJobMayRunInWaves(t *testing.T) {
+	for cpu, want := range map[string]string{"8": "UNKNOWN work not-judged", "9": "FAIL work pods-do-not-run"} {
+		job := "{apiVersion: batch/v1, kind: Job, metadata: {name: work}, spec: {parallelism: 20, template: {spec: {restartPolicy: Never, " + asking("cpu: "+cpu) + "}}}}"
+		got, err := gateOf(t, settled(t), Release{Arriving: true}, Question{}, job)
+		expect(t, "error", err, nil)
+		expect(t, "the answer", gateLines(got), []string{want})
+	}
+}
+
+func TestAnOperatorsScalingIsNotJudgedOnArrival(t *testing.T) {
+	owned := strings.Replace(deploymentOf("api", 1, "", asking("cpu: 8")), "metadata: {", "metadata: {ownerReferences: [{apiVersion: example.com/v1, kind: Shop, name: a, controller: true}], ", 1)
+	got, err := inventoryOf(t, owned).Gate(t.Context(), Release{Arriving: true, Scales: []ReleaseScale{{Workload: manifest.ParseKey("Deployment/default/api"), Replicas: 4}}}, Question{})
+	expect(t, "error", err, nil)
+	expect(t, "the verdict", got.Verdict, Yes)
 }
 
 func TestAnArrivingWorkloadIsAppliedNow(t *testing.T) {

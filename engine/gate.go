@@ -4,7 +4,10 @@ import (
 	"context"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/berthproject/berth/engine/internal/gate"
+	"github.com/berthproject/berth/engine/internal/schedule"
 	"github.com/berthproject/berth/engine/internal/whatif"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
@@ -65,7 +68,9 @@ func (s *Snapshot) Gate(ctx context.Context, release Release, q Question) (*Gate
 		if err != nil {
 			return nil, err
 		}
-		release.Items = append(slices.Clip(release.Items), item)
+		if !release.Arriving || metav1.GetControllerOfNoCopy(item.Object) == nil { // an operator reads no warning
+			release.Items = append(slices.Clip(release.Items), item)
+		}
 	}
 	answer, err := gate.Run(ctx, gate.Request{
 		World: ss.world(), Release: release.Items, Strangers: q.Strangers, Survive: release.Survive, Prune: release.Prune, Namespaces: release.Namespaces,
@@ -88,6 +93,9 @@ func (ss *session) advise(ctx context.Context, left whatif.Aftermath, submitted 
 	if err != nil {
 		return nil, err
 	}
+	// A pod that is not made may only be waiting for one that has no node.
+	isWithheld := func(group PendingGroup) bool { return group.Explanation.Decision.Outcome == schedule.NotCreated }
+	groups = append(slices.DeleteFunc(slices.Clone(groups), isWithheld), groups...)
 	advice := map[manifest.Key]gate.Advice{}
 	for _, group := range groups {
 		if _, known := advice[group.Workload]; known {

@@ -250,3 +250,37 @@ func TestTheGateRefusesWhatItCannotOrder(t *testing.T) {
 		expect(t, "is the caller's", errors.Is(err, ErrInvalid), true)
 	}
 }
+
+func TestTheGateSeesChangesThatLeaveThePodAsItWas(t *testing.T) {
+	full := deploymentOf("api", 3, "strategy: {rollingUpdate: {maxUnavailable: 0}}, ", asking("cpu: 8"))
+	restarted := func(at string) string {
+		return strings.Replace(full, "template: {metadata: {", "template: {metadata: {annotations: {kubectl.kubernetes.io/restartedAt: "+at+"}, ", 1)
+	}
+	cron := func(suspend string) string {
+		return "{apiVersion: batch/v1, kind: CronJob, metadata: {name: api}, spec: {schedule: '@daily', suspend: " + suspend +
+			", jobTemplate: {spec: {template: {spec: {restartPolicy: Never, " + asking("cpu: 50") + "}}}}}}"
+	}
+	for name, c := range map[string]struct {
+		live, next string
+		want       Verdict
+	}{
+		"a restart":                  {full, restarted("today"), No},
+		"another":                    {restarted("earlier"), restarted("today"), No},
+		"the same one":               {restarted("today"), restarted("today"), Yes},
+		"the manifest, after one":    {restarted("today"), full, Yes},
+		"a CronJob that is resumed":  {cron("true"), cron("false"), No},
+		"one that failed beforehand": {cron("false"), cron("false"), Yes},
+	} {
+		got, err := gateOf(t, settled(t, c.live), Release{}, Question{}, c.next)
+		expect(t, "error", err, nil)
+		expect(t, name, got.Verdict, c.want)
+	}
+}
+
+func TestTheGateExplainsThePodThatOthersWaitFor(t *testing.T) {
+	got, err := gateOf(t, settled(t), Release{}, Question{}, strings.Replace(deploymentOf("db", 5, "", asking("cpu: 9")), "Deployment", "StatefulSet", 1))
+	expect(t, "error", err, nil)
+	if f := got.Workloads[0].Findings[0]; !strings.Contains(f.Message, "db-0 fits no node") || f.Fix == nil {
+		t.Errorf("got %q, with the fix %v", f.Message, f.Fix)
+	}
+}

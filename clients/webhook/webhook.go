@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc/status"
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -75,11 +77,15 @@ func (w *webhook) judge(ctx context.Context, request *admissionv1.AdmissionReque
 		}
 		answer, err = w.berth.Gate(ctx, question)
 	}
+	if isOverLimit(err) {
+		response.Warnings = wrap("This is not judged: " + status.Convert(err).Message() + ".")
+		return warned
+	}
 	w.logChange(err)
 	switch {
 	case err != nil:
 		return failed
-	case answer.GetReport().GetMirror().GetStale(), answer.GetReport().GetReplica().GetStale():
+	case answer.GetReport().GetMirror().GetStale(), answer.GetReport().GetReplica().GetStale(), answer.GetRevision() == 0: // or it has no cluster yet
 		return stale
 	case refuses(answer):
 		response.Allowed = false
@@ -93,6 +99,13 @@ func (w *webhook) judge(ctx context.Context, request *admissionv1.AdmissionReque
 }
 
 func isAwaited(c *berthv1.Cause) bool { return c.GetKind() == berthv1.CauseKind_CAUSE_KIND_AWAITED }
+
+func isOverLimit(err error) bool {
+	return slices.ContainsFunc(status.Convert(err).Details(), func(detail any) bool {
+		info, _ := detail.(*errdetails.ErrorInfo)
+		return info.GetReason() == berthv1.ErrorReason_ERROR_REASON_OVER_LIMIT.String()
+	})
+}
 
 func (w *webhook) logChange(err error) {
 	switch wasFailing := w.failing.Swap(err != nil); {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -44,6 +45,7 @@ type fakeBerth struct {
 	berthv1.UnimplementedGateServiceServer
 	answers []*berthv1.GateResponse
 	hangs   bool
+	refusal error
 
 	mu    sync.Mutex
 	asked []*berthv1.GateRequest
@@ -59,6 +61,9 @@ func (f *fakeBerth) Gate(ctx context.Context, request *berthv1.GateRequest) (*be
 	f.asked = append(f.asked, request)
 	if answer := f.answers[min(len(f.asked), len(f.answers))-1]; answer != nil {
 		return answer, nil
+	}
+	if f.refusal != nil {
+		return nil, f.refusal
 	}
 	return nil, status.Error(codes.Unavailable, "down")
 }
@@ -132,7 +137,7 @@ func finding(verdict berthv1.Verdict, message string, fix ...string) *berthv1.Ga
 		f.Fix = &berthv1.Fix{Edits: append(f.GetFix().GetEdits(), &berthv1.Edit{Description: step})}
 	}
 	remark := &berthv1.GateFinding{Verdict: berthv1.Verdict_VERDICT_YES, Message: "a remark"}
-	return &berthv1.GateResponse{Verdict: verdict, Workloads: []*berthv1.GateWorkload{{Name: "Deployment/shop/web", Findings: []*berthv1.GateFinding{f, remark}}}}
+	return &berthv1.GateResponse{Revision: 1, Verdict: verdict, Workloads: []*berthv1.GateWorkload{{Name: "Deployment/shop/web", Findings: []*berthv1.GateFinding{f, remark}}}}
 }
 
 func TestOnlyAFreshNoIsDenied(t *testing.T) {
@@ -165,6 +170,7 @@ func TestOnlyAFreshNoIsDenied(t *testing.T) {
 		"a claim just before":     {mode: "warn", answers: answers{awaited, yes}},
 		"a claim to come":         {mode: "deny", answers: answers{awaited}, warnings: []string{"Berth: Deployment/shop/web is not judged in full: it lacks a claim."}},
 		"a stale mirror":          {mode: "deny", answers: answers{old}},
+		"an empty server":         {mode: "deny", answers: answers{{Verdict: berthv1.Verdict_VERDICT_NO}}},
 		"Berth is down":           {mode: "deny", answers: answers{nil}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -177,6 +183,14 @@ func TestOnlyAFreshNoIsDenied(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestWhatIsOverALimitIsSaidToBeUnjudged(t *testing.T) {
+	refusal, err := status.New(codes.ResourceExhausted, "too many pods").WithDetails(&errdetails.ErrorInfo{Reason: "ERROR_REASON_OVER_LIMIT"})
+	must(t, err)
+	got := review(t, start(t, &fakeBerth{answers: []*berthv1.GateResponse{nil}, refusal: refusal.Err()}, "--mode", "deny"))
+	equal(t, "allowed", got.Allowed, true)
+	equal(t, "warnings", got.Warnings, []string{"Berth: This is not judged: too many pods."})
 }
 
 func TestASlowServerAdmitsInSilence(t *testing.T) {

@@ -37,7 +37,7 @@ func (scale Scale) Item(s *cluster.Snapshot) (Item, error) {
 }
 
 // expectArrivals prepares for objects that are being admitted now. The function that it returns
-// comes last, and takes back each no that the next object may undo.
+// comes last, and takes back each no that the next object, or time, may undo.
 func (g *gate) expectArrivals() (excuse func() error) {
 	if !g.Arriving {
 		return func() error { return nil }
@@ -68,8 +68,12 @@ func (g *gate) expectArrivals() (excuse func() error) {
 	}
 	return func() error {
 		for key, awaits := range awaiting {
-			if w := g.entries[key]; awaits && w != nil {
-				w.await()
+			switch w := g.entries[key]; {
+			case w == nil:
+			case awaits:
+				w.await(words.Say("unless something that it needs comes too"))
+			case workload.TraitsOf(key.Kind).Ends && w.Pods > 0:
+				w.await(words.Say("until its first pods end"))
 			}
 		}
 		return nil
@@ -95,6 +99,8 @@ func (g *gate) awaits(s *cluster.Snapshot, f whatif.Failure) bool {
 	batch := schedule.NewBatch(fork, g.World.Options)
 	defer batch.Close()
 	switch attempt := batch.DecidePeaceably(&pods[0]); {
+	case attempt.Outcome == schedule.Gated, attempt.Outcome == schedule.NoScheduler: // a controller comes for it
+		return true
 	case attempt.Refusal != nil:
 		return slices.Contains(lookUps, attempt.Refusal.By)
 	case attempt.Plan != nil:
@@ -119,12 +125,12 @@ func anObjectCanMeet(c *rules.Condition) bool {
 }
 
 // await makes unknowns of a workload's failures.
-func (w *Workload) await() {
+func (w *Workload) await(proviso words.Text) {
 	causes := slices.DeleteFunc(w.tally.Judgement().Causes, func(c verdict.Cause) bool { return c.Kind.Verdict() == verdict.No })
 	w.tally = verdict.Tally{Namer: w.tally.Namer}
 	w.Findings = slices.DeleteFunc(w.Findings, func(f Finding) bool {
 		if f.Verdict == verdict.No {
-			text := words.Say("unless something that it needs is applied too, %s", words.Worded(f.Message))
+			text := words.Say("%s, %s", proviso, words.Worded(f.Message))
 			w.doubt(verdict.Accepted(nil).Unknowns(w.tally.Namer, []verdict.Gap{{Kind: verdict.Awaited, Text: text}}))
 		}
 		return f.Verdict == verdict.No

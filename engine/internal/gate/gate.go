@@ -35,7 +35,7 @@ type Request struct {
 	Namespaces []string
 	// Arriving says that the objects are being admitted, one by one.
 	Arriving bool
-	// Explain returns the cause of each workload's largest group of failures.
+	// Explain returns the chief cause of each workload's failures.
 	Explain func(whatif.Aftermath) (map[manifest.Key]Advice, error)
 }
 

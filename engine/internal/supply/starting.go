@@ -131,7 +131,9 @@ func isStarting(node *corev1.Node, slot *cluster.Node) bool {
 		return t != nil && !node.CreationTimestamp.IsZero() && t.Unix()-node.CreationTimestamp.Unix() > patienceSeconds
 	}
 	return node.Labels[initializedLabel] == "" && !node.Spec.Unschedulable && node.DeletionTimestamp == nil && !slot.Tainted(corev1.TaintNodeUnreachable) &&
-		!slices.ContainsFunc(slot.Pods, func(pod *cluster.Pod) bool { return !workload.IsDaemon(pod.Shape) && pod.Controller.Kind != manifest.Node }) &&
+		!slices.ContainsFunc(slot.Pods, func(pod *cluster.Pod) bool {
+			return !workload.IsDaemon(pod.Shape) && pod.Controller.Kind != manifest.Node
+		}) &&
 		!slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return late(t.TimeAdded) }) &&
 		!slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeReady && late(&c.LastTransitionTime) })
 }

@@ -327,6 +327,9 @@ func (sim *simulation) create(pods []workload.Pod) {
 
 func (c *controller) update(object manifest.Object) {
 	sim := c.sim
+	if workload.Restarts(object, sim.s.Object(c.key)) {
+		object = workload.Restarted(object)
+	}
 	rolls, err := c.loop.Update(object, sim.restarts || workload.Changed(sim.s, object))
 	sim.fail(err)
 	loop, rolling := c.loop.(workload.RollingLoop)

@@ -211,7 +211,9 @@ func (t templated) Replicas() (int32, bool) {
 
 func (t templated) Scale(replicas int32) { *manifest.Replicas(t.object) = replicas }
 
-func (t templated) Differs(before manifest.Object) bool { return digest(before) != digest(t.object) }
+func (t templated) Differs(before manifest.Object) bool {
+	return digest(before) != digest(t.object) || Restarts(t.object, before)
+}
 
 func (templated) frozenField(manifest.Object) words.Plain { return "" }
 

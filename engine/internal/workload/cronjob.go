@@ -4,6 +4,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 
 	"github.com/berthproject/berth/engine/internal/verdict"
 	"github.com/berthproject/berth/engine/manifest"
@@ -23,6 +24,11 @@ func (c cronJob) faults() field.ErrorList {
 }
 
 func (c cronJob) Gaps() []verdict.Gap { return managedElsewhere(&c.cron.Spec.JobTemplate.Spec) }
+
+// Differs is also true once it is resumed, as its pods are then new to the cluster.
+func (c cronJob) Differs(before manifest.Object) bool {
+	return c.templated.Differs(before) || ptr.Deref(before.(*batchv1.CronJob).Spec.Suspend, false) && !ptr.Deref(c.cron.Spec.Suspend, false)
+}
 
 // lacking makes the pods of the next run.
 func (c cronJob) lacking(e *expansion) ([]Pod, error) {

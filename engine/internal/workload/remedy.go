@@ -8,6 +8,7 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 
+	"github.com/berthproject/berth/engine/internal/templates"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -41,6 +42,18 @@ func Surging(s *cluster.Snapshot, object manifest.Object, pending *cluster.Pod) 
 func pods(count int32) *intstr.IntOrString { return new(intstr.FromInt32(count)) }
 
 const restartedAnnotation = "berth/restarted"
+
+// Restarts reports whether a template differs from the live one only by a new time of restart, which
+// its digest does not show. One that states no time keeps the live one's.
+func Restarts(object, live manifest.Object) bool {
+	own, _ := manifest.Template(object)
+	before, _ := manifest.Template(live)
+	if own == nil || before == nil {
+		return false
+	}
+	at := own.Annotations[templates.RestartedAt]
+	return at != "" && at != before.Annotations[templates.RestartedAt] && digest(object) == digest(live)
+}
 
 // Restarted returns a copy whose template differs, as after `kubectl rollout restart`.
 func Restarted(object manifest.Object) manifest.Object {
