@@ -45,12 +45,17 @@ func Name(a, b string) bool {
 	return mistyped(strings.Join(x, ""), strings.Join(y, ""))
 }
 
-// mistyped is false of short words and of those with digits, which number things, and
-// of words that begin differently, such as cpu and gpu.
+// mistyped is false of short words, and of words that begin differently, such as cpu and gpu. In a
+// word with digits every character tells, so it counts only a swap within a long run of letters.
 func mistyped(a, b string) bool {
 	shorter := min(len(a), len(b))
-	if shorter < 3 || a[0] != b[0] || strings.ContainsFunc(a+b, unicode.IsDigit) {
+	if shorter < 3 || a[0] != b[0] {
 		return false
+	}
+	if strings.ContainsFunc(a+b, unicode.IsDigit) {
+		x, y := a[strings.LastIndexFunc(a, unicode.IsDigit)+1:], b[strings.LastIndexFunc(b, unicode.IsDigit)+1:]
+		return len(x) >= 5 && strings.TrimSuffix(a, x) == strings.TrimSuffix(b, y) && distance(x, y) == 1 &&
+			slices.Equal(slices.Sorted(slices.Values([]byte(x))), slices.Sorted(slices.Values([]byte(y))))
 	}
 	return distance(a, b) <= 1+min(shorter/9, 1)
 }
