@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/berthproject/berth/engine/internal/admit"
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/rules"
@@ -47,7 +49,7 @@ func (a *auditor) shutBudgets(found report) {
 // whyShut says why a budget would allow no eviction even with all its pods healthy, or is empty.
 func whyShut(budget *cluster.Budget, selected []*subject) string {
 	var names []string
-	pods, expected := 0, 0
+	pods, expected, homeless := 0, 0, 0
 	for _, w := range selected {
 		if i := slices.IndexFunc(w.budgets, func(other *cluster.Budget) bool { return other != budget }); i >= 0 {
 			return fmt.Sprintf("budget %s selects the pods of %s too, and the Eviction API refuses a pod that has two", w.budgets[i].Name, w.key)
@@ -59,6 +61,7 @@ func whyShut(budget *cluster.Budget, selected []*subject) string {
 		if w.key.Kind != manifest.Pod {
 			expected += w.wanted
 		}
+		homeless += w.homeless
 		names, pods = append(names, w.key.String()), pods+max(w.wanted, oneIf(traits.Ends)*len(w.members))
 	}
 	setting := "maxUnavailable " + budget.Spec.MaxUnavailable.String()
@@ -67,12 +70,29 @@ func whyShut(budget *cluster.Budget, selected []*subject) string {
 		return "it has neither minAvailable nor maxUnavailable"
 	case workload.CountsReplicas(budget) && expected == 0:
 		return "none of its pods has a controller that asks for replicas, so it expects none"
-	case workload.HealthyWanted(budget, expected) < pods:
+	case workload.HealthyWanted(budget, expected) < pods-homeless:
 		return ""
 	case spec.MaxUnavailable == nil:
 		setting = "minAvailable " + spec.MinAvailable.String()
 	}
-	return fmt.Sprintf("%s lets none go of the %d pods of %s", setting, pods, strings.Join(names[:min(len(names), maxEvidence)], ", "))
+	why := fmt.Sprintf("%s lets none go of the %d pods of %s", setting, pods, strings.Join(names[:min(len(names), maxEvidence)], ", "))
+	if homeless > 0 {
+		why += fmt.Sprintf(", since anti-affinity lets only %d run", pods-homeless)
+	}
+	return why
+}
+
+// beyondItsDomains counts the replicas that an anti-affinity leaves no zone or the like for. One
+// over nodes is passed over, since a node is soon added.
+func (c *candidate) beyondItsDomains() (count int) {
+	for _, term := range c.shape.Terms {
+		if term.Required && term.Anti && term.TopologyKey != corev1.LabelHostname && term.Selects(c.s, c.shape) {
+			if room, labelled := domains(c.s.Topology(term.TopologyKey), c.selected, c.wanted); labelled && room > 0 {
+				count = max(count, c.wanted-max(room, len(c.running)))
+			}
+		}
+	}
+	return count
 }
 
 func oneIf(condition bool) int {

@@ -27,6 +27,8 @@ type subject struct {
 	// budgets select its pods, of which it wants so many.
 	budgets []*cluster.Budget
 	wanted  int
+	// homeless of those can never run.
+	homeless int
 	// poolLabels are the labels that it requires and whose key it tolerates as a taint.
 	poolLabels []label
 }
@@ -117,6 +119,9 @@ func (a *auditor) prepare(w *subject) *candidate {
 	}
 	c.selection = c.selectNodes()
 	w.poolLabels, w.budgets, w.wanted = c.findPoolLabels(), a.s.BudgetsSelecting(c.shape), c.replicas()
+	if len(w.budgets) > 0 {
+		w.homeless = c.beyondItsDomains()
+	}
 	return c
 }
 
