@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -48,6 +49,8 @@ func (s *subject) whyNoSuchNode(conditions []*rules.Condition) words.Text {
 		return words.Say("its selector contradicts itself, since no node could have %s", words.List(needs))
 	case len(conditions) > readable:
 		return words.Say("none of the %d meets all %d clauses of the conflict", s.Considered, len(conditions))
+	case tie != nil && len(conditions) == 1 && s.misnames(tie):
+		return words.Say("%s, and no node has quite that name", s.tie(tie))
 	case tie != nil && len(conditions) == 1 && s.tiesToNode(tie):
 		return words.Say("%s, which is gone", s.tie(tie))
 	case tie != nil && len(conditions) == 1:
@@ -106,13 +109,19 @@ func ValuesOn(s *cluster.Snapshot, key string, nodes cluster.NodeSet) words.Text
 }
 
 func (s *subject) tiesToNode(tie *rules.Condition) bool {
-	_, pinned := pin(tie)
+	_, pinned := Pin(tie)
 	return pinned || picksPool(tie)
+}
+
+func (s *subject) misnames(tie *rules.Condition) bool {
+	node, pinned := Pin(tie)
+	_, found := NodeNear(s.View, node)
+	return pinned && found
 }
 
 // tie says where a pod has to go, and why.
 func (s *subject) tie(c *rules.Condition) words.Text {
-	if node, pinned := pin(c); pinned {
+	if node, pinned := Pin(c); pinned {
 		return words.Say("it can run only on %s", words.Node(node))
 	}
 	key, value := reachOf(c.Cause.(rules.Reach))
@@ -208,7 +217,9 @@ func (s *subject) whyNotThere(meant []*Miss) words.Text {
 	if tie != nil && len(parts) == 1 && at.count == 1 && !s.tiesToNode(tie) {
 		at.name = words.Say("the only node there")
 	}
-	slices.SortStableFunc(causes, func(a, b *rules.Condition) int { return falseFirst(!at.tooSmall(a), !at.tooSmall(b)) })
+	slices.SortStableFunc(causes, func(a, b *rules.Condition) int {
+		return cmp.Or(falseFirst(!at.tooSmall(a), !at.tooSmall(b)), falseFirst(!wantsDevice(a), !wantsDevice(b)))
+	})
 	var why words.Text
 	switch {
 	case meant[0].Down:
@@ -251,6 +262,12 @@ func (at scene) most(amount func(cluster.NodeID) int64) (most int64) {
 func (at scene) tooSmall(c *rules.Condition) bool {
 	request, ok := c.Cause.(rules.Request)
 	return ok && at.most(request.Allocatable) < request.Value
+}
+
+// wantsDevice reports whether a condition is a request for what the nodes are there for.
+func wantsDevice(c *rules.Condition) bool {
+	request, ok := c.Cause.(rules.Request)
+	return ok && cluster.IsExtended(request.Name)
 }
 
 func (at scene) outage() words.Text {

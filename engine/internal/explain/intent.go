@@ -29,6 +29,12 @@ func kindConditions(attempt *schedule.Attempt, conditions []*rules.Condition) (k
 		switch cause := c.Cause.(type) {
 		case rules.Label, rules.Reach, rules.Feature:
 			kind = append(kind, c)
+		case rules.PodAffinity:
+			if term := Companion(attempt.Shape()); term != nil && c.Fails.Len() < attempt.View.Nodes().Len() {
+				beside := *c
+				beside.Text = words.Say("a pod with %s", term.Selector.Words())
+				kind = append(kind, &beside)
+			}
 		case rules.DevicePart:
 			if cause.Kind <= rules.DeviceCapacity && cause.Kind != rules.DeviceTaint {
 				kind = append(kind, c)
@@ -46,6 +52,16 @@ func kindConditions(attempt *schedule.Attempt, conditions []*rules.Condition) (k
 	return kind
 }
 
+// Companion returns the term by which a pod must share a node with another, or nil.
+func Companion(shape *cluster.Shape) *cluster.Term {
+	for _, term := range shape.Terms {
+		if term.Required && !term.Anti && term.TopologyKey == corev1.LabelHostname {
+			return term
+		}
+	}
+	return nil
+}
+
 func hasDevice(attempt *schedule.Attempt, c *rules.Condition, request rules.Request) *rules.Condition {
 	without := attempt.View.NewSet()
 	for n := range c.Fails.All() {
@@ -60,8 +76,16 @@ func hasDevice(attempt *schedule.Attempt, c *rules.Condition, request rules.Requ
 // OutOfService reports whether a taint says that a node is unwell, not yet ready or
 // leaving. Agents that must start before other pods have such taints of their own.
 func OutOfService(taint corev1.Taint) bool {
-	return cluster.IsTransient(taint) || strings.HasSuffix(taint.Key, "not-ready") || strings.HasSuffix(taint.Key, "/unregistered")
+	return cluster.IsTransient(taint) || Leaving(taint) || waiting.MatchString(taint.Key)
 }
+
+// Leaving reports whether a taint says that a node is about to be removed.
+func Leaving(taint corev1.Taint) bool { return leaving.MatchString(taint.Key) }
+
+var (
+	waiting = regexp.MustCompile(`(?i)(not-?ready|/unregistered|/uninitialized|maintenance|reboot|(^|/)drain(ing)?)$`)
+	leaving = regexp.MustCompile(`^(ToBeDeletedByClusterAutoscaler|karpenter\.sh/disrupt(ed|ion)|aws-node-termination-handler/.*|.*/impending-node-termination)$`)
+)
 
 // lastingTaint returns the taint behind a condition, if it says what its nodes are for.
 func lastingTaint(c *rules.Condition) (corev1.Taint, bool) {
@@ -126,6 +150,9 @@ var (
 	commonplace = []string{"linux", "amd64", "on-demand", "ON_DEMAND"}
 )
 
+// IsPlace reports whether a key is that of a zone or a region.
+func IsPlace(key string) bool { return placeKey.MatchString(key) }
+
 // Demands reports whether a requirement wants a node to have a label, rather than to lack one.
 func Demands(label rules.Label) bool {
 	return label.Operator == corev1.NodeSelectorOpIn || label.Operator == corev1.NodeSelectorOpExists
@@ -140,7 +167,7 @@ func picksPool(c *rules.Condition) bool {
 	case rules.Reach:
 		key, _ := reachOf(cause)
 		return key != "" && !placeKey.MatchString(key)
-	case noDevice, rules.DevicePart:
+	case noDevice, rules.DevicePart, rules.PodAffinity:
 		return true
 	}
 	return false
@@ -178,8 +205,8 @@ func reachOf(reach rules.Reach) (key, value string) {
 	return key, value
 }
 
-// pin returns the one node that a condition allows, if it goes by name.
-func pin(c *rules.Condition) (node string, pinned bool) {
+// Pin returns the one node that a condition allows, if it goes by name.
+func Pin(c *rules.Condition) (node string, pinned bool) {
 	label, _ := c.Cause.(rules.Label)
 	if label.Operator != corev1.NodeSelectorOpIn || len(label.Values) != 1 || label.From != rules.FromField && label.Key != corev1.LabelHostname {
 		return "", false
@@ -187,11 +214,24 @@ func pin(c *rules.Condition) (node string, pinned bool) {
 	return label.Values[0], true
 }
 
+// NodeNear returns the node that a name which none has stands for. People leave off a long name's domain.
+func NodeNear(s *cluster.Snapshot, written string) (string, bool) {
+	if _, exists := s.NodeNamed(written); exists {
+		return "", false
+	}
+	var names []string
+	for n := range s.AllNodes().All() {
+		names = append(names, s.Node(n).Name)
+	}
+	slices.Sort(names)
+	return near.Best(written, slices.Values(names), func(a, b string) bool { return near.Name(a, b) || strings.HasPrefix(b, a+".") })
+}
+
 // Tie returns the condition that keeps a pod to one node or zone, or nil.
 func Tie(conditions []*rules.Condition) (tie *rules.Condition) {
 	alternatives := len(termsOf(conditions)) > 1
 	for _, c := range conditions {
-		if _, pinned := pin(c); pinned && (c.Term == 0 || !alternatives) {
+		if _, pinned := Pin(c); pinned && (c.Term == 0 || !alternatives) {
 			return c
 		}
 		if reach, _ := c.Cause.(rules.Reach); len(reach.Labels) > 0 && (tie == nil || c.Fails.Len() > tie.Fails.Len()) {

@@ -3,12 +3,14 @@ package fixes
 import (
 	"cmp"
 	"encoding/json"
+	"regexp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/berthproject/berth/engine/internal/admit"
 	"github.com/berthproject/berth/engine/internal/cluster"
@@ -213,6 +215,9 @@ func (at site) provide(claim *corev1.PersistentVolumeClaim, class *storagev1.Sto
 		costs(Money, words.Say("storage that somebody must set up"))
 	switch {
 	case class == nil:
+		if isShared(claim) {
+			e.description = words.Say("create a ReadWriteMany volume of %s for claim %s, or a class that makes them", size.Storage(), name)
+		}
 		e.desperate = cluster.ClassOf(claim) != "" && at.View.Count("StorageClass") > 0
 	case !provisions(class) || claim.Spec.VolumeName != "":
 	case *class.VolumeBindingMode == storagev1.VolumeBindingImmediate:
@@ -238,6 +243,8 @@ func (at site) otherClasses(v corev1.Volume, claim *corev1.PersistentVolumeClaim
 	admit.DefaultClaim(at.View, &plain)
 	if meant, found := near.Best(written, slices.Values(names), func(a, b string) bool { return near.Name(a, b) || near.Part(a, b) }); found {
 		names = []string{meant}
+	} else if isShared(claim) {
+		names = slices.DeleteFunc(names, func(name string) bool { return !sharesFiles(at.View, name) })
 	} else if plain.Spec.StorageClassName != nil {
 		names = []string{*plain.Spec.StorageClassName}
 	}
@@ -253,6 +260,24 @@ func (at site) otherClasses(v corev1.Volume, claim *corev1.PersistentVolumeClaim
 		edits = append(edits, e)
 	}
 	return edits
+}
+
+// isShared reports whether a claim wants files that several nodes write, which a disk cannot give.
+func isShared(claim *corev1.PersistentVolumeClaim) bool {
+	return slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteMany) && ptr.Deref(claim.Spec.VolumeMode, "") != corev1.PersistentVolumeBlock
+}
+
+var fileServer = regexp.MustCompile(`(?i)nfs|efs|file|smb|cephfs|gluster|lustre|fsx|longhorn`)
+
+// sharesFiles goes by a class's provisioner, or by the volumes that it has.
+func sharesFiles(s *cluster.Snapshot, name string) bool {
+	for volume := range cluster.List[*corev1.PersistentVolume](s, "") {
+		if volume.Spec.StorageClassName == name && slices.Contains(volume.Spec.AccessModes, corev1.ReadWriteMany) {
+			return true
+		}
+	}
+	class := cluster.Get[*storagev1.StorageClass](s, "", name)
+	return class != nil && fileServer.MatchString(class.Provisioner)
 }
 
 // reclassify changes a claim's class at its source, where that is still possible.

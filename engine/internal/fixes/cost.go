@@ -78,6 +78,11 @@ func (d draft) class() (class CostClass) {
 	return class
 }
 
+// corrects reports whether a part of a draft gives up nothing: the pod was not as it was meant to be, or need only wait.
+func (d draft) corrects() bool {
+	return slices.ContainsFunc(d, func(e *edit) bool { return e.class == Nothing })
+}
+
 func (d draft) desperate() bool {
 	return slices.ContainsFunc(d, func(e *edit) bool { return e.desperate })
 }

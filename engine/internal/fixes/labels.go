@@ -28,8 +28,14 @@ var (
 	describing = naming("rack|host|spot|cpu", "zone|region|datacenter|hostname|instance|machine|family|generation|memory|capacity.?type|lifecycle|preemptible")
 	equipment  = naming("ssd|nvme", "disk|storage")
 	pool       = regexp.MustCompile(`(?i)pool|group|dedicated|tenant|team|role|hostname|metadata\.name`)
+	grouping   = regexp.MustCompile(`(?i)pool|group`)
 	chosenRole = regexp.MustCompile(`^node-role\.kubernetes\.io/|node-restriction\.kubernetes\.io/`)
 )
+
+// sameSort reports whether two keys both name a place, or both a group of nodes.
+func sameSort(a, b string) bool {
+	return explain.IsPlace(a) && explain.IsPlace(b) || grouping.MatchString(a) && grouping.MatchString(b)
+}
 
 // isFact reports whether a label says what a node is, so that to set it would only be to lie.
 func isFact(key string) bool {
@@ -78,6 +84,9 @@ func (at site) label(c *rules.Condition, cause rules.Label) *edit {
 // priceOfStraying is what a pod gives up if it no longer requires a label.
 func (at site) priceOfStraying(c *rules.Condition, label rules.Label) (CostClass, words.Text) {
 	others := explain.ValuesOn(at.View, label.Key, c.Fails)
+	if slices.Contains(label.Values, "true") || slices.Contains(label.Values, "false") { // the other value says nothing by itself
+		others = words.Text{}
+	}
 	switch key := label.Key; {
 	case platform.MatchString(key) && !others.Empty():
 		return Need, words.Say("it may then run on %s, and must work there too", others)

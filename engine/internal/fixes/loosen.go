@@ -2,14 +2,17 @@ package fixes
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/explain"
 	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/words"
+	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -143,11 +146,22 @@ func loosenSpread(pod *corev1.Pod, skew rules.Skew, excess int64) []*edit {
 		onSpread(HonourTaints, skew.Index, 1, words.Say("leave tainted nodes out of the spread over %s (nodeTaintsPolicy: Honor)", words.Key(skew.Key)),
 			func(c *corev1.TopologySpreadConstraint) { c.NodeTaintsPolicy = new(corev1.NodeInclusionPolicyHonor) },
 		).costs(Little, words.Say("it spreads only over the nodes that it can use")),
+		dropMinDomains(pod, skew),
 		onSpread(RaiseMaxSkew, skew.Index, 1+float64(want-have)/4, words.Say("raise maxSkew over %s from %d to %d", words.Key(skew.Key), have, want),
 			func(c *corev1.TopologySpreadConstraint) { c.MaxSkew = want },
 		).costs(Margin, words.Say("its replicas are spread less evenly")),
 		softenSpread(skew.Index, skew.Key),
 	}
+}
+
+func dropMinDomains(pod *corev1.Pod, skew rules.Skew) *edit {
+	least := pod.Spec.TopologySpreadConstraints[skew.Index].MinDomains
+	if least == nil || *least < 2 {
+		return nil
+	}
+	return onSpread(EditPod, skew.Index, 1, words.Say("remove minDomains %d from the spread over %s", *least, words.Key(skew.Key)),
+		func(c *corev1.TopologySpreadConstraint) { c.MinDomains = nil },
+	).costs(Margin, words.Say("it spreads over the domains that there are, however few"))
 }
 
 func preferCompany() *edit {
@@ -177,6 +191,34 @@ func preferDistance(c *rules.Condition, cause rules.PodAntiAffinity) *edit {
 			a.RequiredDuringSchedulingIgnoredDuringExecution = slices.Delete(required, index, index+1)
 		}
 	}).costs(Margin, words.Say("its pods may then fail together"))
+}
+
+// otherHostPort is for a daemon whose port another has, on every node that they share.
+func (at site) otherHostPort(c *rules.Condition, port corev1.ContainerPort) *edit {
+	other := func(pod *cluster.Pod) bool {
+		return workload.IsDaemon(pod.Shape) && !at.search.isReplica(at.Attempt, pod)
+	}
+	if !workload.IsDaemon(at.Shape()) || !slices.ContainsFunc(c.Blockers(at.id), other) || port.HostPort == math.MaxUint16 {
+		return nil
+	}
+	next, cost := port.HostPort+1, words.Say("its clients must use the new port")
+	if at.Admitted().Spec.HostNetwork {
+		cost = words.Say("its program must be told to listen there, and %s", cost)
+	}
+	description := words.Say("use another host port than %d, such as %d", port.HostPort, next)
+	return onPod(EditPod, fmt.Sprint("port ", c.Path), 2, description, func(spec *corev1.PodSpec) {
+		for container := range manifest.Containers(spec) {
+			for i, own := range container.Ports {
+				switch {
+				case own.ContainerPort != port.ContainerPort || own.Protocol != port.Protocol:
+				case spec.HostNetwork:
+					container.Ports[i].ContainerPort, container.Ports[i].HostPort = next, next
+				case own.HostPort == port.HostPort:
+					container.Ports[i].HostPort = next
+				}
+			}
+		}
+	}).costs(Margin, cost)
 }
 
 func dropHostPort(port corev1.ContainerPort) *edit {

@@ -26,7 +26,7 @@ const gates = "gates"
 func (s *Search) propose(attempt *schedule.Attempt, misses []*explain.Miss) (drafts []draft) {
 	switch attempt.Outcome {
 	case schedule.Rejected:
-		return each(append(unitSlips(attempt), s.mendRefusal(attempt)...)...)
+		return each(append([]*edit{unitSlip(attempt)}, s.mendRefusal(attempt)...)...)
 	case schedule.NotCreated, schedule.WaitsForPerson:
 		return nil
 	case schedule.CannotStart:
@@ -44,7 +44,7 @@ func (s *Search) propose(attempt *schedule.Attempt, misses []*explain.Miss) (dra
 		return nil
 	}
 	slips := s.slips(attempt)
-	drafts = each(append(unitSlips(attempt), s.preempt(attempt), s.retireOldPod(attempt))...)
+	drafts = each(unitSlip(attempt), s.preempt(attempt), s.retireOldPod(attempt))
 	for _, c := range attempt.Plan.Conditions() {
 		drafts = append(drafts, each(slips[c]...)...)
 	}
@@ -185,7 +185,7 @@ func (at site) edits(c *rules.Condition) (edits []*edit) {
 	case rules.DevicePart:
 		return append(at.mendDevices(cause), doWithoutDevices(at.Admitted(), cause.Claim))
 	case rules.HostPort:
-		edits = append(edits, dropHostPort(cause.ContainerPort))
+		edits = append(edits, at.otherHostPort(c, cause.ContainerPort), dropHostPort(cause.ContainerPort))
 	case nil:
 		if c.Rule == rules.NodeAffinity && c.Path != "" {
 			edits = append(edits, dropNodeAffinity())

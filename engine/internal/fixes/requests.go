@@ -90,7 +90,7 @@ type cut struct {
 func (e *edit) cutting(cuts []cut) *edit {
 	share, name := cuts[0].share, cuts[0].from.Name
 	e.weight, e.desperate = 4+5*share, share > 0.9
-	less := words.Say("it must do with %d%% less %s", max(int(math.Round(100*share)), 1), words.Resource(name))
+	less := words.Say("it must do with %d%% less %s", min(max(int(math.Round(100*share)), 1), 99), words.Resource(name))
 	switch {
 	case share > 0.5, cluster.IsExtended(name):
 		return e.costs(Need, less)

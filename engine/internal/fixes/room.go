@@ -37,7 +37,7 @@ func (s *Search) makeRoom(attempt *schedule.Attempt, misses []*explain.Miss) (ed
 	if attempt.Outcome == schedule.Preempts {
 		return nil
 	}
-	tied := explain.Tie(attempt.Plan.Conditions()) != nil
+	tied := explain.Tie(attempt.Plan.Conditions()) != nil || explain.Companion(attempt.Shape()) != nil
 	var nodes []cluster.NodeID
 	for _, miss := range explain.Meant(misses) {
 		if !slices.ContainsFunc(miss.Unmet, func(c *rules.Condition) bool { return !isCrowding(c) }) {
@@ -61,7 +61,7 @@ func (s *Search) makeRoom(attempt *schedule.Attempt, misses []*explain.Miss) (ed
 			}
 			moved, stuck := s.relocate(victims)
 			if stuck == nil {
-				return append(edits, move(attempt.View, n, victims, moved, tied))
+				return append(edits, move(attempt.View, n, victims, moved, tied || squatting(attempt, victims)))
 			}
 			stay[stuck] = true
 		}
@@ -74,10 +74,20 @@ func (s *Search) makeRoom(attempt *schedule.Attempt, misses []*explain.Miss) (ed
 	return edits
 }
 
+// squatting reports whether a pod asks for a device, and none of those in its way does.
+func squatting(attempt *schedule.Attempt, victims []*cluster.Pod) bool {
+	device := func(a cluster.Amount) bool { return cluster.IsExtended(a.Name) }
+	return slices.ContainsFunc(attempt.Shape().Requests, device) &&
+		!slices.ContainsFunc(victims, func(pod *cluster.Pod) bool { return slices.ContainsFunc(pod.Requests, device) })
+}
+
 // victimsOn returns a few of a node's pods without which the pod fits there, or nil. It spares
 // the important, then those with volumes, then the small, of which more would have to go.
 func victimsOn(attempt *schedule.Attempt, n cluster.NodeID, may func(*cluster.Pod) bool) (victims []*cluster.Pod) {
-	trial, all := attempt.Plan.Try(n), attempt.View.Node(n).Pods
+	trial := attempt.Plan.Try(n)
+	all := slices.DeleteFunc(slices.Clone(attempt.View.Node(n).Pods), func(pod *cluster.Pod) bool { // it needs its company to stay
+		return slices.ContainsFunc(attempt.Shape().Terms, func(t *cluster.Term) bool { return t.Required && !t.Anti && t.Selects(attempt.View, pod.Shape) })
+	})
 	if trial.Remove(all...); !trial.Fits() {
 		return nil
 	}
@@ -191,7 +201,7 @@ func (e *edit) byDeleting(pods []*cluster.Pod) *edit {
 
 // move cordons the node meanwhile, or the replacements could take the room again. For a pod
 // that could go to a new node as well, it only puts off the shortage.
-func move(s *cluster.Snapshot, n cluster.NodeID, victims []*cluster.Pod, moved []*corev1.Pod, tied bool) *edit {
+func move(s *cluster.Snapshot, n cluster.NodeID, victims []*cluster.Pod, moved []*corev1.Pod, belongs bool) *edit {
 	node := cluster.Get[*corev1.Node](s, "", s.Node(n).Name)
 	e := onCluster(Evict, "room", 2+float64(len(victims))/4, words.Say("move %s off %s", pathsOf(victims), words.Node(node.Name)))
 	for _, pod := range moved {
@@ -203,7 +213,7 @@ func move(s *cluster.Snapshot, n cluster.NodeID, victims []*cluster.Pod, moved [
 		e.by("cordon", node.Name).byDeleting(victims).by("uncordon", node.Name)
 	}
 	restart := words.Say("a restart of %s, with room on other nodes", words.Count(len(victims), "pod"))
-	if !tied {
+	if !belongs {
 		return e.costs(Margin, words.Say("%s; the nodes are left fuller than ever", restart))
 	}
 	return e.costs(Little, restart)
@@ -219,17 +229,23 @@ func (s *Search) raisePriority(attempt *schedule.Attempt, nodes []cluster.NodeID
 	if workload.IsDaemon(attempt.Shape()) {
 		classes = append(classes, &schedulingv1.PriorityClass{Value: schedule.SystemCritical + 1000})
 	}
+	helps := func(may func(*cluster.Pod) bool) bool {
+		return slices.ContainsFunc(nodes, func(n cluster.NodeID) bool { return victimsOn(attempt, n, may) != nil })
+	}
 	for _, class := range classes {
 		lower := func(pod *cluster.Pod) bool { return pod.Priority < class.Value && pod.Hold == nil }
-		if class.Value <= attempt.Shape().Priority || !slices.ContainsFunc(nodes, func(n cluster.NodeID) bool { return victimsOn(attempt, n, lower) != nil }) {
+		if class.Value <= attempt.Shape().Priority || !helps(lower) {
 			continue
 		}
 		name := cmp.Or(class.Name, nodeCritical)
-		return onPod(EditPod, "priority", 2, words.Say("set priorityClassName to %s", words.Name(name)), func(spec *corev1.PodSpec) {
+		e := onPod(EditPod, "priority", 2, words.Say("set priorityClassName to %s", words.Name(name)), func(spec *corev1.PodSpec) {
 			if spec.PriorityClassName = name; spec.Priority != nil {
 				spec.Priority, spec.PreemptionPolicy = &class.Value, nil
 			}
 		}).costs(Little, words.Say("from then on it preempts pods of lower priority"))
+		// To preempt another daemon only changes which one waits.
+		e.desperate = !helps(func(pod *cluster.Pod) bool { return lower(pod) && s.mayEvict(attempt, pod) })
+		return e
 	}
 	return nil
 }

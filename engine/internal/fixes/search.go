@@ -148,6 +148,8 @@ func (s *Search) Run() (result Result, err error) {
 	})
 	if len(s.proven) == 0 {
 		result.NoFix = s.hopeless.For(s.Namer)
+	} else if s.proven[0].corrects() {
+		result.NoNode = nil // nobody wants the node that would suit a mistake
 	}
 	for _, p := range s.proven {
 		p.Edits = words.Each(p.distinct(), func(e *edit) Edit { return e.worded(s.Namer) })

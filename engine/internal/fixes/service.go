@@ -32,7 +32,7 @@ func (at site) uncordon() *edit {
 // revive is for a node that is unwell or not yet ready. An autoscaler that removes one means it.
 func (at site) revive() *edit {
 	name := at.node.Name
-	if at.search.takenAway(name) || at.node.Tainted("ToBeDeletedByClusterAutoscaler") || at.node.Tainted("karpenter.sh/disrupted") {
+	if at.search.takenAway(name) || slices.ContainsFunc(at.node.Taints, explain.Leaving) {
 		return nil
 	}
 	unwell := func(t corev1.Taint) bool { return explain.OutOfService(t) && t.Key != corev1.TaintNodeUnschedulable }

@@ -1,8 +1,6 @@
 package fixes
 
 import (
-	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strconv"
@@ -25,11 +23,15 @@ func (s *Search) slips(attempt *schedule.Attempt) map[*rules.Condition][]*edit {
 		var edits []*edit
 		switch cause := c.Cause.(type) {
 		case rules.Label:
-			edits = append(edits, labelSlip(attempt.View, c, cause))
+			edits = append(edits, labelSlip(attempt.View, c, cause), eitherSlip(attempt.Plan.Conditions(), c, cause))
 		case rules.Request:
 			edits = append(edits, resourceSlip(attempt.View, cause.Name))
 		case rules.PodAffinity:
 			edits = s.companySlips(attempt)
+		case nil:
+			if c.Rule == rules.NodeName {
+				edits = append(edits, nodeNameSlip(attempt.View, attempt.Admitted().Spec.NodeName))
+			}
 		}
 		if edits = slices.DeleteFunc(edits, func(e *edit) bool { return e == nil }); len(edits) > 0 {
 			slips[c] = edits
@@ -54,7 +56,7 @@ func keyNear(s *cluster.Snapshot, written string, values []string) (string, bool
 	key, found := near.Best(written, s.LabelKeys(), func(a, b string) bool {
 		return near.Key(a, b) && (values == nil || slices.ContainsFunc(values, func(value string) bool { _, has := valueNear(s, b, value); return has }))
 	})
-	if found || len(values) != 1 || !s.Topology(written).Nodes.Empty() {
+	if found || len(values) != 1 {
 		return key, found
 	}
 	// A value that tells something by itself, and is under only one key, gives the key away.
@@ -62,7 +64,8 @@ func keyNear(s *cluster.Snapshot, written string, values []string) (string, bool
 		return "", false
 	}
 	holders := slices.DeleteFunc(slices.Collect(s.LabelKeys()), func(key string) bool { return s.Topology(key).Named(values[0]) == cluster.NoDomain })
-	if len(holders) != 1 {
+	// A key that nodes have is given up only for another of its sort: a zone for a region, a pool for a node group.
+	if len(holders) != 1 || holders[0] == written || !s.Topology(written).Nodes.Empty() && !sameSort(written, holders[0]) {
 		return "", false
 	}
 	return holders[0], true
@@ -120,6 +123,39 @@ func labelSlip(s *cluster.Snapshot, c *rules.Condition, label rules.Label) *edit
 	}).corrects()
 }
 
+// eitherSlip is for two expressions of one term that each want another value of a key. A node
+// must meet both, where their author meant it to meet either.
+func eitherSlip(conditions []*rules.Condition, c *rules.Condition, label rules.Label) *edit {
+	lists := func(l rules.Label) bool {
+		return l.From == rules.FromExpression && l.Operator == corev1.NodeSelectorOpIn
+	}
+	for _, other := range conditions {
+		first, _ := other.Cause.(rules.Label)
+		if !lists(label) || !lists(first) || other.Term != c.Term || first.Key != label.Key || first.Index >= label.Index ||
+			!explain.Contradictory([]*rules.Condition{other, c}) {
+			continue
+		}
+		values := slices.Concat(first.Values, label.Values)
+		description := words.Say("did you mean either? Select %s, in one expression", cluster.DescribeRequirement(label.Key, string(label.Operator), values))
+		return onPod(EditPod, "correct "+c.Path, 1, description, func(spec *corev1.PodSpec) {
+			if list := requirementsWith(spec, c.Term-1, label); list != nil {
+				(*list)[first.Index].Values = values
+				*list = slices.Delete(*list, label.Index, label.Index+1)
+			}
+		}).corrects()
+	}
+	return nil
+}
+
+func nodeNameSlip(s *cluster.Snapshot, written string) *edit {
+	name, found := explain.NodeNear(s, written)
+	if !found {
+		return nil
+	}
+	return onPod(EditPod, "correct nodeName", 1, words.Say("did you mean %s? Set nodeName to that", words.Node(name)),
+		func(spec *corev1.PodSpec) { spec.NodeName = name }).corrects()
+}
+
 // resourceSlip is for a device that no node has under that name. One vendor's other
 // resources, such as the slices of a GPU, are another matter than a slip.
 func resourceSlip(s *cluster.Snapshot, written corev1.ResourceName) *edit {
@@ -155,68 +191,6 @@ func resourceSlip(s *cluster.Snapshot, written corev1.ResourceName) *edit {
 	}
 	e.description = words.Say("did you mean %s? Ask for that, in place of %s", words.Resource(name), words.Resource(written))
 	return e.corrects()
-}
-
-// companySlips are for a pod affinity that looks for its pods by a wrong key or value, or in the wrong namespace.
-func (s *Search) companySlips(attempt *schedule.Attempt) (edits []*edit) {
-	view, namespace := attempt.View, attempt.Shape().Namespace
-	for _, term := range attempt.Shape().Terms {
-		if term.Anti || !term.Required {
-			continue
-		}
-		correct := func(description words.Text, do func(*corev1.PodAffinityTerm)) {
-			edits = append(edits, onPod(EditPod, fmt.Sprint("company ", term.Index, len(edits)), 1, description, func(spec *corev1.PodSpec) {
-				if terms := orNew(&orNew(&spec.Affinity).PodAffinity).RequiredDuringSchedulingIgnoredDuringExecution; term.Index < len(terms) {
-					do(&terms[term.Index])
-				}
-			}).corrects())
-		}
-		if view.Topology(term.TopologyKey).Nodes.Empty() {
-			if key, found := keyNear(view, term.TopologyKey, nil); found {
-				correct(words.Say("did you mean %s? Make that the topologyKey of the pod affinity", words.Key(key)), func(t *corev1.PodAffinityTerm) { t.TopologyKey = key })
-			}
-		}
-		query, elsewhere, found := cluster.NewQuery(term.Selector, ""), map[string]bool{}, false
-		for shape := range view.Find(&query) {
-			if found = found || term.Selects(view, shape); s.knows(shape.Namespace) {
-				elsewhere[shape.Namespace] = true
-			}
-		}
-		if found || term.NamesNamespaces || term.Selects(view, attempt.Shape()) {
-			continue
-		}
-		if others := slices.Collect(maps.Keys(elsewhere)); len(others) == 1 {
-			correct(words.Say("did you mean the pods in namespace %s? Name it in the pod affinity", words.Namespace(others[0])),
-				func(t *corev1.PodAffinityTerm) { t.Namespaces = others })
-		}
-		for _, r := range term.Selector.Requirements {
-			values := map[string]bool{}
-			for _, shape := range view.ShapesIn(namespace) {
-				if value, has := shape.Labels[r.Key]; has && len(r.Values) == 1 {
-					values[value] = true
-				}
-			}
-			if len(values) == 0 || values[r.Values[0]] {
-				continue
-			}
-			if value, found := near.Best(r.Values[0], slices.Values(slices.Sorted(maps.Keys(values))), near.Name); found {
-				correct(words.Say("did you mean %s? Look for that in the pod affinity", words.Label(r.Key, value)), func(t *corev1.PodAffinityTerm) { reselect(t, r.Key, value) })
-			}
-		}
-	}
-	return edits
-}
-
-func reselect(term *corev1.PodAffinityTerm, key, value string) {
-	selector := orNew(&term.LabelSelector)
-	if _, has := selector.MatchLabels[key]; has {
-		selector.MatchLabels[key] = value
-	}
-	for i, e := range selector.MatchExpressions {
-		if e.Key == key && len(e.Values) == 1 {
-			selector.MatchExpressions[i].Values = []string{value}
-		}
-	}
 }
 
 // namesOf returns those of the objects of a kind, in a namespace or, if that is empty, of the cluster.

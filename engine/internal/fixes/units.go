@@ -18,46 +18,59 @@ func largest(s *cluster.Snapshot, name corev1.ResourceName) (most int64) {
 	return most
 }
 
-// unitSlips corrects the requests that make sense only in another unit, and their limits.
-func unitSlips(attempt *schedule.Attempt) (edits []*edit) {
-	pod := attempt.Admitted()
-	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
-		var (
-			guess    *resource.Quantity
-			parts    []words.Text
-			slipped  = map[string]func(resource.Quantity) *resource.Quantity{}
-			nodeSize = largest(attempt.View, name)
-		)
-		eachRequirements(&pod.Spec, func(container string, r *corev1.ResourceRequirements) {
+// unitSlip corrects the requests that make sense only in another unit, and their limits. One that is
+// too small stops no pod from being placed, and is corrected only with one that does. It may return nil.
+func unitSlip(attempt *schedule.Attempt) *edit {
+	type place struct {
+		container string
+		name      corev1.ResourceName
+	}
+	var (
+		guess   *resource.Quantity
+		parts   []words.Text
+		slipped = map[place]func(resource.Quantity) *resource.Quantity{}
+		names   = []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory}
+	)
+	for _, name := range names {
+		nodeSize := largest(attempt.View, name)
+		eachRequirements(&attempt.Admitted().Spec, func(container string, r *corev1.ResourceRequirements) {
 			meant := func(q resource.Quantity) *resource.Quantity { return meantCPU(q, nodeSize) }
 			if name == corev1.ResourceMemory {
 				cores := r.Requests.Cpu().Value()
+				if slipped[place{container, corev1.ResourceCPU}] != nil {
+					cores = 1
+				}
 				meant = func(q resource.Quantity) *resource.Quantity { return meantMemory(q, nodeSize, cores) }
 			}
 			written, limit := r.Requests[name], r.Limits[name]
 			if meant(written) == nil && limit.Cmp(written) < 0 {
 				written = limit
 			}
-			if right := meant(written); right != nil && (right.Cmp(written) < 0 || attempt.Outcome == schedule.Rejected) {
-				guess, slipped[container] = right, meant
-				parts = append(parts, words.Say("of %s from %s to %s", words.Name(container), &written, right))
+			right := meant(written)
+			if right == nil {
+				return
+			}
+			slipped[place{container, name}] = meant
+			parts = append(parts, words.Say("the %s of %s from %s to %s", words.Resource(name), words.Name(container), &written, right))
+			if guess == nil && (right.Cmp(written) < 0 || attempt.Outcome == schedule.Rejected) {
+				guess = right
 			}
 		})
-		if guess == nil {
-			continue
-		}
-		description := words.Say("did you mean %s? Correct the %s %s", guess, words.Resource(name), words.Join(parts, ", and "))
-		edits = append(edits, onPod(LowerRequest, "unit "+string(name), 1, description, func(spec *corev1.PodSpec) {
-			eachRequirements(spec, func(container string, r *corev1.ResourceRequirements) {
+	}
+	if guess == nil {
+		return nil
+	}
+	return onPod(LowerRequest, "units", 1, words.Say("did you mean %s? Correct %s", guess, words.Join(parts, ", and ")), func(spec *corev1.PodSpec) {
+		eachRequirements(spec, func(container string, r *corev1.ResourceRequirements) {
+			for _, name := range names {
 				for _, list := range []corev1.ResourceList{r.Requests, r.Limits} {
-					if meant := slipped[container]; meant != nil && meant(list[name]) != nil {
+					if meant := slipped[place{container, name}]; meant != nil && meant(list[name]) != nil {
 						list[name] = *meant(list[name])
 					}
 				}
-			})
-		}).corrects())
-	}
-	return edits
+			}
+		})
+	}).corrects()
 }
 
 // meantCPU reads 500, 500M and 500Mi as 500m. A count that machines really have, such as 64,
