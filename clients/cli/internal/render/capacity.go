@@ -3,6 +3,7 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"maps"
 
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
 )
@@ -51,8 +52,9 @@ func Capacity(p *Printer, r *berthv1.CapacityResponse) {
 	for _, stranded := range r.GetStrandedDevices() {
 		remarks = append(remarks, strandedRemark(stranded))
 	}
-	if len(r.GetFragments()) > 0 {
-		remarks = append(remarks, "Left in pieces too small: "+amounts(r.GetFragments())+".")
+	fragments := maps.Clone(r.GetFragments())
+	if maps.DeleteFunc(fragments, func(_ string, left int64) bool { return left == 0 }); len(fragments) > 0 {
+		remarks = append(remarks, "Left in pieces too small: "+amounts(fragments)+".")
 	}
 	if len(r.GetDaemonRequests()) > 0 {
 		remarks = append(remarks, "DaemonSets take "+amounts(r.GetDaemonRequests())+".")

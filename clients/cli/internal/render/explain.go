@@ -2,6 +2,7 @@ package render
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	berthv1 "github.com/berthproject/berth/proto/berth/v1"
@@ -41,6 +42,9 @@ func printPending(p *Printer, groups []*berthv1.PendingGroup, byNode bool) {
 	if left > 0 {
 		p.printf("and %s\n", count(left, "more group"))
 	}
+	if slices.ContainsFunc(shown, mayNeedMoreNodes) {
+		printRemarks(p, "An added node is proven for one pod of its group. `berth provision` counts the nodes for all.")
+	}
 	if !p.Wide && !byNode && len(groups) > 1 {
 		printRemarks(p, "For commands and other fixes, explain one workload, or add -o wide.")
 		return
@@ -51,10 +55,23 @@ func printPending(p *Printer, groups []*berthv1.PendingGroup, byNode bool) {
 	}
 }
 
+// newKindLeads reports whether the best advice is a node that no source has. That cannot be
+// proven, but is better than to give up a need.
+func newKindLeads(e *berthv1.ExplainResponse) bool {
+	fixes := e.GetFixes()
+	return e.GetMoreNodes() == berthv1.MoreNodes_MORE_NODES_ONLY_OF_NEW_KIND && len(e.GetNoNode()) > 0 &&
+		(len(fixes) == 0 || fixes[0].GetCostClass() >= berthv1.CostClass_COST_CLASS_NEED)
+}
+
+// mayNeedMoreNodes reports whether the best fix of a group is one node, which may not take all its pods.
+func mayNeedMoreNodes(group *berthv1.PendingGroup) bool {
+	fixes := group.GetExplanation().GetFixes()
+	return len(group.GetPods()) > 1 && len(fixes) > 0 && addsNode(fixes[0])
+}
+
 // bestFix gives the cost only of a fix that gives up more than work or money.
 func bestFix(p *Printer, e *berthv1.ExplainResponse) styled {
-	// A node that no source has cannot be proven, but is better advice than to give up a need.
-	newKind := e.GetMoreNodes() == berthv1.MoreNodes_MORE_NODES_ONLY_OF_NEW_KIND
+	newKind := newKindLeads(e)
 	switch fixes := e.GetFixes(); {
 	case len(fixes) == 0 && newKind:
 		return "a new kind of node"
@@ -64,7 +81,7 @@ func bestFix(p *Printer, e *berthv1.ExplainResponse) styled {
 		return p.paint(dim, "none: "+e.GetNoFix())
 	case !isGrave(fixes[0]):
 		return plain(describeFix(fixes[0]))
-	case newKind && fixes[0].GetCostClass() >= berthv1.CostClass_COST_CLASS_NEED:
+	case newKind:
 		return "a new kind of node; or else " + plain(describeFix(fixes[0])) + " " + p.paint(yellow, "("+fixes[0].GetCost()+")")
 	default:
 		return plain(describeFix(fixes[0])) + " " + p.paint(yellow, "("+fixes[0].GetCost()+")")
@@ -97,7 +114,11 @@ func printCause(p *Printer, cause *berthv1.ExplainResponse) {
 		return
 	}
 	p.printf("  %s\n", p.paint(red, cause.GetSummary()))
-	if fixes := cause.GetFixes(); len(fixes) > 0 {
+	if fixes := cause.GetFixes(); len(fixes) > 0 && newKindLeads(cause) {
+		printNoNode(p, cause)
+		printFix(p, "  Or else: ", fixes[0])
+		return
+	} else if len(fixes) > 0 {
 		printFix(p, "  Fix: ", fixes[0])
 	} else if cause.GetNoFix() != "" {
 		p.printf("  No fix: %s.\n", cause.GetNoFix())

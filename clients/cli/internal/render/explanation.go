@@ -90,9 +90,15 @@ func (e explanation) printFixes() {
 	if placed(e.GetDecision()) {
 		return
 	}
-	if len(e.GetFixes()) == 0 {
+	nodeFirst := len(e.GetFixes()) > 0 && newKindLeads(e.ExplainResponse)
+	switch {
+	case len(e.GetFixes()) == 0:
 		e.heading(strings.TrimSuffix("No fix was found: "+e.GetNoFix(), ": "))
-	} else {
+	case nodeFirst:
+		e.heading("What gives up least")
+		e.printMoreNodes()
+		e.heading("Fixes without such a node, each proven by scheduling again")
+	default:
 		e.heading("Fixes, each proven by scheduling again")
 	}
 	fixes, left := firstFew(e.Printer, e.GetFixes(), 3)
@@ -110,6 +116,12 @@ func (e explanation) printFixes() {
 	if hidden {
 		e.printf("  %s\n", e.paint(dim, "-o wide prints every fix, with its commands."))
 	}
+	if !nodeFirst {
+		e.printMoreNodes()
+	}
+}
+
+func (e explanation) printMoreNodes() {
 	switch e.GetMoreNodes() {
 	case berthv1.MoreNodes_MORE_NODES_ONLY_OF_NEW_KIND:
 		e.printf("  More nodes of the existing kinds would not help.\n")
