@@ -53,8 +53,10 @@ export interface Berth {
   history: Client<typeof HistoryService>;
   /** Says what is unsafe, and who may do what. */
   audit: Client<typeof AuditService>;
+  /** Says whether a whole release would run. */
   gate: Client<typeof GateService>;
-  upgrades: Client<typeof UpgradeService>;
+  /** Plays the replacement of a pool's nodes. */
+  upgrade: Client<typeof UpgradeService>;
   /** Says what needs attention now. */
   standing: Client<typeof StandingService>;
 }
@@ -75,7 +77,7 @@ export function createBerth({ token, interceptors = [], ...options }: BerthOptio
     history: createClient(HistoryService, transport),
     audit: createClient(AuditService, transport),
     gate: createClient(GateService, transport),
-    upgrades: createClient(UpgradeService, transport),
+    upgrade: createClient(UpgradeService, transport),
     standing: createClient(StandingService, transport),
   };
 }

@@ -18,7 +18,7 @@ export function Upgrade() {
   const all = cluster.data?.nodes ?? [];
   const groups = [...poolSelectors(all), ...zoneSelectors(all)];
   const query = useQuery([nodes, maxSurge, maxUnavailable, instanceType, autoscale()], !nodes ? undefined : async (asking) =>
-    berth.upgrades.upgrade({
+    berth.upgrade.upgrade({
       view: asking.view, nodes: { selector: await findNodes(nodes, asking) }, maxSurge, maxUnavailable, instanceType, assumptions: { autoscale: autoscale() },
     }, asking.options),
   );
