@@ -10,6 +10,7 @@ export const access = new Store({ token: recall("token") ?? "", asking: false, r
 
 export function setToken(token: string) {
   remember("token", token || undefined);
+  live.set({ ...live.value, state: "connecting", stale: undefined, confined: false }); // what was known held for another token
   access.set({ token, asking: false, refused: false });
 }
 

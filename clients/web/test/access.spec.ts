@@ -96,3 +96,22 @@ test("unsent text outlasts a change of view, and signing out clears it with all 
   await expect(editor(page)).toHaveValue("");
   expect(await page.evaluate(() => JSON.stringify(sessionStorage))).not.toContain("secret");
 });
+
+test("a namespace that is given before the token is known to be confined becomes the caller's own", async ({ page, server }) => {
+  await page.goto(`${server.url}/#/overview?namespace=shop`);
+  await signIn(page, "developer-token");
+  await expect(verdict(page)).toContainText("pending in shop");
+  await tab(page, "Explain").click();
+  await expect(page.getByRole("combobox", { name: "Namespace" })).toHaveValue("shop");
+});
+
+test("a new token is not shown as live on the strength of the last", async ({ page, server }) => {
+  await page.goto(server.url);
+  await signIn(page, "admin-token");
+  await expect(link(page, /^Live revision/)).toBeVisible();
+  await button(page, "Sign out").click();
+  await expect(page.getByRole("heading", { name: "Sign in" })).toBeVisible();
+  await page.route("**/Status", () => {}); // it is never answered
+  await signIn(page, "developer-token");
+  await expect(link(page, "Connecting")).toBeVisible();
+});

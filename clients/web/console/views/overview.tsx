@@ -1,4 +1,5 @@
 import { Code, timestampDate, Topic, type Concern, type ExplainResponse, type StandingAnswer } from "@berthproject/client";
+import { useLayoutEffect } from "preact/hooks";
 
 import { count, number, refText, ZONE } from "../format";
 import { home, remember } from "../memory";
@@ -18,8 +19,12 @@ export function Overview() {
   const { confined, state } = useStore(live);
   const namespace = parameter("namespace") ?? (confined ? home() : undefined);
   const namespaces = useNamespaces();
+  // A namespace may come from a link, or be typed before the token is known to be confined.
+  useLayoutEffect(() => {
+    if (confined) remember("home", namespace);
+  }, [confined, namespace]);
   const choose = onSubmit((fields) => {
-    if (confined) remember("home", fields.namespace);
+    if (!fields.namespace) remember("home");
     go(linkWith(fields));
   });
   return (
