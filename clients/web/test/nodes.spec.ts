@@ -47,6 +47,16 @@ test("a plan has its cost, on the first page and in Explain", async ({ page, ser
   await expect(panel(page, "Changes")).toContainText("Add 1 node of type large in a");
 });
 
+test("a pod that no pool can make a node for is told why, on the first page and in Explain", async ({ page, server }) => {
+  await startPriced(server, machine("n1"), pod("huge", {}, "9"));
+  await page.goto(server.url);
+  await expect(panel(page, "Nodes to add")).toContainText(/No node for default\/huge.*NodePool general: .*large, leaves 4 cpu/);
+  await expect(panel(page, "Pending, by cause")).toContainText(/Best fix: lower .*\. Cost: /);
+  await link(panel(page, "Pending, by cause"), /^huge /).click();
+  await expect(panel(page, "Why no node can be added")).toContainText(/NodePool general: .*large, leaves 4 cpu.*a new kind of node/);
+  await expect(panel(page, "Conflict")).toContainText(/No node meets this, .*9 cpu/);
+});
+
 test("the gate counts on the nodes that pools add, unless it is told not to", async ({ page, server }) => {
   await startPriced(server, machine("n1"));
   await page.goto(`${server.url}/#/gate?${new URLSearchParams({ manifest: JSON.stringify(controller("Deployment", "web", {}, "3", { replicas: 2 })) })}`);

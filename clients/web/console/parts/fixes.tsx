@@ -17,7 +17,7 @@ export const tried = () => parameter("try");
 export const fixWords = (fix: Fix) => fix.edits.map((edit) => edit.description).join(", and ");
 
 /** A fix in a line, never without its cost. */
-export const BestFix = ({ fix }: { fix: Fix }) => <span class="detail">Best fix: {fixWords(fix)}{fix.cost && fix.costClass > CostClass.NOTHING && ` (${fix.cost})`}</span>;
+export const BestFix = ({ fix }: { fix: Fix }) => <span class="detail">Best fix: {fixWords(fix)}{fix.cost && fix.costClass > CostClass.NOTHING && `. Cost: ${fix.cost}`}</span>;
 
 /** The commands that make a patch for real. One to a pasted manifest has none. */
 export function patchCommands(patch?: Patch): string[] {

@@ -1,12 +1,12 @@
 // Nodes to add, and what they cost.
-import type { Growth, MessageInitShape, Purchase, WorkloadSchema } from "@berthproject/client";
+import type { ExplainResponse, Growth, MessageInitShape, PendingGroup, Purchase, WorkloadSchema } from "@berthproject/client";
 
-import { count, money, number, pathOf, some, sum } from "../format";
+import { count, groupBy, money, number, pathOf, some, sum } from "../format";
 import { useQuery } from "../query";
 import { berth, isDenied } from "../session";
 import { buying, changesOf } from "../steps";
 import { Answer, Caveats, Doubted } from "./answer";
-import { Few, Panel } from "./basics";
+import { Few, Panel, Prose } from "./basics";
 
 export const kindOf = ({ instanceType, template }: Purchase) => instanceType || `Like ${template}`;
 
@@ -60,6 +60,25 @@ export const Grown = ({ growth }: { growth?: Growth }) =>
     </Panel>
   );
 
+/** Why each pool has no node for a pod, and then what node it would take. */
+export const NoNode = ({ explanation: { noNode } }: { explanation: ExplainResponse }) => (
+  <Panel title="Why no node can be added" hint="For the pod as it is, and within the pools' limits.">
+    <div class="stack tight"><Few of={noNode} first={6}>{(shown) => shown.map((why) => <p><Prose text={why} /></p>)}</Few></div>
+  </Panel>
+);
+
+/** Of many groups, the server explains only the first in full. */
+const whyUnhelped = ({ explanation }: PendingGroup) => explanation?.noNode[0] || explanation?.headline || explanation?.decision?.message || "";
+
+/** Those whom a plan leaves without a node, gathered by the nearest pool's reason. */
+const Unhelped = ({ groups }: { groups: PendingGroup[] }) => (
+  <Few of={groupBy(groups, whyUnhelped)} first={3}>
+    {(shown) => shown.map(([why, members]) => (
+      <p>No node for {some([...new Set(members.map(({ workload }) => pathOf(workload)))], 2)}<span class="detail"><Prose text={why} /></span></p>
+    ))}
+  </Few>
+);
+
 interface PlanProps {
   /** The pods to place, after the steps of a scenario. Undefined means those that are pending. */
   workload?: MessageInitShape<typeof WorkloadSchema>;
@@ -87,11 +106,11 @@ export function Plan({ workload, steps = [], linkOf }: PlanProps) {
                 {buys ? `Add ${extent(growth)}, and ${placed < all ? `${number(placed)} of ${count(all, "pod")} would run` : all > 1 ? `all ${number(all)} pods would run` : "the pod would run"}.`
                   : unhelped.length > 0 ? "No node that this cluster can get would help." : "No new node is needed."}
               </strong>
-              {buys && unhelped.length > 0 && <p class="muted">No node that this cluster can get helps {some([...new Set(unhelped.map(({ workload }) => pathOf(workload)))])}.</p>}
               {buys && <Doubted of={plan} />}
               {growth && <Purchases growth={growth} />}
               <Caveats notes={limits} />
               {buys && <div><a class="button primary" href={linkOf([...plan.steps, ...growth.add.map(buying)])}>Add them to the scenario</a></div>}
+              <Unhelped groups={unhelped} />
             </div>
           );
         }}

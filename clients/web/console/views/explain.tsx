@@ -8,7 +8,7 @@ import { ObjectDiff, timeOf } from "../parts/changes";
 import { Funnel, Scores } from "../parts/charts";
 import { Chooser } from "../parts/chooser";
 import { commandLine, Fixed, FixItem, fixWords, patchCommands, tried } from "../parts/fixes";
-import { Plan } from "../parts/growth";
+import { NoNode, Plan } from "../parts/growth";
 import { outcomes } from "../parts/pending";
 import { Release } from "../parts/release";
 import { Steps } from "../parts/scenario";
@@ -110,7 +110,8 @@ function Explanation({ subject, original, shown, fix, edited, source, marks, gat
             <Panel title="Manifest" hint={marks.length ? "The lines in conflict are marked." : undefined}><Source text={source.text} marks={marks} look="conflict" /></Panel>
           )}
           {shown.conflicts.length > 0 && <Conflicts explanation={shown} />}
-          {stranded && shown.moreNodes !== MoreNodes.WOULD_NOT_HELP && <Plan workload={workload} steps={steps} linkOf={(next) => linkWith({ do: next })} />}
+          {stranded && (shown.noNode.length > 0 ? <NoNode explanation={shown} />
+            : shown.moreNodes !== MoreNodes.WOULD_NOT_HELP && <Plan workload={workload} steps={steps} linkOf={(next) => linkWith({ do: next })} />)}
           {stranded && workload.replicas === undefined && steps.length === 0 && <Blame subject={subject} workload={decision.workload} />}
         </div>
       </div>
@@ -188,7 +189,10 @@ const Fixes = ({ explanation }: { explanation: ExplainResponse }) => (
 );
 
 const Conflicts = ({ explanation: { conflicts } }: { explanation: ExplainResponse }) => (
-  <Panel title={conflicts.length > 1 ? "Conflicts" : "Conflict"} hint="No node meets these together, but one would without any one of them.">
+  <Panel
+    title={conflicts.length > 1 ? "Conflicts" : "Conflict"}
+    hint={conflicts.some(({ clauses }) => clauses.length > 1) ? "No node meets these together, but one would without any one of them." : "No node meets this, whatever else the pod asks for."}
+  >
     {conflicts.map(({ clauses, contradiction }) => (
       <ul class="conflict-list">
         {clauses.map(({ text, path }) => <li><strong>{text}</strong><code class="detail">{path || "imposed by the cluster"}</code></li>)}
