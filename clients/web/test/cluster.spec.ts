@@ -26,6 +26,14 @@ test("the map groups by any label, and its address brings it back", async ({ pag
   await expect.poll(() => rows(page, "node-b2")).toEqual([["shop/payments-8c6d4f7b95-k2r9x", "1.5", "6Gi"]]);
 });
 
+test("a node's many labels do not push its pods out of sight", async ({ page, server }) => {
+  await server.start();
+  await server.apply(node("a", Object.fromEntries(Array.from({ length: 40 }, (_, i) => [`feature.example.com/number-${i}`, "true"]))), pod("web", { nodeName: "a" }));
+  await page.goto(`${server.url}/#/cluster?node=a`);
+  await expect(link(page, "default/web")).toBeInViewport();
+  await expect(link(page, "What if it is drained?")).toBeInViewport();
+});
+
 test("a write shows without a reload", async ({ page, server }) => {
   await server.startExample();
   await page.goto(`${server.url}/#/cluster`);

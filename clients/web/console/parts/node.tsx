@@ -26,7 +26,6 @@ export function NodePanel({ name, among, steps = [] }: { name: string; among: st
               ))}
             </div>
             <Chips title="Taints" texts={node.taints} />
-            <Chips title="Labels" texts={Object.entries(node.labels).map(([key, value]) => `${key}=${value}`).sort(natural)} />
             {node.pods.length === 0 ? <p class="muted">No pod runs here.</p> : (
               <div>
                 <Few of={node.pods} first={8}>
@@ -51,6 +50,7 @@ export function NodePanel({ name, among, steps = [] }: { name: string; among: st
               <a class="button" href={linkTo("whatif", { do: [...steps, `drain:${name}`] })}>What if it is drained?</a>
               {steps.length === 0 && <a class="button" href={linkTo("history", { object: `Node/${name}` })}>Its history</a>}
             </div>
+            <Chips title="Labels" texts={Object.entries(node.labels).map(([key, value]) => `${key}=${value}`).sort(natural)} />
           </>
         )}
       </Answer>
