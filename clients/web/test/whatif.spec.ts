@@ -1,5 +1,5 @@
 import { addChange, expect, figure, link, panel, rows, test, verdict } from "./fixtures";
-import { budget, node, pod, running } from "./server";
+import { budget, controller, node, pod, podOf, running } from "./server";
 
 test("a zone's failure moves cart, and strands a replica of api and of payments", async ({ page, example }) => {
   await page.goto(`${example.url}/#/whatif`);
@@ -9,6 +9,16 @@ test("a zone's failure moves cart, and strands a replica of api and of payments"
   await expect(panel(page, "lab-a").getByRole("link")).toHaveText([/Out of service/, /Out of service/]);
   await expect(panel(page, "Stranded, by cause").locator(".name strong")).toHaveText(["api", "payments"]);
   await expect(panel(page, "Where pods go")).toContainText(/cart.*3 moved/);
+});
+
+test("pods that wait for a person are counted apart, as the verdict counts them", async ({ page, server }) => {
+  const set = controller("StatefulSet", "db", {}, "100m", { replicas: 1 });
+  await server.start();
+  await server.apply(node("a", {}), node("b", {}), set, podOf(set, "db-0", { nodeName: "a" }), ...running("web", ["a", "b"], {}, "3"));
+  await page.goto(`${server.url}/#/whatif?do=fail:a`);
+  await expect(verdict(page)).toContainText("1 pod stranded, 1 pod waits for a person.");
+  await expect(figure(page, "Stranded")).toHaveText("1");
+  await expect(figure(page, "Wait for a person")).toHaveText("1");
 });
 
 test("a drain, new nodes and scaling add up, and each can be taken back", async ({ page, example }) => {
@@ -143,4 +153,19 @@ test("resilience lists every workload that its verdict counts, with its namespac
   await expect(harmed.getByRole("link")).toHaveText(names.map((name) => new RegExp(`in team-${name}Without ${name}, 1 of 1 down.*only=${name}`)));
   await harmed.getByRole("link").last().click();
   await expect(panel(page, "Nodes to add")).toContainText("the pod would run");
+});
+
+test("resilience does not pass off the sum of its losses as one loss", async ({ page, server }) => {
+  const names = ["a", "b", "c"];
+  await server.start();
+  await server.apply(...names.map((name) => node(name, {})), ...running("web", names, {}, "3"), budget("web", 3));
+  await page.goto(`${server.url}/#/resilience`);
+  await expect(verdict(page).getByRole("heading")).toHaveText("Losing one node can leave default/web short of replicas.");
+  await expect(verdict(page)).toContainText("Added up over 3 separate losses: 3 pods stranded");
+  await expect(page.getByText("Without a or any of 2 others, the disruption budget default/web is broken")).toBeVisible();
+});
+
+test("resilience says for how long a workload that heals by itself is down", async ({ page, example }) => {
+  await page.goto(`${example.url}/#/resilience`);
+  await expect(link(panel(page, "Workloads that are harmed"), /^cart /)).toContainText(/heals by itself, but is down for up to \d+ minutes/);
 });

@@ -29,6 +29,8 @@ export const podsIn = (groups: PendingGroup[]) => sum(groups, (group) => group.p
 /** Whether a group's pods exist, and lack only a node. */
 export const lackNode = ({ explanation }: PendingGroup) => [Outcome.UNSCHEDULABLE, Outcome.PREEMPTS].includes(explanation?.decision?.outcome ?? Outcome.UNSPECIFIED);
 
+export const waitsForPerson = ({ explanation }: PendingGroup) => explanation?.decision?.outcome === Outcome.WAITS_FOR_PERSON;
+
 /** Where a group is explained, after some changes. A pod that was never made is asked of its workload. */
 export function explaining(group: PendingGroup, steps: string[] = []) {
   const unmade = [Outcome.REJECTED, Outcome.NOT_CREATED, Outcome.WAITS_FOR_PERSON].includes(group.explanation?.decision?.outcome ?? Outcome.UNSPECIFIED);

@@ -41,7 +41,7 @@ async function survey(by: string, { view, options }: Asking) {
     .map(([, all]) => ({ ...all.reduce((a, b) => (harm(b.impact) > harm(a.impact) ? b : a)), losses: all.length }))
     .sort((a, b) => harm(b.impact) - harm(a.impact) || b.impact.replicas - a.impact.replicas);
   const budgets = groupBy(losses.flatMap(({ domain, budgets }) => budgets.map((budget) => ({ domain, budget }))), ({ budget }) => budgetWords(budget))
-    .map(([words, all]) => `Without ${all[0]!.domain}${all.length > 1 ? `, and after ${count(all.length - 1, "other loss", "other losses")}` : ""}, ${words}.`);
+    .map(([words, all]) => `Without ${all[0]!.domain}${all.length > 1 ? ` or ${all.length > 2 ? `any of ${number(all.length - 1)} others` : all[1]!.domain}` : ""}, ${words}.`);
   const bought = losses.filter(({ growth }) => growth?.add.length).length;
   return { revision, report, judged, by, domains: losses.length, columns, rows, budgets, harmed, bought, shorten: shortener(losses.map(({ domain }) => domain)) };
 }
@@ -70,16 +70,24 @@ const failing = (by: string, domain: string) => linkTo("whatif", { do: `fail:${b
 
 type Surveyed = Awaited<ReturnType<typeof survey>>;
 
-function Summary({ by, harmed, judged, bought }: Surveyed) {
+function Summary({ by, domains, harmed, judged, bought }: Surveyed) {
   const names = (test: (harm: number) => boolean) => some(harmed.filter(({ impact }) => test(harm(impact))).map(({ impact }) => pathOf(impact.workload)));
   const [out, short] = [names((n) => n > 2), names((n) => n <= 2)];
+  const failures = failuresOf(judged);
+  const title = out ? `Losing one ${nameOf(by)} can take down every replica of ${out}.`
+    : short ? `Losing one ${nameOf(by)} can leave ${short} short of replicas.`
+    : failures || `Every workload outlives the loss of any one ${nameOf(by)}.`;
   return (
-    <Verdict of={judged} title={out ? `Losing one ${nameOf(by)} can take down every replica of ${out}.` : failuresOf(judged) || `Every workload outlives the loss of any one ${nameOf(by)}.`}>
-      {short && <p>Left short of replicas, with nowhere to replace them: {short}.</p>}
+    <Verdict of={judged} title={title}>
+      {out && short && <p>It can leave {short} short of replicas.</p>}
+      {failures && failures !== title && <p>Added up over {count(domains, "separate loss", "separate losses")}: {failures}</p>}
       {bought > 0 && <p>After {count(bought, "failure")}, this counts on nodes that NodePools add.</p>}
     </Verdict>
   );
 }
+
+const outageOf = ({ heals, healSeconds }: Impact) =>
+  heals ? `It heals by itself, but is down for up to ${count(Math.ceil(Number(healSeconds) / 60), "minute")}, and then until its replacements are ready.` : "";
 
 const Harmed = ({ by, harmed }: Surveyed) => (
   <Panel title="Workloads that are harmed" hint={`${count(harmed.length, "workload")}, each with its worst loss.`}>
@@ -90,7 +98,7 @@ const Harmed = ({ by, harmed }: Surveyed) => (
             <Name of={impact.workload} />
             <span class="detail">
               Without {domain}, {number(impact.lost)} of {number(impact.replicas)} down. {losses > 1 && `${count(losses - 1, "other loss harms", "other losses harm")} it too. `}
-              <Prose text={impact.why} />
+              <Prose text={impact.why || outageOf(impact)} />
             </span>
           </span>
           <span class={`tag ${harm(impact) > 2 ? "bad" : "warn"}`}>{fateOf(impact)}</span>

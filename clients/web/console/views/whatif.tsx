@@ -1,4 +1,4 @@
-import { CauseKind, type Decision, type WhatIfResponse } from "@berthproject/client";
+import { type Decision, type WhatIfResponse } from "@berthproject/client";
 
 import { byResource, count, groupBy, number, parseRef, pathOf, resourceName, sentence, shortener, some, ZONE } from "../format";
 import { listNodes, zoneSelectors } from "../names";
@@ -9,7 +9,7 @@ import { Meter } from "../parts/charts";
 import { Plan } from "../parts/growth";
 import { NodePanel } from "../parts/node";
 import { NodeMap } from "../parts/nodemap";
-import { ByCause, explaining, lackNode, podsIn } from "../parts/pending";
+import { ByCause, explaining, lackNode, podsIn, waitsForPerson } from "../parts/pending";
 import { Scenario } from "../parts/scenario";
 import { useQuery, type Asking } from "../query";
 import { linkWith, parameter } from "../route";
@@ -95,16 +95,17 @@ function harmless(placed: number, stillPending: number) {
 }
 
 function Summary({ result }: { result: WhatIfResponse }) {
-  const [moved, created, stranded] = [placed(result.displaced).length, placed(result.created).length, podsIn(result.stranded)];
-  const waiting = result.causes.find(({ kind }) => kind === CauseKind.POD_WAITS_FOR_PERSON)?.count ?? 0;
+  const waiting = podsIn(result.stranded.filter(waitsForPerson));
+  const [moved, created, stranded] = [placed(result.displaced).length, placed(result.created).length, podsIn(result.stranded) - waiting];
   const lost = result.lost.length + result.stuck.length;
   const title = failuresOf(result) || harmless(moved + created, result.stillPending.length);
   return (
     <>
-      <Verdict of={result} title={title}>{stranded > 0 && <p>{result.stranded[0]?.explanation?.summary}</p>}</Verdict>
+      <Verdict of={result} title={title}>{result.stranded[0] && <p>{result.stranded[0].explanation?.summary}</p>}</Verdict>
       <div class="figures">
         <Figure label="Moved" value={number(moved)} />
-        <Figure label="Stranded" value={number(stranded)} tone={stranded ? "bad" : undefined}>{waiting > 0 && <span class="muted">{number(waiting)} until a person steps in</span>}</Figure>
+        <Figure label="Stranded" value={number(stranded)} tone={stranded ? "bad" : undefined} />
+        {waiting > 0 && <Figure label="Wait for a person" value={number(waiting)} tone="bad" />}
         <Figure label="Never replaced" value={number(lost)} tone={lost ? "bad" : undefined} />
         <Figure label="Started" value={number(created)} />
         <Figure label="No longer pending" value={number(result.unblocked.length)} />
