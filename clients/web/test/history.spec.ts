@@ -12,7 +12,7 @@ test("a revision shows its diff, and every view can be as of it", async ({ page,
   await expect(page.getByText("Every view is as of revision 2.")).toBeVisible();
   await expect(figure(page, "Pods on nodes")).toHaveText("3");
   await tab(page, "Resilience").click();
-  await expect(verdict(page)).toContainText("with nowhere to replace them: shop/api."); // cart and payments come later
+  await expect(verdict(page)).toContainText("can leave shop/api short of replicas."); // cart and payments come later
   await tab(page, "Audit").click();
   await expect(figure(page, "Workloads judged")).toHaveText("1");
   await tab(page, "Capacity").click();
