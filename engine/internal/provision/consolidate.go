@@ -60,10 +60,13 @@ func Consolidate(ctx context.Context, w whatif.World, among whatif.Selection) (*
 	}
 	// Pods that move once land elsewhere than pods that move node by node, and a real scheduler
 	// differs from both. A set stands once it holds either way, with no node given back.
-	for proven := false; err == nil && !proven; {
-		if err = c.oneByOne(); err == nil {
-			proven, err = c.atOnce()
+	for proven, first := false, true; err == nil && !proven; first = false {
+		before := len(c.Remove)
+		if err = c.oneByOne(); err == nil && (first || len(c.Remove) < before) {
+			before = len(c.Remove)
+			err = c.atOnce()
 		}
+		proven = len(c.Remove) == before
 	}
 	if err == nil {
 		err = c.replace()
@@ -167,30 +170,25 @@ func (c *consolidation) oneByOne() error {
 	return nil
 }
 
-// atOnce drains all the nodes together, gives some back until that works, and reports whether it did at first.
-func (c *consolidation) atOnce() (proven bool, err error) {
+// atOnce drains all the nodes together, and gives some back until that works in either order of pods.
+func (c *consolidation) atOnce() error {
 	c.Displaced = nil
-	for proven = true; len(c.Remove) > 0; proven = false {
-		results := make([]*whatif.Result, 2)
-		err := parallel.Each(len(results), func(i int) (err error) {
-			w := c.World
-			w.LargestLast = i == 1
-			results[i], err = drain(c.ctx, w, c.Remove...)
+	for w := c.World; len(c.Remove) > 0; {
+		result, err := drain(c.ctx, w, c.Remove...)
+		switch {
+		case err != nil:
 			return err
-		})
-		if err != nil {
-			return false, err
-		}
-		failed := slices.IndexFunc(results, func(r *whatif.Result) bool { return !objection(r).Empty() })
-		if failed < 0 {
-			c.Displaced = results[0].Displaced
-			break
-		}
-		if err := c.giveBack(results[failed]); err != nil {
-			return false, err
+		case !objection(result).Empty():
+			if c.Displaced, w.LargestLast, err = nil, false, c.giveBack(result); err != nil {
+				return err
+			}
+		case w.LargestLast:
+			return nil
+		default:
+			c.Displaced, w.LargestLast = result.Displaced, true
 		}
 	}
-	return proven, nil
+	return nil
 }
 
 // giveBack keeps the node of a pod that is stranded, sees which others then find room, and so on.
