@@ -148,7 +148,7 @@ func (c *live) awaitAll(what string, so func(*corev1.Pod) bool) {
 		c.Eventually(func() error {
 			before := done
 			if done = len(c.list(so)); done <= before {
-				return fmt.Errorf("only %d of %d pods %s", done, c.pods, what)
+				return fmt.Errorf("only %d of %d pods %s, and there are %d", done, c.pods, what, len(c.watched.ListKeys()))
 			}
 			return nil
 		})
