@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -243,9 +244,17 @@ func withOrWithout[T comparable](list []T, item T, add bool) []T {
 	return slices.Delete(list, i, i+1)
 }
 
-// IsTransient reports whether a taint says that a node is unwell or leaving, rather
-// than what it is for.
+// IsTransient reports whether a taint says that a node is unwell, not yet ready or leaving, rather
+// than what it is for. Agents that must start before other pods have such taints of their own.
 func IsTransient(taint corev1.Taint) bool {
 	return strings.HasPrefix(taint.Key, "node.kubernetes.io/") || strings.HasPrefix(taint.Key, "node.cloudprovider.kubernetes.io/") ||
-		taint.Key == "ToBeDeletedByClusterAutoscaler" || taint.Key == "karpenter.sh/disrupted"
+		IsLeaving(taint) || waiting.MatchString(taint.Key)
 }
+
+// IsLeaving reports whether a taint says that a node is about to be removed.
+func IsLeaving(taint corev1.Taint) bool { return leaving.MatchString(taint.Key) }
+
+var (
+	waiting = regexp.MustCompile(`(?i)(not-?ready|/unregistered|/uninitialized|maintenance|reboot|(^|/)drain(ing)?)$`)
+	leaving = regexp.MustCompile(`^(ToBeDeletedByClusterAutoscaler|karpenter\.sh/disrupt(ed|ion)|aws-node-termination-handler/.*|.*/impending-node-termination)$`)
+)

@@ -73,30 +73,16 @@ func hasDevice(attempt *schedule.Attempt, c *rules.Condition, request rules.Requ
 	return &rules.Condition{Rule: c.Rule, Path: c.Path, Text: text, Fails: without, Cause: noDevice{request.Name}, Fact: c.Fact}
 }
 
-// OutOfService reports whether a taint says that a node is unwell, not yet ready or
-// leaving. Agents that must start before other pods have such taints of their own.
-func OutOfService(taint corev1.Taint) bool {
-	return cluster.IsTransient(taint) || Leaving(taint) || waiting.MatchString(taint.Key)
-}
-
-// Leaving reports whether a taint says that a node is about to be removed.
-func Leaving(taint corev1.Taint) bool { return leaving.MatchString(taint.Key) }
-
-var (
-	waiting = regexp.MustCompile(`(?i)(not-?ready|/unregistered|/uninitialized|maintenance|reboot|(^|/)drain(ing)?)$`)
-	leaving = regexp.MustCompile(`^(ToBeDeletedByClusterAutoscaler|karpenter\.sh/disrupt(ed|ion)|aws-node-termination-handler/.*|.*/impending-node-termination)$`)
-)
-
 // lastingTaint returns the taint behind a condition, if it says what its nodes are for.
 func lastingTaint(c *rules.Condition) (corev1.Taint, bool) {
 	cause, isTaint := c.Cause.(rules.Taint)
-	return cause.Taint, isTaint && !OutOfService(cause.Taint)
+	return cause.Taint, isTaint && !cluster.IsTransient(cause.Taint)
 }
 
 func isOutage(c *rules.Condition) bool {
 	taint, isTaint := c.Cause.(rules.Taint)
 	_, cordoned := c.Cause.(rules.Cordon)
-	return cordoned || isTaint && OutOfService(taint.Taint)
+	return cordoned || isTaint && cluster.IsTransient(taint.Taint)
 }
 
 // markMeant fills in what each miss is to the pod.

@@ -165,7 +165,7 @@ func (at site) edits(c *rules.Condition) (edits []*edit) {
 		switch {
 		case cause.Key == corev1.TaintNodeUnschedulable:
 			edits = append(edits, at.uncordon())
-		case explain.OutOfService(cause.Taint):
+		case cluster.IsTransient(cause.Taint):
 			edits = append(edits, at.revive())
 		default:
 			edits = append(edits, at.tolerate(c, cause.Taint))

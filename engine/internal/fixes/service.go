@@ -7,7 +7,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
-	"github.com/berthproject/berth/engine/internal/explain"
 	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/words"
 )
@@ -32,10 +31,10 @@ func (at site) uncordon() *edit {
 // revive is for a node that is unwell or not yet ready. An autoscaler that removes one means it.
 func (at site) revive() *edit {
 	name := at.node.Name
-	if at.search.takenAway(name) || slices.ContainsFunc(at.node.Taints, explain.Leaving) {
+	if at.search.takenAway(name) || slices.ContainsFunc(at.node.Taints, cluster.IsLeaving) {
 		return nil
 	}
-	unwell := func(t corev1.Taint) bool { return explain.OutOfService(t) && t.Key != corev1.TaintNodeUnschedulable }
+	unwell := func(t corev1.Taint) bool { return cluster.IsTransient(t) && t.Key != corev1.TaintNodeUnschedulable }
 	first := at.node.Taints[slices.IndexFunc(at.node.Taints, unwell)]
 	e := onCluster(RepairNode, "revive", 2, words.Say("mend %s, so that it loses the taint %s", words.Node(name), words.Key(first.Key)),
 		mutate("", name, func(node *corev1.Node) { node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, unwell) }),

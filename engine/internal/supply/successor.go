@@ -77,7 +77,7 @@ func (n *Succession) Replace(old, next *corev1.Node) (whyNot words.Text) {
 // Leaving returns the nodes that an autoscaler has begun to remove.
 func Leaving(s *cluster.Snapshot) (names []string) {
 	for n := range s.AllNodes().All() {
-		if node := s.Node(n); node.Tainted(disruptedTaint) || node.Tainted("ToBeDeletedByClusterAutoscaler") {
+		if node := s.Node(n); slices.ContainsFunc(node.Taints, cluster.IsLeaving) {
 			names = append(names, node.Name)
 		}
 	}
