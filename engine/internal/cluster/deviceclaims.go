@@ -114,7 +114,7 @@ func (f *Fork) indexUses(claim *resourcev1.ResourceClaim, hold string, add bool)
 // one that it shared loses its devices if no other pod has reserved it.
 func (f *Fork) releaseClaims(pod *Pod) {
 	for _, claim := range f.state.ClaimsOf(pod.Path) {
-		if pod.Node == "" && claim.Status.Allocation != nil { // no node has lost a pod
+		if f.state.takesBeyond(pod.Node, claim) { // on a node that has lost no pod
 			f.state.deviceEpoch++
 		}
 		if OwnerOf(claim) == pod.Name() {
@@ -130,6 +130,14 @@ func (f *Fork) releaseClaims(pod *Pod) {
 		}
 		f.PutObject(&left)
 	}
+}
+
+// takesBeyond reports whether a claim has a device of any pool but one node's.
+func (s *Snapshot) takesBeyond(node string, claim *resourcev1.ResourceClaim) bool {
+	return claim.Status.Allocation != nil && slices.ContainsFunc(claim.Status.Allocation.Devices.Results, func(device resourcev1.DeviceRequestAllocationResult) bool {
+		pool := s.Pool(device.Driver, device.Pool)
+		return len(pool) > 0 && !ptr.Equal(pool[0].Spec.NodeName, &node)
+	})
 }
 
 // PassClaims gives a pod's claims to the pod that it is about to be renamed to.
