@@ -74,6 +74,17 @@ func TestConsolidateLeavesTheControlPlaneAndRoomForAll(t *testing.T) {
 	expect(t, "the control plane goes", slices.Contains(removal.Remove, "cp"), false)
 }
 
+// Either node has room for the other's pod.
+func TestConsolidateMovesThePodWithoutAVolume(t *testing.T) {
+	s := inventoryOf(t, nodeYAML("n0", "", ""), nodeYAML("n1", "", ""),
+		"{apiVersion: v1, kind: PersistentVolume, metadata: {name: v}, spec: {claimRef: {namespace: default, name: data}}}",
+		"{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, annotations: {pv.kubernetes.io/bind-completed: 'yes'}}, spec: {volumeName: v}}",
+		replicaOn("n0", "db", 0, "volumes: [{name: data, persistentVolumeClaim: {claimName: data}}], "+asking("cpu: 1")),
+		replicaOn("n1", "web", 0, asking("cpu: 2")))
+	expect(t, "what goes", removalOf(t, s, Selection{}).Remove, []string{"n1"})
+	expect(t, "what could", removalOf(t, s, Selection{Names: []string{"n0"}}).Remove, []string{"n0"})
+}
+
 func TestConsolidateStopsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()

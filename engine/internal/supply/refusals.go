@@ -62,7 +62,7 @@ func (m *Market) refusal(w Want, p *Pool) (distance int, why words.Text) {
 	distance, why = far, words.Say("all its zones are down")
 	for i, n := range m.probes.ids {
 		if unmet := rules.Unmet(plan.Conditions(), n); m.Shelves[i].Pool == p && len(unmet) > 0 && middling+len(unmet) < distance {
-			distance, why = middling+len(unmet), words.Say("the pod needs %s; on a new node: %s", unmet[0].Text, unmet[0].Fact(n))
+			distance, why = middling+len(unmet), words.Say(`a new node would not meet "%s": %s`, unmet[0].Text, unmet[0].Fact(n))
 		}
 	}
 	return distance, why
