@@ -36,7 +36,8 @@ type live struct {
 	pods, stuck int
 }
 
-// The yardstick drains the emptiest node, and uncordons it again if that strands a pod.
+// The yardstick drains the emptiest node, and uncordons it again if that strands a pod. It passes
+// over a node with a pod that could never run again, as losing pods would only make room.
 func TestConsolidationOnARealControlPlane(t *testing.T) {
 	if *inventory == "" {
 		t.Skip("give -inventory")
@@ -49,10 +50,12 @@ func TestConsolidationOnARealControlPlane(t *testing.T) {
 			hopeless[pod.OwnerReferences[0].Name] = true
 		}
 		for _, node := range c.emptiestFirst() {
+			if len(c.list(func(pod *corev1.Pod) bool { return pod.Spec.NodeName == node && hopeless[pod.OwnerReferences[0].Name] })) > 0 {
+				continue
+			}
 			if c.drain(node) {
 				freed++
 			} else {
-				c.stuck = len(c.list(func(pod *corev1.Pod) bool { return isUnbound(pod) && hopeless[pod.OwnerReferences[0].Name] }))
 				c.cordon(node, false)
 				c.settle(true)
 			}
@@ -73,7 +76,7 @@ func TestConsolidationOnARealControlPlane(t *testing.T) {
 		}
 		for i, node := range answer.Remove {
 			if !c.drain(node) {
-				t.Fatalf("drain %d of %d, of %s, strands a pod", i+1, len(answer.Remove), node)
+				t.Fatalf("drain %d of %d, of %s, strands a pod: %q", i+1, len(answer.Remove), node, refusals(c.list(isUnbound)))
 			}
 		}
 		named = len(answer.Remove)
@@ -84,6 +87,15 @@ func TestConsolidationOnARealControlPlane(t *testing.T) {
 }
 
 func isUnbound(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" }
+
+func refusals(pods []*corev1.Pod) (texts []string) {
+	for _, pod := range pods {
+		for _, condition := range pod.Status.Conditions {
+			texts = append(texts, pod.Name+": "+condition.Message)
+		}
+	}
+	return texts
+}
 
 // load creates the pods where they are, and then controllers to adopt them. A Job would wait
 // longer after each eviction, so a ReplicaSet stands in for it.
@@ -225,6 +237,9 @@ func (c *live) cordon(node string, closed bool) {
 	})
 }
 
+// backoff is enough for the scheduler to try a pod a second and a third time.
+const backoff = 3 * time.Second
+
 // drain evicts as the budgets allow, and reports whether every pod runs again.
 func (c *live) drain(node string) bool {
 	c.cordon(node, true)
@@ -237,7 +252,10 @@ func (c *live) drain(node string) bool {
 			c.await(pod, "is still there", func(now *corev1.Pod) bool { return now == nil })
 		}
 		if !c.settle(false) {
-			return false
+			time.Sleep(backoff) // a pod may only have come before one that it had to follow
+			if !c.settle(false) {
+				return false
+			}
 		}
 	}
 }
@@ -262,11 +280,7 @@ func (c *live) settle(whole bool) (well bool) {
 		}
 		// A StatefulSet makes no pod while an earlier one is pending.
 		if well = len(pending) <= c.stuck; well && there < c.pods || !well && whole {
-			var why []string
-			for _, pod := range pending {
-				why = append(why, pod.Name+": "+pod.Status.Conditions[0].Message)
-			}
-			return fmt.Errorf("there are %d pods of %d, and %d are pending: %q", there, c.pods, len(pending), why)
+			return fmt.Errorf("there are %d pods of %d, and %d are pending: %q", there, c.pods, len(pending), refusals(pending))
 		}
 		return nil
 	})

@@ -46,7 +46,8 @@ type consolidation struct {
 	// crowded are the nodes that stay only because their pods have nowhere to go.
 	crowded []string
 	leaving []string
-	// givenBack are those that could go in their turn, but not together with the others.
+	loads   map[string]load
+	// givenBack are those that seemed able to go, until the set was proven.
 	givenBack map[string]bool
 }
 
@@ -107,12 +108,12 @@ func (c *consolidation) choose(among whatif.Selection) (err error) {
 			names = append(names, s.Node(n).Name)
 		}
 	}
-	weights := map[string]float64{}
+	c.loads = map[string]load{}
 	for _, name := range names {
 		n, _ := s.NodeNamed(name)
-		weights[name] = weight(s, n)
+		c.loads[name] = loadOf(s, n)
 	}
-	slices.SortFunc(names, func(a, b string) int { return cmp.Or(cmp.Compare(weights[a], weights[b]), cmp.Compare(a, b)) })
+	slices.SortFunc(names, func(a, b string) int { return cmp.Or(cmp.Compare(c.loads[a].total, c.loads[b].total), cmp.Compare(a, b)) })
 	pools, starting, pins := supply.PoolsOf(s), supply.Starting(s), make([]words.Text, len(names))
 	err = parallel.Each(len(names), func(i int) error {
 		if holds := whatif.HoldsOn(s, names[i]); len(holds) > 0 {
@@ -137,17 +138,28 @@ func (c *consolidation) choose(among whatif.Selection) (err error) {
 	return err
 }
 
-// weight is how full a node is. A pod with a volume counts four times: it can seldom leave its zone,
-// and a StatefulSet makes it late, when the room has gone.
-func weight(s *cluster.Snapshot, n cluster.NodeID) (most float64) {
+// load is the sum of the shares of a node that its pods request, and that of their squares. A pod with a
+// volume counts four times: it can seldom leave its zone, and a StatefulSet makes it late.
+type load struct{ total, lumps float64 }
+
+// loadOf goes by the resource that is scarcest there.
+func loadOf(s *cluster.Snapshot, n cluster.NodeID) (most load) {
 	for name, r := range s.Resources() {
-		requested := r.Requested.Get(int(n))
+		var l load
 		for _, pod := range s.Node(n).Pods {
-			if len(pod.Claims) > 0 {
-				requested += 3 * pod.Requests.Of(name)
+			request, times := pod.Requests.Of(name), 1.0
+			if name == corev1.ResourcePods {
+				request = 1
 			}
+			if len(pod.Claims) > 0 {
+				times = 4
+			}
+			share := float64(request) / float64(max(r.Allocatable.Get(int(n)), 1))
+			l.total, l.lumps = l.total+times*share, l.lumps+times*share*share
 		}
-		most = max(most, float64(requested)/float64(max(r.Allocatable.Get(int(n)), 1)))
+		if l.total > most.total {
+			most = l
+		}
 	}
 	return most
 }

@@ -1,6 +1,7 @@
 package provision
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -13,14 +14,21 @@ import (
 
 // prove keeps nodes until the rest can go. Pods that move once land elsewhere than pods that move node
 // by node, and a real scheduler differs from both. A set stands once it holds either way.
-func (c *consolidation) prove() (err error) {
-	for proven, first := false, true; err == nil && !proven; first = false {
-		before := len(c.Remove)
-		if err = c.oneByOne(); err == nil && (first || len(c.Remove) < before) {
+func (c *consolidation) prove() error {
+	err := c.oneByOne()
+	// Room is scarcest at the end, so the largest pods move first.
+	slices.SortStableFunc(c.Remove, func(a, b string) int { return cmp.Compare(c.loads[b].lumps, c.loads[a].lumps) })
+	hoped := slices.Clone(c.Remove)
+	for before := -1; err == nil && before != len(c.Remove); {
+		if err = c.atOnce(); err == nil {
 			before = len(c.Remove)
-			err = c.atOnce()
+			err = c.oneByOne()
 		}
-		proven = len(c.Remove) == before
+	}
+	for _, node := range hoped {
+		if !slices.Contains(c.Remove, node) {
+			c.givenBack[node] = true
+		}
 	}
 	return err
 }
@@ -103,7 +111,7 @@ func (c *consolidation) giveBack(result *whatif.Result) error {
 	back := func(node string, why words.Text) bool {
 		i := slices.Index(c.Remove, node)
 		if i >= 0 {
-			c.Remove, c.givenBack[node] = slices.Delete(c.Remove, i, i+1), true
+			c.Remove = slices.Delete(c.Remove, i, i+1)
 			c.keep(node, words.Say("if it goes with the others, %s", why), true)
 		}
 		return i >= 0
