@@ -4,6 +4,8 @@ package profiles
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync/atomic"
 
 	"golang.org/x/text/encoding/unicode"
@@ -84,6 +86,9 @@ func build(config *configv1.KubeSchedulerConfiguration) (map[string]*rules.Profi
 		}
 		applyExtenders(profile, config.Extenders)
 		profiles[name] = profile
+	}
+	for _, profile := range profiles {
+		profile.Queue = slices.Collect(maps.Keys(profiles))
 	}
 	return profiles, nil
 }

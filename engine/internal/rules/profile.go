@@ -10,6 +10,8 @@ import (
 
 // Profile is one scheduler's choice of rules. It is not changed once built.
 type Profile struct {
+	// Queue names the profiles of the same kube-scheduler, whose pods wait in one queue.
+	Queue      []string
 	PreFilters []Rule // those whose Veto and Shortlist checks apply, in order
 	Filters    []Rule // likewise for PerNode checks
 	Scores     []Weighted[Rule]

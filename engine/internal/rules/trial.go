@@ -131,6 +131,9 @@ func (p *Plan) makeRoomForNominees(self string) {
 		if !exists || path == self || pod.Priority < p.shape.Priority || p.profile.kubelet || p.s.HoldClaimedBy(path) != nil {
 			continue
 		}
+		if pod.Scheduler != p.shape.Scheduler && !slices.Contains(p.profile.Queue, pod.Scheduler) { // it has never heard of the pod
+			continue
+		}
 		if p.nominees == nil {
 			p.nominees = map[cluster.NodeID][]*cluster.Pod{}
 		}
