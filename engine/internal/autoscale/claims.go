@@ -184,7 +184,7 @@ func (p *packing) pack(waiting []*guest) (order, left []*guest, err error) {
 // place tries the nodes that exist, then the claims from the emptiest, and then a new one of each pool.
 func (p *packing) place(g *guest, wishes []wish) bool {
 	g.stopped = nil
-	for _, c := range g.class.existing {
+	for _, c := range g.existing {
 		if p.add(c, g, wishes) {
 			return true
 		}

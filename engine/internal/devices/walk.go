@@ -165,9 +165,9 @@ func (d *Demand) take(request int, o *Option, more, at, from int) bool {
 // agrees reports whether a device has the attributes of those that it must match.
 func (d *Demand) agrees(p pick) bool {
 	for _, c := range p.constraints {
-		value := d.stands[p.stand].match.values[c][p.device]
+		value := d.stands[p.stand].values[c][p.device]
 		first := slices.IndexFunc(d.picks, func(other pick) bool { return slices.Contains(other.constraints, c) })
-		if value == 0 || first >= 0 && value != d.stands[d.picks[first].stand].match.values[c][d.picks[first].device] {
+		if value == 0 || first >= 0 && value != d.stands[d.picks[first].stand].values[c][d.picks[first].device] {
 			return false
 		}
 	}

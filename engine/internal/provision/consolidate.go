@@ -113,17 +113,20 @@ func (c *consolidation) choose(among whatif.Selection) (err error) {
 		n, _ := s.NodeNamed(name)
 		c.loads[name] = loadOf(s, n)
 	}
-	slices.SortFunc(names, func(a, b string) int { return cmp.Or(cmp.Compare(c.loads[a].total, c.loads[b].total), cmp.Compare(a, b)) })
+	slices.SortFunc(names, func(a, b string) int {
+		return cmp.Or(cmp.Compare(c.loads[a].total, c.loads[b].total), cmp.Compare(a, b))
+	})
 	pools, starting, pins := supply.PoolsOf(s), supply.Starting(s), make([]words.Text, len(names))
 	err = parallel.Each(len(names), func(i int) error {
-		if holds := whatif.HoldsOn(s, names[i]); len(holds) > 0 {
+		switch holds := whatif.HoldsOn(s, names[i]); {
+		case len(holds) > 0:
 			reservation, _ := holds[0].HeldBy()
 			pins[i] = words.Say("reservation %s has a hold on it", reservation)
-		} else if slices.Contains(c.leaving, names[i]) {
+		case slices.Contains(c.leaving, names[i]):
 			pins[i] = words.Say("an autoscaler is removing it already")
-		} else if slices.ContainsFunc(starting, func(node *corev1.Node) bool { return node.Name == names[i] }) {
+		case slices.ContainsFunc(starting, func(node *corev1.Node) bool { return node.Name == names[i] }):
 			pins[i] = words.Say("it is still starting")
-		} else {
+		default:
 			pins[i] = supply.Pinned(s, pools, names[i])
 		}
 		return pace.Yield(c.ctx)

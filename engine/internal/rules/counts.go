@@ -83,7 +83,7 @@ func (p *Plan) selectedBy(key string, terms ...*cluster.Term) *selection {
 }
 
 func (c *selection) selects(s *cluster.Snapshot, shape *cluster.Shape) bool {
-	return c.query.Matches(shape) && !(c.live && shape.Terminating) &&
+	return c.query.Matches(shape) && (!c.live || !shape.Terminating) &&
 		!slices.ContainsFunc(c.terms, func(t *cluster.Term) bool { return !t.Selects(s, shape) })
 }
 

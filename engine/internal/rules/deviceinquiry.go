@@ -53,7 +53,7 @@ func (p *Plan) describeNeeds(unmet cluster.NodeSet) (conditions []Condition) {
 
 func (q *inquiry) on(n cluster.NodeID) []devices.Device {
 	if _, known := q.stock[n]; !known {
-		q.stock[n] = q.Survey.On(n)
+		q.stock[n] = q.On(n)
 	}
 	return q.stock[n]
 }
@@ -194,7 +194,7 @@ func (q *inquiry) ofConstraints(rest cluster.NodeSet) (conditions []Condition) {
 				*all = nil
 			}
 		}
-		demand, met := q.Survey.Demand(claims), q.newSet()
+		demand, met := q.Demand(claims), q.newSet()
 		for n := range nodes.All() {
 			if demand.On(n).Fate == devices.Met {
 				met.Add(n)

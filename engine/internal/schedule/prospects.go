@@ -61,7 +61,7 @@ func (p *prospects) mayBeat(n cluster.NodeID, best *candidate) bool {
 func (p *prospects) mayDoLessHarm(n cluster.NodeID, shortage rules.Shortage, pods []*cluster.Pod, best *candidate) bool {
 	top := best.victims[0]
 	lowest, latest := top.Priority, int64(math.MinInt64)
-	var humbler, allowed []*cluster.Pod = make([]*cluster.Pod, 0, 64), make([]*cluster.Pod, 0, 64)
+	humbler, allowed := make([]*cluster.Pod, 0, 64), make([]*cluster.Pod, 0, 64)
 	for _, pod := range pods {
 		switch {
 		case pod.Priority < top.Priority:

@@ -26,7 +26,7 @@ func (m *Market) unknownTypes(p *Pool) []string {
 // nothing of, or nil. It is no node to buy: it only shows that a no would be unfounded.
 func (m *Market) Guess(w Want, p *Pool, allowance Allowance) *Offer {
 	wantsDevice := slices.ContainsFunc(w.Shape.Requests, func(a cluster.Amount) bool { return cluster.IsExtended(a.Name) })
-	if !p.Halted.Empty() || m.catalog != nil && !(m.catalog.rough && wantsDevice) {
+	if !p.Halted.Empty() || m.catalog != nil && (!m.catalog.rough || !wantsDevice) {
 		return nil
 	}
 	selector, alternatives := nodeTerms(&w.Pod.Spec)

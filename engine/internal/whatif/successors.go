@@ -56,7 +56,8 @@ func (u *upgrade) successorOf(old *corev1.Node, succession *supply.Succession, r
 		return nil, model, words.Errorf("%s is a virtual node, which is replaced by restarting its pods", words.Node(old.Name))
 	}
 	succession.Renew(node)
-	if known := true; r.InstanceType != "" {
+	if r.InstanceType != "" {
+		var known bool
 		if node, model.Twin, known = supply.Retyped(u.Base, u.Catalog, node, r.InstanceType); !known {
 			return nil, model, words.Errorf("no node is of the instance type %q, and no catalogue lists it", words.Value(r.InstanceType))
 		}
