@@ -25,7 +25,10 @@ const roomyCPUs = 1000
 
 func TestAKillLosesNoAcknowledgedWriteAndShowsNoPartialOne(t *testing.T) {
 	// With little history nearly every commit trims the log, or sweeps so that it can.
-	for _, size := range []string{"1Gi", "256Ki"} {
+	// A store takes longer to check as it grows, so each gets only some of the kills.
+	each := min(*kills/2, 20)
+	for round := range *kills / each {
+		size := []string{"1Gi", "256Ki"}[round%2]
 		t.Run("history-size="+size, func(t *testing.T) {
 			dir, flags := t.TempDir(), []string{"--history-size", size}
 			d := startDaemon(t, dir, flags...)
@@ -36,7 +39,7 @@ func TestAKillLosesNoAcknowledgedWriteAndShowsNoPartialOne(t *testing.T) {
 				authors = append(authors, &author{prefix: fmt.Sprint("author", i, "-"), reserves: i >= 4, acknowledged: holdings{}})
 			}
 
-			for kill := range *kills / 2 {
+			for kill := range each {
 				writeUntilKilled(t, d, authors)
 				if kill%3 == 0 { // and again, while it starts
 					early := daemonCommand(dir, flags...)
