@@ -47,8 +47,8 @@ type consolidation struct {
 	crowded []string
 	leaving []string
 	loads   map[string]load
-	// givenBack are those that seemed able to go, until the set was proven.
-	givenBack map[string]bool
+	// hoped is the most nodes that have seemed able to go, before their proof.
+	hoped int
 }
 
 // Consolidate finds nodes that can be drained and removed, with every pod placed again, none lost or
@@ -56,7 +56,7 @@ type consolidation struct {
 // a large one but not always the largest.
 func Consolidate(ctx context.Context, w whatif.World, among whatif.Selection) (*Removal, error) {
 	w.Options.NoPreemption, w.Memo, w.Autoscale = true, new(workload.Memo), false
-	c := &consolidation{World: w, ctx: ctx, givenBack: map[string]bool{}}
+	c := &consolidation{World: w, ctx: ctx}
 	err := c.settle()
 	if err == nil {
 		err = c.choose(among)

@@ -18,32 +18,25 @@ func (c *consolidation) prove() error {
 	err := c.oneByOne()
 	// Room is scarcest at the end, so the largest pods move first.
 	slices.SortStableFunc(c.Remove, func(a, b string) int { return cmp.Compare(c.loads[b].lumps, c.loads[a].lumps) })
-	hoped := slices.Clone(c.Remove)
+	c.hoped = max(c.hoped, len(c.Remove))
 	for before := -1; err == nil && before != len(c.Remove); {
 		if err = c.atOnce(); err == nil {
 			before = len(c.Remove)
 			err = c.oneByOne()
 		}
 	}
-	for _, node := range hoped {
-		if !slices.Contains(c.Remove, node) {
-			c.givenBack[node] = true
-		}
-	}
 	return err
 }
 
-// refill offers the room of the nodes that were given back to others. A round costs as much as
-// the first search, so a larger cluster gets fewer.
+// refill offers the room of the nodes that the proof took back to all that are crowded, each round to
+// different ones first. A round costs as much as the first search, so a larger cluster gets fewer.
 func (c *consolidation) refill() error {
 	const mostRounds, mostPods = 8, 20_000
-	for round, given := 0, 0; given < len(c.givenBack) && round < min(mostRounds, mostPods/(c.Base.Count(manifest.Pod)+1)); round++ {
-		given = len(c.givenBack)
-		others := slices.DeleteFunc(slices.Clone(c.crowded), func(node string) bool { return c.givenBack[node] })
-		next := *c
-		next.Remove = slices.Concat(c.Remove, others)
-		next.crowded = slices.DeleteFunc(slices.Clone(c.crowded), func(node string) bool { return !c.givenBack[node] })
-		next.Kept = slices.DeleteFunc(slices.Clone(c.Kept), func(k Kept) bool { return slices.Contains(others, k.Node) })
+	rounds := min(mostRounds, mostPods/(c.Base.Count(manifest.Pod)+1))
+	for round := 0; round < rounds && len(c.Remove) < c.hoped; round++ {
+		next, first := *c, len(c.crowded)*round/rounds
+		next.Remove, next.crowded = slices.Concat(c.Remove, c.crowded[first:], c.crowded[:first]), nil
+		next.Kept = slices.DeleteFunc(slices.Clone(c.Kept), func(k Kept) bool { return slices.Contains(c.crowded, k.Node) })
 		if err := next.prove(); err != nil {
 			return err
 		}
