@@ -35,7 +35,9 @@ func (d *Demand) recall(n cluster.NodeID) Answer {
 	results, err := d.ask(n, d.claims)
 	switch {
 	case errors.Is(err, errTooLong):
-		answer.Doubtful = true
+		if answer.Doubtful = true; slices.ContainsFunc(d.Requests, d.matchesNothing) {
+			answer.Fate = Unmet
+		}
 	case errors.Is(err, structured.ErrFailedAllocationOnNode):
 		answer.Fate = InvalidPool
 	case err != nil:
@@ -51,6 +53,14 @@ func (d *Demand) recall(n cluster.NodeID) Answer {
 	}
 	d.answers[signature] = answer
 	return answer
+}
+
+// matchesNothing reports whether the stands have no device for a request. The allocator
+// finds that out anew for each way of meeting the requests before it.
+func (d *Demand) matchesNothing(r Request) bool {
+	return !slices.ContainsFunc(d.stands, func(st stand) bool {
+		return st.tooDear || slices.ContainsFunc(r.Options, func(o *Option) bool { return !st.usable[o.id].Empty() })
+	})
 }
 
 // signature is equal for two nodes only if the allocator would treat their stands alike.
