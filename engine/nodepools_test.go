@@ -157,7 +157,7 @@ func TestAPodThatNoPoolServesIsToldWhy(t *testing.T) {
 	got = explanationOf(t, s, questionOf(t, podYAML("new", asking("cpu: 8"))))
 	expectIn(t, strings.Join(got.NoNode, "\n"), "big, leaves 7 cpu for pods")
 	got = explanationOf(t, s, questionOf(t, podYAML("new", "nodeSelector: {karpenter.sh/capacity-type: spot}, "+anyContainer)))
-	expectIn(t, strings.Join(got.NoNode, "\n"), "NodePool p: the pod needs karpenter.sh/capacity-type=spot")
+	expectIn(t, strings.Join(got.NoNode, "\n"), `NodePool p: a new node would not meet "karpenter.sh/capacity-type=spot"`)
 }
 
 func TestAPoolKeepsToItsSubnets(t *testing.T) {

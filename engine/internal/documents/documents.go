@@ -3,7 +3,6 @@ package documents
 
 import (
 	"bytes"
-	"fmt"
 	"iter"
 	"regexp"
 )
@@ -38,20 +37,4 @@ func markerLength(line []byte) int {
 		return 0
 	}
 	return len(bytes.TrimRight(marker.Find(line), "\n"))
-}
-
-var content = regexp.MustCompile(`(?m)^[ \t]*[^#\s]`)
-
-// Only returns the one document that is not empty, on the lines that it has in the text.
-func Only(text []byte) (only []byte, _ error) {
-	for document, line := range All(text) {
-		if !content.Match(document) {
-			continue
-		}
-		if only != nil {
-			return nil, fmt.Errorf("line %d: a second document begins here, and there can be only one", line)
-		}
-		only = append(bytes.Repeat([]byte("\n"), line-1), document...)
-	}
-	return only, nil
 }

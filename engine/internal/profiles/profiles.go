@@ -2,9 +2,11 @@
 package profiles
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"sync/atomic"
 
@@ -42,7 +44,7 @@ func Read(data []byte) (map[string]*rules.Profile, error) {
 	if err := limit.CheckSize(len(data), limit.ObjectBytes, "the configuration"); err != nil {
 		return nil, err
 	}
-	if data, err = documents.Only(data); err != nil {
+	if data, err = onlyDocument(data); err != nil {
 		return nil, err
 	}
 	if err := limit.CheckYAML(data, new(atomic.Int64)); err != nil {
@@ -60,6 +62,22 @@ func Read(data []byte) (map[string]*rules.Profile, error) {
 		return nil, err
 	}
 	return build(&config)
+}
+
+var content = regexp.MustCompile(`(?m)^[ \t]*[^#\s]`)
+
+// onlyDocument returns the one document that is not empty, on the lines that it has in the text.
+func onlyDocument(text []byte) (only []byte, _ error) {
+	for document, line := range documents.All(text) {
+		if !content.Match(document) {
+			continue
+		}
+		if only != nil {
+			return nil, fmt.Errorf("line %d: a second document begins here, and there can be only one", line)
+		}
+		only = append(bytes.Repeat([]byte("\n"), line-1), document...)
+	}
+	return only, nil
 }
 
 func decode(data []byte, into any) error {

@@ -73,7 +73,7 @@ func Usage(cmd *cobra.Command) error {
 	for _, h := range Headings {
 		flags := h.FlagsOf(cmd)
 		if flags.HasAvailableFlags() {
-			fmt.Fprintf(&text, "\n%s:\n%s", h, flags.FlagUsages())
+			fmt.Fprintf(&text, "\n%s:\n%s", h, strings.ReplaceAll(flags.FlagUsages(), " (default [])", "")) // which pflag says of an empty map
 		}
 	}
 	_, err := fmt.Fprint(cmd.OutOrStderr(), text.String())

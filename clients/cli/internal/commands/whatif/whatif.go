@@ -45,7 +45,6 @@ They work on most other questions too.`,
 	o.view.RegisterWithPlanned(cmd)
 	cmd.Flags().StringVar(&o.pressure.Node, "memory-pressure", "", "list the pods of `NODE` in the order that its kubelet would evict them")
 	cmd.Flags().StringToStringVar(&o.pressure.Usage, "usage", nil, "for --memory-pressure: a pod's memory, as `NAMESPACE/POD=QUANTITY`; others are at their limits")
-	cmd.Flags().Lookup("usage").DefValue = "" // or the help shows "[]"
 	return cmd
 }
 
