@@ -81,5 +81,13 @@ func (m members) open(path string, t *types.Named, within []*types.Named) {
 		if field.Exported() {
 			m.add(path+"."+field.Name(), field.Type(), within)
 		}
+		// Where outsiders cannot name a type they write no literal of it, so a promoted field serves as well.
+		if embedded, ok := field.Type().Underlying().(*types.Struct); ok && field.Embedded() && strings.Count(path, ".") > 1 {
+			for inner := range embedded.Fields() {
+				if found, _, _ := types.LookupFieldOrMethod(t, true, nil, inner.Name()); inner.Exported() && found == inner {
+					m.add(path+"."+inner.Name(), inner.Type(), within)
+				}
+			}
+		}
 	}
 }

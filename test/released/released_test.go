@@ -28,7 +28,9 @@ var record = flag.String("record", "", "write "+listing+" from the checkout of a
 // exceptions are what apidiff objects to and no program can notice: the type that an
 // alias names has another name inside. TestAliasedTypesKeepTheirMembers holds such a
 // type to its fields and methods.
-var exceptions []string
+var exceptions = []string{
+	"./engine.Provisioning.Add: changed from []" + module + "/engine/internal/provision.Addition to []" + module + "/engine/internal/supply.Addition",
+}
 
 func TestNothingReleasedIsLost(t *testing.T) {
 	before, now := &apidiff.Module{Path: module, Packages: released(t)}, &apidiff.Module{Path: module, Packages: load(t, "../..")}
