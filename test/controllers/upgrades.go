@@ -31,22 +31,22 @@ func (j *Judge) TryUpgrade(ctx context.Context, s *scenario.Scenario, timing int
 	if err != nil {
 		return "", err
 	}
-	real, said, saidAt := Completes, Completes, ""
+	actual, said, saidAt := Completes, Completes, ""
 	for _, f := range fatesOf(run) {
 		if f.Kind != scenario.DaemonSet && len(in(f.after, recorded.Running)) < len(in(f.before, recorded.Running)) {
-			real = Harms
+			actual = Harms
 		}
 	}
 	if run.BlockedAt != "" {
-		real = Blocks
+		actual = Blocks
 	}
 	if len(answer.Blocked) > 0 {
 		said, saidAt = Blocks, answer.Blocked[0].Node
 	} else if answer.Verdict != engine.Yes {
 		said = Harms
 	}
-	if said != real || saidAt != run.BlockedAt {
-		return real, fmt.Errorf("Berth says that it %s %s %+v %+v, and it %s %s: %v", said, saidAt, answer.Causes, answer.Blocked, real, run.BlockedAt, recorded.Count(run.Action, run.After.Pods))
+	if said != actual || saidAt != run.BlockedAt {
+		return actual, fmt.Errorf("Berth says that it %s %s %+v %+v, and it %s %s: %v", said, saidAt, answer.Causes, answer.Blocked, actual, run.BlockedAt, recorded.Count(run.Action, run.After.Pods))
 	}
-	return real, nil
+	return actual, nil
 }

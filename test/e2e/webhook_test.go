@@ -67,9 +67,9 @@ func (s story) expectToSay(what, got string, parts ...string) {
 	}
 }
 
-// surging is web with no pod to spare in a rollout.
-func surging(replicas int, image string) string {
-	return strings.NewReplacer("selector:", "strategy: {rollingUpdate: {maxUnavailable: 0}}, selector:", "web:1", image).Replace(web(replicas, ""))
+// surging is web with four pods, and none to spare in a rollout.
+func surging(image string) string {
+	return strings.NewReplacer("selector:", "strategy: {rollingUpdate: {maxUnavailable: 0}}, selector:", "web:1", image).Replace(web(4, ""))
 }
 
 func TestKubectlWarnsOfAStallingRollout(t *testing.T) {
@@ -77,15 +77,15 @@ func TestKubectlWarnsOfAStallingRollout(t *testing.T) {
 	s.addNodes("n1")
 	server := s.mirror()
 	webhook := s.hook(server, "warn")
-	s.expectToSay("a good Deployment", s.applying(surging(4, "web:1")))
+	s.expectToSay("a good Deployment", s.applying(surging("web:1")))
 	s.rollsOut()
 	s.converges(server)
 
-	gate, err := server.Gate().Gate(t.Context(), &berthv1.GateRequest{Manifests: []*berthv1.Manifest{s.manifest(surging(4, "web:2"))}})
+	gate, err := server.Gate().Gate(t.Context(), &berthv1.GateRequest{Manifests: []*berthv1.Manifest{s.manifest(surging("web:2"))}})
 	s.must(err)
 	finding := gate.GetWorkloads()[0].GetFindings()[0]
 	s.expect("the gate's finding", []string{finding.GetRule()}, "rollout-stalls")
-	s.expectToSay("a stalling one", s.applying(surging(4, "web:2")), "Warning: Berth: ", finding.GetMessage(), finding.GetFix().GetEdits()[0].GetDescription())
+	s.expectToSay("a stalling one", s.applying(surging("web:2")), "Warning: Berth: ", finding.GetMessage(), finding.GetFix().GetEdits()[0].GetDescription())
 	s.Eventually(func() error {
 		if got := s.observed(); got[placed] != 4 || !strings.Contains(fmt.Sprint(got), "Insufficient cpu") {
 			return fmt.Errorf("it has not stalled: %v", got)
@@ -93,7 +93,7 @@ func TestKubectlWarnsOfAStallingRollout(t *testing.T) {
 		return nil
 	})
 	s.expectToSay("a new label", s.says("label", "deployment/web", "a=b"))
-	s.expectToSay("the way back", s.applying(surging(4, "web:1")))
+	s.expectToSay("the way back", s.applying(surging("web:1")))
 	s.rollsOut()
 	s.converges(server)
 	s.expectToSay("a scale past the room", s.says("scale", "deployment/web", "--replicas=5"), "Warning: Berth: ", "Deployment/"+s.Namespace+"/web")
@@ -116,7 +116,7 @@ func TestKubectlWarnsOfAStallingRollout(t *testing.T) {
 
 	both := func(what string, turn int) {
 		began := time.Now()
-		s.expectToSay("a stalling one "+what, s.applying(surging(4, fmt.Sprint("web:", turn))))
+		s.expectToSay("a stalling one "+what, s.applying(surging(fmt.Sprint("web:", turn))))
 		s.expectToSay("a good one "+what, s.applying(strings.ReplaceAll(web(0, ""), "web", fmt.Sprint("idle-", turn))))
 		t.Log("both went through in", time.Since(began))
 	}

@@ -255,7 +255,7 @@ func (g *generator) publishAs(name, driver, pool string, specs ...resourcev1.Res
 		generation, missing = 1, g.IntN(2)
 	case g.devices.unruly && g.percent(10):
 		missing = 1
-	case g.devices.unruly && g.percent(10): // its devices' names repeat
+	case g.devices.unruly && g.percent(10): //nolint:gocritic // another throw: its devices' names repeat
 		specs = append(specs, last)
 	}
 	for i, spec := range specs {
