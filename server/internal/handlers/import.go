@@ -16,7 +16,7 @@ import (
 )
 
 // maxImportBytes is twice the JSON of a million real pods.
-const maxImportBytes = 8 << 30
+var maxImportBytes = 8 << 30
 
 // largeImportBytes is the size from which an import's garbage is worth a collection.
 const largeImportBytes = 8 << 20

@@ -16,8 +16,11 @@ import (
 	"github.com/berthproject/berth/store"
 )
 
-// The parts share their bytes, so that the test needs no 8 GiB.
+// The limit is lowered, as text in which no document ends is held until it does.
 func TestLimitOfAnImport(t *testing.T) {
+	const parts = 32
+	defer func(usual int) { maxImportBytes = usual }(maxImportBytes)
+	maxImportBytes = parts << 20
 	inv, err := inventory.Open(store.Discard, slog.Default())
 	if err != nil {
 		t.Fatal(err)
@@ -30,15 +33,15 @@ func TestLimitOfAnImport(t *testing.T) {
 		switch {
 		case sent == 1:
 			return &berthv1.ImportRequest{Manifest: &berthv1.Manifest{Content: &berthv1.Manifest_File{}}}, nil
-		case sent > 1+8<<10:
+		case sent > 1+parts:
 			return nil, io.ErrUnexpectedEOF
 		}
 		return &berthv1.ImportRequest{More: more}, nil
 	})
 	s := failure.Status(slog.Default(), "", err)
 	code, message := s.Code(), s.Message()
-	if code != codes.ResourceExhausted || !strings.Contains(message, "8 GiB") || sent < 8<<10 {
-		t.Errorf("after %d parts of 1 MiB: got %v, want a refusal at 8 GiB", sent, err)
+	if code != codes.ResourceExhausted || !strings.Contains(message, "the import is over the limit") || sent < parts {
+		t.Errorf("after %d parts of 1 MiB: got %v, want a refusal at the limit", sent, err)
 	}
 }
 
