@@ -209,6 +209,7 @@ func output(program string, args []string) (string, error) {
 	var stderr strings.Builder
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Stderr, cmd.SysProcAttr = &stderr, dieWithParent()
+	cmd.WaitDelay = time.Second // a shell that is killed may leave a child on its pipes
 	out, err := cmd.Output()
 	if err != nil {
 		err = fmt.Errorf("%s %q: %w: %s", filepath.Base(program), args, err, strings.TrimSpace(stderr.String()))

@@ -68,7 +68,7 @@ func fixCommands(fix *berthv1.Fix) (lines []string) {
 	}
 	if pod, target := patch.GetStalePod(), patch.GetTarget(); pod != "" { // last, so that its successor finds all else done
 		lines = append(lines, "# Once it is changed, a "+target.GetKind()+" still keeps its pending pod:",
-			shellLine("kubectl", "delete", "pod", pod, "-n", target.GetNamespace()))
+			shellLine("kubectl", "delete", "pod", pod, "-n", target.GetNamespace(), "--wait=false")) // or it may wait for that successor to go
 	}
 	return lines
 }

@@ -26,7 +26,7 @@ export function patchCommands(patch?: Patch): string[] {
   return [
     ...(patch.managedBy ? [`# ${patch.managedBy} would undo this: make the change in its source too`] : []),
     shell(["kubectl", "patch", kind.toLowerCase(), name, "-n", namespace, "--type=json", "-p", patch.json]),
-    ...(patch.stalePod ? [shell(["kubectl", "delete", "pod", patch.stalePod, "-n", namespace])] : []),
+    ...(patch.stalePod ? [shell(["kubectl", "delete", "pod", patch.stalePod, "-n", namespace, "--wait=false"])] : []),
   ];
 }
 
