@@ -21,7 +21,8 @@ func (p *Plane) runKubelet(ctx context.Context) {
 }
 
 func (p *Plane) tendPods(ctx context.Context) error {
-	events, err := p.open(ctx, http.MethodGet, "/api/v1/pods?watch=true&fieldSelector=spec.nodeName!=", nil)
+	// Without a version, a watch waits for the server's cache to reach etcd's, which it does only when a pod changes.
+	events, err := p.open(ctx, http.MethodGet, "/api/v1/pods?watch=true&resourceVersion=0&fieldSelector=spec.nodeName!=", nil)
 	if err != nil {
 		return err
 	}
