@@ -62,7 +62,7 @@ func (s *Search) remake(attempt *schedule.Attempt) *edit {
 	}
 	key := manifest.ParseKey("Pod/" + attempt.Pod)
 	description := words.Say("delete %s, so that it is made again from the template as it now is", words.Pod(attempt.Pod))
-	return onCluster(Evict, remade, 1, description, remove(key)).by("delete", "pod", key.Name, "-n", key.Namespace).
+	return onCluster(Evict, remade, 1, description, remove(key)).by("delete", "pod", key.Name, "-n", key.Namespace, noWait).
 		costs(Nothing, words.Say("none: it is not running"))
 }
 

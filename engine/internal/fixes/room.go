@@ -191,10 +191,14 @@ func pathsOf(pods []*cluster.Pod) words.Text {
 	return words.Join(words.Each(pods, func(pod *cluster.Pod) words.Text { return words.Pod(pod.Path) }), ", ")
 }
 
+// noWait keeps kubectl from waiting for a pod to go. If a StatefulSet makes it again at once,
+// kubectl takes the successor for it, and waits for ever.
+const noWait = "--wait=false"
+
 // byDeleting adds the commands that delete some pods.
-func (e *edit) byDeleting(pods []*cluster.Pod) *edit {
+func (e *edit) byDeleting(pods []*cluster.Pod, flags ...string) *edit {
 	for _, pod := range pods {
-		e.by("delete", "pod", pod.Name(), "-n", pod.Namespace)
+		e.by(append([]string{"delete", "pod", pod.Name(), "-n", pod.Namespace}, flags...)...)
 	}
 	return e
 }
@@ -208,7 +212,7 @@ func move(s *cluster.Snapshot, n cluster.NodeID, victims []*cluster.Pod, moved [
 		e.changes = append(e.changes, put(pod))
 	}
 	if node.Spec.Unschedulable {
-		e.byDeleting(victims)
+		e.byDeleting(victims, noWait)
 	} else {
 		e.by("cordon", node.Name).byDeleting(victims).by("uncordon", node.Name)
 	}
@@ -319,7 +323,7 @@ func (at site) makingWay(e *edit, c *rules.Condition) *edit {
 	}
 	remedy, rolls := workload.MakingWay(s.Target, max(int(replicas)-len(running), 0))
 	if !rolls {
-		e.byDeleting(old).description = words.Say("%s, and then delete %s, which still has it", e.description, pathsOf(old))
+		e.byDeleting(old, noWait).description = words.Say("%s, and then delete %s, which still has it", e.description, pathsOf(old))
 	} else if remedy.Edit != nil {
 		e.description, e.object = words.Say("%s, and %s so that an old pod makes way", e.description, remedy.Description), remedy.Edit
 	}
@@ -345,5 +349,5 @@ func evict(about string, pods []*cluster.Pod, qualifier words.Text) *edit {
 		e.weight, e.description = 0.5, words.Say("wait for terminating %s to go", pathsOf(pods))
 		return e.costs(Nothing, words.Say("none but time"))
 	}
-	return e.byDeleting(pods).costs(Need, words.Say("%s may then not run", words.Count(len(pods), "other pod")))
+	return e.byDeleting(pods, noWait).costs(Need, words.Say("%s may then not run", words.Count(len(pods), "other pod")))
 }
