@@ -50,7 +50,7 @@ type offered struct {
 // marketFor opens a market for one pod. It sees the attempt's own view, and so must not outlive that.
 func (s *Search) marketFor(ctx context.Context, attempt *schedule.Attempt) (*supply.Market, supply.Want, error) {
 	want := supply.Want{Pod: attempt.Admitted(), Shape: attempt.Shape(), Profile: attempt.Profile()}
-	market, err := supply.Open(ctx, new(*attempt.View), supply.Sources{Catalog: s.Catalog}, []supply.Want{want})
+	market, err := supply.Open(ctx, new(*attempt.View), supply.Sources{Catalog: s.Catalog, NotLike: poorModels(attempt)}, []supply.Want{want})
 	return market, want, err
 }
 

@@ -59,9 +59,10 @@ func Afresh(s *cluster.Snapshot, template *corev1.Node) *corev1.Node {
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: template.Name, Labels: maps.Clone(template.Labels)}}
 	metav1.SetMetaDataLabel(&node.ObjectMeta, corev1.LabelHostname, template.Name+"-new")
 	node.Spec.Taints = slices.DeleteFunc(slices.Clone(template.Spec.Taints), IsPassing)
-	node.Status.Capacity, node.Status.Allocatable = template.Status.Capacity.DeepCopy(), template.Status.Allocatable.DeepCopy()
+	node.Status.Capacity, node.Status.Allocatable = template.Status.Capacity, template.Status.Allocatable
 	node.Status.DeclaredFeatures = template.Status.DeclaredFeatures
 	if _, stated := node.Status.Allocatable[corev1.ResourcePods]; !stated && node.Status.Allocatable != nil {
+		node.Status.Allocatable = maps.Clone(node.Status.Allocatable)
 		node.Status.Allocatable[corev1.ResourcePods] = resource.MustParse("110") // the kubelet's default
 	}
 	_, exists := s.NodeNamed(template.Name)

@@ -51,12 +51,13 @@ func (m *Market) copyOf(node *corev1.Node) (o *Offer, err error) {
 // are of a kind if they share a group, a type, their taints, their size to about a percent,
 // and all that the pods can tell of their labels. The control plane counts only if there is
 // nothing else.
-func (m *Market) kinds() (nodes []*corev1.Node) {
+func (m *Market) kinds(but cluster.NodeSet) (nodes []*corev1.Node) {
 	s, among := m.s, Workers(m.s)
 	if among.Empty() {
 		among = s.AllNodes()
 		removeVirtual(s, among)
 	}
+	among.Subtract(but)
 	for _, p := range m.Pools {
 		for n := range labelled(s, NodePoolLabel, p.Name).Within(among) {
 			if s.Node(n).Labels[corev1.LabelInstanceTypeStable] != "" || !p.Halted.Empty() { // one of no type can only be copied

@@ -26,6 +26,8 @@ type Sources struct {
 	Templates []*corev1.Node
 	// PoolsOnly leaves out node groups, of which Berth cannot tell whether or how far they grow.
 	PoolsOnly bool
+	// NotLike has nodes that are not worth copying. It may be nil.
+	NotLike cluster.NodeSet
 }
 
 // Want is a pod that needs a node, as admission left it.
@@ -94,7 +96,7 @@ func Open(ctx context.Context, s *cluster.Snapshot, from Sources, wants []Want) 
 			return nil, err
 		}
 		if !from.PoolsOnly {
-			copied = m.kinds()
+			copied = m.kinds(from.NotLike)
 		}
 	}
 	if err := limit.Check(len(from.Templates), limit.Templates, "node templates"); err != nil {

@@ -37,12 +37,21 @@ func failures() []failure {
 			TopologyKey: corev1.LabelTopologyZone, LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": "app-1"}},
 		}},
 	}}
-	return []failure{{"too large", large}, {"labels do not meet", picky}, {"taint and resources", tainted}, {"spread", spread}, {"anti-affinity", aloof}}
+
+	hermit := aloof.DeepCopy() // any new node would do, so every kind is tried
+	hermit.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution[0] = corev1.PodAffinityTerm{
+		TopologyKey: corev1.LabelHostname, LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": "agent"}},
+	}
+	return []failure{
+		{"too large", large}, {"labels do not meet", picky}, {"taint and resources", tainted},
+		{"spread", spread}, {"anti-affinity", aloof}, {"a node to itself", hermit},
+	}
 }
 
-// lopsided gives the nodes of one zone an nvme disk, and returns pods that fill
-// each zone to the limit of the spread.
-func lopsided(inventory []manifest.Object) (pods []manifest.Object) {
+// obstacles gives the nodes of one zone an nvme disk. It returns an agent for each node, and
+// pods that fill each zone to the limit of the spread.
+func obstacles(inventory []manifest.Object) (pods []manifest.Object) {
+	nodes := 0
 	for _, object := range inventory {
 		node, ok := object.(*corev1.Node)
 		if !ok {
@@ -51,10 +60,13 @@ func lopsided(inventory []manifest.Object) (pods []manifest.Object) {
 		if node.Labels[corev1.LabelTopologyZone] == "zone-0" {
 			node.Labels["disk"] = "nvme"
 		}
-		if len(pods) < 3 { // nodes take the zones in turn
-			pod := newPod("lopsided", "1")
-			pod.Name, pod.Spec.NodeName = fmt.Sprint("running-", len(pods)), node.Name
+		run := func(pod *corev1.Pod) {
+			pod.Name, pod.Spec.NodeName = fmt.Sprint(pod.Name, "-", node.Name), node.Name
 			pods = append(pods, pod)
+		}
+		run(newPod("agent", "10m"))
+		if nodes++; nodes <= 3 { // nodes take the zones in turn
+			run(newPod("lopsided", "1"))
 		}
 	}
 	return pods

@@ -42,7 +42,7 @@ func run(ctx context.Context, nodes, runs int) error {
 		return err
 	}
 	defer p.Close()
-	snapshot, err := load(p, append(s.Inventory, lopsided(s.Inventory)...))
+	snapshot, err := load(p, append(s.Inventory, obstacles(s.Inventory)...))
 	if err != nil {
 		return err
 	}
