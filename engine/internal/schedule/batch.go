@@ -283,8 +283,8 @@ func (b *Batch) Commit(a *Attempt) {
 	if a.Outcome == NoScheduler || a.Outcome == Unschedulable && !a.ineligible {
 		pod.Nominated = ""
 	}
-	if a.Outcome == Preempts {
-		b.displaceNominees(a.Preemption.Node, pod.Priority)
+	if a.victims != nil { // though it may then be unable to start
+		b.displaceNominees(b.s.Node(a.Chosen).Name, pod.Priority)
 	}
 	if a.Outcome == CannotStart {
 		pod = pod.AsReady(false)

@@ -159,7 +159,6 @@ func (c *candidate) compare(other *candidate) int {
 // weight shifts a priority to be positive, so that more victims never weigh less.
 func weight(priority int32) int64 { return int64(priority) - math.MinInt32 }
 
-// BLANK
 func (c *candidate) prioritySum() (sum int64) {
 	for _, victim := range c.victims {
 		sum += weight(victim.Priority)
