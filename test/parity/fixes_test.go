@@ -134,17 +134,34 @@ func (q *inquiry) provision(objects parity.Objects) (volumes parity.Objects) {
 		if !ok || claim.Spec.VolumeName != "" {
 			continue
 		}
+		made := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: "provisioned-" + claim.Name}}
 		if record := q.Snapshot().Get(manifest.Key{Kind: "StorageClass", Name: volume.GetPersistentVolumeClaimClass(claim)}); record.Data != nil {
-			class, err := record.Decode()
-			if q.must(err); *class.(*storagev1.StorageClass).VolumeBindingMode == storagev1.VolumeBindingWaitForFirstConsumer {
+			object, err := record.Decode()
+			q.must(err)
+			class := object.(*storagev1.StorageClass)
+			if *class.VolumeBindingMode == storagev1.VolumeBindingWaitForFirstConsumer {
 				continue
 			}
+			made.Spec.NodeAffinity, made.Spec.CSI = within(class.AllowedTopologies), &corev1.CSIPersistentVolumeSource{Driver: class.Provisioner, VolumeHandle: made.Name}
 		}
-		made := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: "provisioned-" + claim.Name}}
 		claim.Spec.VolumeName, claim.Status.Phase, claim.Annotations = made.Name, corev1.ClaimBound, map[string]string{volume.AnnBindCompleted: "yes"}
 		volumes = append(volumes, made)
 	}
 	return volumes
+}
+
+// within returns the reach of a volume that may be made anywhere that its class allows.
+func within(allowed []corev1.TopologySelectorTerm) *corev1.VolumeNodeAffinity {
+	if allowed == nil {
+		return nil
+	}
+	terms := make([]corev1.NodeSelectorTerm, len(allowed))
+	for i, term := range allowed {
+		for _, e := range term.MatchLabelExpressions {
+			terms[i].MatchExpressions = append(terms[i].MatchExpressions, corev1.NodeSelectorRequirement{Key: e.Key, Operator: corev1.NodeSelectorOpIn, Values: e.Values})
+		}
+	}
+	return &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: terms}}
 }
 
 // patched applies a patch to a pod as its author wrote it, without defaults.

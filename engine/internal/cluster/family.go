@@ -27,7 +27,8 @@ func (s Selector) NamesOwnLabel() bool {
 	return slices.ContainsFunc(s.Requirements, func(r metav1.LabelSelectorRequirement) bool { return IsOwnLabel(r.Key) })
 }
 
-func commonLabels(labels map[string]string) map[string]string {
+// CommonLabels returns a copy of some labels, without those that set replicas apart.
+func CommonLabels(labels map[string]string) map[string]string {
 	common := maps.Clone(labels)
 	for _, key := range ownLabels {
 		delete(common, key)

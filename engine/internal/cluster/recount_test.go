@@ -114,7 +114,7 @@ func (f facts) recountPod(pod *corev1.Pod) {
 		f.note("slot", node)
 		f.add(1, "runs", path, node)
 		f.add(1, "seats", pod.Namespace, pod.Labels, node)
-		f.add(1, "family seats", pod.Namespace, commonLabels(pod.Labels), node)
+		f.add(1, "family seats", pod.Namespace, CommonLabels(pod.Labels), node)
 		f.add(1, "priority", *pod.Spec.Priority)
 		f.add(int64(len(pod.Spec.Volumes)), "volumes", node)
 		f.add(1, "requested", corev1.ResourcePods, node)

@@ -137,7 +137,7 @@ func (s *Snapshot) ShapeOf(pod *corev1.Pod) *Shape {
 			family.Size, family.sizes = sizesOf(sizeEssence(pod))
 		}
 		if family.varied {
-			family.Labels = commonLabels(pod.Labels)
+			family.Labels = CommonLabels(pod.Labels)
 		}
 		family = s.sized(family)
 	}

@@ -71,7 +71,7 @@ func (s *subject) whyNoSuchNode(conditions []*rules.Condition) words.Text {
 	only := conditions[0]
 	switch label, isLabel := only.Cause.(rules.Label); {
 	case len(conditions) > 1:
-	case only.Rule == rules.NodeAffinity && !isLabel:
+	case only.Rule == rules.NodeAffinity && !isLabel && only.Path != "":
 		return only.Fact(s.misses[0].Nearest)
 	case isLabel && label.From == rules.FromSpread:
 		return words.Say("it spreads over %s, and no node has that label", words.Key(label.Key))

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/explain"
@@ -56,7 +58,7 @@ const strongest = 100
 
 func (at site) preferLabel(c *rules.Condition, label rules.Label) *edit {
 	if label.From == rules.FromSpread {
-		return softenSpread(label.Index, label.Key)
+		return softenSpread(at.Admitted(), label.Index, label.Key)
 	}
 	term := c.Term - 1
 	return onPod(Prefer, "prefer "+c.Text.String(), 2, words.Say("prefer %s instead of requiring it", c.Text), func(spec *corev1.PodSpec) {
@@ -120,9 +122,6 @@ func dropNodeAffinity() *edit {
 }
 
 func onSpread(kind Kind, index int, weight float64, description words.Text, do func(*corev1.TopologySpreadConstraint)) *edit {
-	if index < 0 {
-		return nil
-	}
 	return onPod(kind, fmt.Sprint("spread ", index, " ", kind), weight, description, func(spec *corev1.PodSpec) {
 		if index < len(spec.TopologySpreadConstraints) {
 			do(&spec.TopologySpreadConstraints[index])
@@ -130,7 +129,16 @@ func onSpread(kind Kind, index int, weight float64, description words.Text, do f
 	})
 }
 
-func softenSpread(index int, key string) *edit {
+// softenSpread takes a negative index for a default of the scheduler's profile, which yields to any spread of the pod's own.
+func softenSpread(pod *corev1.Pod, index int, key string) *edit {
+	if index < 0 {
+		own := corev1.TopologySpreadConstraint{MaxSkew: 1, TopologyKey: key, WhenUnsatisfiable: corev1.ScheduleAnyway, LabelSelector: &metav1.LabelSelector{MatchLabels: cluster.CommonLabels(pod.Labels)}}
+		delete(own.LabelSelector.MatchLabels, appsv1.DefaultDeploymentUniqueLabelKey)
+		delete(own.LabelSelector.MatchLabels, appsv1.ControllerRevisionHashLabelKey)
+		return onPod(Prefer, "own spread", 2.5, words.Say("give it a spread over %s of its own, as a preference, in place of the scheduler's default", words.Key(key)),
+			func(spec *corev1.PodSpec) { spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{own} },
+		).costs(Margin, words.Say("its replicas may then bunch up"))
+	}
 	return onSpread(Prefer, index, 2.5, words.Say("make the spread over %s a preference (ScheduleAnyway)", words.Key(key)), func(c *corev1.TopologySpreadConstraint) {
 		c.WhenUnsatisfiable, c.MinDomains = corev1.ScheduleAnyway, nil
 	}).costs(Margin, words.Say("its replicas may then bunch up"))
@@ -138,7 +146,7 @@ func softenSpread(index int, key string) *edit {
 
 func loosenSpread(pod *corev1.Pod, skew rules.Skew, excess int64) []*edit {
 	if skew.Index < 0 {
-		return nil
+		return []*edit{softenSpread(pod, skew.Index, skew.Key)}
 	}
 	have := pod.Spec.TopologySpreadConstraints[skew.Index].MaxSkew
 	want := have + int32(max(excess, 1))
@@ -150,7 +158,7 @@ func loosenSpread(pod *corev1.Pod, skew rules.Skew, excess int64) []*edit {
 		onSpread(RaiseMaxSkew, skew.Index, 1+float64(want-have)/4, words.Say("raise maxSkew over %s from %d to %d", words.Key(skew.Key), have, want),
 			func(c *corev1.TopologySpreadConstraint) { c.MaxSkew = want },
 		).costs(Margin, words.Say("its replicas are spread less evenly")),
-		softenSpread(skew.Index, skew.Key),
+		softenSpread(pod, skew.Index, skew.Key),
 	}
 }
 

@@ -173,7 +173,7 @@ func (at site) edits(c *rules.Condition) (edits []*edit) {
 	case rules.Label:
 		edits = append(edits, at.preferLabel(c, cause), at.label(c, cause))
 	case rules.Request:
-		edits = append(lowerRequests(at.Attempt, cause.Amount, cause.Free(at.id)), at.advertise(cause), doWithout(cause.Name))
+		edits = append(lowerRequests(at.Attempt, cause.Amount, cause.Free(at.id)), at.advertise(cause), at.admitMorePods(cause), doWithout(cause.Name))
 	case rules.Feature:
 		edits = append(edits, at.upgradeKubelet(cause))
 	case rules.Skew:

@@ -20,7 +20,8 @@ import (
 const (
 	maxFixes     = 5
 	maxEdits     = 6      // in one fix
-	maxProofs    = 32     // besides those of new nodes
+	enoughProofs = 32     // besides those of new nodes, if one has worked
+	maxProofs    = 128    // if none has
 	maxDecisions = 20_000 // in all proofs together; one that has begun is finished
 	// maxClassesApart keeps drastic fixes from being offered beside one that costs next to nothing.
 	maxClassesApart = 3
@@ -121,7 +122,7 @@ func (s *Search) Run() (result Result, err error) {
 	s.proofs = 0
 	for len(s.queue) > 0 && len(s.proven) < maxFixes {
 		slices.SortStableFunc(s.queue, draft.compareToTry)
-		if s.proofs >= maxProofs/2 && len(s.proven) == 0 { // the pod has many faults: see one way through to its end
+		if s.proofs >= enoughProofs/2 && len(s.proven) == 0 { // the pod has many faults: see one way through to its end
 			slices.SortStableFunc(s.queue, func(a, b draft) int { return len(b) - len(a) })
 		}
 		next := s.queue[0]
@@ -131,9 +132,13 @@ func (s *Search) Run() (result Result, err error) {
 		}) {
 			continue
 		}
-		if s.proofs == maxProofs || s.decisions >= maxDecisions && s.proofs > 0 {
+		bound := enoughProofs
+		if len(s.proven) == 0 {
+			bound = maxProofs
+		}
+		if s.proofs >= bound || s.decisions >= maxDecisions && s.proofs > 0 {
 			result.Limits = append(result.Limits, words.Say("the search for fixes stopped at its bound of %d proofs or %d decisions, with %d ideas untried",
-				maxProofs, maxDecisions, len(s.queue)+1).String())
+				bound, maxDecisions, len(s.queue)+1).String())
 			break
 		}
 		if _, err := s.prove(next, next[0].about != remade); err != nil {

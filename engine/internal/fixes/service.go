@@ -63,6 +63,18 @@ func (at site) advertise(request rules.Request) *edit {
 	).costs(Little, words.Say("work on the node, which seems to have the device"))
 }
 
+// admitMorePods is for a node that has as many pods as its kubelet allows.
+func (at site) admitMorePods(request rules.Request) *edit {
+	if request.Name != corev1.ResourcePods {
+		return nil
+	}
+	name, most := at.node.Name, request.With(request.Allocatable(at.id)-request.Free(at.id)+request.Value)
+	description := words.Say("raise maxPods of the kubelet of %s to at least %d", words.Node(name), most.Value)
+	return onCluster(RepairNode, "maxPods", 3, description,
+		mutate("", name, func(node *corev1.Node) { setQuantity(&node.Status.Allocatable, request.Name, *most.Quantity()) }),
+	).costs(Margin, words.Say("a restart of that kubelet, and the network must have an address for each pod")).ifAllElseFails()
+}
+
 func (at site) upgradeKubelet(feature rules.Feature) *edit {
 	description := words.Say("upgrade or configure the kubelet of %s to declare %s", words.Node(at.node.Name), words.Plain(feature.Name))
 	return onCluster(RepairNode, "feature "+feature.Name, 3, description, mutate("", at.node.Name, func(node *corev1.Node) {
