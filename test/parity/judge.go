@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -134,7 +136,9 @@ func (g *game) play(ctx context.Context, c *Case, version string) error {
 		if err == nil && len(step.Ask) > 0 {
 			err = g.peer.Trial(func() error { return g.ask(ctx, step.Ask) })
 		}
-		if err != nil {
+		if errors.Is(err, errInDoubt) {
+			g.tally.InDoubt++
+		} else if err != nil {
 			return fmt.Errorf("step %d: %w", i, err)
 		}
 	}
@@ -207,7 +211,13 @@ func (g *game) ask(ctx context.Context, pods []*corev1.Pod) error {
 	return nil
 }
 
+// errInDoubt ends a batch at a pod of which Berth says that it does not know.
+var errInDoubt = errors.New("the search for devices is over Berth's limit")
+
 func (g *game) follow(pod *corev1.Pod, decision *engine.Decision, explanation *engine.Explanation) error {
+	if slices.ContainsFunc(decision.Unmodelled, func(text string) bool { return strings.HasSuffix(text, "the search is over Berth's limit") }) {
+		return errInDoubt
+	}
 	verdict, err := g.peer.Judge(pod)
 	if err != nil {
 		return err

@@ -16,6 +16,8 @@ type Tally struct {
 	Decisions int
 	// Explained is how many of the decisions were compared node by node.
 	Explained int
+	// InDoubt counts the further pods that were not compared, as Berth gave up its search for their devices.
+	InDoubt int
 
 	counts map[string]int
 }
@@ -156,7 +158,7 @@ func (t *Tally) Missing(version string) []string {
 // String returns the counts as a table.
 func (t *Tally) String() string {
 	var table strings.Builder
-	fmt.Fprintf(&table, "%7d decisions, %d of them compared node by node\n", t.Decisions, t.Explained)
+	fmt.Fprintf(&table, "%7d decisions, %d of them compared node by node; %d more in doubt\n", t.Decisions, t.Explained, t.InDoubt)
 	for _, event := range slices.Sorted(maps.Keys(t.counts)) {
 		fmt.Fprintf(&table, "%7d %s\n", t.counts[event], event)
 	}

@@ -114,7 +114,7 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 		if rule := &a.Rules[i]; rule.Enabled && rule.cluster != nil {
 			rule.cluster(a, func(object manifest.Key, evidence ...string) {
 				if len(evidence) > 0 && a.inScope(object) {
-					findings = append(findings, a.finding(rule, object, evidence))
+					findings = append(findings, a.finding(rule, object, a.s.Object(object), evidence))
 				}
 			})
 		}
@@ -144,13 +144,18 @@ func withoutHolds(s *cluster.Snapshot) *cluster.Snapshot {
 // still prepared, since the rules about the cluster read them all.
 func (a *auditor) judge(w *subject) (findings []Finding) {
 	c := a.prepare(w)
+	defer func() {
+		for _, plan := range c.plans {
+			plan.Release()
+		}
+	}()
 	if !a.inScope(w.key) {
 		return nil
 	}
 	for i := range a.Rules {
 		if rule := &a.Rules[i]; rule.Enabled && rule.workload != nil {
 			if evidence := rule.workload(c); len(evidence) > 0 {
-				findings = append(findings, a.finding(rule, w.key, evidence))
+				findings = append(findings, a.finding(rule, w.key, w.object, evidence))
 			}
 		}
 	}
@@ -164,12 +169,12 @@ func (a *auditor) inScope(key manifest.Key) bool {
 	return a.Namespace == "" || key.Namespace == a.Namespace || key == manifest.Key{Kind: "Namespace", Name: a.Namespace}
 }
 
-func (a *auditor) finding(rule *Rule, object manifest.Key, evidence []string) Finding {
+func (a *auditor) finding(rule *Rule, key manifest.Key, object manifest.Object, evidence []string) Finding {
 	if more := len(evidence) - maxEvidence; more > 0 {
 		evidence = append(evidence[:maxEvidence:maxEvidence], fmt.Sprintf("and %d more", more))
 	}
-	platform := a.Submitted == nil && a.Namespace == "" && a.platformOwns(object)
-	return Finding{rule, object, evidence, a.Submitted[object].File, a.Submitted[object].Line, platform}
+	platform := a.Submitted == nil && a.Namespace == "" && a.platformOwns(key, object)
+	return Finding{rule, key, evidence, a.Submitted[key].File, a.Submitted[key].Line, platform}
 }
 
 func (a *auditor) result(findings []Finding) *Result {

@@ -146,7 +146,7 @@ func (c *candidate) noNodeMatches() (evidence []string) {
 	}
 	// A provider installs an agent for each kind of node, whether or not the cluster has one.
 	all := c.s.Nodes().Len()
-	if all == 0 || c.perNode() && c.platformOwns(c.key) {
+	if all == 0 || c.perNode() && c.platformOwns(c.key, c.object) {
 		return nil
 	}
 	for _, condition := range c.required {

@@ -30,11 +30,16 @@ func (a *auditor) plan(s *cluster.Snapshot, rule rules.Rule, pod *corev1.Pod, sh
 	return plan
 }
 
-// selectNodes keeps the sets of its plans, and so does not release them.
+// lastingPlan is a plan of the workload's own pod, which is good while the workload is judged.
+func (c *candidate) lastingPlan(rule rules.Rule) *rules.Plan {
+	c.plans = append(c.plans, c.plan(c.s, rule, c.pod, c.shape))
+	return c.plans[len(c.plans)-1]
+}
+
 func (c *candidate) selectNodes() selection {
-	labels := c.plan(c.s, rules.NodeAffinity, c.pod, c.shape)
+	labels := c.lastingPlan(rules.NodeAffinity)
 	s := selection{required: labels.Conditions(), selected: labels.Feasible(), eligible: slices.Clone(labels.Feasible())}
-	for _, condition := range c.plan(c.s, rules.TaintToleration, c.pod, c.shape).Conditions() {
+	for _, condition := range c.lastingPlan(rules.TaintToleration).Conditions() {
 		if !cluster.IsTransient(taintOf(condition)) {
 			s.barring = append(s.barring, condition)
 			s.eligible.Subtract(condition.Fails)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/admit"
 	"github.com/berthproject/berth/engine/internal/cluster"
+	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/workload"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -100,6 +101,7 @@ type candidate struct {
 	// running are the members that are on nodes, and are not about to be replaced.
 	running []*cluster.Pod
 	cohorts []cohort // nil until a rule about drift asks
+	plans   []*rules.Plan
 }
 
 func (a *auditor) prepare(w *subject) *candidate {
@@ -151,7 +153,7 @@ var (
 )
 
 // platformOwns reports whether Kubernetes or its provider keeps an object, so that its user cannot well change it.
-func (a *auditor) platformOwns(key manifest.Key) bool {
+func (a *auditor) platformOwns(key manifest.Key, object manifest.Object) bool {
 	namespace := key.Namespace
 	if key.Kind == "Namespace" {
 		namespace = key.Name
@@ -159,7 +161,6 @@ func (a *auditor) platformOwns(key manifest.Key) bool {
 	if isSystem(namespace) || platformNamespace.MatchString(namespace) || key.Kind == "ClusterRoleBinding" && platformRole.MatchString(key.Name) {
 		return true
 	}
-	object := a.s.Object(key)
 	return object != nil && key.Kind != manifest.Node && slices.ContainsFunc(platformLabels, func(label string) bool { return object.GetLabels()[label] != "" })
 }
 

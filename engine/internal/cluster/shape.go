@@ -43,6 +43,7 @@ type Shape struct {
 	varied bool   // its pods have labels of their own
 	family *Shape // nil unless it is one pod's own
 	pod    *Pod   // that pod, once it is in a snapshot
+	before *Shape // nil unless a question has had its pods terminate
 }
 
 // Owner returns the key of the pods' controller. It has no kind if they have none.
@@ -58,8 +59,17 @@ func (s *Snapshot) terminating(shape *Shape) *Shape {
 		return known
 	}
 	next := shape.clone()
-	next.key, next.Terminating = key, true
+	next.key, next.Terminating, next.before = key, true, shape
 	return next
+}
+
+// Original returns the shape that its pods had before a question had them terminate. That of
+// a pod with labels of its own is itself.
+func (s *Shape) Original() *Shape {
+	if s.before != nil && s.family == nil {
+		return s.before
+	}
+	return s
 }
 
 func (s *Shape) clone() *Shape {

@@ -2,7 +2,10 @@ package gate
 
 import (
 	"bytes"
+	"iter"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/pace"
@@ -27,19 +30,44 @@ func (g *gate) tryNextPods(pruned []manifest.Key) error {
 		}
 		touched[key.Namespace] = true
 	}
+	namespaces := maps.Clone(touched)
+	for key := range g.entries {
+		namespaces[key.Namespace] = true
+	}
 	for _, kind := range workload.KindsIn(g.now) {
-		for record := range g.now.Records(kind, "") {
-			w := g.entries[record.Key]
-			untried := w != nil && w.Change == Updated || touched[""] || touched[record.Key.Namespace]
+		for key := range keysIn(g.now, kind, namespaces) {
+			w := g.entries[key]
+			untried := w != nil && w.Change == Updated || touched[""] || touched[key.Namespace]
 			if !untried || w != nil && (w.Pods > 0 && !kind.IsCustom() || w.tally.Fails()) || workload.TraitsOf(kind).Frozen {
 				continue
 			}
-			if err := g.tryNextPod(record.Key); err != nil {
+			if err := g.tryNextPod(key); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// keysIn yields in order those of a kind in some namespaces. The empty one stands for all.
+func keysIn(s *cluster.Snapshot, kind manifest.Kind, namespaces map[string]bool) iter.Seq[manifest.Key] {
+	prefixes := []string{""}
+	if !namespaces[""] {
+		prefixes = words.Each(slices.Collect(maps.Keys(namespaces)), func(namespace string) string { return namespace + "/" })
+		slices.Sort(prefixes)
+	}
+	return func(yield func(manifest.Key) bool) {
+		for _, prefix := range prefixes {
+			for record := range s.Records(kind, prefix) {
+				if !strings.HasPrefix(record.Key.Namespace+"/", prefix) {
+					break
+				}
+				if !yield(record.Key) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func (g *gate) tryNextPod(key manifest.Key) error {

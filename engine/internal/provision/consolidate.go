@@ -56,6 +56,7 @@ type consolidation struct {
 // a large one but not always the largest.
 func Consolidate(ctx context.Context, w whatif.World, among whatif.Selection) (*Removal, error) {
 	w.Options.NoPreemption, w.Memo, w.Autoscale = true, new(workload.Memo), false
+	w.Options.Admissions = new(schedule.Admissions)
 	c := &consolidation{World: w, ctx: ctx}
 	err := c.settle()
 	if err == nil {

@@ -51,6 +51,8 @@ type Options struct {
 	Evidence *evidence.Book
 	// DryRun, if not nil, has the last word on admission.
 	DryRun admit.DryRun
+	// Admissions may be nil.
+	Admissions *Admissions
 	// Refused has the workloads that the API server would not take.
 	Refused map[manifest.Key]*admit.Refusal
 }

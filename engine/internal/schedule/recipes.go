@@ -20,11 +20,8 @@ import (
 // recipe is the work that pods share if they differ only in name: admission, the
 // shape and the plan.
 type recipe struct {
-	admit.Result
-	sent    *corev1.Pod // before admission
-	trusted bool        // admission was skipped
-	worded  Decision    // the parts of a decision that follow from admission
-	shape   *cluster.Shape
+	admission
+	worded  Decision       // the parts of a decision that follow from admission
 	profile *rules.Profile // nil if no scheduler serves the pod
 	plan    *rules.Plan
 	uses    int
@@ -32,13 +29,14 @@ type recipe struct {
 	platformsSeen bool
 }
 
-// recipes finds a pod's recipe: by its template's address if it follows another
-// replica, by an elder if it has one, and otherwise by content.
+// recipes finds a pod's recipe: by its template's address if that has come before, by an
+// elder if it has one, and otherwise by content.
 type recipes struct {
 	all []*recipe
 	// unique has the pods whose hint no other has had, and which need not be encoded. It has nil for other hints.
 	unique    map[uint64]*recipe
 	byContent map[string]*recipe
+	byAddress map[*corev1.Pod]*recipe
 	elders    map[*corev1.Pod]*elder // by their Common
 	template  *corev1.Pod
 	last      *recipe
@@ -77,8 +75,14 @@ func hasOwnName(pod *corev1.Pod) bool {
 
 func (b *Batch) recipeOf(pod *workload.Pod, personal bool) *recipe {
 	known, template := &b.recipes, pod.Template
-	if r := b.siblingOf(known.elders[pod.Common], pod); r != nil && !personal {
-		return r
+	if known.unique == nil || len(known.all) >= maxRecipes {
+		b.dropPlans()
+		*known = recipes{unique: map[uint64]*recipe{}, byContent: map[string]*recipe{}, byAddress: map[*corev1.Pod]*recipe{}, elders: map[*corev1.Pod]*elder{}}
+	}
+	if !personal {
+		if r := b.recall(pod); r != nil {
+			return r
+		}
 	}
 	anonymous := corev1.Pod{Spec: template.Spec, Status: template.Status, ObjectMeta: metav1.ObjectMeta{
 		Namespace:         template.Namespace,
@@ -90,10 +94,6 @@ func (b *Batch) recipeOf(pod *workload.Pod, personal bool) *recipe {
 	if personal {
 		anonymous.Name, anonymous.UID = pod.Name, template.UID
 	}
-	if known.unique == nil || len(known.all) == maxRecipes {
-		b.dropPlans()
-		*known = recipes{unique: map[uint64]*recipe{}, byContent: map[string]*recipe{}, elders: map[*corev1.Pod]*elder{}}
-	}
 	hint, content := hintOf(template), []byte(nil)
 	first, met := known.unique[hint]
 	if first != nil {
@@ -102,11 +102,17 @@ func (b *Batch) recipeOf(pod *workload.Pod, personal bool) *recipe {
 	if met {
 		content = manifest.Encode(&anonymous).Data
 		if r := known.byContent[string(content)]; r != nil {
+			if !personal && len(known.byAddress) < maxRecipes {
+				known.byAddress[template] = r
+			}
 			return r
 		}
 	}
-	r := b.newRecipe(&anonymous, pod.Source)
-	if known.all = append(known.all, r); met {
+	r := b.newRecipe(b.admit(&anonymous, pod.Source))
+	if !personal {
+		b.options.Admissions.keep(pod, r.admission)
+	}
+	if met {
 		known.byContent[string(content)] = r
 	} else {
 		known.unique[hint] = r
@@ -115,6 +121,26 @@ func (b *Batch) recipeOf(pod *workload.Pod, personal bool) *recipe {
 		known.elders[pod.Common] = &elder{recipe: r}
 	}
 	return r
+}
+
+// recall returns a recipe that needs no admitting and no comparing, or nil.
+func (b *Batch) recall(pod *workload.Pod) *recipe {
+	known := &b.recipes
+	if r := known.byAddress[pod.Template]; r != nil {
+		return r
+	}
+	if known.elders[pod.Common] == nil {
+		switch admitted := b.options.Admissions.of(pod); {
+		case admitted == nil:
+			return nil
+		case pod.Common == nil:
+			known.byAddress[pod.Template] = b.newRecipe(*admitted)
+			return known.byAddress[pod.Template]
+		default:
+			known.elders[pod.Common] = &elder{recipe: b.newRecipe(*admitted)}
+		}
+	}
+	return b.siblingOf(known.elders[pod.Common], pod)
 }
 
 var hintSeed = maphash.MakeSeed()
@@ -128,8 +154,8 @@ func hintOf(pod *corev1.Pod) uint64 {
 	return hint
 }
 
-func (b *Batch) newRecipe(pod *corev1.Pod, source manifest.Key) *recipe {
-	r := &recipe{Result: admit.Result{Pod: pod}, sent: pod, trusted: b.options.Admitted || admit.Admitted(pod)}
+func (b *Batch) admit(pod *corev1.Pod, source manifest.Key) admission {
+	r := admission{Result: admit.Result{Pod: pod}, sent: pod, trusted: b.options.Admitted || admit.Admitted(pod)}
 	if owner := cluster.ControllerOf(pod); source.Kind == manifest.Pod && owner.Kind != "" && !r.trusted { // one replica, by itself
 		source = new(workload.Memo).Above(b.s, owner.In(pod.Namespace), pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey])
 	}
@@ -141,12 +167,21 @@ func (b *Batch) newRecipe(pod *corev1.Pod, source manifest.Key) *recipe {
 		r.Result = admit.Witnessed(b.s, pod, b.options.Evidence.For(source))
 	}
 	if r.Refusal == nil {
-		r.worded.QOSClass, r.shape = admit.QOSClass(r.Pod), b.s.ShapeOf(r.Pod)
-		r.profile = b.profileFor(r.Pod)
-		r.Gaps = append(r.Gaps, b.gaps(r)...)
+		r.shape = b.s.ShapeOf(r.Pod)
+	}
+	r.Gaps = slices.Clip(r.Gaps)
+	return r
+}
+
+func (b *Batch) newRecipe(admitted admission) *recipe {
+	r, gaps := &recipe{admission: admitted}, admitted.Gaps
+	b.recipes.all = append(b.recipes.all, r)
+	if r.Refusal == nil {
+		r.worded.QOSClass, r.profile = admit.QOSClass(r.Pod), b.profileFor(r.Pod)
+		gaps = append(gaps, b.gaps(r)...)
 	}
 	namer := b.options.Namer
-	b.addGaps(&r.worded, append(r.Gaps, b.unread(r)...)) // a refusal may rest on one too
+	b.addGaps(&r.worded, append(gaps, b.unread(r)...)) // a refusal may rest on one too
 	r.worded.Warnings = words.AllFor(namer, r.Warnings)
 	r.worded.Injected = wordInjections(namer, r.Injected)
 	return r

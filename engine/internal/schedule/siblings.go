@@ -21,9 +21,6 @@ type elder struct {
 // siblingOf returns the recipe of a pod that differs from the elder only in its own labels and
 // its claims, or nil if it needs admitting.
 func (b *Batch) siblingOf(e *elder, pod *workload.Pod) *recipe {
-	if e == nil {
-		return nil
-	}
 	model := e.recipe
 	if !e.checked {
 		e.checked, e.speaks = true, model.Refusal == nil && admit.TreatsSiblingsAlike(b.s, model.Pod)

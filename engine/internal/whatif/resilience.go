@@ -81,7 +81,7 @@ func (w World) Lose(ctx context.Context, key string, wanted func(value string) b
 	if err := w.Base.Afford(w.Base.Count(manifest.Pod) * down / w.Base.Count(manifest.Node) * pace.StoryBytes); err != nil {
 		return err
 	}
-	w.Memo = cmp.Or(w.Memo, new(workload.Memo))
+	w.Memo, w.Options.Admissions = cmp.Or(w.Memo, new(workload.Memo)), new(schedule.Admissions)
 	replicas, censuses := w.countReplicas(), new(sync.Map)
 	for values := range slices.Chunk(slices.Sorted(maps.Keys(domains)), lossRound) {
 		losses := make([]Loss, len(values))

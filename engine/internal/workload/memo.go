@@ -95,6 +95,7 @@ func (m *Memo) like(s *cluster.Snapshot, model *cluster.Pod, owner manifest.Obje
 	if owner != nil { // its loop gives each pod its own labels and claims
 		shape = shape.Family()
 	}
+	shape = shape.Original()
 	if known, ok := m.pods.Load(likeness{shape, owner}); ok {
 		return known.(Pod)
 	}
@@ -104,6 +105,7 @@ func (m *Memo) like(s *cluster.Snapshot, model *cluster.Pod, owner manifest.Obje
 	} else {
 		pod.Template, pod.Copy = Afresh(model.Object()), true
 	}
+	pod.remembered = pod.Template
 	m.pods.Store(likeness{shape, owner}, pod)
 	return pod
 }

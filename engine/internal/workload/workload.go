@@ -42,6 +42,17 @@ type Pod struct {
 	Obstacle *Obstacle
 	// Gang is nil unless it starts only together with others.
 	Gang *Gang
+
+	remembered *corev1.Pod // the template that a Memo has, and that this pod began as
+}
+
+// Remembered returns its Common or else its Template if a Memo has that, so that other simulations
+// will meet it too. Otherwise it returns nil.
+func (p *Pod) Remembered() *corev1.Pod {
+	if p.remembered != cmp.Or(p.Common, p.Template) {
+		return nil
+	}
+	return p.remembered
 }
 
 // Path returns "namespace/name".
