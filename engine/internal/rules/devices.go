@@ -123,10 +123,13 @@ func (p *Plan) sparingDevices(name corev1.ResourceName, c *Check) *Check {
 	return c
 }
 
+// AllocationError is the reason against a node on which kube-scheduler meets an error, and no plain refusal.
+const AllocationError = "node(s) cannot be judged, as allocating devices ends in an error"
+
 // requireAllocation has no trial: kube-scheduler does not count on the devices of its victims.
 func (p *Plan) requireAllocation() {
 	d := p.devices
-	d.abort = &Check{Rule: DynamicResources, Reason: words.Say("node(s) cannot be judged, as allocating devices ends in an error"), Fails: p.newSet(), describe: p.describeFault}
+	d.abort = &Check{Rule: DynamicResources, Reason: words.Say(AllocationError), Fails: p.newSet(), describe: p.describeFault}
 	invalid := &Check{Rule: DynamicResources, Reason: words.Say("invalid resource pools were encountered"), Fails: d.failing[devices.InvalidPool], describe: func() []Condition {
 		return only(Condition{Text: words.Say("valid pools of devices"), Fact: always(words.Say("lacks the devices, and has a pool that its driver has published wrongly"))})
 	}}

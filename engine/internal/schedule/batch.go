@@ -114,7 +114,7 @@ type Attempt struct {
 	recipe  *recipe
 	victims []*cluster.Pod
 	claims  []*resourcev1.ResourceClaim // as they are once it is committed
-	// ineligible says that the pod may not preempt, which leaves its nomination be.
+	// ineligible says that the pod may not preempt, or that trying ends in an error. Either leaves its nomination be.
 	ineligible bool
 	// turnedAway says that its node's kubelet fails the pod, which then holds nothing.
 	turnedAway bool

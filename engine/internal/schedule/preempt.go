@@ -36,6 +36,7 @@ func (b *Batch) preempt(a *Attempt) {
 	best, counts := b.bestCandidate(a, curable)
 	if best == nil {
 		a.PreemptionMessage = rules.Unavailable(a.Considered, counts)
+		a.ineligible = slices.ContainsFunc(counts, func(c rules.ReasonCount) bool { return c.Reason == rules.AllocationError })
 		return
 	}
 	b.evictFor(a, best.node, best.victims)
