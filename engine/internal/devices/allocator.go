@@ -17,7 +17,6 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/limit"
-	"github.com/berthproject/berth/engine/internal/versions"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
 )
@@ -144,7 +143,6 @@ func (d *Demand) ask(n cluster.NodeID, claims []*resourcev1.ResourceClaim) ([]re
 	features := structured.Features{
 		AdminAccess: true, PrioritizedList: true,
 		PartitionableDevices: d.extended, DeviceTaints: d.extended, DeviceBindingAndStatus: d.extended, ConsumableCapacity: d.extended,
-		FractionalCapacityRange: d.s.Version().Has(versions.FractionalShares),
 	}
 	allocator, err := structured.NewAllocator(search, features, d.allocated(pools), classes{d.s}, pools, programs())
 	if err != nil {

@@ -49,8 +49,6 @@ const (
 	DeviceExtensions Behaviour = 36
 	// DeviceTaintRules lets an object taint devices that their driver has not.
 	DeviceTaintRules Behaviour = 37
-	// FractionalShares lets a share of a device's capacity go in steps of less than one.
-	FractionalShares Behaviour = 37
 	// BalanceByChange scores how much a pod evens out a node, and not how even it leaves it.
 	BalanceByChange Behaviour = 36
 	// DeclaredFeatures keeps a pod off kubelets that lack what its spec uses.
