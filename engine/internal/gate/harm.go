@@ -128,7 +128,7 @@ func (g *gate) blame(world whatif.World, result *whatif.Result, h *harm, advice 
 		return nil
 	}
 	// A rollout that lacks only the room to surge needs no smaller pods, and no more nodes.
-	remedies, err := world.Remedies(g.ctx, result.After.Object(h.key))
+	remedies, err := world.Remedies(g.ctx, result.After.Object(h.key), *first)
 	if len(remedies) > 0 {
 		remedies[0].Patch.Submitted = true
 		advice.Fix = &fixes.Fix{Edits: []fixes.Edit{{Kind: fixes.EditPod, Description: remedies[0].Description}}, Patch: remedies[0].Patch}

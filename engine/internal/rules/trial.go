@@ -175,3 +175,19 @@ func (p *Plan) Curable() cluster.NodeSet {
 	})
 	return curable
 }
+
+// NeverFits reports whether each node is of the wrong kind for the pod or too small, whichever pods go.
+func (p *Plan) NeverFits() bool {
+	left := p.spareSet(1, p.among)
+	for _, c := range p.checks {
+		switch {
+		case c.Rule == NodeAffinity, c.Rule == TaintToleration, c.Rule == NodeUnschedulable:
+			left.Subtract(c.Fails)
+		case c.Rule == NodeResourcesFit && c.incurable != nil:
+			small := p.spareSet(2, c.incurable())
+			small.Intersect(c.Fails)
+			left.Subtract(small)
+		}
+	}
+	return left.Empty()
+}

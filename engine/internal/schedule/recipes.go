@@ -102,7 +102,7 @@ func (b *Batch) recipeOf(pod *workload.Pod, personal bool) *recipe {
 	if met {
 		content = manifest.Encode(&anonymous).Data
 		if r := known.byContent[string(content)]; r != nil {
-			if !personal && len(known.byAddress) < maxRecipes {
+			if !personal && len(known.byAddress) < 2*maxRecipes {
 				known.byAddress[template] = r
 			}
 			return r
@@ -110,6 +110,7 @@ func (b *Batch) recipeOf(pod *workload.Pod, personal bool) *recipe {
 	}
 	r := b.newRecipe(b.admit(&anonymous, pod.Source))
 	if !personal {
+		known.byAddress[template] = r
 		b.options.Admissions.keep(pod, r.admission)
 	}
 	if met {

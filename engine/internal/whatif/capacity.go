@@ -76,7 +76,7 @@ func (w World) Capacity(ctx context.Context, subjects []workload.Subject) (*Capa
 		schedule.Doubt(&tally, &a.Decision)
 		claimants.see(a)
 		if a.Outcome != schedule.Placed {
-			left.Failures, c.Fragments = []Failure{{a.Decision, pod.Object()}}, fragments(a)
+			left.Failures, c.Fragments = []Failure{{Decision: a.Decision, Object: pod.Object()}}, fragments(a)
 			c.Stranded = strandedDevices(a)
 			return
 		}

@@ -22,6 +22,8 @@ type pod struct {
 	priority int32
 	bulk     float64 // zero unless the largest go last
 	number   int     // in the order of asking, and then of deciding
+	// misfit says that it is a rollout's new pod, and that no node would take it even if empty.
+	misfit bool
 }
 
 // story is what the answer says of one pod and of those that take its place.

@@ -221,6 +221,7 @@ func (sim *simulation) try(p *pod, mayPreempt bool) bool {
 	}
 	if p.of != nil && p.of.rolls() {
 		p.of.record.decided(p, attempt.Refusal)
+		p.misfit = attempt.Outcome == schedule.Unschedulable && attempt.Plan != nil && p.of.record.rolling.IsNew(&p.Member) && attempt.Plan.NeverFits()
 	}
 	batch.Commit(attempt)
 	switch {

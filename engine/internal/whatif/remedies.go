@@ -16,8 +16,11 @@ type Remedy struct {
 	Patch       *fixes.Patch
 }
 
-// Remedies returns the ideas with which a rollout completes, the least disruptive first.
-func (w World) Remedies(ctx context.Context, object manifest.Object) ([]Remedy, error) {
+// Remedies returns the ideas with which a stalled rollout completes, the least disruptive first.
+func (w World) Remedies(ctx context.Context, object manifest.Object, stall Failure) ([]Remedy, error) {
+	if stall.misfit && !w.Autoscale { // all that they can do is free the room of old pods
+		return nil, nil
+	}
 	ideas := workload.In(w.Base, object).Remedies()
 	remedies := make([]Remedy, len(ideas))
 	err := parallel.Each(len(ideas), func(i int) error {

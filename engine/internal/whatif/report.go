@@ -63,6 +63,8 @@ type Failure struct {
 	schedule.Decision
 	// Object is enough to ask about it again, or nil if its message says all.
 	Object *corev1.Pod
+
+	misfit bool // see pod
 }
 
 // report words the end of every story.
@@ -189,7 +191,7 @@ func (p *pod) failure() Failure {
 	if p.decision.HasNode() || p.spec.Gang != nil && p.decision.Outcome == schedule.Unschedulable && p.decision.Considered == 0 {
 		return Failure{Decision: *p.decision}
 	}
-	return Failure{*p.decision, p.spec.Object()}
+	return Failure{*p.decision, p.spec.Object(), p.misfit}
 }
 
 func (sim *simulation) conclude(s *story, withheld map[*controller][]schedule.Decision) {

@@ -64,7 +64,7 @@ func (w World) Rollout(ctx context.Context, object manifest.Object) (*Rollout, A
 	left := Aftermath{After: r.sim.After}
 	if !r.Completes {
 		left.Failures = []Failure{r.stall}
-		r.Remedies, err = w.Remedies(ctx, object)
+		r.Remedies, err = w.Remedies(ctx, object, r.stall)
 	}
 	return r.Rollout, left, err
 }
