@@ -48,8 +48,12 @@ type Impact struct {
 // ByNode stands, in place of a label, for each node by itself.
 const ByNode = "node"
 
-// lossRound is how many failures are played, on all cores, between two reports.
-const lossRound = 100
+// A round is the failures that are played, on all cores, between two reports. Each pod that is
+// down takes memory until then, so a large zone is a round by itself.
+const (
+	roundLosses = 100
+	roundPods   = 20_000
+)
 
 // Resilience fails in turn the nodes that share each value of a label. It hands
 // the losses to report some at a time, in order, with how many there are in all.
@@ -59,33 +63,33 @@ func (w World) Resilience(ctx context.Context, key string, report func(losses []
 
 // Lose is Resilience for only some values of the label.
 func (w World) Lose(ctx context.Context, key string, wanted func(value string) bool, report func(losses []Loss, total int) error) error {
-	domains := map[string][]string{}
+	domains, pods := map[string][]string{}, map[string]int{}
 	for n := range w.Base.AllNodes().All() {
 		node := w.Base.Node(n)
+		value, labelled := node.Labels[key]
 		if key == ByNode {
-			domains[node.Name] = []string{node.Name}
-		} else if value, labelled := node.Labels[key]; labelled {
-			domains[value] = append(domains[value], node.Name)
+			value, labelled = node.Name, true
+		}
+		if labelled {
+			domains[value], pods[value] = append(domains[value], node.Name), pods[value]+len(node.Pods)
 		}
 	}
 	if len(domains) == 0 {
 		return words.Errorf("no node has the label %s", key)
 	}
 	maps.DeleteFunc(domains, func(value string, _ []string) bool { return !wanted(value) })
-	// Losses are played side by side, so as many as a round's nodes may be down at once.
-	largest, all := 0, 0
-	for _, nodes := range domains {
-		largest, all = max(largest, len(nodes)), all+len(nodes)
-	}
-	down := min(lossRound*largest, all)
-	if err := w.Base.Afford(w.Base.Count(manifest.Pod) * down / w.Base.Count(manifest.Node) * pace.StoryBytes); err != nil {
-		return err
-	}
 	w.Memo, w.Options.Admissions = cmp.Or(w.Memo, new(workload.Memo)), new(schedule.Admissions)
 	replicas, censuses := w.countReplicas(), new(sync.Map)
-	for values := range slices.Chunk(slices.Sorted(maps.Keys(domains)), lossRound) {
-		losses := make([]Loss, len(values))
-		err := parallel.Each(len(values), func(i int) (err error) {
+	for values := slices.Sorted(maps.Keys(domains)); len(values) > 0; {
+		size, down := 1, pods[values[0]]
+		for ; size < min(roundLosses, len(values)) && down+pods[values[size]] <= roundPods; size++ {
+			down += pods[values[size]]
+		}
+		if err := w.Base.Afford(down * pace.StoryBytes); err != nil {
+			return err
+		}
+		losses := make([]Loss, size)
+		err := parallel.Each(size, func(i int) (err error) {
 			losses[i], err = w.lose(ctx, replicas, censuses, Change{Action: Fail, Nodes: Selection{Names: domains[values[i]]}, withZone: supply.IsOfPlace(key)})
 			losses[i].Domain = values[i]
 			return err
@@ -96,6 +100,7 @@ func (w World) Lose(ctx context.Context, key string, wanted func(value string) b
 		if err != nil {
 			return err
 		}
+		values = values[size:]
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ type lines struct {
 
 type line struct {
 	front chan struct{} // has a value while a call is there
+	turns chan struct{} // has a value for each of theirs in progress
 	calls int
 }
 
@@ -20,11 +21,12 @@ func (l *lines) has(name string) bool {
 	return l.byName[name] != nil
 }
 
-func (l *lines) join(name string) *line {
+// join takes the most turns that the caller may have at once.
+func (l *lines) join(name string, turns int) *line {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.byName[name] == nil {
-		l.byName[name] = &line{front: make(chan struct{}, 1)}
+		l.byName[name] = &line{front: make(chan struct{}, 1), turns: make(chan struct{}, turns)}
 	}
 	l.byName[name].calls++
 	return l.byName[name]

@@ -133,7 +133,11 @@ func (t *turns) yield() error {
 		return t.refusal
 	}
 	if t.line == nil {
-		t.line = t.lines.join(t.who.Name)
+		most := cap(t.processors)
+		if t.who.Confined != nil && t.who.Confined() { // with all cores busy, quick calls wait for the system's scheduler
+			most = (most + 1) / 2
+		}
+		t.line = t.lines.join(t.who.Name, most)
 	}
 	select {
 	case t.line.front <- struct{}{}:
@@ -142,13 +146,24 @@ func (t *turns) yield() error {
 		return nil
 	}
 	select {
+	case t.line.turns <- struct{}{}:
+	case <-t.Done():
+		return nil
+	}
+	select {
 	case t.processors <- struct{}{}:
 		t.taken++
 		t.until.Store(int64(time.Since(t.start) + turnLength))
-		t.end = time.AfterFunc(turnLength, func() { <-t.processors })
+		t.end = time.AfterFunc(turnLength, t.release)
 	case <-t.Done():
+		<-t.line.turns
 	}
 	return nil
+}
+
+func (t *turns) release() {
+	<-t.processors
+	<-t.line.turns
 }
 
 func (t *turns) due() bool { return time.Since(t.start) >= time.Duration(t.until.Load()) }
@@ -164,6 +179,6 @@ func (t *turns) stop() {
 
 func (t *turns) endTurnLocked() {
 	if t.end != nil && t.end.Stop() {
-		<-t.processors
+		t.release()
 	}
 }

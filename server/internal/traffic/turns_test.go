@@ -103,6 +103,23 @@ func TestManyCallsGetACallerNoMoreTurns(t *testing.T) {
 	})
 }
 
+func TestAConfinedCallerGetsHalfOfTheTurnsAtOnce(t *testing.T) {
+	for who, want := range map[*Caller]time.Duration{new(confined("a")): 2 * time.Second, {Name: "admin"}: time.Second} {
+		onTwoProcessors(t, func(t *testing.T, tr *Traffic) {
+			tr.processors = make(chan struct{}, 4)
+			var calls sync.WaitGroup
+			begun := time.Now()
+			for range 4 {
+				calls.Go(func() { _ = tr.Run(t.Context(), *who, Heavy, working(headStart+time.Second)) }) // the time says whether it failed
+			}
+			calls.Wait()
+			if got := time.Since(begun) - headStart; got != want {
+				t.Errorf("four calls of %s took %v, want %v", who.Name, got, want)
+			}
+		})
+	}
+}
+
 func TestALongCallAloneRunsAllOfItsGoroutines(t *testing.T) {
 	onTwoProcessors(t, func(t *testing.T, tr *Traffic) {
 		begun := time.Now()
