@@ -3,6 +3,7 @@ package provision
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/berthproject/berth/engine/internal/parallel"
@@ -47,6 +48,9 @@ func (c *consolidation) refill() error {
 	return nil
 }
 
+// errCanGo ends a run of trials, as those after it have not seen that node go.
+var errCanGo = errors.New("the node can go")
+
 // oneByOne keeps each node that cannot go after those before it. Such nodes change
 // nothing, so a run of them is tried side by side.
 func (c *consolidation) oneByOne() error {
@@ -56,13 +60,15 @@ func (c *consolidation) oneByOne() error {
 	for run := 1; len(names) > 0; {
 		results := make([]*whatif.Result, min(run, len(names)))
 		err := parallel.Each(len(results), func(i int) (err error) {
-			results[i], err = drain(c.ctx, w, names[i])
+			if results[i], err = drain(c.ctx, w, names[i]); err == nil && objection(results[i]).Empty() {
+				return errCanGo
+			}
 			return err
 		})
-		if err != nil {
+		if err != nil && !errors.Is(err, errCanGo) {
 			return err
 		}
-		run = min(2*run, longest)
+		run = longest
 		for _, result := range results {
 			name, why := names[0], objection(result)
 			if names = names[1:]; why.Empty() {
