@@ -152,6 +152,25 @@ func TestWhyNotThere(t *testing.T) {
 	}
 }
 
+func TestLastResorts(t *testing.T) {
+	first := func(s *Snapshot, q Question) string {
+		t.Helper()
+		fixes := explanationOf(t, s, q).Fixes
+		if len(fixes) == 0 {
+			t.Fatal("there is no fix")
+		}
+		return fixes[0].Edits[0].Description
+	}
+	daemon := "{apiVersion: v1, kind: Pod, metadata: {name: agent, ownerReferences: [{apiVersion: apps/v1, kind: DaemonSet, name: agent, uid: a, controller: true}]}, spec: {nodeName: n1, " + anyContainer + "}}"
+	full := inventoryOf(t, strings.Replace(nodeYAML("n1", "", ""), "pods: 110", "pods: 1", 1), daemon)
+	expect(t, "a node that its daemons fill", first(full, questionOf(t, podYAML("p", anyContainer))), "raise maxPods of the kubelet of n1 to at least 2")
+
+	const byZone = configHeader + `profiles: [{pluginConfig: [{name: PodTopologySpread, args: {defaultingType: List,
+  defaultConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule}]}}]}]`
+	zoneless := inventoryOf(t, nodeYAML("n1", "", ""))
+	expectIn(t, first(zoneless, configured(t, byZone, questionOf(t, controllerYAML("Deployment", "", anyContainer)))), "a spread over topology.kubernetes.io/zone of its own")
+}
+
 func TestBoundsAreReported(t *testing.T) {
 	// Each of 20 nodes is kept from the pod by a taint of its own and by its size.
 	var nodes, labels []string

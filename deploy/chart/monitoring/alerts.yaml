@@ -70,7 +70,7 @@ groups:
         expr: sum by (namespace, job) (increase(berth_extender_whole_node_calls_total[30m])) > 0
         labels: {severity: critical}
         annotations:
-          summary: "kube-scheduler scores every node as if it were empty. Set `nodeCacheCapable: true` in its configuration of the extender."
+          summary: "kube-scheduler scores every node as if it were empty. `kubectl logs` of berth-extender says why. Set `nodeCacheCapable: true` in the scheduler's configuration of the extender."
       - alert: BerthWebhookPassesThrough
         expr: |
           sum by (namespace, job) (increase(berth_webhook_reviews_total{result=~"stale|failed"}[30m]))
