@@ -280,6 +280,8 @@ func TestABadCustomWorkloadIsRefusedWithItsField(t *testing.T) {
 		strings.Replace(argoRollout("", "app"), "cpu: 4", "cpu: lots", 1):           "spec.template: spec.containers[0].resources.requests.cpu",
 		strings.Replace(argoRollout("", "app"), "template:", "tempalte:", 1):        "spec.template is missing",
 		argoRollout("canary: {maxSurge: many}", "app"):                              `"many", not a number of pods`,
+
+		strings.Replace(argoRollout("", "app"), "containers:", "tolerations: ["+strings.Repeat("{operator: Exists},", 1001)+"], containers:", 1): "tolerations",
 	} {
 		_, err := ReadWorkload(manifest.Source{Data: []byte(object)}, new(manifest.Report))
 		expectIn(t, fmt.Sprint(err), want)

@@ -140,6 +140,17 @@ func TestResilienceSaysWhyPodsDoNotComeBack(t *testing.T) {
 	}
 }
 
+func TestPodsOfOneShapeKeepTheirOwnSelectors(t *testing.T) {
+	s := lab(t, ownedPodYAML("a", "ReplicaSet/absent", "", "nodeName: n1, nodeSelector: {zone: lab-a}, "+anyContainer),
+		ownedPodYAML("b", "ReplicaSet/absent", "", "nodeName: n2, nodeSelector: {zone: lab-b}, "+anyContainer))
+	got := consequencesOf(t, s, Change{Action: Drain, Nodes: Selection{Names: []string{"n1", "n2"}}})
+	nodes := map[string]string{}
+	for _, d := range got.Displaced {
+		nodes[d.Pod] = d.Node
+	}
+	expect(t, "n3 is all that is left, in lab-b", nodes, map[string]string{"default/a": "", "default/b": "n3"})
+}
+
 func TestResilienceReportsAsItGoes(t *testing.T) {
 	var nodes []string
 	for i := range 250 {

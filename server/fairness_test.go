@@ -169,6 +169,21 @@ func TestAQuietWatchStaysAndASilentImportGoes(t *testing.T) {
 	})
 }
 
+func TestARequestThatNeverComesLosesItsPlace(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		conn := startPiped(t, server.Config{MemoryBudget: 1 << 30}).dial(t)
+		for range 4 { // as many as are read at once
+			must(t, errorOf(conn.NewStream(t.Context(), &grpc.StreamDesc{ClientStreams: true}, berthv1.InventoryService_Apply_FullMethodName)))
+		}
+		synctest.Wait()
+		began := time.Now()
+		must(t, errorOf(berthv1.NewInventoryServiceClient(conn).Apply(t.Context(), &berthv1.ApplyRequest{Changes: changes(put(node("a", 1)))})))
+		if waited := time.Since(began); waited != 5*time.Minute {
+			t.Errorf("a fifth request waited for %v, want 5m", waited)
+		}
+	})
+}
+
 func TestADeadConnectionIsClosed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := startPiped(t, server.Config{})

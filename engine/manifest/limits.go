@@ -2,13 +2,11 @@ package manifest
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kjson "sigs.k8s.io/json"
 
 	"github.com/berthproject/berth/engine/internal/limit"
@@ -97,57 +95,5 @@ func checkCounts(object Object) error {
 	if spec == nil {
 		return nil
 	}
-	ports, resources := 0, 0
-	for c := range Containers(spec) {
-		ports, resources = ports+len(c.Ports), max(resources, len(c.Resources.Requests), len(c.Resources.Limits))
-	}
-	return cmp.Or(
-		limit.Check(len(spec.Containers)+len(spec.InitContainers), limit.Items, "containers"),
-		limit.Check(ports, limit.Items, "ports"),
-		limit.Check(resources, limit.Items, "resources in a container"),
-		limit.Check(len(fields.claims)+len(spec.Volumes), limit.Items, "volumes"),
-		limit.Check(len(spec.Tolerations), limit.Items, "tolerations"),
-		limit.Check(len(spec.SchedulingGates), limit.Items, "scheduling gates"),
-		limit.Check(selectorTerms(spec), limit.Items, "selector terms"),
-	)
-}
-
-// selectorTerms counts the expressions by which a pod picks nodes and other pods.
-// A term that has none counts as one.
-func selectorTerms(spec *corev1.PodSpec) int {
-	count := len(spec.NodeSelector)
-	ofNodes := func(term corev1.NodeSelectorTerm) { count += max(len(term.MatchExpressions)+len(term.MatchFields), 1) }
-	ofPods := func(selector *metav1.LabelSelector) {
-		selector = cmp.Or(selector, &metav1.LabelSelector{})
-		count += max(len(selector.MatchLabels)+len(selector.MatchExpressions), 1)
-	}
-	ofPodTerms := func(required []corev1.PodAffinityTerm, preferred []corev1.WeightedPodAffinityTerm) {
-		for _, term := range required {
-			ofPods(term.LabelSelector)
-		}
-		for _, term := range preferred {
-			ofPods(term.PodAffinityTerm.LabelSelector)
-		}
-	}
-	for _, constraint := range spec.TopologySpreadConstraints {
-		ofPods(constraint.LabelSelector)
-	}
-	if spec.Affinity == nil {
-		return count
-	}
-	if a := spec.Affinity.NodeAffinity; a != nil {
-		for _, term := range cmp.Or(a.RequiredDuringSchedulingIgnoredDuringExecution, &corev1.NodeSelector{}).NodeSelectorTerms {
-			ofNodes(term)
-		}
-		for _, term := range a.PreferredDuringSchedulingIgnoredDuringExecution {
-			ofNodes(term.Preference)
-		}
-	}
-	if a := spec.Affinity.PodAffinity; a != nil {
-		ofPodTerms(a.RequiredDuringSchedulingIgnoredDuringExecution, a.PreferredDuringSchedulingIgnoredDuringExecution)
-	}
-	if a := spec.Affinity.PodAntiAffinity; a != nil {
-		ofPodTerms(a.RequiredDuringSchedulingIgnoredDuringExecution, a.PreferredDuringSchedulingIgnoredDuringExecution)
-	}
-	return count
+	return limit.CheckPod(spec, len(fields.claims))
 }

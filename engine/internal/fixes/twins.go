@@ -38,6 +38,11 @@ func poorModels(attempt *schedule.Attempt) cluster.NodeSet {
 		}
 		poor.Union(unaffine)
 	}
+	for _, pod := range s.Nominated() { // it counts against that node alone
+		if n, exists := s.NodeNamed(pod.Nominated); exists {
+			poor.Remove(n)
+		}
+	}
 	return poor
 }
 

@@ -60,7 +60,7 @@ func Rank(ctx context.Context, w whatif.World, pods []workload.Pod, offers []Off
 	standings, unmodelled := make([]Standing, len(offers)), make([][]string, len(offers))
 	siblings := siblingsByZone(w.Base, pods)
 	for _, pod := range pods {
-		manifest.Encode(pod.Template) // a quantity keeps its text when first encoded, so trials would race
+		workload.ForSharing(pod.Template)
 	}
 	err = parallel.Each(len(offers), func(i int) error {
 		p := &planner{ctx: ctx, base: w.Base, options: w.Options, pods: pods, templates: templates[i : i+1], daemons: map[string][]cluster.Pod{}}

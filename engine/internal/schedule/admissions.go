@@ -34,6 +34,7 @@ func (a *Admissions) of(pod *workload.Pod) *admission {
 
 func (a *Admissions) keep(pod *workload.Pod, admitted admission) {
 	if a != nil && pod.Remembered() != nil {
+		workload.ForSharing(admitted.Pod)
 		a.byTemplate.LoadOrStore(pod.Remembered(), new(admitted))
 	}
 }

@@ -86,6 +86,7 @@ func Manager(source, direct manifest.Key) manifest.Key {
 type likeness struct {
 	model *cluster.Shape
 	owner manifest.Object
+	asks  string // of a model that is copied, as its shape does not say where it may run
 }
 
 // like returns a pod for an owner that has or had a model. It is made from the owner's
@@ -95,18 +96,29 @@ func (m *Memo) like(s *cluster.Snapshot, model *cluster.Pod, owner manifest.Obje
 	if owner != nil { // its loop gives each pod its own labels and claims
 		shape = shape.Family()
 	}
-	shape = shape.Original()
-	if known, ok := m.pods.Load(likeness{shape, owner}); ok {
+	like := likeness{model: shape.Original(), owner: owner}
+	template, _ := manifest.Template(owner)
+	if !usable(s, template) {
+		like.asks = string(model.Asks())
+	}
+	if known, ok := m.pods.Load(like); ok {
 		return known.(Pod)
 	}
 	var pod Pod
-	if template, _ := manifest.Template(owner); usable(s, template) {
+	if usable(s, template) {
 		pod.Template = newPod(owner, model.Controller, addedLabels(model, template))
 	} else {
 		pod.Template, pod.Copy = Afresh(model.Object()), true
 	}
-	pod.remembered = pod.Template
-	m.pods.Store(likeness{shape, owner}, pod)
+	pod.remembered = ForSharing(pod.Template)
+	m.pods.Store(like, pod)
+	return pod
+}
+
+// ForSharing returns a pod that goroutines may then encode at once. The first encoding of a
+// quantity writes its text into it.
+func ForSharing(pod *corev1.Pod) *corev1.Pod {
+	manifest.Encode(pod)
 	return pod
 }
 

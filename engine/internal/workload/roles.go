@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/berthproject/berth/engine/internal/limit"
 	"github.com/berthproject/berth/engine/internal/operators"
 	"github.com/berthproject/berth/engine/internal/templates"
 	"github.com/berthproject/berth/engine/internal/words"
@@ -76,6 +77,9 @@ func (r *role) readTemplate() (err error) {
 		}
 	}
 	spec := &r.written.Spec
+	if err := limit.CheckPod(spec, 0); err != nil {
+		return words.Errorf("%s: %w", words.Plain(found.At.String()), err)
+	}
 	if len(spec.Containers) == 0 && r.Container != "" {
 		spec.Containers = []corev1.Container{operatorsContainer(corev1.Container{Resources: corev1.ResourceRequirements{Requests: r.Requests}})}
 	}

@@ -81,7 +81,7 @@ func (p *Ports) grpcServices() map[string]*grpc.ServiceDesc {
 		service := cmp.Or(services[serviceName], &grpc.ServiceDesc{ServiceName: serviceName})
 		services[serviceName] = service
 		if h.grpcUnary != nil {
-			service.Methods = append(service.Methods, grpc.MethodDesc{MethodName: name, Handler: admitting(p.Dispatcher, m.Name, h.grpcUnary)})
+			service.Methods = append(service.Methods, grpc.MethodDesc{MethodName: name, Handler: admitting(p.Dispatcher, p.Patience, m.Name, h.grpcUnary)})
 		} else {
 			service.Streams = append(service.Streams, grpc.StreamDesc{
 				StreamName: name, Handler: h.grpcStream, ClientStreams: h.ClientStreams, ServerStreams: h.ServerStreams,
@@ -93,7 +93,7 @@ func (p *Ports) grpcServices() map[string]*grpc.ServiceDesc {
 
 // admitting admits a unary call before its request is read. grpc-go's own hook for
 // that runs on the connection's goroutine, where a review would stall other calls.
-func admitting(d *dispatch.Dispatcher, method string, handle func(context.Context, *received) (any, error)) grpc.MethodHandler {
+func admitting(d *dispatch.Dispatcher, patience Patience, method string, handle func(context.Context, *received) (any, error)) grpc.MethodHandler {
 	return func(_ any, ctx context.Context, read func(any) error, _ grpc.UnaryServerInterceptor) (response any, err error) {
 		call := grpcCall(ctx, method)
 		ctx, err = d.Admit(ctx, call)
@@ -101,7 +101,12 @@ func admitting(d *dispatch.Dispatcher, method string, handle func(context.Contex
 			return nil, err
 		}
 		defer traffic.Close(ctx)
-		request, err := receive(ctx, read)
+		request, err := receive(ctx, func(message any) error {
+			if !traffic.Budgeted(ctx) { // it then takes nobody's place
+				return read(message)
+			}
+			return within(patience.Receive, "sent", func() error { return read(message) })
+		})
 		if err != nil {
 			return nil, err
 		}
