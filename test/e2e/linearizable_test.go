@@ -245,13 +245,12 @@ func (h *history) noteAnswer(answer *berthv1.ScheduleResponse) {
 // checkOrder is given the revisions of the writes that came before and after all others.
 func (h *history) checkOrder(first, last uint64) {
 	h.t.Helper()
-	// A repeated reservation also names its revision, so only the others claim one.
-	claimed, unknown := map[uint64]bool{last: true}, 0
+	claimed, unknown := map[uint64]request{last: {verb: write}}, 0 // the answered request that names each revision
 	for _, operation := range h.operations {
 		if got := operation.Output.(result); got.unknown {
 			unknown++
-		} else if got.yes && operation.Input.(request).verb != reserve {
-			claimed[got.revision] = true
+		} else if got.yes {
+			claimed[got.revision] = operation.Input.(request)
 		}
 	}
 	model := porcupine.Model{
@@ -266,7 +265,10 @@ func (h *history) checkOrder(first, last uint64) {
 				return true, before
 			}
 			// Trying it only where it makes a revision that may be its own keeps the search short.
-			return after != before && !claimed[after.revision], after
+			// A repeated reservation names the revision of the first.
+			own := input.(request)
+			other, taken := claimed[after.revision]
+			return after != before && (!taken || own.verb == reserve && other.verb == reserve && own.id == other.id), after
 		},
 	}
 	end := int64(time.Since(h.began))
