@@ -143,6 +143,9 @@ func (p *Plan) avoid(term *cluster.Term) {
 	}
 	c.describe = func() []Condition {
 		neighbours := func(n cluster.NodeID) []*cluster.Pod {
+			if t := avoided.topology; t.Members(t.Of(n)).Len() == 1 { // its own pods are fewer than all that match
+				return p.clashing(func(shape *cluster.Shape) bool { return term.Selects(p.s, shape) })(n)
+			}
 			return slices.DeleteFunc(p.podsOf(p.s.Find(&own.query), avoided.beside(n)), func(pod *cluster.Pod) bool { return !term.Selects(p.s, pod.Shape) })
 		}
 		return only(Condition{
