@@ -75,13 +75,21 @@ func BenchmarkSiege(b *testing.B) {
 	running.Go(func() { asked = timed(b, *siegeTime, 10*time.Millisecond, quick) })
 	running.Go(func() { written = timed(b, *siegeTime, 20*time.Millisecond, write) })
 	running.Go(func() { mirrors = timed(b, min(*siegeTime, 900*time.Second), time.Second, mirror) })
+	// A container is killed for its anonymous memory. The kernel takes back pages of files.
+	peak, files := 0, 0
+	running.Go(func() {
+		timed(b, *siegeTime, 20*time.Millisecond, func(int) error {
+			anonymous, mapped, err := residentMiB(process)
+			peak, files = max(peak, anonymous), max(files, mapped)
+			return err
+		})
+	})
 	besiege(b, dialGRPC(b, s))
 	running.Wait()
 
 	p99 := func(times []time.Duration) float64 { return times[len(times)*99/100].Seconds() * 1e3 }
-	peak := peakMiB(b, process)
-	b.Logf("peak %d MiB; quick calls' median %v and p99 %.1f ms, idle %v and %.1f ms; writes' p99 %.0f ms, at most %v; the mirror lags at most %v",
-		peak, asked[len(asked)/2], p99(asked), idle[len(idle)/2], p99(idle), p99(written), slices.Max(written), slices.Max(mirrors))
+	b.Logf("peak %d MiB, and %d of files; quick calls' median %v and p99 %.1f ms, idle %v and %.1f ms; writes' p99 %.0f ms, at most %v; the mirror lags at most %v",
+		peak, files, asked[len(asked)/2], p99(asked), idle[len(idle)/2], p99(idle), p99(written), slices.Max(written), slices.Max(mirrors))
 	if peak > siegeMiB || p99(asked) > 5*p99(idle) {
 		b.Errorf("the targets are %d MiB, and 5 times the idle p99", siegeMiB)
 	}
@@ -200,11 +208,11 @@ func largeCluster() string {
 	return out.String()
 }
 
-func peakMiB(b *testing.B, process *os.Process) int {
+func residentMiB(process *os.Process) (anonymous, files int, err error) {
 	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.Pid))
-	must(b, err)
-	_, rest, _ := strings.Cut(string(text), "VmHWM:")
-	var kib int
-	must(b, errorOf(fmt.Sscan(rest, &kib)))
-	return kib >> 10
+	if err == nil {
+		_, rest, _ := strings.Cut(string(text), "RssAnon:")
+		_, err = fmt.Sscanf(rest, "%d kB\nRssFile: %d", &anonymous, &files)
+	}
+	return anonymous >> 10, files >> 10, err
 }

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
@@ -60,25 +61,23 @@ func (b *bench) standingCost(ctx context.Context, s *server, pods []*corev1.Pod)
 		_, err := berthv1.NewPlacementServiceClient(s.conn).Schedule(ctx, &berthv1.ScheduleRequest{Workload: workload})
 		return err
 	}
-	for range loadRounds {
-		for side, flags := range [][]string{nil, {withStanding}} {
-			s.kill()
-			s.flags = flags
-			if err := s.start(ctx); err != nil {
-				return err
-			}
-			time.Sleep(spendSavings)
-			if flags != nil {
-				_, spent, err := s.timing(func() error { time.Sleep(3 * time.Second); return nil })
-				if alone = append(alone, spent/3); err != nil {
-					return err
-				}
-			}
-			for range 3 {
-				if err := errors.Join(many[side].add(load(ctx, askers, ask)), one[side].add(load(ctx, 1, ask))); err != nil {
-					return err
-				}
-			}
+	// Both sides idle as long, and each goes first in half of the rounds.
+	for _, side := range slices.Repeat([]int{1, 0, 0, 1}, 4) {
+		s.kill()
+		s.flags = [][]string{nil, {withStanding}}[side]
+		if err := s.start(ctx); err != nil {
+			return err
+		}
+		time.Sleep(spendSavings)
+		_, spent, err := s.timing(func() error { time.Sleep(2 * time.Second); return nil })
+		if side == 1 {
+			alone = append(alone, spent/2)
+		}
+		for range 2 {
+			err = errors.Join(err, many[side].add(load(ctx, askers, ask)), one[side].add(load(ctx, 1, ask)))
+		}
+		if err != nil {
+			return err
 		}
 	}
 	cost := func(name string, without, with *series) {
