@@ -49,7 +49,7 @@ func (c *consolidation) refill() error {
 }
 
 // errCanGo ends a run of trials, as those after it have not seen that node go.
-var errCanGo = errors.New("the node can go")
+var errCanGo = words.Errorf("the node can go")
 
 // oneByOne keeps each node that cannot go after those before it. Such nodes change
 // nothing, so a run of them is tried side by side.
