@@ -26,13 +26,13 @@ func (f *file) Load(visit func([]Object) error) (latest Revision, err error) {
 		if err != nil {
 			return err
 		}
-		var page []Object
 		b, found := f.backlog, uint64(0)
+		page := make([]Object, 0, min(b.objects, loadObjects))
 		add := func(key string, v Version) (err error) {
 			found++
 			page = append(page, Object{key, v})
 			if len(page) == loadObjects {
-				page, err = nil, visit(page)
+				page, err = make([]Object, 0, loadObjects), visit(page)
 			}
 			return err
 		}

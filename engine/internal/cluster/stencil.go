@@ -3,7 +3,9 @@ package cluster
 import (
 	"bytes"
 	"encoding/binary"
+	"maps"
 	"math"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -12,49 +14,81 @@ import (
 
 // Stencil makes the entry of a pod from that of the replica before it, without
 // decoding either. Replicas are neighbours in a store, and decoding them all
-// was most of a restart. The zero value is ready to use.
+// would be most of a restart. The zero value is ready to use.
 //
 // It compares two encoded pods in every byte but those of the fields listed in
-// personal, none of which a shape reads. So it may miss a replica, which costs a
+// personal, none of which a family reads. So it may miss a replica, which costs a
 // decoding, but cannot take a different pod for one.
 type Stencil struct {
-	model         *Pod
-	modelBytes    []byte
-	common        []byte // of the last record given to Copy
-	node, started []byte // likewise
+	model      *Pod
+	modelBytes []byte
+
+	// These are of the last record given to Copy.
+	common        []byte
+	node, started []byte
+	labels        []ownLabel
+	claims        [][]byte // their names
 }
 
-// field says what to do with one field of a protobuf message.
+type ownLabel struct {
+	key   string
+	value []byte
+}
+
+// field says what to do with one field of a protobuf message. The zero value compares it.
 type field struct {
-	skip   bool
-	keep   func(*Stencil) *[]byte // where to put a skipped field's value
-	inside map[uint64]field
+	// take reports whether it has dealt with a value.
+	take   func(s *Stencil, value []byte) bool
+	inside []field // by number
 }
 
 var (
-	skip       = field{skip: true}
-	containers = field{inside: map[uint64]field{9: skip}} // volumeMounts
+	skip       = field{take: func(*Stencil, []byte) bool { return true }}
+	containers = field{inside: []field{9: skip}} // volumeMounts
+	claimName  = field{take: func(s *Stencil, name []byte) bool { s.claims = append(s.claims, name); return true }}
 
-	personal = map[uint64]field{
-		1: {inside: map[uint64]field{1: skip, 5: skip, 7: skip, 8: skip, 12: skip}}, // name, uid, generation, creationTimestamp, annotations
-		2: {inside: map[uint64]field{
+	personal = []field{
+		podMetadata: {inside: []field{
+			1: skip, metadataUID: skip, 7: skip, metadataCreated: skip, 12: skip, // and name, generation, annotations
+			11: {take: (*Stencil).takeOwnLabel},
+		}},
+		podSpec: {inside: []field{
+			specVolumes: {
+				take:   func(_ *Stencil, volume []byte) bool { return isProjected(volume) }, // the token's has a random name
+				inside: []field{2: {inside: []field{10: {inside: []field{1: claimName}}}}},
+			},
 			2:  containers,
 			20: containers,
-			10: {skip: true, keep: func(s *Stencil) *[]byte { return &s.node }},
-			16: skip,                                // hostname
-			18: {inside: map[uint64]field{1: skip}}, // nodeAffinity, which a DaemonSet sets
+			10: {take: func(s *Stencil, node []byte) bool { s.node = node; return true }},
+			16: skip,                       // hostname
+			18: {inside: []field{1: skip}}, // nodeAffinity, which a DaemonSet sets
 		}},
-		3: {inside: map[uint64]field{7: {skip: true, keep: func(s *Stencil) *[]byte { return &s.started }}}},
+		3: {inside: []field{7: {take: func(s *Stencil, time []byte) bool { s.started = time; return true }}}},
 	}
 )
 
+// takeOwnLabel leaves the label's key to be compared.
+func (s *Stencil) takeOwnLabel(entry []byte) bool {
+	first, key, rest := nextField(entry)
+	i := slices.IndexFunc(ownLabels[:], func(own string) bool { return own == string(key) })
+	second, value, others := nextField(rest)
+	if i < 0 || first != 1 || second != 2 || len(others) > 0 {
+		return false
+	}
+	s.labels, s.common = append(s.labels, ownLabel{ownLabels[i], value}), append(s.common, labelMark, byte(i))
+	return true
+}
+
 // Copy returns a record's entry, if it is a replica of the last pod to be Traced.
 func (s *Stencil) Copy(record manifest.Record) (Entry, bool) {
-	s.common, s.node, s.started = s.common[:0], nil, nil
+	s.common, s.node, s.started, s.labels, s.claims = s.common[:0], nil, nil, s.labels[:0], s.claims[:0]
 	var started metav1.Time
-	if record.Key.Kind != manifest.Pod || IsHold(record.Key) || !s.read(record.Data, personal, 0) || len(s.node) == 0 || started.Unmarshal(s.started) != nil {
+	if record.Key.Kind != manifest.Pod || IsHold(record.Key) || !s.read(record.Data, personal) || len(s.node) == 0 || started.Unmarshal(s.started) != nil {
 		s.common = s.common[:0]
 		return Entry{}, false
+	}
+	for i := 0; len(s.labels) == 0 && i < len(s.claims); i++ { // without labels of its own, they are part of its shape
+		s.common = append(binary.AppendUvarint(s.common, uint64(len(s.claims[i]))), s.claims[i]...)
 	}
 	if s.model == nil || !bytes.Equal(s.common, s.modelBytes) {
 		return Entry{}, false
@@ -65,7 +99,24 @@ func (s *Stencil) Copy(record manifest.Record) (Entry, bool) {
 	if s.started != nil {
 		pod.Started = started.Unix()
 	}
+	if len(s.labels) > 0 {
+		pod.Shape = s.ownShape()
+	}
 	return Entry{Record: record, pod: &pod}, true
+}
+
+// ownShape returns the model's, with the labels and claims that have just been read.
+func (s *Stencil) ownShape() *Shape {
+	labels, claims, names := maps.Clone(s.model.Labels), slices.Clone(s.model.Claims), s.claims
+	for _, label := range s.labels {
+		labels[label.key] = string(label.value)
+	}
+	for i := range claims {
+		if !claims[i].Ephemeral && len(names) > 0 {
+			claims[i].Name, names = string(names[0]), names[1:]
+		}
+	}
+	return s.model.Sibling(labels, claims)
 }
 
 // Trace takes as the model the entry of the record that Copy has just declined.
@@ -75,20 +126,25 @@ func (s *Stencil) Trace(e Entry) {
 	}
 }
 
+// These are wire types that no field which is compared has. A message within another is written as a
+// group, as its length may differ.
+const groupStart, labelMark = 3, 4
+
 // read appends a message's common bytes, and reports whether it is well formed.
-func (s *Stencil) read(message []byte, fields map[uint64]field, parent uint64) bool {
+func (s *Stencil) read(message []byte, fields []field) bool {
 	for len(message) > 0 {
 		number, value, rest := nextField(message)
-		if number == 0 {
-			return false
+		var f field
+		if number < uint64(len(fields)) {
+			f = fields[number]
 		}
-		switch f := fields[number]; {
-		case f.keep != nil:
-			*f.keep(s) = value
-		case f.skip, parent == podSpec && number == specVolumes && isProjected(value): // the token's volume has a random name
+		switch {
+		case number == 0:
+			return false
+		case f.take != nil && f.take(s, value):
 		case f.inside != nil:
-			s.common = binary.AppendUvarint(s.common, number<<3|3) // as a group, whose length may differ
-			if !s.read(value, f.inside, parent<<8|number) {
+			s.common = binary.AppendUvarint(s.common, number<<3|groupStart)
+			if !s.read(value, f.inside) {
 				return false
 			}
 			s.common = append(s.common, 0)
@@ -110,6 +166,9 @@ func isProjected(volume []byte) bool {
 // nextField splits off a number or a length-delimited field, the only two that
 // Kubernetes' types have. For anything else it returns field 0.
 func nextField(message []byte) (number uint64, value, rest []byte) {
+	if len(message) > 1 && message[0]&0x87 == 2 && message[1] < 0x80 && int(message[1])+2 <= len(message) { // as most are
+		return uint64(message[0] >> 3), message[2:][:message[1]], message[2:][message[1]:]
+	}
 	tag, n := binary.Uvarint(message)
 	if n <= 0 {
 		return 0, nil, nil

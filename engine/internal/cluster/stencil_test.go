@@ -31,6 +31,42 @@ func replica(i int) *corev1.Pod {
 	}
 }
 
+func claimed(pod *corev1.Pod, claims ...string) {
+	for i, claim := range claims {
+		source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim}}
+		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: fmt.Sprint("data-", i), VolumeSource: source})
+	}
+}
+
+// ordinal makes a replica a StatefulSet's.
+func ordinal(pod *corev1.Pod) {
+	pod.Labels["statefulset.kubernetes.io/pod-name"], pod.Labels["apps.kubernetes.io/pod-index"] = pod.Name, pod.Spec.Hostname
+	pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: "scratch", VolumeSource: corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{}}})
+	claimed(pod, "data-"+pod.Name, "logs-"+pod.Name)
+}
+
+func TestStencilCopiesPodsWithLabelsAndClaimsOfTheirOwn(t *testing.T) {
+	for name, c := range map[string]struct {
+		both, second func(*corev1.Pod)
+		copied       bool
+	}{
+		"a StatefulSet's":      {ordinal, func(*corev1.Pod) {}, true},
+		"one label fewer":      {ordinal, func(p *corev1.Pod) { delete(p.Labels, "apps.kubernetes.io/pod-index") }, false},
+		"one claim more":       {ordinal, func(p *corev1.Pod) { claimed(p, "extra") }, false},
+		"another common label": {ordinal, func(p *corev1.Pod) { p.Labels["app"] = "web" }, false},
+		"a shared claim":       {func(p *corev1.Pod) { claimed(p, "shared") }, func(*corev1.Pod) {}, true},
+		"only claims differ":   {func(p *corev1.Pod) { claimed(p, p.Name) }, func(*corev1.Pod) {}, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			model, next := replica(1), replica(200)
+			c.both(model)
+			c.both(next)
+			c.second(next)
+			checkStencil(t, model, next, c.copied)
+		})
+	}
+}
+
 func TestStencilCopiesReplicasAndNothingElse(t *testing.T) {
 	for name, c := range map[string]struct {
 		change func(*corev1.Pod)
@@ -55,24 +91,29 @@ func TestStencilCopiesReplicasAndNothingElse(t *testing.T) {
 		}, false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			var (
-				s       Snapshot
-				stencil Stencil
-			)
-			model, next := replica(1), replica(200)
+			next := replica(200)
 			c.change(next)
-			if _, copied := stencil.Copy(manifest.Encode(model)); copied {
-				t.Fatal("the first pod was copied from nothing")
-			}
-			stencil.Trace(s.Prepare(model, manifest.Encode(model)))
-
-			got, copied := stencil.Copy(manifest.Encode(next))
-			if copied != c.copied {
-				t.Fatalf("copied: %v, want %v", copied, c.copied)
-			}
-			if want := s.Prepare(next, manifest.Encode(next)); copied && !reflect.DeepEqual(got, want) {
-				t.Errorf("the copy is %+v, but decoding gives %+v", got.pod, want.pod)
-			}
+			checkStencil(t, replica(1), next, c.copied)
 		})
+	}
+}
+
+func checkStencil(t *testing.T, model, next *corev1.Pod, wanted bool) {
+	t.Helper()
+	var (
+		s       Snapshot
+		stencil Stencil
+	)
+	if _, copied := stencil.Copy(manifest.Encode(model)); copied {
+		t.Fatal("the first pod was copied from nothing")
+	}
+	stencil.Trace(s.Prepare(model, manifest.Encode(model)))
+
+	got, copied := stencil.Copy(manifest.Encode(next))
+	if copied != wanted {
+		t.Fatalf("copied: %v, want %v", copied, wanted)
+	}
+	if want := s.Prepare(next, manifest.Encode(next)); copied && !reflect.DeepEqual(got, want) {
+		t.Errorf("the copy is %+v, but decoding gives %+v", got.pod.Shape, want.pod.Shape)
 	}
 }
