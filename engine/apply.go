@@ -58,19 +58,14 @@ func (s *Snapshot) Apply(records []manifest.Record) (*Snapshot, Applied, error) 
 }
 
 func apply(fork *cluster.Fork, records []manifest.Record) (applied Applied, err error) {
-	var policies, subjects []manifest.Record
-	for _, record := range lastOfEach(records, func(r manifest.Record) manifest.Key { return r.Key }) {
-		if holds.Owns(record.Key) || record.Origin == manifest.Held {
-			return Applied{}, words.Errorf("%s is %w", record.Key, ErrHeld)
-		}
-		if record.Key.Kind == manifest.Pod || record.Key.Kind == "PersistentVolumeClaim" {
-			subjects = append(subjects, record)
-		} else {
-			policies = append(policies, record)
-		}
+	records = lastOfEach(records, func(r manifest.Record) manifest.Key { return r.Key })
+	if i := slices.IndexFunc(records, func(r manifest.Record) bool { return holds.Owns(r.Key) || r.Origin == manifest.Held }); i >= 0 {
+		return Applied{}, words.Errorf("%s is %w", records[i].Key, ErrHeld)
 	}
+	records, policies := admittedLast(records)
+	applied.Changed = records[:0] // it stays behind what is read
 	var events holdEvents
-	for _, records := range [][]manifest.Record{policies, subjects} {
+	for _, records := range [...][]manifest.Record{records[:policies], records[policies:]} {
 		err := prepare(fork.View(), records, true, func(p *prepared) {
 			applied.Warnings = append(applied.Warnings, p.warnings...)
 			switch before := fork.View().Record(p.Key); {
@@ -93,6 +88,20 @@ func apply(fork *cluster.Fork, records []manifest.Record) (applied Applied, err 
 	}
 	applied.Changed = append(applied.Changed, events.play(fork)...)
 	return applied, nil
+}
+
+// admittedLast returns a copy that has pods and claims, whose admission reads the others, after those.
+func admittedLast(records []manifest.Record) (ordered []manifest.Record, others int) {
+	ordered = make([]manifest.Record, 0, len(records))
+	for _, admitted := range [...]bool{false, true} {
+		others = len(ordered)
+		for _, record := range records {
+			if admitted == (record.Key.Kind == manifest.Pod || record.Key.Kind == "PersistentVolumeClaim") {
+				ordered = append(ordered, record)
+			}
+		}
+	}
+	return ordered, others
 }
 
 // holdEvents are the changes that holds must hear of, once all have been made.

@@ -83,13 +83,18 @@ func skip(d *jsontext.Decoder) error {
 // readField reads a value, and keeps it if it is one of a header's.
 func (h *header) readField(d *jsontext.Decoder, key string) error {
 	value, err := d.ReadValue()
+	field := &h.Kind
 	switch {
-	case err == nil && key == "kind":
-		return kjson.UnmarshalCaseSensitivePreserveInts(value, &h.Kind)
-	case err == nil && key == "apiVersion":
-		return kjson.UnmarshalCaseSensitivePreserveInts(value, &h.APIVersion)
+	case err != nil, key != "kind" && key != "apiVersion":
+		return err
+	case key == "apiVersion":
+		field = &h.APIVersion
 	}
-	return err
+	if text, err := jsontext.AppendUnquote(make([]byte, 0, 64), value); err == nil {
+		*field = string(text)
+		return nil
+	}
+	return kjson.UnmarshalCaseSensitivePreserveInts(value, field)
 }
 
 type jsonCutter struct {

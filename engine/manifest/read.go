@@ -110,7 +110,7 @@ func ReadPlaced[T any](source Source, report *Report, convert func(Object, Place
 		return []T{value}, nil
 	}
 
-	var all []T
+	var windows [][]T
 	var aliased atomic.Int64
 	var located error // it names its own place
 	aliased.Store(report.aliased)
@@ -139,9 +139,8 @@ func ReadPlaced[T any](source Source, report *Report, convert func(Object, Place
 			}
 			return nil
 		})
-		all, before = slices.Grow(all, len(pieces)), before+len(pieces)
+		windows, before = append(windows, slices.Concat(values...)), before+len(pieces)
 		for i := range findings {
-			all = append(all, values[i]...)
 			noted.add(&findings[i], &source, name, pieces[i])
 		}
 		return located
@@ -152,7 +151,7 @@ func ReadPlaced[T any](source Source, report *Report, convert func(Object, Place
 	if *report, report.aliased = noted, aliased.Load(); empty {
 		report.Warn("%s is empty", name) // as a failed export leaves it
 	}
-	return all, nil
+	return slices.Concat(windows...), nil
 }
 
 // Text returns a source that is no manifest as UTF-8.

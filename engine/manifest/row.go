@@ -114,12 +114,15 @@ func (r *row) newObject() Object { return reflect.New(r.goType.Elem()).Interface
 
 var (
 	byKind = map[Kind]*row{} // of the kinds that have Go types
-	byType = map[reflect.Type]*row{}
+	byType = map[uintptr]*row{}
 )
+
+// addressOf stands for a type in a map, where it is quicker to look up than the type itself.
+func addressOf(t reflect.Type) uintptr { return reflect.ValueOf(t).Pointer() }
 
 func init() {
 	for _, r := range table {
-		byKind[r.kind], byType[r.goType] = r, r
+		byKind[r.kind], byType[addressOf(r.goType)] = r, r
 	}
 }
 
@@ -127,8 +130,11 @@ func init() {
 var noRow = &row{defaults: func(Object) {}, strip: func(Object) {}, mirror: func(Object) {}}
 
 func rowOf(object Object) *row {
+	if object == nil {
+		return noRow
+	}
 	if c, isCustom := object.(*Custom); isCustom && c != nil {
 		return cmp.Or(rowFor(KindFor(c.GetAPIVersion(), c.GetKind())), noRow)
 	}
-	return cmp.Or(byType[reflect.TypeOf(object)], noRow)
+	return cmp.Or(byType[addressOf(reflect.TypeOf(object))], noRow)
 }
