@@ -13,6 +13,7 @@ import (
 
 	"github.com/berthproject/berth/clients/cli"
 	"github.com/berthproject/berth/clients/web"
+	_ "github.com/berthproject/berth/cmd/berth/internal/headstart"
 	"github.com/berthproject/berth/engine/manifest"
 	"github.com/berthproject/berth/server"
 	"github.com/berthproject/berth/store"

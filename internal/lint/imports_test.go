@@ -23,9 +23,9 @@ var mayImport = map[string][]string{
 	"proto":    {},
 	"engine":   {},
 	"store":    {},
-	"server":   {"proto", "engine", "store"},
+	"server":   {"proto", "engine", "store", "internal/collector"},
 	"clients":  {"proto"},
-	"cmd":      {"proto", "engine", "store", "server", "clients"},
+	"cmd":      {"proto", "engine", "store", "server", "clients", "internal/collector"},
 	"examples": {"proto", "clients"},
 	"internal": {"engine"},
 }
@@ -85,7 +85,7 @@ func TestFoldersImportOnlyWhatTheyMay(t *testing.T) {
 		}
 		for _, imported := range imports(file) {
 			inside, ours := strings.CutPrefix(imported, module+"/")
-			if target, _, _ := strings.Cut(inside, "/"); ours && target != folder && !slices.Contains(allowed, target) {
+			if ours && !within(inside, folder) && !slices.ContainsFunc(allowed, func(tree string) bool { return within(inside, tree) }) {
 				t.Errorf("%s imports %s, but %s may import only %v", path, imported, folder, allowed)
 			}
 			if imported == "C" {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/berthproject/berth/engine"
 	"github.com/berthproject/berth/engine/manifest"
+	"github.com/berthproject/berth/internal/collector"
 	"github.com/berthproject/berth/server/internal/failure"
 	"github.com/berthproject/berth/server/internal/traffic"
 	"github.com/berthproject/berth/store"
@@ -63,6 +64,7 @@ func Open(log store.Log, logger *slog.Logger) (*Inventory, error) {
 }
 
 func load(log store.Log) (s State, err error) {
+	defer collector.Pace(400)() // there is little to collect
 	s.Snapshot = new(engine.Snapshot)
 	s.Revision, err = log.Load(s.restore)
 	return s, err
