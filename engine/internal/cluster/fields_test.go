@@ -26,12 +26,13 @@ func fieldsOf(t reflect.Type) map[uint64]reflect.StructField {
 	return fields
 }
 
-func skippedFields(t reflect.Type, path string, fields map[uint64]field) (names []string) {
+func skippedFields(t reflect.Type, path string, fields []field) (names []string) {
 	for number, f := range fields {
-		named := fieldsOf(t)[number]
-		if f.skip {
+		named := fieldsOf(t)[uint64(number)]
+		if f.take != nil {
 			names = append(names, path+named.Name)
-		} else {
+		}
+		if f.inside != nil {
 			names = append(names, skippedFields(named.Type, path+named.Name+".", f.inside)...)
 		}
 	}
@@ -40,9 +41,9 @@ func skippedFields(t reflect.Type, path string, fields map[uint64]field) (names 
 
 func TestTheStencilsNumbersAreThoseOfItsFields(t *testing.T) {
 	want := []string{
-		"ObjectMeta.Annotations", "ObjectMeta.CreationTimestamp", "ObjectMeta.Generation", "ObjectMeta.Name", "ObjectMeta.UID",
+		"ObjectMeta.Annotations", "ObjectMeta.CreationTimestamp", "ObjectMeta.Generation", "ObjectMeta.Labels", "ObjectMeta.Name", "ObjectMeta.UID",
 		"Spec.Affinity.NodeAffinity", "Spec.Containers.VolumeMounts", "Spec.Hostname", "Spec.InitContainers.VolumeMounts", "Spec.NodeName",
-		"Status.StartTime",
+		"Spec.Volumes", "Spec.Volumes.VolumeSource.PersistentVolumeClaim.ClaimName", "Status.StartTime",
 	}
 	if got := slices.Sorted(slices.Values(skippedFields(reflect.TypeFor[corev1.Pod](), "", personal))); !slices.Equal(got, want) {
 		t.Errorf("it skips %q, want %q", got, want)
