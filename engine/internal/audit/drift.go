@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"bytes"
 	"fmt"
 	"iter"
 	"maps"
@@ -31,17 +32,21 @@ func (c *candidate) findCohorts() (cohorts []cohort) {
 		shape        *cluster.Shape // nil unless all of it counts
 		spec, labels string
 	}
-	position, specs := map[likeness]int{}, map[string]*corev1.PodSpec{}
-	for _, pod := range c.running {
-		encoded := string(pod.Asks())
-		spec := specs[encoded]
-		if spec == nil {
-			spec = new(corev1.PodSpec)
-			specs[encoded], _ = spec, spec.Unmarshal([]byte(encoded)) // it is a part of what decodes
+	position, last := map[likeness]int{}, 0
+	var spec *corev1.PodSpec
+	var asked []byte
+	for i, pod := range c.running {
+		encoded := c.withoutOwnPin(pod.Asks(), pod.Node)
+		if i == 0 || !bytes.Equal(encoded, asked) {
+			spec, asked = new(corev1.PodSpec), encoded
+			_ = spec.Unmarshal(encoded) // it is a part of what decodes
+		} else if pod.Shape == c.running[i-1].Shape {
+			cohorts[last].pods = append(cohorts[last].pods, pod)
+			continue
 		}
 		labels := maps.Clone(pod.Labels)
 		maps.DeleteFunc(labels, func(key, _ string) bool { return !c.termKeys[key] && !spreadsBy(spec, key) })
-		like := likeness{spec: encoded, labels: pod.Namespace + "/" + k8slabels.Set(labels).String()}
+		like := likeness{spec: string(encoded), labels: pod.Namespace + "/" + k8slabels.Set(labels).String()}
 		if c.spreadByDefault(spec) { // by its controller, and by any Service that selects it
 			like.shape = pod.Shape
 		}
@@ -49,9 +54,32 @@ func (c *candidate) findCohorts() (cohorts []cohort) {
 			asks := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Labels: pod.Labels}, Spec: *spec}
 			position[like], cohorts = len(cohorts), append(cohorts, cohort{asks: asks})
 		}
-		cohorts[position[like]].pods = append(cohorts[position[like]].pods, pod)
+		last = position[like]
+		cohorts[last].pods = append(cohorts[last].pods, pod)
 	}
 	return cohorts
+}
+
+// withoutOwnPin drops from a daemon's encoded spec the affinity to the node that it is on, which no
+// drift can undo, so that it needs no plans of its own. Under a spread, that also limits what is counted.
+func (c *candidate) withoutOwnPin(encoded []byte, node string) []byte {
+	var spec corev1.PodSpec
+	if !c.perNode() || spec.Unmarshal(encoded) != nil || spec.Affinity == nil || spec.Affinity.NodeAffinity == nil ||
+		len(spec.TopologySpreadConstraints) > 0 || c.spreadByDefault(&spec) {
+		return encoded
+	}
+	required := &spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+	if *required == nil || len((*required).NodeSelectorTerms) != 1 {
+		return encoded
+	}
+	term := &(*required).NodeSelectorTerms[0]
+	if len(term.MatchExpressions) > 0 || len(term.MatchFields) != 1 ||
+		term.MatchFields[0].Operator != corev1.NodeSelectorOpIn || !slices.Equal(term.MatchFields[0].Values, []string{node}) {
+		return encoded
+	}
+	*required = nil
+	encoded, _ = spec.Marshal() // only embedded JSON can fail
+	return encoded
 }
 
 // noteTermKeys adds the labels that a pod's required affinity and anti-affinity read.
@@ -90,7 +118,10 @@ func drifting(rule rules.Rule) func(*candidate) []string {
 		for _, cohort := range c.cohorts {
 			plan := c.plan(c.s, rule, cohort.asks, cohort.pods[0].Shape)
 			for _, pod := range cohort.pods {
-				n, _ := c.s.NodeNamed(pod.Node)
+				n, _ := c.s.NodeOf(pod)
+				if rule != rules.InterPodAffinity && plan.Feasible().Has(n) { // by that rule alone can a pod be its own reason to fit
+					continue
+				}
 				trial := plan.Try(n)
 				trial.Remove(pod)
 				if trial.Fits() || rule == rules.TaintToleration && lastingFacts(plan, n) == nil {

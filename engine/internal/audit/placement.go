@@ -48,7 +48,7 @@ func (c *candidate) singleZone() []string {
 	}
 	var zone string
 	for _, pod := range c.running {
-		n, _ := c.s.NodeNamed(pod.Node)
+		n, _ := c.s.NodeOf(pod)
 		used.Add(n)
 		zone = c.s.Node(n).Labels[key]
 	}

@@ -139,7 +139,7 @@ func (c *candidate) daemonSetMissesPool() (evidence []string) {
 			}
 		}
 		for _, pod := range c.running { // it was there before the taint, which is drift
-			n, _ := c.s.NodeNamed(pod.Node)
+			n, _ := c.s.NodeOf(pod)
 			missed.Remove(n)
 		}
 		if taint := taintOf(condition); dedicates(taint) && !missed.Empty() {

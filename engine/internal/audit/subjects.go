@@ -57,8 +57,7 @@ func (a *auditor) gather() {
 		}
 	}
 	var memo workload.Memo
-	for record := range a.s.Records(manifest.Pod, "") {
-		pod := a.s.Pod(record.Key.Path())
+	for _, pod := range a.s.Pods() {
 		a.noteTermKeys(pod)
 		if pod.Finished || pod.Terminating {
 			continue
@@ -69,13 +68,13 @@ func (a *auditor) gather() {
 		case operated:
 			key = operator
 		case key.Kind == "" || key.Kind == manifest.Node:
-			key = record.Key
+			key = pod.Key()
 		case implied && owners[key] == nil && owners[owner] != nil:
 			key = owner
 		}
 		w := subjectAt(key)
 		w.members = append(w.members, pod)
-		a.submitAs(record.Key, w.key)
+		a.submitAs(pod.Key(), w.key)
 	}
 	slices.SortFunc(a.workloads, func(v, w *subject) int { return compareKeys(v.key, w.key) })
 }
@@ -115,7 +114,7 @@ func (a *auditor) prepare(w *subject) *candidate {
 	}
 	c := &candidate{auditor: a, subject: w, shape: a.s.ShapeOf(w.pod), at: template.Locate}
 	for _, pod := range w.members {
-		if _, exists := a.s.NodeNamed(pod.Node); exists && !a.Submitted[w.key].Replaces {
+		if _, exists := a.s.NodeOf(pod); exists && !a.Submitted[w.key].Replaces {
 			c.running = append(c.running, pod)
 		}
 	}

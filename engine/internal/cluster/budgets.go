@@ -4,7 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // Budget is a PodDisruptionBudget, with its selector ready for use.
@@ -17,6 +19,7 @@ type budgetIndex struct {
 	budgets selecting[*Budget]
 	// pickyBudgets counts those that name a label of a pod's own.
 	pickyBudgets int
+	spentBudgets int // those that are surely so
 }
 
 func (f *Fork) indexBudget(object *policyv1.PodDisruptionBudget, add bool) {
@@ -25,6 +28,48 @@ func (f *Fork) indexBudget(object *policyv1.PodDisruptionBudget, add bool) {
 	if budget.Selector.NamesOwnLabel() {
 		s.pickyBudgets += int(sign(add))
 	}
+	if budget.isSurelySpent() {
+		s.spentBudgets += int(sign(add))
+		for _, family := range slices.Collect(s.Find(new(NewQuery(budget.Selector, object.Namespace)))) {
+			f.guardFamily(family, add)
+		}
+	}
+}
+
+// isSurelySpent reports whether preemption counts every pod of every family that it selects against it.
+func (b *Budget) isSurelySpent() bool {
+	demands := slices.ContainsFunc(b.Selector.Requirements, func(r metav1.LabelSelectorRequirement) bool { return r.Operator == metav1.LabelSelectorOpIn })
+	return demands && b.Namespace != "" && b.Status.DisruptionsAllowed <= 0 && len(b.Status.DisruptedPods) == 0 && !b.Selector.NamesOwnLabel()
+}
+
+func (s *Snapshot) countSpentBudgets(family *Shape) (count int32) {
+	if s.spentBudgets == 0 {
+		return 0
+	}
+	for _, budget := range s.BudgetsSelecting(family) {
+		if budget.isSurelySpent() {
+			count++
+		}
+	}
+	return count
+}
+
+// guardFamily counts one more spent budget for a family, or one less.
+func (f *Fork) guardFamily(family *Shape, add bool) {
+	g := f.editGroup(family)
+	before := g.spentBudgets
+	if g.spentBudgets += int32(sign(add)); before > 0 && g.spentBudgets > 0 {
+		return
+	}
+	for n, pods := range g.nodes.All() {
+		f.editSlot(n).guard(g.shape, sign(add)*int64(pods))
+	}
+}
+
+// guard may overflow, but only while the node's requests are at MaxTotal.
+func (n *Node) guard(shape *Shape, pods int64) {
+	n.Guarded.CPU += pods * shape.Requests.Of(corev1.ResourceCPU)
+	n.Guarded.Memory += pods * shape.Requests.Of(corev1.ResourceMemory)
 }
 
 // ForBudgets returns the most common shape that the same budgets select as this one.

@@ -30,6 +30,8 @@ type group struct {
 	pods  int32                  // pending and finished ones too
 	nodes cow.Map[NodeID, int32] // pods on each node
 	ready int32                  // of the pods on nodes
+	// spentBudgets counts those that select its pods and are sure to allow no eviction.
+	spentBudgets int32
 	// members has, by path, the pods of a family.
 	members cow.Map[string, *Pod]
 }
@@ -40,6 +42,7 @@ func (f *Fork) editGroup(shape *Shape) *group {
 	g := f.state.groups.Edit(f.owner, shape.key)
 	if g.shape == nil {
 		g.shape = f.state.sized(shape.Family())
+		g.spentBudgets = f.state.countSpentBudgets(g.shape)
 		f.indexShape(g.shape, true)
 	}
 	return g
@@ -115,7 +118,7 @@ func (s *Snapshot) NodesRunning(shape *Shape) iter.Seq2[NodeID, int32] {
 	return func(yield func(NodeID, int32) bool) {
 		if pod := shape.pod; pod == nil {
 			s.groups.Get(shape.key).nodes.All()(yield)
-		} else if n, bound := s.ids.Lookup(pod.Node); bound && pod.Node != "" && !pod.Finished {
+		} else if n, bound := s.slotOf(pod); bound && pod.Node != "" && !pod.Finished {
 			yield(n, 1)
 		}
 	}

@@ -72,7 +72,7 @@ func checkEmpty(t *testing.T, s *Snapshot) {
 		"images": s.images.Len(), "features": s.features.Len(), "services": s.services.byTag.Len() + s.services.keys.Len(), "priorities": s.priorities.Len(),
 		"groups": s.groups.Len(), "byNamespace": s.byNamespace.Len(), "byLabel": s.byLabel.Len(), "byPort": s.byPort.Len(),
 		"byClaim": s.byClaim.Len(), "withDisks": s.withDisks.Len(), "terms": s.terms.byTag.Len() + s.terms.keys.Len(), "termKeys": s.termKeys.Len(),
-		"budgets": s.budgets.byTag.Len() + s.budgets.keys.Len(), "pickyBudgets": s.pickyBudgets,
+		"budgets": s.budgets.byTag.Len() + s.budgets.keys.Len(), "pickyBudgets": s.pickyBudgets, "spentBudgets": s.spentBudgets,
 	} {
 		if size != 0 {
 			t.Errorf("an empty inventory still has %d in %s", size, name)
@@ -120,6 +120,7 @@ func (g generator) object() manifest.Object {
 			return &policyv1.PodDisruptionBudget{
 				ObjectMeta: metav1.ObjectMeta{Namespace: g.name("ns", 2), Name: g.name("budget-", 5)},
 				Spec:       policyv1.PodDisruptionBudgetSpec{Selector: selectors[g.IntN(len(selectors))]},
+				Status:     policyv1.PodDisruptionBudgetStatus{DisruptionsAllowed: g.Int32N(2)},
 			}
 		}
 		return &corev1.Service{

@@ -13,6 +13,7 @@ import (
 
 	"github.com/berthproject/berth/engine/internal/cow"
 	"github.com/berthproject/berth/engine/internal/versions"
+	"github.com/berthproject/berth/engine/manifest"
 )
 
 type nodeIndex struct {
@@ -27,7 +28,7 @@ type nodeIndex struct {
 
 	kubelets  cow.Map[int32, int32] // nodes by minor version
 	resources cow.Map[corev1.ResourceName, Resource]
-	labels    cow.Map[string, Topology]
+	labels    cow.Map[string, *Topology]
 	taints    cow.Map[string, TaintedNodes]
 	images    cow.Map[string, cow.Map[int64, Posting]] // by name, then reported size
 	features  cow.Map[string, Posting]
@@ -44,6 +45,8 @@ type Node struct {
 	Attachments []*storagev1.VolumeAttachment
 	Slices      []Slice // those that name it, in allocation order; replaced, never edited
 	Volumes     int     // claims and disks of Pods, repeats included
+	// Guarded is no more than what those of Pods request whose eviction breaks a budget, whichever others go.
+	Guarded CPUAndMemory
 
 	present bool
 	owner   *cow.Owner
@@ -97,6 +100,19 @@ func (s *Snapshot) NodeNamed(name string) (NodeID, bool) {
 	return n, ok && s.Node(n).present
 }
 
+// NodeOf is NodeNamed for a pod's.
+func (s *Snapshot) NodeOf(p *Pod) (NodeID, bool) {
+	n, ok := s.slotOf(p)
+	return n, ok && s.Node(n).present
+}
+
+func (s *Snapshot) slotOf(p *Pod) (NodeID, bool) {
+	if node := s.Node(p.slot); node != nil && node.Name == p.Node {
+		return p.slot, true
+	}
+	return s.ids.Lookup(p.Node)
+}
+
 // TieBreaks returns a chunk of the numbers that break ties between nodes: the lowest
 // wins. Each is a hash of the node's name, so it is the same on every server.
 func (s *Snapshot) TieBreaks(chunk int) *[cow.ChunkSize]uint64 { return s.tieBreaks.Chunk(chunk) }
@@ -119,22 +135,28 @@ func (s *Snapshot) Image(name string) iter.Seq2[int64, Posting] { return s.image
 // editNode returns a name's slot for writing, making one if there is none.
 // Call releaseNode after taking something out of it.
 func (f *Fork) editNode(name string) (NodeID, *Node) {
-	s := &f.state
-	n, ok := s.ids.Lookup(name)
+	n, ok := f.state.ids.Lookup(name)
 	if !ok {
-		n = NodeID(s.idPool.take())
-		s.ids.Set(f.owner, name, n)
+		n = f.newSlot(name)
 	}
-	slot := s.nodes.Edit(f.owner, int(n))
-	switch {
-	case !ok:
-		*slot = &Node{Name: name, owner: f.owner}
-	case (*slot).owner != f.owner:
-		mine := **slot
-		mine.owner, mine.Pods, mine.Attachments = f.owner, slices.Clone(mine.Pods), slices.Clone(mine.Attachments)
-		*slot = &mine
+	return n, f.editSlot(n)
+}
+
+func (f *Fork) newSlot(name string) NodeID {
+	n := NodeID(f.state.idPool.take())
+	f.state.ids.Set(f.owner, name, n)
+	*f.state.nodes.Edit(f.owner, int(n)) = &Node{Name: name, owner: f.owner}
+	return n
+}
+
+func (f *Fork) editSlot(n NodeID) *Node {
+	node := f.state.Node(n)
+	if node.owner != f.owner {
+		node = new(*node)
+		node.owner, node.Pods, node.Attachments = f.owner, append(make([]*Pod, 0, len(node.Pods)+1), node.Pods...), slices.Clone(node.Attachments)
+		*f.state.nodes.Edit(f.owner, int(n)) = node
 	}
-	return n, *slot
+	return node
 }
 
 func (f *Fork) releaseNode(n NodeID, node *Node) {
@@ -142,6 +164,34 @@ func (f *Fork) releaseNode(n NodeID, node *Node) {
 		f.state.ids.Delete(f.owner, node.Name)
 		*f.state.nodes.Edit(f.owner, int(n)) = nil
 		f.state.idPool.give(int32(n))
+	}
+}
+
+// Restrict changes a node's taints, its cordon or its annotations, and nothing else. It is quicker than PutObject.
+func (f *Fork) Restrict(name string, edit func(*corev1.Node)) {
+	object := Get[*corev1.Node](&f.state, "", name)
+	n, node := f.editNode(name)
+	f.indexRestrictions(n, node, object, false)
+	edit(object)
+	f.indexRestrictions(n, node, object, true)
+	f.state.objects.Edit(f.owner, manifest.Node).Set(f.owner, name, &Entry{Record: manifest.Encode(object)})
+}
+
+func (f *Fork) indexRestrictions(n NodeID, node *Node, object *corev1.Node, add bool) {
+	s, o := &f.state, f.owner
+	if node.Taints = nil; add {
+		node.Taints = object.Spec.Taints
+	}
+	if object.Spec.Unschedulable {
+		s.cordoned.set(o, n, add)
+	}
+	for _, taint := range object.Spec.Taints {
+		key := taint.ToString()
+		tainted := s.taints.Edit(o, key)
+		tainted.Taint = corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect}
+		if tainted.Nodes.set(o, n, add); tainted.Nodes.Empty() {
+			s.taints.Delete(o, key)
+		}
 	}
 }
 
@@ -164,15 +214,13 @@ func (f *Fork) indexNode(object, other *corev1.Node, add bool) {
 	}
 	s, o := &f.state, f.owner
 	n, node := f.editNode(object.Name)
-	node.present, node.Labels, node.Taints = add, nil, nil
+	node.present, node.Labels = add, nil
 	if add {
-		node.Labels, node.Taints = object.Labels, object.Spec.Taints
+		node.Labels = object.Labels
 		*s.tieBreaks.Edit(o, int(n)) = TieBreakOf(object.Name)
 	}
 	s.present.set(o, n, add)
-	if object.Spec.Unschedulable {
-		s.cordoned.set(o, n, add)
-	}
+	f.indexRestrictions(n, node, object, add)
 	if minor, stated := versions.Parse(object.Status.NodeInfo.KubeletVersion); stated {
 		count(o, &s.kubelets, int32(minor), add)
 	}
@@ -184,17 +232,9 @@ func (f *Fork) indexNode(object, other *corev1.Node, add bool) {
 		if same, has := keptLabels[key]; has && same == value {
 			continue
 		}
-		topology := s.labels.Edit(o, key)
+		topology := f.editTopology(key)
 		if topology.set(o, n, value, add); topology.Nodes.Empty() {
 			s.labels.Delete(o, key)
-		}
-	}
-	for _, taint := range object.Spec.Taints {
-		key := taint.ToString()
-		tainted := s.taints.Edit(o, key)
-		tainted.Taint = corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect}
-		if tainted.Nodes.set(o, n, add); tainted.Nodes.Empty() {
-			s.taints.Delete(o, key)
 		}
 	}
 	for _, image := range object.Status.Images {

@@ -36,7 +36,8 @@ type Pod struct {
 	Preempted bool   // it is terminating to make room for another
 	Unready   bool   // its status says so
 	Origin    manifest.Origin
-	altered   bool // the fields above say more than its object does
+	altered   bool   // the fields above say more than its object does
+	slot      NodeID // most likely that of Node, which spares a search
 
 	// The object is in data or, if a batch made the pod, is like template.
 	data     []byte
@@ -71,6 +72,9 @@ func Like(template *corev1.Pod, shape *Shape) Pod {
 	p.template, p.Unready = template, false
 	return p
 }
+
+// BindTo gives a pod that is in no snapshot its node.
+func (p *Pod) BindTo(s *Snapshot, n NodeID) { p.Node, p.Nominated, p.slot = s.Node(n).Name, "", n }
 
 // AsReady returns a copy that is ready, or is not.
 func (p *Pod) AsReady(ready bool) Pod {
@@ -137,7 +141,10 @@ func (p *Pod) alter(object *corev1.Pod) {
 
 // Annotation returns one of the pod's annotations, and is quick if it has no such key.
 func (p *Pod) Annotation(key string) string {
-	if p.template == nil && !bytes.Contains(p.data, []byte(key)) {
+	switch {
+	case p.template != nil:
+		return p.template.Annotations[key]
+	case !bytes.Contains(p.data, []byte(key)):
 		return ""
 	}
 	return p.Object().Annotations[key]
@@ -156,6 +163,9 @@ func (p *Pod) Key() manifest.Key {
 
 // Pod returns the pod at "namespace/name", or nil.
 func (s *Snapshot) Pod(path string) *Pod { return s.pods.Get(path) }
+
+// Pods yields them all by path.
+func (s *Snapshot) Pods() iter.Seq2[string, *Pod] { return s.pods.All() }
 
 // Pending yields by path the pods that wait for a node, in one namespace or,
 // if that is empty, in all.
@@ -208,10 +218,19 @@ func (f *Fork) PutPod(p Pod) {
 	slot := f.state.pods.Edit(f.owner, p.Path)
 	old := *slot
 	*slot = &p
+	var kept keeping
 	if old != nil {
-		f.indexPod(old, false, old.key == p.key)
+		kept = keeping{group: old.key == p.key, room: p.takesRoomOf(old)}
+		f.indexPod(old, false, kept)
 	}
-	f.indexPod(&p, true, false)
+	f.indexPod(&p, true, keeping{room: kept.room})
+}
+
+// keeping is what a pod that is replaced hands on, so that it need not be undone and done again.
+type keeping struct{ group, room bool }
+
+func (p *Pod) takesRoomOf(old *Pod) bool {
+	return p.Node == old.Node && p.Finished == old.Finished && p.sizes == nil && p.Assumed == old.Assumed && slices.Equal(p.Requests, old.Requests)
 }
 
 // DeletePod removes the pod at "namespace/name", if there is one, and releases its devices.
@@ -231,14 +250,13 @@ func (f *Fork) Reopen(path string) {
 func (f *Fork) removePod(path string) *Pod {
 	p := f.state.pods.Get(path)
 	if p != nil {
-		f.indexPod(p, false, false)
+		f.indexPod(p, false, keeping{})
 		f.state.pods.Delete(f.owner, path)
 	}
 	return p
 }
 
-// indexPod keeps a group that is left empty if the pod is about to return to it.
-func (f *Fork) indexPod(p *Pod, add, returns bool) {
+func (f *Fork) indexPod(p *Pod, add bool, kept keeping) {
 	s, o := &f.state, f.owner
 	group := f.editGroup(p.Shape)
 	switch {
@@ -260,7 +278,7 @@ func (f *Fork) indexPod(p *Pod, add, returns bool) {
 			setIf(o, &s.nominated, p.Path, p, add)
 		}
 	default:
-		count(o, &group.nodes, f.putOnNode(p, add), add)
+		count(o, &group.nodes, f.putOnNode(p, group, add, kept), add)
 		count(o, &s.priorities, p.Priority, add)
 		if p.Scheduler != corev1.DefaultSchedulerName && p.template == nil {
 			count(o, &s.schedulers, p.Scheduler, add)
@@ -278,25 +296,34 @@ func (f *Fork) indexPod(p *Pod, add, returns bool) {
 	if p.Hold != nil {
 		f.indexHold(p, add)
 	}
-	if !returns {
+	if !kept.group {
 		f.releaseGroup(group)
 	}
 }
 
 // putOnNode puts a pod on its node or takes it off.
-func (f *Fork) putOnNode(p *Pod, add bool) NodeID {
-	n, node := f.editNode(p.Node)
+func (f *Fork) putOnNode(p *Pod, g *group, add bool, kept keeping) NodeID {
+	n, known := f.state.slotOf(p)
+	if !known {
+		n = f.newSlot(p.Node)
+	}
+	node := f.editSlot(n)
 	if add {
-		p.Node = node.Name // likewise
+		p.Node, p.slot = node.Name, n // likewise
+	}
+	if g.spentBudgets > 0 {
+		node.guard(p.Shape, sign(add))
 	}
 	node.Pods = withOrWithout(node.Pods, p, add)
 	if volumes := len(p.Claims) + len(p.Disks); volumes > 0 {
 		node.Volumes += int(sign(add)) * volumes
 		f.measureCrowding(n, node)
 	}
-	f.charge(n, node.Pods, p, sign(add))
 	f.state.journal.add(Move{p.Shape, n, int32(sign(add))})
-	f.releaseNode(n, node)
+	if !kept.room {
+		f.charge(n, node.Pods, p, sign(add))
+		f.releaseNode(n, node)
+	}
 	return n
 }
 

@@ -143,6 +143,7 @@ func (f facts) recountSelections(pod *corev1.Pod, objects inventory) {
 			f.add(1, "found", i, "")
 		}
 	}
+	guarded := false
 	for key, object := range objects {
 		if key.Namespace != pod.Namespace {
 			continue
@@ -151,6 +152,10 @@ func (f facts) recountSelections(pod *corev1.Pod, objects inventory) {
 		case *policyv1.PodDisruptionBudget:
 			if selects(o.Spec.Selector) {
 				f.add(1, "guards", o.Name, pod.Namespace+"/"+pod.Name)
+				// These selectors demand a label, and name none of a pod's own.
+				guarded = guarded || o.Status.DisruptionsAllowed == 0 && slices.ContainsFunc([]int{2, 5, 6}, func(i int) bool {
+					return selectors[i].String() == o.Spec.Selector.String()
+				})
 			}
 		case *corev1.Service:
 			if len(o.Spec.Selector) > 0 && selects(&metav1.LabelSelector{MatchLabels: o.Spec.Selector}) {
@@ -161,6 +166,10 @@ func (f facts) recountSelections(pod *corev1.Pod, objects inventory) {
 				f.add(1, "shunned", pod.Namespace+"/"+pod.Name)
 			}
 		}
+	}
+	if requests := amounts(pod.Spec.Containers[0].Resources.Requests); guarded && pod.Spec.NodeName != "" && pod.Status.Phase != corev1.PodSucceeded {
+		f.add(requests[corev1.ResourceCPU], "guarded cpu", pod.Spec.NodeName)
+		f.add(requests[corev1.ResourceMemory], "guarded memory", pod.Spec.NodeName)
 	}
 }
 
@@ -201,6 +210,8 @@ func (f facts) readSlots(s *Snapshot) {
 		}
 		f.add(1, "slot", name)
 		f.add(int64(node.Volumes), "volumes", name)
+		f.add(node.Guarded.CPU, "guarded cpu", name)
+		f.add(node.Guarded.Memory, "guarded memory", name)
 		if named, exists := s.NodeNamed(name); exists && named == n || node.Labels != nil || node.Taints != nil {
 			f.note("node", name, node.Labels, node.Taints)
 		}
@@ -211,7 +222,9 @@ func (f facts) readSlots(s *Snapshot) {
 			f.add(1, "attached", attachment.Name, name)
 		}
 		for _, pod := range node.Pods {
-			f.add(1, "runs", pod.Path, name)
+			if on, _ := s.NodeOf(pod); on == n {
+				f.add(1, "runs", pod.Path, name)
+			}
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"iter"
 
 	"github.com/berthproject/berth/engine/internal/cow"
@@ -16,6 +17,7 @@ type Topology struct {
 	idPool   idPool
 	members  cow.Column[Posting] // by Domain
 	domainOf cow.Column[Domain]  // by NodeID
+	owner    *cow.Owner
 }
 
 // Domain stands for one value of a label, within one snapshot.
@@ -24,8 +26,21 @@ type Domain int32
 // NoDomain is the domain of a node that lacks the label. It has no members.
 const NoDomain Domain = 0
 
-// Topology returns the index of a label, which is empty if no node has it.
-func (s *Snapshot) Topology(key string) *Topology { return new(s.labels.Get(key)) }
+var noTopology Topology
+
+// Topology returns the index of a label, which is empty if no node has it. That of a fork's view
+// is good until a node changes.
+func (s *Snapshot) Topology(key string) *Topology { return cmp.Or(s.labels.Get(key), &noTopology) }
+
+func (f *Fork) editTopology(key string) *Topology {
+	t := f.state.Topology(key)
+	if t.owner != f.owner {
+		t = new(*t)
+		t.owner = f.owner
+		f.state.labels.Set(f.owner, key, t)
+	}
+	return t
+}
 
 // Of returns a node's domain.
 func (t *Topology) Of(n NodeID) Domain { return t.domainOf.Get(int(n)) }

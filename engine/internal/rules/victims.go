@@ -14,6 +14,7 @@ type Shortage []lack
 type lack struct {
 	cluster.Amount
 	largestPod int64 // no pod on the node requests more
+	requested  int64 // by them all
 }
 
 // Shortages returns a function that tells a node's, as of the last Filter. Each result is good until the next.
@@ -31,7 +32,7 @@ func (p *Plan) Shortages() func(cluster.NodeID) Shortage {
 		for i, c := range requests {
 			if r := &resources[i]; c.Fails.Has(n) {
 				amount := c.needs.With(c.needs.Value + r.Requested.Get(int(n)) - r.Allocatable.Get(int(n)))
-				shortage = append(shortage, lack{amount, max(r.LargestPod.Get(int(n)), 1)})
+				shortage = append(shortage, lack{amount, max(r.LargestPod.Get(int(n)), 1), r.Requested.Get(int(n))})
 			}
 		}
 		return shortage
@@ -48,7 +49,24 @@ func RequestOf(pod *cluster.Pod, name corev1.ResourceName) int64 {
 
 // TakesMoreThan reports, without looking at them, whether so many of the node's pods cannot make it up.
 func (s Shortage) TakesMoreThan(pods int) bool {
-	return slices.ContainsFunc(s, func(l lack) bool { return l.Value > 0 && (l.Value-1)/l.largestPod >= int64(pods) })
+	return slices.ContainsFunc(s, func(l lack) bool { return l.takesMoreThan(pods) })
+}
+
+// BreaksMoreThan reports likewise whether it takes more than so many of those that budgets guard.
+func (s Shortage) BreaksMoreThan(pods int, guarded cluster.CPUAndMemory) bool {
+	return slices.ContainsFunc(s, func(l lack) bool {
+		switch l.Value -= l.requested; l.Name {
+		case corev1.ResourceCPU:
+			l.Value += guarded.CPU
+		case corev1.ResourceMemory:
+			l.Value += guarded.Memory
+		}
+		return l.requested < cluster.MaxTotal && l.takesMoreThan(pods)
+	})
+}
+
+func (l lack) takesMoreThan(pods int) bool {
+	return l.Value > 0 && (l.Value-1)/l.largestPod >= int64(pods)
 }
 
 // Fewest returns how many of some pods must go at the least, beside those that go anyway. It

@@ -257,6 +257,9 @@ func (b *Batch) choose(a *Attempt, mayPreempt bool) {
 
 	// A pod takes its hold's node, the one that it has preempted on, or the one chosen before, without comparing.
 	takes := func(node string) (exists bool) {
+		if node == "" {
+			return false
+		}
 		a.Chosen, exists = b.s.NodeNamed(node)
 		return exists && feasible.Has(a.Chosen)
 	}
@@ -292,7 +295,8 @@ func (b *Batch) Commit(a *Attempt) {
 		pod = pod.AsReady(false)
 	}
 	if a.HasNode() || a.Outcome == CannotStart {
-		pod.Node, pod.Nominated, b.lifted = b.s.Node(a.Chosen).Name, "", nil
+		pod.BindTo(b.s, a.Chosen)
+		b.lifted = nil
 
 		b.evict(a.victims)
 		for _, object := range a.Plan.Bindings(a.Chosen) {

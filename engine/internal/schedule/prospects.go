@@ -28,7 +28,7 @@ func (p *prospects) mayBeat(n cluster.NodeID, best *candidate) bool {
 	if best != p.rival {
 		p.rival, p.onlyFewer = best, best.violations == 0 && !p.s.RunsBelow(best.victims[0].Priority)
 	}
-	if p.onlyFewer && shortage.TakesMoreThan(len(best.victims)) {
+	if p.onlyFewer && shortage.TakesMoreThan(len(best.victims)) || shortage.BreaksMoreThan(best.violations, p.s.Node(n).Guarded) {
 		return false
 	}
 	p.lower = p.lower[:0]

@@ -9,7 +9,6 @@ import (
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/internal/workload"
-	"github.com/berthproject/berth/engine/manifest"
 )
 
 // The annotations by which owners keep autoscalers off their nodes and pods.
@@ -29,7 +28,7 @@ type tenancy struct {
 	slot *cluster.Node
 	pool *Pool // nil if no NodePool made it
 	size int   // of that pool
-	pods []*corev1.Pod
+	pods []*cluster.Pod
 }
 
 func tenancyOf(s *cluster.Snapshot, pools Pools, name string) *tenancy {
@@ -40,7 +39,7 @@ func tenancyOf(s *cluster.Snapshot, pools Pools, name string) *tenancy {
 	}
 	for _, pod := range slices.SortedFunc(slices.Values(t.slot.Pods), cluster.ByPath) {
 		if !pod.Terminating && pod.Hold == nil {
-			t.pods = append(t.pods, pod.Object())
+			t.pods = append(t.pods, pod)
 		}
 	}
 	return t
@@ -120,7 +119,7 @@ func poolSaysNo(t *tenancy) words.Text {
 // podSaysNo takes a duration for one that has not run out, as Berth has no clock.
 func podSaysNo(t *tenancy) words.Text {
 	for _, pod := range t.pods {
-		if value := pod.Annotations[DoNotDisrupt]; value == "true" || value != "" && value[0] >= '0' && value[0] <= '9' {
+		if value := pod.Annotation(DoNotDisrupt); value == "true" || value != "" && value[0] >= '0' && value[0] <= '9' {
 			return words.Say("%s has the annotation "+DoNotDisrupt+": %s", pathOf(pod), words.Value(value))
 		}
 	}
@@ -130,16 +129,19 @@ func podSaysNo(t *tenancy) words.Text {
 func podIsUnsafe(t *tenancy) words.Text {
 	grouped := t.slot.Labels[NodePoolLabel] == "" && GroupOf(t.slot.Labels) != ""
 	for _, pod := range t.pods {
-		safe, spared := pod.Annotations[safeToEvict], strings.Split(pod.Annotations[safeVolumes], ",")
-		local := slices.IndexFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
+		safe := pod.Annotation(safeToEvict)
+		if safe == "true" || !moves(pod) {
+			continue
+		}
+		volumes, spared := pod.Volumes(), strings.Split(pod.Annotation(safeVolumes), ",")
+		local := slices.IndexFunc(volumes, func(v corev1.Volume) bool {
 			return (v.HostPath != nil || v.EmptyDir != nil && v.EmptyDir.Medium != corev1.StorageMediumMemory) && !slices.Contains(spared, v.Name)
 		})
-		switch owner := cluster.ControllerOf(pod).Kind; {
-		case safe == "true" || !moves(pod):
+		switch owner := pod.Controller.Kind; {
 		case safe == "false" || safe == "on-completion":
 			return words.Say("%s has the annotation "+safeToEvict+": %s", pathOf(pod), words.Value(safe))
 		case local >= 0:
-			return words.Say("%s would lose the local data in its volume %s; safe-to-evict would allow that", pathOf(pod), words.Name(pod.Spec.Volumes[local].Name))
+			return words.Say("%s would lose the local data in its volume %s; safe-to-evict would allow that", pathOf(pod), words.Name(volumes[local].Name))
 		case grouped && owner.IsCustom():
 			return words.Say("%s belongs to a %s, whose pods Cluster Autoscaler moves only if they are safe-to-evict", pathOf(pod), words.Kind(owner))
 		}
@@ -148,9 +150,8 @@ func podIsUnsafe(t *tenancy) words.Text {
 }
 
 // moves is false of a pod that goes with its node.
-func moves(pod *corev1.Pod) bool {
-	owner := cluster.ControllerOf(pod).Kind
-	return !workload.TraitsOf(owner).PerNode && owner != manifest.Node && pod.Annotations[corev1.MirrorPodAnnotationKey] == ""
+func moves(pod *cluster.Pod) bool {
+	return !workload.TraitsOf(pod.Controller.Kind).PerNode && pod.Annotation(corev1.MirrorPodAnnotationKey) == ""
 }
 
-func pathOf(pod *corev1.Pod) words.Text { return words.Pod(pod.Namespace + "/" + pod.Name) }
+func pathOf(pod *cluster.Pod) words.Text { return words.Pod(pod.Path) }

@@ -73,28 +73,19 @@ func (sim *simulation) changeNode(name string, c Change) (err error) {
 		sim.removeNode(name)
 		return nil
 	}
-	node := cluster.Get[*corev1.Node](sim.s, "", name)
 	switch c.Action {
-	case Fail:
-		setTaint(node, corev1.Taint{Key: corev1.TaintNodeUnreachable, Effect: corev1.TaintEffectNoSchedule})
-		if c.withZone {
-			metav1.SetMetaDataAnnotation(&node.ObjectMeta, supply.FailedWithZone, "true")
-		}
-	case Cordon, Drain: // a controller adds the taint, and spread goes by that
-		node.Spec.Unschedulable = true
-		setTaint(node, corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})
-	case Uncordon:
-		node.Spec.Unschedulable = false
-		removeTaint(node, corev1.Taint{Key: corev1.TaintNodeUnschedulable})
+	case Fail, Cordon, Drain, Uncordon:
+		sim.fork.Restrict(name, c.restrict)
 	default:
+		node := cluster.Get[*corev1.Node](sim.s, "", name)
 		if err := editNode(node, c.Action, c.Edits); err != nil {
 			return err
 		}
 		if err := validate.Stored(node); err != nil {
 			return words.Errorf("%s: %w", manifest.KeyOf(node), err)
 		}
+		sim.fork.PutObject(node)
 	}
-	sim.fork.PutObject(node)
 	if c.Action == Fail || c.Action == Cordon || c.Action == Drain {
 		sim.noteHolds(name, "stays there, where its pods may not be able to go")
 	}
@@ -108,6 +99,22 @@ func (sim *simulation) changeNode(name string, c Change) (err error) {
 		sim.relabelled = append(sim.relabelled, name)
 	}
 	return nil
+}
+
+func (c *Change) restrict(node *corev1.Node) {
+	switch c.Action {
+	case Fail:
+		setTaint(node, corev1.Taint{Key: corev1.TaintNodeUnreachable, Effect: corev1.TaintEffectNoSchedule})
+		if c.withZone {
+			metav1.SetMetaDataAnnotation(&node.ObjectMeta, supply.FailedWithZone, "true")
+		}
+	case Uncordon:
+		node.Spec.Unschedulable = false
+		removeTaint(node, corev1.Taint{Key: corev1.TaintNodeUnschedulable})
+	default: // a controller adds the taint, and spread goes by that
+		node.Spec.Unschedulable = true
+		setTaint(node, corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})
+	}
 }
 
 // reactToNodes does what the control plane does when nodes have changed.
@@ -146,12 +153,15 @@ func (sim *simulation) end(stored *cluster.Pod) {
 }
 
 func (sim *simulation) noteIfOverfull(name string) {
-	node := cluster.Get[*corev1.Node](sim.s, "", name)
-	if node == nil || sim.s.Unreachable(name) {
+	n, exists := sim.s.NodeNamed(name)
+	overfull := false
+	for _, r := range sim.s.Resources() {
+		overfull = overfull || r.Requested.Get(int(n)) > r.Allocatable.Get(int(n))
+	}
+	if !exists || !overfull || sim.s.Unreachable(name) {
 		return
 	}
-	n, _ := sim.s.NodeNamed(name)
-	for _, amount := range cluster.AmountsOf(node.Status.Allocatable) {
+	for _, amount := range cluster.AmountsOf(cluster.Get[*corev1.Node](sim.s, "", name).Status.Allocatable) {
 		r := sim.s.Resource(amount.Name)
 		if requested := r.Requested.Get(int(n)); requested > amount.Value {
 			sim.note(words.Say("%s has %s %s and its pods request %s: they stay until its kubelet restarts",

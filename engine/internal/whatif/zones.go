@@ -97,9 +97,7 @@ func (sim *simulation) taintFailedNodes() {
 		z.tainted++
 		sim.delays[name] = noticeSeconds + (z.tainted-1)*interval
 		longest = max(longest, sim.delays[name])
-		node := cluster.Get[*corev1.Node](sim.s, "", name)
-		setTaint(node, noExecute)
-		sim.fork.PutObject(node)
+		sim.fork.Restrict(name, func(node *corev1.Node) { setTaint(node, noExecute) })
 	}
 	if longest > noticeSeconds {
 		sim.note(words.Say("the node controller takes a zone's failed nodes one at a time: evictions from the last begin after about %s, and then wait for tolerations",

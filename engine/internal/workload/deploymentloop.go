@@ -24,8 +24,10 @@ const (
 )
 
 func annotated(object metav1.Object, key string, otherwise int) int {
-	if n, err := strconv.ParseInt(object.GetAnnotations()[key], 10, 32); err == nil {
-		return int(n)
+	if text := object.GetAnnotations()[key]; text != "" {
+		if n, err := strconv.ParseInt(text, 10, 32); err == nil {
+			return int(n)
+		}
 	}
 	return otherwise
 }

@@ -119,8 +119,8 @@ func StateOf(s *cluster.Snapshot, pod *cluster.Pod) State {
 
 // Lingers reports whether a pod that is deleted from a node stays there, terminating.
 func Lingers(s *cluster.Snapshot, node string) bool {
-	n, _ := s.NodeNamed(node)
-	return s.Unreachable(node) && !s.Node(n).Tainted(corev1.TaintNodeOutOfService)
+	n, exists := s.NodeNamed(node)
+	return exists && s.Node(n).Tainted(corev1.TaintNodeUnreachable) && !s.Node(n).Tainted(corev1.TaintNodeOutOfService)
 }
 
 // Cause is what ends a pod.
