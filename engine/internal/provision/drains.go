@@ -6,8 +6,11 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/parallel"
+	"github.com/berthproject/berth/engine/internal/rules"
 	"github.com/berthproject/berth/engine/internal/schedule"
+	"github.com/berthproject/berth/engine/internal/supply"
 	"github.com/berthproject/berth/engine/internal/whatif"
 	"github.com/berthproject/berth/engine/internal/words"
 	"github.com/berthproject/berth/engine/manifest"
@@ -60,6 +63,11 @@ func (c *consolidation) oneByOne() error {
 	for run := 1; len(names) > 0; {
 		results := make([]*whatif.Result, min(run, len(names)))
 		err := parallel.Each(len(results), func(i int) (err error) {
+			if run > 1 { // the last could not go, so most likely nor can these
+				if results[i], err = strandLargest(c.ctx, w, names[i]); err != nil || results[i] != nil {
+					return err
+				}
+			}
 			if results[i], err = drain(c.ctx, w, names[i]); err == nil && objection(results[i]).Empty() {
 				return errCanGo
 			}
@@ -140,6 +148,31 @@ func (c *consolidation) giveBack(result *whatif.Result) error {
 // drain leaves the nodes listed, as they are until a real drain ends, and so they still count for spread.
 func drain(ctx context.Context, w whatif.World, names ...string) (*whatif.Result, error) {
 	return w.Run(ctx, []whatif.Change{{Action: whatif.Drain, Nodes: whatif.Selection{Names: names}}}, false)
+}
+
+// strandLargest moves only a node's largest pod, at a tenth of the cost of a drain. It returns nil
+// unless that finds no room, for reasons which the departure of the node's other pods cannot mend.
+func strandLargest(ctx context.Context, w whatif.World, name string) (*whatif.Result, error) {
+	n, _ := w.Base.NodeNamed(name)
+	pods := slices.DeleteFunc(slices.Clone(w.Base.Node(n).Pods), func(pod *cluster.Pod) bool { return pod.Terminating || !supply.Moves(pod) })
+	if len(pods) < 2 || slices.ContainsFunc(pods, func(pod *cluster.Pod) bool { return pod.Controller.Kind == "" }) {
+		return nil, nil
+	}
+	largest := slices.MaxFunc(pods, func(a, b *cluster.Pod) int {
+		return cmp.Or(cmp.Compare(supply.SizeOf(a.Requests), supply.SizeOf(b.Requests)), cluster.ByPath(b, a))
+	})
+	changes := []whatif.Change{{Action: whatif.Cordon, Nodes: whatif.Selection{Names: []string{name}}}, {Action: whatif.Delete, Key: largest.Key()}}
+	result, err := w.Run(ctx, changes, false)
+	if err != nil || len(result.Failures) == 0 {
+		return nil, err
+	}
+	mendable := func(c rules.ReasonCount) bool {
+		return slices.Contains([]rules.Rule{rules.InterPodAffinity, rules.PodTopologySpread, rules.VolumeRestrictions, rules.DynamicResources}, c.Rule)
+	}
+	if f := result.Failures[0]; len(f.Reasons) == 0 || slices.ContainsFunc(f.Reasons, mendable) {
+		return nil, nil
+	}
+	return result, nil
 }
 
 // objection says what speaks against a drain, if anything.

@@ -99,7 +99,7 @@ func poolSaysNo(t *tenancy) words.Text {
 	if t.pool == nil {
 		return words.Text{}
 	}
-	reason, busy := "Empty", slices.IndexFunc(t.pods, moves)
+	reason, busy := "Empty", slices.IndexFunc(t.pods, Moves)
 	if busy >= 0 {
 		reason = "Underutilized"
 	}
@@ -130,7 +130,7 @@ func podIsUnsafe(t *tenancy) words.Text {
 	grouped := t.slot.Labels[NodePoolLabel] == "" && GroupOf(t.slot.Labels) != ""
 	for _, pod := range t.pods {
 		safe := pod.Annotation(safeToEvict)
-		if safe == "true" || !moves(pod) {
+		if safe == "true" || !Moves(pod) {
 			continue
 		}
 		volumes, spared := pod.Volumes(), strings.Split(pod.Annotation(safeVolumes), ",")
@@ -149,8 +149,8 @@ func podIsUnsafe(t *tenancy) words.Text {
 	return words.Text{}
 }
 
-// moves is false of a pod that goes with its node.
-func moves(pod *cluster.Pod) bool {
+// Moves is false of a pod that goes with its node.
+func Moves(pod *cluster.Pod) bool {
 	return !workload.TraitsOf(pod.Controller.Kind).PerNode && pod.Annotation(corev1.MirrorPodAnnotationKey) == ""
 }
 
