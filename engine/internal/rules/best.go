@@ -32,8 +32,8 @@ func (p *Plan) Best() cluster.NodeID {
 			c.consider(w, part.lanes, offset)
 		}
 	}
-	if c.memo == nil && c.scored > len(p.all)+cow.ChunkSize { // with a memo, a decision costs about one score for each chunk
-		p.expectReplicas()
+	if wasted := c.effort - len(p.all) - cow.ChunkSize; c.memo == nil && wasted > 0 { // with a memo, it is about one for each chunk
+		p.expectReplicas(wasted)
 	}
 	return cluster.NodeID(c.best.Node)
 }
@@ -70,7 +70,7 @@ type contest struct {
 	memo   *loadMemo // may be nil
 	sums   *kernels.Lane
 	best   kernels.Best
-	scored int
+	effort int // in scores of one node
 }
 
 // consider lets in the best of some lanes, whose other scores come to offset.
@@ -103,7 +103,11 @@ func (c *contest) contenders(w int, lanes uint64, lack int64) uint64 {
 		return 0
 	}
 	above := lanes & kernels.AtLeast(rooms, uint8(room+1))
-	if exact { // the others can at most draw
+	switch { // the others can at most draw
+	case exact && c.memo != nil:
+		return lanes
+	case exact:
+		c.effort += bits.OnesCount64(lanes&^above) / 4
 		above |= c.best.LosesTies(lanes&^above, c.plan.s.TieBreaks(w))
 	}
 	return above
@@ -116,7 +120,7 @@ func (c *contest) enter(w int, lanes, contenders uint64, offset int64) {
 		c.challenge(c.memo.chunks[w].crown(p, w, lanes), offset)
 		return
 	}
-	c.scored += bits.OnesCount64(contenders)
+	c.effort += 4 + bits.OnesCount64(contenders) // fetching a chunk costs a few
 	p.sumLoads(w, contenders, c.sums)
 	c.challenge(kernels.BestOf(w, contenders, c.sums, p.s.TieBreaks(w)), offset)
 }

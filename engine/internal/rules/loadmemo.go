@@ -11,8 +11,8 @@ import (
 // changed. It pays where bounds do not: among many nodes that are alike.
 type loadMemo struct {
 	follower
-	wishes int         // decisions that were slow without it
-	chunks []chunkMemo // nil until they are enough
+	wasted int         // the effort that it would have saved
+	chunks []chunkMemo // nil until that is what filling it takes
 }
 
 type loadKey struct {
@@ -56,11 +56,8 @@ func (p *Plan) loadKey() loadKey {
 	return loadKey{p.profile, p.demands}
 }
 
-// enoughWishes is how many slow decisions cost about as much as filling a memo.
-const enoughWishes = 4
-
 // expectReplicas counts a decision that a memo would have made quicker.
-func (p *Plan) expectReplicas() {
+func (p *Plan) expectReplicas(wasted int) {
 	m := p.memory
 	if m.loads == nil || len(m.loads) == keptLoads {
 		m.loads, m.chunks = map[loadKey]*loadMemo{}, 0
@@ -68,7 +65,7 @@ func (p *Plan) expectReplicas() {
 	if m.loads[p.loadKey()] == nil {
 		m.loads[p.loadKey()] = new(loadMemo)
 	}
-	m.loads[p.loadKey()].wishes++
+	m.loads[p.loadKey()].wasted += wasted
 }
 
 // loadMemo returns the plan's, up to date, or nil.
@@ -78,7 +75,7 @@ func (p *Plan) loadMemo() *loadMemo {
 		return nil
 	}
 	memo := m.loads[p.loadKey()]
-	if memo == nil || memo.wishes < enoughWishes {
+	if memo == nil || memo.wasted < len(p.all)*cow.ChunkSize {
 		return nil
 	}
 	if len(memo.chunks) != len(p.all) {
