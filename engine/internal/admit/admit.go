@@ -17,7 +17,7 @@ import (
 
 // Result is a pod after admission.
 type Result struct {
-	// Pod is as it would be stored. If it is refused, it is as far as it got.
+	// Pod is as it would be stored. If it is refused, it is as far as it got. It may share parts with the one that was sent.
 	Pod      *corev1.Pod
 	Refusal  *Refusal
 	Injected []Injection
@@ -53,7 +53,8 @@ type Source struct {
 
 // Witness knows from live pods what a cluster's webhooks and further plugins do.
 type Witness interface {
-	// Mutate does that to a pod which some webhooks match. It reports whether that is all that one does.
+	// Mutate does that to a pod which some webhooks match, and whose parts it must copy before it changes them.
+	// It reports whether that is all that one does.
 	Mutate(pod *corev1.Pod, hooks []Hook) (injected []Injection, settles func(Hook) bool)
 	// Passes reports whether a validating hook has let in a pod like the one given to Mutate,
 	// which was sent so.
@@ -104,11 +105,14 @@ func Admitted(pod *corev1.Pod) bool { return pod.Status.QOSClass != "" }
 type admission struct {
 	s *cluster.Snapshot
 	Result
-	sent     *corev1.Pod
-	witness  Witness // may be nil
-	request  policy.Request
-	mutators []Hook // that see the pod, and that Berth cannot run
-	changed  bool   // by a policy or the witness
+	sent   *corev1.Pod
+	shares bool // Pod has parts of sent
+	// namespace is nil if the inventory lacks it.
+	namespace *corev1.Namespace
+	witness   Witness // may be nil
+	request   policy.Request
+	mutators  []Hook // that see the pod, and that Berth cannot run
+	changed   bool   // by a policy or the witness
 }
 
 type step struct {
@@ -155,9 +159,25 @@ func Witnessed(s *cluster.Snapshot, pod *corev1.Pod, witness Witness) Result {
 }
 
 func begin(s *cluster.Snapshot, pod *corev1.Pod, witness Witness) *admission {
-	a := &admission{s: s, Result: Result{Pod: pod.DeepCopy()}, sent: pod, witness: witness, request: policy.Request{Cluster: s}}
-	a.Pod.Status = corev1.PodStatus{}
+	a := &admission{s: s, Result: Result{Pod: new(*pod)}, sent: pod, shares: true, witness: witness, request: policy.Request{Cluster: s}}
+	a.namespace, a.Pod.Status = cluster.Get[*corev1.Namespace](s, "", pod.Namespace), corev1.PodStatus{}
+	a.Pod.Spec.Tolerations = append(make([]corev1.Toleration, 0, len(pod.Spec.Tolerations)+len(outages)), pod.Spec.Tolerations...)
+	if slices.ContainsFunc(pod.Spec.Volumes, mayHaveQuantity) {
+		a.own()
+	}
 	return a
+}
+
+// mayHaveQuantity is true of the volumes that encoding a pod writes to, as a quantity keeps its text.
+func mayHaveQuantity(v corev1.Volume) bool {
+	return v.EmptyDir != nil && v.EmptyDir.SizeLimit != nil || v.DownwardAPI != nil || v.Projected != nil
+}
+
+// own comes before a step changes anything but the pod's own fields and its tolerations. Few pods get that far.
+func (a *admission) own() {
+	if a.shares {
+		*a.Pod, a.shares = *a.Pod.DeepCopy(), false
+	}
 }
 
 // Unaided returns a pod as it would be stored if nothing changed it that Berth cannot run, and
@@ -195,7 +215,7 @@ func (a *admission) inject(path string, value words.Text) {
 // Assume fills in, in place, what admission would have added to a pod that is
 // said to exist already. Nothing is refused: it returns what it could not do.
 func Assume(s *cluster.Snapshot, pod *corev1.Pod) (problems []error) {
-	a := admission{s: s, Result: Result{Pod: pod}}
+	a := admission{s: s, Result: Result{Pod: pod}, namespace: cluster.Get[*corev1.Namespace](s, "", pod.Namespace)}
 	for _, step := range append(slices.Clip(mutating), creating) {
 		if step.name == "Priority" && pod.Spec.Priority != nil {
 			continue // a sketched inventory may give a priority and no class
@@ -208,8 +228,7 @@ func Assume(s *cluster.Snapshot, pod *corev1.Pod) (problems []error) {
 }
 
 func (a *admission) checkNamespace() error {
-	namespace := cluster.Get[*corev1.Namespace](a.s, "", a.Pod.Namespace)
-	if namespace != nil && namespace.Status.Phase == corev1.NamespaceTerminating {
+	if namespace := a.namespace; namespace != nil && namespace.Status.Phase == corev1.NamespaceTerminating {
 		return words.Errorf("unable to create new content in namespace %s because it is being terminated", words.Namespace(namespace.Name))
 	}
 	return nil

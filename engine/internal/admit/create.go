@@ -18,6 +18,9 @@ import (
 // prepareForCreate is the API server's own last touch, after the mutating plugins.
 func (a *admission) prepareForCreate() error {
 	spec := &a.Pod.Spec
+	if len(mergedKeys(spec)) > 0 {
+		a.own()
+	}
 	if affinity := spec.Affinity; affinity != nil {
 		if pa := affinity.PodAffinity; pa != nil {
 			a.mergeTerms("podAffinity", pa.RequiredDuringSchedulingIgnoredDuringExecution, pa.PreferredDuringSchedulingIgnoredDuringExecution)
@@ -34,6 +37,28 @@ func (a *admission) prepareForCreate() error {
 	}
 	a.Pod.Status.QOSClass = QOSClass(a.Pod)
 	return nil
+}
+
+// mergedKeys returns the labels whose values go into a pod's own selectors.
+func mergedKeys(spec *corev1.PodSpec) (keys []string) {
+	terms := func(required []corev1.PodAffinityTerm, preferred []corev1.WeightedPodAffinityTerm) {
+		for i := range required {
+			keys = append(append(keys, required[i].MatchLabelKeys...), required[i].MismatchLabelKeys...)
+		}
+		for i := range preferred {
+			keys = append(append(keys, preferred[i].PodAffinityTerm.MatchLabelKeys...), preferred[i].PodAffinityTerm.MismatchLabelKeys...)
+		}
+	}
+	for i := range spec.TopologySpreadConstraints {
+		keys = append(keys, spec.TopologySpreadConstraints[i].MatchLabelKeys...)
+	}
+	if a := spec.Affinity; a != nil && a.PodAffinity != nil {
+		terms(a.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution, a.PodAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
+	}
+	if a := spec.Affinity; a != nil && a.PodAntiAffinity != nil {
+		terms(a.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, a.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
+	}
+	return keys
 }
 
 func (a *admission) mergeTerms(kind string, required []corev1.PodAffinityTerm, preferred []corev1.WeightedPodAffinityTerm) {
@@ -74,6 +99,7 @@ func (a *admission) defaultOnReading() error {
 }
 
 func (a *admission) defaultPodLevelResources() {
+	a.own()
 	own, options := a.Pod.Spec.Resources, resourcehelper.PodResourcesOptions{}
 	requests, limits := resourcehelper.AggregateContainerRequests(a.Pod, options), resourcehelper.AggregateContainerLimits(a.Pod, options)
 	only := func(list corev1.ResourceList, keep func(corev1.ResourceName) bool) corev1.ResourceList {

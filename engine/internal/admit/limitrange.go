@@ -20,6 +20,7 @@ func (a *admission) defaultResources() error {
 	for limits := range cluster.List[*corev1.LimitRange](a.s, a.Pod.Namespace) {
 		for _, item := range slices.Backward(limits.Spec.Limits) { // the last item wins
 			if item.Type == corev1.LimitTypeContainer {
+				a.own()
 				a.defaultContainers("containers", a.Pod.Spec.Containers, &item)
 				a.defaultContainers("initContainers", a.Pod.Spec.InitContainers, &item)
 			}

@@ -26,9 +26,9 @@ const (
 	permittedTolerations = "scheduler.alpha.kubernetes.io/tolerationsWhitelist"
 )
 
-func annotationOf(s *cluster.Snapshot, namespace, key string) string {
-	if object := cluster.Get[*corev1.Namespace](s, "", namespace); object != nil {
-		return object.Annotations[key]
+func annotationOf(namespace *corev1.Namespace, key string) string {
+	if namespace != nil {
+		return namespace.Annotations[key]
 	}
 	return ""
 }
@@ -36,7 +36,7 @@ func annotationOf(s *cluster.Snapshot, namespace, key string) string {
 // ProjectSelector returns the labels of the nodes to which OpenShift confines a namespace.
 // Its DaemonSets make no pods for other nodes.
 func ProjectSelector(s *cluster.Snapshot, namespace string) map[string]string {
-	if text := annotationOf(s, namespace, projectSelector); text != "" {
+	if text := annotationOf(cluster.Get[*corev1.Namespace](s, "", namespace), projectSelector); text != "" {
 		selector, _ := labels.ConvertSelectorToLabelsMap(text) // admission refuses every pod for a bad one
 		return selector
 	}
@@ -45,7 +45,7 @@ func ProjectSelector(s *cluster.Snapshot, namespace string) map[string]string {
 
 func (a *admission) selectAsNamespace() error {
 	for _, key := range [...]string{projectSelector, namespaceSelector} {
-		text := annotationOf(a.s, a.Pod.Namespace, key)
+		text := annotationOf(a.namespace, key)
 		if text == "" {
 			continue
 		}
@@ -75,8 +75,13 @@ func (a *admission) selectAsNamespace() error {
 func (a *admission) warn(text words.Text) { a.Warnings = append(a.Warnings, text) }
 
 func (a *admission) tolerateAsNamespace() error {
-	read := func(key string) (list []corev1.Toleration) {
-		if text := annotationOf(a.s, a.Pod.Namespace, key); text != "" && json.Unmarshal([]byte(text), &list) != nil {
+	read := func(key string) []corev1.Toleration {
+		text := annotationOf(a.namespace, key)
+		if text == "" {
+			return nil
+		}
+		var list []corev1.Toleration
+		if json.Unmarshal([]byte(text), &list) != nil {
 			a.doubtUnlessSeen(key, func(*corev1.Pod) bool { return false })
 			return nil
 		}

@@ -26,6 +26,7 @@ func (a *admission) applyRuntimeClass() error {
 	if class == nil {
 		return words.Errorf("pod rejected: RuntimeClass %q not found", words.Name(*spec.RuntimeClassName))
 	}
+	a.own()
 	if class.Overhead != nil {
 		if len(spec.Overhead) > 0 && !equality.Semantic.DeepEqual(spec.Overhead, class.Overhead.PodFixed) {
 			return words.Errorf("pod rejected: Pod's Overhead doesn't match RuntimeClass's defined Overhead")

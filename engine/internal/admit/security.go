@@ -19,11 +19,15 @@ var securityChecks = sync.OnceValues(func() (policy.Evaluator, error) {
 // SecurityLevels reads a namespace's Pod Security labels. Defaults and exemptions
 // live in the API server's own configuration, so there are none here.
 func SecurityLevels(s *cluster.Snapshot, namespace string) api.Policy {
+	return levelsOf(cluster.Get[*corev1.Namespace](s, "", namespace))
+}
+
+func levelsOf(namespace *corev1.Namespace) api.Policy {
 	open := api.LevelVersion{Level: api.LevelPrivileged, Version: api.LatestVersion()}
 	levels := api.Policy{Enforce: open, Audit: open, Warn: open}
-	if object := cluster.Get[*corev1.Namespace](s, "", namespace); object != nil {
+	if namespace != nil {
 		// A label that does not parse gives the strictest reading, as it does there.
-		levels, _ = api.PolicyToEvaluate(object.Labels, levels)
+		levels, _ = api.PolicyToEvaluate(namespace.Labels, levels)
 	}
 	return levels
 }
@@ -43,7 +47,7 @@ func Violations(level api.LevelVersion, pod *corev1.Pod) (found words.Text, viol
 }
 
 func (a *admission) checkSecurity() error {
-	levels := SecurityLevels(a.s, a.Pod.Namespace)
+	levels := levelsOf(a.namespace)
 	if levels.FullyPrivileged() {
 		return nil
 	}

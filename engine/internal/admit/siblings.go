@@ -28,24 +28,5 @@ func TreatsSiblingsAlike(s *cluster.Snapshot, pod *corev1.Pod) bool {
 			webhook(hook.ObjectSelector, hook.MatchConditions)
 		}
 	}
-	merged := func(keys []string) { alike = alike && !slices.ContainsFunc(keys, cluster.IsOwnLabel) }
-	terms := func(required []corev1.PodAffinityTerm, preferred []corev1.WeightedPodAffinityTerm) {
-		for _, t := range preferred {
-			required = append(slices.Clip(required), t.PodAffinityTerm)
-		}
-		for _, t := range required {
-			merged(t.MatchLabelKeys)
-			merged(t.MismatchLabelKeys)
-		}
-	}
-	for _, c := range pod.Spec.TopologySpreadConstraints {
-		merged(c.MatchLabelKeys)
-	}
-	if a := pod.Spec.Affinity; a != nil && a.PodAffinity != nil {
-		terms(a.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution, a.PodAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
-	}
-	if a := pod.Spec.Affinity; a != nil && a.PodAntiAffinity != nil {
-		terms(a.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, a.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
-	}
-	return alike
+	return alike && !slices.ContainsFunc(mergedKeys(&pod.Spec), cluster.IsOwnLabel)
 }

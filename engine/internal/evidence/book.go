@@ -235,12 +235,16 @@ func (b *Book) About(path string) []admit.Injection {
 	if l == nil {
 		return nil
 	}
-	injected, _ := l.apply(l.sent.DeepCopy())
+	injected, _ := l.apply(new(*l.sent))
 	return injected
 }
 
-// apply makes the changes that suit a pod, and reports whether one that sets an amount did not.
+// apply makes the changes that suit a pod, and reports whether one that sets an amount did not. The pod's
+// parts may be shared.
 func (l *lesson) apply(pod *corev1.Pod) (injected []admit.Injection, unsuited bool) {
+	if len(l.changes) > 0 {
+		*pod = *pod.DeepCopy()
+	}
 	for i := range l.changes {
 		c := &l.changes[i]
 		if path := c.apply(pod); path != "" {

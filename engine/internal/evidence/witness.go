@@ -46,6 +46,9 @@ func (w *witness) Mutate(pod *corev1.Pod, hooks []admit.Hook) (injected []admit.
 			}
 		}
 	}
+	if len(w.ceiling) > 0 {
+		*pod = *pod.DeepCopy()
+	}
 	for _, ceiling := range w.ceiling {
 		if c := containerOf(pod, ceiling.Container); c != nil && cluster.AmountsOf(c.Resources.Requests).Of(ceiling.Most.Name) > ceiling.Most.Value {
 			setAmount(c, false, ceiling.Most.Name, *ceiling.Most.Quantity())

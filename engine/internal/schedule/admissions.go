@@ -3,8 +3,6 @@ package schedule
 import (
 	"sync"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/berthproject/berth/engine/internal/admit"
 	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/internal/workload"
@@ -17,8 +15,7 @@ type Admissions struct{ byTemplate sync.Map }
 // admission is the part of a recipe that is slow to make, and that owes nothing to its batch.
 type admission struct {
 	admit.Result
-	sent    *corev1.Pod // before admission
-	trusted bool        // admission was skipped
+	trusted bool // admission was skipped
 	shape   *cluster.Shape
 }
 

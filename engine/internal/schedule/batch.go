@@ -64,6 +64,7 @@ type Batch struct {
 	options Options
 	quotas  *admit.Quotas
 	recipes recipes
+	draft   *draft // nil until it is needed
 	memory  rules.Memory
 	probing bool
 	lifted  *cluster.Pod // the hold of the last attempt

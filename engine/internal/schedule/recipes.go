@@ -24,9 +24,16 @@ type recipe struct {
 	worded  Decision       // the parts of a decision that follow from admission
 	profile *rules.Profile // nil if no scheduler serves the pod
 	plan    *rules.Plan
+	origin  origin
 	uses    int
 	// platformsSeen says that worded has any warning about them.
 	platformsSeen bool
+}
+
+// origin is the pod that a recipe is made for.
+type origin struct {
+	template *corev1.Pod
+	name     string // empty unless admission may go by it
 }
 
 // recipes finds a pod's recipe: by its template's address if that has come before, by an
@@ -41,6 +48,36 @@ type recipes struct {
 	template  *corev1.Pod
 	last      *recipe
 	planned   *recipe // the last to be given a plan
+}
+
+// draft is working memory, in which each pod is written as it is sent to admission.
+type draft struct {
+	pod     corev1.Pod
+	content []byte
+}
+
+// of returns the pod without what sets it apart from its replicas. It is good until the next call.
+func (d *draft) of(o origin) *corev1.Pod {
+	template := o.template
+	d.pod.Spec, d.pod.Status, d.pod.ObjectMeta = template.Spec, template.Status, metav1.ObjectMeta{
+		Namespace:         template.Namespace,
+		Labels:            template.Labels,
+		Annotations:       template.Annotations,
+		OwnerReferences:   template.OwnerReferences,
+		DeletionTimestamp: template.DeletionTimestamp,
+	}
+	if o.name != "" {
+		d.pod.Name, d.pod.UID = o.name, template.UID
+	}
+	return &d.pod
+}
+
+// contentOf returns that pod's encoding, likewise.
+func (d *draft) contentOf(o origin) []byte {
+	size := d.of(o).Size()
+	d.content = slices.Grow(d.content[:0], size)[:size]
+	_, _ = d.pod.MarshalToSizedBuffer(d.content) // only embedded JSON can fail, and it has none
+	return d.content
 }
 
 // maxRecipes bounds the memory of a batch of pods that are all different.
@@ -84,23 +121,20 @@ func (b *Batch) recipeOf(pod *workload.Pod, personal bool) *recipe {
 			return r
 		}
 	}
-	anonymous := corev1.Pod{Spec: template.Spec, Status: template.Status, ObjectMeta: metav1.ObjectMeta{
-		Namespace:         template.Namespace,
-		Labels:            template.Labels,
-		Annotations:       template.Annotations,
-		OwnerReferences:   template.OwnerReferences,
-		DeletionTimestamp: template.DeletionTimestamp,
-	}}
+	from := origin{template: template}
 	if personal {
-		anonymous.Name, anonymous.UID = pod.Name, template.UID
+		from.name = pod.Name
+	}
+	if b.draft == nil {
+		b.draft = new(draft)
 	}
 	hint, content := hintOf(template), []byte(nil)
 	first, met := known.unique[hint]
 	if first != nil {
-		known.unique[hint], known.byContent[string(manifest.Encode(first.sent).Data)] = nil, first
+		known.unique[hint], known.byContent[string(b.draft.contentOf(first.origin))] = nil, first
 	}
 	if met {
-		content = manifest.Encode(&anonymous).Data
+		content = b.draft.contentOf(from)
 		if r := known.byContent[string(content)]; r != nil {
 			if !personal && len(known.byAddress) < 2*maxRecipes {
 				known.byAddress[template] = r
@@ -108,7 +142,8 @@ func (b *Batch) recipeOf(pod *workload.Pod, personal bool) *recipe {
 			return r
 		}
 	}
-	r := b.newRecipe(b.admit(&anonymous, pod.Source))
+	r := b.newRecipe(b.admit(b.draft.of(from), pod.Source))
+	r.origin = from
 	if !personal {
 		known.byAddress[template] = r
 		b.options.Admissions.keep(pod, r.admission)
@@ -155,15 +190,17 @@ func hintOf(pod *corev1.Pod) uint64 {
 	return hint
 }
 
+// admit does not keep the pod.
 func (b *Batch) admit(pod *corev1.Pod, source manifest.Key) admission {
-	r := admission{Result: admit.Result{Pod: pod}, sent: pod, trusted: b.options.Admitted || admit.Admitted(pod)}
+	r := admission{trusted: b.options.Admitted || admit.Admitted(pod)}
 	if owner := cluster.ControllerOf(pod); source.Kind == manifest.Pod && owner.Kind != "" && !r.trusted { // one replica, by itself
 		source = new(workload.Memo).Above(b.s, owner.In(pod.Namespace), pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey])
 	}
 	switch {
 	case r.trusted:
+		r.Pod = new(*pod)
 	case b.options.DryRun != nil:
-		r.Result = b.options.DryRun.Pod(b.s, source, pod, b.options.Evidence.For(source))
+		r.Result = b.options.DryRun.Pod(b.s, source, new(*pod), b.options.Evidence.For(source))
 	default:
 		r.Result = admit.Witnessed(b.s, pod, b.options.Evidence.For(source))
 	}

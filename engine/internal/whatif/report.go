@@ -73,6 +73,11 @@ func (sim *simulation) report() {
 	sim.creditHandovers()
 	sim.chargeShortfalls()
 	slices.SortStableFunc(sim.stories, func(a, b *story) int { return a.last.number - b.last.number })
+	moved := 0
+	for _, s := range sim.stories {
+		moved += oneIf(s.role == displaced && !workload.TraitsOf(s.first.source.Kind).PerNode)
+	}
+	sim.Displaced = slices.Grow(sim.Displaced, moved)
 	for _, s := range sim.stories {
 		sim.conclude(s, withheld)
 	}
@@ -88,10 +93,10 @@ func (sim *simulation) report() {
 	}
 	sim.reportHungDrains()
 	sim.judgeBudgets()
+	sim.doubtControllers()
 	for _, c := range sim.all {
 		c.loop.Finish()
 	}
-	sim.doubtControllers()
 	sim.closeBatch()
 	sim.After = sim.fork.Freeze()
 }
