@@ -2,11 +2,11 @@ package render
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 )
@@ -18,11 +18,11 @@ func JSON(p *Printer, message proto.Message) error {
 	if err != nil {
 		return err
 	}
-	var indented bytes.Buffer
-	if err := json.Indent(&indented, data, "", "  "); err != nil {
+	indented, err := jsontext.AppendFormat(make([]byte, 0, 2*len(data)), data, jsontext.WithIndent("  "), jsontext.PreserveRawStrings(true), jsontext.AllowDuplicateNames(true))
+	if err != nil {
 		return err
 	}
-	p.write(append(escapeControls(indented.Bytes()), '\n'))
+	p.write(append(escapeControls(indented), '\n'))
 	return nil
 }
 
