@@ -6,6 +6,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 
@@ -140,6 +141,7 @@ func (b *bench) inOneNamespace(ctx context.Context) error {
 		return err
 	}
 	defer s.close()
+	time.Sleep(settleTime) // or the server's tidying after the import counts
 	cost, err := b.cost(ctx, s, preemption, 0)
 	if err == nil {
 		b.atMost("preemption, all in one namespace", cost*1e3, preemption.seconds*1e3, " ms", "")
