@@ -142,10 +142,21 @@ func (n *node[K, V]) split(i int) {
 	right := n.children[i]
 	left := &node[K, V]{owner: n.owner}
 	left.keys, right.keys = halve(right.ownKeys())
+	pack(left.keys)
+	pack(right.keys)
 	left.values, right.values = halve(right.values)
 	left.children, right.children = halve(right.children)
 	n.keys = slices.Insert(n.ownKeys(), i+1, right.keys[0])
 	n.children = slices.Insert(n.children, i, left)
+}
+
+// pack puts the bytes of keys that are strings side by side. Scattered, each step of a search misses the processor's caches.
+func pack[K cmp.Ordered](keys []K) {
+	texts, _ := any(keys).([]string)
+	packed := strings.Join(texts, "")
+	for i, text := range texts {
+		texts[i], packed = packed[:len(text)], packed[len(text):]
+	}
 }
 
 func halve[T any](s []T) (left, right []T) {
