@@ -31,7 +31,9 @@ func (f *Fork) indexBudget(object *policyv1.PodDisruptionBudget, add bool) {
 	if budget.isSurelySpent() {
 		s.spentBudgets += int(sign(add))
 		for _, family := range slices.Collect(s.Find(new(NewQuery(budget.Selector, object.Namespace)))) {
-			f.guardFamily(family, add)
+			if family.before == nil {
+				f.guardFamily(family, add)
+			}
 		}
 	}
 }

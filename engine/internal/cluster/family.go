@@ -61,7 +61,7 @@ func (s *Snapshot) Apart(shape *Shape) iter.Seq[*Shape] {
 			yield(shape)
 			return
 		}
-		for _, pod := range s.groups.Get(shape.key).members.All() {
+		for _, pod := range s.groupOf(shape).members.All() {
 			if !yield(pod.Shape) {
 				return
 			}

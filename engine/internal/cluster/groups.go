@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"strconv"
@@ -13,7 +14,8 @@ import (
 
 // groupIndex counts pods by shape, and finds shapes by what rules ask about.
 type groupIndex struct {
-	groups cow.Map[string, group] // by the shape's key
+	groups  cow.Map[string, *group] // by the shape's key
+	endings int                     // how many of them have one
 
 	byNamespace tagged[string, *Shape]
 	byOwner     tagged[string, *Shape]
@@ -30,43 +32,78 @@ type group struct {
 	pods  int32                  // pending and finished ones too
 	nodes cow.Map[NodeID, int32] // pods on each node
 	ready int32                  // of the pods on nodes
-	// spentBudgets counts those that select its pods and are sure to allow no eviction.
+	// spentBudgets counts those that select its pods, if it has any, and are sure to allow no eviction.
+	// That of an ending is zero.
 	spentBudgets int32
 	// members has, by path, the pods of a family.
 	members cow.Map[string, *Pod]
+	// ending is the group of those that a question has had terminate. It shares this one's places in
+	// the indexes that are read through listed, which keeps the failure of a node cheap.
+	ending *group
+	owner  *cow.Owner
+}
+
+var noGroup group
+
+// groupOf returns a shape's for reading, which is empty if it has none.
+func (s *Snapshot) groupOf(shape *Shape) *group {
+	if shape.before != nil {
+		return cmp.Or(s.groupOf(shape.before).ending, &noGroup)
+	}
+	return cmp.Or(s.groups.Get(shape.key), &noGroup)
+}
+
+// listed yields those of an index's shapes that have pods, each before that of its ending.
+func (s *Snapshot) listed(shapes cow.Map[string, *Shape]) iter.Seq2[string, *Shape] {
+	return func(yield func(string, *Shape) bool) {
+		for key, shape := range shapes.All() {
+			g := &noGroup
+			if s.endings > 0 {
+				g = s.groupOf(shape)
+			}
+			if (g.pods > 0 || g.ending == nil) && !yield(key, shape) || g.ending != nil && !yield(g.ending.shape.key, g.ending.shape) {
+				return
+			}
+		}
+	}
 }
 
 // editGroup returns a shape's group for writing, making one if there is none.
 // Call releaseGroup after taking a pod out of it.
 func (f *Fork) editGroup(shape *Shape) *group {
-	g := f.state.groups.Edit(f.owner, shape.key)
-	if g.shape == nil {
-		g.shape = f.state.sized(shape.Family())
-		g.spentBudgets = f.state.countSpentBudgets(g.shape)
-		f.indexShape(g.shape, true)
+	var place **group
+	if shape.before == nil {
+		place = f.state.groups.Edit(f.owner, shape.key)
+	} else {
+		place = &f.editGroup(shape.before).ending
 	}
-	return g
+	switch g := *place; {
+	case g == nil:
+		*place = &group{shape: f.state.sized(shape.Family()), owner: f.owner}
+		f.indexShape((*place).shape, true)
+	case g.owner != f.owner:
+		*place = new(*g)
+		(*place).owner = f.owner
+	}
+	return *place
 }
 
 func (f *Fork) releaseGroup(g *group) {
-	if g.pods == 0 {
-		f.indexShape(g.shape, false)
-		f.state.groups.Delete(f.owner, g.shape.key)
+	if g.pods > 0 || g.ending != nil {
+		return
 	}
+	f.indexShape(g.shape, false)
+	if g.shape.before == nil {
+		f.state.groups.Delete(f.owner, g.shape.key)
+		return
+	}
+	g = f.editGroup(g.shape.before)
+	g.ending = nil
+	f.releaseGroup(g)
 }
 
 func (f *Fork) indexShape(shape *Shape, add bool) {
 	s, o := &f.state, f.owner
-	file(o, &s.byNamespace, shape.Namespace, shape.key, shape, add)
-	if shape.Controller.Kind != "" {
-		file(o, &s.byOwner, ownerTag(shape.Owner()), shape.key, shape, add)
-	}
-	for key, value := range shape.Labels {
-		file(o, &s.byLabel, labelTag(key, value), shape.key, shape, add)
-	}
-	for _, port := range shape.Ports {
-		file(o, &s.byPort, portTag(port), shape.key, shape, add)
-	}
 	f.indexClaims(shape, shape.key, add)
 	if len(shape.Disks) > 0 {
 		setIf(o, &s.withDisks, shape.key, shape, add)
@@ -76,6 +113,20 @@ func (f *Fork) indexShape(shape *Shape, add bool) {
 		for _, r := range term.Selector.Requirements {
 			count(o, &s.termKeys, r.Key, add)
 		}
+	}
+	if shape.before != nil {
+		s.endings += int(sign(add))
+		return
+	}
+	file(o, &s.byNamespace, shape.Namespace, shape.key, shape, add)
+	if shape.Controller.Kind != "" {
+		file(o, &s.byOwner, ownerTag(shape.Owner()), shape.key, shape, add)
+	}
+	for key, value := range shape.Labels {
+		file(o, &s.byLabel, labelTag(key, value), shape.key, shape, add)
+	}
+	for _, port := range shape.Ports {
+		file(o, &s.byPort, portTag(port), shape.key, shape, add)
 	}
 }
 
@@ -98,14 +149,14 @@ func (s *Snapshot) Replicas(shape *Shape) int64 {
 	if shape.pod != nil {
 		return 1
 	}
-	return int64(s.groups.Get(shape.key).pods)
+	return int64(s.groupOf(shape).pods)
 }
 
 // Ready counts the pods of a shape that are on nodes, and not said to be unready.
 func (s *Snapshot) Ready(shape *Shape) int {
 	switch pod := shape.pod; {
 	case pod == nil:
-		return int(s.groups.Get(shape.key).ready)
+		return int(s.groupOf(shape).ready)
 	case pod.Node == "" || pod.Finished || pod.Unready:
 		return 0
 	}
@@ -117,7 +168,7 @@ func (s *Snapshot) Ready(shape *Shape) int {
 func (s *Snapshot) NodesRunning(shape *Shape) iter.Seq2[NodeID, int32] {
 	return func(yield func(NodeID, int32) bool) {
 		if pod := shape.pod; pod == nil {
-			s.groups.Get(shape.key).nodes.All()(yield)
+			s.groupOf(shape).nodes.All()(yield)
 		} else if n, bound := s.slotOf(pod); bound && pod.Node != "" && !pod.Finished {
 			yield(n, 1)
 		}
@@ -126,12 +177,12 @@ func (s *Snapshot) NodesRunning(shape *Shape) iter.Seq2[NodeID, int32] {
 
 // ShapesIn yields the shapes of a namespace.
 func (s *Snapshot) ShapesIn(namespace string) iter.Seq2[string, *Shape] {
-	return s.byNamespace.Get(namespace).All()
+	return s.listed(s.byNamespace.Get(namespace))
 }
 
 // ShapesOf yields the shapes of the pods that name a controller as their own.
 func (s *Snapshot) ShapesOf(owner manifest.Key) iter.Seq2[string, *Shape] {
-	return s.byOwner.Get(ownerTag(owner)).All()
+	return s.listed(s.byOwner.Get(ownerTag(owner)))
 }
 
 // OwnersLike yields a shape for each controller that pods name and whose name begins as a key's does.
@@ -145,7 +196,7 @@ func (s *Snapshot) OwnersIn(namespace string) iter.Seq[*Shape] { return s.owners
 func (s *Snapshot) owners(prefix string) iter.Seq[*Shape] {
 	return func(yield func(*Shape) bool) {
 		for _, shapes := range cow.WithPrefix(s.byOwner, prefix) {
-			for _, shape := range shapes.All() {
+			for _, shape := range s.listed(shapes) {
 				if !yield(shape) {
 					return
 				}
@@ -159,6 +210,14 @@ func (s *Snapshot) owners(prefix string) iter.Seq[*Shape] {
 func (s *Snapshot) PodsOf(owner manifest.Key) (pods []*Pod) {
 	anyPending := false
 	for _, shape := range s.ShapesOf(owner) {
+		if shape.varied && !shape.Finished {
+			for _, pod := range s.groupOf(shape).members.All() {
+				if anyPending = anyPending || pod.Node == ""; pod.Node != "" {
+					pods = append(pods, pod)
+				}
+			}
+			continue
+		}
 		before := len(pods)
 		for n := range s.NodesRunning(shape) {
 			for _, pod := range s.Node(n).Pods {
@@ -188,7 +247,7 @@ func (s *Snapshot) PendingOf(owner manifest.Key) (pods []*Pod) {
 
 // ShapesOnPort yields the shapes that take a host port of the same number.
 func (s *Snapshot) ShapesOnPort(port corev1.ContainerPort) iter.Seq2[string, *Shape] {
-	return s.byPort.Get(portTag(port)).All()
+	return s.listed(s.byPort.Get(portTag(port)))
 }
 
 // ShapesClaiming yields the shapes that name a claim.

@@ -34,6 +34,10 @@ func TestIndexesEqualARecountAfterAnyHistory(t *testing.T) {
 					if key := manifest.KeyOf(object); g.IntN(4) < []int{0, 1, 1, 4}[round%4] {
 						fork.Delete(key)
 						delete(objects, key)
+					} else if pod, exists := objects[key].(*corev1.Pod); exists && g.oneIn(2) {
+						fork.PutPod(fork.View().Pod(key.Path()).AsTerminating(fork.View()))
+						pod = pod.DeepCopy()
+						pod.DeletionTimestamp, objects[key] = new(metav1.Time), pod
 					} else {
 						fork.PutObject(object)
 						objects[key] = object.DeepCopyObject().(manifest.Object)
@@ -70,7 +74,7 @@ func checkEmpty(t *testing.T, s *Snapshot) {
 	for name, size := range map[string]int{
 		"slots": int(s.idPool.next) - free, "ids": s.ids.Len(), "labels": s.labels.Len(), "taints": s.taints.Len(),
 		"images": s.images.Len(), "features": s.features.Len(), "services": s.services.byTag.Len() + s.services.keys.Len(), "priorities": s.priorities.Len(),
-		"groups": s.groups.Len(), "byNamespace": s.byNamespace.Len(), "byLabel": s.byLabel.Len(), "byPort": s.byPort.Len(),
+		"groups": s.groups.Len(), "endings": s.endings, "byNamespace": s.byNamespace.Len(), "byLabel": s.byLabel.Len(), "byPort": s.byPort.Len(),
 		"byClaim": s.byClaim.Len(), "withDisks": s.withDisks.Len(), "terms": s.terms.byTag.Len() + s.terms.keys.Len(), "termKeys": s.termKeys.Len(),
 		"budgets": s.budgets.byTag.Len() + s.budgets.keys.Len(), "pickyBudgets": s.pickyBudgets, "spentBudgets": s.spentBudgets,
 	} {

@@ -220,7 +220,7 @@ func (f *Fork) PutPod(p Pod) {
 	*slot = &p
 	var kept keeping
 	if old != nil {
-		kept = keeping{group: old.key == p.key, room: p.takesRoomOf(old)}
+		kept = keeping{group: old.key == p.key || p.before != nil && old.key == p.before.key, room: p.takesRoomOf(old)}
 		f.indexPod(old, false, kept)
 	}
 	f.indexPod(&p, true, keeping{room: kept.room})
@@ -268,6 +268,9 @@ func (f *Fork) indexPod(p *Pod, add bool, kept keeping) {
 	}
 	if p.varied {
 		f.indexMember(group, p, add)
+	}
+	if group.pods == 0 && p.before == nil {
+		group.spentBudgets = s.countSpentBudgets(group.shape)
 	}
 	group.pods += int32(sign(add))
 	switch {

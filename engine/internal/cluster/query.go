@@ -48,7 +48,7 @@ func (s *Snapshot) Find(q *Query) iter.Seq[*Shape] {
 			}
 		}
 		among := func(families cow.Map[string, *Shape]) bool {
-			for _, family := range families.All() {
+			for _, family := range s.listed(families) {
 				if q.namespace != "" && q.namespace != family.Namespace {
 					continue
 				}

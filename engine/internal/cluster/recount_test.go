@@ -102,6 +102,9 @@ func (f facts) recountPod(pod *corev1.Pod) {
 	for _, owner := range pod.OwnerReferences {
 		f.add(1, "owned", pod.Namespace+"/"+owner.Kind+"/"+owner.Name)
 	}
+	if pod.DeletionTimestamp != nil {
+		f.note("ending", node, path)
+	}
 	switch {
 	case pod.Status.Phase == corev1.PodSucceeded:
 		f.note("ending", node, path)
@@ -167,7 +170,7 @@ func (f facts) recountSelections(pod *corev1.Pod, objects inventory) {
 			}
 		}
 	}
-	if requests := amounts(pod.Spec.Containers[0].Resources.Requests); guarded && pod.Spec.NodeName != "" && pod.Status.Phase != corev1.PodSucceeded {
+	if requests := amounts(pod.Spec.Containers[0].Resources.Requests); guarded && pod.Spec.NodeName != "" && pod.DeletionTimestamp == nil && pod.Status.Phase != corev1.PodSucceeded {
 		f.add(requests[corev1.ResourceCPU], "guarded cpu", pod.Spec.NodeName)
 		f.add(requests[corev1.ResourceMemory], "guarded memory", pod.Spec.NodeName)
 	}
@@ -299,19 +302,25 @@ func (f facts) readShapes(s *Snapshot) {
 	}
 	each(s.ShapesWithDisks(), "disk")
 	for namespace, shapes := range s.byNamespace.All() {
-		each(shapes.All(), "in", namespace)
+		each(s.listed(shapes), "in", namespace)
 	}
 	for owner, shapes := range s.byOwner.All() {
-		each(shapes.All(), "owned", owner)
+		each(s.listed(shapes), "owned", owner)
 	}
 	for port, shapes := range s.byPort.All() {
-		each(shapes.All(), "port", port)
+		each(s.listed(shapes), "port", port)
 	}
 	for key, shape := range s.byClaim.All() {
 		claim, _, _ := strings.Cut(key, " ")
 		f.add(s.Replicas(shape), "claim", claim)
 	}
+	var groups []*group
 	for _, group := range s.groups.All() {
+		if groups = append(groups, group); group.ending != nil {
+			groups = append(groups, group.ending)
+		}
+	}
+	for _, group := range groups {
 		for n, count := range s.NodesRunning(group.shape) {
 			f.add(int64(count), "family seats", group.shape.Namespace, group.shape.Labels, nameAt(s, n))
 		}

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -51,15 +52,17 @@ func (s *Shape) Owner() manifest.Key { return s.Controller.In(s.Namespace) }
 
 // terminating returns the shape that such a pod has once it is being deleted.
 func (s *Snapshot) terminating(shape *Shape) *Shape {
+	if shape.Terminating {
+		return shape
+	}
 	if shape.family != nil {
 		return s.terminating(shape.family).Sibling(shape.Labels, shape.Claims)
 	}
-	key := shape.key + "terminating"
-	if known := s.groups.Get(key).shape; known != nil {
-		return known
+	if known := s.groupOf(shape).ending; known != nil {
+		return known.shape
 	}
 	next := shape.clone()
-	next.key, next.Terminating, next.before = key, true, shape
+	next.key, next.Terminating, next.before = shape.key+"terminating", true, shape
 	return next
 }
 
@@ -139,7 +142,7 @@ func (s *Snapshot) ShapeOf(pod *corev1.Pod) *Shape {
 	}
 	shape.key = d.key()
 
-	family := s.groups.Get(shape.key).shape
+	family := cmp.Or(s.groups.Get(shape.key), &noGroup).shape
 	if family == nil { // what is slow to work out is left until now
 		family = new(shape)
 		family.Size, family.Terms, family.Hold = size, termsOf(family, pod.Spec.Affinity), holdOf(pod)
