@@ -22,17 +22,14 @@ var maxImportBytes = 8 << 30
 // largeImportBytes is the size from which an import's garbage is worth a collection.
 const largeImportBytes = 8 << 20
 
-// Past hugeImportBytes, memory matters more than time, and the heap may grow by only hugeImportGrowth
-// percent between collections. Most of it is then encoded objects, which a collection does not read.
-const hugeImportBytes, hugeImportGrowth = 512 << 20, 35
+// While more than hugeImportObjects are committed, memory matters more than time, and the heap may
+// grow by only hugeImportGrowth percent between collections.
+const hugeImportObjects, hugeImportGrowth = 250_000, 25
 
 // Import reads each file as it arrives, and commits at the end.
 func (h *InventoryService) Import(ctx context.Context, receive func() (*berthv1.ImportRequest, error)) (*berthv1.ImportResponse, error) {
 	in, stream := fromproto.NewWriteInput(ctx), &importStream{receive: receive}
 	defer func() {
-		if stream.relax != nil {
-			stream.relax()
-		}
 		if stream.size > largeImportBytes {
 			h.Inventory.ReleaseMemory()
 		}
@@ -58,13 +55,16 @@ func (h *InventoryService) Import(ctx context.Context, receive func() (*berthv1.
 		if err := cmp.Or(stream.err, err); err != nil {
 			return nil, err
 		}
-		if records == nil {
+		if records == nil { // one file may have nearly all
 			records, more = more, nil
 		}
 		records = append(records, more...)
 	}
 	if stream.err != nil {
 		return nil, stream.err
+	}
+	if len(records) > hugeImportObjects {
+		defer collector.Pace(hugeImportGrowth)()
 	}
 	response, err := h.apply(ctx, &in, records, applyOptions{actor: first.GetActor(), expected: first.ExpectedRevision, skipMirrored: first.GetSkipMirrored()})
 	if err != nil {
@@ -79,17 +79,13 @@ type importStream struct {
 	part    *berthv1.ImportRequest // less what has been taken from it; nil if there was none
 	size    int
 	ended   bool
-	err     error  // what ended it, unless its caller did
-	relax   func() // gives the collector back its pace; nil until the import is huge
+	err     error // what ended it, unless its caller did
 }
 
 func (s *importStream) next() {
 	part, err := s.receive()
 	if s.size += proto.Size(part); err == nil && s.size > maxImportBytes {
 		err = failure.Because(berthv1.ErrorReason_ERROR_REASON_OVER_LIMIT, "the import is over the limit of %d GiB", maxImportBytes>>30)
-	}
-	if s.size > hugeImportBytes && s.relax == nil {
-		s.relax = collector.Pace(hugeImportGrowth)
 	}
 	s.part, s.ended = part, err != nil
 	if err != io.EOF { //nolint:errorlint // a broken stream may wrap EOF, and must not commit
