@@ -41,6 +41,9 @@ func (s NodeSet) Intersect(t NodeSet) {
 
 // Subtract removes the nodes of t.
 func (s NodeSet) Subtract(t NodeSet) {
+	for ; len(t) >= 4 && len(s) >= 4; s, t = s[4:], t[4:] { // each decision does this for each check
+		s[0], s[1], s[2], s[3] = s[0]&^t[0], s[1]&^t[1], s[2]&^t[2], s[3]&^t[3]
+	}
 	for w, word := range t {
 		s[w] &^= word
 	}
@@ -67,7 +70,25 @@ func (s NodeSet) Meets(t NodeSet) bool {
 func (s NodeSet) Empty() bool { return !s.Meets(s) }
 
 // Len returns the number of nodes.
-func (s NodeSet) Len() int { return s.Shared(s) }
+func (s NodeSet) Len() (count int) {
+	for ; len(s) >= 4; s = s[4:] {
+		count += bits.OnesCount64(s[0]) + bits.OnesCount64(s[1]) + bits.OnesCount64(s[2]) + bits.OnesCount64(s[3])
+	}
+	return count + s.Shared(s)
+}
+
+// Words yields those that are not zero. It is quick where few are.
+func (s NodeSet) Words() iter.Seq2[int, uint64] {
+	return func(yield func(int, uint64) bool) {
+		for w := 0; w < len(s); w++ {
+			if rest := s[w:]; len(rest) >= 8 && rest[0]|rest[1]|rest[2]|rest[3]|rest[4]|rest[5]|rest[6]|rest[7] == 0 {
+				w += 7
+			} else if rest[0] != 0 && !yield(w, rest[0]) {
+				return
+			}
+		}
+	}
+}
 
 // Shared returns the number of nodes in both s and t.
 func (s NodeSet) Shared(t NodeSet) int {

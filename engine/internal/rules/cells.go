@@ -40,9 +40,10 @@ func (c *cells) reset(feasible cluster.NodeSet) {
 	words := len(feasible)
 	c.depth, c.parts = slices.Grow(c.depth[:0], words)[:words], slices.Grow(c.parts[:0], words)[:words]
 	var whole cell
+	depth, parts := c.depth[:words], c.parts[:words]
 	for w, lanes := range feasible {
-		c.depth[w], c.parts[w] = uint8(oneIf(lanes != 0)), part{lanes: lanes}
-		whole.parts += int32(c.depth[w])
+		some := oneIf(lanes != 0)
+		depth[w], parts[w], whole.parts = uint8(some), part{lanes: lanes}, whole.parts+int32(some)
 	}
 	c.all, c.free, c.round = append(c.all[:0], whole), c.free[:0], 0
 }
@@ -89,10 +90,8 @@ func (c *cells) bear(parent int32, amount int64, ignored bool) {
 
 func (c *cells) splitSet(nodes cluster.NodeSet, amount int64, ignored bool) {
 	c.round++
-	for w, lanes := range nodes {
-		if lanes != 0 {
-			c.split(w, lanes, amount, ignored)
-		}
+	for w, lanes := range nodes.Words() {
+		c.split(w, lanes, amount, ignored)
 	}
 }
 

@@ -59,10 +59,7 @@ func (p *Plan) require(request cluster.Amount, reason words.Text) {
 	c := &Check{Rule: NodeResourcesFit, Reason: reason, Fails: p.newSet(), needs: request}
 	c.refresh = func() {
 		r := p.s.Resource(name)
-		for w, stale := range p.stale {
-			if stale == 0 {
-				continue
-			}
+		for w := range p.stale.Words() {
 			switch span := r.Spans.Get(w); {
 			case amount <= span.LeastFree:
 				c.Fails[w] = 0

@@ -86,10 +86,7 @@ func (p *Plan) loadMemo() *loadMemo {
 	}
 	changed := p.emptySpare()
 	memo.follow(p.s, p.all, changed)
-	for w, lanes := range changed {
-		if lanes == 0 {
-			continue
-		}
+	for w, lanes := range changed.Words() {
 		chunk := &memo.chunks[w]
 		chunk.known &^= lanes
 		for i := range chunk.champions {

@@ -143,10 +143,7 @@ func (p *Plan) fullFor(own []attachment) cluster.NodeSet {
 	full := m.full[i]
 	changed := p.emptySpare()
 	full.follow(p.s, p.all, changed)
-	for w, lanes := range changed {
-		if lanes == 0 {
-			continue
-		}
+	for w, lanes := range changed.Words() {
 		full.nodes[w] &^= lanes
 		// Counting exactly means looking up every claim on the node, and most nodes are nowhere near a limit.
 		for lanes &= p.s.Crowded(w, len(fresh)); lanes != 0; lanes &= lanes - 1 {
