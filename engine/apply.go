@@ -63,7 +63,7 @@ func apply(fork *cluster.Fork, records []manifest.Record) (applied Applied, err 
 		return Applied{}, words.Errorf("%s is %w", records[i].Key, ErrHeld)
 	}
 	records, policies := admittedLast(records)
-	applied.Changed = records[:0] // it stays behind what is read
+	applied.Changed = records[:0] // it overwrites only records that have been read
 	var events holdEvents
 	for _, records := range [...][]manifest.Record{records[:policies], records[policies:]} {
 		err := prepare(fork.View(), records, true, func(p *prepared) {

@@ -236,3 +236,37 @@ func TestAPoolAtItsLimitCanHaveACheaperNode(t *testing.T) {
 	got, err := s.Consolidate(t.Context(), Selection{}, Question{Catalog: catalogOf(t, kwokText)})
 	expect(t, "saving", []any{got.HourlySaving, err}, []any{1.0, nil})
 }
+
+// In each case n0 is tried first and must stay, after which a node is tried by its largest pod alone.
+func TestTheLargestPodSpeaksForItsNodeOnlyAsADrainWould(t *testing.T) {
+	first := []string{
+		nodeYAML("n0", "", "taints: [{key: x, effect: NoSchedule}]"), nodeYAML("n1", "", ""), nodeYAML("n2", "", ""),
+		podYAML("bare", "nodeName: n0, "+asking("cpu: 1")),
+		replicaOn("n1", "db", 0, asking("cpu: 4")), replicaOn("n1", "web", 0, asking("cpu: 2")),
+	}
+	full := replicaOn("n2", "big", 0, asking("cpu: 6"))
+	for name, c := range map[string]struct {
+		more []string
+		why  string // empty if n1 can go
+	}{
+		"no room":  {[]string{full}, "default/db-0 would be stranded"},
+		"a budget": {[]string{full, budgetOver("db", "minAvailable: 1")}, "disruption budget default/db"},
+		"room that another controller is about to make": {more: []string{
+			"{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: web}, spec: {replicas: 1, selector: {matchLabels: {app: web}}, " +
+				"template: {metadata: {labels: {app: web}}, spec: {" + asking("cpu: 2") + "}}}}",
+			replicaOn("n2", "web", 1, asking("cpu: 2")), replicaOn("n2", "web", 2, asking("cpu: 2")), replicaOn("n2", "web", 3, asking("cpu: 2")),
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, why := removalOf(t, inventoryOf(t, slices.Concat(first, c.more)...), Selection{Names: []string{"n0", "n1"}}), ""
+			for _, kept := range r.Kept {
+				if kept.Node == "n1" {
+					why = kept.Why
+				}
+			}
+			if !strings.HasPrefix(why, c.why) || slices.Contains(r.Remove, "n1") != (c.why == "") {
+				t.Errorf("%v go, and n1 is kept as %q; want %q", r.Remove, why, c.why)
+			}
+		})
+	}
+}

@@ -173,7 +173,7 @@ func mayHaveQuantity(v corev1.Volume) bool {
 	return v.EmptyDir != nil && v.EmptyDir.SizeLimit != nil || v.DownwardAPI != nil || v.Projected != nil
 }
 
-// own comes before a step changes anything but the pod's own fields and its tolerations. Few pods get that far.
+// own must come before a step writes through any of the pod's pointers, maps or slices, other than its tolerations.
 func (a *admission) own() {
 	if a.shares {
 		*a.Pod, a.shares = *a.Pod.DeepCopy(), false

@@ -61,7 +61,7 @@ func (c *candidate) findCohorts() (cohorts []cohort) {
 }
 
 // withoutOwnPin drops from a daemon's encoded spec the affinity to the node that it is on, which no
-// drift can undo, so that it needs no plans of its own. Under a spread, that also limits what is counted.
+// drift can undo, so that it needs no plans of its own. A pod with a spread keeps it, as the spread goes by it.
 func (c *candidate) withoutOwnPin(encoded []byte, node string) []byte {
 	var spec corev1.PodSpec
 	if !c.perNode() || spec.Unmarshal(encoded) != nil || spec.Affinity == nil || spec.Affinity.NodeAffinity == nil ||
@@ -115,25 +115,28 @@ func drifting(rule rules.Rule) func(*candidate) []string {
 		if c.cohorts == nil {
 			c.cohorts = c.findCohorts()
 		}
+		asks := map[*cluster.Pod]*corev1.Pod{} // of those that have drifted
 		for _, cohort := range c.cohorts {
 			plan := c.plan(c.s, rule, cohort.asks, cohort.pods[0].Shape)
 			for _, pod := range cohort.pods {
 				n, _ := c.s.NodeOf(pod)
-				if rule != rules.InterPodAffinity && plan.Feasible().Has(n) { // by that rule alone can a pod be its own reason to fit
+				if rule != rules.InterPodAffinity && plan.Feasible().Has(n) { // a pod may meet its own affinity, but no other rule needs it there
 					continue
 				}
 				trial := plan.Try(n)
 				trial.Remove(pod)
-				if trial.Fits() || rule == rules.TaintToleration && lastingFacts(plan, n) == nil {
-					continue
+				if !trial.Fits() && (rule != rules.TaintToleration || lastingFacts(plan, n) != nil) {
+					asks[pod] = cohort.asks
 				}
-				text := fmt.Sprintf("%s on %s", pod.Name(), pod.Node)
-				if len(evidence) < maxEvidence { // the rest are only counted
-					text += ": " + c.whyNotBack(rule, cohort.asks, pod, n)
-				}
-				evidence = append(evidence, text)
 			}
 			plan.Release()
+		}
+		for _, pod := range slices.SortedFunc(maps.Keys(asks), cluster.ByPath) {
+			text := fmt.Sprintf("%s on %s", pod.Name(), pod.Node)
+			if n, _ := c.s.NodeOf(pod); len(evidence) < maxEvidence { // the rest are only counted
+				text += ": " + c.whyNotBack(rule, asks[pod], pod, n)
+			}
+			evidence = append(evidence, text)
 		}
 		return evidence
 	}

@@ -19,7 +19,8 @@ type budgetIndex struct {
 	budgets selecting[*Budget]
 	// pickyBudgets counts those that name a label of a pod's own.
 	pickyBudgets int
-	spentBudgets int // those that are surely so
+	// spentBudgets counts those that are sure to allow no eviction.
+	spentBudgets int
 }
 
 func (f *Fork) indexBudget(object *policyv1.PodDisruptionBudget, add bool) {

@@ -15,7 +15,7 @@ import (
 // groupIndex counts pods by shape, and finds shapes by what rules ask about.
 type groupIndex struct {
 	groups  cow.Map[string, *group] // by the shape's key
-	endings int                     // how many of them have one
+	endings int                     // how many of those have an ending
 
 	byNamespace tagged[string, *Shape]
 	byOwner     tagged[string, *Shape]
@@ -250,7 +250,7 @@ func (s *Snapshot) ShapesOnPort(port corev1.ContainerPort) iter.Seq2[string, *Sh
 	return s.listed(s.byPort.Get(portTag(port)))
 }
 
-// ShapesClaiming yields the shapes that name a claim.
+// ShapesClaiming yields the shapes that name a claim. Like the next two, it may yield one whose pods are all in its ending.
 func (s *Snapshot) ShapesClaiming(namespace, claim string) iter.Seq2[string, *Shape] {
 	return cow.WithPrefix(s.byClaim, namespace+"/"+claim+" ")
 }

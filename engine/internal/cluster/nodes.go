@@ -45,7 +45,7 @@ type Node struct {
 	Attachments []*storagev1.VolumeAttachment
 	Slices      []Slice // those that name it, in allocation order; replaced, never edited
 	Volumes     int     // claims and disks of Pods, repeats included
-	// Guarded is no more than what those of Pods request whose eviction breaks a budget, whichever others go.
+	// Guarded is the requests of those pods that a spent budget is known to select. It may leave some out.
 	Guarded CPUAndMemory
 
 	present bool

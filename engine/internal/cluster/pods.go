@@ -312,7 +312,7 @@ func (f *Fork) putOnNode(p *Pod, g *group, add bool, kept keeping) NodeID {
 	}
 	node := f.editSlot(n)
 	if add {
-		p.Node, p.slot = node.Name, n // likewise
+		p.Node, p.slot = node.Name, n // it lets go of its own copy of the name
 	}
 	if g.spentBudgets > 0 {
 		node.guard(p.Shape, sign(add))

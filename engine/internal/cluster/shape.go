@@ -122,7 +122,7 @@ func (c Claim) NameFor(pod string) string {
 }
 
 // ShapeOf returns a pod's shape: the one that s has already, if any. It must read nothing that
-// a Stencil takes to be personal, but of a hold, which that passes by.
+// a Stencil skips, but of a hold, which that passes by.
 func (s *Snapshot) ShapeOf(pod *corev1.Pod) *Shape {
 	shape := outline(pod)
 	claims := shape.Claims

@@ -67,7 +67,7 @@ var (
 	}
 )
 
-// takeOwnLabel leaves the label's key to be compared.
+// takeOwnLabel keeps the value, and leaves a mark of which label it was to be compared.
 func (s *Stencil) takeOwnLabel(entry []byte) bool {
 	first, key, rest := nextField(entry)
 	i := slices.IndexFunc(ownLabels[:], func(own string) bool { return own == string(key) })

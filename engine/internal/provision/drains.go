@@ -150,8 +150,8 @@ func drain(ctx context.Context, w whatif.World, names ...string) (*whatif.Result
 	return w.Run(ctx, []whatif.Change{{Action: whatif.Drain, Nodes: whatif.Selection{Names: names}}}, false)
 }
 
-// strandLargest moves only a node's largest pod, at a tenth of the cost of a drain. It returns nil
-// unless that finds no room, for reasons which the departure of the node's other pods cannot mend.
+// strandLargest evicts only a node's largest pod, at a fraction of the cost of a drain. It returns nil
+// unless that finds no room, by rules in which the node's other pods have no say.
 func strandLargest(ctx context.Context, w whatif.World, name string) (*whatif.Result, error) {
 	n, _ := w.Base.NodeNamed(name)
 	pods := slices.DeleteFunc(slices.Clone(w.Base.Node(n).Pods), func(pod *cluster.Pod) bool { return pod.Terminating || !supply.Moves(pod) })
@@ -161,8 +161,7 @@ func strandLargest(ctx context.Context, w whatif.World, name string) (*whatif.Re
 	largest := slices.MaxFunc(pods, func(a, b *cluster.Pod) int {
 		return cmp.Or(cmp.Compare(supply.SizeOf(a.Requests), supply.SizeOf(b.Requests)), cluster.ByPath(b, a))
 	})
-	changes := []whatif.Change{{Action: whatif.Cordon, Nodes: whatif.Selection{Names: []string{name}}}, {Action: whatif.Delete, Key: largest.Key()}}
-	result, err := w.Run(ctx, changes, false)
+	result, err := w.EvictFirst(ctx, largest)
 	if err != nil || len(result.Failures) == 0 {
 		return nil, err
 	}

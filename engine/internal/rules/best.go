@@ -103,8 +103,8 @@ func (c *contest) contenders(w int, lanes uint64, lack int64) uint64 {
 		return 0
 	}
 	above := lanes & kernels.AtLeast(rooms, uint8(room+1))
-	switch { // the others can at most draw
-	case exact && c.memo != nil:
+	switch { // if it is exact, the others may yet draw
+	case exact && c.memo != nil: // the memo will spare the next pod this search
 		return lanes
 	case exact:
 		c.effort += bits.OnesCount64(lanes&^above) / 4

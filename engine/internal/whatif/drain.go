@@ -29,6 +29,9 @@ func (sim *simulation) beginDrain() {
 			continue
 		}
 		p := sim.podOf(now)
+		if sim.onlyEvicted != "" && sim.onlyEvicted != p.Path {
+			continue
+		}
 		if sim.Unmoved != nil {
 			first := sim.Unmoved.Pod(now.Path)
 			p.Again = first == nil || first.Node != now.Node

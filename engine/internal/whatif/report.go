@@ -93,7 +93,7 @@ func (sim *simulation) report() {
 	}
 	sim.reportHungDrains()
 	sim.judgeBudgets()
-	sim.doubtControllers()
+	sim.doubtControllers() // while the memo still has their objects
 	for _, c := range sim.all {
 		c.loop.Finish()
 	}

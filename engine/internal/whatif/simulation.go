@@ -51,6 +51,8 @@ type simulation struct {
 	inheriting bool
 	// restarts makes a rollout of each workload that is applied, changed or not.
 	restarts bool
+	// onlyEvicted, if set, is the one pod that a drain takes.
+	onlyEvicted string
 	// inspect, if set, sees each attempt that fails, before the batch goes on.
 	inspect func(*schedule.Attempt)
 	// watch, if set, hears of each change in a pod's state.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/berthproject/berth/engine/internal/cluster"
 	"github.com/berthproject/berth/engine/manifest"
 )
 
@@ -15,6 +16,14 @@ func (w World) Drainer(ctx context.Context) func(node string) (*Effects, error) 
 		sim.censuses = censuses
 		return &sim.Effects, sim.run([]Change{{Action: Drain, Nodes: Selection{Names: []string{node}}}})
 	}
+}
+
+// EvictFirst begins the drain of a pod's node with that pod, and goes no further. The controllers of
+// the node's other pods wake all the same, as what they had left undone may make room.
+func (w World) EvictFirst(ctx context.Context, pod *cluster.Pod) (*Result, error) {
+	sim := w.begin(ctx, false)
+	sim.onlyEvicted = pod.Path
+	return &sim.Result, sim.run([]Change{{Action: Drain, Nodes: Selection{Names: []string{pod.Node}}}})
 }
 
 // Restart rolls a workload to the template that it has, and returns the pod that it waits for
