@@ -24,6 +24,8 @@ type pod struct {
 	number   int     // in the order of asking, and then of deciding
 	// misfit says that it is a rollout's new pod, and that no node would take it even if empty.
 	misfit bool
+	// hopelessIn is the batch in which no node would take it, whichever pods went.
+	hopelessIn *schedule.Batch
 }
 
 // story is what the answer says of one pod and of those that take its place.

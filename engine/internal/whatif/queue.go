@@ -191,6 +191,8 @@ func (sim *simulation) try(p *pod, mayPreempt bool) bool {
 	decide := batch.DecidePeaceably
 	if mayPreempt {
 		decide = batch.Decide
+	} else if p.hopelessIn == batch {
+		return false
 	}
 	attempt := decide(p.spec)
 	// Their controllers wake while they still have them, and may act. So decide again.
@@ -204,6 +206,10 @@ func (sim *simulation) try(p *pod, mayPreempt bool) bool {
 		}
 	}
 	bound := attempt.Exists() && (attempt.HasNode() || attempt.Outcome == schedule.CannotStart)
+	hopeless := attempt.Outcome == schedule.Unschedulable && attempt.Plan != nil && attempt.Plan.NeverFits()
+	if hopeless && attempt.Exists() {
+		p.hopelessIn = batch
+	}
 	if !bound && !mayPreempt && p.decision.Outcome == attempt.Outcome { // and the old word says more
 		batch.Abandon()
 		return false
@@ -221,7 +227,7 @@ func (sim *simulation) try(p *pod, mayPreempt bool) bool {
 	}
 	if p.of != nil && p.of.rolls() {
 		p.of.record.decided(p, attempt.Refusal)
-		p.misfit = attempt.Outcome == schedule.Unschedulable && attempt.Plan != nil && p.of.record.rolling.IsNew(&p.Member) && attempt.Plan.NeverFits()
+		p.misfit = hopeless && p.of.record.rolling.IsNew(&p.Member)
 	}
 	batch.Commit(attempt)
 	switch {
