@@ -231,6 +231,11 @@ func (p *Plan) DevicesInDoubt() bool {
 	return d != nil && d.abort != nil && !d.doubtful.Empty() && p.examinedBy(d.abort).Meets(d.doubtful)
 }
 
+// DevicesInDoubtOn reports that of one node, which preemption may come to though Filter did not.
+func (p *Plan) DevicesInDoubtOn(n cluster.NodeID) bool {
+	return p.devices != nil && p.devices.abort != nil && p.devices.doubtful.Has(n)
+}
+
 // Outdated reports whether a claim or a device has changed in a way that no pod's move tells of.
 func (p *Plan) Outdated() bool { return p.devices != nil && p.devices.epoch != p.s.DeviceEpoch() }
 

@@ -81,7 +81,7 @@ func (b *Batch) withoutDevices(a *Attempt, mayPreempt bool) bool {
 
 // allot gives a pod the devices of the node that it has got, if it has got one.
 func (b *Batch) allot(a *Attempt) {
-	if a.Plan.DevicesInDoubt() {
+	if a.Plan.DevicesInDoubt() || a.Preemption != nil && a.Plan.DevicesInDoubtOn(a.Chosen) {
 		b.doubtDevices(a, words.Say("whether its devices can be found in time, as the search is over Berth's limit"),
 			"Ask for fewer devices, or with simpler selectors and constraints.")
 	}
