@@ -4,16 +4,13 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"iter"
-	"regexp"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/berthproject/berth/engine/internal/cow"
 	"github.com/berthproject/berth/engine/internal/versions"
-	"github.com/berthproject/berth/engine/manifest"
 )
 
 type nodeIndex struct {
@@ -167,34 +164,6 @@ func (f *Fork) releaseNode(n NodeID, node *Node) {
 	}
 }
 
-// Restrict changes a node's taints, its cordon or its annotations, and nothing else. It is quicker than PutObject.
-func (f *Fork) Restrict(name string, edit func(*corev1.Node)) {
-	object := Get[*corev1.Node](&f.state, "", name)
-	n, node := f.editNode(name)
-	f.indexRestrictions(n, node, object, false)
-	edit(object)
-	f.indexRestrictions(n, node, object, true)
-	f.state.objects.Edit(f.owner, manifest.Node).Set(f.owner, name, &Entry{Record: manifest.Encode(object)})
-}
-
-func (f *Fork) indexRestrictions(n NodeID, node *Node, object *corev1.Node, add bool) {
-	s, o := &f.state, f.owner
-	if node.Taints = nil; add {
-		node.Taints = object.Spec.Taints
-	}
-	if object.Spec.Unschedulable {
-		s.cordoned.set(o, n, add)
-	}
-	for _, taint := range object.Spec.Taints {
-		key := taint.ToString()
-		tainted := s.taints.Edit(o, key)
-		tainted.Taint = corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect}
-		if tainted.Nodes.set(o, n, add); tainted.Nodes.Empty() {
-			s.taints.Delete(o, key)
-		}
-	}
-}
-
 func (f *Fork) putNode(object *corev1.Node) {
 	old := Get[*corev1.Node](&f.state, "", object.Name)
 	if old != nil { // if that frees its slot, it is the next to be taken
@@ -283,18 +252,3 @@ func withOrWithout[T comparable](list []T, item T, add bool) []T {
 	i := slices.Index(list, item)
 	return slices.Delete(list, i, i+1)
 }
-
-// IsTransient reports whether a taint says that a node is unwell, not yet ready or leaving, rather
-// than what it is for. Agents that must start before other pods have such taints of their own.
-func IsTransient(taint corev1.Taint) bool {
-	return strings.HasPrefix(taint.Key, "node.kubernetes.io/") || strings.HasPrefix(taint.Key, "node.cloudprovider.kubernetes.io/") ||
-		IsLeaving(taint) || waiting.MatchString(taint.Key)
-}
-
-// IsLeaving reports whether a taint says that a node is about to be removed.
-func IsLeaving(taint corev1.Taint) bool { return leaving.MatchString(taint.Key) }
-
-var (
-	waiting = regexp.MustCompile(`(?i)(not-?ready|/unregistered|/uninitialized|maintenance|reboot|(^|/)drain(ing)?)$`)
-	leaving = regexp.MustCompile(`^(ToBeDeletedByClusterAutoscaler|karpenter\.sh/disrupt(ed|ion)|aws-node-termination-handler/.*|.*/impending-node-termination)$`)
-)
